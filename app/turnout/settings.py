@@ -1,0 +1,45 @@
+"""Settings from the environment, and where Turnout keeps its files."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+DEFAULT_PORT = 4320
+
+
+@dataclass(frozen=True)
+class Settings:
+    database_url: str | None
+    data_dir: Path
+    admin_token: str | None
+    workdir: Path
+    url: str | None
+    token: str | None
+
+    @classmethod
+    def from_environment(cls) -> "Settings":
+        def read(name: str) -> str | None:
+            return os.environ.get(f"TURNOUT_{name}", "").strip() or None
+
+        data_dir = read("DATA_DIR")
+        return cls(
+            database_url=read("DATABASE_URL"),
+            data_dir=Path(data_dir).expanduser().absolute() if data_dir else _default_data_dir(),
+            admin_token=read("ADMIN_TOKEN"),
+            workdir=Path(read("WORKDIR") or ".").expanduser().absolute(),
+            url=read("URL"),
+            token=read("TOKEN"),
+        )
+
+    def token_file(self, role: str) -> Path:
+        """Where the first start leaves the `admin` and the `agent` token."""
+        return self.data_dir / f"{role}.token"
+
+
+def _default_data_dir() -> Path:
+    # Postgres refuses to run as root, and the account that it drops to cannot reach into /root.
+    if os.geteuid() == 0:
+        return Path("/var/lib/turnout")
+    from platformdirs import user_data_path
+
+    return user_data_path("turnout")

@@ -1,0 +1,145 @@
+"""JSON values as users gave them: key order, big integers and all of Unicode survive."""
+
+import json
+import math
+from typing import Any, TypeAlias
+
+import msgspec
+
+from turnout import limits
+from turnout.errors import Invalid, TooLarge
+
+Json: TypeAlias = Any
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder().decode
+_UNPARSED: Any = object()
+
+
+class Value:
+    """A JSON value as its stored text. It is parsed only if something looks inside."""
+
+    __slots__ = ("_data", "text")
+
+    def __init__(self, text: str, data: Json = _UNPARSED) -> None:
+        self.text = text
+        self._data = data
+
+    @property
+    def data(self) -> Json:
+        """The parsed value. It is shared, so hand `copy()` to code that might change it."""
+        if self._data is _UNPARSED:
+            self._data = _decode(self.text)
+        return self._data
+
+    def copy(self) -> Json:
+        return _decode(self.text)
+
+    def __repr__(self) -> str:
+        return f"Value({self.text[:80]})"
+
+
+NULL = Value("null", None)
+
+
+def submitted(data: Json, what: str) -> Value:
+    """A value from outside, checked against the limits. `what` names it in a refusal."""
+    return _checked(data, what, limits.SUBMITTED_VALUE_BYTES)
+
+
+def built(data: Json, what: str) -> Value:
+    """A value that the engine made, checked against the limits."""
+    return _checked(data, what, limits.BUILT_VALUE_BYTES)
+
+
+def parse(text: bytes | str, what: str) -> Json:
+    """Read JSON that a user or a script wrote. A refusal gives the line and column."""
+    try:
+        data = json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise Invalid("invalid_json", f"{what} is not one JSON value: {error.msg} at {place}.") from None
+    except RecursionError:
+        raise _too_deep(what) from None
+    except ValueError as error:
+        raise Invalid("invalid_json", f"{what} is not JSON: {error}.") from None
+    _inspect(data, what)
+    return data
+
+
+def dumps(data: object) -> str:
+    """Compact JSON for data that is already known to be sound."""
+    return _encode(data).decode()
+
+
+def equal(left: Json, right: Json) -> bool:
+    """JSON equality: key order is ignored, 1 equals 1.0, and 1 is not true."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(equal(value, right[key]) for key, value in left.items())
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(equal, left, right))
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+def clean(text: str, most: int = limits.ERROR_CHARS) -> str:
+    """Error or log text in a form that can always be stored. Long text loses its middle."""
+    if len(text) > most:
+        text = f"{text[: most // 4]}\n[{len(text) - most} characters cut]\n{text[most // 4 - most :]}"
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def refuse_size(what: str, most: int) -> TooLarge:
+    return TooLarge("limit_exceeded", f"{what} is larger than the limit of {most // limits.MIB} MiB.")
+
+
+def _checked(data: Json, what: str, most: int) -> Value:
+    try:
+        encoded = _encode(data)
+    except RecursionError:
+        raise _too_deep(what) from None
+    except (TypeError, ValueError) as error:
+        _inspect(data, what)
+        raise Invalid("invalid_json", f"{what} cannot be written as JSON: {error}.") from None
+    if len(encoded) > most:
+        raise refuse_size(what, most)
+    # The encoder writes NaN as null, so the walk is needed only where null or many brackets appear.
+    if b"null" in encoded or encoded.count(b"[") + encoded.count(b"{") > limits.JSON_DEPTH:
+        _inspect(data, what)
+    return Value(encoded.decode())
+
+
+def _too_deep(what: str) -> TooLarge:
+    return TooLarge(
+        "limit_exceeded", f"{what} is nested deeper than the limit of {limits.JSON_DEPTH} levels."
+    )
+
+
+class _Unsound(Exception):
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+        self.steps: list[str] = []
+
+
+def _inspect(data: Json, what: str) -> None:
+    def walk(value: Json, depth: int) -> None:
+        if isinstance(value, str):
+            if not value.isascii() and value.encode(errors="ignore").decode() != value:
+                raise _Unsound("half of a surrogate pair, which is not Unicode text")
+        elif isinstance(value, float):
+            if not math.isfinite(value):
+                raise _Unsound("NaN or an infinite number, which JSON does not allow")
+        elif isinstance(value, dict | list | tuple):
+            if depth == limits.JSON_DEPTH:
+                raise _too_deep(what)
+            for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+                try:
+                    walk(member, depth + 1)
+                except _Unsound as unsound:
+                    unsound.steps.append(f".{key}" if isinstance(key, str) else f"[{key}]")
+                    raise
+
+    try:
+        walk(data, 0)
+    except _Unsound as unsound:
+        path = "$" + "".join(reversed(unsound.steps))
+        raise Invalid("invalid_json", clean(f"{what} has {unsound.reason}, at {path}.")) from None

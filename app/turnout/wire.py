@@ -1,0 +1,302 @@
+"""What travels between Turnout and its callers. The API, the client and the CLI share these records."""
+
+from datetime import datetime
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from msgspec import Meta, Struct
+
+from turnout import limits
+from turnout.errors import Problem
+
+T = TypeVar("T")
+
+RunStatus = Literal["running", "paused", "completed", "failed", "cancelled"]
+WorkStatus = Literal["available", "claimed", "delayed"]
+Role = Literal["viewer", "agent", "approver", "app", "admin"]
+
+Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
+LeaseSeconds = Annotated[float, Meta(ge=1, le=limits.LEASE_SECONDS)]
+WaitSeconds = Annotated[float, Meta(ge=0, le=limits.LONG_POLL_SECONDS)]
+Priority = Annotated[int, Meta(ge=-limits.PRIORITY, le=limits.PRIORITY)]
+
+
+class Request(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """A body that callers send. A key that it does not know is an error."""
+
+
+class Page(Struct, Generic[T]):
+    items: list[T]
+    next_cursor: str | None = None
+
+
+class ProblemDocument(Struct):
+    """An error, as RFC 9457 describes. `code` is stable; `errors` lists each place that is wrong."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    code: str
+    errors: list[Problem] = []
+
+
+# Workflows
+
+
+class Workflow(Struct):
+    id: str
+    name: str
+    title: str | None
+    description: str | None
+    version: int
+    created_at: datetime
+    updated_at: datetime
+    definition: Any = None
+
+
+class Version(Struct):
+    """A published definition. `children` gives the version that each child reference is pinned to."""
+
+    id: str
+    name: str
+    version: int
+    children: dict[str, int]
+    published_at: datetime
+    published_by: str
+    definition: Any = None
+
+
+class Published(Struct):
+    id: str
+    name: str
+    version: int
+    created: bool
+
+
+# Runs
+
+
+class StartRun(Request):
+    workflow: Name
+    input: Any = None
+    version: Annotated[int, Meta(ge=1, le=2**31 - 1)] | None = None
+    key: Name | None = None
+    priority: Priority = 0
+    labels: Annotated[dict[Name, Name], Meta(max_length=32)] = {}
+
+
+class StartRuns(Request):
+    runs: Annotated[list[StartRun], Meta(max_length=limits.BATCH_RUNS)]
+
+
+class RaisedLimits(Request):
+    steps: Annotated[int, Meta(ge=1, le=limits.RUN_STEPS)] | None = None
+
+
+class RetryRun(Request):
+    limits: RaisedLimits | None = None
+
+
+class Failure(Struct):
+    code: str
+    message: str
+    node: str | None = None
+    details: Any = None
+
+
+class Progress(Struct):
+    """How far a step's children have come."""
+
+    total: int
+    running: int
+    completed: int
+    failed: int
+
+
+class Waiting(Struct):
+    """What an unfinished run waits for. `message` says it in a sentence, with why nobody has taken it."""
+
+    reason: Literal["available", "claimed", "retry", "children", "engine"]
+    node: str | None
+    message: str
+    work_id: str | None = None
+    until: datetime | None = None
+    children: Progress | None = None
+
+
+class Run(Struct):
+    id: str
+    workflow: str
+    version: int
+    status: RunStatus
+    input: Any
+    output: Any
+    error: Failure | None
+    parent_id: str | None
+    root_id: str
+    key: str | None
+    labels: dict[str, str]
+    waiting_on: Waiting | None
+    created_at: datetime
+    ended_at: datetime | None
+    parent_step_id: str | None = None
+    index: int | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.ended_at is not None
+
+
+class Usage(Request):
+    model: Name | None = None
+    input_tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
+    output_tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
+    cost_usd: Annotated[float, Meta(ge=0, le=10**9)] | None = None
+
+
+class Attempt(Struct):
+    number: int
+    worker: str
+    status: Literal["running", "completed", "failed", "cancelled"]
+    started_at: datetime
+    ended_at: datetime | None
+    error: Failure | None = None
+    usage: Usage | None = None
+    log: str | None = None
+
+
+class Step(Struct):
+    id: str
+    run_id: str
+    node: str
+    kind: str
+    label: str | None
+    status: Literal["waiting", "running", "completed", "failed", "cancelled"]
+    input: Any
+    output: Any
+    error: Failure | None
+    started_at: datetime
+    ended_at: datetime | None
+    attempts: list[Attempt]
+    children: Progress | None = None
+
+
+class Event(Struct):
+    """One entry in a tree's history. `id` counts from 1 in each tree, with no gaps.
+
+    A live stream also carries `work.claimed`, which has no `id`: it is not history until the attempt ends.
+    """
+
+    id: int | None
+    type: str
+    run_id: str
+    step_id: str | None
+    node: str | None
+    at: datetime
+    data: dict[str, Any]
+
+
+# Work
+
+
+class Context(Struct):
+    fresh: bool = False
+    instructions: str = ""
+    tools: list[str] = []
+    skills: list[str] = []
+
+
+class Work(Struct):
+    """A step that waits for someone. `attempt` counts the claims so far, a live one included."""
+
+    id: str
+    run_id: str
+    root_id: str
+    workflow: str
+    node: str
+    kind: str
+    queue: str
+    status: WorkStatus
+    prompt: str | None
+    input: Any
+    context: Context
+    output_schema: Any
+    attempt: int
+    max_attempts: int
+    worker: str | None
+    last_error: str | None
+
+
+class Claim(Work):
+    token: str
+    lease_seconds: float
+    lease_expires_at: datetime
+
+
+class ClaimOne(Request):
+    worker: Name = "anonymous"
+    tools: list[Name] = []
+    skills: list[Name] = []
+    fresh_context: bool = False
+    lease_seconds: LeaseSeconds | None = None
+    key: Name | None = None
+
+
+class ClaimWork(ClaimOne):
+    queue: Name | list[Name] | None = None
+    run: Name | None = None
+    limit: Annotated[int, Meta(ge=1, le=limits.CLAIMS_PER_CALL)] = 1
+    wait: WaitSeconds = 0
+
+
+class Renew(Request):
+    token: str
+    lease_seconds: LeaseSeconds | None = None
+
+
+class Submit(Request):
+    token: str
+    output: Any
+    usage: Usage | None = None
+    next: ClaimWork | None = None
+
+
+class Fail(Request):
+    token: str
+    error: Annotated[str, Meta(min_length=1)]
+    retryable: bool = True
+    retry_after: Annotated[float, Meta(ge=0, le=365 * 86400)] | None = None
+    usage: Usage | None = None
+    next: ClaimWork | None = None
+
+
+class Receipt(Struct):
+    run_id: str
+    run_status: RunStatus
+    next: list[Claim]
+
+
+# Tokens
+
+
+class CreateToken(Request):
+    owner: Name
+    roles: Annotated[list[Role], Meta(min_length=1)]
+    queues: Annotated[list[Name], Meta(min_length=1)] | None = None
+
+
+class Token(Struct):
+    id: str
+    owner: str
+    roles: list[Role]
+    queues: list[str] | None
+    created_at: datetime
+
+
+class NewToken(Token):
+    token: str
+
+
+class Health(Struct):
+    status: Literal["ok"]
+    version: str
