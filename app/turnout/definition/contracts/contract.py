@@ -1,0 +1,143 @@
+"""Checking a value against a schema."""
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import islice
+
+import jsonschema_rs
+import referencing
+from jsonschema import ValidationError
+from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+
+from turnout import values
+from turnout.definition.contracts import keywords
+from turnout.definition.contracts.outline import STORES, Outline
+from turnout.definition.wording import json_path, shorten, show
+from turnout.errors import Problem
+from turnout.values import Json
+
+MOST_PROBLEMS = 20
+_MOST_KEYWORDS = 2_000_000
+_FAST_EXPANSION = 10_000
+
+# Keywords that both libraries read alike. Any other sends every value to jsonschema.
+_AGREED = frozenset(
+    """type enum const required properties additionalProperties propertyNames minProperties maxProperties
+    dependentRequired dependentSchemas items prefixItems contains minItems maxItems uniqueItems minLength
+    maxLength pattern format minimum maximum exclusiveMinimum exclusiveMaximum allOf anyOf oneOf not if
+    $ref""".split()  # noqa: SIM905
+)
+_INERT = frozenset(
+    ("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly", "$comment")
+) | {*STORES, "then", "else", "discriminator"}
+
+
+class Contract:
+    """A schema that `check_schema` has passed, compiled when it is first used.
+
+    jsonschema decides every refusal. jsonschema-rs only accepts valid values sooner.
+    """
+
+    def __init__(self, schema: Json) -> None:
+        self.schema = schema
+
+    def problems(self, data: Json) -> list[Problem]:
+        if self._accepts_quickly(data):
+            return []
+        allowed = min(100_000 + 20 * len(values.dumps(data)), _MOST_KEYWORDS)
+        token = keywords.budget.set(keywords.Budget(allowed))
+        try:
+            return self._refusals(data)
+        finally:
+            keywords.budget.reset(token)
+
+    def _refusals(self, data: Json) -> list[Problem]:
+        found: list[Problem] = []
+        try:
+            for error in islice(self._authority.iter_errors(data), MOST_PROBLEMS):
+                cause = best_match([error])
+                found.append(Problem(explain(cause), shorten(json_path(cause.absolute_path), 1_000)))
+        except keywords.OverBudget:
+            return found or [
+                Problem("The value takes more work to check against this schema than the limit allows.")
+            ]
+        except RecursionError:
+            return found or [Problem("The value is nested too deeply to check against this schema.")]
+        except OverflowError:
+            return found or [Problem("The value holds a number too large to check against this schema.")]
+        return found
+
+    @cached_property
+    def _outline(self) -> Outline:
+        outline = Outline(self.schema)
+        for part in outline.parts:
+            part.schema.pop("$schema", None)
+        return outline
+
+    @cached_property
+    def _authority(self) -> Validator:
+        return keywords.bounded(self._outline.draft)(self._outline.schema, registry=referencing.Registry())
+
+    @cached_property
+    def _accepts_quickly(self) -> Callable[[Json], bool]:
+        outline = self._outline
+        if not _both_agree(outline):
+            return lambda data: False
+        try:
+            fast = getattr(jsonschema_rs, outline.draft.__name__)(
+                outline.schema, validate_formats=False, offline=True, keywords={"pattern": _Pattern}
+            )
+        except (ValueError, jsonschema_rs.ReferencingError):
+            return lambda data: False
+        is_valid: Callable[[Json], bool] = fast.is_valid
+        return is_valid
+
+
+def explain(error: ValidationError) -> str:
+    """jsonschema's message, short, and with the value as JSON rather than as Python writes it."""
+    message, written = error.message, repr(error.instance)
+    if message.startswith(written):
+        message = show(error.instance) + message[len(written) :]
+    hint = error.hint() if isinstance(error, keywords.UnexpectedKey) else ""
+    return shorten(message, 300) + (f".{hint}" if hint else "")
+
+
+def _both_agree(outline: Outline) -> bool:
+    # The fast library has no budget, and a schema that refers to itself can take exponential time.
+    expansion = outline.expansion(with_members=True)
+    if (
+        not isinstance(expansion, int)
+        or expansion > _FAST_EXPANSION
+        or outline.draft.__name__ == "Draft4Validator"
+    ):
+        return False
+    known = _INERT | (_AGREED & outline.draft.VALIDATORS.keys())
+    return all(
+        keyword in known or keyword.startswith("x-") or (keyword == "$id" and not part.path)
+        for part in outline.parts
+        for keyword in part.schema
+    ) and not any(_has_inexact_number(part.schema) for part in outline.parts)
+
+
+def _has_inexact_number(schema: dict[str, Json]) -> bool:
+    """Past 2**53, Python compares a float by its binary value and the fast library by its digits."""
+
+    def inexact(value: Json) -> bool:
+        if isinstance(value, dict | list):
+            return any(map(inexact, value.values() if isinstance(value, dict) else value))
+        return isinstance(value, int | float) and abs(value) >= 2**53
+
+    compared = ("enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+    return any(inexact(schema.get(keyword)) for keyword in compared)
+
+
+class _Pattern:
+    """`pattern` for the fast library, on the same engine as the authority: the two dialects differ."""
+
+    def __init__(self, parent_schema: Json, value: str, schema_path: Json) -> None:
+        self._matches = keywords.matcher(value)
+
+    def validate(self, instance: Json) -> None:
+        if isinstance(instance, str) and not self._matches(instance):
+            raise ValueError("no match")

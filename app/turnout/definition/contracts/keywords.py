@@ -1,0 +1,120 @@
+"""jsonschema's validators, with a budget, and with linear-time keywords in place of its slow ones."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, TypeAlias
+
+import jsonschema
+import re2  # type: ignore[import-untyped]
+from jsonschema import ValidationError
+from jsonschema.protocols import Validator
+
+from turnout.definition.equality import identity
+from turnout.definition.wording import suggest
+from turnout.values import Json
+
+_Keyword: TypeAlias = Callable[[Any, Json, Json, Json], Iterable[ValidationError] | None]
+
+# JSON Schema writes a code point as \u00e9 or \u{e9}, and RE2 as \x{e9}.
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]+)\}|.)", re.DOTALL)
+
+
+class PatternError(Exception):
+    pass
+
+
+class OverBudget(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class Budget:
+    keywords: int
+
+
+budget: ContextVar[Budget] = ContextVar("budget")
+
+
+@lru_cache(maxsize=1_024)
+def matcher(pattern: str) -> Callable[[str], bool]:
+    options = re2.Options()
+    options.log_errors = False
+    options.never_capture = True
+    translated = _ESCAPE.sub(lambda m: rf"\x{{{m[1] or m[2]}}}" if m[1] or m[2] else m[0], pattern)
+    try:
+        search = re2.compile(translated.encode(), options).search
+    except re2.error as error:
+        raise PatternError(error.args[0].decode(errors="replace")) from None
+    return lambda text: search(text.encode()) is not None
+
+
+def _pattern(validator: Any, pattern: str, instance: Json, schema: Json) -> Iterator[ValidationError]:
+    if isinstance(instance, str) and not matcher(pattern)(instance):
+        yield ValidationError(f"{instance!r} does not match {pattern!r}")
+
+
+def _pattern_properties(
+    validator: Any, patterns: Json, instance: Json, schema: Json
+) -> Iterator[ValidationError]:
+    if isinstance(instance, dict):
+        for pattern, subschema in patterns.items():
+            for key in filter(matcher(pattern), instance):
+                yield from validator.descend(instance[key], subschema, path=key, schema_path=pattern)
+
+
+def _additional_properties(
+    validator: Any, rest: Json, instance: Json, schema: Json
+) -> Iterator[ValidationError]:
+    if not isinstance(instance, dict):
+        return
+    declared, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
+    for key in instance:
+        if key in declared or any(matcher(pattern)(key) for pattern in patterns):
+            continue
+        if rest is False:
+            yield UnexpectedKey(f"Additional properties are not allowed ({key!r} was unexpected)", path=[key])
+        else:
+            yield from validator.descend(instance[key], rest, path=key)
+
+
+class UnexpectedKey(ValidationError):
+    def hint(self) -> str:
+        schema: Json = self.schema
+        return suggest(str(self.path[-1]), schema.get("properties", {}))
+
+
+def _unique_items(validator: Any, unique: bool, instance: Json, schema: Json) -> Iterator[ValidationError]:
+    if unique and isinstance(instance, list) and len(set(map(identity, instance))) < len(instance):
+        yield ValidationError(f"{instance!r} has non-unique elements")
+
+
+_LINEAR: dict[str, _Keyword] = {
+    "pattern": _pattern,
+    "patternProperties": _pattern_properties,
+    "additionalProperties": _additional_properties,
+    "uniqueItems": _unique_items,
+}
+
+
+def _counted(keyword: _Keyword) -> _Keyword:
+    def counted(
+        validator: Any, value: Json, instance: Json, schema: Json
+    ) -> Iterable[ValidationError] | None:
+        left = budget.get()
+        left.keywords -= 1
+        if left.keywords < 0:
+            raise OverBudget
+        return keyword(validator, value, instance, schema)
+
+    return counted
+
+
+@cache
+def bounded(draft: type[Validator]) -> type[Validator]:
+    """The draft's validator, for schemas without `$schema`: at one, jsonschema goes back to its own."""
+    keywords = {name: _counted(keyword) for name, keyword in {**draft.VALIDATORS, **_LINEAR}.items()}
+    extended: type[Validator] = jsonschema.validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
+    return extended

@@ -1,0 +1,161 @@
+"""What makes a schema unfit to publish."""
+
+import json
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import islice
+
+import jsonschema_rs
+import referencing
+from jsonschema import ValidationError
+from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
+
+from turnout.definition.contracts.contract import MOST_PROBLEMS, explain
+from turnout.definition.contracts.keywords import PatternError, matcher
+from turnout.definition.contracts.outline import DEFAULT_DRAFT, STORES, Outline, Part, draft_of
+from turnout.definition.wording import Path, json_path, shorten, show, suggest
+from turnout.errors import Problem
+from turnout.values import Json
+
+_MOST_EXPANSION = 10_000
+_LONGEST_CACHED = 10_000
+
+Fault = tuple[Path, str]
+
+
+def check_schema(schema: Json) -> list[Problem]:
+    return [Problem(message, json_path(path)) for path, message in schema_faults(schema)]
+
+
+def schema_faults(schema: Json) -> tuple[Fault, ...]:
+    """Each fault's path within the schema, and its message."""
+    text = json.dumps(schema)
+    return _cached_faults(text) if len(text) <= _LONGEST_CACHED else _first_faults(text)
+
+
+def _first_faults(text: str) -> tuple[Fault, ...]:
+    try:
+        return tuple(dict.fromkeys(islice(_faults(json.loads(text)), MOST_PROBLEMS)))
+    except RecursionError:
+        return (((), "the schema is nested too deeply."),)
+
+
+_cached_faults = lru_cache(maxsize=1_024)(_first_faults)
+
+
+def _faults(schema: Json) -> Iterator[Fault]:
+    if (draft := draft_of(schema)) is None:
+        yield (
+            ("$schema",),
+            (
+                f"{show(schema['$schema'])} is not a known draft. "
+                f"Use {DEFAULT_DRAFT}, or the address of 2019-09, draft-07, draft-06 or draft-04."
+            ),
+        )
+        return
+    if invalid := list(islice(_against_draft(draft, schema, ()), MOST_PROBLEMS)):
+        yield from invalid
+        return
+    try:
+        outline = Outline(schema)
+    except (ValueError, TypeError, AttributeError) as error:
+        yield (), f"the schema's identifiers and references cannot be followed: {shorten(str(error), 200)}."
+        return
+    for part in outline.parts:
+        if part.stray and (invalid := list(_against_draft(draft, part.schema, part.path))):
+            yield from invalid
+            return
+    for part in outline.parts:
+        yield from _part_faults(outline, part)
+    yield from _cost_faults(outline)
+
+
+@cache
+def _meta_validators(draft: type[Validator]) -> tuple[jsonschema_rs.Validator, Validator]:
+    fast = jsonschema_rs.validator_for(
+        {"$ref": draft.META_SCHEMA["$schema"]}, validate_formats=False, offline=True
+    )
+    return fast, draft(draft.META_SCHEMA, registry=referencing.Registry())
+
+
+def _against_draft(draft: type[Validator], schema: Json, path: Path) -> Iterator[Fault]:
+    fast, authority = _meta_validators(draft)
+    if not fast.is_valid(schema):
+        for error in authority.iter_errors(schema):
+            cause = best_match([error])
+            yield (*path, *cause.absolute_path), f"{explain(cause)}.{_hint(cause)}"
+
+
+def _hint(error: ValidationError) -> str:
+    if error.validator == "enum" and isinstance(error.instance, str):
+        choices: Json = error.validator_value
+        return suggest(error.instance, choices)
+    if error.absolute_path and error.absolute_path[-1] == "required":
+        return ' "required" is a list of keys, written beside "properties".'
+    return (
+        ' Write the type null in quotes: "null".'
+        if error.instance is None and "type" in error.absolute_path
+        else ""
+    )
+
+
+def _part_faults(outline: Outline, part: Part) -> Iterator[Fault]:
+    schema = part.schema
+    if "$schema" in schema and draft_of(schema) is not outline.draft:
+        yield (
+            (*part.path, "$schema"),
+            'a subschema cannot use another draft. Write "$schema" once, at the top.',
+        )
+    for keyword in part.broken_references:
+        reference = str(schema[keyword])
+        if reference.startswith("#"):
+            stored = [f"#/{store}/{name}" for store in STORES for name in outline.schema.get(store) or ()]
+            message = f"{show(reference)} leads to no schema.{suggest(reference, stored)}"
+        else:
+            message = (
+                f'{show(reference)} is outside this schema, and nothing is fetched. Copy it into "$defs".'
+            )
+        yield (*part.path, keyword), f"the reference {message}"
+    patterns: list[tuple[Path, str]] = [
+        (("patternProperties", key), key) for key in schema.get("patternProperties", ())
+    ]
+    if "pattern" in schema:
+        patterns.append((("pattern",), schema["pattern"]))
+    for steps, pattern in patterns:
+        try:
+            matcher(pattern)
+        except PatternError as error:
+            yield (
+                (*part.path, *steps),
+                (
+                    f"the pattern {show(pattern)} cannot be used: {shorten(str(error))}. "
+                    "Patterns run in linear time (RE2), without look-around or back-references."
+                ),
+            )
+
+
+def _cost_faults(outline: Outline) -> Iterator[Fault]:
+    expansion = outline.expansion(with_members=False)
+    if isinstance(expansion, Part):
+        yield (
+            expansion.path,
+            "the schema refers to itself without end. Refer back only inside a property or an item.",
+        )
+        return
+    if expansion > _MOST_EXPANSION:
+        yield (), f"the schema applies more than the limit of {_MOST_EXPANSION:,} subschemas to one value."
+        return
+    for part in outline.parts:
+        # jsonschema matches these patterns with Python's own engine, which can take exponential time.
+        if "unevaluatedProperties" in part.schema and _has_pattern_properties(part):
+            yield (
+                (*part.path, "unevaluatedProperties"),
+                (
+                    '"unevaluatedProperties" cannot be combined with "patternProperties". Use "additionalProperties".'
+                ),
+            )
+
+
+def _has_pattern_properties(part: Part) -> bool:
+    return "patternProperties" in part.schema or any(map(_has_pattern_properties, part.same_value))
