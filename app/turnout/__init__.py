@@ -1,0 +1,59 @@
+"""A durable job queue and workflow engine on Postgres, for work shared between agents, code and people."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from turnout.agents import Agent, Assignment, Result, WorkFailed
+    from turnout.client import AsyncClient, Client, RunFailed
+    from turnout.errors import (
+        Conflict,
+        Forbidden,
+        Invalid,
+        Malformed,
+        NotFound,
+        TooLarge,
+        TurnoutError,
+        Unauthorized,
+        Unavailable,
+    )
+    from turnout.tasks import TaskContext, task
+    from turnout.wire import StartRun, Usage
+else:
+    # Names load on first use, so that `turnout --help` and a module of tasks import only what they need.
+    _HOMES = {
+        "agents": ("Agent", "Assignment", "Result", "WorkFailed"),
+        "client": ("AsyncClient", "Client", "RunFailed"),
+        "tasks": ("TaskContext", "task"),
+        "wire": ("StartRun", "Usage"),
+    }
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'turnout' has no attribute {name!r}")
+        home = next((home for home, names in _HOMES.items() if name in names), "errors")
+        return getattr(import_module(f"turnout.{home}"), name)
+
+
+__all__ = [
+    "Agent",
+    "Assignment",
+    "AsyncClient",
+    "Client",
+    "Conflict",
+    "Forbidden",
+    "Invalid",
+    "Malformed",
+    "NotFound",
+    "Result",
+    "RunFailed",
+    "StartRun",
+    "TaskContext",
+    "TooLarge",
+    "TurnoutError",
+    "Unauthorized",
+    "Unavailable",
+    "Usage",
+    "WorkFailed",
+    "task",
+]

@@ -1,0 +1,59 @@
+"""The `turnout` command: loads a subcommand only when it is called, and reports every refusal."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
+
+# Each command's module and its line in `--help`, which so needs none of them.
+_COMMANDS = {
+    "run": ("run", "Run a workflow, show its progress and print its output."),
+    "serve": ("hosting", "Start the database, the API and a worker."),
+    "worker": ("hosting", "Run script and task nodes."),
+    "agent": ("agent", "Do agent work with a command of yours."),
+    "workflows": ("workflows", "Check, publish and read workflows."),
+    "runs": ("runs", "List, inspect, watch, cancel and retry runs."),
+    "work": ("work", "Claim and finish agent work by hand."),
+    "tokens": ("tokens", "Create, list and revoke access tokens."),
+    "migrate": ("hosting", "Bring the database's schema up to date."),
+}
+
+
+class _Turnout(click.Group):
+    def __init__(self, **attributes: Any) -> None:
+        super().__init__(**attributes)
+        # Click suggests spellings from these.
+        self.commands = {name: click.Command(name) for name in _COMMANDS}
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"turnout.cli.{_COMMANDS[cmd_name][0]}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from turnout.cli.terminal import note
+        from turnout.errors import Invalid, Malformed, NotFound, TooLarge, TurnoutError
+
+        try:
+            return super().invoke(ctx)
+        except TurnoutError as error:
+            note(f"Error: {error}")
+            ctx.exit(WRONG_CALL if isinstance(error, Invalid | Malformed | NotFound | TooLarge) else FAILED)
+        except KeyboardInterrupt:
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=_Turnout, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="turnout", message="turnout %(version)s")
+def main() -> None:
+    """Durable workflows on Postgres, for work shared between AI agents, code and people."""

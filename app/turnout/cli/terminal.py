@@ -1,0 +1,92 @@
+"""Writing for people and programs. Text from runs passes through here, so it cannot steer a terminal."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+import click
+import msgspec
+
+# Control characters but for tab and newline, and the marks that reorder the text around them.
+_STEERING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+_MARKS = {
+    "completed": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "cancelled": ("⊘", "yellow"),
+    "running": ("●", "cyan"),
+    "claimed": ("●", "cyan"),
+}
+_WAITING = ("○", "yellow")
+
+
+def safe(text: str) -> str:
+    """The text, with each steering character written as the escape that JSON has for it."""
+    return _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, most: int = 200) -> str:
+    line = " ".join(text.split())
+    return safe(line if len(line) <= most else line[: most - 1] + "…")
+
+
+def note(text: str) -> None:
+    """Tell the user something, apart from the result."""
+    click.echo(safe(text), err=True)
+
+
+def print_json(data: object) -> None:
+    click.echo(safe(json.dumps(msgspec.to_builtins(data), indent=2, ensure_ascii=False)).encode())
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
+    """Aligned columns that never wrap, so that an id can be copied and a row found with grep."""
+    cells = [["-" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
+    if not cells:
+        note(empty)
+        return
+    widths = [max(map(width, column)) for column in zip(headings, *cells, strict=True)]
+    click.echo(dim("  ".join(map(pad, headings, widths)).rstrip()))
+    for row in cells:
+        shown = [status(cell) if head == "STATUS" else cell for head, cell in zip(headings, row, strict=True)]
+        click.echo("  ".join(map(pad, shown, widths)).rstrip())
+
+
+def width(text: str) -> int:
+    from rich.cells import cell_len
+
+    return cell_len(click.unstyle(text))
+
+
+def pad(text: str, columns: int) -> str:
+    return text + " " * (columns - width(text))
+
+
+def dim(text: str) -> str:
+    return click.style(text, dim=True)
+
+
+def status(name: str) -> str:
+    return click.style(name, fg=_MARKS.get(name, _WAITING)[1])
+
+
+def mark(status: str) -> str:
+    symbol, colour = _MARKS.get(status, _WAITING)
+    return click.style(symbol, fg=colour)
+
+
+def moment(at: datetime) -> str:
+    return f"{at.astimezone():%Y-%m-%d %H:%M:%S}"
+
+
+def elapsed(start: datetime, end: datetime | None = None) -> str:
+    seconds = max(0, ((end or datetime.now(UTC)) - start).total_seconds())
+    if seconds < 1:
+        return f"{int(seconds * 1000)}ms"
+    if seconds < 60:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(int(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    return f"{days}d {hours}h" if days else f"{hours}h {minutes}m" if hours else f"{minutes}m {rest}s"

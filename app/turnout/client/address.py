@@ -1,0 +1,102 @@
+"""Which server to call, and with which token."""
+
+import ipaddress
+import os
+from dataclasses import dataclass, field
+from typing import Literal
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import msgspec
+
+from turnout.errors import Malformed, Unauthorized
+from turnout.settings import DEFAULT_PORT, Settings
+
+DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
+
+LocalRole = Literal["admin", "agent"]
+
+
+class LocalServer(msgspec.Struct):
+    """The note that a running server leaves in the data folder."""
+
+    url: str
+    pid: int
+    temporary: bool = False
+
+
+@dataclass(frozen=True)
+class Address:
+    url: str
+    token: str | None = field(repr=False)
+    proxy: str | None
+    no_token: str
+    """Why there is no token, for when the server asks for one."""
+
+
+def local_server(settings: Settings) -> LocalServer | None:
+    """The server on this data folder, unless its process has gone."""
+    try:
+        server = msgspec.json.decode((settings.data_dir / "server.json").read_bytes(), type=LocalServer)
+    except (OSError, msgspec.DecodeError):
+        return None
+    try:
+        os.kill(server.pid, 0)
+    except ProcessLookupError:
+        return None
+    except PermissionError:
+        pass  # It lives, under another account.
+    return server
+
+
+def local_token(settings: Settings, role: LocalRole) -> str:
+    if role == "admin" and settings.admin_token:
+        return settings.admin_token
+    file = settings.token_file(role)
+    try:
+        return file.read_text(errors="replace").strip()
+    except OSError as error:
+        raise Unauthorized(
+            "no_token", f"Cannot read {file}: {error.strerror}. The first `turnout serve` writes it."
+        ) from None
+
+
+def locate(settings: Settings, url: str | None, token: str | None, role: LocalRole) -> Address:
+    server = local_server(settings)
+    url = (url or settings.url or (server.url if server else DEFAULT_URL)).rstrip("/")
+    scheme, host = _split(url)
+    local = _is_loopback(host) or (server is not None and url == server.url)
+
+    token = (token or settings.token or "").strip()
+    no_token = "The local token file is sent only to a local server."
+    if local and not token:
+        try:
+            token = local_token(settings, role)
+        except Unauthorized as error:
+            no_token = error.message
+    if not (token.isascii() and token.isprintable()):
+        raise Malformed("invalid_token", "The token has a character that no token has. Copy it again.")
+
+    proxy = None if local or proxy_bypass(host) else getproxies().get(scheme)
+    return Address(url, token or None, proxy, no_token)
+
+
+def _split(url: str) -> tuple[str, str]:
+    try:
+        parts = urlsplit(url)
+        extras = parts.username or parts.password or parts.query or parts.fragment
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not extras:
+            return parts.scheme, parts.hostname
+    except ValueError:
+        pass
+    raise Malformed(
+        "invalid_url",
+        f"The server's address (TURNOUT_URL) must look like {DEFAULT_URL}, with no password or query.",
+    )
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

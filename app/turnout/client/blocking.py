@@ -1,0 +1,122 @@
+"""`AsyncClient` for code that does not await: the same calls, run on a background loop."""
+
+import os
+import threading
+import weakref
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterator
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from turnout.client.address import LocalRole
+from turnout.client.asynchronous import RETRY_SECONDS, AsyncClient
+from turnout.client.loop_thread import LoopThread
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _call(
+    method: Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]],
+) -> Callable[Concatenate["Client", P], T]:
+    @wraps(method)
+    def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        loop = self._started()
+        return loop.run(method(self._client, *args, **kwargs))
+
+    return call
+
+
+def _iterate(
+    method: Callable[Concatenate[AsyncClient, P], AsyncGenerator[T, None]],
+) -> Callable[Concatenate["Client", P], Iterator[T]]:
+    async def advance(items: AsyncGenerator[T, None]) -> T | None:
+        return await anext(items, None)
+
+    @wraps(method)
+    def iterate(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Iterator[T]:
+        loop = self._started()
+        items = method(self._client, *args, **kwargs)  # The loop closes it if it is left unfinished.
+        while (item := loop.run(advance(items))) is not None:
+            yield item
+
+    return iterate
+
+
+def _shut(loop: LoopThread, client: AsyncClient, pid: int) -> None:
+    if pid == os.getpid():
+        loop.close(client.close())
+
+
+class Client:
+    """`AsyncClient`, blocking. Threads may share one, also across a fork or beside a running event loop."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        role: LocalRole = "admin",
+        retry_for: float = RETRY_SECONDS,
+    ) -> None:
+        self._connect = partial(AsyncClient, url, token, role=role, retry_for=retry_for)
+        self._client = self._connect()
+        self._pid = os.getpid()
+        self._lock = threading.Lock()
+        self._loop: LoopThread | None = None
+        self._shut: Callable[[], object] = lambda: None
+
+    @property
+    def url(self) -> str:
+        return self._client.url
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._shut()
+            self._loop = None
+
+    def _started(self) -> LoopThread:
+        with self._lock:
+            if self._pid != os.getpid():
+                # A forked child has the parent's connections, but not its thread.
+                self._client, self._loop, self._pid = self._connect(), None, os.getpid()
+            if self._loop is None:
+                self._loop = LoopThread("turnout-client")
+                self._shut = weakref.finalize(self, _shut, self._loop, self._client, self._pid)
+            return self._loop
+
+    health = _call(AsyncClient.health)
+    publish = _call(AsyncClient.publish)
+    validate = _call(AsyncClient.validate)
+    workflows = _iterate(AsyncClient.workflows)
+    get_workflow = _call(AsyncClient.get_workflow)
+    versions = _iterate(AsyncClient.versions)
+    get_version = _call(AsyncClient.get_version)
+    start = _call(AsyncClient.start)
+    start_many = _call(AsyncClient.start_many)
+    get_run = _call(AsyncClient.get_run)
+    runs = _iterate(AsyncClient.runs)
+    steps = _iterate(AsyncClient.steps)
+    history = _iterate(AsyncClient.history)
+    events = _iterate(AsyncClient.events)
+    wait = _call(AsyncClient.wait)
+    wait_many = _call(AsyncClient.wait_many)
+    result = _call(AsyncClient.result)
+    results = _call(AsyncClient.results)
+    cancel = _call(AsyncClient.cancel)
+    retry = _call(AsyncClient.retry)
+    work = _iterate(AsyncClient.work)
+    get_work = _call(AsyncClient.get_work)
+    claim = _call(AsyncClient.claim)
+    claim_one = _call(AsyncClient.claim_one)
+    renew = _call(AsyncClient.renew)
+    submit = _call(AsyncClient.submit)
+    fail = _call(AsyncClient.fail)
+    create_token = _call(AsyncClient.create_token)
+    tokens = _iterate(AsyncClient.tokens)
+    revoke_token = _call(AsyncClient.revoke_token)

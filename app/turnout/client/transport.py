@@ -1,0 +1,198 @@
+"""HTTP: one connection pool, bounded retries, and problem documents raised as their errors."""
+
+import asyncio
+import os
+import random
+import time
+from collections.abc import AsyncGenerator, Callable, Mapping
+from functools import cache
+from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from turnout import errors, limits, values
+from turnout.client.address import Address
+from turnout.errors import Invalid, NotFound, TurnoutError, Unauthorized, Unavailable
+from turnout.wire import ProblemDocument
+
+T = TypeVar("T")
+Query = Mapping[str, str | float | list[str] | None]
+
+_REFUSALS = {
+    kind.status: kind for kind in TurnoutError.__subclasses__() if kind.__module__ == errors.__name__
+}
+_LOST = (aiohttp.ClientError, OSError)
+# Longer than any long poll, so that only a dead connection reaches it.
+_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=limits.LONG_POLL_SECONDS + 30)
+
+
+class Backoff:
+    """Growing pauses between tries, for `seconds` from the first failure."""
+
+    def __init__(self, seconds: float, longest: float = 2) -> None:
+        self._seconds = seconds
+        self._longest = longest
+        self._pause = 0.05
+        self._deadline: float | None = None
+
+    async def pause(self) -> bool:
+        """Wait before the next try. False when the time is used up."""
+        now = time.monotonic()
+        self._deadline = self._deadline or now + self._seconds
+        if now >= self._deadline:
+            return False
+        await asyncio.sleep(min(self._pause * random.uniform(0.5, 1), self._deadline - now))
+        self._pause = min(self._pause * 2, self._longest)
+        return True
+
+
+class Transport:
+    def __init__(self, locate: Callable[[], Address], retry_for: float) -> None:
+        self._locate = locate
+        self._session: aiohttp.ClientSession | None = None
+        self.address = locate()
+        self.retry_for = retry_for
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()
+
+    async def call(
+        self,
+        method: str,
+        path: str,
+        answer: type[T],
+        body: msgspec.Struct | bytes | None = None,
+        query: Query | None = None,
+        *,
+        repeatable: bool = True,
+    ) -> T:
+        """Send a request. One that is not `repeatable` is sent again only if it never left."""
+        content = _encode(body) if isinstance(body, msgspec.Struct) else body
+        headers = {"Content-Type": "application/yaml" if isinstance(body, bytes) else "application/json"}
+        backoff = Backoff(self.retry_for)
+        while True:
+            try:
+                async with await self._open(method, path, query, headers, content) as response:
+                    return self.decode(await response.read() or b"null", answer)
+            except (Unavailable, *_LOST) as error:
+                unsent = isinstance(error, aiohttp.ClientConnectorError)
+                await self._recover(error, backoff if repeatable or unsent else Backoff(0))
+
+    async def stream(self, path: str, last_id: Callable[[], int]) -> AsyncGenerator[bytes, None]:
+        """The data of each server-sent event, until the server closes the stream. A broken one resumes."""
+        backoff = Backoff(self.retry_for)
+        while True:
+            headers = {"Accept": "text/event-stream", "Last-Event-ID": str(last_id())}
+            try:
+                async with await self._open("GET", path, None, headers, None) as response:
+                    data: list[bytes] = []
+                    while line := await response.content.readline(max_line_length=limits.BUILT_VALUE_BYTES):
+                        backoff = Backoff(self.retry_for)
+                        if line.startswith(b"data:"):
+                            data.append(line[5:])
+                        elif data and line.isspace():
+                            yield b"".join(data)
+                            data = []
+                    return
+            except (Unavailable, *_LOST) as error:
+                await self._recover(error, backoff)
+
+    def decode(self, content: bytes, answer: type[T]) -> T:
+        try:
+            decoded: T = _decoder(answer).decode(content)  # type: ignore[arg-type]
+        except msgspec.DecodeError as error:
+            message = f"{self.address.url} did not answer as this version of Turnout does: {error}."
+            raise TurnoutError("unexpected_answer", message) from None
+        return decoded
+
+    async def _open(
+        self, method: str, path: str, query: Query | None, headers: dict[str, str], content: bytes | None
+    ) -> aiohttp.ClientResponse:
+        if self._session is None:
+            # No cap on connections: long polls would use it up and hold back renewals.
+            # Idle ones close before the server's five seconds, so that no request meets a closing one.
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=_TIMEOUT,
+            )
+        if self.address.token is None:
+            self.address = self._locate()  # A first start may have written the token file by now.
+        address = self.address
+        if address.token:
+            headers = {**headers, "Authorization": f"Bearer {address.token}"}
+        if given := {name: value for name, value in (query or {}).items() if value not in (None, [])}:
+            path += "?" + urlencode(given, doseq=True, errors="replace")
+        response = await self._session.request(
+            method,
+            URL(address.url + path, encoded=True),
+            headers=headers,
+            data=content,
+            proxy=address.proxy,
+            allow_redirects=False,
+        )
+        if response.status < 300:
+            return response
+        async with response:
+            raise _refusal(address, response.status, await response.read())
+
+    async def _recover(self, error: Exception, backoff: Backoff) -> None:
+        url = self.address.url
+        patient = not isinstance(error, aiohttp.ClientSSLError) and await backoff.pause()
+        self.address = self._locate()  # A local server may come back on another port.
+        if patient:
+            return
+        if isinstance(error, Unavailable):
+            raise error
+        if isinstance(error, aiohttp.ClientConnectorError):
+            cause = (
+                os.strerror(error.errno)
+                if isinstance(error.os_error, ConnectionError) and error.errno
+                else error
+            )
+            advice = "Start one with `turnout serve`, or set TURNOUT_URL."
+            raise Unavailable(
+                "server_unreachable", f"No server answers at {url} ({cause}). {advice}"
+            ) from None
+        cause = str(error) or type(error).__name__
+        raise Unavailable(
+            "reply_lost", f"The connection to {url} broke before the reply came: {cause}."
+        ) from None
+
+
+def segment(name: str) -> str:
+    """A caller's id or name, as exactly one part of a path."""
+    if "/" in name or not name.strip(". "):
+        raise NotFound("not_found", f"{name!r} is not an id or a name.")
+    return quote(name, safe="", errors="replace")
+
+
+@cache
+def _decoder(answer: type) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(answer)
+
+
+def _encode(body: msgspec.Struct) -> bytes:
+    try:
+        content = msgspec.json.encode(body)
+    except (TypeError, ValueError) as error:
+        raise Invalid("invalid_json", f"The request cannot be written as JSON: {error}.") from None
+    if len(content) > limits.REQUEST_BYTES:
+        raise values.refuse_size("The request", limits.REQUEST_BYTES)
+    return content
+
+
+def _refusal(address: Address, status: int, content: bytes) -> TurnoutError:
+    if status == Unauthorized.status and address.token is None:
+        return Unauthorized("no_token", f"{address.url} needs a token: set TURNOUT_TOKEN. {address.no_token}")
+    kind = Unavailable if status in (502, 504) else _REFUSALS.get(status, TurnoutError)
+    try:
+        problem = msgspec.json.decode(content, type=ProblemDocument)
+    except msgspec.DecodeError:
+        return kind("unexpected_answer", f"{address.url} answered HTTP {status}, and not as Turnout does.")
+    return kind(problem.code, problem.detail, problem.errors)
