@@ -1,0 +1,166 @@
+"""Work nodes, from the claim on: the ways in which an attempt ends, and the retries that follow."""
+
+import hashlib
+import hmac
+import zlib
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from turnout import values
+from turnout.definition.lanes import CODE_KINDS
+from turnout.definition.plan import WorkPolicy
+from turnout.engine import offers
+from turnout.engine.facts import AttemptsOf
+from turnout.engine.scope import add_step, enforce, gather
+from turnout.engine.state import Detail, EndedAttempt, Run, StepError, Work
+from turnout.engine.steps import complete_step, fail_step
+from turnout.engine.tree import Tree
+from turnout.errors import Conflict, Invalid, Problem
+from turnout.values import Value
+from turnout.wire import Failure, Usage
+
+_JITTER = 0.1
+_LAST_ERROR_CHARS = 1000
+
+
+class Report(Struct, gc=False):
+    """A claimant's word on its attempt: an output, or a failure. `digest` tells one report from another."""
+
+    step: int
+    token: str
+    digest: str
+    output: Value | None = None
+    failure: Failure | None = None
+    retryable: bool = True
+    retry_after: float | None = None
+    usage: Usage | None = None
+    log: str | None = None
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def held_work(run: Run, step: int, token: str) -> Work | None:
+    """The run's work, if this token holds it."""
+    work = run.work
+    if work is None or work.step != step or not hmac.compare_digest((work.token or " ").encode(), token.encode()):
+        return None
+    if work.state == "stopping":
+        raise _cancelled()
+    return work if work.state == "claimed" else None
+
+
+def refusal(tree: Tree, run: Run, step: int, token: str, digest: str | None = None) -> Conflict | None:
+    """Why a token holds nothing. None if it has already delivered this very report."""
+    hashed = fingerprint(token)
+    for attempt in _ended_attempts(tree, run, step):
+        if attempt.token != hashed:
+            continue
+        if attempt.status == "cancelled":
+            return _cancelled()
+        if attempt.result is not None and digest is not None:
+            if attempt.result == digest:
+                return None
+            return Conflict("different_result", "This claim has already delivered a different result, which stands.")
+    return Conflict("stale_token", "This token does not hold the work: its attempt has ended. Claim again.")
+
+
+def accept(tree: Tree, run: Run, report: Report) -> bool:
+    """End an attempt with its holder's report. False if that very report was accepted before."""
+    work = held_work(run, report.step, report.token)
+    if work is None:
+        if conflict := refusal(tree, run, report.step, report.token, report.digest):
+            raise conflict
+        return False
+
+    node, failure = run.node, report.failure
+    if report.output is not None:
+        try:
+            enforce(node.output_contract, report.output, "The result")
+        except StepError as error:
+            failure = error.failure
+            if node.kind not in CODE_KINDS:
+                problems = [Problem(**problem) for problem in failure.details]
+                raise Invalid("contract", "The result breaks its contract. The claim stands.", problems) from None
+    if failure is not None:
+        _fail_attempt(tree, run, work, failure, report)
+        return True
+
+    scope = {}
+    if "output" in node.templates:
+        scope = gather(tree, run, node, run.cursor.input)
+        add_step(scope, run)
+    run.work = None
+    complete_step(tree, run, node, report.output, scope, Detail(ended(work, "completed", report)))
+    return True
+
+
+def expire(tree: Tree, run: Run, work: Work) -> None:
+    """End an attempt whose lease or time has run out."""
+    policy = offers.policy_of(run.node)
+    tree.revoked = True
+    if work.cutoff is not None and work.cutoff <= (work.lease_until or 0):
+        _fail_attempt(tree, run, work, timed_out(policy))
+    elif policy.retry_safe:
+        _fail_attempt(tree, run, work, Failure("lease_expired", f"The lease of {work.worker} expired."))
+    else:
+        message = (
+            f"{work.worker} vanished while it held this step, so its effect may or may not have happened. "
+            "Check, then retry the run; or mark the node retry_safe."
+        )
+        _fail_attempt(tree, run, work, Failure("outcome_unknown", message), final=True)
+
+
+def timed_out(policy: WorkPolicy) -> Failure:
+    return Failure("timeout", f"The attempt took longer than its timeout of {policy.timeout:g}s.")
+
+
+def ended(work: Work, status: Literal["completed", "failed", "cancelled"], report: Report | None = None) -> EndedAttempt:
+    attempt = EndedAttempt(work.attempt, work.worker or "", work.claimed_at or 0, fingerprint(work.token or ""), status)
+    if report is not None:
+        attempt.result, attempt.usage, attempt.log = report.digest, report.usage, report.log
+    return attempt
+
+
+def _fail_attempt(
+    tree: Tree, run: Run, work: Work, failure: Failure, report: Report | None = None, final: bool = False
+) -> None:
+    policy, now = offers.policy_of(run.node), tree.facts.now
+    failure = Failure(failure.code, values.clean(failure.message), work.node, failure.details)
+    detail = Detail(ended(work, "failed", report), failure)
+    if final or work.attempt >= policy.attempts or (report is not None and not report.retryable):
+        tree.record(run, "attempt.failed", detail)
+        fail_step(tree, run, failure)
+        return
+
+    asked = report.retry_after if report else None
+    detail.retry_at = now + (_backoff(policy, work) if asked is None else asked)
+    tree.record(run, "attempt.failed", detail)
+    work.token = work.claim_key = work.claimed_at = work.lease_until = work.cutoff = None
+    work.last_error = values.clean(failure.message, _LAST_ERROR_CHARS)
+    if detail.retry_at <= now:
+        offers.make_ready(tree, run, work)
+    else:
+        work.state = "delayed"
+        work.due_at = detail.retry_at
+
+
+def _backoff(policy: WorkPolicy, work: Work) -> float:
+    retry = policy.retry
+    # The jitter comes from the step's id, so that steps that fail together come back apart.
+    jitter = 1 + _JITTER * zlib.crc32(f"{work.id}/{work.attempt}".encode()) / 2**32
+    longest = retry.max_delay if retry.gives("max_delay") else max(retry.max_delay, retry.delay)
+    return min(retry.delay * retry.backoff ** min(work.attempt - 1, 100) * jitter, longest)
+
+
+def _ended_attempts(tree: Tree, run: Run, step: int) -> list[EndedAttempt]:
+    stored = tree.facts.get(AttemptsOf(run.id, step))
+    recent = [e.detail for e in tree.entries if e.detail and e.step == step and e.run_id == run.id]
+    return stored + [attempt for text in recent if (attempt := msgspec.json.decode(text, type=Detail).attempt)]
+
+
+def _cancelled() -> Conflict:
+    return Conflict("claim_cancelled", "The run was cancelled, so this claim has ended. Stop working on it.")

@@ -1,0 +1,95 @@
+"""What the engine may ask its caller to load, and the place where the answers go."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
+
+from turnout.engine.state import EndedAttempt
+from turnout.values import Value
+from turnout.wire import Failure, RunStatus
+
+T = TypeVar("T")
+
+
+class Need(Struct, Generic[T], frozen=True, gc=False):
+    """A question about one run, whose answer is a `T`."""
+
+    run_id: str
+
+
+class ValueAt(Need[Value], frozen=True):
+    seq: int
+
+
+class BriefOf(Need[Value], frozen=True):
+    step: int
+
+
+class Items(Need[list[Value]], frozen=True):
+    step: int
+    start: int
+    count: int
+
+
+class AttemptsOf(Need[list[EndedAttempt]], frozen=True):
+    step: int
+
+
+class EndedChild(Struct, gc=False):
+    id: str
+    status: RunStatus
+    input: str | None
+    output: str | None
+    error: Failure | None
+
+
+class ChildrenOf(Need[dict[int, EndedChild]], frozen=True):
+    """A step's stored children, by position."""
+
+    step: int
+    with_inputs: bool
+
+
+class Unsuccessful(Need[list[str]], frozen=True):
+    """The ids of a step's next failed or cancelled children, in order. They join the tree."""
+
+    step: int
+    start: int
+    count: int
+
+
+class LiveDescendants(Need[bool], frozen=True):
+    """They join the tree, nearest first, up to a limit. The answer says whether that was all of them."""
+
+
+class NotLoaded(Exception):
+    def __init__(self, needs: Sequence[Need[Any]]) -> None:
+        self.needs = needs
+
+
+class Facts:
+    """What one transaction knows of the world: the database's time, and all that it has loaded."""
+
+    def __init__(self, now: float, new_id: Callable[[], str], new_token: Callable[[], str]) -> None:
+        self.now = now
+        self.new_id = new_id
+        self.new_token = new_token
+        self.known: dict[Need[Any], Any] = {}
+        self._turn = int(now * 1_000_000)
+
+    def get(self, need: Need[T]) -> T:
+        try:
+            answer: T = self.known[need]
+        except KeyError:
+            raise NotLoaded([need]) from None
+        return answer
+
+    def require(self, needs: Sequence[Need[Any]]) -> None:
+        """Ask for several things in one round."""
+        if missing := [need for need in needs if need not in self.known]:
+            raise NotLoaded(missing)
+
+    def next_turn(self) -> int:
+        self._turn += 1
+        return self._turn

@@ -1,0 +1,146 @@
+"""The loop that moves a tree's runs until each has ended or waits for something."""
+
+from collections.abc import Callable
+from typing import Any
+
+from turnout.definition.plan import PlannedNode
+from turnout.engine import attempts, cancelling, children, flow, offers
+from turnout.engine.facts import Need, NotLoaded
+from turnout.engine.scope import Scope, add_step, build, enforce, evaluate, gather
+from turnout.engine.state import Entry, Run, StepError, Work
+from turnout.engine.steps import end_run, fail_step, route_failure
+from turnout.engine.tree import Tree
+from turnout.wire import Failure
+
+Handler = Callable[[Tree, Run, PlannedNode, Scope, Entry], None]
+
+HANDLERS: dict[str, Handler] = {
+    "agent": offers.begin,
+    "script": offers.begin,
+    "task": offers.begin,
+    "transform": flow.begin,
+    "condition": flow.begin,
+    "exit": flow.begin,
+    "workflow": children.begin,
+    "map": children.begin,
+}
+
+
+def advance(tree: Tree, spent: Callable[[], bool]) -> list[Need[Any]]:
+    """Work through the agenda, and say what must be loaded before the rest of it can be done.
+
+    Once the budget is `spent`, a run that could still move gets a timer that is due now.
+    """
+    agenda = tree.agenda
+    needs: list[Need[Any]] = []
+    blocked: list[Run] = []
+    while agenda:
+        run = agenda.pop(next(iter(agenda)))
+        try:
+            if run.ended_at is not None:
+                if run.parent_id is not None:
+                    children.count_in(tree, run)
+            elif run.cursor.error is not None:
+                route_failure(tree, run, run.cursor.error)
+            elif spent():
+                _continue_later(tree, run)
+            else:
+                _act(tree, run)
+        except NotLoaded as missing:
+            needs += missing.needs
+            blocked.append(run)
+    for run in blocked:
+        if run.ended_at is None:
+            agenda[run.id] = run
+    return needs
+
+
+def wake(tree: Tree, run: Run) -> None:
+    """Do what has come due. The sweeper read that without a lock, so it is checked again here."""
+    work = run.work
+    if work is None or work.due_at is None or work.due_at > tree.facts.now:
+        return
+    if work.state == "stopping":
+        cancelling.finish_stopping(tree, run)
+    elif work.state == "claimed":
+        attempts.expire(tree, run, work)
+    elif work.state == "delayed":
+        offers.make_ready(tree, run, work)
+    else:
+        tree.schedule(run)
+
+
+def _act(tree: Tree, run: Run) -> None:
+    cursor = run.cursor
+    run.work = None
+    if cursor.fan is not None:
+        children.tend(tree, run, cursor.fan)
+    elif cursor.phase == "start":
+        _check_input(tree, run)
+    else:
+        _enter(tree, run)
+
+
+def _check_input(tree: Tree, run: Run) -> None:
+    try:
+        enforce(run.graph.input_contract, tree.value(run, run.input_seq), "The workflow's input")
+    except StepError as error:
+        error.failure.node = run.cursor.node
+        end_run(tree, run, "failed", error.failure)
+    else:
+        run.cursor.phase = "enter"
+        tree.schedule(run)
+
+
+def _enter(tree: Tree, run: Run) -> None:
+    cursor, node = run.cursor, run.node
+    limit = max(run.graph.plan.step_limit, tree.root.cursor.step_limit)
+    if cursor.steps >= limit:
+        message = f"The run has used all {limit:,} of its steps. Raise limits.steps, or retry it with a higher limit."
+        end_run(tree, run, "failed", Failure("limit_exceeded", message, node.id))
+        return
+    scope = gather(tree, run, node, cursor.value)
+    if node.work is None or node.input_contract is not None:
+        tree.value(run, cursor.value)
+
+    cursor.steps += 1
+    cursor.step = tree.root.last_seq + 1
+    cursor.input = cursor.value
+    started = tree.record(run, "step.started", ref=cursor.value)
+    try:
+        if node.counts_visits:
+            _count_visit(run, node)
+            add_step(scope, run)
+        if "input" in node.templates:
+            scope["input"] = evaluate(node, "input", scope)
+            cursor.input = tree.keep(started, build(scope["input"], "The step's input"))
+        if node.input_contract is not None:
+            enforce(node.input_contract, tree.value(run, cursor.input), "The step's input")
+        HANDLERS[node.kind](tree, run, node, scope, started)
+    except StepError as error:
+        fail_step(tree, run, error.failure)
+
+
+def _count_visit(run: Run, node: PlannedNode) -> None:
+    visit = run.cursor.visits[node.id] = run.cursor.visits.get(node.id, 0) + 1
+    most = node.model.max_visits
+    if most is not None and visit > most:
+        raise StepError("max_visits", f'Node "{node.id}" has had all {most} of its visits.')
+
+
+def _continue_later(tree: Tree, run: Run) -> None:
+    cursor, graph = run.cursor, run.graph
+    run.work = Work(
+        run.id,
+        run.root_id,
+        graph.plan.version_id,
+        graph.path,
+        cursor.node,
+        cursor.step,
+        cursor.input,
+        "timer",
+        run.priority,
+        0,
+        0,
+        due_at=tree.facts.now,
+    )

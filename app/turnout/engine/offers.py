@@ -1,0 +1,107 @@
+"""Work nodes, up to the claim: putting a step on offer, and leasing it to a claimant."""
+
+from msgspec import Struct
+
+from turnout.definition.lanes import Capabilities
+from turnout.definition.models import ScriptNode
+from turnout.definition.plan import PlannedNode, WorkPolicy
+from turnout.engine.facts import BriefOf, Facts, Need, ValueAt
+from turnout.engine.scope import Scope, build, evaluate
+from turnout.engine.state import Entry, Run, Work
+from turnout.engine.tree import Tree
+from turnout.values import Json, Value
+
+
+class Claimant(Struct, frozen=True, gc=False):
+    """Who asks for work. `key` lets a repeated request find the claims that the first one made."""
+
+    worker: str
+    capabilities: Capabilities
+    lease_seconds: float | None = None
+    key: str | None = None
+
+
+class Assignment(Struct, gc=False):
+    """Work, with all that it takes to do it."""
+
+    work: Work
+    node: PlannedNode
+    input: Value
+    brief: Value | None
+
+
+def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
+    if node.has_brief:
+        brief = build(_brief(node, scope), "The step's prompt or environment")
+        started.brief = brief.text
+        tree.facts.known[BriefOf(run.id, started.seq)] = brief
+    run.cursor.phase = "work"
+    offer(tree, run, node)
+
+
+def offer(tree: Tree, run: Run, node: PlannedNode) -> None:
+    """Put the run's step on offer, with all of its attempts before it."""
+    policy, cursor, graph = policy_of(node), run.cursor, run.graph
+    run.work = Work(
+        run.id,
+        run.root_id,
+        graph.plan.version_id,
+        graph.path,
+        node.id,
+        cursor.step,
+        cursor.input,
+        "ready",
+        run.priority + policy.priority,
+        0,
+        0,
+        policy.lane_id,
+    )
+    make_ready(tree, run, run.work)
+
+
+def make_ready(tree: Tree, run: Run, work: Work) -> None:
+    work.state = "ready"
+    work.turn = tree.facts.next_turn()
+    work.due_at = None
+    tree.changed[run.id] = run
+    tree.offered.append(work)
+
+
+def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> None:
+    policy = policy_of(node)
+    work.state = "claimed"
+    work.attempt += 1
+    work.worker = claimant.worker
+    work.token = facts.new_token()
+    work.claim_key = claimant.key
+    work.claimed_at = facts.now
+    # A worker stops its own code at the timeout, and knows better than the sweeper what became of it.
+    work.cutoff = facts.now + policy.timeout if policy.timeout and policy.lease else None
+    renew(facts, work, claimant.lease_seconds or policy.lease)
+
+
+def renew(facts: Facts, work: Work, seconds: float | None) -> None:
+    work.lease_seconds = seconds or work.lease_seconds
+    work.lease_until = facts.now + (work.lease_seconds or 0)
+    work.due_at = min(work.lease_until, work.cutoff or work.lease_until)
+
+
+def payloads(work: Work, node: PlannedNode) -> list[Need[Value]]:
+    input = ValueAt(work.run_id, work.input_seq)
+    return [input, BriefOf(work.run_id, work.step)] if node.has_brief else [input]
+
+
+def assignment(facts: Facts, work: Work, node: PlannedNode) -> Assignment:
+    brief = facts.get(BriefOf(work.run_id, work.step)) if node.has_brief else None
+    return Assignment(work, node, facts.get(ValueAt(work.run_id, work.input_seq)), brief)
+
+
+def policy_of(node: PlannedNode) -> WorkPolicy:
+    assert node.work is not None
+    return node.work
+
+
+def _brief(node: PlannedNode, scope: Scope) -> Json:
+    if isinstance(node.model, ScriptNode):
+        return {"env": {name: evaluate(node, f"env.{name}", scope, as_text=True) for name in node.model.env}}
+    return {"prompt": evaluate(node, "prompt", scope, as_text=True)}

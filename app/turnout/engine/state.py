@@ -1,0 +1,157 @@
+"""The records that the engine changes and the store keeps."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from turnout.definition.plan import PlannedGraph, PlannedNode
+from turnout.wire import Failure, Progress, RunStatus, Usage
+
+Phase = Literal["start", "enter", "work", "children"]
+WorkState = Literal["ready", "claimed", "delayed", "timer", "stopping"]
+
+
+class Fan(Struct, omit_defaults=True):
+    """The counters of a step that has children."""
+
+    total: int
+    started: int = 0
+    running: int = 0
+    completed: int = 0
+    failed: int = 0
+    output_size: int = 0
+    failure: Failure | None = None
+    resume_from: int | None = None  # after a retry: the position from which ended children may need reopening
+
+    def progress(self) -> Progress:
+        return Progress(self.total, self.running, self.completed, self.failed)
+
+
+class Cursor(Struct, omit_defaults=True):
+    """Where a run stands. Values are named by the seq of the history entry that holds them."""
+
+    node: str
+    value: int  # what the previous node gave
+    phase: Phase = "enter"
+    step: int = 0  # 0 until the node is entered
+    input: int = 0
+    steps: int = 0
+    visits: dict[str, int] = {}  # only for nodes that limit or read their visits
+    outputs: dict[str, int] = {}  # only for nodes that an expression names
+    fan: Fan | None = None
+    error: Failure | None = None  # the step has failed, and that is yet to be routed
+    step_limit: int = 0  # on a root, raised by a retry
+
+
+class Work(Struct, omit_defaults=True, gc=False):
+    """What a run waits for: someone to do its step, or a time."""
+
+    run_id: str
+    root_id: str
+    version_id: int
+    graph: str
+    node: str
+    step: int
+    input_seq: int
+    state: WorkState
+    priority: int
+    turn: int
+    attempt: int
+    lane: int | None = None
+    due_at: float | None = None
+    worker: str | None = None
+    token: str | None = None
+    claim_key: str | None = None
+    claimed_at: float | None = None
+    lease_seconds: float | None = None
+    lease_until: float | None = None
+    cutoff: float | None = None
+    last_error: str | None = None
+
+    @property
+    def id(self) -> str:
+        return step_id(self.run_id, self.step)
+
+
+class Origin(Struct, frozen=True, gc=False):
+    """How a root run was asked for. `labels` is JSON text."""
+
+    key: str | None = None
+    request_hash: str | None = None
+    started_by: str | None = None
+    labels: str | None = None
+
+
+NO_ORIGIN = Origin()
+
+
+class Run(Struct, eq=False):
+    id: str
+    root_id: str
+    graph: PlannedGraph
+    cursor: Cursor
+    status: RunStatus
+    priority: int
+    input_seq: int
+    created_at: float
+    last_seq: int = 0
+    output_seq: int | None = None
+    ended_at: float | None = None
+    error: Failure | None = None
+    parent_id: str | None = None
+    parent_step: int | None = None
+    position: int | None = None
+    ancestors: list[str] | None = None
+    origin: Origin = NO_ORIGIN
+    work: Work | None = None
+
+    @property
+    def node(self) -> PlannedNode:
+        return self.graph.nodes[self.cursor.node]
+
+
+class EndedAttempt(Struct, omit_defaults=True, gc=False):
+    """`token` and `result` are hashes, kept to recognise a repeated submission."""
+
+    number: int
+    worker: str
+    started_at: float
+    token: str
+    status: Literal["completed", "failed", "cancelled"] = "completed"
+    result: str | None = None
+    usage: Usage | None = None
+    log: str | None = None
+
+
+class Detail(Struct, omit_defaults=True):
+    attempt: EndedAttempt | None = None
+    error: Failure | None = None
+    retry_at: float | None = None
+    children: Progress | None = None
+    by: str | None = None
+
+
+class Entry(Struct, omit_defaults=True, gc=False):
+    """One row of history. `value`, `brief` and `detail` are JSON text."""
+
+    run_id: str
+    root_id: str
+    seq: int
+    type: str
+    step: int | None = None
+    node: str | None = None
+    ref: int | None = None
+    value: str | None = None
+    detail: str | None = None
+    brief: str | None = None
+
+
+class StepError(Exception):
+    """The step cannot go on. Its run follows `on_failure`, or fails."""
+
+    def __init__(self, code: str, message: str, details: object = None) -> None:
+        self.failure = Failure(code, message, None, details)
+
+
+def step_id(run_id: str, step: int) -> str:
+    return f"{run_id}.{step}"

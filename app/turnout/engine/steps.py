@@ -1,0 +1,115 @@
+"""How runs open and end, and how a step's result or failure moves the cursor."""
+
+import msgspec
+
+from turnout import values
+from turnout.definition.plan import PlannedGraph, PlannedNode
+from turnout.engine.facts import Facts
+from turnout.engine.scope import Scope, build, enforce, evaluate
+from turnout.engine.state import NO_ORIGIN, Cursor, Detail, Origin, Run, StepError
+from turnout.engine.tree import Tree
+from turnout.values import Value
+from turnout.wire import Failure, RunStatus
+
+
+def start_root(
+    facts: Facts, id: str, graph: PlannedGraph, input: Value, priority: int = 0, origin: Origin = NO_ORIGIN
+) -> Tree:
+    """The caller has checked the input against the workflow's contract."""
+    run = Run(id, id, graph, Cursor(graph.first, 0), "running", priority, 0, facts.now, origin=origin)
+    tree = Tree(facts, run)
+    open_run(tree, run, input)
+    return tree
+
+
+def open_run(tree: Tree, run: Run, input: Value) -> None:
+    tree.runs[run.id] = run
+    run.input_seq = run.cursor.value = tree.keep(tree.record(run, "run.started"), input)
+    tree.schedule(run)
+
+
+def complete_step(
+    tree: Tree,
+    run: Run,
+    node: PlannedNode,
+    result: Value | None,
+    scope: Scope,
+    detail: Detail | None = None,
+    chosen: str | None = None,
+) -> None:
+    """Route a result that has met its contract. No `result` means that the step passes its input on."""
+    cursor = run.cursor
+    output = tree.value(run, cursor.input) if result is None else result
+    route = chosen or node.model.next
+    following = route[output.data["outcome"]] if isinstance(route, dict) else route
+    if "output" in node.templates:
+        try:
+            output = result = build(evaluate(node, "output", {**scope, "output": output.data}), "The step's output")
+        except StepError as error:
+            fail_step(tree, run, error.failure, detail)
+            return
+
+    entry = tree.record(run, "step.completed", detail, ref=cursor.input)
+    seq = cursor.input if result is None else tree.keep(entry, result)
+    if node.keeps_output:
+        cursor.outputs[node.id] = seq
+    if following is not None:
+        _move(tree, run, following, seq)
+        return
+    try:
+        enforce(run.graph.output_contract, output, "The workflow's output")
+    except StepError as error:
+        end_run(tree, run, "failed", _placed(error.failure, run))
+    else:
+        run.output_seq = seq
+        end_run(tree, run, "completed")
+
+
+def fail_step(tree: Tree, run: Run, failure: Failure, detail: Detail | None = None) -> None:
+    detail = detail or Detail()
+    run.cursor.error = detail.error = _placed(failure, run)
+    run.work = None
+    tree.record(run, "step.failed", detail)
+    tree.schedule(run)
+
+
+def route_failure(tree: Tree, run: Run, failure: Failure) -> None:
+    """Hand a failed step to its `on_failure` node, or fail the run."""
+    routes = run.node.model.on_failure
+    handler = routes.get(failure.code, routes.get("default")) if isinstance(routes, dict) else routes
+    if handler is None:
+        end_run(tree, run, "failed", failure)
+        return
+    error = {"code": failure.code, "message": failure.message, "details": failure.details}
+    try:
+        report = build({"input": tree.value(run, run.cursor.input).data, "error": error}, "The failure's report")
+    except StepError:
+        end_run(tree, run, "failed", failure)
+    else:
+        _move(tree, run, handler, tree.keep(tree.record(run, "step.rerouted"), report))
+
+
+def end_run(tree: Tree, run: Run, status: RunStatus, error: Failure | None = None, by: str | None = None) -> None:
+    """The run stays on the agenda until its parent has been told."""
+    run.status = status
+    run.error = error
+    run.ended_at = tree.facts.now
+    run.work = None
+    run.cursor.error = None
+    tree.record(run, f"run.{status}", Detail(error=error, by=by) if error or by else None)
+    if run.parent_id is not None:
+        tree.schedule(run)
+
+
+def _move(tree: Tree, run: Run, node: str, value: int) -> None:
+    cursor = run.cursor
+    cursor.node = node
+    cursor.value = value
+    cursor.phase = "enter"
+    cursor.step = cursor.input = 0
+    cursor.fan = cursor.error = None
+    tree.schedule(run)
+
+
+def _placed(failure: Failure, run: Run) -> Failure:
+    return msgspec.structs.replace(failure, message=values.clean(failure.message), node=run.cursor.node)

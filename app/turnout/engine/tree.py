@@ -1,0 +1,58 @@
+"""The part of one tree that a transaction has in hand, and what it has changed."""
+
+from turnout import values
+from turnout.engine.facts import Facts, ValueAt
+from turnout.engine.state import Detail, Entry, Run, Work
+from turnout.values import Value
+
+
+class Tree:
+    """Every run in hand has its ancestors in hand too."""
+
+    __slots__ = ("agenda", "changed", "entries", "facts", "items", "offered", "revoked", "root", "runs", "stopping")
+
+    def __init__(self, facts: Facts, root: Run) -> None:
+        self.facts = facts
+        self.root = root
+        self.runs = {root.id: root}
+        self.agenda: dict[str, Run] = {}  # runs that can move without anyone's help
+        self.changed: dict[str, Run] = {}
+        self.entries: list[Entry] = []
+        self.items: dict[tuple[str, int], list[Value]] = {}  # of the fan-outs begun here, by run and step
+        self.offered: list[Work] = []
+        self.stopping: list[str] = []  # runs with more live descendants than were in hand to cancel
+        self.revoked = False  # whether a live claim was taken from its holder
+
+    def schedule(self, run: Run) -> None:
+        self.agenda[run.id] = self.changed[run.id] = run
+
+    def value(self, run: Run, seq: int) -> Value:
+        return self.facts.get(ValueAt(run.id, seq))
+
+    def record(self, run: Run, type: str, detail: Detail | None = None, ref: int | None = None) -> Entry:
+        root = self.root
+        root.last_seq += 1
+        self.changed[run.id] = run
+        self.changed[root.id] = root
+        step = run.cursor.step or None
+        entry = Entry(run.id, root.id, root.last_seq, type, step, run.cursor.node if step else None, ref)
+        if detail is not None:
+            entry.detail = values.dumps(detail)
+        self.entries.append(entry)
+        return entry
+
+    def keep(self, entry: Entry, value: Value) -> int:
+        """Store a value with an entry, and give the seq that names it."""
+        entry.value = value.text
+        entry.ref = entry.seq
+        self.facts.known[ValueAt(entry.run_id, entry.seq)] = value
+        return entry.seq
+
+    def unstarted_items(self) -> list[tuple[str, int, int, Value]]:
+        """The items that a later transaction may need, each with its run, step and position."""
+        return [
+            (run_id, step, position, items[position])
+            for (run_id, step), items in self.items.items()
+            if (cursor := self.runs[run_id].cursor).step == step and cursor.fan is not None
+            for position in range(cursor.fan.started, len(items))
+        ]

@@ -1,0 +1,161 @@
+-- JSON that users gave is stored as text: jsonb would reorder keys and refuse \u0000.
+-- Runs, work and history have no foreign keys. One transaction writes a tree's rows together,
+-- and a key check on each row would cost about as much as the write.
+
+-- Every lease, retry and timer reads this clock. Tests replace it to move time.
+CREATE FUNCTION clock() RETURNS timestamptz LANGUAGE sql VOLATILE AS 'SELECT clock_timestamp()';
+
+CREATE TABLE tokens (
+    id uuid PRIMARY KEY,
+    hash bytea NOT NULL UNIQUE,
+    owner text NOT NULL,
+    roles text[] NOT NULL,
+    queues text[],
+    created_at timestamptz NOT NULL DEFAULT clock(),
+    revoked_at timestamptz
+);
+
+CREATE TABLE workflows (
+    id uuid PRIMARY KEY,
+    name text NOT NULL UNIQUE,
+    title text,
+    description text,
+    latest integer NOT NULL DEFAULT 0,
+    created_at timestamptz NOT NULL DEFAULT clock(),
+    updated_at timestamptz NOT NULL DEFAULT clock()
+);
+
+CREATE TABLE versions (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    workflow_id uuid NOT NULL REFERENCES workflows,
+    version integer NOT NULL,
+    definition text NOT NULL,
+    pins jsonb NOT NULL, -- each child reference as written, to the id of its version
+    published_by text NOT NULL,
+    published_at timestamptz NOT NULL DEFAULT clock(),
+    UNIQUE (workflow_id, version)
+);
+
+-- Each distinct queue and set of requirements. The id is a hash of the other fields.
+-- Numbers commit in order, so the highest one tells a process whether its copy of this table is whole.
+CREATE TABLE lanes (
+    id bigint PRIMARY KEY,
+    number bigint GENERATED ALWAYS AS IDENTITY UNIQUE,
+    kind text NOT NULL,
+    queue text NOT NULL,
+    task text,
+    tools text[] NOT NULL,
+    skills text[] NOT NULL,
+    fresh boolean NOT NULL
+);
+
+-- Live `turnout worker` processes, so that a waiting run can say whether anyone serves it.
+CREATE TABLE workers (
+    name text PRIMARY KEY,
+    capabilities text NOT NULL,
+    concurrency integer NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+
+-- The spare room in each page lets a step update its run without touching an index.
+CREATE TABLE runs (
+    id uuid PRIMARY KEY,
+    number bigint GENERATED ALWAYS AS IDENTITY,
+    root_id uuid NOT NULL,
+    parent_id uuid,
+    parent_step integer,
+    position integer,
+    ancestors uuid[], -- from the root down to the parent
+    workflow_id uuid NOT NULL,
+    version_id bigint NOT NULL,
+    graph text NOT NULL, -- '' for the workflow itself, else the path of an inline body
+    status text NOT NULL,
+    priority integer NOT NULL,
+    input_seq integer NOT NULL, -- the history entries that hold the input and the output
+    output_seq integer,
+    last_seq integer NOT NULL, -- on a root: the tree's newest history entry
+    created_at timestamptz NOT NULL,
+    ended_at timestamptz,
+    cursor text NOT NULL,
+    error text,
+    key text,
+    request_hash text,
+    started_by uuid,
+    labels jsonb,
+    CONSTRAINT runs_state CHECK (CASE status
+        WHEN 'running' THEN ended_at IS NULL
+        WHEN 'completed' THEN ended_at IS NOT NULL AND output_seq IS NOT NULL
+        WHEN 'failed' THEN ended_at IS NOT NULL AND error IS NOT NULL
+        WHEN 'cancelled' THEN ended_at IS NOT NULL
+        ELSE false END)
+) WITH (fillfactor = 80);
+CREATE UNIQUE INDEX runs_children ON runs (parent_id, parent_step, position) WHERE parent_id IS NOT NULL;
+CREATE UNIQUE INDEX runs_key ON runs (key, workflow_id) WHERE key IS NOT NULL;
+CREATE INDEX runs_roots ON runs (number) WHERE parent_id IS NULL;
+CREATE INDEX runs_by_workflow ON runs (workflow_id, number) WHERE parent_id IS NULL;
+CREATE INDEX runs_by_status ON runs (status, number) WHERE parent_id IS NULL AND status <> 'completed';
+CREATE INDEX runs_by_label ON runs USING gin (labels jsonb_path_ops) WHERE labels IS NOT NULL;
+
+-- Append-only, and the only home of payloads. A step is known by the seq of its step.started entry.
+CREATE TABLE history (
+    run_id uuid NOT NULL,
+    root_id uuid NOT NULL,
+    at timestamptz NOT NULL,
+    seq integer NOT NULL,
+    step integer,
+    ref integer, -- the entry of this run that holds this entry's value
+    type text NOT NULL,
+    node text,
+    value text,
+    brief text, -- the step's rendered prompt or environment
+    detail text,
+    PRIMARY KEY (run_id, seq)
+);
+CREATE INDEX history_of_descendants ON history (root_id, seq) WHERE run_id <> root_id;
+
+-- A map's items that its first transaction did not start.
+CREATE TABLE items (
+    run_id uuid NOT NULL,
+    step integer NOT NULL,
+    position integer NOT NULL,
+    value text NOT NULL,
+    PRIMARY KEY (run_id, step, position)
+);
+
+-- What each unfinished run waits for, unless that is only its children.
+CREATE TABLE work (
+    run_id uuid PRIMARY KEY,
+    root_id uuid NOT NULL,
+    version_id bigint NOT NULL,
+    lane bigint,
+    turn bigint NOT NULL, -- order within a priority
+    due_at timestamptz, -- when the sweeper must look at this row
+    claimed_at timestamptz,
+    lease_until timestamptz,
+    cutoff timestamptz, -- no renewal carries the attempt past this
+    lease_seconds double precision,
+    step integer NOT NULL,
+    input_seq integer NOT NULL,
+    priority integer NOT NULL,
+    attempt integer NOT NULL,
+    state text NOT NULL,
+    graph text NOT NULL,
+    node text NOT NULL,
+    worker text,
+    token text,
+    claim_key text,
+    last_error text,
+    CONSTRAINT work_state CHECK (CASE state
+        WHEN 'ready' THEN lane IS NOT NULL AND token IS NULL
+        WHEN 'claimed' THEN lane IS NOT NULL AND token IS NOT NULL AND due_at IS NOT NULL
+        WHEN 'delayed' THEN lane IS NOT NULL AND token IS NULL AND due_at IS NOT NULL
+        WHEN 'timer' THEN lane IS NULL AND due_at IS NOT NULL
+        WHEN 'stopping' THEN due_at IS NOT NULL
+        ELSE false END)
+) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
+CREATE INDEX work_ready ON work (lane, priority DESC, turn) WHERE state = 'ready';
+CREATE INDEX work_by_root ON work (root_id, state, priority DESC, turn);
+CREATE INDEX work_due ON work (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX work_by_claim_key ON work (claim_key) WHERE claim_key IS NOT NULL;
+
+CREATE INDEX jobs_waiting ON procrastinate_jobs (queue_name) WHERE status = 'todo';

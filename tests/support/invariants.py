@@ -1,0 +1,41 @@
+"""What must hold in the database at every commit. It is checked after every test that has one."""
+
+import psycopg
+
+VIOLATIONS = {
+    "an unfinished run has neither work nor a live child": """
+        SELECT id FROM runs r WHERE ended_at IS NULL
+        AND NOT EXISTS (SELECT FROM work WHERE run_id = r.id)
+        AND NOT EXISTS (SELECT FROM runs c WHERE c.parent_id = r.id AND c.ended_at IS NULL)""",
+    "an ended run has work": """
+        SELECT run_id FROM work WHERE NOT EXISTS (SELECT FROM runs WHERE id = run_id AND ended_at IS NULL)""",
+    "work is on offer under an ended ancestor": """
+        SELECT w.run_id FROM work w JOIN runs r ON r.id = w.run_id JOIN runs a ON a.id = ANY (r.ancestors)
+        WHERE a.ended_at IS NOT NULL AND w.state <> 'stopping'""",
+    "a claim would outlive its lease unseen": """
+        SELECT run_id FROM work WHERE state = 'claimed' AND (due_at IS NULL OR lease_until IS NULL)""",
+    "one token ended two attempts": """
+        SELECT substring(detail FROM '"token":"([0-9a-f]+)"') AS token FROM history
+        WHERE detail LIKE '%"token":%' GROUP BY 1 HAVING count(*) > 1""",
+    "a step has two accepted results": """
+        SELECT run_id, step FROM history WHERE type IN ('step.completed', 'run.retried')
+        GROUP BY 1, 2
+        HAVING count(*) FILTER (WHERE type = 'step.completed') > 1 + count(*) FILTER (WHERE type = 'run.retried')""",
+    "a fan-out's slots in use differ from its live children": """
+        SELECT id FROM runs r WHERE ended_at IS NULL AND cursor LIKE '%"fan":%'
+        AND NOT EXISTS (SELECT FROM work WHERE root_id = r.root_id AND state = 'stopping')
+        AND coalesce(substring(cursor FROM '"running":([0-9]+)')::int, 0)
+            <> (SELECT count(*) FROM runs c WHERE c.parent_id = r.id AND c.ended_at IS NULL)""",
+    "a tree's history has a gap or a repeat": """
+        SELECT root_id FROM history GROUP BY 1
+        HAVING count(DISTINCT seq) <> count(*) OR max(seq) <> count(*)
+            OR max(seq) <> (SELECT last_seq FROM runs WHERE id = history.root_id)""",
+}
+
+
+def check(url):
+    with psycopg.connect(url, options="-c search_path=turnout -c jit=off") as connection:
+        connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        for violation, query in VIOLATIONS.items():
+            rows = connection.execute(query).fetchmany(3)
+            assert not rows, f"{violation}: {rows}"
