@@ -1,0 +1,37 @@
+"""The environment that a child process inherits."""
+
+import os
+from collections.abc import Mapping
+
+_SECRET_PREFIX = "TURNOUT_SECRET_"
+_WITHHELD = frozenset(
+    {
+        "TURNOUT_DATABASE_URL",
+        "TURNOUT_TOKEN",
+        "TURNOUT_ADMIN_TOKEN",
+        # libpq completes a database URL from these, so they are part of it.
+        "PGDATABASE",
+        "PGHOST",
+        "PGHOSTADDR",
+        "PGPASSFILE",
+        "PGPASSWORD",
+        "PGPORT",
+        "PGSERVICE",
+        "PGSERVICEFILE",
+        "PGSSLCERT",
+        "PGSSLKEY",
+        "PGSSLPASSWORD",
+        "PGUSER",
+    }
+)
+
+
+def child_environment(extra: Mapping[str, str]) -> dict[str, str]:
+    """This process's environment without Turnout's secrets, and then `extra`, which is not filtered."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _WITHHELD and not name.startswith(_SECRET_PREFIX)
+    }
+    inherited.update(extra)
+    return inherited

@@ -1,0 +1,148 @@
+"""Python functions that `task` nodes call."""
+
+import inspect
+import threading
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from turnout import limits
+from turnout.errors import Invalid
+from turnout.values import clean
+
+if TYPE_CHECKING:
+    import asyncio
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Task:
+    """A function, and how to call it. `input` is the parameter that takes the node's input, if any."""
+
+    __slots__ = ("function", "input", "is_async", "name", "signature", "takes_ctx")
+
+    def __init__(self, name: str, function: Callable[..., Any]) -> None:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise Invalid("invalid_task", f'Task "{name}" is a generator. Return a list instead.')
+        self.name = name
+        self.function = function
+        self.is_async = inspect.iscoroutinefunction(function)
+        self.signature = inspect.signature(function)
+        parameters = self.signature.parameters
+        self.takes_ctx = "ctx" in parameters
+        self.input = next((p for p in parameters.values() if p.name != "ctx"), None)
+        try:
+            self.signature.bind(*[None] if self.input else [], **{"ctx": None} if self.takes_ctx else {})
+        except TypeError:
+            raise Invalid(
+                "invalid_task",
+                f'Task "{name}" cannot take ({", ".join(parameters)}). A task takes the whole input as its '
+                "first parameter, and may also take `ctx`. Any other parameter needs a default.",
+            ) from None
+
+    def call(self, input: object, ctx: "TaskContext") -> Any:
+        if self.input is None:
+            return self.function(ctx=ctx) if self.takes_ctx else self.function()
+        return self.function(input, ctx=ctx) if self.takes_ctx else self.function(input)
+
+
+_registry: dict[str, Task] = {}
+
+
+@overload
+def task(function: Function, /) -> Function: ...
+@overload
+def task(*, name: str | None = None) -> Callable[[Function], Function]: ...
+def task(
+    function: Function | None = None, /, *, name: str | None = None
+) -> Function | Callable[[Function], Function]:
+    """Let `task` nodes call this function, by `name` or else by its own. The function is not changed."""
+
+    def register(function: Function) -> Function:
+        if not callable(function):
+            raise Invalid(
+                "invalid_task", f"@task goes on a function. To name one, use @task(name={function!r})."
+            )
+        new = Task(name or function.__name__, function)
+        old = _registry.get(new.name)
+        if old and not _same_definition(old.function, function):
+            raise Invalid(
+                "duplicate_task",
+                f'Two functions are registered as task "{new.name}": {_place(old.function)} and '
+                f"{_place(function)}. Give one of them another name with @task(name=...).",
+            )
+        _registry[new.name] = new
+        return function
+
+    return register if function is None else register(function)
+
+
+def registered() -> Mapping[str, Task]:
+    return MappingProxyType(_registry)
+
+
+def _place(function: Callable[..., Any]) -> str:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return f"{code.co_filename}:{code.co_firstlineno}" if code else repr(function)
+
+
+def _same_definition(old: Callable[..., Any], new: Callable[..., Any]) -> bool:
+    """A module loaded twice compiles its functions twice; closures of one factory share their code."""
+    old_code, new_code = (getattr(inspect.unwrap(function), "__code__", None) for function in (old, new))
+    return old == new or (old_code is not new_code and _place(old) == _place(new))
+
+
+_LOG_HEAD = limits.LOG_CHARS // 4
+_LOG_TAIL = limits.LOG_CHARS - _LOG_HEAD - 64  # leaves room for the line that says what was cut
+# Shared, because most contexts never log and must cost nothing to make.
+_log_lock = threading.RLock()
+
+
+class TaskContext:
+    """One attempt at a step.
+
+    `step_id` is the same on every attempt, so it serves as an idempotency key. `cancelled` turns true
+    when the attempt is cancelled, times out or loses its lease. A thread cannot be killed, so a long
+    sync task should check it and return; `lingering` is the worker's way to wait for that.
+    """
+
+    __slots__ = ("_kept", "_log", "_written", "attempt", "cancelled", "lingering", "run_id", "step_id")
+
+    def __init__(self, run_id: str, step_id: str, attempt: int) -> None:
+        self.run_id = run_id
+        self.step_id = step_id
+        self.attempt = attempt
+        self.cancelled = False
+        self.lingering: asyncio.Future[None] | None = None
+        self._log: list[str] = []
+        self._kept = self._written = 0
+
+    def log(self, text: object) -> None:
+        """Add a line to the attempt's log. A long log keeps its start and its end."""
+        self.write(f"{text}\n")
+
+    def write(self, text: str) -> None:
+        """Add text to the log, with no newline after it."""
+        if not isinstance(text, str):
+            raise TypeError(f"write() takes a str, not {type(text).__name__}")
+        if not text:
+            return
+        with _log_lock:
+            self._log.append(text)
+            self._written += len(text)
+            self._kept += len(text)
+            if self._kept > 2 * limits.LOG_CHARS:
+                whole = "".join(self._log)
+                self._log = [whole[:_LOG_HEAD], whole[-_LOG_TAIL:]]
+                self._kept = _LOG_HEAD + _LOG_TAIL
+
+    def logged(self) -> str | None:
+        """The log in a form that can be stored, or None if nothing was logged."""
+        if not self._written:
+            return None
+        with _log_lock:
+            text, written = "".join(self._log), self._written
+        if written > limits.LOG_CHARS:
+            cut = written - _LOG_HEAD - _LOG_TAIL
+            text = f"{text[:_LOG_HEAD]}\n[{cut} characters cut]\n{text[-_LOG_TAIL:]}"
+        return clean(text, limits.LOG_CHARS)

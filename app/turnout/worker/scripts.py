@@ -1,0 +1,94 @@
+"""Run a `script` node."""
+
+import shutil
+import signal
+import sys
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from turnout import limits, values
+from turnout.definition.models import ScriptNode
+from turnout.errors import Invalid, TooLarge
+from turnout.processes import CannotStart, Finished, OutputTooLarge, child_environment, run_process
+from turnout.tasks import TaskContext
+from turnout.values import Json, Value
+from turnout.worker.attempts import StepFailed, refused_result
+
+_OUTPUT = "The script's output"
+_QUOTED_STDOUT_BYTES = 200
+_QUOTED_STDERR_CHARS = 2_000
+
+
+async def run_script(
+    node: ScriptNode, input: Value, env: Mapping[str, str], workdir: Path, ctx: TaskContext
+) -> Value:
+    """The node's result, or `StepFailed`. `env` is the node's own, already rendered."""
+    provided = {
+        "TURNOUT_RUN_ID": str(ctx.run_id),
+        "TURNOUT_STEP_ID": str(ctx.step_id),
+        "TURNOUT_ATTEMPT": str(ctx.attempt),
+        "TURNOUT_PYTHON": sys.executable,
+    }
+    try:
+        finished = await run_process(
+            [_bash(), "-c", node.command, "bash"] if isinstance(node.command, str) else node.command,
+            # Without the newline, the shell's `read` reports a failure.
+            stdin=f"{input.text}\n".encode(),
+            env=child_environment({**provided, **env}),
+            cwd=workdir / node.cwd if node.cwd else workdir,
+            stdout_limit=limits.SUBMITTED_VALUE_BYTES,
+            on_stderr=ctx.write,
+        )
+        return values.submitted(_capture(node, finished, stderr=ctx.logged() or ""), _OUTPUT)
+    except CannotStart as error:
+        raise StepFailed("script_exit", str(error), {"exit_code": None}) from None
+    except OutputTooLarge:
+        raise refused_result(values.refuse_size(_OUTPUT, limits.SUBMITTED_VALUE_BYTES)) from None
+    except (Invalid, TooLarge) as refusal:
+        raise refused_result(refusal) from None
+
+
+@cache
+def _bash() -> str:
+    """Found on the worker's PATH, so that a node may set a PATH of its own."""
+    return shutil.which("bash") or "bash"
+
+
+def _capture(node: ScriptNode, finished: Finished, stderr: str) -> Json:
+    if node.capture == "status":
+        return {
+            "outcome": "pass" if finished.exit_code == 0 else "fail",
+            "exit_code": finished.exit_code,
+            "stdout": finished.stdout.decode(errors="replace"),
+            "stderr": stderr,
+        }
+    if finished.exit_code != 0:
+        raise _exit_failure(finished.exit_code, stderr)
+    if node.capture == "text":
+        return finished.stdout.decode(errors="replace")
+    try:
+        return values.parse(finished.stdout, _OUTPUT)
+    except Invalid as refusal:
+        raise _not_json(refusal, finished.stdout) from None
+
+
+def _exit_failure(exit_code: int, stderr: str) -> StepFailed:
+    if exit_code < 0:
+        message = f"The script was ended by signal {-exit_code} ({signal.strsignal(-exit_code)})."
+    else:
+        message = f"The script exited with code {exit_code}."
+    if tail := stderr.strip()[-_QUOTED_STDERR_CHARS:]:
+        message += f" Its stderr ends with:\n{tail}"
+    return StepFailed("script_exit", message, {"exit_code": exit_code})
+
+
+def _not_json(refusal: Invalid, stdout: bytes) -> StepFailed:
+    if printed := stdout.strip():
+        quoted = values.dumps(printed[:_QUOTED_STDOUT_BYTES].decode(errors="replace"))
+        more = " and more" if len(printed) > _QUOTED_STDOUT_BYTES else ""
+        cause = f"{refusal.message} It printed {quoted}{more}."
+    else:
+        cause = "The script printed nothing."
+    advice = "Print one JSON value and send logs to stderr, or set `capture: text`."
+    return StepFailed("contract", f"{cause} {advice}", retryable=False)
