@@ -10,6 +10,9 @@ import uvloop
 from tests.support.groups import STUBBORN, group_in, is_alive
 from turnout.processes import CannotStart, OutputTooLarge, child_environment, run_process
 
+REGROUPED = "timeout 300 bash -c 'echo $PPID > group.new; mv group.new group; sleep 300'; true"
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and GNU timeout")
+
 
 @pytest.fixture(params=[asyncio.run, uvloop.run], ids=["asyncio", "uvloop"])
 def on_loop(request):
@@ -69,6 +72,16 @@ def test_cancelling_kills_the_whole_group(on_loop, tmp_path):
         await until(lambda: not is_alive(group))
 
     on_loop(scenario())
+
+
+@linux_only
+async def test_cancelling_also_kills_a_child_that_made_a_group_of_its_own(tmp_path):
+    running = asyncio.create_task(run(REGROUPED, cwd=tmp_path))
+    group = await until(lambda: group_in(tmp_path))
+    assert is_alive(group)
+    running.cancel()
+    await asyncio.wait([running])
+    await until(lambda: not is_alive(group))
 
 
 def test_passing_the_output_limit_kills_the_whole_group(on_loop, tmp_path):
@@ -159,20 +172,24 @@ asyncio.run(main())
 """
 
 
+FORK = "if os.fork() == 0: sys.stdin.read(); os._exit(0)"
+KILL_GUARD = "running._guard._process.kill(); running._guard._process.wait(); await run('true')"
+
+
 @pytest.mark.parametrize(
-    "then",
+    ("script", "then"),
     [
-        "pass",
-        "if os.fork() == 0: sys.stdin.read(); os._exit(0)",
-        "running._guard._process.kill(); running._guard._process.wait(); await run('true')",
+        pytest.param(STUBBORN, "pass", id="alone"),
+        pytest.param(STUBBORN, FORK, id="with a fork that lives on"),
+        pytest.param(STUBBORN, KILL_GUARD, id="after its first guard was killed"),
+        pytest.param(REGROUPED, "pass", id="with groups that the scripts made", marks=linux_only),
     ],
-    ids=["alone", "with a fork that lives on", "after its first guard was killed"],
 )
-async def test_kill_9_of_the_parent_kills_every_group(tmp_path, then):
+async def test_kill_9_of_the_parent_kills_every_group(tmp_path, script, then):
     folders = [tmp_path / "a", tmp_path / "b"]
     for folder in folders:
         folder.mkdir()
-    argv = [sys.executable, "-c", PARENT.format(then=then), STUBBORN]
+    argv = [sys.executable, "-c", PARENT.format(then=then), script]
     with subprocess.Popen(argv, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
         try:
             assert parent.stdout.readline() == b"ready\n"

@@ -1,9 +1,11 @@
-"""One small process that kills this process's child groups when this process dies, however it dies."""
+"""Killing children's groups: now, or through a small guard process when this process dies."""
 
 import atexit
 import os
+import signal
 import subprocess
 import threading
+from contextlib import suppress
 
 # Only this process holds the pipe's other end, so the input ends exactly when this process does.
 # It is a shell so that a signal sent to every Python or Turnout process does not take it as well.
@@ -16,8 +18,29 @@ while read -r change group; do
     -) groups="${groups%% $group *} ${groups#* $group }" ;;
   esac
 done
+[ "$groups" = ' ' ] && exit
 for group in $groups; do kill -s KILL -- "-$group"; done
+cd /proc && for pid in [0-9]*; do  # as in kill_session
+  read -r fields < "$pid/stat" || continue
+  set -- ${fields##*) }
+  case $groups in *" $4 "*) kill -s KILL -- "-$pid" "$pid" ;; esac
+done
 """
+
+
+def kill_group(group: int) -> None:
+    # macOS answers "not permitted" for a group that has only zombies left.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, signal.SIGKILL)
+
+
+def kill_session(session: int) -> None:
+    """GNU `timeout` and `set -m` make groups of their own, which Linux lets us find by their session."""
+    with suppress(FileNotFoundError):
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208
+            with suppress(ProcessLookupError, PermissionError):
+                if os.getsid(pid) == session:
+                    kill_group(os.getpgid(pid))
 
 
 class Guard:

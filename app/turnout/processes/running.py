@@ -8,7 +8,6 @@ import asyncio
 import codecs
 import os
 import shutil
-import signal
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from turnout.processes.guard import Guard
+from turnout.processes.guard import Guard, kill_group, kill_session
 from turnout.processes.pipes import Pipes
 
 # The program starts only when a first line arrives, which is sent once the guard knows the group.
@@ -80,9 +79,9 @@ async def run_process(
                 [pipes.drained, pipes.failed], timeout=_FLUSH_SECONDS, return_when=asyncio.FIRST_COMPLETED
             )
     finally:
-        # macOS answers "not permitted" for a group that has only zombies left.
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        kill_group(process.pid)
+        if not (exited.done() and pipes.drained.done()):  # a clean end is spared the scan of every process
+            kill_session(process.pid)
         pipes.close()
         _guard.release(process.pid)
         if not exited.done():
