@@ -1,3 +1,12 @@
+import os
+
 pytest_plugins = [
     "tests.support.postgres",
 ]
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Use every core for the whole suite, up to four. A file or a test named alone runs in this process."""
+    if len(config.args) == 1 and ".py" in config.args[0]:
+        return 0
+    return min(os.cpu_count() or 1, 4)

@@ -3,7 +3,6 @@
 import tempfile
 import uuid
 from contextlib import ExitStack, contextmanager, suppress
-from importlib import import_module
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,6 +11,7 @@ import psycopg
 import pytest
 from psycopg import sql
 
+from tests.support import invariants
 from tests.support.waiting import wait_until
 from turnout.store.embedded import embedded_postgres, server
 from turnout.store.embedded.folder import Folder
@@ -88,7 +88,7 @@ def database(postgres, migrated_template):
     """The URL of a new, migrated database, whose invariants are checked after the test."""
     with new_database(postgres, migrated_template) as url:
         yield url
-        import_module("tests.support.invariants").check(url)
+        invariants.check(url)
 
 
 @pytest.fixture
@@ -107,6 +107,6 @@ def own_postgres():
             migrate(url)
             yield own
             own.start()
-            import_module("tests.support.invariants").check(url)
+            invariants.check(url)
         finally:
             own.stop()
