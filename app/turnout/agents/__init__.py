@@ -1,0 +1,6 @@
+"""The claim loop for workers outside Turnout."""
+
+from turnout.agents.agent import Agent
+from turnout.agents.handling import Assignment, Result, WorkFailed
+
+__all__ = ["Agent", "Assignment", "Result", "WorkFailed"]

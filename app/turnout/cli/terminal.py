@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
 import click
 import msgspec
+
+from turnout.wire import Progress
 
 # Control characters but for tab and newline, and the marks that reorder the text around them.
 _STEERING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -53,6 +55,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, em
         click.echo("  ".join(map(pad, shown, widths)).rstrip())
 
 
+def print_facts(facts: Mapping[str, str | None]) -> None:
+    """Names with their texts, leaving out those that have none."""
+    indent = max(map(len, facts)) + 2
+    for name, text in facts.items():
+        if text:
+            click.echo(dim(name.ljust(indent)) + safe(text.rstrip()).replace("\n", "\n" + " " * indent))
+
+
 def width(text: str) -> int:
     from rich.cells import cell_len
 
@@ -90,3 +100,9 @@ def elapsed(start: datetime, end: datetime | None = None) -> str:
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
     return f"{days}d {hours}h" if days else f"{hours}h {minutes}m" if hours else f"{minutes}m {rest}s"
+
+
+def counts(children: Progress) -> str:
+    others = {"failed": children.failed, "running": children.running}
+    rest = "".join(f", {count:,} {name}" for name, count in others.items() if count)
+    return f"{children.completed:,} of {children.total:,} done{rest}"

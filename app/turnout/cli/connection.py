@@ -1,0 +1,68 @@
+"""Which server a command talks to: the one that runs, or else one that lasts as long as the command."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from turnout.cli.terminal import note
+from turnout.client import Client
+from turnout.client.address import DEFAULT_URL, local_server
+from turnout.errors import TurnoutError
+from turnout.settings import Settings
+
+# Someone is waiting at the prompt, and can run the command again.
+_RETRY_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Connection:
+    client: Client
+    url: str | None = None
+    token: str | None = None
+    work_on: Callable[[str], object] | None = None
+    """Starts a worker for one run. Only a server of this command's own has it."""
+
+    def mention_if_unattended(self, run_id: str) -> None:
+        if self.work_on:
+            note(
+                "No server is running, so scripts and tasks wait. "
+                f"Run them with `turnout runs watch {run_id}` or `turnout serve`."
+            )
+
+
+@contextmanager
+def connect(*, to_work: bool = False, imports: Sequence[str] = ()) -> Iterator[Connection]:
+    """`to_work` asks for workers too, which another command's temporary server does not offer."""
+    settings = Settings.from_environment()
+    if settings.url or _has_server(settings, to_work):
+        if imports:
+            note(
+                "--import is left aside: the running server's workers do the tasks, with their own --import."
+            )
+        with Client(retry_for=_RETRY_SECONDS) as client:
+            yield Connection(client)
+        return
+
+    from turnout.cli.hosting import temporary_server
+
+    with temporary_server(settings, imports) as server:
+        token = settings.token or server.token
+        with Client(server.url, token, retry_for=_RETRY_SECONDS) as client:
+            yield Connection(client, server.url, token, server.work_on)
+
+
+def _has_server(settings: Settings, to_work: bool) -> bool:
+    if server := local_server(settings):
+        return not (server.temporary and to_work) and _answers(server.url)
+    # A token with no address is for a server that keeps its files elsewhere, as under Docker Compose.
+    return settings.token is not None and _answers(DEFAULT_URL)
+
+
+def _answers(url: str) -> bool:
+    try:
+        with Client(url, retry_for=0) as client:
+            client.health()
+    except TurnoutError as error:
+        # A server whose database is away still runs.
+        return error.code not in ("server_unreachable", "reply_lost", "unexpected_answer")
+    return True

@@ -1,0 +1,91 @@
+"""Options that several commands share, and the JSON values given in them."""
+
+import re
+import sys
+from collections.abc import Sized
+from pathlib import Path
+
+import click
+
+from turnout import limits, values
+from turnout.cli.terminal import note
+from turnout.errors import Invalid, Malformed
+from turnout.values import Json
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+limit = click.option(
+    "--limit", type=click.IntRange(1), default=50, show_default=True, help="List at most this many."
+)
+imports = click.option(
+    "--import", "imports", multiple=True, metavar="MODULE", help="A module that registers tasks. Repeatable."
+)
+queues = click.option("--queue", "queues", multiple=True, help="Only this queue. Repeatable.")
+tools = click.option("--tool", "tools", multiple=True, help="A tool that the claimant has. Repeatable.")
+skills = click.option("--skill", "skills", multiple=True, help="A skill that the claimant has. Repeatable.")
+lease = click.option(
+    "--lease",
+    "lease_seconds",
+    type=click.FloatRange(1, limits.LEASE_SECONDS),
+    metavar="SECONDS",
+    help="How long a claim lasts without a renewal.",
+)
+
+
+def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    for label in given:
+        if "=" not in label:
+            raise click.BadParameter(f"{label!r} is not NAME=VALUE.")
+    return dict(label.split("=", 1) for label in given)
+
+
+labels = click.option(
+    "--label",
+    "labels",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_pairs,
+    help="A run's label. Repeatable.",
+)
+
+
+def mention_limit(listed: Sized, limit: int) -> None:
+    if len(listed) == limit:
+        note(f"These are the first {limit}. Raise --limit to see any others.")
+
+
+def split_version(reference: str) -> tuple[str, int | None]:
+    """`name` or `name@3`."""
+    found = re.fullmatch(r"(.+)@([1-9][0-9]{0,8})", reference)
+    return (found[1], int(found[2])) if found else (reference, None)
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.REQUEST_BYTES + 1)
+    except OSError as error:
+        raise Malformed("unreadable_file", f"Cannot read {path}: {error.strerror}.") from None
+    if len(content) > limits.REQUEST_BYTES:
+        raise values.refuse_size(str(path), limits.REQUEST_BYTES)
+    return content
+
+
+def read_value(given: str, option: str) -> Json:
+    """A value given as JSON text, as `@file` (JSON, or YAML by its suffix), or as `-` for stdin."""
+    if given == "-":
+        content = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1)
+        if len(content) > limits.REQUEST_BYTES:
+            raise values.refuse_size("Standard input", limits.REQUEST_BYTES)
+        return values.parse(content, "Standard input")
+    if given.startswith("@"):
+        path = Path(given[1:]).expanduser()
+        if path.suffix.lower() not in (".yaml", ".yml"):
+            return values.parse(read_file(path), str(path))
+        from turnout.definition.loading import read_data
+
+        return read_data(read_file(path), str(path))
+    try:
+        return values.parse(given, option)
+    except Invalid as error:
+        advice = """Quote it for the shell, as in '{"name": "text"}' or '"text"', or give a file as @FILE."""
+        raise Invalid(error.code, f"{error.message}\n{advice}") from None

@@ -1,0 +1,164 @@
+"""`turnout runs`"""
+
+from typing import get_args
+
+import click
+import msgspec
+
+from turnout import limits, values
+from turnout.cli import options, tree
+from turnout.cli.connection import connect
+from turnout.cli.terminal import (
+    dim,
+    elapsed,
+    moment,
+    one_line,
+    print_facts,
+    print_json,
+    print_table,
+    safe,
+    status,
+)
+from turnout.cli.watching import watch_to_the_end
+from turnout.wire import Run, RunStatus
+
+_run_id = click.argument("run_id", metavar="ID")
+
+
+@click.group()
+def runs() -> None:
+    """List, inspect, watch, cancel and retry runs."""
+
+
+@runs.command("list")
+@click.option("--workflow", help="Only this workflow's runs.")
+@click.option("--status", type=click.Choice(get_args(RunStatus)))
+@click.option("--key", help="Only the run that was started with this key.")
+@options.labels
+@click.option("--parent", metavar="ID", help="This run's children, in place of root runs.")
+@options.limit
+@options.as_json
+def list_(
+    workflow: str | None,
+    status: RunStatus | None,
+    key: str | None,
+    labels: dict[str, str],
+    parent: str | None,
+    limit: int,
+    as_json: bool,
+) -> None:
+    """List runs, newest first."""
+    with connect() as server:
+        found = list(
+            server.client.runs(
+                workflow=workflow,
+                status=status,
+                key=key,
+                labels=labels,
+                parent=parent,
+                values=as_json,
+                limit=limit,
+            )
+        )
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        ["ID", "WORKFLOW", "STATUS", "STARTED", "TIME", "AT"], map(_row, found), empty="No runs found."
+    )
+    options.mention_limit(found, limit)
+
+
+def _row(run: Run) -> list[object]:
+    place = run.error or run.waiting_on
+    time = elapsed(run.created_at, run.ended_at)
+    return [
+        run.id,
+        f"{run.workflow}@{run.version}",
+        run.status,
+        moment(run.created_at),
+        time,
+        place and place.node,
+    ]
+
+
+@runs.command()
+@_run_id
+@click.option("--all", "everything", is_flag=True, help="Draw every step, attempt and child, however many.")
+@click.option("--json", "as_json", is_flag=True, help="Print the run and its steps, with values and logs.")
+def show(run_id: str, everything: bool, as_json: bool) -> None:
+    """Draw a run's steps and children, and say what it waits for."""
+    with connect() as server:
+        run = server.client.get_run(run_id)
+        if as_json:
+            print_json({**msgspec.structs.asdict(run), "steps": list(server.client.steps(run.id))})
+            return
+        title = click.style(safe(f"{run.workflow}@{run.version}"), bold=True)
+        click.echo(f"{title}  {status(run.status)}  {elapsed(run.created_at, run.ended_at)}  {dim(run.id)}")
+        for line in tree.draw(server.client, run, everything=everything):
+            click.echo(line)
+        click.echo()
+        print_facts(_facts(run))
+        if not run.ended:
+            server.mention_if_unattended(run.root_id)
+
+
+def _facts(run: Run) -> dict[str, str | None]:
+    return {
+        "Started": moment(run.created_at),
+        "Parent": run.parent_id,
+        "Labels": ", ".join(f"{name}={value}" for name, value in run.labels.items()),
+        "Input": one_line(values.dumps(run.input)),
+        "Output": one_line(values.dumps(run.output)) if run.status == "completed" else None,
+        "Error": f"{run.error.code}: {run.error.message}" if run.error else None,
+        "Waiting": run.waiting_on.message if run.waiting_on else None,
+    }
+
+
+@runs.command()
+@_run_id
+@options.imports
+@options.as_json
+def watch(run_id: str, imports: tuple[str, ...], as_json: bool) -> None:
+    """Show a run's progress, and print its output.
+
+    With no server running, this also does the run's scripts and tasks.
+    """
+    with connect(to_work=True, imports=imports) as server:
+        watch_to_the_end(server, server.client.get_run(run_id), as_json=as_json)
+
+
+@runs.command()
+@_run_id
+@options.as_json
+def cancel(run_id: str, as_json: bool) -> None:
+    """End a run and its descendants, and kill their processes."""
+    with connect() as server:
+        run = server.client.cancel(run_id)
+    if as_json:
+        print_json(run)
+    else:
+        click.echo(f"Cancelled {run.id}")
+
+
+@runs.command()
+@_run_id
+@click.option("--watch", is_flag=True, help="Then show its progress, and print its output.")
+@click.option(
+    "--steps", type=click.IntRange(1, limits.RUN_STEPS), metavar="N", help="Raise its limit of steps."
+)
+@options.imports
+@options.as_json
+def retry(run_id: str, watch: bool, steps: int | None, imports: tuple[str, ...], as_json: bool) -> None:
+    """Reopen a failed run at its failed step. A map keeps its finished children."""
+    with connect(to_work=watch, imports=imports) as server:
+        run = server.client.retry(run_id, steps=steps)
+        if watch:
+            watch_to_the_end(server, run, as_json=as_json)
+            return
+        if as_json:
+            print_json(run)
+        else:
+            click.echo(f"Retried {run.id}: {run.status}")
+        if not run.ended:
+            server.mention_if_unattended(run.id)
