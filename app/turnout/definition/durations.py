@@ -5,6 +5,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, WithJsonSchema
 
+from turnout.definition.wording import show
+
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, None: 1}
 _PATTERN = r"^([0-9]+(?:\.[0-9]+)?) ?(ms|s|m|h|d)?$"
 _LONGEST = 100 * 365 * 86400
@@ -16,7 +18,8 @@ def seconds(written: object) -> float:
         amount = float(match[1]) * _UNITS[match[2]]
     if isinstance(amount, bool) or not isinstance(amount, int | float) or not 0 <= amount <= _LONGEST:
         raise ValueError(
-            f"{written!r} is not a duration. Write 500ms, 30s, 5m, 2h, 7d or a number of seconds, up to 100 years"
+            f"{show(written)} is not a duration. "
+            "Write 500ms, 30s, 5m, 2h, 7d or a number of seconds, up to 100 years"
         )
     return float(amount)
 

@@ -1,15 +1,35 @@
 """The workflow file format."""
 
+import json
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
 from turnout import limits
 from turnout.definition.durations import Duration
 
-Slug = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$", max_length=100)]
-NodeId = Annotated[str, Field(pattern=r"^[\w][\w-]*$", max_length=100)]
-Word = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=200)]
+
+def _as_text(value: object) -> object:
+    """YAML reads `2` and `true` as a number and a boolean, also where only text makes sense."""
+    return json.dumps(value) if isinstance(value, int | float) else value
+
+
+def _as_expression(value: object) -> object:
+    return f"{{{{ {json.dumps(value)} }}}}" if isinstance(value, bool) else value
+
+
+SLUG = r"^[a-z0-9][a-z0-9_-]*$"
+NODE_ID = r"^[\w][\w-]*$"
+WORD = r"^[^\x00]+$"
+REFERENCE = r"^[a-z0-9][a-z0-9_-]*(@[1-9][0-9]{0,8})?$"
+NODE_BODY, GRAPH_BODY = "<node>", "<graph>"
+
+_AS_TEXT = BeforeValidator(_as_text)
+Text = Annotated[str, _AS_TEXT]
+Slug = Annotated[str, Field(pattern=SLUG, max_length=100), _AS_TEXT]
+NodeId = Annotated[str, Field(pattern=NODE_ID, max_length=100), _AS_TEXT]
+Word = Annotated[str, Field(pattern=WORD, max_length=200), _AS_TEXT]
+When = Annotated[str, BeforeValidator(_as_expression)]
 Schema = dict[str, Any] | bool
 
 ERROR_CODES = (
@@ -51,13 +71,13 @@ class Retry(Model):
 
 
 class BaseNode(Model):
-    label: str | None = None
+    label: Text | None = None
     input: Any = None
     output: Any = None
     input_schema: Schema | None = None
     output_schema: Schema | None = None
     next: NodeId | dict[str, NodeId] | None = None
-    outcomes: Annotated[list[str], Field(min_length=1)] | None = None
+    outcomes: Annotated[list[Text], Field(min_length=1)] | None = None
     on_failure: NodeId | dict[str, NodeId] | None = None
     max_visits: Annotated[int, Field(ge=1)] | None = None
     position: Position | None = None
@@ -88,8 +108,8 @@ class AgentNode(WorkNode):
 
 class ScriptNode(WorkNode):
     kind: Literal["script"]
-    command: Annotated[str, Field(min_length=1)] | Annotated[list[str], Field(min_length=1)]
-    env: dict[str, str | int | float | bool] = {}
+    command: Annotated[str, Field(min_length=1), _AS_TEXT] | Annotated[list[Text], Field(min_length=1)]
+    env: dict[str, Text] = {}
     cwd: str | None = None
     capture: Literal["json", "text", "status"] = "json"
     retry_safe: bool = False
@@ -108,8 +128,8 @@ class TransformNode(BaseNode):
 class Case(Model):
     """Either `when`, or `path` with `equals`."""
 
-    when: str | None = None
-    path: str | None = None
+    when: When | None = None
+    path: Text | None = None
     equals: Any = None
     next: NodeId
 
@@ -126,7 +146,7 @@ class ExitNode(BaseNode):
 
 class WorkflowNode(BaseNode):
     kind: Literal["workflow"]
-    workflow: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*(@[1-9][0-9]{0,8})?$")]
+    workflow: Annotated[str, Field(pattern=REFERENCE), _AS_TEXT]
 
 
 class MapNode(BaseNode):
@@ -153,10 +173,13 @@ class Graph(Model):
 
 
 def _body_shape(body: object) -> str:
-    return "graph" if isinstance(body, Graph) or (isinstance(body, dict) and "nodes" in body) else "node"
+    is_graph = isinstance(body, Graph) or (isinstance(body, dict) and "nodes" in body and "kind" not in body)
+    return GRAPH_BODY if is_graph else NODE_BODY
 
 
-Body = Annotated[Annotated[Node, Tag("node")] | Annotated[Graph, Tag("graph")], Discriminator(_body_shape)]
+Body = Annotated[
+    Annotated[Node, Tag(NODE_BODY)] | Annotated[Graph, Tag(GRAPH_BODY)], Discriminator(_body_shape)
+]
 
 
 class Limits(Model):
@@ -164,8 +187,9 @@ class Limits(Model):
 
 
 class Definition(Graph):
+    editor_schema: str | None = Field(default=None, alias="$schema")
     name: Slug
-    title: str | None = None
+    title: Text | None = None
     description: str | None = None
     input_schema: Schema | None = None
     output_schema: Schema | None = None

@@ -32,7 +32,7 @@ def shorten(text: str, most: int = 80) -> str:
 
 def show(value: Json) -> str:
     """A scalar as short JSON, with control characters escaped; a list or an object by its type."""
-    if isinstance(value, dict | list):
+    if not isinstance(value, str | int | float | None):
         return type_name(type(value))
     return json.dumps(shorten(value) if isinstance(value, str) else value, ensure_ascii=False)[:200]
 

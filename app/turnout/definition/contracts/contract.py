@@ -95,12 +95,19 @@ class Contract:
 
 
 def explain(error: ValidationError) -> str:
-    """jsonschema's message, short, and with the value as JSON rather than as Python writes it."""
+    """jsonschema's message, short, and with the reasons why no alternative of an anyOf or a oneOf fits."""
+    if isinstance(error, keywords.UnexpectedKey) and (hint := error.hint()):
+        return f"{_brief(error)}.{hint}"
+    reasons = dict.fromkeys(map(_brief, (error.context or [])[:3]))
+    return _brief(error) + (f": {'; '.join(reasons)}" if reasons else "")
+
+
+def _brief(error: ValidationError) -> str:
+    """The message with the value as short JSON, rather than whole and as Python writes it."""
     message, written = error.message, repr(error.instance)
     if message.startswith(written):
         message = show(error.instance) + message[len(written) :]
-    hint = error.hint() if isinstance(error, keywords.UnexpectedKey) else ""
-    return shorten(message, 300) + (f".{hint}" if hint else "")
+    return shorten(message, 200)
 
 
 def _both_agree(outline: Outline) -> bool:

@@ -88,16 +88,15 @@ def _against_draft(draft: type[Validator], schema: Json, path: Path) -> Iterator
 
 
 def _hint(error: ValidationError) -> str:
-    if error.validator == "enum" and isinstance(error.instance, str):
-        choices: Json = error.validator_value
-        return suggest(error.instance, choices)
-    if error.absolute_path and error.absolute_path[-1] == "required":
+    if "type" in error.absolute_path and error.instance is None:
+        return ' Write the type null in quotes: "null".'
+    if "required" in error.absolute_path and isinstance(error.instance, bool):
         return ' "required" is a list of keys, written beside "properties".'
-    return (
-        ' Write the type null in quotes: "null".'
-        if error.instance is None and "type" in error.absolute_path
-        else ""
-    )
+    for each in (error, *(error.context or ())):
+        if each.validator == "enum" and isinstance(each.instance, str):
+            choices: Json = each.validator_value
+            return suggest(each.instance, choices)
+    return ""
 
 
 def _part_faults(outline: Outline, part: Part) -> Iterator[Fault]:
@@ -152,7 +151,8 @@ def _cost_faults(outline: Outline) -> Iterator[Fault]:
             yield (
                 (*part.path, "unevaluatedProperties"),
                 (
-                    '"unevaluatedProperties" cannot be combined with "patternProperties". Use "additionalProperties".'
+                    '"unevaluatedProperties" cannot be combined with "patternProperties". '
+                    'Use "additionalProperties".'
                 ),
             )
 

@@ -66,7 +66,7 @@ class Frame:
         """Text as it is, and anything else as JSON."""
         text = value if type(value) is str else values.dumps(value)
         if len(text) >= BYTES_PER_OPERATION:
-            self.spend(len(text) // BYTES_PER_OPERATION)
+            self.allow_size(len(text))
         return text
 
 

@@ -1,6 +1,7 @@
 """Text with `{{ }}`, `{% if %}`, `{% for %}` and `{% set %}` in it, turned into closures that write it."""
 
 from collections.abc import Callable, Iterable
+from io import StringIO
 from typing import TypeAlias
 
 from jinja2 import nodes
@@ -16,25 +17,19 @@ from turnout.values import Json
 _LOOP_RECORD_COST = 8
 
 
-class _Page:
-    def __init__(self) -> None:
-        self.pieces: list[str] = []
-        self.size = 0
-
-
-_Write: TypeAlias = Callable[[Frame, _Page], None]
+_Write: TypeAlias = Callable[[Frame, StringIO], None]
 
 
 def compile_text(compiler: Compiler, body: Iterable[nodes.Node]) -> Evaluate:
     write = _block(compiler, body)
 
     def text(frame: Frame) -> str:
-        page, outer = _Page(), frame.locals
+        page, outer = StringIO(newline=""), frame.locals
         frame.locals = dict(outer)
         write(frame, page)
         frame.locals = outer
-        frame.allow_size(page.size)
-        return "".join(page.pieces)
+        frame.allow_size(page.tell())
+        return page.getvalue()
 
     return text
 
@@ -42,7 +37,7 @@ def compile_text(compiler: Compiler, body: Iterable[nodes.Node]) -> Evaluate:
 def _block(compiler: Compiler, body: Iterable[nodes.Node]) -> _Write:
     statements = [_statement(compiler, node) for node in body]
 
-    def block(frame: Frame, page: _Page) -> None:
+    def block(frame: Frame, page: StringIO) -> None:
         for statement in statements:
             statement(frame, page)
 
@@ -70,12 +65,11 @@ def _output(compiler: Compiler, node: nodes.Output) -> _Write:
         for part in node.nodes
     ]
 
-    def output(frame: Frame, page: _Page) -> None:
+    def output(frame: Frame, page: StringIO) -> None:
         for part, is_value in parts:
             piece = frame.escape(frame, part(frame)) if is_value and frame.escape else part(frame)
-            page.size += len(piece)
-            check_size(page.size)
-            page.pieces.append(piece)
+            check_size(page.tell() + len(piece))
+            page.write(piece)
 
     return output
 
@@ -84,7 +78,7 @@ def _if(compiler: Compiler, node: nodes.If) -> _Write:
     branches = [(compiler.value(each.test), _block(compiler, each.body)) for each in (node, *node.elif_)]
     otherwise = _block(compiler, node.else_)
 
-    def choose(frame: Frame, page: _Page) -> None:
+    def choose(frame: Frame, page: StringIO) -> None:
         for test, write in branches:
             if test(frame):
                 return write(frame, page)
@@ -109,7 +103,7 @@ def _for(compiler: Compiler, node: nodes.For) -> _Write:
     )
     owner = shorten(syntax.describe(node.iter), 200)
 
-    def loop(frame: Frame, page: _Page) -> None:
+    def loop(frame: Frame, page: StringIO) -> None:
         items, outer = source(frame), frame.locals
         if not isinstance(items, list | dict):
             raise ExpressionError(

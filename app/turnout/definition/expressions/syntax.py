@@ -90,23 +90,21 @@ def describe(node: nodes.Node) -> str:
 
 def cost(*trees: nodes.Node | None) -> int:
     """The operations that one pass through these trees takes, apart from what filters and loops pay."""
-    present = [tree for tree in trees if tree is not None]
-    weights = (
-        _WEIGHTS.get(type(node), 3 if isinstance(node, nodes.BinExpr) else 1)
-        for tree in present
-        for node in (tree, *tree.find_all(nodes.Node))
-    )
-    return 2 + sum(weights)
+    return 2 + sum(_weight(node) for tree in trees if tree for node in (tree, *tree.find_all(nodes.Node)))
 
 
-_WEIGHTS: dict[type, int] = {
-    nodes.Filter: 4,
-    nodes.Test: 3,
-    nodes.Call: 6,
-    nodes.List: 4,
-    nodes.Dict: 6,
-    nodes.For: 6,
-}
+def _weight(node: nodes.Node) -> int:
+    """Roughly how long a node takes, compared with reading a name."""
+    match node:
+        case nodes.Output() | nodes.Concat():
+            return 2 + 4 * len(node.nodes)
+        case nodes.List() | nodes.Tuple() | nodes.Dict():
+            return 4 + 3 * len(node.items)
+        case nodes.Filter() | nodes.Call() | nodes.For():
+            return 6
+        case nodes.BinExpr() | nodes.UnaryExpr() | nodes.Operand() | nodes.Test():
+            return 3
+    return 1
 
 
 def expand_shorthand(node: nodes.Filter) -> tuple[nodes.Expr, dict[str, nodes.Expr]]:
