@@ -18,7 +18,7 @@ nodes:
     kind: script
     command: [sleep, 1]
     env: {DEBUG: true, DIR: "{{ input.dir }}"}
-    retry: {attempts: 2, delay: 10s}
+    retry: {attempts: 2.0, delay: 10s}
     next: {true: 2, false: done}
     on_failure: {script_exit: done, default: done}
   2:
@@ -142,6 +142,9 @@ def test_a_problem_in_json_has_its_line_and_path():
         ("input.dir", "nodes[input.id] ~ nodes.dnoe", 9, 'Did you mean "done"?'),
         ("input.dir", "input.dir |", 9, "syntax error"),
         ("attempts: 2", "attemps: 2", 10, 'Did you mean "attempts"?'),
+        ("2.0", "2.5", 10, "must be a whole number"),
+        ("2.0", "'2'", 10, "without quotes"),
+        ("name: audit", 'name: audit\ntitle: "a\\0"', 3, "NUL"),
         ("10s", "ten", 10, "not a duration"),
         ("    next: {true", "    nxet: {true", 11, 'Did you mean "next"?'),
         ("script_exit", "script_exti", 12, 'Did you mean "script_exit"?'),

@@ -58,6 +58,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("f.yaml", "a: 1\nb: {{ input.x[0] | default('a', true) }}", 2, "must be in quotes"),
         ("f.yaml", "a: 1\nb: {% if x %}", 2, "must be in quotes"),
         ("f.yaml", "a: {b: Hello {{ x }}}", 1, "quote text inside them"),
+        ("f.yaml", "```yaml\na: 1\n```", 1, "Markdown code fence"),
+        ("f.yaml", "a:\xa01 # note\nb: 2", 1, "no-break space"),
         ("f.yaml", "a:\n\tb: 1", 2, "not tabs"),
         ("f.yaml", "a: 1\nb: Note: this", 2, "in quotes"),
         ("f.yaml", "a: 1\nb: 'open\nc: 2\n", 2, "quotes"),

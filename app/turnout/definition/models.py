@@ -14,6 +14,10 @@ def _as_text(value: object) -> object:
     return json.dumps(value) if isinstance(value, int | float) else value
 
 
+def _as_whole(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _as_expression(value: object) -> object:
     return f"{{{{ {json.dumps(value)} }}}}" if isinstance(value, bool) else value
 
@@ -21,11 +25,14 @@ def _as_expression(value: object) -> object:
 SLUG = r"^[a-z0-9][a-z0-9_-]*$"
 NODE_ID = r"^[\w][\w-]*$"
 WORD = r"^[^\x00]+$"
+PROSE = r"^[^\x00]*$"
 REFERENCE = r"^[a-z0-9][a-z0-9_-]*(@[1-9][0-9]{0,8})?$"
 NODE_BODY, GRAPH_BODY = "<node>", "<graph>"
 
 _AS_TEXT = BeforeValidator(_as_text)
+_WHOLE = BeforeValidator(_as_whole)
 Text = Annotated[str, _AS_TEXT]
+Prose = Annotated[str, Field(pattern=PROSE), _AS_TEXT]
 Slug = Annotated[str, Field(pattern=SLUG, max_length=100), _AS_TEXT]
 NodeId = Annotated[str, Field(pattern=NODE_ID, max_length=100), _AS_TEXT]
 Word = Annotated[str, Field(pattern=WORD, max_length=200), _AS_TEXT]
@@ -64,14 +71,14 @@ class Position(Model):
 
 
 class Retry(Model):
-    attempts: Annotated[int, Field(ge=1, le=10_000)] | None = None
+    attempts: Annotated[int, Field(ge=1, le=10_000), _WHOLE] | None = None
     delay: Duration = 1
     backoff: Annotated[float, Field(ge=1, le=100)] = 2
     max_delay: Duration = 3600
 
 
 class BaseNode(Model):
-    label: Text | None = None
+    label: Prose | None = None
     input: Any = None
     output: Any = None
     input_schema: Schema | None = None
@@ -79,7 +86,7 @@ class BaseNode(Model):
     next: NodeId | dict[str, NodeId] | None = None
     outcomes: Annotated[list[Text], Field(min_length=1)] | None = None
     on_failure: NodeId | dict[str, NodeId] | None = None
-    max_visits: Annotated[int, Field(ge=1)] | None = None
+    max_visits: Annotated[int, Field(ge=1), _WHOLE] | None = None
     position: Position | None = None
 
 
@@ -87,7 +94,7 @@ class WorkNode(BaseNode):
     """A node that waits for someone to claim it."""
 
     queue: Word = "default"
-    priority: Annotated[int, Field(ge=-limits.PRIORITY, le=limits.PRIORITY)] = 0
+    priority: Annotated[int, Field(ge=-limits.PRIORITY, le=limits.PRIORITY), _WHOLE] = 0
     timeout: Annotated[Duration, Field(gt=0)] | None = None
     retry: Retry | None = None
 
@@ -153,7 +160,7 @@ class MapNode(BaseNode):
     kind: Literal["map"]
     items: Any = None
     each: "Body"
-    concurrency: Annotated[int, Field(ge=1, le=limits.MAP_ITEMS)] = 10
+    concurrency: Annotated[int, Field(ge=1, le=limits.MAP_ITEMS), _WHOLE] = 10
     join: Literal["all", "collect"] = "all"
 
 
@@ -183,14 +190,14 @@ Body = Annotated[
 
 
 class Limits(Model):
-    steps: Annotated[int, Field(ge=1, le=limits.RUN_STEPS)] = 1000
+    steps: Annotated[int, Field(ge=1, le=limits.RUN_STEPS), _WHOLE] = 1000
 
 
 class Definition(Graph):
     editor_schema: str | None = Field(default=None, alias="$schema")
     name: Slug
-    title: Text | None = None
-    description: str | None = None
+    title: Prose | None = None
+    description: Prose | None = None
     input_schema: Schema | None = None
     output_schema: Schema | None = None
     limits: Limits = Field(default_factory=Limits)

@@ -65,6 +65,8 @@ class Source:
         return _json_document(self._text)
 
     def _read(self) -> None:
+        if self._text.lstrip().startswith("```"):
+            raise Unreadable("this starts with a Markdown code fence. Remove the ``` lines around it.", 1)
         named_json = (self.file or "").lower().endswith(".json")
         try:
             self.data = json.loads(self._text, object_pairs_hook=_without_repeats)
@@ -197,11 +199,12 @@ def _yaml_error(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
     at = min(mark.line if mark else 0, len(lines) - 1)
     if re.search(r"(?:^\s*-|:|[\[,])\s*\{[{%]", re.sub(r"\"[^\"]*\"|'[^']*'", "", lines[at][:1_000])):
         return Unreadable(QUOTE_IT, at + 1)
+    for number, line in enumerate(lines[: at + 1], start=1):
+        if re.match(r" *(?:-|[\w-]+:)?\xa0", line):
+            return Unreadable("a no-break space (U+00A0) stands where YAML needs an ordinary space.", number)
     hint = "Check the indentation, quotes and brackets here."
     if "\t" in lines[at][: len(lines[at]) - len(lines[at].lstrip())]:
         hint = "Indent with spaces, not tabs."
-    elif "\xa0" in lines[at]:
-        hint = "This line has a no-break space (U+00A0); use ordinary spaces."
     elif "mapping values" in problem:
         hint = 'Put text that has ": " in it in quotes, and check the indentation.'
     elif "escape" in problem or "hexdecimal" in problem:

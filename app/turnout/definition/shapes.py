@@ -29,11 +29,13 @@ _TYPES = {
     "model_type": "an object",
     "model_attributes_type": "an object",
 }
+_UNQUOTED = ("int_type", "float_type", "bool_type")
 _BOUNDS = {"greater_than": "more than", "greater_than_equal": "at least", "less_than_equal": "at most"}
 _PATTERNS = {
     models.SLUG: "lower-case letters, digits, - and _, starting with a letter or a digit",
     models.NODE_ID: "a node id: letters, digits, - and _, not starting with -",
     models.WORD: "text that is not empty and has no NUL character",
+    models.PROSE: "text without a NUL character",
     models.REFERENCE: "a workflow's name, or a name and a version such as review@3",
 }
 
@@ -161,7 +163,9 @@ def _faults(errors: list[tuple[_Place, ErrorDetails]]) -> Iterator[Fault]:
         elif place.path not in inner and (wanted := types.pop(place.path, None)):
             value = error["input"]
             hint = " Put it in quotes." if "text" in wanted and isinstance(value, int | float) else ""
-            if isinstance(value, str) and "{{" in value:
+            if isinstance(value, str) and (value.isdecimal() or value in ("true", "false")):
+                hint = " Write it without quotes." if error["type"] in _UNQUOTED else ""
+            elif isinstance(value, str) and "{{" in value:
                 hint = " Expressions are not evaluated here."
             found = "empty" if value is None else show(value)
             yield Fault(place.path, f"{what} must be {' or '.join(wanted)}, not {found}.{hint}")

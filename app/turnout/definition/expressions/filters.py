@@ -148,6 +148,7 @@ def _tojson(frame: Frame, value: Json, indent: int | None = None) -> str:
         return frame.text(values.dumps(value))
     if not 0 <= indent <= 16:
         raise ExpressionError('the filter "tojson" takes an indent from 0 to 16.')
+    frame.spend(32)
     pieces, size = [], 0
     for piece in json.JSONEncoder(ensure_ascii=False, indent=indent).iterencode(value):
         size += len(piece)
