@@ -2,6 +2,7 @@ import os
 
 pytest_plugins = [
     "tests.support.postgres",
+    "tests.support.processes",
 ]
 
 

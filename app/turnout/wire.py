@@ -20,7 +20,7 @@ WaitSeconds = Annotated[float, Meta(ge=0, le=limits.LONG_POLL_SECONDS)]
 Priority = Annotated[int, Meta(ge=-limits.PRIORITY, le=limits.PRIORITY)]
 
 
-class Request(Struct, forbid_unknown_fields=True, omit_defaults=True):
+class Request(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """A body that callers send. A key that it does not know is an error."""
 
 
@@ -76,7 +76,7 @@ class Published(Struct):
 # Runs
 
 
-class StartRun(Request):
+class StartRun(Request, frozen=True):
     workflow: Name
     input: Any = None
     version: Annotated[int, Meta(ge=1, le=2**31 - 1)] | None = None
@@ -85,15 +85,15 @@ class StartRun(Request):
     labels: Annotated[dict[Name, Name], Meta(max_length=32)] = {}
 
 
-class StartRuns(Request):
+class StartRuns(Request, frozen=True):
     runs: Annotated[list[StartRun], Meta(max_length=limits.BATCH_RUNS)]
 
 
-class RaisedLimits(Request):
+class RaisedLimits(Request, frozen=True):
     steps: Annotated[int, Meta(ge=1, le=limits.RUN_STEPS)] | None = None
 
 
-class RetryRun(Request):
+class RetryRun(Request, frozen=True):
     limits: RaisedLimits | None = None
 
 
@@ -147,7 +147,7 @@ class Run(Struct):
         return self.ended_at is not None
 
 
-class Usage(Request):
+class Usage(Request, frozen=True):
     model: Name | None = None
     input_tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
     output_tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
@@ -233,7 +233,7 @@ class Claim(Work):
     lease_expires_at: datetime
 
 
-class ClaimOne(Request):
+class ClaimOne(Request, frozen=True):
     worker: Name = "anonymous"
     tools: list[Name] = []
     skills: list[Name] = []
@@ -242,26 +242,26 @@ class ClaimOne(Request):
     key: Name | None = None
 
 
-class ClaimWork(ClaimOne):
+class ClaimWork(ClaimOne, frozen=True):
     queue: Name | list[Name] | None = None
     run: Name | None = None
     limit: Annotated[int, Meta(ge=1, le=limits.CLAIMS_PER_CALL)] = 1
     wait: WaitSeconds = 0
 
 
-class Renew(Request):
+class Renew(Request, frozen=True):
     token: str
     lease_seconds: LeaseSeconds | None = None
 
 
-class Submit(Request):
+class Submit(Request, frozen=True):
     token: str
     output: Any
     usage: Usage | None = None
     next: ClaimWork | None = None
 
 
-class Fail(Request):
+class Fail(Request, frozen=True):
     token: str
     error: Annotated[str, Meta(min_length=1)]
     retryable: bool = True
@@ -279,7 +279,7 @@ class Receipt(Struct):
 # Tokens
 
 
-class CreateToken(Request):
+class CreateToken(Request, frozen=True):
     owner: Name
     roles: Annotated[list[Role], Meta(min_length=1)]
     queues: Annotated[list[Name], Meta(min_length=1)] | None = None

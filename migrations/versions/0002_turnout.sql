@@ -46,7 +46,8 @@ CREATE TABLE lanes (
     task text,
     tools text[] NOT NULL,
     skills text[] NOT NULL,
-    fresh boolean NOT NULL
+    fresh boolean NOT NULL,
+    job_queue text -- the Procrastinate queue, for work that `turnout worker` does
 );
 
 -- Live `turnout worker` processes, so that a waiting run can say whether anyone serves it.

@@ -20,7 +20,8 @@ VIOLATIONS = {
     "a step has two accepted results": """
         SELECT run_id, step FROM history WHERE type IN ('step.completed', 'run.retried')
         GROUP BY 1, 2
-        HAVING count(*) FILTER (WHERE type = 'step.completed') > 1 + count(*) FILTER (WHERE type = 'run.retried')""",
+        HAVING count(*) FILTER (WHERE type = 'step.completed')
+            > 1 + count(*) FILTER (WHERE type = 'run.retried')""",
     "a fan-out's slots in use differ from its live children": """
         SELECT id FROM runs r WHERE ended_at IS NULL AND cursor LIKE '%"fan":%'
         AND NOT EXISTS (SELECT FROM work WHERE root_id = r.root_id AND state = 'stopping')

@@ -43,9 +43,9 @@ def connect(*, to_work: bool = False, imports: Sequence[str] = ()) -> Iterator[C
             yield Connection(client)
         return
 
-    from turnout.cli.hosting import temporary_server
+    from turnout.cli.hosts.temporary import temporary_server
 
-    with temporary_server(settings, imports) as server:
+    with temporary_server(settings, imports, to_work=to_work) as server:
         token = settings.token or server.token
         with Client(server.url, token, retry_for=_RETRY_SECONDS) as client:
             yield Connection(client, server.url, token, server.work_on)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from turnout.definition import models
 from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.expressions import Template
+from turnout.definition.kinds import node_outcomes, node_templates
 from turnout.definition.lanes import Lane
 
-_EXPRESSION_FIELDS = ("input", "output", "prompt", "items", "env", "fail")
 _DEFAULT_TIMEOUTS = {"script": 600.0}
 
 
@@ -39,11 +39,11 @@ class PlannedNode:
         self.kind: str = model.kind
         self.model = model
         self.graph = graph
-        self.templates = dict(_templates(model))
+        self.templates = {".".join(map(str, at.path)): Template(at.source) for at in node_templates(model)}
         self.input_contract = _contract(model.input_schema)
         self.output_contract = _output_contract(model)
         self.work = _work_policy(model) if isinstance(model, models.WorkNode) else None
-        self.has_brief = "prompt" in self.templates or "env" in self.templates
+        self.has_brief = self.work is not None and not self.templates.keys() <= {"input", "output"}
         self.body = self._plan_body()
         self.reads = Reads()
         self.keeps_output = False
@@ -56,7 +56,12 @@ class PlannedNode:
         if not isinstance(self.model, models.MapNode):
             return None
         body = self.model.each
-        if isinstance(body, models.WorkflowNode) and body.model_fields_set <= {"kind", "workflow", "label", "position"}:
+        if isinstance(body, models.WorkflowNode) and body.model_fields_set <= {
+            "kind",
+            "workflow",
+            "label",
+            "position",
+        }:
             return plan.children[body.workflow].top
         return PlannedGraph(plan, f"{self.graph.path}/{self.id}", body, enclosing=self)
 
@@ -137,25 +142,12 @@ class Plan:
         return {node.work.lane for node in self.all_nodes() if node.work}
 
 
-def _templates(model: models.Node) -> Iterator[tuple[str, Template]]:
-    for name in _EXPRESSION_FIELDS:
-        if model.gives(name) and (name in ("input", "output") or getattr(model, name) is not None):
-            yield name, Template(getattr(model, name))
-    if isinstance(model, models.ScriptNode):
-        for name, source in model.env.items():
-            yield f"env.{name}", Template(source)
-    if isinstance(model, models.ConditionNode):
-        for index, case in enumerate(model.cases):
-            if case.when is not None:
-                yield f"cases[{index}].when", Template(case.when)
-
-
 def _contract(schema: models.Schema | None) -> Contract | None:
     return None if schema is None or schema is True or schema == {} else Contract(schema)
 
 
 def _output_contract(model: models.Node) -> Contract | None:
-    outcomes = model.outcomes or (list(model.next) if isinstance(model.next, dict) else None)
+    outcomes = node_outcomes(model)
     return _contract(with_outcomes(model.output_schema, outcomes) if outcomes else model.output_schema)
 
 

@@ -46,7 +46,11 @@ def fingerprint(text: str) -> str:
 def held_work(run: Run, step: int, token: str) -> Work | None:
     """The run's work, if this token holds it."""
     work = run.work
-    if work is None or work.step != step or not hmac.compare_digest((work.token or " ").encode(), token.encode()):
+    if (
+        work is None
+        or work.step != step
+        or not hmac.compare_digest((work.token or " ").encode(), token.encode())
+    ):
         return None
     if work.state == "stopping":
         raise _cancelled()
@@ -64,7 +68,9 @@ def refusal(tree: Tree, run: Run, step: int, token: str, digest: str | None = No
         if attempt.result is not None and digest is not None:
             if attempt.result == digest:
                 return None
-            return Conflict("different_result", "This claim has already delivered a different result, which stands.")
+            return Conflict(
+                "different_result", "This claim has already delivered a different result, which stands."
+            )
     return Conflict("stale_token", "This token does not hold the work: its attempt has ended. Claim again.")
 
 
@@ -84,7 +90,9 @@ def accept(tree: Tree, run: Run, report: Report) -> bool:
             failure = error.failure
             if node.kind not in CODE_KINDS:
                 problems = [Problem(**problem) for problem in failure.details]
-                raise Invalid("contract", "The result breaks its contract. The claim stands.", problems) from None
+                raise Invalid(
+                    "contract", "The result breaks its contract. The claim stands.", problems
+                ) from None
     if failure is not None:
         _fail_attempt(tree, run, work, failure, report)
         return True
@@ -118,8 +126,12 @@ def timed_out(policy: WorkPolicy) -> Failure:
     return Failure("timeout", f"The attempt took longer than its timeout of {policy.timeout:g}s.")
 
 
-def ended(work: Work, status: Literal["completed", "failed", "cancelled"], report: Report | None = None) -> EndedAttempt:
-    attempt = EndedAttempt(work.attempt, work.worker or "", work.claimed_at or 0, fingerprint(work.token or ""), status)
+def ended(
+    work: Work, status: Literal["completed", "failed", "cancelled"], report: Report | None = None
+) -> EndedAttempt:
+    attempt = EndedAttempt(
+        work.attempt, work.worker or "", work.claimed_at or 0, fingerprint(work.token or ""), status
+    )
     if report is not None:
         attempt.result, attempt.usage, attempt.log = report.digest, report.usage, report.log
     return attempt
@@ -159,7 +171,9 @@ def _backoff(policy: WorkPolicy, work: Work) -> float:
 def _ended_attempts(tree: Tree, run: Run, step: int) -> list[EndedAttempt]:
     stored = tree.facts.get(AttemptsOf(run.id, step))
     recent = [e.detail for e in tree.entries if e.detail and e.step == step and e.run_id == run.id]
-    return stored + [attempt for text in recent if (attempt := msgspec.json.decode(text, type=Detail).attempt)]
+    return stored + [
+        attempt for text in recent if (attempt := msgspec.json.decode(text, type=Detail).attempt)
+    ]
 
 
 def _cancelled() -> Conflict:

@@ -1,6 +1,6 @@
 """Stopping runs: the one that was asked for, and the descendants that nobody waits for any more."""
 
-from turnout.engine import attempts
+from turnout.engine import attempts, joins
 from turnout.engine.facts import LiveDescendants
 from turnout.engine.state import Detail, Run
 from turnout.engine.steps import end_run
@@ -13,6 +13,7 @@ def cancel(tree: Tree, run: Run, by: str) -> None:
         raise Conflict("run_ended", f"The run has already ended as {run.status}, so it cannot be cancelled.")
     stop_descendants(tree, run)
     _stop(tree, run, by)
+    stop_abandoned(tree, run)
 
 
 def stop_descendants(tree: Tree, run: Run) -> None:
@@ -32,23 +33,15 @@ def stop_those_in_hand(tree: Tree, run: Run) -> None:
     for other in sorted(below, key=lambda other: -len(other.ancestors or ())):
         if other.ended_at is None:
             _stop(tree, other)
-        tree.agenda.pop(other.id, None)
 
 
-def finish_stopping(tree: Tree, run: Run) -> None:
-    """End a run that was marked as stopping, and its ancestors up to the step that gave up on them."""
+def stop_abandoned(tree: Tree, run: Run) -> None:
+    """If some step above has given up on this run, end it and its ancestors up to that step."""
     line = [*(tree.runs[id] for id in run.ancestors or ()), run]
-    top = next(
-        (depth for depth in range(1, len(line)) if not waits_for(line[depth - 1], line[depth])), len(line) - 1
-    )
-    for other in reversed(line[top:]):
+    broken = (depth for depth in range(1, len(line)) if not joins.waits_for(line[depth - 1], line[depth]))
+    for other in reversed(line[next(broken, len(line)) :]):
         if other.ended_at is None:
             _stop(tree, other)
-
-
-def waits_for(parent: Run, child: Run) -> bool:
-    cursor = parent.cursor
-    return parent.ended_at is None and cursor.step == child.parent_step and cursor.error is None
 
 
 def _stop(tree: Tree, run: Run, by: str | None = None) -> None:
@@ -63,6 +56,4 @@ def _stop(tree: Tree, run: Run, by: str | None = None) -> None:
             fan.running = 0
             detail.children = fan.progress()
         tree.record(run, "step.cancelled", detail)
-    if work is not None:
-        work.state = "stopping"
     end_run(tree, run, "cancelled", by=by)

@@ -1,4 +1,4 @@
-"""Nodes with children, `workflow` and `map`: starting them lazily, counting them in, and the join."""
+"""Nodes with children, `workflow` and `map`: starting them lazily, and completing at the join."""
 
 from turnout import limits, values
 from turnout.definition.models import MapNode
@@ -10,14 +10,15 @@ from turnout.engine.state import Cursor, Detail, Entry, Fan, Run, StepError
 from turnout.engine.steps import complete_step, fail_step, open_run
 from turnout.engine.tree import Tree
 from turnout.values import Value
-from turnout.wire import Failure
 
 _CHILDREN_PER_ACTION = 250
 
 
 def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
     if len(run.ancestors or ()) >= limits.CHILD_LEVELS:
-        raise StepError("limit_exceeded", f"Children nest deeper than the limit of {limits.CHILD_LEVELS} levels.")
+        raise StepError(
+            "limit_exceeded", f"Children nest deeper than the limit of {limits.CHILD_LEVELS} levels."
+        )
     input = tree.value(run, run.cursor.input)
     items = _items(node, input, scope) if isinstance(node.model, MapNode) else [input]
     tree.items[run.id, started.seq] = items
@@ -30,7 +31,9 @@ def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry)
 def tend(tree: Tree, run: Run, fan: Fan) -> None:
     """Do the next thing that a step with children needs, if there is one."""
     node = run.node
-    free = min((node.model.concurrency if isinstance(node.model, MapNode) else 1) - fan.running, _CHILDREN_PER_ACTION)
+    free = min(
+        (node.model.concurrency if isinstance(node.model, MapNode) else 1) - fan.running, _CHILDREN_PER_ACTION
+    )
     if fan.failure is not None:
         cancelling.stop_descendants(tree, run)
         fail_step(tree, run, fan.failure, Detail(children=fan.progress()))
@@ -42,32 +45,14 @@ def tend(tree: Tree, run: Run, fan: Fan) -> None:
         _start(tree, run, node, fan, min(free, fan.total - fan.started))
 
 
-def count_in(tree: Tree, child: Run) -> None:
-    """Tell a parent that its child has ended."""
-    parent = tree.runs[child.parent_id or ""]
-    fan = parent.cursor.fan
-    if fan is None or not cancelling.waits_for(parent, child):
-        return
-    if child.output_seq is not None:
-        fan.output_size += len(tree.value(child, child.output_seq).text)
-        fan.completed += 1
-    else:
-        fan.failed += 1
-        if fan.failure is None and not joins.tolerates_failure(parent.node):
-            fan.failure = _child_failure(parent.node, child)
-    fan.running -= 1
-    if fan.failure is None and fan.output_size > limits.BUILT_VALUE_BYTES:
-        too_large = values.refuse_size("The children's joined output", limits.BUILT_VALUE_BYTES)
-        fan.failure = Failure(too_large.code, too_large.message)
-    tree.schedule(parent)
-
-
 def _items(node: PlannedNode, input: Value, scope: Scope) -> list[Value]:
     items = evaluate(node, "items", scope) if "items" in node.templates else input.data
     if not isinstance(items, list):
         raise StepError("expression", f"A map's items must be a list, but they are {preview(items)}.")
     if len(items) > limits.MAP_ITEMS:
-        raise StepError("limit_exceeded", f"{len(items):,} items are more than a map's limit of {limits.MAP_ITEMS:,}.")
+        raise StepError(
+            "limit_exceeded", f"{len(items):,} items are more than a map's limit of {limits.MAP_ITEMS:,}."
+        )
     if "items" in node.templates:
         build(items, "The list of items")
     return [Value(values.dumps(item)) for item in items]
@@ -77,7 +62,11 @@ def _start(tree: Tree, run: Run, node: PlannedNode, fan: Fan, count: int) -> Non
     step, facts, body = run.cursor.step, tree.facts, node.body
     assert body is not None
     in_hand = tree.items.get((run.id, step))
-    items = in_hand[fan.started : fan.started + count] if in_hand else facts.get(Items(run.id, step, fan.started, count))
+    items = (
+        in_hand[fan.started : fan.started + count]
+        if in_hand
+        else facts.get(Items(run.id, step, fan.started, count))
+    )
     ancestors = [*(run.ancestors or ()), run.id]
     for item in items:
         child = Run(
@@ -121,10 +110,3 @@ def _join(tree: Tree, run: Run, node: PlannedNode, fan: Fan) -> None:
         fail_step(tree, run, error.failure, detail)
     else:
         complete_step(tree, run, node, result, scope, detail)
-
-
-def _child_failure(node: PlannedNode, child: Run) -> Failure:
-    which = f"Item {child.position}" if isinstance(node.model, MapNode) else f'Workflow "{child.graph.plan.name}"'
-    what = f"failed at {child.error.node}: {child.error.message}" if child.error else "was cancelled."
-    cause = child.error and {"code": child.error.code, "message": child.error.message, "node": child.error.node}
-    return Failure("child_failed", f"{which} {what}", None, {"run_id": child.id, "index": child.position, "error": cause})

@@ -76,6 +76,7 @@ class Facts:
         self.new_id = new_id
         self.new_token = new_token
         self.known: dict[Need[Any], Any] = {}
+        self.kept_chars = 0  # of the values that it will store
         self._turn = int(now * 1_000_000)
 
     def get(self, need: Need[T]) -> T:

@@ -22,7 +22,7 @@ def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry)
 def _choose(node: PlannedNode, condition: ConditionNode, input: Json, scope: Scope) -> str | None:
     for index, case in enumerate(condition.cases):
         if case.when is not None:
-            if holds(node, f"cases[{index}].when", scope):
+            if holds(node, f"cases.{index}.when", scope):
                 return case.next
         elif values.equal(_follow(input, case.path or ""), case.equals):
             return case.next

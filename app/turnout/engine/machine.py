@@ -36,11 +36,10 @@ def advance(tree: Tree, spent: Callable[[], bool]) -> list[Need[Any]]:
     blocked: list[Run] = []
     while agenda:
         run = agenda.pop(next(iter(agenda)))
+        if run.ended_at is not None:
+            continue
         try:
-            if run.ended_at is not None:
-                if run.parent_id is not None:
-                    children.count_in(tree, run)
-            elif run.cursor.error is not None:
+            if run.cursor.error is not None:
                 route_failure(tree, run, run.cursor.error)
             elif spent():
                 _continue_later(tree, run)
@@ -49,9 +48,7 @@ def advance(tree: Tree, spent: Callable[[], bool]) -> list[Need[Any]]:
         except NotLoaded as missing:
             needs += missing.needs
             blocked.append(run)
-    for run in blocked:
-        if run.ended_at is None:
-            agenda[run.id] = run
+    agenda.update((run.id, run) for run in blocked)
     return needs
 
 
@@ -61,7 +58,7 @@ def wake(tree: Tree, run: Run) -> None:
     if work is None or work.due_at is None or work.due_at > tree.facts.now:
         return
     if work.state == "stopping":
-        cancelling.finish_stopping(tree, run)
+        cancelling.stop_abandoned(tree, run)
     elif work.state == "claimed":
         attempts.expire(tree, run, work)
     elif work.state == "delayed":
@@ -96,7 +93,7 @@ def _enter(tree: Tree, run: Run) -> None:
     cursor, node = run.cursor, run.node
     limit = max(run.graph.plan.step_limit, tree.root.cursor.step_limit)
     if cursor.steps >= limit:
-        message = f"The run has used all {limit:,} of its steps. Raise limits.steps, or retry it with a higher limit."
+        message = f"The run has used all {limit:,} of its steps. Raise limits.steps, or retry with more."
         end_run(tree, run, "failed", Failure("limit_exceeded", message, node.id))
         return
     scope = gather(tree, run, node, cursor.value)

@@ -9,7 +9,9 @@ from turnout.errors import Conflict
 
 def retry(tree: Tree, run: Run, by: str, step_limit: int | None = None) -> None:
     if run.parent_id is not None:
-        raise Conflict("not_a_root", f"Only a root run can be retried. Retry {run.root_id}, which resumes this one.")
+        raise Conflict(
+            "not_a_root", f"Only a root run can be retried. Retry {run.root_id}, which resumes this one."
+        )
     if run.status != "failed":
         raise Conflict("not_failed", f"Only a failed run can be retried, and this one is {run.status}.")
     if not tree.facts.get(LiveDescendants(run.id)):

@@ -76,7 +76,9 @@ def build(data: Json, what: str) -> Value:
     try:
         return values.built(data, what)
     except TurnoutError as error:
-        raise StepError(error.code if error.code == "limit_exceeded" else "expression", error.message) from None
+        raise StepError(
+            error.code if error.code == "limit_exceeded" else "expression", error.message
+        ) from None
 
 
 def enforce(contract: Contract | None, value: Value, what: str) -> None:

@@ -4,6 +4,7 @@ import msgspec
 
 from turnout import values
 from turnout.definition.plan import PlannedGraph, PlannedNode
+from turnout.engine import joins
 from turnout.engine.facts import Facts
 from turnout.engine.scope import Scope, build, enforce, evaluate
 from turnout.engine.state import NO_ORIGIN, Cursor, Detail, Origin, Run, StepError
@@ -44,7 +45,9 @@ def complete_step(
     following = route[output.data["outcome"]] if isinstance(route, dict) else route
     if "output" in node.templates:
         try:
-            output = result = build(evaluate(node, "output", {**scope, "output": output.data}), "The step's output")
+            output = result = build(
+                evaluate(node, "output", {**scope, "output": output.data}), "The step's output"
+            )
         except StepError as error:
             fail_step(tree, run, error.failure, detail)
             return
@@ -82,15 +85,18 @@ def route_failure(tree: Tree, run: Run, failure: Failure) -> None:
         return
     error = {"code": failure.code, "message": failure.message, "details": failure.details}
     try:
-        report = build({"input": tree.value(run, run.cursor.input).data, "error": error}, "The failure's report")
+        report = build(
+            {"input": tree.value(run, run.cursor.input).data, "error": error}, "The failure's report"
+        )
     except StepError:
         end_run(tree, run, "failed", failure)
     else:
         _move(tree, run, handler, tree.keep(tree.record(run, "step.rerouted"), report))
 
 
-def end_run(tree: Tree, run: Run, status: RunStatus, error: Failure | None = None, by: str | None = None) -> None:
-    """The run stays on the agenda until its parent has been told."""
+def end_run(
+    tree: Tree, run: Run, status: RunStatus, error: Failure | None = None, by: str | None = None
+) -> None:
     run.status = status
     run.error = error
     run.ended_at = tree.facts.now
@@ -98,7 +104,7 @@ def end_run(tree: Tree, run: Run, status: RunStatus, error: Failure | None = Non
     run.cursor.error = None
     tree.record(run, f"run.{status}", Detail(error=error, by=by) if error or by else None)
     if run.parent_id is not None:
-        tree.schedule(run)
+        joins.count_in(tree, tree.runs[run.parent_id], run)
 
 
 def _move(tree: Tree, run: Run, node: str, value: int) -> None:

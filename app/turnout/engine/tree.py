@@ -9,7 +9,18 @@ from turnout.values import Value
 class Tree:
     """Every run in hand has its ancestors in hand too."""
 
-    __slots__ = ("agenda", "changed", "entries", "facts", "items", "offered", "revoked", "root", "runs", "stopping")
+    __slots__ = (
+        "agenda",
+        "changed",
+        "entries",
+        "facts",
+        "items",
+        "offered",
+        "revoked",
+        "root",
+        "runs",
+        "stopping",
+    )
 
     def __init__(self, facts: Facts, root: Run) -> None:
         self.facts = facts
@@ -45,14 +56,16 @@ class Tree:
         """Store a value with an entry, and give the seq that names it."""
         entry.value = value.text
         entry.ref = entry.seq
+        self.facts.kept_chars += len(value.text)
         self.facts.known[ValueAt(entry.run_id, entry.seq)] = value
         return entry.seq
 
-    def unstarted_items(self) -> list[tuple[str, int, int, Value]]:
-        """The items that a later transaction may need, each with its run, step and position."""
+    def unstarted_items(self) -> list[tuple[str, int, int, list[Value]]]:
+        """The items that a later transaction may need, with their run, step and first position."""
         return [
-            (run_id, step, position, items[position])
+            (run_id, step, fan.started, items[fan.started :])
             for (run_id, step), items in self.items.items()
-            if (cursor := self.runs[run_id].cursor).step == step and cursor.fan is not None
-            for position in range(cursor.fan.started, len(items))
+            if (cursor := self.runs[run_id].cursor).step == step
+            and (fan := cursor.fan)
+            and fan.started < fan.total
         ]

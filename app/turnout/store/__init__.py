@@ -1,0 +1,1 @@
+"""Postgres: named SQL, transactions, group commit, notifications and the embedded server."""

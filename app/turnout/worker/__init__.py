@@ -1,0 +1,1 @@
+"""`turnout worker`: the Procrastinate app, and the runners for script and task nodes."""

@@ -1,0 +1,84 @@
+"""The Litestar application, and its OpenAPI document."""
+
+from collections.abc import Collection
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+from litestar import Litestar, get
+from litestar.datastructures import State
+from litestar.middleware import DefineMiddleware
+from litestar.openapi import OpenAPIConfig
+from litestar.openapi.spec import Components, SecurityScheme
+from litestar.types import ControllerRouterHandler
+
+from turnout import limits, wire
+from turnout.api import problems, runs, tokens, work, workflows
+from turnout.api.calls import Call
+from turnout.api.gate import gate
+from turnout.service.core import Service
+
+_VERSION = version("turnout")
+
+
+@get("/health", opt={"public": True}, tags=["server"])
+async def health() -> wire.Health:
+    """Whether the server is up. It needs no token."""
+    return wire.Health("ok", _VERSION)
+
+
+@get("/openapi.json", opt={"public": True}, include_in_schema=False)
+async def openapi() -> dict[str, Any]:
+    return openapi_document()
+
+
+_ROUTES: list[ControllerRouterHandler] = [
+    health,
+    openapi,
+    workflows.router,
+    runs.router,
+    work.router,
+    tokens.router,
+]
+
+
+def create_app(service: Service, allowed_hosts: Collection[str] = ()) -> Litestar:
+    return Litestar(
+        _ROUTES,
+        state=State({"service": service}),
+        request_class=Call,
+        request_max_body_size=limits.REQUEST_BYTES,
+        middleware=[DefineMiddleware(gate, tokens=service.tokens, allowed_hosts=allowed_hosts)],
+        exception_handlers={Exception: problems.respond},
+        openapi_config=None,
+        logging_config=None,
+    )
+
+
+@cache
+def openapi_document() -> dict[str, Any]:
+    """Litestar's document, with Turnout's own error format in place of Litestar's."""
+    config = OpenAPIConfig(
+        "Turnout",
+        _VERSION,
+        use_handler_docstrings=True,
+        operation_id_creator=lambda handler, *_: handler.handler_name,
+        components=Components(security_schemes={"token": SecurityScheme("http", scheme="bearer")}),
+        security=[{"token": []}],
+    )
+    document = Litestar(_ROUTES, openapi_config=config, logging_config=None).openapi_schema.to_schema()
+    (problem,), schemas = msgspec.json.schema_components(
+        [wire.ProblemDocument], ref_template="#/components/schemas/{name}"
+    )
+    document["components"]["schemas"].update(schemas)
+    refusal = {
+        "description": "A refusal, with a stable `code`.",
+        "content": {problems.MEDIA_TYPE: {"schema": problem}},
+    }
+    for methods in document["paths"].values():
+        for operation in methods.values():
+            operation["responses"].pop("400", None)
+            operation["responses"]["default"] = refusal
+    document["paths"]["/health"]["get"]["security"] = []
+    return dict(document)

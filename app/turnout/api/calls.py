@@ -1,0 +1,54 @@
+"""What every route is handed: the request, with its caller, the service, and a strictly read body."""
+
+from functools import cache
+from typing import Annotated, Any
+
+import msgspec
+from litestar import Request
+from litestar.datastructures import State
+from litestar.params import QueryParameter
+
+from turnout import limits, values
+from turnout.errors import Invalid, Problem
+from turnout.service.access import Caller
+from turnout.service.core import Service
+
+Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="The most items in one page.")]
+Cursor = Annotated[str | None, QueryParameter(description="The `next_cursor` of the page before.")]
+Wait = Annotated[
+    float, QueryParameter(ge=0, le=limits.LONG_POLL_SECONDS, description="A long poll, in seconds.")
+]
+WithValues = Annotated[bool, QueryParameter(description="False leaves inputs and outputs null.")]
+
+
+class Call(Request[Caller, None, State]):
+    @property
+    def service(self) -> Service:
+        service: Service = self.app.state.service
+        return service
+
+    async def json(self) -> Any:
+        """The body as the route's own record. Litestar's reading would take "1" for 1."""
+        field = self.route_handler.parsed_data_field
+        assert field is not None
+        body = await self.body()
+        try:
+            return _decoder(field.annotation).decode(body)
+        except (msgspec.DecodeError, RecursionError, UnicodeError):
+            # Once more, slowly, for a message that has the line or the path.
+            data = values.parse(body, "The body")
+        try:
+            return msgspec.convert(data, field.annotation)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            message, _, path = values.clean(str(error), 500).partition(" - at ")
+            problem = Problem(message, path.rpartition(" in ")[2].strip("`") or "$")
+            raise Invalid("invalid_request", f"The body is not valid. {problem}", [problem]) from None
+
+    async def hangup(self) -> None:
+        while (await self.receive())["type"] != "http.disconnect":
+            pass
+
+
+@cache
+def _decoder(record: type) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(record)

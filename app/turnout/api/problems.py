@@ -1,0 +1,47 @@
+"""Every error as an RFC 9457 problem document."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+
+from litestar import Request, Response
+from litestar.exceptions import HTTPException, ValidationException
+
+from turnout import limits, values
+from turnout.errors import Problem, TurnoutError
+from turnout.wire import ProblemDocument
+
+log = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+
+def respond(request: Request[Any, Any, Any], error: Exception) -> Response[ProblemDocument]:
+    problems: list[Problem] = []
+    if isinstance(error, TurnoutError):
+        status, code, detail, problems = error.status, error.code, error.message, error.problems
+    elif isinstance(error, ValidationException):
+        extra = error.extra if isinstance(error.extra, list) else []
+        problems = [Problem(values.clean(one["message"]), one.get("key", "$")) for one in extra]
+        status, code = 422, "invalid_request"
+        detail = "The request is not valid. " + ("; ".join(map(str, problems)) or error.detail)
+    elif isinstance(error, HTTPException) and error.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
+        status, code, detail = (
+            413,
+            "limit_exceeded",
+            values.refuse_size("The body", limits.REQUEST_BYTES).message,
+        )
+    elif isinstance(error, HTTPException) and error.status_code < 500:
+        status, code, detail = error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail
+    else:
+        log.error("%s %r failed.", request.scope.get("method"), request.scope["path"], exc_info=error)
+        status, code, detail = (
+            500,
+            "internal_error",
+            "Turnout could not carry this out. The server's log says why.",
+        )
+    document = ProblemDocument(
+        "about:blank", HTTPStatus(status).phrase, status, values.clean(detail), code, problems
+    )
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
+    return Response(document, status_code=status, media_type=MEDIA_TYPE, headers=headers)

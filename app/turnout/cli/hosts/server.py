@@ -1,0 +1,92 @@
+"""The process behind `turnout serve`."""
+
+import asyncio
+import logging
+import os
+import socket
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import msgspec
+
+from turnout.api.server import listen, serving, url_of
+from turnout.cli.hosts.lifetime import Stopping, log_to_stderr, run_loop
+from turnout.cli.hosts.supervision import ChildWorker
+from turnout.client.address import LocalServer, local_server
+from turnout.service.core import open_service
+from turnout.settings import Settings
+from turnout.store import schema
+from turnout.store.database import open_database
+
+log = logging.getLogger(__name__)
+
+_RESTART_SECONDS = 1
+
+
+def serve_until_stopped(
+    settings: Settings, host: str, port: int, allowed_hosts: Collection[str], worker: Sequence[str] | None
+) -> None:
+    """`worker` is the arguments of the worker to keep beside the server, if any."""
+    log_to_stderr()
+    with listen(host, port) as listening, open_database(settings) as url:
+        schema.migrate(url)
+        run_loop(_serve(settings, url, listening, [host, *allowed_hosts], worker))
+
+
+@contextmanager
+def advertised(settings: Settings, url: str, *, temporary: bool) -> Iterator[None]:
+    """Let this account's clients find the server. A temporary one gives way to any other."""
+    note, ours = settings.data_dir / "server.json", LocalServer(url, os.getpid(), temporary)
+    if not (temporary and local_server(settings)):
+        draft = note.with_suffix(f".{ours.pid}")
+        draft.write_bytes(msgspec.json.encode(ours))
+        draft.replace(note)
+    try:
+        yield
+    finally:
+        if local_server(settings) == ours:
+            note.unlink(missing_ok=True)
+
+
+async def _serve(
+    settings: Settings,
+    url: str,
+    listening: socket.socket,
+    allowed_hosts: Collection[str],
+    worker: Sequence[str] | None,
+) -> None:
+    stopping = Stopping()
+    async with open_service(url) as service:
+        await service.tokens.bootstrap(settings)
+        async with serving(service, listening, allowed_hosts):
+            with advertised(settings, url_of(listening), temporary=False):
+                log.info(
+                    "Turnout is serving at %s. `turnout tokens show` prints the admin token.",
+                    url_of(listening),
+                )
+                await (stopping.asked.wait() if worker is None else _keep_worker(worker, stopping))
+
+
+async def _keep_worker(arguments: Sequence[str], stopping: Stopping) -> None:
+    """A worker that cannot start at all stops the server. One that dies later is replaced."""
+    child = ChildWorker(arguments)
+
+    async def relay() -> None:
+        await stopping.asked.wait()
+        child.drain()
+        await stopping.hurried.wait()
+        child.hurry()
+
+    relaying = asyncio.create_task(relay())
+    try:
+        await asyncio.to_thread(child.await_ready)
+        while True:
+            code = await asyncio.to_thread(child.wait)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stopping.asked.wait(), _RESTART_SECONDS)
+                return
+            log.warning("The worker ended with code %d. Starting another.", code)
+            child = ChildWorker(arguments)
+    finally:
+        relaying.cancel()
+        child.hurry()

@@ -1,0 +1,81 @@
+"""A worker as the child of a server, so that a task cannot stall or crash the API.
+
+They share a socket. The child sends a line when its tasks are imported. The parent sends the run
+to work on, if there is just one, and later a line to ask for a drain. If the socket closes, the child
+stops at once.
+"""
+
+import asyncio
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+
+from turnout.cli.hosts.lifetime import Stopping
+from turnout.errors import Invalid
+
+
+class ChildWorker:
+    def __init__(self, arguments: Sequence[str], *, one_run: bool = False) -> None:
+        self._channel, theirs = socket.socketpair()
+        mode = f"--supervised={'run' if one_run else 'queues'}"
+        with theirs:
+            # What tasks print goes to stderr, as stdout may be carrying a run's output.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "turnout", "worker", mode, *arguments],
+                stdin=theirs.fileno(),
+                stdout=2,
+            )
+
+    def await_ready(self) -> None:
+        if not self._channel.recv(1):
+            raise Invalid("worker_failed", "The worker could not start.")
+
+    def work_on(self, run_id: str) -> None:
+        self._send(run_id)
+
+    def drain(self) -> None:
+        self._send("")
+
+    def hurry(self) -> None:
+        with suppress(OSError):
+            self._channel.shutdown(socket.SHUT_RDWR)
+
+    def wait(self) -> int:
+        try:
+            return self._process.wait()
+        finally:
+            self._channel.close()
+
+    def _send(self, line: str) -> None:
+        with suppress(OSError):
+            self._channel.sendall(f"{line}\n".encode())
+
+
+class Parent:
+    """The child's end."""
+
+    def __init__(self) -> None:
+        self._channel = socket.socket(fileno=os.dup(0))
+        with open(os.devnull) as nothing:  # noqa: PTH123
+            os.dup2(nothing.fileno(), 0)
+
+    def report_ready(self) -> None:
+        with suppress(OSError):
+            self._channel.sendall(b"\n")
+
+    def read_run(self) -> str:
+        """Empty if the parent has no run to give."""
+        with suppress(OSError), self._channel.makefile("rb", buffering=0) as lines:
+            return lines.readline().decode().strip()
+        return ""
+
+    async def obey(self, stopping: Stopping) -> None:
+        self._channel.setblocking(False)
+        with suppress(OSError):
+            while await asyncio.get_running_loop().sock_recv(self._channel, 100):
+                stopping.asked.set()
+        stopping.asked.set()
+        stopping.hurried.set()

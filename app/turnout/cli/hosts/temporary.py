@@ -1,0 +1,76 @@
+"""A server that lasts as long as one command, for when no other is running."""
+
+import asyncio
+import logging
+import socket
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from turnout.cli.hosts.lifetime import log_to_stderr, run_loop
+from turnout.cli.hosts.supervision import ChildWorker
+from turnout.settings import Settings
+
+
+@dataclass(frozen=True)
+class Temporary:
+    url: str
+    token: str
+    work_on: Callable[[str], None]
+
+
+@contextmanager
+def temporary_server(
+    settings: Settings, imports: Sequence[str] = (), *, to_work: bool = False
+) -> Iterator[Temporary]:
+    """With `to_work` it has a worker, which takes only the work of the run that `work_on` names."""
+    log_to_stderr(logging.WARNING)
+    # The worker starts first, so that its imports overlap with this process's.
+    child = ChildWorker([f"--import={name}" for name in imports], one_run=True) if to_work else None
+    with ExitStack() as stack:
+        try:
+            from turnout.api.server import listen, url_of
+            from turnout.cli.hosts.server import advertised
+            from turnout.store import schema
+            from turnout.store.database import open_database
+
+            url = stack.enter_context(open_database(settings))
+            schema.migrate(url)
+            listening = stack.enter_context(listen("127.0.0.1", 0))
+            address = url_of(listening)
+            token = stack.enter_context(_in_thread(settings, url, listening))
+            if child is not None:
+                child.await_ready()
+                stack.enter_context(advertised(settings, address, temporary=True))
+            yield Temporary(address, token, child.work_on if child else lambda run_id: None)
+        finally:
+            if child is not None:
+                child.drain()
+                child.wait()
+
+
+@contextmanager
+def _in_thread(settings: Settings, url: str, listening: socket.socket) -> Iterator[str]:
+    from turnout.api.server import serving
+    from turnout.service.core import open_service
+
+    token: Future[str] = Future()
+    stop: Future[None] = Future()
+
+    async def serve() -> None:
+        try:
+            async with open_service(url) as service, serving(service, listening):
+                token.set_result(await service.tokens.bootstrap(settings))
+                await asyncio.wrap_future(stop)
+        except Exception as error:
+            token.set_exception(error)
+
+    thread = threading.Thread(target=run_loop, args=[serve()], name="server", daemon=True)
+    thread.start()
+    try:
+        yield token.result()
+    finally:
+        stop.set_result(None)
+        thread.join()

@@ -1,0 +1,47 @@
+"""The process behind `turnout worker`."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from turnout.cli.hosts.lifetime import Stopping, log_to_stderr, run_loop
+from turnout.cli.hosts.supervision import Parent
+from turnout.errors import Invalid
+from turnout.service.core import open_service
+from turnout.settings import Settings
+from turnout.store import notifications, schema
+from turnout.store.database import open_database
+from turnout.worker.imports import import_modules
+from turnout.worker.process import WorkerOptions, run_worker
+from turnout.worker.running import Runner
+
+
+def work_until_stopped(
+    settings: Settings, options: WorkerOptions, imports: Sequence[str], supervised: str | None
+) -> None:
+    parent = Parent() if supervised else None
+    if not options.workdir.is_dir():
+        raise Invalid("workdir", f"TURNOUT_WORKDIR is {options.workdir}, which is not a folder.")
+    import_modules(imports)
+    runner = Runner(options.workdir, options.concurrency)
+    log_to_stderr(logging.WARNING if supervised == "run" else logging.INFO)
+    if parent is not None:
+        parent.report_ready()
+        if supervised == "run":
+            options = replace(options, only_run=parent.read_run())
+            if not options.only_run:
+                return
+    with open_database(settings) as url:
+        # The embedded database is this account's own, so nobody else is there to migrate it.
+        (schema.check_schema if settings.database_url else schema.migrate)(url)
+        run_loop(_work(url, runner, options, parent))
+
+
+async def _work(url: str, runner: Runner, options: WorkerOptions, parent: Parent | None) -> None:
+    stopping = Stopping()
+    obeying = asyncio.ensure_future(parent.obey(stopping) if parent else asyncio.Future())
+    channels = [notifications.WORK, notifications.RUNS] if options.only_run else [notifications.WORK]
+    async with open_service(url, channels=channels) as service:
+        await run_worker(service.store, runner, options, stopping.asked, stopping.hurried)
+    obeying.cancel()

@@ -1,0 +1,190 @@
+"""A run's history, read as steps or as events."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from typing import Any
+
+from turnout import wire
+from turnout.definition.plan import PlannedGraph
+from turnout.engine.state import Detail, EndedAttempt, Run, Work, step_id
+from turnout.service import ids
+from turnout.service.paging import page
+from turnout.service.views import moment, raw
+from turnout.service.waiting import LongPolls
+from turnout.store import notifications as topics
+from turnout.store.batch import no_such_run
+from turnout.store.connections import Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.rows import read_detail, read_runs
+
+_NO_DETAIL = Detail()
+_STEP_ENDINGS: dict[str, Any] = {
+    "step.completed": "completed",
+    "step.failed": "failed",
+    "step.cancelled": "cancelled",
+}
+_STREAM_PAGE = 1000
+_STREAM_CLAIMS = 200
+_STREAM_PAUSE_SECONDS = 0.02
+_QUIET_SECONDS = 10
+
+
+class History:
+    def __init__(self, store: Store, polls: LongPolls) -> None:
+        self._store = store
+        self._polls = polls
+
+    async def steps(
+        self, id: str, limit: int, cursor: str | None, with_values: bool = True
+    ) -> wire.Page[wire.Step]:
+        id, first = ids.run_id(id), ids.number_cursor(cursor, 0) + 1
+
+        async def read(connection: Connection) -> list[wire.Step]:
+            rows = await fetch(connection, "get_runs", ids=[id], values=False)
+            if not rows:
+                raise no_such_run(id)
+            [run] = await read_runs(connection, self._store.plans, rows)
+            entries = await fetch(
+                connection, "step_entries", run=id, first=first, limit=limit, values=with_values
+            )
+            return _steps(run, entries)
+
+        return page(await self._store.using(read), limit, lambda step: ids.step_id(step.id)[1])
+
+    async def events(self, id: str, after: int, limit: int) -> wire.Page[wire.Event]:
+        await self.standing(id := ids.run_id(id))
+        return page(await self._events(id, after, limit + 1), limit, lambda event: event.id)
+
+    async def standing(self, id: str) -> tuple[str, bool]:
+        """The run's root, and whether its history may still grow."""
+        for root_id, live in await self._store.fetch("run_standing", run=ids.run_id(id)):
+            return root_id, live
+        raise no_such_run(id)
+
+    async def stream(self, id: str, after: int) -> AsyncIterator[list[wire.Event]]:
+        """Events as they happen, until the last. An empty list shows that a quiet stream is alive."""
+        root_id, _ = await self.standing(id := ids.run_id(id))
+        shown: set[str | None] = set()
+        spoke = time.monotonic()
+        with self._store.listener.watch(topics.tree_changed(root_id)) as watch:
+            while not self._polls.closing:
+                _, live = await self.standing(id)
+                # Claims are read first, so that each comes after the start of its step.
+                rows = (
+                    await self._store.fetch("live_claims", root=root_id, run=id, limit=_STREAM_CLAIMS)
+                    if live
+                    else []
+                )
+                events = await self._events(id, after, _STREAM_PAGE)
+                after = (events[-1].id or after) if events else after
+                behind = len(events) == _STREAM_PAGE
+                if not behind:
+                    claims = [Work(*row) for row in reversed(rows)]
+                    over = {event.step_id for event in events if event.type != "step.started"}
+                    events += [
+                        _claimed(work) for work in claims if work.token not in shown and work.id not in over
+                    ]
+                    shown = {work.token for work in claims if work.token in shown or work.id not in over}
+                if events or time.monotonic() - spoke > _QUIET_SECONDS:
+                    spoke = time.monotonic()
+                    yield events
+                if behind:
+                    continue
+                if not live:
+                    return
+                await asyncio.sleep(_STREAM_PAUSE_SECONDS)
+                await watch.wait()
+
+    async def _events(self, id: str, after: int, limit: int) -> list[wire.Event]:
+        async def read(connection: Connection) -> list[wire.Event]:
+            rows = await fetch(connection, "events", run=id, after=after, limit=limit)
+            plans = await self._store.plans.many(connection, {row[-2] for row in rows})
+            return [_event(row, plans[row[-2]].graphs[row[-1]]) for row in rows]
+
+        return await self._store.using(read)
+
+
+def _event(row: tuple[Any, ...], graph: PlannedGraph) -> wire.Event:
+    run_id, seq, type, step, node, at, text, *_ = row
+    detail = read_detail(text) if text else _NO_DETAIL
+    attempt = detail.attempt
+    data = {
+        "kind": graph.nodes[node].kind if type.startswith("step.") else None,
+        "children": detail.children and detail.children.total,
+        "attempt": attempt and attempt.number,
+        "worker": attempt and attempt.worker,
+        "error": detail.error,
+        "retry_at": detail.retry_at and moment(detail.retry_at),
+        "by": detail.by,
+    }
+    data = {key: value for key, value in data.items() if value is not None}
+    return wire.Event(seq, type, run_id, step and step_id(run_id, step), node, at, data)
+
+
+def _claimed(work: Work) -> wire.Event:
+    data = {"attempt": work.attempt, "worker": work.worker}
+    return wire.Event(
+        None, "work.claimed", work.run_id, work.id, work.node, moment(work.claimed_at or 0), data
+    )
+
+
+def _steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
+    steps: dict[int, wire.Step] = {}
+    for run_id, _, type, number, node_id, at, text, value in entries:
+        detail = read_detail(text) if text else _NO_DETAIL
+        if type == "step.started":
+            node = run.graph.nodes[node_id]
+            id = step_id(run_id, number)
+            steps[number] = wire.Step(
+                id,
+                run_id,
+                node_id,
+                node.kind,
+                node.model.label,
+                "running",
+                raw(value),
+                None,
+                None,
+                at,
+                None,
+                [],
+            )
+        if (step := steps.get(number)) is None:
+            continue
+        if detail.attempt is not None:
+            step.attempts.append(_attempt(detail.attempt, detail, at))
+        step.children = detail.children or step.children
+        if type in _STEP_ENDINGS:
+            step.status, step.output, step.error, step.ended_at = (
+                _STEP_ENDINGS[type],
+                raw(value),
+                detail.error,
+                at,
+            )
+        elif type == "run.retried":
+            step.status, step.output, step.error, step.ended_at = "running", None, None, None
+
+    current = steps.get(run.cursor.step)
+    if current is not None and current.ended_at is None:
+        _show_live(current, run)
+    return list(steps.values())
+
+
+def _attempt(ended: EndedAttempt, detail: Detail, at: Any) -> wire.Attempt:
+    error = detail.error if ended.status == "failed" else None
+    return wire.Attempt(
+        ended.number, ended.worker, ended.status, moment(ended.started_at), at, error, ended.usage, ended.log
+    )
+
+
+def _show_live(step: wire.Step, run: Run) -> None:
+    work, fan = run.work, run.cursor.fan
+    if fan is not None:
+        step.children = fan.progress()
+    elif work is not None and work.state == "claimed":
+        step.attempts.append(
+            wire.Attempt(work.attempt, work.worker or "", "running", moment(work.claimed_at or 0), None)
+        )
+    else:
+        step.status = "waiting"

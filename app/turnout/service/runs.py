@@ -1,0 +1,194 @@
+"""Starting, finding, waiting for, cancelling and retrying runs."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from turnout import values, wire
+from turnout.definition.lanes import Capabilities
+from turnout.engine import cancelling, retrying
+from turnout.engine.state import Run, Work
+from turnout.engine.tree import Tree
+from turnout.errors import Forbidden, Invalid
+from turnout.service import ids, views
+from turnout.service.access import Caller, has, require
+from turnout.service.paging import page
+from turnout.service.starting import Start, prepare
+from turnout.service.waiting import Hangup, LongPolls
+from turnout.service.workflows import Workflows
+from turnout.store import notifications as topics
+from turnout.store.batch import Batch, no_such_run
+from turnout.store.commands import Command
+from turnout.store.connections import Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.rows import read_runs
+
+_WORKERS_KNOWN_SECONDS = 1
+
+
+class RunFilter(Struct, frozen=True):
+    workflow: str | None = None
+    status: wire.RunStatus | None = None
+    key: str | None = None
+    labels: Sequence[str] = ()
+    parent: str | None = None
+    step: str | None = None
+    ids: Sequence[str] = ()
+
+
+class _Control(Command[None]):
+    """It may reach far into the tree, so it shares its transaction with nothing."""
+
+    alone = True
+
+    def __init__(self, caller: Caller, run_id: str, verb: str, act: Callable[[Tree, Run], None]) -> None:
+        require(caller, f"{verb} a run", "app", "agent")
+        self.run_id = self._id = ids.run_id(run_id)
+        self._caller, self._verb, self._act = caller, verb, act
+        self._reached: int | None = None
+
+    def apply(self, batch: Batch) -> None:
+        tree, run = batch.find(self._id)
+        if not has(self._caller, "app") and tree.root.origin.started_by != self._caller.id:
+            raise Forbidden("forbidden", f"An agent's token may {self._verb} only the runs that it started.")
+        if (
+            self.in_doubt
+            and self._reached is not None
+            and tree.root.last_seq >= self._reached
+            and self._took(run)
+        ):
+            return
+        self._act(tree, run)
+        self._reached = tree.root.last_seq
+
+    def _took(self, run: Run) -> bool:
+        return run.status == "cancelled" if self._verb == "cancel" else True
+
+
+class Runs:
+    def __init__(self, store: Store, workflows: Workflows, polls: LongPolls) -> None:
+        self._store = store
+        self._workflows = workflows
+        self._polls = polls
+        self._workers: list[Capabilities] = []
+        self._workers_stale_at = 0.0
+
+    async def start(
+        self, caller: Caller, requests: Sequence[wire.StartRun], *, batch: bool = False
+    ) -> list[wire.Run]:
+        require(caller, "start a run", "app", "agent")
+        plans = {
+            named: await self._workflows.plan(*named) for named in {(r.workflow, r.version) for r in requests}
+        }
+        prepared = [
+            prepare(
+                request,
+                plans[request.workflow, request.version],
+                caller.id,
+                f"$.runs[{index}]" if batch else "$",
+            )
+            for index, request in enumerate(requests)
+        ]
+        started = await self._store.commit(Start(prepared))
+        to_read = [
+            run if isinstance(run, str) else run.id for run in started if isinstance(run, str) or run.ended_at
+        ]
+        read = (
+            {run.id: run for run in await self._read("get_runs", ids=to_read, values=True)} if to_read else {}
+        )
+        workers = await self._live_workers()
+        return [
+            read[run]
+            if isinstance(run, str)
+            else read.get(run.id) or views.run_view(run, new.input.text, None, workers)
+            for run, new in zip(started, prepared, strict=True)
+        ]
+
+    async def get(self, id: str, wait: float = 0, hangup: Hangup | None = None) -> wire.Run:
+        """With `wait`, as soon as the run has ended, or as it stands when the time is up."""
+        id = ids.run_id(id)
+
+        async def look() -> wire.Run:
+            for run in await self._read("get_runs", ids=[id], values=True):
+                return run
+            raise no_such_run(id)
+
+        run = await self._polls.until(look, lambda run: run.ended, topics.run_ended(id), wait, hangup)
+        if run.waiting_on is not None and run.waiting_on.reason == "children":
+            await self._explain_children(run, run.waiting_on)
+        return run
+
+    async def search(
+        self, filter: RunFilter, limit: int, cursor: str | None, with_values: bool = True
+    ) -> wire.Page[wire.Run]:
+        parent, step = (
+            ids.step_id(filter.step) if filter.step else (filter.parent and ids.run_id(filter.parent), None)
+        )
+        runs = await self._read(
+            "list_children" if parent else "list_roots",
+            parent=parent,
+            step=step,
+            workflow=filter.workflow and (await self._workflows.get(filter.workflow)).id,
+            status=filter.status,
+            key=filter.key and values.clean(filter.key),
+            labels=_labels(filter.labels),
+            ids=[ids.run_id(id) for id in filter.ids] or None,
+            after=ids.uuid_cursor(cursor),
+            limit=limit + 1,
+            values=with_values,
+        )
+        return page(runs, limit, lambda run: run.id)
+
+    async def cancel(self, caller: Caller, id: str) -> wire.Run:
+        await self._store.commit(
+            _Control(caller, id, "cancel", lambda tree, run: cancelling.cancel(tree, run, caller.owner))
+        )
+        return await self.get(id)
+
+    async def retry(self, caller: Caller, id: str, request: wire.RetryRun) -> wire.Run:
+        steps = request.limits.steps if request.limits else None
+        if steps is not None:
+            require(caller, "raise a run's limits", "app")
+        await self._store.commit(
+            _Control(caller, id, "retry", lambda tree, run: retrying.retry(tree, run, caller.owner, steps))
+        )
+        return await self.get(id)
+
+    async def _read(self, query: str, **arguments: Any) -> list[wire.Run]:
+        async def read(connection: Connection) -> list[tuple[Run, str | None, str | None]]:
+            rows = await fetch(connection, query, **arguments)
+            runs = await read_runs(connection, self._store.plans, rows)
+            return [(run, row[-2], row[-1]) for run, row in zip(runs, rows, strict=True)]
+
+        found = await self._store.using(read)
+        workers = await self._live_workers()
+        return [views.run_view(run, input, output, workers) for run, input, output in found]
+
+    async def _explain_children(self, run: wire.Run, waiting: wire.Waiting) -> None:
+        async def read(connection: Connection) -> None:
+            work = [
+                Work(*row) for row in await fetch(connection, "some_open_work", root=run.root_id, run=run.id)
+            ]
+            for one, node in zip(work, await self._store.plans.nodes_of(connection, work), strict=True):
+                below = views.waiting_for_work(one, node, self._workers)
+                waiting.message += f' At "{below.node}": {below.message}'
+
+        await self._store.using(read)
+
+    async def _live_workers(self) -> Sequence[Capabilities]:
+        if time.monotonic() > self._workers_stale_at:
+            rows = await self._store.fetch("live_workers")
+            self._workers = [
+                msgspec.json.decode(text, type=Capabilities) for text in {text for (text,) in rows}
+            ]
+            self._workers_stale_at = time.monotonic() + (_WORKERS_KNOWN_SECONDS if rows else 0)
+        return self._workers
+
+
+def _labels(filters: Sequence[str]) -> str | None:
+    if any("=" not in label for label in filters):
+        raise Invalid("invalid_request", "Write a label filter as name=value.")
+    return values.dumps(dict(values.clean(label).split("=", 1) for label in filters)) if filters else None

@@ -1,0 +1,77 @@
+"""Starting root runs: all of a request's or none, and each key only once."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+
+from turnout import values, wire
+from turnout.definition.plan import Plan
+from turnout.engine.attempts import fingerprint
+from turnout.engine.state import Origin, Run
+from turnout.engine.steps import start_root
+from turnout.errors import Conflict, Invalid, Problem
+from turnout.store.batch import Batch, new_id
+from turnout.store.commands import Command, StartKey
+from turnout.values import Value
+
+canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+class NewRun(Struct, gc=False):
+    id: str
+    plan: Plan
+    input: Value
+    priority: int
+    origin: Origin
+
+
+def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: str = "$") -> NewRun:
+    """Check a request outside any transaction. `path` is its place in the body."""
+    input = values.submitted(request.input, "The input" if path == "$" else f"The input of {path}")
+    contract = plan.top.input_contract
+    if contract is not None and (problems := contract.problems(input.data)):
+        where = "" if path == "$" else f"{path}.input"
+        placed = [Problem(p.message, where + p.path[1:] if where else p.path) for p in problems]
+        raise Invalid("contract", f'The input breaks the contract of workflow "{plan.name}".', placed)
+    labels = values.dumps(request.labels) if request.labels else None
+    request_hash = None
+    if request.key is not None:
+        request_hash = fingerprint(
+            canonical([request.input, request.version, request.priority, request.labels]).decode()
+        )
+    return NewRun(
+        new_id(), plan, input, request.priority, Origin(request.key, request_hash, started_by, labels)
+    )
+
+
+class Start(Command[list[Run | str]]):
+    """Gives each new run, or the id of the one that an earlier request started."""
+
+    def __init__(self, runs: Sequence[NewRun]) -> None:
+        self._runs = runs
+        self.starts = [StartKey(run.id, run.plan.workflow_id, run.origin.key) for run in runs]
+        self.weight = sum(len(run.input.text) for run in runs)
+
+    def apply(self, batch: Batch) -> list[Run | str]:
+        keys: dict[tuple[str, str], tuple[str, str | None]] = {}
+        earlier: dict[str, str] = {}
+        for run in self._runs:
+            met = batch.earlier_starts.get(run.id)
+            if met is None and run.origin.key is not None:
+                key = (run.plan.workflow_id, run.origin.key)
+                met = batch.started_keys.get(key) or keys.get(key)
+                keys.setdefault(key, met or (run.id, run.origin.request_hash))
+            if met is not None:
+                earlier[run.id], request_hash = met
+                if request_hash != run.origin.request_hash:
+                    message = f'The key "{run.origin.key}" started run {met[0]} with another request.'
+                    raise Conflict("key_reused", message)
+
+        batch.started_keys.update(keys)
+        return [earlier.get(run.id) or self._start(batch, run) for run in self._runs]
+
+    def _start(self, batch: Batch, run: NewRun) -> Run:
+        tree = start_root(batch.facts, run.id, run.plan.top, run.input, run.priority, run.origin)
+        batch.add(tree)
+        return tree.root

@@ -1,0 +1,105 @@
+"""The loop that does whatever has come due: retries, expiries, continuations and lost jobs.
+
+It runs in every server and worker. Any number may run at once, as each act is checked under the root's lock.
+"""
+
+import asyncio
+import logging
+import time
+
+from turnout.engine import machine
+from turnout.errors import NotFound, Unavailable
+from turnout.store import notifications as topics
+from turnout.store.announcing import SWEEP_SECONDS, publish
+from turnout.store.batch import Batch
+from turnout.store.commands import Command
+from turnout.store.connections import Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.rows import read_lane
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 30
+_CHUNK = 500
+_OUT_OF_TOUCH_SECONDS = 3.0
+_PATIENCE_SECONDS = 0.25
+_SKIP_BUSY_SECONDS = 0.1
+_SKIP_BROKEN_SECONDS = 30.0
+
+
+class Wake(Command[None]):
+    def __init__(self, run_id: str) -> None:
+        self.run_id = self._id = run_id
+
+    def apply(self, batch: Batch) -> None:
+        machine.wake(*batch.find(self._id))
+
+
+class Sweeper:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._in_touch_since: float | None = None
+        self._last_heard = 0.0
+        self._jobs_checked = 0.0
+        self._skipped: dict[
+            str, float
+        ] = {}  # runs and roots that are left alone for now, so that others get a turn
+
+    async def run(self) -> None:
+        with self._store.listener.watch(topics.DUE) as watch:
+            while True:
+                pause = SWEEP_SECONDS
+                try:
+                    pause = await self.sweep()
+                except Unavailable:
+                    pass  # The listener has reported the outage.
+                except Exception:
+                    log.exception("A sweep failed. The next one will try again.")
+                if pause > 0:
+                    await watch.wait(min(pause, SWEEP_SECONDS))
+
+    async def sweep(self) -> float:
+        """One pass. Gives the seconds until the next thing is due."""
+        due, pause = await self._store.using(self._survey, by_key=True)
+        await asyncio.gather(*(self._wake(run_id, root_id) for run_id, root_id in due))
+        if time.monotonic() - self._jobs_checked > SWEEP_SECONDS * 0.9:
+            await self._store.using(_replace_lost_jobs, by_key=True)
+            self._jobs_checked = time.monotonic()
+        return 0 if due else min([pause, *(until - time.monotonic() for until in self._skipped.values())])
+
+    async def _survey(self, connection: Connection) -> tuple[list[list[str]], float]:
+        asked = time.monotonic()
+        if asked - self._last_heard > _OUT_OF_TOUCH_SECONDS:
+            self._in_touch_since = None
+        self._skipped = {id: until for id, until in self._skipped.items() if until > asked}
+        [(now, due, next_due)] = await fetch(
+            connection,
+            "survey",
+            in_touch_since=self._in_touch_since,
+            grace=GRACE_SECONDS,
+            skipped=list(self._skipped),
+            limit=_CHUNK,
+        )
+        self._last_heard = time.monotonic()
+        if self._last_heard - asked > _OUT_OF_TOUCH_SECONDS:
+            self._in_touch_since = None
+            return [], 0
+        self._in_touch_since = self._in_touch_since or now
+        return due, SWEEP_SECONDS if next_due is None else next_due - now
+
+    async def _wake(self, run_id: str, root_id: str) -> None:
+        try:
+            await self._store.commit(Wake(run_id), _PATIENCE_SECONDS)
+        except Unavailable:
+            self._skipped[root_id] = time.monotonic() + _SKIP_BUSY_SECONDS
+        except Exception as error:
+            if not isinstance(error, NotFound):
+                log.exception("Run %s could not be moved on. It will be tried again.", run_id)
+            self._skipped[run_id] = time.monotonic() + _SKIP_BROKEN_SECONDS
+
+
+async def _replace_lost_jobs(connection: Connection) -> None:
+    lanes = [read_lane(row) for row in await fetch(connection, "lanes_without_jobs")]
+    if lanes:
+        async with connection.transaction():
+            await publish(connection, lanes, set(), set())

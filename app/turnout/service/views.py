@@ -1,0 +1,127 @@
+"""Runs and work as callers see them. Stored JSON passes through as it is, unparsed."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from turnout import wire
+from turnout.definition.lanes import CODE_KINDS, Capabilities, Lane
+from turnout.definition.models import AgentNode
+from turnout.definition.plan import PlannedNode
+from turnout.engine.offers import Assignment, policy_of
+from turnout.engine.state import Run, Work, step_id
+
+WORK_STATES: dict[wire.WorkStatus, str] = {"available": "ready", "claimed": "claimed", "delayed": "delayed"}
+_WORK_STATUSES = {state: status for status, state in WORK_STATES.items()}
+_NO_CONTEXT = wire.Context()
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def raw(text: str | None) -> msgspec.Raw | None:
+    return None if text is None else msgspec.Raw(text)
+
+
+def run_view(run: Run, input: str | None, output: str | None, workers: Sequence[Capabilities]) -> wire.Run:
+    plan, origin = run.graph.plan, run.origin
+    return wire.Run(
+        run.id,
+        plan.name,
+        plan.version,
+        run.status,
+        raw(input),
+        raw(output),
+        run.error,
+        run.parent_id,
+        run.root_id,
+        origin.key,
+        msgspec.json.decode(origin.labels) if origin.labels else {},
+        None if run.ended_at else _waiting(run, workers),
+        moment(run.created_at),
+        moment(run.ended_at) if run.ended_at else None,
+        step_id(run.parent_id, run.parent_step) if run.parent_id and run.parent_step else None,
+        run.position,
+    )
+
+
+def work_view(assignment: Assignment) -> wire.Work:
+    return wire.Work(*_work_fields(assignment))
+
+
+def claim_view(assignment: Assignment) -> wire.Claim:
+    work = assignment.work
+    lease = (work.token, work.lease_seconds, moment(work.due_at or 0))
+    return wire.Claim(*_work_fields(assignment) + lease)
+
+
+def waiting_for_work(work: Work, node: PlannedNode, workers: Sequence[Capabilities]) -> wire.Waiting:
+    policy = policy_of(node)
+    until = moment(work.due_at) if work.due_at else None
+    if work.state == "claimed":
+        message = f"{work.worker} is on attempt {work.attempt} of {policy.attempts}."
+        return wire.Waiting("claimed", node.id, message, work.id, until)
+    if work.state == "delayed":
+        message = f"Attempt {work.attempt + 1} of {policy.attempts} is scheduled, after: {work.last_error}"
+        return wire.Waiting("retry", node.id, message, work.id, until)
+    return wire.Waiting("available", node.id, _why_untaken(policy.lane, workers), work.id)
+
+
+def _waiting(run: Run, workers: Sequence[Capabilities]) -> wire.Waiting:
+    work, fan, node = run.work, run.cursor.fan, run.cursor.node
+    if work is not None and work.state in _WORK_STATUSES:
+        return waiting_for_work(work, run.node, workers)
+    if work is not None and work.state == "stopping":
+        return wire.Waiting("engine", node, "It is being cancelled.")
+    if fan is not None:
+        message = f"{fan.completed + fan.failed:,} of {fan.total:,} children have ended."
+        return wire.Waiting(
+            "children", node, "Its child is running." if fan.total == 1 else message, children=fan.progress()
+        )
+    return wire.Waiting("engine", node, "The engine is working through its steps.")
+
+
+def _why_untaken(lane: Lane, workers: Sequence[Capabilities]) -> str:
+    if lane.kind not in CODE_KINDS:
+        needs = Capabilities(frozenset([lane.kind])).lacks(lane)
+        return f'No agent has claimed it from the queue "{lane.queue}".' + (
+            f" It needs {', '.join(needs)}." if needs else ""
+        )
+    if not workers:
+        return "No worker is running. Start one with `turnout worker`."
+    lacking = min((worker.lacks(lane) for worker in workers), key=len)
+    if not lacking:
+        return "It is next in line for a worker with a free slot."
+    options = ("" if lane.queue == "default" else f" --queue {lane.queue}") + (
+        " --import MODULE" if lane.task else ""
+    )
+    return f"No running worker has {' and '.join(lacking)}. Start one with `turnout worker{options}`."
+
+
+def _work_fields(assignment: Assignment) -> tuple[Any, ...]:
+    work, node, brief = assignment.work, assignment.node, assignment.brief
+    policy, context = policy_of(node), _NO_CONTEXT
+    if isinstance(node.model, AgentNode):
+        asked = node.model.context
+        context = wire.Context(asked.fresh, asked.instructions, asked.tools, asked.skills)
+    return (
+        work.id,
+        work.run_id,
+        work.root_id,
+        node.graph.plan.name,
+        node.id,
+        node.kind,
+        policy.lane.queue,
+        _WORK_STATUSES[work.state],
+        brief.data.get("prompt") if brief else None,
+        msgspec.Raw(assignment.input.text),
+        context,
+        node.output_contract.schema if node.output_contract else {},
+        work.attempt,
+        policy.attempts,
+        work.worker,
+        work.last_error,
+    )

@@ -1,0 +1,229 @@
+"""Agent work: finding it, claiming it under a lease, and answering it."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from turnout import limits, values, wire
+from turnout.definition.lanes import Capabilities
+from turnout.engine import attempts, offers
+from turnout.engine.attempts import Report, fingerprint
+from turnout.engine.offers import Assignment, Claimant
+from turnout.engine.state import Work, step_id
+from turnout.errors import Conflict, Invalid, Problem
+from turnout.service import ids, views
+from turnout.service.access import Caller, queues_for, require
+from turnout.service.history import History
+from turnout.service.reporting import Finish, Take
+from turnout.service.starting import canonical
+from turnout.service.waiting import Hangup, LongPolls
+from turnout.store import notifications as topics
+from turnout.store.batch import Batch, new_id
+from turnout.store.commands import Command, Demand
+from turnout.store.connections import Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.rows import WORK_WIDTH
+from turnout.values import Value
+
+_AGENT = frozenset({"agent"})
+_FIRST_PAGE = (4 * limits.PRIORITY, -1, "00000000-0000-0000-0000-000000000000")
+
+
+class WorkFilter(Struct, frozen=True):
+    run: str | None = None
+    queues: Sequence[str] = ()
+    kinds: Sequence[str] = ()
+    status: wire.WorkStatus = "available"
+
+
+class _OnWork(Command[Assignment]):
+    def __init__(self, id: str) -> None:
+        self._id, self._step = ids.step_id(id)
+        self.run_id = self._id
+
+
+class _ClaimOne(_OnWork):
+    def __init__(self, id: str, claimant: Claimant) -> None:
+        super().__init__(id)
+        self._claimant = claimant
+
+    def apply(self, batch: Batch) -> Assignment:
+        tree, run = batch.find(self._id)
+        work, node = run.work, run.node
+        if work is None or work.step != self._step or work.state in ("timer", "stopping"):
+            raise Conflict(
+                "not_available", f"Work {step_id(self._id, self._step)} is not on offer: its step has ended."
+            )
+        if lacking := self._claimant.capabilities.lacks(offers.policy_of(node).lane):
+            problems = [Problem(f"needs {one}") for one in lacking]
+            raise Invalid("missing_capabilities", f"This claim lacks {', '.join(lacking)}.", problems)
+        if work.state == "delayed":
+            raise Conflict(
+                "not_available",
+                f"The next attempt is scheduled for {views.moment(work.due_at or 0):%F %T} UTC.",
+            )
+        if work.state == "claimed" and work.claim_key != self._claimant.key:
+            raise Conflict("already_claimed", f"{work.worker} has claimed this work.")
+        batch.facts.require(offers.payloads(work, node))
+        if work.state == "ready":
+            offers.claim(batch.facts, work, node, self._claimant)
+            tree.changed[run.id] = run
+        return offers.assignment(batch.facts, work, node)
+
+
+class _Renew(_OnWork):
+    def __init__(self, id: str, request: wire.Renew) -> None:
+        super().__init__(id)
+        self._request = request
+
+    def apply(self, batch: Batch) -> Assignment:
+        tree, run = batch.find(self._id)
+        work = attempts.held_work(run, self._step, self._request.token)
+        if work is None:
+            raise attempts.refusal(tree, run, self._step, self._request.token) or AssertionError()
+        batch.facts.require(offers.payloads(work, run.node))
+        offers.renew(batch.facts, work, self._request.lease_seconds)
+        tree.changed[run.id] = run
+        return offers.assignment(batch.facts, work, run.node)
+
+
+class AgentWork:
+    def __init__(self, store: Store, history: History, polls: LongPolls) -> None:
+        self._store = store
+        self._history = history
+        self._polls = polls
+
+    async def search(
+        self, caller: Caller, filter: WorkFilter, limit: int, cursor: str | None
+    ) -> wire.Page[wire.Work]:
+        queues, kinds = queues_for(caller, list(filter.queues)), filter.kinds or _AGENT
+        if filter.run is not None:
+            await self._history.standing(filter.run)
+        await self._store.using(self._store.lanes.reload)
+        lanes = [
+            id
+            for id, lane in self._store.lanes.by_id.items()
+            if lane.kind in kinds and (queues is None or lane.queue in queues)
+        ]
+        priority, turn, after = _position(cursor)
+        found = await self._read(
+            "list_ready_work" if filter.status == "available" and filter.run is None else "list_work",
+            lanes=lanes,
+            state=views.WORK_STATES[filter.status],
+            run=filter.run and ids.run_id(filter.run),
+            priority=priority,
+            turn=turn,
+            after=after,
+            limit=limit + 1,
+        )
+        last = found[limit - 1].work if len(found) > limit else None
+        return wire.Page(
+            [views.work_view(one) for one in found[:limit]],
+            f"{last.priority}_{last.turn}_{last.run_id}" if last else None,
+        )
+
+    async def get(self, id: str) -> wire.Work:
+        run, step = ids.step_id(id)
+        for found in await self._read("get_work", run=run, step=step):
+            return views.work_view(found)
+        raise ids.no_such_work(id)
+
+    async def claim(
+        self, caller: Caller, request: wire.ClaimWork, hangup: Hangup | None = None
+    ) -> list[wire.Claim]:
+        demand = self._demand(caller, request)
+        if demand.run_id is not None:
+            await self._history.standing(demand.run_id)
+        return await self._wait_for_claims(demand, request.wait, hangup)
+
+    async def claim_one(self, caller: Caller, id: str, request: wire.ClaimOne) -> wire.Claim:
+        return views.claim_view(await self._store.commit(_ClaimOne(id, _claimant(caller, request, None))))
+
+    async def renew(self, caller: Caller, id: str, request: wire.Renew) -> wire.Claim:
+        require(caller, "renew a claim", "agent")
+        return views.claim_view(await self._store.commit(_Renew(id, request)))
+
+    async def submit(
+        self, caller: Caller, id: str, request: wire.Submit, hangup: Hangup | None = None
+    ) -> wire.Receipt:
+        run_id, step = ids.step_id(id)
+        output = values.submitted(request.output, "The result")
+        report = Report(
+            step, request.token, fingerprint(canonical(request.output).decode()), output, usage=request.usage
+        )
+        return await self._finish(caller, run_id, report, request.next, hangup)
+
+    async def fail(
+        self, caller: Caller, id: str, request: wire.Fail, hangup: Hangup | None = None
+    ) -> wire.Receipt:
+        run_id, step = ids.step_id(id)
+        failure = wire.Failure("work_failed", values.clean(request.error))
+        digest = fingerprint(f"failed: {failure.message}")
+        report = Report(
+            step, request.token, digest, None, failure, request.retryable, request.retry_after, request.usage
+        )
+        return await self._finish(caller, run_id, report, request.next, hangup)
+
+    async def _finish(
+        self, caller: Caller, run_id: str, report: Report, then: wire.ClaimWork | None, hangup: Hangup | None
+    ) -> wire.Receipt:
+        require(caller, "finish agent work", "agent")
+        demand = self._demand(caller, then) if then else None
+        finish = Finish(run_id, report, demand)
+        await self._store.commit(finish)
+        claims = [views.claim_view(claim) for claim in finish.claims]
+        if then and demand and then.wait and not claims:
+            claims = await self._wait_for_claims(demand, then.wait, hangup)
+        return wire.Receipt(run_id, finish.run_status, claims)
+
+    async def _wait_for_claims(self, demand: Demand, wait: float, hangup: Hangup | None) -> list[wire.Claim]:
+        async def look() -> Sequence[Assignment]:
+            take = Take(demand)
+            await self._store.commit(take)
+            return take.claims
+
+        return [
+            views.claim_view(claim)
+            for claim in await self._polls.until(look, bool, topics.OFFERED, wait, hangup)
+        ]
+
+    def _demand(self, caller: Caller, request: wire.ClaimWork) -> Demand:
+        return Demand(
+            _claimant(caller, request, request.queue), request.limit, request.run and ids.run_id(request.run)
+        )
+
+    async def _read(self, query: str, **arguments: object) -> list[Assignment]:
+        async def read(connection: Connection) -> list[Assignment]:
+            rows = await fetch(connection, query, **arguments)
+            work = [Work(*row[:WORK_WIDTH]) for row in rows]
+            nodes = await self._store.plans.nodes_of(connection, work)
+            return [
+                Assignment(one, node, Value(row[-2]), row[-1] and Value(row[-1]))
+                for one, node, row in zip(work, nodes, rows, strict=True)
+            ]
+
+        return await self._store.using(read)
+
+
+def _claimant(caller: Caller, request: wire.ClaimOne, queue: str | list[str] | None) -> Claimant:
+    require(caller, "claim agent work", "agent")
+    capabilities = Capabilities(
+        _AGENT,
+        queues_for(caller, queue),
+        tools=frozenset(request.tools),
+        skills=frozenset(request.skills),
+        fresh=request.fresh_context,
+    )
+    # A key finds its claim's token, so it counts only from the same access token.
+    key = fingerprint(f"{caller.id} {request.worker} {request.key}") if request.key else new_id()
+    return Claimant(request.worker, capabilities, request.lease_seconds, key)
+
+
+def _position(cursor: str | None) -> tuple[int, int, str]:
+    if cursor is None:
+        return _FIRST_PAGE
+    match = re.fullmatch(r"(-?[0-9]{1,8})_([0-9]{1,18})_(.*)", cursor)
+    if not (match and ids.is_uuid(match[3])):
+        raise ids.bad_cursor()
+    return int(match[1]), int(match[2]), match[3]

@@ -1,0 +1,153 @@
+"""One transaction: lock, load, let the engine decide, write, claim, announce."""
+
+import time
+from typing import Any
+
+import uuid_utils
+
+from turnout import limits, values
+from turnout.engine import machine
+from turnout.engine.facts import Facts, Need, NotLoaded
+from turnout.engine.state import Run
+from turnout.engine.tree import Tree
+from turnout.errors import NotFound, TurnoutError
+from turnout.store.announcing import announce
+from turnout.store.claiming import Claims
+from turnout.store.commands import Command
+from turnout.store.connections import Connection, fetch
+from turnout.store.lanes import Lanes
+from turnout.store.loading import Loader
+from turnout.store.plans import Plans
+from turnout.store.saving import save
+
+# What the engine may spend before it leaves the rest to a later transaction.
+TREE_SECONDS = 0.05
+BATCH_SECONDS = 1.0
+BATCH_CHARS = limits.BUILT_VALUE_BYTES
+
+
+def new_id() -> str:
+    return str(uuid_utils.uuid7())
+
+
+def _new_token() -> str:
+    return uuid_utils.uuid4().hex
+
+
+class Batch:
+    """Commands that commit together."""
+
+    loaded: Loader
+
+    def __init__(self, connection: Connection, plans: Plans, lanes: Lanes) -> None:
+        self._connection = connection
+        self._plans = plans
+        self._lanes = lanes
+        self._spent: dict[str, float] = {}
+        self._began = time.perf_counter()
+        self.earlier_starts: dict[
+            str, tuple[str, str | None]
+        ] = {}  # a start's id, to the run and hash that it met
+        self.started_keys: dict[tuple[str, str], tuple[str, str | None]] = {}
+
+    @property
+    def facts(self) -> Facts:
+        return self.loaded.facts
+
+    def find(self, run_id: str) -> tuple[Tree, Run]:
+        tree = self.loaded.stored.get(run_id)
+        if tree is None:
+            raise no_such_run(run_id)
+        return tree, tree.runs[run_id]
+
+    def add(self, tree: Tree) -> None:
+        self.loaded.trees[tree.root.id] = tree
+
+    async def run(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
+        """Gives the commands that were answered, and those that another transaction is in the way of."""
+        ours, busy = await self._lock(commands)
+        await self._look_up_starts(ours)
+        await self._decide(ours)
+        claims = Claims(self.loaded, self._lanes, ours)
+        claims.follow_on()
+        await save(self.loaded)
+        await claims.from_lanes()
+        await claims.hand_over()
+        await announce(self.loaded, claims, self._lanes)
+        return ours, busy
+
+    async def _lock(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
+        run_ids = {command.run_id for command in commands if command.run_id}
+        claim_keys = [
+            c.demand.claimant.key for c in commands if c.run_id is None and c.demand and c.demand.claimant.key
+        ]
+        (*_, now, newest_lane, taken_keys), *rows = await fetch(
+            self._connection, "lock_trees", runs=values.dumps(run_ids), claim_keys=values.dumps(claim_keys)
+        )
+        if newest_lane != self._lanes.newest:
+            await self._lanes.reload(self._connection)
+
+        wanted: dict[str, None] = {}
+        busy_runs, busy_keys = set(), set(taken_keys)
+        for run_id, ancestors, _, locked, *_ in rows:
+            if not locked:
+                busy_runs.add(run_id)
+                continue
+            if ancestors:
+                wanted.update(dict.fromkeys(ancestors))
+            wanted[run_id] = None
+        self.loaded = Loader(self._connection, self._plans, Facts(now, new_id, _new_token))
+        await self.loaded.runs(wanted)
+
+        ours: list[Command[Any]] = []
+        busy: list[Command[Any]] = []
+        for command in commands:
+            key = command.demand and command.demand.claimant.key
+            (busy if command.run_id in busy_runs or key in busy_keys else ours).append(command)
+            if key:
+                busy_keys.add(key)
+        return ours, busy
+
+    async def _look_up_starts(self, commands: list[Command[Any]]) -> None:
+        wanted = [start for command in commands for start in command.starts if start.key or command.in_doubt]
+        if wanted:
+            rows = await fetch(self._connection, "earlier_starts", wanted=values.dumps(wanted))
+            self.earlier_starts = {id: (run_id, request_hash) for id, run_id, request_hash in rows}
+
+    async def _decide(self, commands: list[Command[Any]]) -> None:
+        while True:
+            needs: list[Need[Any]] = []
+            blocked = []
+            for command in commands:
+                command.claims, command.refusal, command.repeated = (), None, False
+                try:
+                    command.result = command.apply(self)
+                except NotLoaded as missing:
+                    needs += missing.needs
+                    blocked.append(command)
+                except TurnoutError as refusal:
+                    command.refusal = refusal
+            for tree in self.loaded.trees.values():
+                if tree.agenda:
+                    needs += self._advance(tree)
+            if not needs:
+                return
+            await self.loaded.load(needs)
+            commands = blocked
+
+    def _advance(self, tree: Tree) -> list[Need[Any]]:
+        clock, facts, id = time.perf_counter, self.facts, tree.root.id
+        began, spent = clock(), self._spent.get(id, 0)
+        until = min(began + TREE_SECONDS - spent, self._began + BATCH_SECONDS)
+        # A tree goes on until it has done something, so that even a slow machine makes progress.
+        first = len(self._spent) == 0 or next(iter(self._spent)) == id
+        needs = machine.advance(
+            tree,
+            lambda: (clock() > until or facts.kept_chars > BATCH_CHARS) and not (first and not tree.entries),
+        )
+        self._spent[id] = spent + clock() - began
+        return needs
+
+
+def no_such_run(run_id: str) -> NotFound:
+    return NotFound("run_not_found", f"There is no run {values.clean(run_id, 100)}.")

@@ -1,0 +1,148 @@
+"""Group commit: the commands that arrive while one transaction is in flight share the next."""
+
+import asyncio
+import logging
+import random
+import time
+from collections import deque
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+import psycopg
+
+from turnout import limits
+from turnout.store.batch import Batch
+from turnout.store.commands import Command
+from turnout.store.connections import PATIENCE_SECONDS, Pool, unavailable
+from turnout.store.lanes import Lanes
+from turnout.store.plans import Plans
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+# With two lines, Python prepares one batch while Postgres writes the other.
+LINES = 2
+APART = 2
+_BATCH_COMMANDS = 500
+_BATCH_BYTES = 16 * limits.MIB
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
+_CLASHES = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected, psycopg.errors.UniqueViolation)
+_CLASH_TRIES = 20
+
+
+class Committer:
+    def __init__(self, pool: Pool, plans: Plans, lanes: Lanes) -> None:
+        self._pool = pool
+        self._plans = plans
+        self._lanes = lanes
+        self._lines: list[deque[Command[Any]]] = [deque() for _ in range(LINES)]
+        self._draining = [False] * LINES
+        self._room_apart = asyncio.Semaphore(APART)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._closed = False
+
+    async def commit(self, command: Command[T], patience: float = PATIENCE_SECONDS) -> T:
+        """Returns once the command's effects are durable. Past its patience, it may have had them or not."""
+        command.done = asyncio.get_running_loop().create_future()
+        command.give_up_at = time.monotonic() + patience
+        self._enqueue([command])
+        await command.done
+        return command.result
+
+    async def close(self) -> None:
+        self._closed = True
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _enqueue(self, commands: list[Command[Any]]) -> None:
+        for command in () if self._closed else commands:
+            if command.alone:
+                self._spawn(self._apart(command))
+                continue
+            number = int(command.run_id[-1], 16) % LINES if command.run_id else int(self._draining[0])
+            self._lines[number].append(command)
+            if not self._draining[number]:
+                self._draining[number] = True
+                self._spawn(self._drain(number))
+
+    def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(coroutine)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _drain(self, number: int) -> None:
+        line = self._lines[number]
+        while line:
+            commands: list[Command[Any]] = []
+            weight = 0
+            while line and len(commands) < _BATCH_COMMANDS and weight < _BATCH_BYTES:
+                commands.append(line.popleft())
+                weight += commands[-1].weight
+            await self._try(commands)
+            # Those who were just answered get their chance to join the next batch.
+            await asyncio.sleep(0)
+        self._draining[number] = False
+
+    async def _apart(self, command: Command[Any]) -> None:
+        async with self._room_apart:
+            await self._try([command])
+
+    async def _try(self, commands: list[Command[Any]]) -> None:
+        commands = [command for command in commands if not command.done.done()]
+        if not commands:
+            return
+        try:
+            async with self._pool.connection() as connection, connection.transaction():
+                answered, busy = await Batch(connection, self._plans, self._lanes).run(commands)
+        except Exception as error:
+            self._recover(commands, error)
+            return
+        for command in answered:
+            _answer(command, command.refusal)
+        self._later(busy)
+
+    def _recover(self, commands: list[Command[Any]], error: Exception) -> None:
+        if _connection_failed(error):
+            for command in commands:
+                command.in_doubt = True
+            self._later(commands)
+        elif len(commands) > 1:
+            # The batch has rolled back. One by one, only the member at fault gets the error.
+            for command in commands:
+                command.alone = True
+            self._enqueue(commands)
+        elif isinstance(error, _CLASHES) and commands[0].tries < _CLASH_TRIES:
+            commands[0].alone = commands[0].in_doubt = True
+            self._later(commands)
+        else:
+            _answer(commands[0], unavailable() if isinstance(error, psycopg.OperationalError) else error)
+
+    def _later(self, commands: list[Command[Any]]) -> None:
+        now = time.monotonic()
+        for command in commands:
+            command.tries += 1
+            if now > command.give_up_at:
+                _answer(command, unavailable())
+        if waiting := [command for command in commands if not command.done.done()]:
+            tries = min(min(command.tries for command in waiting), 50)
+            pause = min(_FIRST_PAUSE * 1.2**tries, _LONGEST_PAUSE) * random.uniform(0.5, 1.5)
+            asyncio.get_running_loop().call_later(pause, self._enqueue, waiting)
+
+
+def _connection_failed(error: Exception) -> bool:
+    """Then nobody can say whether the commit happened. Any other error has rolled the transaction back."""
+    if isinstance(
+        error, psycopg.errors.IdleInTransactionSessionTimeout | psycopg.errors.ReadOnlySqlTransaction
+    ):
+        return True
+    return isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(("08", "57P"))
+
+
+def _answer(command: Command[Any], error: Exception | None) -> None:
+    if command.done.done():
+        return
+    if error is None:
+        command.done.set_result(None)
+    else:
+        command.done.set_exception(error)

@@ -1,0 +1,95 @@
+"""Pools of connections, their session settings, and riding out a lost connection."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypeAlias, TypeVar
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.rows import TupleRow
+from psycopg_pool import AsyncConnectionPool
+
+from turnout.errors import Unavailable
+from turnout.store.queries import SQL
+
+T = TypeVar("T")
+Connection: TypeAlias = psycopg.AsyncConnection[TupleRow]
+Pool: TypeAlias = AsyncConnectionPool[Connection]
+
+PATIENCE_SECONDS = 5.0
+
+_SESSION = {
+    "search_path": "turnout",
+    "jit": "off",
+    "synchronous_commit": "on",
+    "default_transaction_isolation": r"read\ committed",
+    # A frozen or cut-off process must not hold its locks for long.
+    "lock_timeout": "2s",
+    "idle_in_transaction_session_timeout": "15s",
+    "tcp_user_timeout": "15s",
+}
+# Lists and searches differ with each filter, so each is planned for its own values.
+AD_HOC = {"plan_cache_mode": "force_custom_plan"}
+# Transitions only ever follow keys. They are planned once, and since a table may have been empty
+# then, the plans that would only suit a small table are ruled out.
+BY_KEY = {
+    "plan_cache_mode": "force_generic_plan",
+    "enable_seqscan": "off",
+    "enable_bitmapscan": "off",
+    "enable_hashjoin": "off",
+    "enable_mergejoin": "off",
+    "enable_memoize": "off",
+    "enable_material": "off",
+}
+_CLIENT = {
+    "connect_timeout": "5",
+    "tcp_user_timeout": "15000",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "application_name": "turnout",
+}
+
+
+def conninfo(url: str, planning: Mapping[str, str] = AD_HOC) -> str:
+    given = conninfo_to_dict(url)
+    settings = [f"-c {name}={value}" for name, value in {**_SESSION, **planning}.items()]
+    options = " ".join([str(given.get("options", "")), *settings])
+    return make_conninfo("", **{**_CLIENT, **given, "options": options, "client_encoding": "UTF8"})
+
+
+def make_pool(url: str, planning: Mapping[str, str], size: int, *, autocommit: bool = True) -> Pool:
+    return AsyncConnectionPool(
+        conninfo(url, planning),
+        kwargs={"autocommit": True, "prepare_threshold": 0} if autocommit else {},
+        min_size=1,
+        max_size=size,
+        open=False,
+        timeout=PATIENCE_SECONDS,
+        # The pool's own retries back off for minutes. Giving up early lets the next caller try afresh.
+        reconnect_timeout=1,
+    )
+
+
+async def fetch(connection: Connection, query: str, /, **arguments: Any) -> list[TupleRow]:
+    cursor = await connection.execute(SQL[query], arguments)
+    return await cursor.fetchall() if cursor.rownumber is not None else []
+
+
+async def persist(pool: Pool, action: Callable[[Connection], Awaitable[T]]) -> T:
+    """Run an action that is safe to repeat, on another connection if the first has died."""
+    give_up = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            async with pool.connection() as connection:
+                return await action(connection)
+        except psycopg.OperationalError as error:
+            if time.monotonic() > give_up:
+                raise unavailable() from error
+            await asyncio.sleep(0.05)
+
+
+def unavailable() -> Unavailable:
+    return Unavailable(
+        "database_unavailable", "The database is busy or cannot be reached. Try again shortly."
+    )

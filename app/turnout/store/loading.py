@@ -1,0 +1,86 @@
+"""Answering the engine's needs from the database, in as few queries as they allow."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from turnout import values
+from turnout.engine import facts as needs
+from turnout.engine.facts import Facts, Need
+from turnout.engine.tree import Tree
+from turnout.store.connections import Connection, fetch
+from turnout.store.plans import Plans
+from turnout.store.rows import read_detail, read_failure, read_runs
+from turnout.values import Value
+
+DESCENDANTS_IN_HAND = 500
+
+
+class Loader:
+    """Holds the trees of one transaction, and remembers which of their rows are already stored."""
+
+    def __init__(self, connection: Connection, plans: Plans, facts: Facts) -> None:
+        self.connection = connection
+        self.plans = plans
+        self.facts = facts
+        self.trees: dict[str, Tree] = {}
+        self.stored: dict[str, Tree] = {}  # by run id
+        self.with_work: set[str] = set()
+
+    async def runs(self, ids: Iterable[str]) -> None:
+        """Their roots are locked, and each comes after its root."""
+        missing = [id for id in ids if id not in self.stored]
+        if not missing:
+            return
+        rows = await fetch(self.connection, "load_runs", runs=values.dumps(missing))
+        for run in await read_runs(self.connection, self.plans, rows):
+            if run.parent_id is None:
+                tree = self.trees[run.id] = Tree(self.facts, run)
+            else:
+                tree = self.trees[run.root_id]
+                tree.runs[run.id] = run
+            self.stored[run.id] = tree
+            if run.work is not None:
+                self.with_work.add(run.id)
+
+    async def load(self, wanted: Iterable[Need[Any]]) -> None:
+        known = self.facts.known
+        payloads: list[Need[Value]] = []
+        for need in dict.fromkeys(wanted):
+            if need in known:
+                continue
+            if isinstance(need, needs.ValueAt | needs.BriefOf):
+                payloads.append(need)
+            else:
+                known[need] = await self._answer(need)
+        if payloads:
+            rows = await fetch(self.connection, "load_payloads", wanted=values.dumps(payloads))
+            known.update((need, Value(text)) for need, (text,) in zip(payloads, rows, strict=True))
+
+    async def _answer(self, need: Need[Any]) -> object:
+        connection = self.connection
+        match need:
+            case needs.Items(run, step, start, count):
+                rows = await fetch(connection, "load_items", run=run, step=step, start=start, count=count)
+                if len(rows) != count:
+                    raise LookupError(f"Items of run {run} are missing from the database.")
+                return [Value(text) for (text,) in rows]
+            case needs.AttemptsOf(run, step):
+                rows = await fetch(connection, "step_details", run=run, step=step)
+                return [attempt for (text,) in rows if (attempt := read_detail(text).attempt)]
+            case needs.ChildrenOf(run, step, with_inputs):
+                rows = await fetch(connection, "ended_children", run=run, step=step, with_inputs=with_inputs)
+                return {
+                    position: needs.EndedChild(id, status, input, output, error and read_failure(error))
+                    for position, id, status, input, output, error in rows
+                }
+            case needs.Unsuccessful(run, step, start, count):
+                rows = await fetch(
+                    connection, "unsuccessful_children", run=run, step=step, start=start, count=count
+                )
+                await self.runs(ids := [id for (id,) in rows])
+                return ids
+            case needs.LiveDescendants(run):
+                rows = await fetch(connection, "first_live_descendants", run=run, limit=DESCENDANTS_IN_HAND)
+                await self.runs(id for (id,) in rows)
+                return len(rows) < DESCENDANTS_IN_HAND
+        raise TypeError(f"Nothing loads {need}.")

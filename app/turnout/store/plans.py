@@ -1,0 +1,43 @@
+"""Compiled versions. A version never changes, so each process compiles it once."""
+
+import asyncio
+
+import msgspec
+from cachetools import LRUCache
+
+from turnout.definition.models import Definition
+from turnout.definition.plan import Plan, PlannedNode
+from turnout.engine.state import Work
+from turnout.store.connections import Connection, fetch
+
+_KEPT = 512
+_COMPILE_IN_THREAD_FROM = 20_000
+
+
+class Plans:
+    def __init__(self) -> None:
+        self._kept: LRUCache[int, Plan] = LRUCache(_KEPT)
+
+    def cached(self, version_id: int) -> Plan | None:
+        return self._kept.get(version_id)
+
+    async def get(self, connection: Connection, version_id: int) -> Plan:
+        if (plan := self._kept.get(version_id)) is not None:
+            return plan
+        [(workflow_id, version, text, pins)] = await fetch(connection, "load_version", id=version_id)
+        children = {reference: await self.get(connection, child) for reference, child in pins.items()}
+
+        def compile() -> Plan:
+            definition = Definition.model_validate(msgspec.json.decode(text))
+            return Plan(definition, children, workflow_id=workflow_id, version_id=version_id, version=version)
+
+        plan = compile() if len(text) < _COMPILE_IN_THREAD_FROM else await asyncio.to_thread(compile)
+        self._kept[version_id] = plan
+        return plan
+
+    async def many(self, connection: Connection, version_ids: set[int]) -> dict[int, Plan]:
+        return {id: await self.get(connection, id) for id in version_ids}
+
+    async def nodes_of(self, connection: Connection, work: list[Work]) -> list[PlannedNode]:
+        plans = await self.many(connection, {one.version_id for one in work})
+        return [plans[one.version_id].graphs[one.graph].nodes[one.node] for one in work]

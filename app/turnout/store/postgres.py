@@ -1,0 +1,48 @@
+"""Everything that one process holds open to the database."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+from psycopg.rows import TupleRow
+
+from turnout.store import committer, connections
+from turnout.store.connections import Connection
+from turnout.store.lanes import Lanes
+from turnout.store.notifications import Listener
+from turnout.store.plans import Plans
+
+T = TypeVar("T")
+_READERS = 4
+
+
+class Store:
+    def __init__(self, url: str, channels: Iterable[str]) -> None:
+        self.url = url
+        self.plans = Plans()
+        self.lanes = Lanes()
+        self.listener = Listener(url, channels)
+        self._readers = connections.make_pool(url, connections.AD_HOC, _READERS)
+        self._writers = connections.make_pool(url, connections.BY_KEY, committer.LINES + committer.APART + 1)
+        self._committer = committer.Committer(self._writers, self.plans, self.lanes)
+        self.commit = self._committer.commit
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        async with self._readers, self._writers:
+            listening = asyncio.create_task(self.listener.run())
+            try:
+                yield
+            finally:
+                listening.cancel()
+                with suppress(asyncio.CancelledError):
+                    await listening
+                await self._committer.close()
+
+    async def using(self, action: Callable[[Connection], Awaitable[T]], *, by_key: bool = False) -> T:
+        """Run an action that is safe to repeat. `by_key` is for queries that only ever follow an index."""
+        return await connections.persist(self._writers if by_key else self._readers, action)
+
+    async def fetch(self, query: str, /, **arguments: Any) -> list[TupleRow]:
+        return await self.using(lambda connection: connections.fetch(connection, query, **arguments))

@@ -1,0 +1,20 @@
+"""The named queries in `sql/`. One may include another as `{name}`."""
+
+import re
+from pathlib import Path
+
+
+def _read() -> dict[str, bytes]:
+    texts: dict[str, str] = {}
+    for file in sorted(Path(__file__).with_name("sql").glob("*.sql")):
+        _, *parts = re.split(r"^-- name: (\w+)\n", file.read_text(encoding="utf-8"), flags=re.MULTILINE)
+        for name, text in zip(parts[::2], parts[1::2], strict=True):
+            texts[name] = re.sub(r"^\s*--.*\n", "", text, flags=re.MULTILINE).strip()
+
+    def expand(text: str) -> str:
+        return re.sub(r"\{(\w+)\}", lambda included: expand(texts[included[1]]), text)
+
+    return {name: expand(text).encode() for name, text in texts.items()}
+
+
+SQL = _read()

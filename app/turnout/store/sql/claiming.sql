@@ -1,0 +1,71 @@
+-- Claims take only SKIP LOCKED locks, and never wait.
+
+-- name: lock_ready
+-- Finds the head of each priority in each lane, then locks behind the best heads until it has enough.
+WITH RECURSIVE heads AS (
+    SELECT lane.id::bigint AS lane, head.*, 1 AS depth
+    FROM json_array_elements_text(%(lanes)s::json) AS lane (id), LATERAL (
+        SELECT priority, turn FROM work WHERE lane = lane.id::bigint AND state = 'ready'
+        ORDER BY priority DESC, turn LIMIT 1
+    ) head
+    UNION ALL
+    SELECT heads.lane, head.*, depth + 1 FROM heads, LATERAL (
+        SELECT priority, turn FROM work WHERE lane = heads.lane AND state = 'ready' AND priority < heads.priority
+        ORDER BY priority DESC, turn LIMIT 1
+    ) head
+    WHERE depth < %(limit)s + 32
+)
+SELECT {work_columns} FROM (SELECT * FROM heads ORDER BY priority DESC, turn OFFSET 0) best, LATERAL (
+    SELECT * FROM work
+    WHERE lane = best.lane AND state = 'ready' AND priority = best.priority AND turn >= best.turn
+    ORDER BY turn LIMIT %(limit)s FOR UPDATE SKIP LOCKED
+) w
+LIMIT %(limit)s
+
+-- name: under_run
+-- Work of this run or its descendants, given that it is in the run's tree.
+(%(run)s IN (w.root_id, w.run_id) OR %(run)s = ANY ((SELECT ancestors FROM runs WHERE id = w.run_id)::uuid[]))
+
+-- name: lock_ready_under_run
+SELECT {work_columns} FROM work w
+WHERE root_id = (SELECT root_id FROM runs WHERE id = %(run)s) AND state = ANY (ARRAY[%(ready)s])
+    AND lane + 0 = ANY (ARRAY(SELECT json_array_elements_text(%(lanes)s::json)::bigint)) AND {under_run}
+ORDER BY state, priority DESC, turn LIMIT %(limit)s FOR UPDATE SKIP LOCKED
+
+-- name: claims_by_key
+SELECT {work_columns} FROM json_array_elements_text(%(keys)s::json) wanted, LATERAL (
+    SELECT * FROM work WHERE claim_key = wanted AND state || '' = 'claimed' ORDER BY priority DESC, turn
+) w
+
+-- name: all_lanes
+SELECT {lane_columns}, l.number FROM lanes l
+
+-- name: renew_leases
+-- Renews by the claims' keys, which a worker knows even before it has heard of a claim, and gives their tokens.
+-- A row that is locked is in a transition, and is skipped.
+WITH held AS (
+    SELECT w.* FROM json_array_elements_text(%(keys)s::json) wanted, LATERAL (
+        SELECT run_id, token FROM work WHERE claim_key = wanted AND state || '' = 'claimed' OFFSET 0
+    ) w
+), renewed AS (
+    UPDATE work SET lease_until = clock() + make_interval(secs => lease_seconds),
+        due_at = least(clock() + make_interval(secs => lease_seconds), cutoff)
+    WHERE run_id = ANY (ARRAY(
+        SELECT w.run_id FROM held, LATERAL (
+            SELECT run_id FROM work WHERE run_id = held.run_id AND token = held.token AND state || '' = 'claimed'
+            LIMIT 1 FOR UPDATE SKIP LOCKED
+        ) w
+    ))
+)
+SELECT token FROM held
+
+-- name: report_worker
+INSERT INTO workers (name, capabilities, concurrency, expires_at)
+VALUES (%(name)s, %(capabilities)s, %(concurrency)s, clock() + make_interval(secs => %(seconds)s))
+ON CONFLICT (name) DO UPDATE SET expires_at = excluded.expires_at
+
+-- name: remove_worker
+DELETE FROM workers WHERE name = %(name)s
+
+-- name: live_workers
+SELECT capabilities FROM workers WHERE expires_at > clock()

@@ -1,0 +1,79 @@
+-- What a transition reads. LATERAL with a LIMIT pins each join to one index probe per key.
+
+-- name: lock_trees
+-- One row for the transaction, and one for each run that exists, saying whether its root is now ours.
+SELECT NULL, NULL, NULL, NULL, {now}, (SELECT max(number) FROM lanes), ARRAY(
+    SELECT key FROM json_array_elements_text(%(claim_keys)s::json) key
+    WHERE NOT pg_try_advisory_xact_lock(hashtextextended(key, 0))
+)
+UNION ALL
+SELECT r.id::text, r.ancestors::text[], r.root_id::text, root.locked, NULL, NULL, NULL
+FROM json_array_elements_text(%(runs)s::json) wanted
+CROSS JOIN LATERAL (SELECT id, root_id, ancestors FROM runs WHERE id = wanted::uuid LIMIT 1) r
+LEFT JOIN LATERAL (
+    SELECT true AS locked FROM runs WHERE id = r.root_id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
+) root ON true
+
+-- name: with_locked_work
+LEFT JOIN LATERAL (SELECT * FROM work WHERE run_id = r.id LIMIT 1 FOR UPDATE) w ON true
+
+-- name: load_runs
+SELECT {run_columns}, {work_columns}
+FROM json_array_elements_text(%(runs)s::json) wanted
+CROSS JOIN LATERAL (SELECT * FROM runs WHERE id = wanted::uuid LIMIT 1) r
+{with_locked_work}
+
+-- name: live_descendants
+WITH RECURSIVE below (id) AS (
+    SELECT %(run)s::uuid
+    UNION ALL
+    SELECT child.id FROM below, LATERAL (
+        SELECT id FROM runs WHERE parent_id = below.id AND ended_at IS NULL OFFSET 0
+    ) child
+)
+SELECT id FROM below OFFSET 1
+
+-- name: first_live_descendants
+SELECT id::text FROM ({live_descendants}) below LIMIT %(limit)s
+
+-- name: unsuccessful_children
+SELECT id::text FROM runs
+WHERE parent_id = %(run)s AND parent_step = %(step)s AND position >= %(start)s AND output_seq IS NULL
+ORDER BY position LIMIT %(count)s
+
+-- name: ended_children
+SELECT r.position, r.id::text, r.status,
+    (SELECT value FROM history WHERE %(with_inputs)s AND run_id = r.id AND seq = r.input_seq),
+    (SELECT value FROM history WHERE run_id = r.id AND seq = r.output_seq),
+    r.error
+FROM runs r WHERE r.parent_id = %(run)s AND r.parent_step = %(step)s
+
+-- name: load_items
+SELECT value FROM items
+WHERE run_id = %(run)s AND step = %(step)s AND position >= %(start)s
+ORDER BY position LIMIT %(count)s
+
+-- name: load_payloads
+SELECT (
+    SELECT CASE WHEN wanted.step IS NULL THEN value ELSE brief END FROM history
+    WHERE run_id = wanted.run_id AND seq = coalesce(wanted.step, wanted.seq)
+)
+FROM json_to_recordset(%(wanted)s::json) AS wanted (run_id uuid, seq integer, step integer)
+
+-- name: step_details
+SELECT detail FROM history
+WHERE run_id = %(run)s AND seq > %(step)s AND step = %(step)s AND detail IS NOT NULL AND seq < coalesce((
+    SELECT seq FROM history WHERE run_id = %(run)s AND seq > %(step)s AND type = 'step.started'
+    ORDER BY seq LIMIT 1
+), 2147483647)
+
+-- name: earlier_starts
+-- Runs that these requests have already started: by their key, or by their id after a commit in doubt.
+SELECT wanted.id::text, r.id::text, r.request_hash
+FROM json_to_recordset(%(wanted)s::json) AS wanted (id uuid, workflow_id uuid, key text)
+CROSS JOIN LATERAL (
+    SELECT id, request_hash FROM runs WHERE wanted.key IS NULL AND id = wanted.id
+    UNION ALL
+    SELECT id, request_hash FROM runs WHERE key = wanted.key AND workflow_id::text = wanted.workflow_id::text
+    LIMIT 1
+) r

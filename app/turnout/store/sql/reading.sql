@@ -1,0 +1,102 @@
+-- What people and programs look at. A filter that is NULL falls away when the query is planned.
+
+-- name: run_view
+SELECT {run_columns}, {work_columns},
+    (SELECT value FROM history WHERE %(values)s AND run_id = r.id AND seq = r.input_seq),
+    (SELECT value FROM history WHERE %(values)s AND run_id = r.id AND seq = r.output_seq)
+
+-- name: get_runs
+{run_view} FROM runs r LEFT JOIN work w ON w.run_id = r.id WHERE r.id = ANY (%(ids)s::uuid[])
+
+-- name: run_filters
+(r.status = %(status)s::text OR %(status)s::text IS NULL)
+AND (r.key = %(key)s::text OR %(key)s::text IS NULL)
+AND (r.labels @> %(labels)s::jsonb OR %(labels)s::jsonb IS NULL)
+AND (r.workflow_id = %(workflow)s::uuid OR %(workflow)s::uuid IS NULL)
+
+-- name: list_roots
+{run_view} FROM (
+    SELECT * FROM runs r
+    WHERE (r.id = ANY (%(ids)s::uuid[]) OR (%(ids)s::uuid[] IS NULL AND r.parent_id IS NULL)) AND {run_filters}
+        AND (r.number < (SELECT number FROM runs WHERE id = %(after)s::uuid) OR %(after)s::uuid IS NULL)
+    ORDER BY r.number DESC LIMIT %(limit)s
+) r LEFT JOIN work w ON w.run_id = r.id
+ORDER BY r.number DESC
+
+-- name: list_children
+{run_view} FROM (
+    SELECT * FROM runs r
+    WHERE r.parent_id = %(parent)s AND (r.parent_step = %(step)s::integer OR %(step)s::integer IS NULL)
+        AND {run_filters} AND (r.id = ANY (%(ids)s::uuid[]) OR %(ids)s::uuid[] IS NULL)
+        AND ((r.parent_step, r.position) < (
+            (SELECT parent_step FROM runs WHERE id = %(after)s::uuid), (SELECT position FROM runs WHERE id = %(after)s::uuid)
+        ) OR %(after)s::uuid IS NULL)
+    ORDER BY r.parent_step DESC, r.position DESC LIMIT %(limit)s
+) r LEFT JOIN work w ON w.run_id = r.id
+ORDER BY r.parent_step DESC, r.position DESC
+
+-- name: entry_columns
+h.run_id::text, h.seq, h.type, h.step, h.node, h.at, h.detail
+
+-- name: step_entries
+-- The entries of one page of steps, and the first entry of the page after it.
+SELECT {entry_columns},
+    (SELECT value FROM history WHERE %(values)s AND h.type <> 'step.rerouted' AND run_id = h.run_id AND seq = h.ref)
+FROM history h
+WHERE h.run_id = %(run)s AND h.step IS NOT NULL AND h.seq >= %(first)s AND h.seq <= coalesce((
+    SELECT seq FROM history WHERE run_id = %(run)s AND seq >= %(first)s AND type = 'step.started'
+    ORDER BY seq OFFSET %(limit)s LIMIT 1
+), 2147483647)
+ORDER BY h.seq
+
+-- name: events
+-- A root's events are those of its whole tree.
+SELECT {entry_columns}, r.version_id, r.graph FROM (
+    (SELECT * FROM history WHERE run_id = %(run)s AND seq > %(after)s ORDER BY seq LIMIT %(limit)s)
+    UNION ALL
+    (SELECT * FROM history WHERE root_id = %(run)s AND run_id <> root_id AND seq > %(after)s ORDER BY seq LIMIT %(limit)s)
+    ORDER BY seq LIMIT %(limit)s
+) h, LATERAL (SELECT version_id, graph FROM runs WHERE id = h.run_id LIMIT 1) r
+ORDER BY h.seq
+
+-- name: run_standing
+-- Whether the run may yet add to its history.
+SELECT root_id::text, ended_at IS NULL OR EXISTS (SELECT FROM work WHERE root_id = r.id) FROM runs r WHERE id = %(run)s
+
+-- name: work_view
+SELECT {work_columns},
+    (SELECT value FROM history WHERE run_id = w.run_id AND seq = w.input_seq),
+    (SELECT brief FROM history WHERE run_id = w.run_id AND seq = w.step)
+
+-- name: get_work
+{work_view} FROM work w WHERE run_id = %(run)s AND step = %(step)s AND state IN ('ready', 'claimed', 'delayed')
+
+-- name: past_cursor
+(-w.priority, w.turn, w.run_id) > (-%(priority)s::integer, %(turn)s::bigint, %(after)s::uuid)
+
+-- name: list_ready_work
+{work_view} FROM (
+    SELECT w.* FROM unnest(%(lanes)s::bigint[]) AS l (id), LATERAL (
+        SELECT * FROM work w WHERE lane = l.id AND state = 'ready' AND priority <= %(priority)s AND {past_cursor}
+        ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
+    ) w
+    ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
+) w ORDER BY priority DESC, turn, run_id
+
+-- name: list_work
+{work_view} FROM (
+    SELECT * FROM work w
+    WHERE state = %(state)s AND lane = ANY (%(lanes)s::bigint[]) AND {past_cursor}
+        AND (%(run)s::uuid IS NULL OR root_id = (SELECT root_id FROM runs WHERE id = %(run)s) AND {under_run})
+    ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
+) w ORDER BY priority DESC, turn, run_id
+
+-- name: live_claims
+SELECT {work_columns} FROM work w WHERE root_id = %(root)s AND state = 'claimed' AND %(run)s IN (root_id, run_id)
+ORDER BY claimed_at DESC LIMIT %(limit)s
+
+-- name: some_open_work
+-- One piece of work under a run, if possible one that nobody has taken.
+SELECT {work_columns} FROM work w
+WHERE root_id = %(root)s AND state IN ('ready', 'delayed', 'claimed') AND {under_run}
+ORDER BY state DESC LIMIT 1

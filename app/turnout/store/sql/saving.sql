@@ -1,0 +1,78 @@
+-- What a transition writes. `= ANY (ARRAY[...])` can only be answered by an index probe per row,
+-- where a plain `=` would let a plan made on an empty table walk the whole index.
+
+-- name: save_work
+INSERT INTO work (
+    run_id, root_id, version_id, graph, node, step, input_seq, state, priority, turn, attempt, lane, due_at,
+    worker, token, claim_key, claimed_at, lease_seconds, lease_until, cutoff, last_error
+)
+SELECT run_id, root_id, version_id, graph, node, step, input_seq, state, priority, turn, attempt, lane,
+    to_timestamp(due_at), worker, token, claim_key, to_timestamp(claimed_at), lease_seconds,
+    to_timestamp(lease_until), to_timestamp(cutoff), last_error
+FROM json_to_recordset(%(work)s::json) AS w (
+    run_id uuid, root_id uuid, version_id bigint, graph text, node text, step integer, input_seq integer,
+    state text, priority integer, turn bigint, attempt integer, lane bigint, due_at float8, worker text,
+    token text, claim_key text, claimed_at float8, lease_seconds float8, lease_until float8, cutoff float8,
+    last_error text
+)
+ON CONFLICT (run_id) DO UPDATE SET (
+    node, step, input_seq, state, priority, turn, attempt, lane, due_at, worker, token, claim_key,
+    claimed_at, lease_seconds, lease_until, cutoff, last_error
+) = (
+    excluded.node, excluded.step, excluded.input_seq, excluded.state, excluded.priority, excluded.turn,
+    excluded.attempt, excluded.lane, excluded.due_at, excluded.worker, excluded.token, excluded.claim_key,
+    excluded.claimed_at, excluded.lease_seconds, excluded.lease_until, excluded.cutoff, excluded.last_error
+)
+
+-- name: save_transitions
+WITH started AS (
+    INSERT INTO runs (
+        id, root_id, parent_id, parent_step, position, ancestors, workflow_id, version_id, graph, status,
+        priority, input_seq, output_seq, last_seq, created_at, ended_at, cursor, error, key, request_hash,
+        started_by, labels
+    )
+    SELECT id, root_id, parent_id, parent_step, position, ancestors, workflow_id, version_id, graph, status,
+        priority, input_seq, output_seq, last_seq, to_timestamp(%(now)s), to_timestamp(ended_at), cursor, error,
+        key, request_hash, started_by, labels::jsonb
+    FROM json_to_recordset(%(started)s::json) AS r (
+        id uuid, root_id uuid, parent_id uuid, parent_step integer, position integer, ancestors uuid[],
+        workflow_id uuid, version_id bigint, graph text, status text, priority integer, input_seq integer,
+        output_seq integer, last_seq integer, ended_at float8, cursor text, error text, key text,
+        request_hash text, started_by uuid, labels text
+    )
+), moved AS (
+    UPDATE runs SET (status, output_seq, last_seq, ended_at, cursor, error)
+        = (r.status, r.output_seq, r.last_seq, to_timestamp(r.ended_at), r.cursor, r.error)
+    FROM json_to_recordset(%(moved)s::json) AS r (
+        id uuid, status text, output_seq integer, last_seq integer, ended_at float8, cursor text, error text
+    )
+    WHERE runs.id = ANY (ARRAY[r.id])
+), recorded AS (
+    INSERT INTO history (run_id, root_id, at, seq, step, ref, type, node, value, brief, detail)
+    SELECT run_id, root_id, to_timestamp(%(now)s), seq, step, ref, type, node, value, brief, detail
+    FROM json_to_recordset(%(entries)s::json) AS e (
+        run_id uuid, root_id uuid, seq integer, step integer, ref integer, type text, node text, value text,
+        brief text, detail text
+    )
+), finished AS (
+    DELETE FROM work WHERE run_id = ANY (ARRAY(SELECT json_array_elements_text(%(finished)s::json)::uuid))
+)
+{save_work}
+
+-- name: save_items
+INSERT INTO items (run_id, step, position, value)
+SELECT %(run)s, %(step)s, %(start)s + number - 1, value
+FROM json_array_elements_text(%(items)s::json) WITH ORDINALITY AS item (value, number)
+
+-- name: mark_stopping
+UPDATE work SET state = 'stopping', due_at = to_timestamp(%(now)s)
+WHERE run_id = ANY (ARRAY({live_descendants}))
+
+-- name: announce
+-- Gives the queues that are short of waiting jobs.
+SELECT ARRAY(
+    SELECT queue FROM json_array_elements_text(%(queues)s::json) queue
+    WHERE NOT EXISTS (
+        SELECT FROM procrastinate_jobs WHERE queue_name = queue AND status = 'todo' OFFSET %(enough_jobs)s - 1
+    )
+), (SELECT count(pg_notify(notice ->> 0, notice ->> 1)) FROM json_array_elements(%(notices)s::json) notice)

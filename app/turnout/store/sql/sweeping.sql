@@ -1,0 +1,31 @@
+-- The sweeper reads without locks. Whatever it then does is checked again under the root's lock.
+
+-- name: survey
+-- A lease that began before the sweeper regained the database gets its own length, up to `grace`, to be renewed.
+WITH time AS MATERIALIZED (
+    SELECT clock() AS now, greatest(coalesce(to_timestamp(%(in_touch_since)s), clock()), pg_postmaster_start_time()) AS since
+)
+SELECT date_part('epoch', now), ARRAY(
+    SELECT ARRAY[run_id::text, root_id::text] FROM work
+    WHERE due_at <= time.now AND NOT ARRAY[run_id::text, root_id::text] && %(skipped)s::text[]
+        AND NOT (
+            state = 'claimed' AND claimed_at < time.since
+            AND time.now < time.since + make_interval(secs => least(lease_seconds, %(grace)s))
+        )
+    ORDER BY due_at LIMIT %(limit)s
+), (SELECT date_part('epoch', due_at) FROM work WHERE due_at > time.now ORDER BY due_at LIMIT 1)
+FROM time
+
+-- name: lanes_without_jobs
+SELECT {lane_columns} FROM lanes l
+WHERE l.job_queue IS NOT NULL
+    AND (SELECT true FROM work WHERE lane = l.id AND state = 'ready' ORDER BY priority DESC, turn LIMIT 1)
+    AND (SELECT true FROM procrastinate_jobs WHERE queue_name = l.job_queue AND status = 'todo' LIMIT 1) IS NULL
+
+-- name: tidy
+-- Jobs hold no state, so one whose worker is gone is just removed.
+WITH workers AS (DELETE FROM workers WHERE expires_at < clock())
+DELETE FROM procrastinate_jobs j
+WHERE status <> 'todo' AND NOT EXISTS (
+    SELECT FROM procrastinate_workers w WHERE w.id = j.worker_id AND last_heartbeat > now() - interval '1 hour'
+) AND NOT EXISTS (SELECT FROM procrastinate_periodic_defers WHERE job_id = j.id)

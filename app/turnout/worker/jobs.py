@@ -1,0 +1,107 @@
+"""The Procrastinate app: it fetches this worker's jobs, and runs the nodes that each stands for."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+
+import procrastinate
+import psycopg
+from procrastinate.connector import BaseConnector
+from procrastinate.jobs import Job
+from procrastinate.manager import JobManager
+
+from turnout.definition.lanes import Lane
+from turnout.store import connections
+from turnout.store import notifications as topics
+from turnout.store.jobs import RUN_NODES, job_queue
+from turnout.store.notifications import Watch
+from turnout.store.postgres import Store
+from turnout.worker.slots import Slots
+
+log = logging.getLogger(__name__)
+
+_HOUSEKEEPING = "housekeeping"
+_RESTART_SECONDS = 0.25
+
+
+class _FetchWhenFree(JobManager):
+    """A full worker does not fetch, so an idle one gets the job.
+
+    Waiting happens here, on Turnout's listener, since Procrastinate's own forgets a notification
+    that comes during a fetch, and does not outlive an outage.
+    """
+
+    def __init__(self, connector: BaseConnector, slots: Slots, watch: Watch) -> None:
+        super().__init__(connector)
+        self._slots = slots
+        self._watch = watch
+
+    async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
+        while True:
+            await self._slots.room()
+            if self._slots.draining:
+                return None
+            if job := await super().fetch_job(queues, worker_id):
+                return job
+            await self._watch.wait()
+
+
+class Jobs:
+    """With `only_run`, the worker has one job on a queue of its own, and leaves the lanes' jobs to others."""
+
+    def __init__(
+        self, store: Store, slots: Slots, lanes: list[Lane], concurrency: int, only_run: str | None
+    ) -> None:
+        self._store = store
+        self._slots = slots
+        self._lanes = lanes
+        self._concurrency = concurrency
+        self._only_run = only_run
+        self._app = procrastinate.App(connector=procrastinate.PsycopgConnector())
+        self._task = self._app.task(name=RUN_NODES)(self._run_nodes)
+        self._app.periodic(cron="*/10 * * * *")(
+            self._app.task(name="turnout.tidy", queue=_HOUSEKEEPING)(self._tidy)
+        )
+
+    async def run(self) -> None:
+        """Until it is cancelled, which its slots must first be told of."""
+        pool = connections.make_pool(self._store.url, connections.AD_HOC, 2, autocommit=False)
+        with self._store.listener.watch(
+            *(topics.lane_ready(lane.identity()) for lane in self._lanes)
+        ) as watch:
+            self._app.job_manager = _FetchWhenFree(self._app.connector, self._slots, watch)
+            async with pool, self._app.open_async(pool):
+                while not self._slots.draining:
+                    try:
+                        await self._work()
+                    except (procrastinate.exceptions.ConnectorException, psycopg.Error) as error:
+                        log.debug("Restarting the job loop after: %s", error)
+                    await asyncio.sleep(_RESTART_SECONDS)
+
+    async def _work(self) -> None:
+        queues = [_HOUSEKEEPING, *map(job_queue, self._lanes)]
+        if self._only_run is not None:
+            queues = [f"run:{self._only_run}"]
+            await self._task.configure(queue=queues[0]).defer_async(lane=None)
+        await self._app.run_worker_async(
+            queues=queues,
+            concurrency=self._concurrency + 2,
+            listen_notify=False,
+            install_signal_handlers=False,
+            delete_jobs="always",
+            # Slots do not depend on their job, so a restart need not wait for them.
+            shutdown_graceful_timeout=0,
+        )
+
+    async def _run_nodes(self, lane: int | None) -> None:
+        if self._only_run is None:
+            if opened := await self._slots.fill(lane):
+                await asyncio.wait(opened)
+            return
+        with self._store.listener.watch(topics.tree_changed(self._only_run)) as watch:
+            while not self._slots.draining:
+                await self._slots.fill(None)
+                await watch.wait()
+
+    async def _tidy(self, timestamp: int) -> None:
+        await self._store.fetch("tidy")

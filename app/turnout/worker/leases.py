@@ -1,0 +1,101 @@
+"""Renewing a worker's leases from a thread of their own, so that they last while a task blocks the loop."""
+
+import asyncio
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import psycopg
+
+from turnout import values
+from turnout.engine.offers import Claimant
+from turnout.store.connections import BY_KEY, conninfo
+from turnout.store.queries import SQL
+from turnout.tasks import TaskContext
+
+_RENEWALS_PER_LEASE = 4
+_RECONNECT_SECONDS = 0.25
+
+
+class Holding:
+    """What one slot holds: the keys of its claims, and the attempt that it is running."""
+
+    __slots__ = ("context", "deadline", "interruption", "keys", "token")
+
+    def __init__(self, *keys: str | None) -> None:
+        self.keys = keys
+        self.token: str | None = None
+        self.context: TaskContext | None = None
+        self.deadline: asyncio.Timeout | None = None
+        self.interruption: str | None = None
+
+    def interrupt(self, reason: str) -> None:
+        if self.deadline is not None and self.context is not None and not self.deadline.expired():
+            self.interruption = reason
+            self.context.cancelled = True
+            self.deadline.reschedule(0)
+
+
+class Leases:
+    def __init__(self, url: str, claimant: Claimant, lease_seconds: float, concurrency: int) -> None:
+        self.holdings: set[Holding] = set()
+        self._url = url
+        self._interval = lease_seconds / _RENEWALS_PER_LEASE
+        self._presence = {
+            "name": claimant.worker,
+            "capabilities": values.dumps(claimant.capabilities),
+            "concurrency": concurrency,
+            "seconds": lease_seconds,
+        }
+        self._nudged = threading.Event()
+        self._stopped = False
+
+    def check_now(self) -> None:
+        """Some claim, somewhere, has been revoked. It may be one of these."""
+        if self.holdings:
+            self._nudged.set()
+
+    @contextmanager
+    def renewing(self) -> Iterator[None]:
+        thread = threading.Thread(
+            target=self._run, args=[asyncio.get_running_loop()], name="leases", daemon=True
+        )
+        thread.start()
+        try:
+            yield
+        finally:
+            self._stopped = True
+            self._nudged.set()
+            thread.join(1)
+
+    def _run(self, loop: asyncio.AbstractEventLoop) -> None:
+        while not self._stopped:
+            with (
+                suppress(psycopg.Error),
+                psycopg.connect(conninfo(self._url, BY_KEY), autocommit=True) as connection,
+            ):
+                while not self._stopped:
+                    self._nudged.clear()
+                    self._renew(connection, loop)
+                    self._nudged.wait(self._interval)
+                connection.execute(SQL["remove_worker"], self._presence)
+            self._nudged.wait(_RECONNECT_SECONDS)
+            self._nudged.clear()
+
+    def _renew(self, connection: psycopg.Connection, loop: asyncio.AbstractEventLoop) -> None:
+        # The token is read before the keys: a slot gives up a key only after it has given up that claim.
+        held = [(holding, holding.token, holding.keys) for holding in list(self.holdings)]
+        if held:
+            keys = {key for _, _, keys in held for key in keys}
+            live = {
+                token for (token,) in connection.execute(SQL["renew_leases"], {"keys": values.dumps(keys)})
+            }
+            if lost := [(holding, token) for holding, token, _ in held if token and token not in live]:
+                loop.call_soon_threadsafe(_interrupt, lost)
+        connection.execute(SQL["report_worker"], self._presence)
+
+
+def _interrupt(lost: list[tuple[Holding, str]]) -> None:
+    for holding, token in lost:
+        if holding.token == token:
+            holding.interrupt("lost")

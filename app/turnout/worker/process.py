@@ -1,0 +1,90 @@
+"""A worker's life: serve until told to stop, then drain."""
+
+import asyncio
+import logging
+import os
+import secrets
+import socket
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from turnout import tasks
+from turnout.definition.lanes import CODE_KINDS, Capabilities, Lane
+from turnout.engine.offers import Claimant
+from turnout.store import notifications as topics
+from turnout.store.postgres import Store
+from turnout.worker.jobs import Jobs
+from turnout.worker.leases import Leases
+from turnout.worker.running import Runner
+from turnout.worker.slots import Slots
+
+log = logging.getLogger(__name__)
+
+_LAST_REPORT_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class WorkerOptions:
+    workdir: Path
+    queues: tuple[str, ...] = ("default",)
+    concurrency: int = 16
+    lease_seconds: float = 20
+    grace_seconds: float = 30
+    only_run: str | None = None  # a root: take its work on any queue, and nothing else
+
+
+async def run_worker(
+    store: Store, runner: Runner, options: WorkerOptions, stop: asyncio.Event, hurry: asyncio.Event
+) -> None:
+    """After `stop`, steps in hand get the grace period to finish, unless `hurry` cuts it short."""
+    names = frozenset(tasks.registered())
+    capabilities = Capabilities(CODE_KINDS, None if options.only_run else frozenset(options.queues), names)
+    name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+    claimant = Claimant(name, capabilities, options.lease_seconds)
+    lanes = [
+        Lane("task" if task else "script", queue, task) for queue in options.queues for task in (None, *names)
+    ]
+
+    leases = Leases(store.url, claimant, options.lease_seconds, options.concurrency)
+    slots = Slots(store, runner, leases, claimant, options.concurrency, options.only_run)
+    jobs = Jobs(store, slots, lanes, options.concurrency, options.only_run)
+    with leases.renewing():
+        async with asyncio.TaskGroup() as group:
+            loops = [group.create_task(jobs.run()), group.create_task(_hear_of_revocations(store, leases))]
+            log.info(
+                "Worker %s is serving %s with %d slots. Tasks: %s.",
+                name,
+                ", ".join(options.queues),
+                options.concurrency,
+                ", ".join(sorted(names)) or "none",
+            )
+            try:
+                await stop.wait()
+                await _drain(slots, options.grace_seconds, hurry)
+            finally:
+                slots.stop_claiming()
+                slots.abandon()
+                store.listener.ring_all()
+                for loop in loops:
+                    loop.cancel()
+    runner.functions.close()
+
+
+async def _hear_of_revocations(store: Store, leases: Leases) -> None:
+    with store.listener.watch(topics.REVOKED) as watch:
+        while True:
+            await watch.wait()
+            leases.check_now()
+
+
+async def _drain(slots: Slots, grace_seconds: float, hurry: asyncio.Event) -> None:
+    slots.stop_claiming()
+    drained, hurried = asyncio.create_task(slots.drained()), asyncio.create_task(hurry.wait())
+    await asyncio.wait([drained, hurried], timeout=grace_seconds, return_when=asyncio.FIRST_COMPLETED)
+    hurried.cancel()
+    if not drained.done():
+        log.warning("Stopping the steps that have not finished.")
+        slots.interrupt()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(drained, _LAST_REPORT_SECONDS)

@@ -1,0 +1,143 @@
+"""A worker's slots. A job opens the free ones, and each then goes from claim to claim while there is work."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from turnout.engine.offers import Assignment, Claimant
+from turnout.errors import Conflict, NotFound, Unavailable
+from turnout.service.reporting import Finish, Take
+from turnout.store.batch import new_id
+from turnout.store.commands import Command, Demand
+from turnout.store.postgres import Store
+from turnout.worker.leases import Holding, Leases
+from turnout.worker.running import Runner
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+# How long a slot follows one tree before it lets other runs and higher priorities in.
+SLICE_SECONDS = 0.25
+
+
+class Slots:
+    def __init__(
+        self,
+        store: Store,
+        runner: Runner,
+        leases: Leases,
+        claimant: Claimant,
+        count: int,
+        only_run: str | None,
+    ) -> None:
+        self._store = store
+        self._runner = runner
+        self._holdings = leases.holdings
+        self._claimant = claimant
+        self._only_run = only_run
+        self._free = count
+        self._has_room = asyncio.Event()
+        self._has_room.set()
+        self._busy: set[asyncio.Task[Any]] = set()
+        self.draining = False
+
+    async def room(self) -> None:
+        while not self._free and not self.draining:
+            self._has_room.clear()
+            await self._has_room.wait()
+
+    async def fill(self, lane: int | None) -> list[asyncio.Task[None]]:
+        """Claim into the free slots, and give those that it opened. They outlive a cancelled caller."""
+        return await asyncio.shield(self._track(asyncio.create_task(self._fill(lane))))
+
+    def stop_claiming(self) -> None:
+        self.draining = True
+        self._has_room.set()
+
+    async def drained(self) -> None:
+        while self._busy:
+            await asyncio.wait(self._busy)
+
+    def interrupt(self) -> None:
+        for holding in self._holdings:
+            holding.interrupt("stopped")
+
+    def abandon(self) -> None:
+        for task in self._busy:
+            task.cancel()
+
+    async def _fill(self, lane: int | None) -> list[asyncio.Task[None]]:
+        await self.room()
+        if self.draining:
+            return []
+        wanted, self._free = self._free, 0
+        claimant = replace(self._claimant, key=new_id())
+        self._holdings.add(asking := Holding(claimant.key))
+        claims: Sequence[Assignment] = ()
+        try:
+            claims = await self._commit(Take(Demand(claimant, wanted, self._only_run, for_job=lane)))
+            return [self._open(claim) for claim in claims]
+        finally:
+            self._holdings.discard(asking)
+            self._release(wanted - len(claims))
+
+    def _open(self, claim: Assignment) -> asyncio.Task[None]:
+        claimant = replace(self._claimant, key=new_id())
+        self._holdings.add(holding := Holding(claimant.key, claim.work.claim_key))
+        return self._track(asyncio.create_task(self._work(claim, claimant, holding)))
+
+    async def _work(self, claim: Assignment, claimant: Claimant, holding: Holding) -> None:
+        following, competing = (
+            Demand(claimant, 1, self._only_run, follow=True),
+            Demand(claimant, 1, self._only_run),
+        )
+        own_key = (claimant.key,)
+        root_id, slice_ends = None, 0.0
+        try:
+            while True:
+                if claim.work.root_id != root_id:
+                    root_id, slice_ends = claim.work.root_id, time.monotonic() + SLICE_SECONDS
+                report = await self._runner.attempt(claim, holding)
+                lingering = holding.context and holding.context.lingering
+                demand: Demand | None = following
+                if self.draining or lingering:
+                    demand = None
+                elif time.monotonic() > slice_ends:
+                    demand, root_id = competing, None
+                claims = await self._commit(Finish(claim.work.run_id, report, demand)) if report else ()
+                holding.keys = own_key
+                if lingering:
+                    await lingering
+                if not claims:
+                    return
+                claim = claims[0]
+        except Exception:
+            log.exception("The end of step %s could not be stored, so its lease will expire.", claim.work.id)
+        finally:
+            self._holdings.discard(holding)
+            self._release(1)
+
+    async def _commit(self, command: Command[None]) -> Sequence[Assignment]:
+        while True:
+            try:
+                await self._store.commit(command, math.inf)
+            except (Conflict, NotFound):
+                return ()  # It was cancelled, or its lease was lost, and the history says so.
+            except Unavailable:
+                await asyncio.sleep(1)
+            else:
+                return command.claims
+
+    def _release(self, count: int) -> None:
+        self._free += count
+        self._has_room.set()
+
+    def _track(self, task: asyncio.Task[T]) -> asyncio.Task[T]:
+        self._busy.add(task)
+        task.add_done_callback(self._busy.discard)
+        return task

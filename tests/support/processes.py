@@ -1,0 +1,111 @@
+"""Real `turnout` processes on a test's database."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from tests.support.waiting import wait_until
+from turnout import Client
+
+ADMIN_TOKEN = "test-admin-token"
+
+
+class Process:
+    def __init__(self, arguments, env, cwd, log):
+        self._log = log
+        with log.open("w") as output:
+            self.popen = subprocess.Popen(
+                [sys.executable, "-m", "turnout", *map(str, arguments)],
+                env=env,
+                cwd=cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        self.pid = self.popen.pid
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def await_log(self, text):
+        wait_until(lambda: text in self.log or self.popen.poll() is not None)
+        assert text in self.log, self.log
+
+    def stop(self):
+        """SIGTERM, and the exit code."""
+        self.popen.terminate()
+        return self.popen.wait(60)
+
+    def kill(self):
+        """`kill -9`, with the worker that a server keeps beside it."""
+        if self.popen.poll() is None:
+            os.killpg(self.pid, signal.SIGKILL)
+            self.popen.wait()
+
+
+class Cluster:
+    """Starts servers and workers in `folder`. `env` lets a CLI or a client reach the latest server."""
+
+    def __init__(self, database, folder):
+        self.database = database
+        self.folder = folder
+        self.url = None
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("TURNOUT_")}
+        self.env.update(
+            TURNOUT_DATABASE_URL=database,
+            TURNOUT_DATA_DIR=str(folder / "data"),
+            TURNOUT_ADMIN_TOKEN=ADMIN_TOKEN,
+        )
+        self._processes = []
+        self._clients = []
+
+    def spawn(self, *arguments):
+        log = self.folder / f"{arguments[0]}-{len(self._processes)}.log"
+        self._processes.append(Process(arguments, self.env, self.folder, log))
+        return self._processes[-1]
+
+    def serve(self, *arguments, worker=False):
+        """A second call takes the first one's port, so that clients outlive a restart."""
+        port = self.url.rpartition(":")[2] if self.url else 0
+        server = self.spawn("serve", "--port", port, *([] if worker else ["--no-worker"]), *arguments)
+        server.await_log("is serving at")
+        self.url = server.log.split("is serving at ")[1].split()[0].rstrip(".")
+        return server
+
+    def worker(self, *arguments):
+        worker = self.spawn("worker", *arguments)
+        worker.await_log("slots")
+        return worker
+
+    def client(self, token=ADMIN_TOKEN):
+        self._clients.append(Client(self.url, token))
+        return self._clients[-1]
+
+    def close(self):
+        for client in self._clients:
+            client.close()
+        for process in self._processes:
+            process.kill()
+            print(process.log)
+        assert not [process.log for process in self._processes if "Traceback" in process.log]
+
+
+@contextmanager
+def cluster_on(database, folder):
+    cluster = Cluster(database, folder)
+    try:
+        yield cluster
+    finally:
+        cluster.close()
+
+
+@pytest.fixture
+def cluster(database, tmp_path):
+    with cluster_on(database, tmp_path) as cluster:
+        yield cluster
