@@ -218,6 +218,7 @@ def test_a_server_that_cannot_start_says_why(tmp_path):
 
 def test_a_data_folder_that_cannot_be_made_is_named(tmp_path):
     (tmp_path / "file").touch()
+    assert f"{tmp_path}/file is not a folder" in refusal(tmp_path / "file")
     assert f"cannot use {tmp_path}/file/data: Not a directory. Set TURNOUT_DATA_DIR" in refusal(
         tmp_path / "file/data"
     )

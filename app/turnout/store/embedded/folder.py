@@ -43,7 +43,11 @@ class Folder:
 
     def create(self) -> None:
         # Under root, Postgres runs as another account, which has to pass through.
-        self.path.mkdir(mode=0o711 if os.geteuid() == 0 else 0o700, parents=True, exist_ok=True)
+        mode = 0o711 if os.geteuid() == 0 else 0o700
+        try:
+            self.path.mkdir(mode=mode, parents=True, exist_ok=True)
+        except FileExistsError:
+            raise cannot_start(f"{self.path} is not a folder. Set TURNOUT_DATA_DIR to one.") from None
 
     def remove_scratch(self) -> None:
         """Remove what a start that was killed left behind."""
