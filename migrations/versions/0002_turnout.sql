@@ -20,16 +20,28 @@ CREATE TABLE workflows (
     name text NOT NULL UNIQUE,
     title text,
     description text,
-    latest integer NOT NULL DEFAULT 0,
+    searched text NOT NULL, -- name, title and description, case-folded whatever the database's locale
+    former_names text[] NOT NULL,
+    archived boolean NOT NULL,
+    latest integer NOT NULL, -- 0 until it is first published
+    source text, -- the text as last published, from which the next draft starts
+    draft text, -- the text with changes that are not published
+    based_on integer NOT NULL, -- the version from which the draft started
+    revision integer NOT NULL,
+    edited_by text NOT NULL,
     created_at timestamptz NOT NULL DEFAULT clock(),
-    updated_at timestamptz NOT NULL DEFAULT clock()
+    updated_at timestamptz NOT NULL DEFAULT clock(),
+    CHECK ((source IS NULL) = (latest = 0)),
+    CHECK (source IS NOT NULL OR draft IS NOT NULL)
 );
+CREATE INDEX workflows_renamed ON workflows (id) WHERE cardinality(former_names) > 0;
 
 CREATE TABLE versions (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     workflow_id uuid NOT NULL REFERENCES workflows,
     version integer NOT NULL,
     definition text NOT NULL,
+    source text NOT NULL, -- the definition as its author wrote it
     pins jsonb NOT NULL, -- each child reference as written, to the id of its version
     published_by text NOT NULL,
     published_at timestamptz NOT NULL DEFAULT clock(),

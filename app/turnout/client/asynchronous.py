@@ -73,7 +73,7 @@ class AsyncClient:
 
     async def validate(self, definition: Source, *, file: str | None = None) -> None:
         """Raise `Invalid`, with every problem, if `publish` would."""
-        await self._http.call("POST", "/v1/workflows/validate", object, *_document(definition, file))
+        await self._http.call("POST", "/v1/validations", object, *_document(definition, file))
 
     def workflows(self, *, limit: int | None = None) -> AsyncGenerator[wire.Workflow, None]:
         return self._items("/v1/workflows", Page[wire.Workflow], {}, limit)

@@ -4,6 +4,9 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 
+from turnout.service.diffs import Diffs
+from turnout.service.drafts import Drafts
+from turnout.service.exports import Exports
 from turnout.service.history import History
 from turnout.service.runs import Runs
 from turnout.service.sweeper import Sweeper
@@ -21,6 +24,9 @@ class Service:
         self.polls = LongPolls(store.listener)
         self.tokens = Tokens(store)
         self.workflows = Workflows(store)
+        self.drafts = Drafts(store, self.workflows)
+        self.diffs = Diffs(self.workflows, self.drafts)
+        self.exports = Exports(store)
         self.history = History(store, self.polls)
         self.runs = Runs(store, self.workflows, self.polls)
         self.work = AgentWork(store, self.history, self.polls)
@@ -34,9 +40,11 @@ async def open_service(
     service = Service(Store(url, channels))
     async with service.store.opened():
         sweeping = asyncio.ensure_future(service.sweeper.run() if sweep else asyncio.Future())
+        renaming = asyncio.ensure_future(service.workflows.follow_renames())
         try:
             yield service
         finally:
-            sweeping.cancel()
-            with suppress(asyncio.CancelledError):
-                await sweeping
+            for loop in (sweeping, renaming):
+                loop.cancel()
+                with suppress(asyncio.CancelledError):
+                    await loop

@@ -1,65 +1,145 @@
-"""Publishing workflows, and reading what has been published."""
+"""Publishing workflows, finding them, and renaming and archiving them."""
 
 import asyncio
-import re
+from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 
 from turnout import values, wire
-from turnout.definition.loading import Loaded, load
+from turnout.definition.editing import Content, with_fields
+from turnout.definition.loading import Loaded
 from turnout.definition.plan import Plan
-from turnout.definition.wording import suggest
-from turnout.errors import Invalid, NotFound
-from turnout.service import ids
+from turnout.errors import Unavailable
+from turnout.service import ids, naming, publishing
 from turnout.service.access import Caller, require
+from turnout.service.naming import by_id_or_name
 from turnout.service.paging import page
+from turnout.service.publishing import Checked
 from turnout.store.batch import new_id
-from turnout.store.connections import Connection, fetch
-from turnout.store.lanes import add_lanes
+from turnout.store.catalog import Entry, changing, read_entry, save_entry
+from turnout.store.connections import Connection
 from turnout.store.postgres import Store
 
 _NEWEST = 2**31 - 1
-
-
-def by_id_or_name(workflow: str) -> dict[str, str | None]:
-    return {"id": workflow if ids.is_uuid(workflow) else None, "name": values.clean(workflow)}
+_RENAMES_SECONDS = 2
 
 
 class Workflows:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    async def validate(self, content: bytes, file: str | None) -> Loaded:
-        loaded = await asyncio.to_thread(load, content, file)
-        await self._store.using(lambda connection: self._pin(connection, loaded))
+    async def validate(self, content: Content, file: str | None = None) -> Loaded:
+        loaded = (await asyncio.to_thread(publishing.check, content, file)).loaded
+        await self._store.using(lambda connection: publishing.pin(connection, loaded))
         return loaded
 
-    async def publish(self, caller: Caller, content: bytes, file: str | None) -> wire.Published:
+    async def publish(self, caller: Caller, content: Content, file: str | None = None) -> wire.Published:
         require(caller, "publish a workflow", "admin")
-        loaded = await asyncio.to_thread(load, content, file)
+        [published] = await self._publish(caller, [await asyncio.to_thread(publishing.check, content, file)])
+        return published
 
-        async def in_transaction(connection: Connection) -> wire.Published:
-            async with connection.transaction():
-                await fetch(connection, "lock_catalog")
-                return await self._add_version(connection, caller, loaded)
+    async def publish_all(
+        self, caller: Caller, contents: Sequence[Content | wire.Document]
+    ) -> list[wire.Published]:
+        """Publish all or none, children before their parents. The answers are in the order given."""
+        require(caller, "publish a workflow", "admin")
+        return await self._publish(caller, await asyncio.to_thread(publishing.check_all, contents))
 
-        return await self._store.using(in_transaction)
+    async def _publish(self, caller: Caller, definitions: list[Checked]) -> list[wire.Published]:
+        ordered = publishing.children_first(definitions)
+
+        async def publish_each(connection: Connection) -> list[wire.Published]:
+            published = {}
+            for checked in ordered:
+                if (entry := await read_entry(connection, name=checked.name)) is None:
+                    await naming.check_new_name(connection, checked.name)
+                    entry = Entry(new_id(), checked.name, caller.owner)
+                published[checked.name] = await publishing.publish(
+                    connection, self._store.plans, entry, checked, caller.owner
+                )
+            return [published[checked.name] for checked in definitions]
+
+        return await changing(self._store, publish_each)
+
+    async def update(
+        self,
+        caller: Caller,
+        workflow: str,
+        name: str | None = None,
+        description: str | None = None,
+        *,
+        title: str | None = None,
+        archived: bool | None = None,
+    ) -> wire.Workflow:
+        """Change what is not None, in the draft's text too. Published versions stay as they are."""
+        require(caller, "change a workflow", "agent")
+        title, description = title and values.clean(title), description and values.clean(description)
+        # By id from here on, so that a rename whose commit was in doubt finds its workflow again.
+        id = (await self.get(workflow)).id
+
+        def edit(text: str | None) -> str | None:
+            return text and with_fields(text, name=name, description=description, title=title)
+
+        async def change(connection: Connection) -> None:
+            entry = await naming.find_entry(connection, id)
+            if entry.latest and (name not in (None, entry.name) or archived not in (None, entry.archived)):
+                require(caller, "rename, archive or restore a published workflow", "admin")
+            if name is not None and name != entry.name:
+                await naming.check_new_name(connection, name)
+                entry.name, entry.former_names = name, [*{*entry.former_names, entry.name}]
+            entry.title = entry.title if title is None else title
+            entry.description = entry.description if description is None else description
+            entry.archived = entry.archived if archived is None else archived
+            before = entry.text
+            entry.source = await asyncio.to_thread(edit, entry.source)
+            entry.draft = await asyncio.to_thread(edit, entry.draft)
+            if entry.text != before:
+                entry.revision, entry.edited_by = entry.revision + 1, caller.owner
+            await save_entry(connection, entry)
+
+        await changing(self._store, change)
+        await self._store.using(self._store.plans.follow_renames)
+        return await self.get(id)
+
+    async def follow_renames(self) -> None:
+        """Keep the names that runs show in step with renames made through other servers."""
+        while True:
+            await asyncio.sleep(_RENAMES_SECONDS)
+            with suppress(Unavailable):
+                await self._store.using(self._store.plans.follow_renames)
 
     async def plan(self, workflow: str, version: int | None = None) -> Plan:
+        """The version that a new run is to walk."""
+
         async def find(connection: Connection) -> Plan:
-            return await self._store.plans.get(connection, await _version_id(connection, workflow, version))
+            found = await naming.find_version(connection, workflow, version)
+            if found.archived:
+                raise naming.archived(found.name, "starts no new runs")
+            plan = await self._store.plans.get(connection, found.id)
+            plan.name = found.name
+            return plan
 
         return await self._store.using(find)
 
     async def get(self, workflow: str) -> wire.Workflow:
         rows = await self._store.fetch("get_workflow", **by_id_or_name(workflow))
         if not rows:
-            raise await self._store.using(lambda connection: _unknown(connection, workflow))
-        *columns, definition, _ = rows[0]
+            raise await self._store.using(lambda connection: naming.unknown(connection, workflow))
+        *columns, definition = rows[0]
         return wire.Workflow(*columns, definition=definition and msgspec.Raw(definition))  # type: ignore[misc]
 
-    async def list(self, limit: int, cursor: str | None) -> wire.Page[wire.Workflow]:
-        rows = await self._store.fetch("list_workflows", after=values.clean(cursor or ""), limit=limit + 1)
+    async def list(
+        self, limit: int, cursor: str | None = None, *, search: str | None = None, archived: bool = False
+    ) -> wire.Page[wire.Workflow]:
+        """`search` keeps those whose name, title or description has each of its words, in any case."""
+        rows = await self._store.fetch(
+            "list_workflows",
+            after=values.clean(cursor or ""),
+            words=values.clean(search or "").casefold().split(),
+            archived=archived,
+            limit=limit + 1,
+        )
         return page([wire.Workflow(*row) for row in rows], limit, lambda workflow: workflow.name)
 
     async def versions(self, workflow: str, limit: int, cursor: str | None) -> wire.Page[wire.Version]:
@@ -70,64 +150,14 @@ class Workflows:
         )
         return page([wire.Version(*row) for row in rows], limit, lambda version: version.version - 1)
 
-    async def version(self, workflow: str, version: int) -> wire.Version:
-        await self._store.using(lambda connection: _version_id(connection, workflow, version))
-        [(*columns, definition)] = await self._store.fetch(
-            "list_versions", **by_id_or_name(workflow), newest=version, limit=1, with_definition=True
+    async def version(self, workflow: str, version: int | None = None) -> wire.Version:
+        """A version with its definition and text; by default the latest."""
+        await self._store.using(lambda connection: naming.find_version(connection, workflow, version))
+        [(*columns, definition, text)] = await self._store.fetch(
+            "list_versions",
+            **by_id_or_name(workflow),
+            newest=version or _NEWEST,
+            limit=1,
+            with_definition=True,
         )
-        return wire.Version(*columns, definition=msgspec.Raw(definition))  # type: ignore[misc]
-
-    async def _add_version(self, connection: Connection, caller: Caller, loaded: Loaded) -> wire.Published:
-        definition, text = loaded.definition, values.dumps(loaded.data)
-        pins = await self._pin(connection, loaded)
-        for id, _, _, _, latest, _, _, *stored in await fetch(
-            connection, "get_workflow", id=None, name=definition.name
-        ):
-            if stored == [text, pins]:
-                return wire.Published(id, definition.name, latest, created=False)
-        children = {reference: await self._store.plans.get(connection, id) for reference, id in pins.items()}
-        await add_lanes(
-            connection, Plan(definition, children, workflow_id="", version_id=0, version=0).lanes()
-        )
-        [(id, version)] = await fetch(
-            connection,
-            "add_version",
-            id=new_id(),
-            name=definition.name,
-            title=definition.title and values.clean(definition.title),
-            description=definition.description and values.clean(definition.description),
-            definition=text,
-            pins=values.dumps(pins),
-            by=caller.owner,
-        )
-        return wire.Published(id, definition.name, version, created=True)
-
-    async def _pin(self, connection: Connection, loaded: Loaded) -> dict[str, int]:
-        pins, problems = {}, []
-        for reference in loaded.children:
-            name, _, version = reference.partition("@")
-            try:
-                pins[reference] = await _version_id(connection, name, int(version) if version else None)
-            except NotFound as missing:
-                problems.append(loaded.problem_at_child(reference, missing.message))
-        if problems:
-            raise Invalid("invalid_workflow", "The workflow names children that are not published.", problems)
-        return pins
-
-
-async def _version_id(connection: Connection, workflow: str, version: int | None) -> int:
-    rows = await fetch(connection, "find_version", **by_id_or_name(workflow), version=version)
-    if not rows:
-        raise await _unknown(connection, workflow)
-    [(latest, version_id)] = rows
-    if version_id is None:
-        raise NotFound(
-            "version_not_found", f'Workflow "{workflow}" has no version {version}. Its latest is {latest}.'
-        )
-    return int(version_id)
-
-
-async def _unknown(connection: Connection, workflow: str) -> NotFound:
-    names = [name for (name,) in await fetch(connection, "workflow_names")]
-    shown = re.sub(r"\s+", " ", values.clean(workflow, 100))
-    return NotFound("workflow_not_found", f'No workflow "{shown}" has been published.{suggest(shown, names)}')
+        return wire.Version(*columns, definition=msgspec.Raw(definition), text=text)  # type: ignore[misc]

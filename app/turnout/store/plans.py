@@ -1,6 +1,7 @@
 """Compiled versions. A version never changes, so each process compiles it once."""
 
 import asyncio
+from weakref import WeakSet
 
 import msgspec
 from cachetools import LRUCache
@@ -17,6 +18,8 @@ _COMPILE_IN_THREAD_FROM = 20_000
 class Plans:
     def __init__(self) -> None:
         self._kept: LRUCache[int, Plan] = LRUCache(_KEPT)
+        # A parent keeps its children's plans alive after the cache has dropped them.
+        self._alive: WeakSet[Plan] = WeakSet()
 
     def cached(self, version_id: int) -> Plan | None:
         return self._kept.get(version_id)
@@ -24,7 +27,7 @@ class Plans:
     async def get(self, connection: Connection, version_id: int) -> Plan:
         if (plan := self._kept.get(version_id)) is not None:
             return plan
-        [(workflow_id, version, text, pins)] = await fetch(connection, "load_version", id=version_id)
+        [(workflow_id, name, version, text, pins)] = await fetch(connection, "load_version", id=version_id)
         children = {reference: await self.get(connection, child) for reference, child in pins.items()}
 
         def compile() -> Plan:
@@ -32,8 +35,17 @@ class Plans:
             return Plan(definition, children, workflow_id=workflow_id, version_id=version_id, version=version)
 
         plan = compile() if len(text) < _COMPILE_IN_THREAD_FROM else await asyncio.to_thread(compile)
+        plan.name = name
         self._kept[version_id] = plan
+        self._alive.add(plan)
         return plan
+
+    async def follow_renames(self, connection: Connection) -> None:
+        """Runs show their plan's name, which is the one thing about a version that can change."""
+        names: dict[str, str] = dict(await fetch(connection, "renamed_workflows"))
+        if names:
+            for plan in self._alive:
+                plan.name = names.get(plan.workflow_id, plan.name)
 
     async def many(self, connection: Connection, version_ids: set[int]) -> dict[int, Plan]:
         return {id: await self.get(connection, id) for id in version_ids}

@@ -8,46 +8,89 @@ SELECT pg_advisory_xact_lock(hashtextextended('turnout.catalog', 0))
 (f.id = %(id)s::uuid OR f.name = %(name)s::text)
 
 -- name: workflow_columns
-f.id::text, f.name, f.title, f.description, f.latest, f.created_at, f.updated_at
+f.id::text, f.name, f.title, f.description, f.latest, f.created_at, f.updated_at, f.archived, f.draft IS NOT NULL
 
 -- name: find_version
-SELECT f.latest, v.id FROM workflows f
+SELECT f.name, f.latest, f.archived, v.id FROM workflows f
 LEFT JOIN versions v ON v.workflow_id = f.id AND v.version = coalesce(%(version)s::integer, f.latest)
 WHERE {is_workflow}
 
 -- name: load_version
-SELECT workflow_id::text, version, definition, pins FROM versions WHERE id = %(id)s
+SELECT f.id::text, f.name, v.version, v.definition, v.pins
+FROM versions v JOIN workflows f ON f.id = v.workflow_id WHERE v.id = %(id)s
+
+-- name: stored_version
+SELECT id, definition, pins FROM versions WHERE workflow_id = %(id)s AND version = %(version)s
 
 -- name: workflow_names
-SELECT name FROM workflows ORDER BY updated_at DESC LIMIT 2000
+SELECT name FROM workflows WHERE NOT archived ORDER BY updated_at DESC LIMIT 2000
+
+-- name: renamed_workflows
+SELECT id::text, name FROM workflows WHERE cardinality(former_names) > 0
+
+-- name: renamed_from
+SELECT name FROM workflows WHERE cardinality(former_names) > 0 AND %(name)s = ANY (former_names)
+ORDER BY updated_at DESC LIMIT 1
 
 -- name: get_workflow
-SELECT {workflow_columns}, v.definition, v.pins FROM workflows f
+SELECT {workflow_columns}, v.definition FROM workflows f
 LEFT JOIN versions v ON v.workflow_id = f.id AND v.version = f.latest
 WHERE {is_workflow}
 
 -- name: list_workflows
-SELECT {workflow_columns} FROM workflows f WHERE f.name > %(after)s ORDER BY f.name LIMIT %(limit)s
+SELECT {workflow_columns} FROM workflows f
+WHERE f.name > %(after)s AND f.archived = %(archived)s
+    AND NOT EXISTS (SELECT FROM unnest(%(words)s::text[]) word WHERE strpos(f.searched, word) = 0)
+ORDER BY f.name LIMIT %(limit)s
+
+-- name: get_entry
+SELECT f.id::text, f.name, f.edited_by, f.title, f.description, f.former_names, f.archived, f.latest,
+    f.source, f.draft, f.based_on, f.revision, f.updated_at
+FROM workflows f WHERE {is_workflow}
+
+-- name: save_entry
+INSERT INTO workflows AS f (
+    id, name, edited_by, title, description, searched, former_names, archived, latest, source, draft, based_on, revision
+) VALUES (
+    %(id)s, %(name)s, %(edited_by)s, %(title)s, %(description)s, %(searched)s, %(former_names)s, %(archived)s,
+    %(latest)s, %(source)s, %(draft)s, %(based_on)s, %(revision)s
+)
+ON CONFLICT (id) DO UPDATE SET
+    name = excluded.name, edited_by = excluded.edited_by, title = excluded.title, description = excluded.description,
+    searched = excluded.searched, former_names = excluded.former_names, archived = excluded.archived,
+    latest = excluded.latest, source = excluded.source, draft = excluded.draft, based_on = excluded.based_on,
+    revision = excluded.revision, updated_at = clock()
+RETURNING f.updated_at
+
+-- name: remove_unpublished
+DELETE FROM workflows WHERE id = %(id)s AND latest = 0
 
 -- name: list_versions
 SELECT f.id::text, f.name, v.version, (
     SELECT coalesce(jsonb_object_agg(pin.key, child.version), '{}')
     FROM jsonb_each_text(v.pins) pin JOIN versions child ON child.id = pin.value::bigint
-), v.published_at, v.published_by, CASE WHEN %(with_definition)s THEN v.definition END
+), v.published_at, v.published_by,
+    CASE WHEN %(with_definition)s THEN v.definition END, CASE WHEN %(with_definition)s THEN v.source END
 FROM workflows f JOIN versions v ON v.workflow_id = f.id
 WHERE {is_workflow} AND v.version <= %(newest)s
 ORDER BY v.version DESC LIMIT %(limit)s
 
--- name: add_version
-WITH f AS (
-    INSERT INTO workflows (id, name, title, description, latest) VALUES (%(id)s, %(name)s, %(title)s, %(description)s, 1)
-    ON CONFLICT (name) DO UPDATE
-    SET title = excluded.title, description = excluded.description, latest = workflows.latest + 1, updated_at = clock()
-    RETURNING id, latest
+-- name: export_versions
+-- A version is stored after those that it pins, so the order of ids puts children first.
+WITH RECURSIVE reached (id) AS (
+    SELECT %(id)s::bigint
+    UNION
+    SELECT pin.value::bigint FROM reached JOIN versions v USING (id), jsonb_each_text(v.pins) pin
 )
-INSERT INTO versions (workflow_id, version, definition, pins, published_by)
-SELECT id, latest, %(definition)s, %(pins)s::jsonb, %(by)s FROM f
-RETURNING workflow_id::text, version
+SELECT v.id, v.pins, f.id::text, f.name, v.version, v.source, v.published_at, v.published_by
+FROM reached JOIN versions v USING (id) JOIN workflows f ON f.id = v.workflow_id
+ORDER BY v.id
+
+-- name: add_version
+INSERT INTO versions (workflow_id, version, definition, source, pins, published_by, published_at)
+VALUES (
+    %(id)s, %(version)s, %(definition)s, %(source)s, %(pins)s::jsonb, %(by)s, coalesce(%(at)s::timestamptz, clock())
+)
 
 -- name: add_lanes
 INSERT INTO lanes (id, kind, queue, task, tools, skills, fresh, job_queue)

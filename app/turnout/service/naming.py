@@ -1,0 +1,69 @@
+"""Finding a workflow or a version by the id or name that a caller gave, and giving out names."""
+
+import re
+from typing import NamedTuple
+
+from turnout import values
+from turnout.definition.models import SLUG
+from turnout.definition.wording import show, suggest
+from turnout.errors import Conflict, Invalid, NotFound
+from turnout.service import ids
+from turnout.store.catalog import Entry, read_entry
+from turnout.store.connections import Connection, fetch
+
+
+class FoundVersion(NamedTuple):
+    id: int
+    name: str
+    archived: bool
+
+
+def by_id_or_name(workflow: str) -> dict[str, str | None]:
+    return {"id": workflow if ids.is_uuid(workflow) else None, "name": values.clean(workflow)}
+
+
+async def find_entry(connection: Connection, workflow: str) -> Entry:
+    if (entry := await read_entry(connection, **by_id_or_name(workflow))) is None:
+        raise await unknown(connection, workflow)
+    return entry
+
+
+async def find_version(connection: Connection, workflow: str, version: int | None) -> FoundVersion:
+    rows = await fetch(connection, "find_version", **by_id_or_name(workflow), version=version)
+    if not rows:
+        raise await unknown(connection, workflow)
+    [(name, latest, is_archived, version_id)] = rows
+    if not latest:
+        raise NotFound("version_not_found", f'Workflow "{name}" is only a draft. Publish it first.')
+    if version_id is None:
+        raise NotFound(
+            "version_not_found", f'Workflow "{name}" has no version {version}. Its latest is {latest}.'
+        )
+    return FoundVersion(version_id, name, is_archived)
+
+
+async def unknown(connection: Connection, workflow: str) -> NotFound:
+    shown = re.sub(r"\s+", " ", values.clean(workflow, 100))
+    for (current,) in await fetch(connection, "renamed_from", name=shown):
+        return NotFound("workflow_not_found", f'Workflow "{shown}" has been renamed to "{current}".')
+    names = [name for (name,) in await fetch(connection, "workflow_names")]
+    return NotFound("workflow_not_found", f'No workflow "{shown}" has been published.{suggest(shown, names)}')
+
+
+def archived(name: str, refused: str) -> Conflict:
+    advice = f"Restore it with `turnout workflows restore {name}`."
+    return Conflict("workflow_archived", f'Workflow "{name}" is archived, so it {refused}. {advice}')
+
+
+async def check_new_name(connection: Connection, name: str) -> None:
+    if not re.fullmatch(SLUG, name) or len(name) > 100:
+        raise Invalid(
+            "invalid_name",
+            f"{show(name)} cannot be a workflow's name. Use up to 100 lower-case letters, digits, - and _, "
+            'as in "weekly-report", and put free text in the title.',
+        )
+    if ids.is_uuid(name):
+        raise Invalid("invalid_name", f'"{name}" cannot be a name, as it has the form of an id.')
+    if holder := await read_entry(connection, name=name):
+        which = "An archived" if holder.archived else "Another"
+        raise Conflict("name_taken", f'{which} workflow has the name "{name}". Rename one of the two.')
