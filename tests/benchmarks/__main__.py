@@ -1,0 +1,95 @@
+"""uv run --group benchmarks python -m tests.benchmarks"""
+
+import json
+import time
+from dataclasses import asdict
+
+import click
+
+from tests.benchmarks import report
+from tests.benchmarks.forking import Failed
+from tests.benchmarks.lab import open_lab
+from tests.benchmarks.settings import CHOSEN
+from tests.benchmarks.workloads import WORKLOADS
+
+
+def _system_names(context, parameter, given):
+    choice = click.Choice(list(CHOSEN))
+    return given and [choice.convert(name.strip(), parameter, context) for name in given.split(",")]
+
+
+@click.command(epilog=f"Workloads: {', '.join(WORKLOADS)}. With none named, all but soak.")
+@click.argument("names", nargs=-1, type=click.Choice(list(WORKLOADS)), metavar="[WORKLOAD]...")
+@click.option("--systems", callback=_system_names, metavar="A,B", help=f"Some of {', '.join(CHOSEN)}.")
+@click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
+@click.option("--scale", type=click.FloatRange(0, min_open=True), default=1.0, help="Multiplies every size.")
+@click.option("--json", "json_file", type=click.File("w", lazy=False), help="Also write every round here.")
+@click.option(
+    "--folder",
+    type=click.Path(file_okay=False),
+    help="Keep Postgres's data here, so that the next command finds the million-run database built.",
+)
+def main(names, systems, rounds, scale, json_file, folder):
+    """Measure Turnout and its peers, in turns, on one Postgres. Exits 1 if a measurement fails."""
+    workloads = [WORKLOADS[name] for name in names] or [
+        each for each in WORKLOADS.values() if each.by_default
+    ]
+    systems = systems or list(CHOSEN)
+    cases = list(dict.fromkeys(case for each in workloads for case in each.cases if case.system in systems))
+    if not cases:
+        raise click.UsageError("None of these systems runs any of these workloads.")
+    with open_lab(folder, scale) as lab:
+        machine = report.describe_machine(lab.url)
+        results, failed = _measure(lab, cases, rounds)
+    targets = [target for workload in workloads for target in workload.targets]
+    sections = [
+        f"{machine} Sizes are scaled by {scale:g}.",
+        report.targets_table(results, targets, systems),
+        "CPU time is for each unit of the size, such as a step. Memory is the peak of the largest process.",
+        report.details_table(results),
+        report.settings_table(cases),
+    ]
+    click.echo("\n\n".join(sections))
+    if json_file:
+        figures = [
+            {"system": system, "round": round, **asdict(figure)}
+            for (_, system), each in results.rounds.items()
+            for round, figure in enumerate(each, 1)
+        ]
+        settings = {case.system: {} for case in cases}
+        for case in cases:
+            settings[case.system][case.setup] = asdict(CHOSEN[case.system][case.setup])
+        record = {
+            "machine": machine,
+            "scale": scale,
+            "settings": settings,
+            "figures": figures,
+            "failed": failed,
+        }
+        json.dump(record, json_file, indent=2)
+    if failed:
+        raise click.ClickException(f"These failed, for the causes above: {'; '.join(failed)}.")
+
+
+def _measure(lab, cases, rounds):
+    """Each round takes every case in turn, so that a slow spell of the machine falls on all alike."""
+    results, failed = report.Results(), []
+    for round in range(1, rounds + 1):
+        for case in cases:
+            if (case.once and round > 1) or str(case) in failed:
+                continue
+            began = time.monotonic()
+            try:
+                figures = lab.measure(case)
+            except Failed:
+                failed.append(str(case))
+                figures = []
+            results.add(case.system, figures)
+            said = ", ".join(f"{report.number(figure.value)} {figure.unit}" for figure in figures[:4])
+            click.echo(
+                f"Round {round}, {case}: {said or 'failed'} ({time.monotonic() - began:.0f} s)", err=True
+            )
+    return results, failed
+
+
+main()

@@ -1,0 +1,54 @@
+"""Throughput, from the first start to the last result, once a tenth as much has warmed the processes."""
+
+from tests.benchmarks.payloads import STEPS, check_hops, make_values
+
+RUNS = 2_000
+
+
+def scaled(count, scale):
+    return max(2, round(count * scale))
+
+
+async def run_checked(system, workflow, count):
+    """Gives the span of the runs alone: making and checking their values is outside it."""
+    inputs = make_values(count)
+    with system.meter.span() as span:
+        outputs = await (system.run_one if workflow == "map" else system.run)(workflow, inputs)
+    check_hops(outputs, inputs, _steps_in(workflow))
+    return span
+
+
+async def rate(system, name, workflow, count):
+    await run_checked(system, workflow, max(2, min(count // 10, 1_000)))
+    span = await run_checked(system, workflow, count)
+    steps = count * _steps_in(workflow)
+    return system.meter.figure(name, steps / span.seconds, "steps/s", steps, span)
+
+
+async def chain(system, scale, name="chain"):
+    return [await rate(system, name, "chain", scaled(RUNS, scale))]
+
+
+async def agents(system, scale, name="agents"):
+    async with system.claimants():
+        return [await rate(system, name, "agents", scaled(RUNS, scale))]
+
+
+async def jobs(system, scale):
+    return [await rate(system, "jobs", "single", scaled(10_000, scale))]
+
+
+async def one_map(system, scale):
+    return [await rate(system, "map", "map", scaled(10_000, scale))]
+
+
+async def large_map(system, scale):
+    return [await rate(system, "map-large", "map", scaled(100_000, scale))]
+
+
+async def shared_map(system, scale):
+    return [await rate(system, "map-workers", "map", scaled(10_000, scale))]
+
+
+def _steps_in(workflow):
+    return STEPS if workflow in ("chain", "agents") else 1

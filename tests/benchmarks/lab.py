@@ -1,0 +1,93 @@
+"""One Postgres for all the systems, and a fresh database and process for each measurement."""
+
+import asyncio
+import importlib
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psycopg
+
+from tests.benchmarks.figures import Meter
+from tests.benchmarks.forking import apart, run_loop
+from tests.benchmarks.payloads import expect
+from tests.benchmarks.settings import CHOSEN, SHARE
+from tests.support.postgres import new_database
+from turnout.store.embedded import embedded_postgres, server
+from turnout.store.embedded.folder import Folder
+
+
+@dataclass(frozen=True)
+class Case:
+    """One job on one system."""
+
+    job: Callable  # async (system, scale) -> figures
+    system: str = "turnout"
+    setup: str = "chain"  # its row in the table of settings
+    database: Callable | None = None  # (lab) -> the context of a database, in place of a fresh one
+    once: bool = False  # too long to repeat in every round
+    patience: float = 300
+
+    def __str__(self):
+        return f"{self.job.__name__} on {self.system}"
+
+
+class Lab:
+    def __init__(self, url, postmaster, scale, life):
+        self.url = url
+        self.scale = scale
+        self._postmaster = postmaster
+        self._life = life
+        self._templates = {}
+
+    def measure(self, case, setup=None):
+        with case.database(self) if case.database else self.fresh_database(case.system) as database:
+            return self.run(case, database, setup)
+
+    def run(self, case, database, setup=None):
+        """The job's figures. Raises `Failed`, after printing the cause."""
+        with psycopg.connect(database, autocommit=True) as connection:
+            for name in ("fsync", "synchronous_commit"):
+                expect(
+                    connection.execute("SELECT %s, current_setting(%s)", [name, name]).fetchone(),
+                    (name, "on"),
+                )
+            connection.execute("CHECKPOINT")  # So that nobody pays for the writes of the one before.
+        setup = setup or CHOSEN[case.system][case.setup]
+        return apart(self._run_here, _system_class(case.system), case, database, setup)
+
+    def fresh_database(self, system):
+        return new_database(self.url, self.template(system))
+
+    def template(self, system):
+        if system not in self._templates:
+            url = self._life.enter_context(new_database(self.url))
+            apart(_system_class(system).install, url)
+            self._templates[system] = urlsplit(url).path.lstrip("/")
+        return self._templates[system]
+
+    def _run_here(self, system_class, case, database, setup):
+        async def job():
+            async with asyncio.timeout(case.patience * max(1, self.scale)), system.connected():
+                return await case.job(system, self.scale * SHARE.get(case.system, {}).get(case.setup, 1))
+
+        with tempfile.TemporaryDirectory(prefix="turnout-") as folder:
+            system = system_class(database, Path(folder), setup, Meter(self._postmaster))
+            with system.hosted():
+                return run_loop(job(), setup)
+
+
+@contextmanager
+def open_lab(folder, scale):
+    with ExitStack() as life:
+        folder = Path(folder or life.enter_context(tempfile.TemporaryDirectory(prefix="turnout-"))).absolute()
+        url = life.enter_context(embedded_postgres(folder))
+        yield Lab(url, server.find(Folder(folder)).pid, scale, life)
+
+
+def _system_class(name):
+    """Imported only when used, so that Turnout alone can be measured with no peer installed."""
+    return getattr(importlib.import_module(f"tests.benchmarks.systems.{name}"), name.title())

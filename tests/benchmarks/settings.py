@@ -1,0 +1,62 @@
+"""How each system is set up for each job, and the changes that `--tune` tries."""
+
+from dataclasses import asdict, dataclass
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A field is None where the system has no such setting."""
+
+    processes: int  # worker processes; with 0, the worker runs inside the client
+    concurrency: int  # tasks at once, in each loop
+    loops: int | None = None  # worker loops in each process, each fetching for itself
+    claim: int | None = None  # tasks fetched by one query
+    pool: int | None = None  # database connections in each process
+    poll_ms: float | None = None  # pause of a worker that found nothing
+    listen: bool | None = None  # whether a start wakes the worker
+    asynchronous: bool = True  # coroutines, or else threads
+    uvloop: bool = True
+    batch: int | None = None  # starts in one transaction; with 1, the system's plain call
+    delete_jobs: bool | None = None
+    fan: int | None = None  # a map's `concurrency`
+
+    def __str__(self):
+        return ", ".join(f"{name}={value}" for name, value in asdict(self).items() if value is not None)
+
+
+# fmt: off
+CHOSEN = {
+    "turnout": {
+        "chain":   Setup(1, 256),
+        "jobs":    Setup(1, 256),
+        "map":     Setup(1, 256, fan=1000),
+        "latency": Setup(1, 256),
+        "workers": Setup(4, 256, fan=1000),
+    },
+    "absurd": {
+        "chain":   Setup(2, 1, loops=2, claim=32, poll_ms=5, asynchronous=False, batch=500),
+        "jobs":    Setup(2, 1, loops=2, claim=64, poll_ms=5, asynchronous=False, batch=500),
+        "map":     Setup(2, 1, loops=2, claim=64, poll_ms=5, asynchronous=False, batch=500),
+        "latency": Setup(1, 1, loops=1, claim=1, poll_ms=5, asynchronous=False, batch=1),
+    },
+    "dbos": {
+        "chain":   Setup(2, 16, pool=20, poll_ms=10, asynchronous=False, batch=100),
+        "jobs":    Setup(2, 64, pool=20, poll_ms=10, asynchronous=False, batch=100),
+        "map":     Setup(2, 64, pool=20, poll_ms=10, asynchronous=False, batch=100),
+        "latency": Setup(0, 16, pool=20, poll_ms=1000, listen=True, asynchronous=False, batch=1),
+    },
+    "procrastinate": {
+        "chain":   Setup(2, 16, loops=2, pool=8, poll_ms=20, listen=False, batch=500, delete_jobs=False),
+        "jobs":    Setup(2, 16, loops=2, pool=8, poll_ms=20, listen=False, batch=500, delete_jobs=False),
+        "map":     Setup(2, 16, loops=2, pool=8, poll_ms=20, listen=False, batch=500, delete_jobs=False),
+        "latency": Setup(0, 4, loops=1, pool=4, poll_ms=1000, listen=True, batch=1, delete_jobs=False),
+    },
+}
+
+# A peer runs this share of a job's size, which takes it two or three seconds. More does not raise its rate.
+SHARE = {
+    "absurd":        {"chain": 0.3, "jobs": 0.3,  "map": 0.3},
+    "dbos":          {"chain": 0.2, "jobs": 0.1,  "map": 0.1},
+    "procrastinate": {"chain": 0.2, "jobs": 0.25, "map": 0.25},
+}
+# fmt: on
