@@ -3,6 +3,7 @@ import os
 pytest_plugins = [
     "tests.support.postgres",
     "tests.support.processes",
+    "tests.support.service",
 ]
 
 
