@@ -7,9 +7,10 @@ from pathlib import Path
 
 from turnout.cli.options import read_file
 from turnout.client import Client
+from turnout.definition.editing import text_of
 from turnout.definition.loading import Loaded, load, read_data
 from turnout.errors import Invalid, NotFound, Problem, TurnoutError
-from turnout.wire import Published
+from turnout.wire import Document, Published
 
 SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -47,16 +48,8 @@ class Bundle:
         return [(file, child) for file, child in self._absent if child.partition("@")[0] not in self._named]
 
     def publish(self, client: Client) -> list[Published]:
-        problems = []
-        for file, child in self.absent_children():
-            name, _, version = child.partition("@")
-            try:
-                client.get_version(name, int(version or 1))
-            except NotFound:
-                nowhere = "" if version else f", and no file beside {file.path.name} has that name"
-                problems.append(file.loaded.problem_at_child(child, f'"{child}" is not published{nowhere}.'))
-        _refuse(problems)
-        return [client.publish(file.content, file=str(file.path)) for file in self.files]
+        """In one transaction, so a refusal leaves every workflow as it was."""
+        return client.publish_all(Document(text_of(file.content), str(file.path)) for file in self.files)
 
     def _load(self, path: Path) -> WorkflowFile | None:
         place = path.resolve()

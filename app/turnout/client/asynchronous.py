@@ -1,11 +1,10 @@
-"""Every call of the HTTP API, written once."""
+"""Every call of the HTTP API, written once. Those for authoring are in a file of their own."""
 
 import asyncio
 import math
 import time
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing
-from pathlib import Path
 from types import NoneType
 from typing import Self, TypeVar
 
@@ -15,6 +14,7 @@ from uuid_utils import uuid7
 
 from turnout import limits, values, wire
 from turnout.client.address import LocalRole, locate
+from turnout.client.authoring import Authoring
 from turnout.client.outcomes import output_of
 from turnout.client.transport import Query, Transport, segment
 from turnout.settings import Settings
@@ -22,7 +22,6 @@ from turnout.values import Json
 from turnout.wire import Claim, Event, Page, Receipt, Run
 
 T = TypeVar("T")
-Source = Path | str | bytes | Mapping[str, Json]
 
 RETRY_SECONDS = 15
 _PAGE = 200
@@ -30,7 +29,7 @@ _IDS_PER_CALL = 100  # Keeps the query under the 8 KB that proxies allow.
 _RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
 
 
-class AsyncClient:
+class AsyncClient(Authoring):
     """A connection to a Turnout server, for any number of tasks on one event loop.
 
     `url` defaults to TURNOUT_URL, then to the local server. `token` defaults to TURNOUT_TOKEN, then,
@@ -67,16 +66,12 @@ class AsyncClient:
 
     # Workflows
 
-    async def publish(self, definition: Source, *, file: str | None = None) -> wire.Published:
-        """Publish a `Path`, YAML or JSON text, or a mapping. `file` names it in problems."""
-        return await self._http.call("POST", "/v1/workflows", wire.Published, *_document(definition, file))
-
-    async def validate(self, definition: Source, *, file: str | None = None) -> None:
-        """Raise `Invalid`, with every problem, if `publish` would."""
-        await self._http.call("POST", "/v1/validations", object, *_document(definition, file))
-
-    def workflows(self, *, limit: int | None = None) -> AsyncGenerator[wire.Workflow, None]:
-        return self._items("/v1/workflows", Page[wire.Workflow], {}, limit)
+    def workflows(
+        self, *, search: str | None = None, archived: bool = False, limit: int | None = None
+    ) -> AsyncGenerator[wire.Workflow, None]:
+        """`search` keeps those whose name, title or description has each of its words."""
+        query = {"search": search, "archived": "true" if archived else None}
+        return self._items("/v1/workflows", Page[wire.Workflow], query, limit)
 
     async def get_workflow(self, workflow: str) -> wire.Workflow:
         """A workflow, by name or id, with its latest definition."""
@@ -363,14 +358,6 @@ def _checked(value: Json, what: str) -> Raw:
 
 def _sendable(start: wire.StartRun, what: str) -> wire.StartRun:
     return _keyed(replace(start, input=_checked(start.input, what)))
-
-
-def _document(definition: Source, file: str | None) -> tuple[bytes, Query]:
-    if isinstance(definition, Path):
-        return definition.read_bytes(), {"file": file or str(definition)}
-    if isinstance(definition, Mapping):
-        definition = values.submitted(dict(definition), "The definition").text
-    return definition.encode() if isinstance(definition, str) else definition, {"file": file}
 
 
 def _deadline(timeout: float | None) -> float:
