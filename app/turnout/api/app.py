@@ -14,7 +14,7 @@ from litestar.openapi.spec import Components, SecurityScheme
 from litestar.types import ControllerRouterHandler
 
 from turnout import limits, wire
-from turnout.api import problems, runs, tokens, work, workflows
+from turnout.api import mcp, problems, runs, tokens, work, workflows
 from turnout.api.calls import Call
 from turnout.api.gate import gate
 from turnout.service.core import Service
@@ -45,7 +45,8 @@ _ROUTES: list[ControllerRouterHandler] = [
 
 def create_app(service: Service, allowed_hosts: Collection[str] = ()) -> Litestar:
     return Litestar(
-        _ROUTES,
+        [*_ROUTES, mcp.handle],
+        lifespan=[mcp.lifespan],
         state=State({"service": service}),
         request_class=Call,
         request_max_body_size=limits.REQUEST_BYTES,

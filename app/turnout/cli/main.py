@@ -13,6 +13,7 @@ _COMMANDS = {
     "serve": ("hosting", "Start the database, the API and a worker."),
     "worker": ("hosting", "Run script and task nodes."),
     "agent": ("agent", "Do agent work with a command of yours."),
+    "mcp": ("mcp", "Serve the tools to Claude Code, Codex or OpenCode."),
     "workflows": ("workflows", "Check, publish and read workflows."),
     "runs": ("runs", "List, inspect, watch, cancel and retry runs."),
     "work": ("work", "Claim and finish agent work by hand."),

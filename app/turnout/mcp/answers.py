@@ -1,0 +1,134 @@
+"""Runs and work as a model sees them: Interlock's field names, nothing empty, and large values cut."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+from msgspec import UNSET, Struct
+
+from turnout import values, wire
+from turnout.definition.wording import shorten
+from turnout.mcp.tool import call_with
+
+# The most characters of one value: where it is the point of the answer, and where it is one of many.
+WHOLE, GLIMPSE = 12_000, 500
+
+
+class Answer(Struct, rename="camel", omit_defaults=True, kw_only=True):
+    pass
+
+
+class Cut(Answer, kw_only=True):
+    """Stands in for a value that is too large."""
+
+    cut: str = msgspec.field(name="$cut")
+    start: str
+
+
+class Error(Answer):
+    code: str
+    message: str
+    node_id: str | None = None
+
+
+class Run(Answer, kw_only=True):
+    id: str
+    workflow_name: str
+    version: int
+    status: wire.RunStatus
+    parent_run_id: str | None = None
+    waiting_for: str | None = None
+    input: Any = UNSET
+    output: Any = UNSET
+    error: Error | None = None
+    created_at: datetime | None = None
+
+
+class Context(Answer):
+    mode: Literal["current", "fresh"]
+    tools: list[str]
+    skills: list[str]
+    instructions: Any = ""
+
+
+class Work(Answer, kw_only=True):
+    id: str
+    token: str | None = None
+    run_id: str
+    root_run_id: str | None = None
+    node_id: str
+    status: wire.WorkStatus
+    prompt: Any
+    input: Any
+    context: Context
+    output_schema: Any
+    attempt: int
+    max_attempts: int
+    queue: str = "default"
+    worker_id: str | None = None
+    lease_until: datetime | None = None
+    error: str | None = None
+    next: str | None = None
+
+
+def as_text(value: object) -> str:
+    """Text as it is, and anything else as JSON."""
+    text = values.dumps(value)
+    return msgspec.json.decode(text, type=str) if text.startswith('"') else text
+
+
+def cut(value: object, most: int, id: str, field: str, **where: object) -> object:
+    if len(text := as_text(value)) <= most:
+        return value
+    rest = call_with("read_value", id=id, field=field, **where, offset=most)
+    return Cut(cut=f"{most} of {len(text)} characters. Read on with {rest}.", start=text[:most])
+
+
+def error(failure: wire.Failure | None, most: int) -> Error | None:
+    return Error(failure.code, shorten(failure.message, most), failure.node) if failure else None
+
+
+def run(run: wire.Run, *, listed: bool = False) -> Run:
+    shown = Run(
+        id=run.id,
+        workflow_name=run.workflow,
+        version=run.version,
+        status=run.status,
+        parent_run_id=run.parent_id,
+        error=error(run.error, GLIMPSE if listed else WHOLE),
+    )
+    if waiting := run.waiting_on:
+        shown.waiting_for = (f'At "{waiting.node}": ' if waiting.node else "") + waiting.message
+    if listed:
+        shown.created_at = run.created_at.replace(microsecond=0)
+    elif run.status == "completed":
+        shown.output = cut(run.output, WHOLE, run.id, "output")
+    return shown
+
+
+def work(work: wire.Work, most: int = GLIMPSE) -> Work:
+    id, context = work.id, work.context
+    shown = Work(
+        id=id,
+        run_id=work.run_id,
+        root_run_id=None if work.root_id == work.run_id else work.root_id,
+        node_id=work.node,
+        status=work.status,
+        prompt=cut(work.prompt, most, id, "prompt"),
+        input=cut(work.input, most, id, "input"),
+        context=Context(
+            "fresh" if context.fresh else "current",
+            context.tools,
+            context.skills,
+            cut(context.instructions, most, id, "instructions"),
+        ),
+        output_schema=cut(work.output_schema, most, id, "outputSchema"),
+        attempt=work.attempt,
+        max_attempts=work.max_attempts,
+        queue=work.queue,
+        worker_id=work.worker,
+        error=work.last_error,
+    )
+    if isinstance(work, wire.Claim):
+        shown.token, shown.lease_until = work.token, work.lease_expires_at.replace(microsecond=0)
+    return shown

@@ -1,0 +1,48 @@
+"""Streamable HTTP. It keeps no sessions, so any server can answer any call, also after a restart."""
+
+import logging
+from functools import partial
+
+from mcp import types
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+
+from turnout import limits, values
+from turnout.errors import TurnoutError
+from turnout.mcp.protocol import Context, create_server, text_result
+from turnout.mcp.tool import Call, Tool
+from turnout.service.core import Service
+from turnout.values import Json
+
+log = logging.getLogger(__name__)
+
+
+def create_endpoint(service: Service) -> StreamableHTTPSessionManager:
+    """Whoever mounts it checks Host, Origin and token, and leaves the caller in the scope's `user`."""
+    logging.getLogger("mcp").setLevel(logging.WARNING)  # The SDK logs each request.
+    return StreamableHTTPSessionManager(
+        create_server(partial(_carry_out, service)),
+        json_response=True,
+        stateless=True,
+        max_request_body_size=limits.REQUEST_BYTES,
+    )
+
+
+async def _carry_out(
+    service: Service, context: Context, tool: type[Tool], arguments: dict[str, Json]
+) -> types.CallToolResult:
+    request = context.request
+    assert request is not None
+
+    async def hangup() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    try:
+        answer = await tool.read(arguments).run(Call(service, request.scope["user"], hangup))
+    except TurnoutError:
+        raise
+    except Exception:
+        log.exception("The tool %s failed.", tool.tool_name())
+        message = "Turnout could not carry this out. The server's log says why."
+        raise TurnoutError("internal_error", message) from None
+    return text_result(values.dumps(answer))

@@ -1,0 +1,112 @@
+"""The MCP server that both transports run. They differ only in how a tool call is carried out."""
+
+from collections.abc import Awaitable, Callable
+from importlib.metadata import version
+from typing import Any, TypeAlias
+
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+
+from turnout.definition.wording import show, suggest
+from turnout.errors import NotFound, TurnoutError
+from turnout.mcp import claiming, finishing, reading, runs, workflows
+from turnout.mcp.resources import RESOURCES
+from turnout.mcp.tool import Tool, arguments_contract
+from turnout.values import Json, clean
+
+Context: TypeAlias = ServerRequestContext[Any, Any]
+CarryOut: TypeAlias = Callable[[Context, type[Tool], dict[str, Json]], Awaitable[types.CallToolResult]]
+
+_INSTRUCTIONS = """\
+Turnout runs durable workflows, and you do their agent steps. To run a workflow: call start_run, then \
+claim_next with the runId. Do what the claim's prompt asks with its input, and call submit_result with \
+claimNext, which gives the next claim. Go on until an answer shows that the run has ended. Scripts and \
+routing happen on the server. Every answer's `next` says what to call. Before you write a workflow, read \
+the resource turnout://guide, or call validate_workflow with no arguments."""
+
+_TOOLS: list[type[Tool]] = [
+    workflows.ListWorkflows,
+    workflows.GetWorkflow,
+    workflows.ValidateWorkflow,
+    workflows.CreateWorkflow,
+    workflows.UpdateWorkflow,
+    workflows.PublishWorkflow,
+    runs.StartRun,
+    runs.GetRun,
+    runs.WaitForRun,
+    runs.ListRuns,
+    runs.CancelRun,
+    runs.RetryRun,
+    claiming.ListWork,
+    claiming.ClaimNext,
+    claiming.ClaimWork,
+    claiming.RenewClaim,
+    finishing.SubmitResult,
+    finishing.FailWork,
+    reading.ReadValue,
+]
+TOOLS = {tool.tool_name(): tool for tool in _TOOLS}
+
+
+def text_result(text: str, *, is_error: bool = False) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=is_error)
+
+
+def create_server(carry_out: CarryOut) -> Server[Any]:
+    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            if (tool := TOOLS.get(params.name)) is None:
+                hint = suggest(params.name, TOOLS, "There are")
+                raise NotFound("unknown_tool", f"There is no tool {show(params.name)}.{hint}")
+            return await carry_out(context, tool, params.arguments or {})
+        except TurnoutError as error:
+            return text_result(clean(f"{error.code}: {error}"), is_error=True)
+
+    return Server(
+        "turnout",
+        version=version("turnout"),
+        instructions=_INSTRUCTIONS,
+        get_tool_input_schema=lambda name: arguments_contract(TOOLS[name]).schema if name in TOOLS else None,
+        on_list_tools=_list_tools,
+        on_call_tool=call_tool,
+        on_list_resources=_list_resources,
+        on_list_resource_templates=_list_templates,
+        on_read_resource=_read_resource,
+    )
+
+
+async def _list_tools(context: Context, params: object) -> types.ListToolsResult:
+    return types.ListToolsResult(
+        tools=[
+            types.Tool(
+                name=name,
+                description=tool.tool_description(),
+                input_schema=arguments_contract(tool).schema,
+                annotations=types.ToolAnnotations(read_only_hint=tool.effect == "none"),
+            )
+            for name, tool in TOOLS.items()
+        ]
+    )
+
+
+async def _list_resources(context: Context, params: object) -> types.ListResourcesResult:
+    return types.ListResourcesResult(
+        resources=[
+            types.Resource(uri=uri, name=one.name, description=one.description, mime_type=one.mime_type)
+            for uri, one in RESOURCES.items()
+        ]
+    )
+
+
+async def _list_templates(context: Context, params: object) -> types.ListResourceTemplatesResult:
+    """Harnesses ask every server that has resources, and report an error if it cannot answer."""
+    return types.ListResourceTemplatesResult(resource_templates=[])
+
+
+async def _read_resource(
+    context: Context, params: types.ReadResourceRequestParams
+) -> types.ReadResourceResult:
+    if (resource := RESOURCES.get(params.uri)) is None:
+        raise MCPError(types.INVALID_PARAMS, f"There is no such resource. Read {' or '.join(RESOURCES)}.")
+    text = types.TextResourceContents(uri=params.uri, mime_type=resource.mime_type, text=resource.read())
+    return types.ReadResourceResult(contents=[text])

@@ -1,0 +1,78 @@
+"""The tool that reads a large value a piece at a time."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from turnout import values
+from turnout.definition.wording import show, suggest
+from turnout.errors import Invalid, NotFound
+from turnout.mcp import answers
+from turnout.mcp.tool import Call, Tool, Version, call_with
+from turnout.service import ids
+from turnout.values import Json
+
+_Field = Literal[
+    "input", "output", "error", "prompt", "instructions", "outputSchema", "draft", "draftText", "definition"
+]
+
+
+class Piece(answers.Answer):
+    text: str
+    chars: int
+    next_offset: int | None
+    next: str
+
+
+class ReadValue(Tool, frozen=True):
+    """Read a value that an answer marked with $cut, a piece at a time. Joined, the pieces are the text
+    itself, or the JSON of any other value.
+    """
+
+    id: Annotated[str, Meta(description="The id of the run, work, step or workflow that has the value.")]
+    field: _Field
+    offset: Annotated[int, Meta(ge=0)] = 0
+    path: Annotated[str, Meta(description="Only this part: keys or indices, as in sources.0.title.")] = ""
+    version: Annotated[Version | None, Meta(description="Of a definition. By default the latest.")] = None
+
+    async def run(self, call: Call) -> Piece:
+        value = await self._value(call)
+        text = answers.as_text(_part(value, self.path) if self.path else value)
+        end = self.offset + answers.WHOLE
+        if end >= len(text):
+            return Piece(text[self.offset :], len(text), None, "That is the end of the value.")
+        rest = call_with("read_value", **msgspec.to_builtins(msgspec.structs.replace(self, offset=end)))
+        return Piece(text[self.offset : end], len(text), end, f"Read on with {rest}.")
+
+    async def _value(self, call: Call) -> object:
+        service, id, field = call.service, self.id, self.field
+        if field in ("draft", "draftText"):
+            draft = await service.drafts.get(id)
+            return draft.definition if field == "draft" else draft.text
+        if field == "definition":
+            return (await service.workflows.version(id, self.version)).definition
+        if field in ("prompt", "instructions", "outputSchema"):
+            work = await service.work.get(id)
+            texts = {"prompt": work.prompt, "instructions": work.context.instructions}
+            return texts.get(field, work.output_schema)
+        if "." not in id:
+            return getattr(await service.runs.get(id), field)
+        run_id, number = ids.step_id(id)
+        for step in (await service.history.steps(run_id, 1, str(max(number - 1, 0)))).items:
+            if step.id == id.lower():
+                return getattr(step, field)
+        raise NotFound("step_not_found", f"Run {run_id} has no such step. get_run with steps lists them.")
+
+
+def _part(value: object, path: str) -> Json:
+    part = msgspec.json.decode(values.dumps(value))
+    for key in path.split("."):
+        members = {str(at): one for at, one in enumerate(part)} if isinstance(part, list) else part
+        if not isinstance(members, dict) or key not in members:
+            hint = suggest(key, members, "It has") if isinstance(members, dict) else ""
+            raise Invalid(
+                "invalid_arguments", f"The value has no {show(key)} on the path {show(path)}.{hint}"
+            )
+        part = members[key]
+    return part

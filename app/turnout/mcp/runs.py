@@ -1,0 +1,129 @@
+"""Tools that start, follow, cancel and retry runs."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from turnout import values, wire
+from turnout.mcp import answers
+from turnout.mcp.decoding import as_meant
+from turnout.mcp.standing import Standing, standing_of
+from turnout.mcp.tool import WAIT_SECONDS, Call, Cursor, Key, Limit, Tool, Version, Wait, WorkflowId
+from turnout.service.runs import RunFilter
+
+RunId = Annotated[str, Meta(description="The run's id.")]
+_STEPS_PER_PAGE = 50
+
+
+class Step(answers.Answer):
+    id: str
+    node_id: str
+    kind: str
+    status: str
+    error: answers.Error | None = None
+    children: wire.Progress | None = None
+
+
+class Runs(answers.Answer, kw_only=True):
+    runs: list[answers.Run]
+    next_cursor: str | None = None
+    next: str
+
+
+class StartRun(Tool, frozen=True):
+    """Start a published workflow. Then do its agent work with claim_next until the run ends."""
+
+    effect = "repeatable"
+    workflow_id: WorkflowId
+    input: Annotated[Any, Meta(description="Must fit the workflow's inputSchema.")] = None
+    version: Annotated[Version | None, Meta(description="By default the latest.")] = None
+    parse_json: Annotated[bool, Meta(description="True if input is JSON text, to be decoded.")] = False
+    key: Key = None
+
+    async def run(self, call: Call) -> Standing:
+        input = self.input
+        if isinstance(input, str) and self.parse_json:
+            input = values.parse(input, "The input")
+        elif isinstance(input, str):
+            plan = await call.service.workflows.plan(self.workflow_id, self.version)
+            input = as_meant(input, plan.top.input_contract)
+        request = wire.StartRun(self.workflow_id, input, self.version, self.key)
+        [run] = await call.service.runs.start(call.caller, [request])
+        return await standing_of(call, run)
+
+
+class GetRun(Tool, frozen=True):
+    """A run's status, input, output or error, what it waits for, and its work on offer."""
+
+    id: RunId
+    steps: Annotated[bool, Meta(description="Also list its steps. read_value gives their values.")] = False
+    steps_cursor: Annotated[str | None, Meta(description="The nextStepsCursor of the page before.")] = None
+
+    async def run(self, call: Call) -> Standing:
+        run = await call.service.runs.get(self.id)
+        standing = await standing_of(call, run)
+        assert standing.run is not None
+        standing.run.input = answers.cut(run.input, answers.GLIMPSE, run.id, "input")
+        if self.steps or self.steps_cursor:
+            page = await call.service.history.steps(
+                run.id, _STEPS_PER_PAGE, self.steps_cursor or None, with_values=False
+            )
+            standing.steps = [
+                Step(s.id, s.node, s.kind, s.status, answers.error(s.error, answers.GLIMPSE), s.children)
+                for s in page.items
+            ]
+            standing.next_steps_cursor = page.next_cursor
+        return standing
+
+
+class WaitForRun(Tool, frozen=True):
+    """Wait until a run ends or the time is up. For a run whose agent work is yours, use claim_next."""
+
+    id: RunId
+    wait_seconds: Wait = WAIT_SECONDS
+
+    async def run(self, call: Call) -> Standing:
+        run = await call.service.runs.get(self.id, self.wait_seconds, call.hangup)
+        standing = await standing_of(call, run)
+        if not run.ended:
+            standing.next += " If the work is for others, call wait_for_run again."
+        return standing
+
+
+class ListRuns(Tool, frozen=True):
+    """Root runs, newest first, or the children of one run."""
+
+    workflow_id: WorkflowId | None = None
+    status: wire.RunStatus | None = None
+    parent_run_id: str | None = None
+    limit: Limit = 20
+    cursor: Cursor = None
+
+    async def run(self, call: Call) -> Runs:
+        filter = RunFilter(self.workflow_id, self.status, parent=self.parent_run_id or None)
+        page = await call.service.runs.search(filter, self.limit, self.cursor or None, with_values=False)
+        return Runs(
+            runs=[answers.run(run, listed=True) for run in page.items],
+            next_cursor=page.next_cursor,
+            next="get_run gives a run's output." if page.items else "No run matches. start_run starts one.",
+        )
+
+
+class CancelRun(Tool, frozen=True):
+    """Cancel a run with its children, its claims and its scripts. This cannot be undone."""
+
+    effect = "once"
+    id: RunId
+
+    async def run(self, call: Call) -> Standing:
+        return await standing_of(call, await call.service.runs.cancel(call.caller, self.id))
+
+
+class RetryRun(Tool, frozen=True):
+    """Resume a failed root run at the step that failed, with fresh attempts. Finished steps are kept."""
+
+    effect = "once"
+    id: RunId
+
+    async def run(self, call: Call) -> Standing:
+        return await standing_of(call, await call.service.runs.retry(call.caller, self.id, wire.RetryRun()))

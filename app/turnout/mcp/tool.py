@@ -1,0 +1,126 @@
+"""What a tool is: a record of its arguments that can carry itself out."""
+
+import inspect
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, ClassVar, Literal, Self
+
+import msgspec
+from msgspec import Meta, Struct
+
+from turnout import limits, values
+from turnout.definition.contracts import Contract
+from turnout.errors import Invalid, Problem
+from turnout.mcp.decoding import as_meant
+from turnout.service.access import Caller
+from turnout.service.core import Service
+from turnout.service.waiting import Hangup
+from turnout.values import Json
+from turnout.wire import Name
+
+# Harnesses give up on a tool call after 60 s, some after 30.
+WAIT_SECONDS = 25
+
+Key = Annotated[
+    Name | None, Meta(description="Any new text. Repeating the call with it gives the first call's result.")
+]
+Wait = Annotated[float, Meta(ge=0, le=limits.LONG_POLL_SECONDS)]
+Limit = Annotated[int, Meta(ge=1, le=100)]
+Cursor = Annotated[str | None, Meta(description="The nextCursor of the page before.")]
+Version = Annotated[int, Meta(ge=1, le=2**31 - 1)]
+WorkflowId = Annotated[Name, Meta(description="The workflow's name or id.")]
+
+# Harnesses send an argument that has no type as text, and some refuse a list of types or a bare array.
+_ANY_JSON = [
+    {"type": "object", "additionalProperties": True},
+    {"type": "array", "items": {}},
+    *({"type": name} for name in ("string", "number", "boolean", "null")),
+]
+
+
+@dataclass(frozen=True)
+class Call:
+    service: Service
+    caller: Caller
+    hangup: Hangup
+
+
+class Tool(Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
+    """The class's name gives the tool's, and its docstring is what a model reads."""
+
+    # After a lost reply, a "repeatable" call may be sent again. One with a `key` needs it for that.
+    effect: ClassVar[Literal["none", "repeatable", "once"]] = "none"
+
+    async def run(self, call: Call) -> Struct:
+        raise NotImplementedError
+
+    @classmethod
+    def tool_name(cls) -> str:
+        return re.sub(r"\B(?=[A-Z])", "_", cls.__name__).lower()
+
+    @classmethod
+    def tool_description(cls) -> str:
+        return " ".join(inspect.cleandoc(cls.__doc__ or "").split())
+
+    @classmethod
+    def read(cls, arguments: dict[str, Json]) -> Self:
+        contract = arguments_contract(cls)
+        arguments = _tidied(arguments, contract.schema)
+        if not (problems := contract.problems(arguments)):
+            try:
+                return msgspec.convert(arguments, cls, strict=False)
+            except msgspec.ValidationError as error:
+                message, _, path = str(error).partition(" - at ")
+                problems = [Problem(message, path.strip("`") or "$")]
+        required = contract.schema["required"]
+        names = ", ".join(name + "?" * (name not in required) for name in contract.schema["properties"])
+        raise Invalid("invalid_arguments", f"Nothing was done. Call {cls.tool_name()}({names}).", problems)
+
+
+def call_with(tool: str, **arguments: object) -> str:
+    """A call as answers recommend it."""
+    return f"{tool} {values.dumps(arguments)}"
+
+
+@cache
+def arguments_contract(tool: type[Tool]) -> Contract:
+    [root], records = msgspec.json.schema_components([tool], ref_template="{name}")
+
+    def plain(schema: Json) -> Json:
+        """Only what every harness takes: no references, and absence in place of null."""
+        schema = dict(schema)
+        if "$ref" in schema:
+            record = records[schema.pop("$ref")]
+            properties = {name: plain(one) for name, one in record["properties"].items()}
+            kept = {"properties": properties, "required": record["required"], "additionalProperties": False}
+            return {"type": "object", **schema, **kept}
+        if "anyOf" in schema:
+            choices = [plain(choice) for choice in schema.pop("anyOf") if choice != {"type": "null"}]
+            schema.update(choices[0] if len(choices) == 1 else {"anyOf": choices})
+        elif "enum" in schema:
+            schema["type"] = "string"
+        elif "type" not in schema:
+            schema["anyOf"] = _ANY_JSON
+        elif "items" in schema:
+            schema["items"] = plain(schema["items"])
+        schema.pop("pattern", None)
+        if not schema.get("default"):
+            schema.pop("default", None)
+        return schema
+
+    return Contract(plain(root))
+
+
+def _tidied(arguments: dict[str, Json], schema: Json) -> dict[str, Json]:
+    """Models send null for an argument that they leave out, and harnesses send objects as text."""
+    tidy = {}
+    for name, value in arguments.items():
+        wanted = schema["properties"].get(name, {})
+        if "type" in wanted:
+            value = as_meant(value, Contract(wanted))
+        if isinstance(value, dict) and "properties" in wanted:
+            value = _tidied(value, wanted)
+        if value is not None or name in schema["required"]:
+            tidy[name] = value
+    return tidy
