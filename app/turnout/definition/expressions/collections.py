@@ -1,4 +1,4 @@
-"""The filters for lists and objects, and the function `range`."""
+"""The filters for lists and objects, and the functions `range` and `fail`."""
 
 from collections.abc import Hashable
 
@@ -24,6 +24,11 @@ def _range(frame: Frame, start: int, stop: int | None = None, step: int = 1) -> 
     numbers = range(start, stop, step)
     frame.allow_items(len(numbers))
     return list(numbers)
+
+
+@FUNCTIONS.add("fail")
+def _fail(frame: Frame, message: str) -> Json:
+    raise ExpressionError(message)
 
 
 def attribute_keys(attribute: str | int) -> list[str | int]:

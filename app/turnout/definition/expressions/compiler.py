@@ -76,7 +76,7 @@ class Compiler:
                 return self._call(FUNCTIONS[name], node)
             case nodes.Call(node=nodes.Getattr(attr=method)):
                 raise ExpressionError(_no_methods(method))
-        raise ExpressionError("only range() can be called. Everything else is a filter, as in x | upper.")
+        raise ExpressionError("only range() and fail() can be called. The rest are filters, as in x | upper.")
 
     def text(self, node: nodes.Node) -> Evaluate:
         """The expression as text, where an `if` without `else` gives nothing."""

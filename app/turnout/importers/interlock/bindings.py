@@ -1,0 +1,64 @@
+"""Input and output bindings, as the `input` and `output` of a node."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from turnout.definition.wording import show
+from turnout.importers.interlock import formats as il
+from turnout.importers.interlock.layout import Layout
+from turnout.importers.interlock.paths import lookup
+from turnout.importers.templates import Code, failure, member, source
+from turnout.values import Json
+
+
+class Unconvertible(Exception):
+    """A node refers to something that is not there. The text follows the node's name."""
+
+
+@dataclass(frozen=True)
+class Binder:
+    """`data` is the expression for what a binding calls `input`."""
+
+    node: il.Node
+    data: str
+    layout: Layout
+    is_root: bool
+    change: Callable[[str], None]
+
+    def build(self, bindings: il.Bindings) -> dict[str, Json]:
+        return {name: self._value(binding) for name, binding in bindings.items()}
+
+    def _value(self, binding: il.PathBinding | il.LiteralBinding | il.ObjectBinding) -> Json:
+        if isinstance(binding, il.LiteralBinding):
+            return binding.value
+        if isinstance(binding, il.ObjectBinding):
+            return self.build(binding.fields)
+        owner = self._owner(binding)
+        found = lookup(owner, binding.path)
+        if "default" not in binding.model_fields_set or found == owner:
+            return Code(found)
+        found += f" | default({source(binding.default)})"
+        if binding.source == "node":
+            # The default stands in for a missing path, not for a node that has not run.
+            found += f" if {owner} is defined else {failure(f'Node {binding.node_id} has not run.')}"
+        return Code(found)
+
+    def _owner(self, binding: il.PathBinding) -> str:
+        nodes = self.layout.nodes
+        match binding.source:
+            case "input":
+                return self.data
+            case "itemInput":
+                if not isinstance(batch := nodes.get(self.node.batch_id or ""), il.Batch):
+                    raise Unconvertible('binds "itemInput", but is not in a batch.')
+                return f"{lookup('parent', batch.items_path)}[index]"
+            case "node":
+                other = nodes.get(binding.node_id)
+                if other is None or other.batch_id != self.node.batch_id:
+                    raise Unconvertible(f"binds the node {show(binding.node_id)}, which is not in its scope.")
+                return member("nodes", self.layout.last(other))
+            case "rootInput" if not self.is_root:
+                self.change(
+                    '"rootInput" now reads this workflow\'s own input. Have its callers pass that down.'
+                )
+        return "run.input"

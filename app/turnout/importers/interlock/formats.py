@@ -1,0 +1,304 @@
+"""Interlock's files: the export of one workflow, the bundle, and the definition inside both."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from turnout import limits
+from turnout.definition.wording import Path, json_path, shorten
+from turnout.errors import Invalid, Problem
+from turnout.values import Json
+
+BUNDLE_FORMAT = "interlock-workflows"
+
+Filled = Annotated[str, Field(min_length=1)]
+Milliseconds = Annotated[int, Field(ge=1, le=31_536_000_000)]
+Timeout = Annotated[int, Field(ge=100, le=120_000)]
+Schema = dict[str, Any]
+
+
+class Model(BaseModel):
+    """Keys that are not modelled stay in `model_extra`, so that they can be reported."""
+
+    model_config = ConfigDict(alias_generator=to_camel, extra="allow", frozen=True, defer_build=True)
+
+
+class PathBinding(Model):
+    source: Literal["input", "runInput", "rootInput", "itemInput", "node"]
+    node_id: str = ""
+    path: str = ""
+    default: Json = None
+
+
+class LiteralBinding(Model):
+    source: Literal["literal"]
+    value: Json
+
+
+class ObjectBinding(Model):
+    source: Literal["object"]
+    fields: "Bindings"
+
+
+Bindings = dict[str, Annotated[PathBinding | LiteralBinding | ObjectBinding, Field(discriminator="source")]]
+
+
+class Case(Model):
+    port: str
+    equals: Json
+
+
+class Routing(Model):
+    path: str
+    cases: Annotated[list[Case], Field(min_length=1)]
+    default: str | None = None
+
+
+class Position(Model):
+    x: int | float = 0
+    y: int | float = 0
+
+
+class BaseNode(Model):
+    id: Filled
+    label: str = ""
+    position: Position = Field(default_factory=Position)
+    batch_id: str | None = None
+    input_schema: Schema = {}
+    output_schema: Schema = {}
+    input_bindings: Bindings | None = None
+
+
+class Operation(BaseNode):
+    """A node with a result of its own, which can be routed and reshaped."""
+
+    routing: Routing | None = None
+    output_bindings: Bindings | None = None
+
+
+class Fallible(Operation):
+    on_failure: Literal["fail", "route"] = "fail"
+
+
+class Entry(BaseNode):
+    kind: Literal["entry"]
+
+
+class Exit(BaseNode):
+    kind: Literal["exit"]
+
+
+class Context(Model):
+    mode: Literal["current", "fresh"] = "current"
+    instructions: str = ""
+    tools: list[str] = []
+    skills: list[str] = []
+
+
+class Agent(Operation):
+    kind: Literal["agent"]
+    prompt: str
+    prompt_ids: list[str] = []
+    context: Context = Field(default_factory=Context)
+    max_attempts: Annotated[int, Field(ge=1, le=10)] = 2
+    lease_seconds: Annotated[int, Field(ge=10, le=3_600)] = 300
+    unclaimed_timeout_ms: Milliseconds | None = None
+
+
+class Program(Model):
+    kind: Literal["script"]
+    command: Filled
+    language: Literal["javascript", "bash"] = "bash"
+    timeout_ms: Timeout = 30_000
+
+
+class Script(Fallible, Program):
+    pass
+
+
+class Fixed(Model):
+    kind: Literal["fixed"]
+    value: Json
+
+
+class FromInput(Model):
+    kind: Literal["input"]
+    path: str = ""
+
+
+class Parameter(Model):
+    name: Filled
+    value: Annotated[Fixed | FromInput, Field(discriminator="kind")]
+
+
+class Fields(Model):
+    kind: Literal["fields"]
+    fields: list[Parameter]
+
+
+class NoBody(Model):
+    kind: Literal["none"]
+
+
+class Request(Model):
+    kind: Literal["fetch"]
+    url: Filled
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"] = "GET"
+    query: list[Parameter] = []
+    headers: list[Parameter] = []
+    body: Annotated[NoBody | FromInput | Fixed | Fields, Field(discriminator="kind")] | None = None
+    timeout_ms: Timeout = 30_000
+    fail_on_http_error: bool = True
+
+
+class Fetch(Fallible, Request):
+    pass
+
+
+class Pause(Model):
+    kind: Literal["duration"]
+    ms: Annotated[int, Field(ge=0)] = 60_000
+
+
+class Until(Model):
+    kind: Literal["until"]
+    path: str
+
+
+class Poll(Model):
+    kind: Literal["poll"]
+    check: Annotated[Program | Request, Field(discriminator="kind")]
+    path: str
+    equals: Json
+    every_ms: Milliseconds = 60_000
+    timeout_ms: Milliseconds | None = None
+
+
+class Wait(BaseNode):
+    kind: Literal["wait"]
+    timing: Pause | Until | Poll = Field(discriminator="kind", default_factory=lambda: Pause(kind="duration"))
+
+
+class Condition(BaseNode):
+    kind: Literal["condition"]
+    path: str
+    equals: Json
+
+
+class Switch(BaseNode, Routing):
+    kind: Literal["switch"]
+
+
+class Reference(Model):
+    workflow_id: Filled
+    version: Annotated[int, Field(ge=1)] | None = None
+
+
+class Call(Fallible, Reference):
+    kind: Literal["workflow"]
+    mode: Literal["wait", "detached"] = "wait"
+
+
+class FanOut(BaseNode):
+    items_path: str = ""
+    concurrency: Annotated[int, Field(ge=1, le=50)] = 5
+    failure_policy: Literal["all", "collect"] = "all"
+    max_items: Annotated[int, Field(ge=1, le=10_000)] = 200
+
+
+class Map(FanOut, Reference):
+    kind: Literal["map"]
+
+
+class Batch(FanOut):
+    kind: Literal["batch"]
+
+
+Node = Entry | Exit | Agent | Script | Fetch | Wait | Condition | Switch | Call | Map | Batch
+
+
+class Edge(Model):
+    source: str
+    target: str
+    port: str = "default"
+    target_handle: str | None = None
+
+
+class Definition(Model):
+    input_schema: Schema = {}
+    output_schema: Schema = {}
+    nodes: list[Annotated[Node, Field(discriminator="kind")]] = Field(max_length=limits.WORKFLOW_NODES)
+    edges: list[Edge]
+    max_steps: Annotated[int, Field(ge=2, le=1_000)] = 100
+
+
+class Version(Model):
+    """A definition is read only if it is needed, so an unfinished draft does not stop an import."""
+
+    version: int
+    definition: Json
+
+
+class Workflow(Model):
+    id: str = ""
+    name: str
+    description: str = ""
+    draft: Json = Field(default=None, validation_alias=AliasChoices("definition", "draft"))
+    versions: list[Version] = []
+
+
+class SavedPrompt(Model):
+    id: str
+    name: str
+    content: str
+
+
+class Bundle(Model):
+    format: str
+    format_version: int
+    root_id: str
+    workflows: list[Workflow]
+    prompts: list[SavedPrompt] = []
+
+
+_Read = TypeVar("_Read", bound=Model)
+
+
+def is_interlock(data: Json) -> bool:
+    """Whether this is an export, a bundle or a bare definition. Turnout's own `nodes` is never a list."""
+    if not isinstance(data, dict):
+        return False
+    if "format" in data:
+        return bool(data["format"] == BUNDLE_FORMAT)
+    return is_definition(data) or is_definition(data.get("definition", data.get("draft")))
+
+
+def is_definition(data: Json) -> bool:
+    return isinstance(data, dict) and isinstance(data.get("nodes"), list) and "edges" in data
+
+
+def read(model: type[_Read], data: Json, what: str, at: Path = ()) -> _Read:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise refusal(what, [_problem(data, each, at) for each in error.errors()[:100]]) from None
+
+
+def refusal(what: str, problems: list[Problem]) -> Invalid:
+    return Invalid("invalid_import", f"{what} cannot be imported.", problems[:100])
+
+
+def _problem(data: Json, error: ErrorDetails, at: Path) -> Problem:
+    """Pydantic's location also names the members of unions, which are not places in the file."""
+    tagged = None
+    for step in error["loc"]:
+        if isinstance(data, dict) and data is not tagged and step in (data.get("kind"), data.get("source")):
+            tagged = data
+        elif isinstance(data, dict | list):
+            at, data = (*at, step), data.get(step) if isinstance(data, dict) else data[int(step)]
+    is_model = error["type"] in ("model_type", "model_attributes_type")
+    return Problem(
+        f"{'Input should be an object' if is_model else shorten(error['msg'], 300)}.", json_path(at)
+    )

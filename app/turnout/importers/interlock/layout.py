@@ -1,0 +1,75 @@
+"""Which of Turnout's nodes stand for each of Interlock's, and their ids.
+
+Most take one. A node whose result is routed, or checked after it is reshaped, takes a second behind it,
+and one that reports its failures may take another in front.
+"""
+
+from collections import Counter
+
+from turnout.importers import names
+from turnout.importers.interlock import formats as il
+from turnout.importers.interlock.wiring import routes_failure
+
+
+class Layout:
+    def __init__(self, definition: il.Definition) -> None:
+        self.nodes = {node.id: node for node in definition.nodes}
+        self._edges = {(edge.source, edge.port): edge for edge in definition.edges}
+        self._arrivals = Counter(edge.target for edge in definition.edges if edge.target_handle != "end")
+        self._names = names.Names("_")
+        # Ids that are valid here go first, so that they stay as they are.
+        by_need = sorted(self.nodes, key=lambda id: names.node_id(id) != id)
+        self._own = {id: self._names.take(names.node_id(id)) for id in by_need}
+        self._added: dict[tuple[str, str], str] = {}
+        self.input_schemas = {node.id: node.input_schema for node in definition.nodes}
+        self._handed_on = {node.id for node in definition.nodes if self._hand_on_schema(node)}
+
+    def own(self, node: il.BaseNode) -> str:
+        return self._own[node.id]
+
+    def added(self, node: il.BaseNode, role: str) -> str:
+        if (node.id, role) not in self._added:
+            self._added[node.id, role] = self._names.take(f"{self.own(node)[:80]}_{role}")
+        return self._added[node.id, role]
+
+    def first(self, node: il.Node) -> str:
+        """Where edges arrive."""
+        # A broken input contract is never routed, and the report of a rejected result needs the input.
+        checks = node.output_schema or (self.input_schemas[node.id] and isinstance(node, il.Script))
+        return self.added(node, "input") if routes_failure(node) and checks else self.own(node)
+
+    def last(self, node: il.Node) -> str:
+        """The node whose output is the one that Interlock passes on."""
+        routes = isinstance(node, il.Operation) and node.routing is not None
+        return self.added(node, "result") if routes or self.checks_late(node) else self.own(node)
+
+    def checks_late(self, node: il.Node) -> bool:
+        """Whether the node's output schema goes on the node behind it."""
+        return bool(self.output_schema(node)) and (routes_failure(node) or _collects(node))
+
+    def output_schema(self, node: il.Node) -> il.Schema:
+        return {} if node.id in self._handed_on else node.output_schema
+
+    def target(self, node: il.Node, port: str) -> il.Node | None:
+        """None for the end of a batch's item."""
+        edge = self._edges[node.id, port]
+        return None if edge.target_handle == "end" else self.nodes[edge.target]
+
+    def _hand_on_schema(self, node: il.Node) -> bool:
+        """Records are checked once reshaped. As the next node's input schema, that takes no extra step."""
+        if not (_collects(node) and node.output_schema):
+            return False
+        target = self.target(node, "complete" if isinstance(node, il.Batch) else "default")
+        if (
+            not target
+            or self._arrivals[target.id] > 1
+            or target.input_schema
+            or target.input_bindings is not None
+        ):
+            return False
+        self.input_schemas[target.id] = node.output_schema
+        return True
+
+
+def _collects(node: il.Node) -> bool:
+    return isinstance(node, il.FanOut) and node.failure_policy == "collect"

@@ -1,0 +1,106 @@
+"""A definition's ports and edges, and the rules that Interlock holds them to when it publishes."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from turnout.definition.wording import Path, json_path, listing, show
+from turnout.errors import Problem
+from turnout.importers.interlock import formats as il
+
+DEEPEST = 10
+
+
+def routing_of(node: il.Node) -> il.Routing | None:
+    if isinstance(node, il.Condition):
+        return il.Routing(path=node.path, cases=[il.Case(port="true", equals=node.equals)], default="false")
+    if isinstance(node, il.Switch):
+        return node
+    return node.routing if isinstance(node, il.Operation) else None
+
+
+def routes_failure(node: il.Node) -> bool:
+    return isinstance(node, il.Fallible) and node.on_failure == "route"
+
+
+def time_limit(node: il.Node) -> int | None:
+    """The milliseconds after which the node takes its `timeout` route, if it has one."""
+    if isinstance(node, il.Wait) and isinstance(node.timing, il.Poll):
+        return node.timing.timeout_ms
+    return node.unclaimed_timeout_ms if isinstance(node, il.Agent) else None
+
+
+def problems(definition: il.Definition, at: Path) -> list[Problem]:
+    """An export holds a draft, which need not be fit to run."""
+    for check in (_nodes, _edges, _ports, _reach):
+        if found := [Problem(message, json_path((*at, *path))) for path, message in check(definition)]:
+            return found
+    return []
+
+
+def _ports_of(node: il.Node) -> list[str]:
+    if isinstance(node, il.Exit):
+        return []
+    if isinstance(node, il.Batch):
+        return ["item", "complete"]
+    routing = routing_of(node)
+    ports = [*(case.port for case in routing.cases), routing.default] if routing else ["default"]
+    ports += ["failed" if routes_failure(node) else None, "timeout" if time_limit(node) else None]
+    return [port for port in ports if port is not None]
+
+
+def _nodes(definition: il.Definition) -> Iterator[tuple[Path, str]]:
+    nodes = {node.id: node for node in definition.nodes}
+    kinds = Counter(node.kind for node in definition.nodes if node.batch_id is None)
+    if kinds["entry"] != 1 or not kinds["exit"]:
+        yield ("nodes",), "A workflow needs exactly one entry, and at least one exit."
+    for at, node in enumerate(definition.nodes):
+        if nodes[node.id] is not node:
+            yield ("nodes", at, "id"), f"Two nodes have the id {show(node.id)}."
+        owner, depth = node, 0
+        while depth <= DEEPEST and isinstance(batch := nodes.get(owner.batch_id or ""), il.Batch):
+            owner, depth = batch, depth + 1
+        if owner.batch_id is not None or depth > DEEPEST:
+            yield ("nodes", at, "batchId"), f"This must name a batch, nested at most {DEEPEST} deep."
+
+
+def _edges(definition: il.Definition) -> Iterator[tuple[Path, str]]:
+    nodes = {node.id: node for node in definition.nodes}
+    for at, edge in enumerate(definition.edges):
+        if missing := [end for end in (edge.source, edge.target) if end not in nodes]:
+            yield ("edges", at), f"The edge names {listing(missing)}, but there is no such node."
+            continue
+        source, target = nodes[edge.source], nodes[edge.target]
+        starts_item, ends_item = source.kind == "batch" and edge.port == "item", edge.target_handle == "end"
+        leaves = source.id if starts_item else source.batch_id
+        if edge.port not in _ports_of(source):
+            yield ("edges", at), f"Node {show(source.id)} has no port {show(edge.port)}."
+        elif isinstance(target, il.Entry):
+            yield ("edges", at), "An edge cannot lead to the entry."
+        elif leaves != (target.id if ends_item else target.batch_id) or (starts_item and ends_item):
+            yield (
+                ("edges", at),
+                "An item's edges must lead through its batch's own nodes to that batch's end.",
+            )
+
+
+def _ports(definition: il.Definition) -> Iterator[tuple[Path, str]]:
+    counts = Counter((edge.source, edge.port) for edge in definition.edges)
+    for at, node in enumerate(definition.nodes):
+        for port in _ports_of(node):
+            if (count := counts[node.id, port]) != 1:
+                yield (
+                    ("nodes", at),
+                    f"Node {show(node.id)} needs one edge from {show(port)}, but has {count}.",
+                )
+
+
+def _reach(definition: il.Definition) -> Iterator[tuple[Path, str]]:
+    targets: dict[str, list[str]] = {node.id: [] for node in definition.nodes}
+    for edge in definition.edges:
+        targets[edge.source].append(edge.target)
+    pending = [node.id for node in definition.nodes if isinstance(node, il.Entry)]
+    while pending:
+        pending += targets.pop(pending.pop(), ())
+    for at, node in enumerate(definition.nodes):
+        if node.id in targets:
+            yield ("nodes", at), f"Node {show(node.id)} cannot be reached. Connect it, or remove it."
