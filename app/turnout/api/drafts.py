@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from litestar import delete, get, post, put
-from litestar.params import FromPath, QueryParameter
+from litestar.params import FromPath, JSONBody, QueryParameter
 
 from turnout import wire
 from turnout.api.calls import Call
@@ -12,13 +12,15 @@ Revision = Annotated[int, QueryParameter(description="The revision that was last
 
 
 @post("/drafts", status_code=200)
-async def create_draft(request: Call, data: wire.CreateDraft) -> wire.Draft:
+async def create_draft(request: Call, data: JSONBody[wire.CreateDraft]) -> wire.Draft:
     """Begin a new workflow as a draft. Its content may be incomplete, or absent."""
     return await request.service.drafts.create(request.user, data.name, data.description, data.content)
 
 
 @post("/workflows/{workflow:str}/clone", status_code=200)
-async def clone_workflow(request: Call, workflow: FromPath[str], data: wire.CloneWorkflow) -> wire.Draft:
+async def clone_workflow(
+    request: Call, workflow: FromPath[str], data: JSONBody[wire.CloneWorkflow]
+) -> wire.Draft:
     """Begin a new workflow from a copy of this one's draft, or of one of its versions."""
     return await request.service.drafts.clone(request.user, workflow, data.name, data.version)
 
@@ -30,7 +32,7 @@ async def get_draft(request: Call, workflow: FromPath[str]) -> wire.Draft:
 
 
 @put("/workflows/{workflow:str}/draft")
-async def save_draft(request: Call, workflow: FromPath[str], data: wire.SaveDraft) -> wire.Draft:
+async def save_draft(request: Call, workflow: FromPath[str], data: JSONBody[wire.SaveDraft]) -> wire.Draft:
     """Replace the draft, sound or not. 409 `stale_revision` if it has changed since `revision`."""
     return await request.service.drafts.save(request.user, workflow, data.content, data.revision)
 
@@ -43,7 +45,7 @@ async def discard_draft(request: Call, workflow: FromPath[str], revision: Revisi
 
 @post("/workflows/{workflow:str}/draft/publish", status_code=200)
 async def publish_draft(
-    request: Call, workflow: FromPath[str], data: wire.PublishDraft | None = None
+    request: Call, workflow: FromPath[str], data: JSONBody[wire.PublishDraft | None] = None
 ) -> wire.Published:
     """Publish the draft. With `revision`, only if it has not changed since."""
     return await request.service.drafts.publish(request.user, workflow, data.revision if data else None)

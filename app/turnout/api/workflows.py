@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from litestar import Router, get, patch, post
 from litestar.openapi.spec import OpenAPIMediaType, OpenAPIType, Operation, RequestBody, Schema
-from litestar.params import FromPath, PathParameter, QueryParameter
+from litestar.params import FromPath, JSONBody, PathParameter, QueryParameter
 
 from turnout import wire
 from turnout.api import drafts
@@ -50,7 +50,7 @@ async def publish_workflow(request: Call, file: File = None) -> wire.Published:
 
 
 @post("/publications", status_code=200)
-async def publish_workflows(request: Call, data: wire.PublishAll) -> wire.Page[wire.Published]:
+async def publish_workflows(request: Call, data: JSONBody[wire.PublishAll]) -> wire.Page[wire.Published]:
     """Publish several definitions, all or none, with children before their parents."""
     return wire.Page(await request.service.workflows.publish_all(request.user, data.workflows))
 
@@ -102,7 +102,9 @@ async def get_version(
 
 
 @patch("/workflows/{workflow:str}")
-async def update_workflow(request: Call, workflow: FromPath[str], data: wire.UpdateWorkflow) -> wire.Workflow:
+async def update_workflow(
+    request: Call, workflow: FromPath[str], data: JSONBody[wire.UpdateWorkflow]
+) -> wire.Workflow:
     """Rename, describe, archive or restore a workflow. Its id and its versions stay."""
     return await request.service.workflows.update(
         request.user, workflow, data.name, data.description, title=data.title, archived=data.archived
@@ -130,7 +132,7 @@ async def export_workflow(request: Call, workflow: FromPath[str], version: Versi
 
 
 @post("/imports", status_code=200)
-async def import_workflows(request: Call, data: wire.Export) -> wire.Page[wire.Published]:
+async def import_workflows(request: Call, data: JSONBody[wire.Export]) -> wire.Page[wire.Published]:
     """Add an export's versions under their own ids and numbers, all or none. A repeat changes nothing."""
     return wire.Page(await request.service.exports.import_(request.user, data))
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
-from turnout import wire
+from turnout import values, wire
 from turnout.client.transport import Query, Transport, segment
 from turnout.definition.editing import text_of
 from turnout.values import Json
@@ -95,7 +95,7 @@ def _path(workflow: str) -> str:
 def _body(definition: Source, file: str | None) -> tuple[bytes, Query]:
     if isinstance(definition, Path):
         return definition.read_bytes(), {"file": file or str(definition)}
-    return definition if isinstance(definition, bytes) else _content(definition).encode(), {"file": file}
+    return definition if isinstance(definition, bytes) else text_of(definition).encode(), {"file": file}
 
 
 def _document(source: Source | wire.Document) -> wire.Document:
@@ -104,5 +104,7 @@ def _document(source: Source | wire.Document) -> wire.Document:
     return wire.Document(_content(source), str(source) if isinstance(source, Path) else None)
 
 
-def _content(source: Source) -> str:
+def _content(source: Source) -> wire.Content:
+    if isinstance(source, Mapping):
+        return dict(values.submitted(dict(source), "The workflow").data)
     return text_of(source.read_bytes() if isinstance(source, Path) else source)

@@ -57,9 +57,10 @@ def with_fields(text: str, **fields: str | None) -> str:
 
 def _with_field(text: str, key: str, value: str) -> str:
     source = Source(text, None)
-    if source.faults or not isinstance(source.data, dict) or source.data.get(key) == value:
+    data = {} if source.data is None else source.data
+    if source.faults or not isinstance(data, dict) or data.get(key) == value:
         return text
-    wanted = {**source.data, key: value}
+    wanted = {**data, key: value}
     if is_json(text):
         return as_json({first: wanted[first] for first in _HEADING if first in wanted} | wanted)
     # Reading each attempt back settles whether the value needs quotes, and guards against anchors.
@@ -75,19 +76,20 @@ def _splice(text: str, key: str, written: str) -> str:
         root = yaml.compose(text, yaml.CBaseLoader)
     except yaml.YAMLError:
         return text
-    members = {name.value: (name, value) for name, value in root.value} if root else {}
+    pairs = root.value if isinstance(root, yaml.MappingNode) else []
+    members = {name.value: (name, value) for name, value in pairs}
     if key in members:
         start, end = members[key][1].start_mark.index, members[key][1].end_mark.index
         gap = "" if text[start - 1].isspace() else " "
         return text[:start] + gap + written + text[start + len(text[start:end].rstrip()) :]
+    newline = "\r\n" if "\r\n" in text else "\n"
+    ended = text if not text or text.endswith("\n") else text + newline
     if not members:
-        return text
+        return f"{ended}{key}: {written}{newline}"
     first = next(iter(members.values()))[0].start_mark
     if text[: first.index].rstrip().endswith("{"):
         return f"{text[: first.index]}{key}: {written}, {text[first.index :]}"
-    newline = "\r\n" if "\r\n" in text else "\n"
     at = first.index - first.column
     if "name" in members:
-        text = text if text.endswith("\n") else text + newline
-        at = text.index("\n", members["name"][1].end_mark.index - 1) + 1
-    return f"{text[:at]}{' ' * first.column}{key}: {written}{newline}{text[at:]}"
+        at = ended.find("\n", members["name"][1].end_mark.index - 1) + 1
+    return f"{ended[:at]}{' ' * first.column}{key}: {written}{newline}{ended[at:]}"
