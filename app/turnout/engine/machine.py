@@ -33,9 +33,10 @@ def advance(tree: Tree, spent: Callable[[], bool]) -> list[Need[Any]]:
     """
     agenda = tree.agenda
     needs: list[Need[Any]] = []
-    blocked: list[Run] = []
+    blocked: dict[str, Run] = {}
     while agenda:
         run = agenda.pop(next(iter(agenda)))
+        blocked.pop(run.id, None)  # A child's end may have given it something else to do.
         if run.ended_at is not None:
             continue
         try:
@@ -47,8 +48,8 @@ def advance(tree: Tree, spent: Callable[[], bool]) -> list[Need[Any]]:
                 _act(tree, run)
         except NotLoaded as missing:
             needs += missing.needs
-            blocked.append(run)
-    agenda.update((run.id, run) for run in blocked)
+            blocked[run.id] = run
+    agenda.update(blocked)
     return needs
 
 
