@@ -63,6 +63,10 @@ class LiveDescendants(Need[bool], frozen=True):
     """They join the tree, nearest first, up to a limit. The answer says whether that was all of them."""
 
 
+class StillStopping(Need[bool], frozen=True):
+    """Whether the sweeper is yet to end some run of this root's tree, even one whose parent has ended."""
+
+
 class NotLoaded(Exception):
     def __init__(self, needs: Sequence[Need[Any]]) -> None:
         self.needs = needs

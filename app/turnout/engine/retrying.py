@@ -1,7 +1,7 @@
 """Reopening a failed tree at the steps where it stopped."""
 
-from turnout.engine import cancelling, offers
-from turnout.engine.facts import LiveDescendants
+from turnout.engine import offers
+from turnout.engine.facts import StillStopping
 from turnout.engine.state import Detail, Run
 from turnout.engine.tree import Tree
 from turnout.errors import Conflict
@@ -14,9 +14,8 @@ def retry(tree: Tree, run: Run, by: str, step_limit: int | None = None) -> None:
         )
     if run.status != "failed":
         raise Conflict("not_failed", f"Only a failed run can be retried, and this one is {run.status}.")
-    if not tree.facts.get(LiveDescendants(run.id)):
+    if tree.facts.get(StillStopping(run.id)):
         raise Conflict("still_stopping", "The run's children are still being stopped. Try again in a moment.")
-    cancelling.stop_those_in_hand(tree, run)
     run.cursor.step_limit = max(run.cursor.step_limit, step_limit or 0)
     reopen(tree, run, by)
 

@@ -83,4 +83,6 @@ class Loader:
                 rows = await fetch(connection, "first_live_descendants", run=run, limit=DESCENDANTS_IN_HAND)
                 await self.runs(id for (id,) in rows)
                 return len(rows) < DESCENDANTS_IN_HAND
+            case needs.StillStopping(run):
+                return bool(await fetch(connection, "some_stopping", root=run))
         raise TypeError(f"Nothing loads {need}.")

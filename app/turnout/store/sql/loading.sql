@@ -36,6 +36,9 @@ SELECT id FROM below OFFSET 1
 -- name: first_live_descendants
 SELECT id::text FROM ({live_descendants}) below LIMIT %(limit)s
 
+-- name: some_stopping
+SELECT true FROM work WHERE root_id = %(root)s AND state = 'stopping' LIMIT 1
+
 -- name: unsuccessful_children
 SELECT id::text FROM runs
 WHERE parent_id = %(run)s AND parent_step = %(step)s AND position >= %(start)s AND output_seq IS NULL
