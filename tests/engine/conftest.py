@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.memory import Memory
+
+
+@pytest.fixture
+def memory():
+    return Memory()
