@@ -2,15 +2,15 @@
 
 import json
 import time
-from dataclasses import asdict
 
 import click
 
-from tests.benchmarks import report
+from tests.benchmarks import report, tuning
 from tests.benchmarks.forking import Failed
 from tests.benchmarks.lab import open_lab
-from tests.benchmarks.settings import CHOSEN
-from tests.benchmarks.workloads import WORKLOADS
+from tests.benchmarks.settings import CHOSEN, SHARE
+from tests.benchmarks.targets import PEERS
+from tests.benchmarks.workloads import TUNED, WORKLOADS
 
 
 def _system_names(context, parameter, given):
@@ -29,44 +29,38 @@ def _system_names(context, parameter, given):
     type=click.Path(file_okay=False),
     help="Keep Postgres's data here, so that the next command finds the million-run database built.",
 )
-def main(names, systems, rounds, scale, json_file, folder):
+@click.option("--equal-sizes", is_flag=True, help="Give the peers the whole of each job, and not a share.")
+@click.option("--tune", is_flag=True, help="Try other settings for the peers, and print the best.")
+def main(names, systems, rounds, scale, json_file, folder, equal_sizes, tune):
     """Measure Turnout and its peers, in turns, on one Postgres. Exits 1 if a measurement fails."""
     workloads = [WORKLOADS[name] for name in names] or [
         each for each in WORKLOADS.values() if each.by_default
     ]
-    systems = systems or list(CHOSEN)
+    systems = systems or list(PEERS if tune else CHOSEN)
     cases = list(dict.fromkeys(case for each in workloads for case in each.cases if case.system in systems))
+    if tune:
+        cases = [case for case in TUNED if case in cases]
     if not cases:
-        raise click.UsageError("None of these systems runs any of these workloads.")
-    with open_lab(folder, scale) as lab:
-        machine = report.describe_machine(lab.url)
-        results, failed = _measure(lab, cases, rounds)
-    targets = [target for workload in workloads for target in workload.targets]
-    sections = [
-        f"{machine} Sizes are scaled by {scale:g}.",
-        report.targets_table(results, targets, systems),
-        "CPU time is for each unit of the size, such as a step. Memory is the peak of the largest process.",
-        report.details_table(results),
-        report.settings_table(cases),
-    ]
-    click.echo("\n\n".join(sections))
-    if json_file:
-        figures = [
-            {"system": system, "round": round, **asdict(figure)}
-            for (_, system), each in results.rounds.items()
-            for round, figure in enumerate(each, 1)
-        ]
-        settings = {case.system: {} for case in cases}
-        for case in cases:
-            settings[case.system][case.setup] = asdict(CHOSEN[case.system][case.setup])
-        record = {
-            "machine": machine,
-            "scale": scale,
-            "settings": settings,
-            "figures": figures,
-            "failed": failed,
-        }
-        json.dump(record, json_file, indent=2)
+        raise click.UsageError(
+            f"These systems have nothing to {'tune' if tune else 'run'} in these workloads."
+        )
+    with open_lab(folder, scale, {} if equal_sizes else SHARE) as lab:
+        machine = f"{report.describe_machine(lab.url)} Sizes are scaled by {scale:g}."
+        if tune:
+            table, failed = tuning.tune(lab, cases)
+            click.echo(f"{machine}\n\n{table}")
+        else:
+            results, failed = _measure(lab, cases, rounds)
+            targets = [target for workload in workloads for target in workload.targets]
+            sections = [
+                machine,
+                report.targets_table(results, targets),
+                report.details_table(results),
+                report.settings_table(cases, lab.shares),
+            ]
+            click.echo("\n\n".join(sections))
+            if json_file:
+                json.dump(report.record(machine, results, cases, failed), json_file, indent=2)
     if failed:
         raise click.ClickException(f"These failed, for the causes above: {'; '.join(failed)}.")
 

@@ -1,6 +1,7 @@
 """What a job reports: a number, with the CPU time and the memory that it took."""
 
 import re
+import resource
 import time
 from collections import defaultdict
 from contextlib import contextmanager, suppress
@@ -30,7 +31,7 @@ class Meter:
     """Reads the processes of one measurement, by role: client, server, worker and postgres."""
 
     def __init__(self, postmaster):
-        self.processes = defaultdict(list, client=[psutil.Process()], postgres=[psutil.Process(postmaster)])
+        self.processes = defaultdict(list, postgres=[psutil.Process(postmaster)])
 
     def watch(self, role, pid):
         self.processes[role].append(psutil.Process(pid))
@@ -38,10 +39,11 @@ class Meter:
     @contextmanager
     def span(self):
         span, before = Span(), self._cpu_seconds()
-        began = time.perf_counter()
+        client, began = _client_seconds(), time.perf_counter()
         yield span
         span.seconds = time.perf_counter() - began
-        span.cpu_seconds = {role: after - before[role] for role, after in self._cpu_seconds().items()}
+        span.cpu_seconds["client"] = _client_seconds() - client
+        span.cpu_seconds |= {role: after - before[role] for role, after in self._cpu_seconds().items()}
 
     def figure(self, name, value, unit, size=1, span=None):
         """Its peaks cover all the time since the figure before it, or since the processes began."""
@@ -53,17 +55,22 @@ class Meter:
         return Figure(name, value, unit, size, span.cpu_seconds if span else {}, peaks)
 
     def _cpu_seconds(self):
-        seconds = {role: sum(map(_family_seconds, group)) for role, group in self.processes.items()}
-        return {**seconds, "client": time.process_time()}  # Every other role but Postgres is its child.
+        return {role: sum(map(_family_seconds, group)) for role, group in self.processes.items()}
+
+
+def _client_seconds():
+    """Its ended children are calls of the CLI. Servers and workers, which live on, are not counted."""
+    return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def _family_seconds(process):
     """With its children, living and ended: Postgres's backends, or a worker's scripts."""
     seconds = 0
     for member in [process, *process.children(recursive=True)]:
-        with suppress(psutil.NoSuchProcess):
-            times = member.cpu_times()
-            seconds += times.user + times.system + times.children_user + times.children_system
+        with suppress(psutil.NoSuchProcess, OSError):
+            ended = member.cpu_times()
+            # Linux's id for a process's CPU clock, which is exact where `cpu_times` counts 10 ms ticks.
+            seconds += time.clock_gettime(~member.pid << 3 | 2) + ended.children_user + ended.children_system
     return seconds
 
 

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import click
 import psycopg
 
 from tests.benchmarks.figures import Meter
 from tests.benchmarks.forking import apart, run_loop
 from tests.benchmarks.payloads import expect
-from tests.benchmarks.settings import CHOSEN, SHARE
+from tests.benchmarks.settings import CHOSEN
 from tests.support.postgres import new_database
 from turnout.store.embedded import embedded_postgres, server
 from turnout.store.embedded.folder import Folder
@@ -36,9 +37,11 @@ class Case:
 
 
 class Lab:
-    def __init__(self, url, postmaster, scale, life):
+    def __init__(self, url, postmaster, scale, shares, life):
         self.url = url
         self.scale = scale
+        self.shares = shares
+        self.aged = None  # the URL of the million-run database, once it is built
         self._postmaster = postmaster
         self._life = life
         self._templates = {}
@@ -72,7 +75,9 @@ class Lab:
     def _run_here(self, system_class, case, database, setup):
         async def job():
             async with asyncio.timeout(case.patience * max(1, self.scale)), system.connected():
-                return await case.job(system, self.scale * SHARE.get(case.system, {}).get(case.setup, 1))
+                return await case.job(
+                    system, self.scale * self.shares.get(case.system, {}).get(case.setup, 1)
+                )
 
         with tempfile.TemporaryDirectory(prefix="turnout-") as folder:
             system = system_class(database, Path(folder), setup, Meter(self._postmaster))
@@ -81,13 +86,16 @@ class Lab:
 
 
 @contextmanager
-def open_lab(folder, scale):
+def open_lab(folder, scale, shares):
     with ExitStack() as life:
         folder = Path(folder or life.enter_context(tempfile.TemporaryDirectory(prefix="turnout-"))).absolute()
         url = life.enter_context(embedded_postgres(folder))
-        yield Lab(url, server.find(Folder(folder)).pid, scale, life)
+        yield Lab(url, server.find(Folder(folder)).pid, scale, shares, life)
 
 
 def _system_class(name):
     """Imported only when used, so that Turnout alone can be measured with no peer installed."""
-    return getattr(importlib.import_module(f"tests.benchmarks.systems.{name}"), name.title())
+    try:
+        return getattr(importlib.import_module(f"tests.benchmarks.systems.{name}"), name.title())
+    except ModuleNotFoundError as error:
+        raise click.ClickException(f"{error}. The peers come with `uv run --group benchmarks`.") from None

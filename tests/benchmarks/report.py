@@ -4,6 +4,7 @@ import os
 import platform
 import re
 from collections import defaultdict
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
@@ -12,8 +13,8 @@ import psutil
 import psycopg
 
 from tests.benchmarks.figures import Figure
-from tests.benchmarks.settings import CHOSEN, SHARE
-from tests.benchmarks.targets import MEMORY_MB
+from tests.benchmarks.settings import CHOSEN
+from tests.benchmarks.targets import MEMORY_MB, PEERS
 
 _VERDICTS = {True: "yes", False: "**no**", None: "not known"}
 _ROLES = ("client", "server", "worker", "postgres")
@@ -54,11 +55,12 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-def targets_table(results, targets, systems):
+def targets_table(results, targets):
     medians, rows = results.medians(), []
+    systems = [peer for peer in PEERS if any(system == peer for _, system in medians)]
     for target in targets:
         own, ratio = medians.get((target.figure, "turnout")), target.ratio(medians)
-        peers = (medians.get((target.of, system)) for system in systems if system != "turnout")
+        peers = (medians.get((target.of, system)) for system in systems)
         rows.append(
             [
                 target.figure,
@@ -72,7 +74,7 @@ def targets_table(results, targets, systems):
     header = [
         "Workload",
         "turnout",
-        *(name for name in systems if name != "turnout"),
+        *systems,
         "Ratio",
         "Target",
         "Met",
@@ -102,20 +104,34 @@ def details_table(results):
             ]
         )
     roles = [f"{role} µs" for role in _ROLES]
-    return table(["Figure", "System", "Median", "Rounds", "Size", *roles, "server MB", "worker MB"], rows)
+    header = ["Figure", "System", "Median", "Rounds", "Size", *roles, "server MB", "worker MB"]
+    note = "CPU time is for each unit of the size, such as a step. Memory is the peak of the largest process."
+    return f"{note}\n\n{table(header, rows)}"
 
 
-def settings_table(cases):
+def settings_table(cases, shares):
     rows = [
         [
             f"{system} {version(_PACKAGES.get(system, system))}",
             setup,
-            f"{SHARE.get(system, {}).get(setup, 1):.0%}",
+            f"{shares.get(system, {}).get(setup, 1):.0%}",
             str(CHOSEN[system][setup]),
         ]
         for system, setup in sorted({(case.system, case.setup) for case in cases})
     ]
     return table(["System", "Job", "Share of the size", "Settings"], rows)
+
+
+def record(machine, results, cases, failed):
+    settings = defaultdict(dict)
+    for case in cases:
+        settings[case.system][case.setup] = asdict(CHOSEN[case.system][case.setup])
+    figures = [
+        {"system": system, "round": round, **asdict(figure)}
+        for (_, system), rounds in results.rounds.items()
+        for round, figure in enumerate(rounds, 1)
+    ]
+    return {"machine": machine, "settings": settings, "figures": figures, "failed": failed}
 
 
 def describe_machine(url):

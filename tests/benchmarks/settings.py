@@ -53,10 +53,41 @@ CHOSEN = {
     },
 }
 
-# A peer runs this share of a job's size, which takes it two or three seconds. More does not raise its rate.
+# A peer runs this share of a job's size, to keep the command short. `--equal-sizes` shows what that changes.
 SHARE = {
     "absurd":        {"chain": 0.3, "jobs": 0.3,  "map": 0.3},
     "dbos":          {"chain": 0.2, "jobs": 0.1,  "map": 0.1},
     "procrastinate": {"chain": 0.2, "jobs": 0.25, "map": 0.25},
+}
+
+# `--tune` tries these in order, each on top of the best so far.
+CHANGES = {
+    "turnout": {
+        "chain":   [{"concurrency": 64}, {"concurrency": 512}, {"concurrency": 1024}],
+        "jobs":    [{"concurrency": 1024}],
+        "map":     [{"fan": 256}, {"fan": 10_000}],
+        "latency": [],
+    },
+    "absurd": {
+        "chain":   [{"loops": 4}, {"loops": 8, "claim": 8}, {"processes": 1, "loops": 4}, {"processes": 0},
+                    {"asynchronous": True, "concurrency": 16}, {"concurrency": 8}, {"batch": 100}],
+        "jobs":    [{"claim": 256}, {"loops": 4}, {"batch": 100}],
+        "map":     [{"claim": 256}, {"loops": 4}],
+        "latency": [{"processes": 0}, {"asynchronous": True}, {"poll_ms": 1}],
+    },
+    "dbos": {
+        "chain":   [{"concurrency": 4}, {"concurrency": 64}, {"asynchronous": True}, {"processes": 1},
+                    {"processes": 0}, {"poll_ms": 50, "concurrency": 64}],
+        "jobs":    [{"concurrency": 256}, {"batch": 1000}],
+        "map":     [{"concurrency": 256}, {"batch": 1}],
+        "latency": [{"asynchronous": True}, {"processes": 1, "listen": False, "poll_ms": 5}],
+    },
+    "procrastinate": {
+        "chain":   [{"loops": 1, "pool": 4}, {"loops": 4, "pool": 16}, {"concurrency": 64}, {"listen": True},
+                    {"delete_jobs": True}, {"processes": 1}, {"processes": 0}, {"uvloop": False}],
+        "jobs":    [{"loops": 4, "pool": 16}],
+        "map":     [],
+        "latency": [{"processes": 1}, {"listen": False, "poll_ms": 1}],
+    },
 }
 # fmt: on

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tests.benchmarks.jobs import latency, rates
+from tests.benchmarks.jobs import conditions, idle, latency, rates, soak, wake, wide
 from tests.benchmarks.lab import Case
 from tests.benchmarks.targets import PEERS, Target
 
@@ -25,6 +25,11 @@ _AGENTS = Case(rates.agents)
 
 def _map_targets(figure):
     return [Target(figure, "at least", 10, "map", ("dbos",)), Target(figure, "at least", 2, "map", PEERS)]
+
+
+def _condition(name, case):
+    targets = [Target(f"{name} {clean}", "at least", 0.8, clean) for clean in ("chain", "agents")]
+    return Workload([_CHAIN, _AGENTS, case], targets)
 
 
 WORKLOADS = {
@@ -57,4 +62,41 @@ WORKLOADS = {
     "map-workers": Workload(
         [Case(rates.shared_map, setup="workers"), *_PEER_MAPS], _map_targets("map-workers")
     ),
+    "aged": _condition("aged", Case(conditions.aged, database=conditions.aged_database)),
+    "burst": _condition("burst", Case(conditions.burst)),
+    "snapshot": _condition("snapshot", Case(conditions.snapshot)),
+    "wake": Workload(
+        [Case(wake.wake)],
+        [
+            Target("new work to a waiting claimant", "under", 10),
+            Target("lateness of an agent's retry, at worst", "under", 100),
+            Target("lateness of a task's retry, at worst", "under", 100),
+        ],
+    ),
+    "idle": Workload(
+        [Case(idle.idle, once=True)],
+        [
+            *(Target(f"idle {role}", "under", 1) for role in ("server", "worker")),
+            # Room for the pools of a server and a worker, however many callers wait.
+            *(Target(f"open {name}", "under", 50) for name in ("claims", "waits for a run", "streams")),
+        ],
+    ),
+    "wide": Workload(
+        [
+            Case(wide.features, once=True, patience=900),
+            Case(wide.browsing, database=conditions.aged_database, once=True),
+        ]
+    ),
+    "soak": Workload(
+        [Case(soak.soak, once=True, patience=2 * soak.SECONDS)],
+        [Target(f"soak, growth of the {role}", "under", 5) for role in ("server", "worker")],
+        by_default=False,
+    ),
 }
+
+TUNED = [
+    *_on_all(rates.chain, "chain"),
+    *_on_all(rates.jobs, "jobs"),
+    *_on_all(rates.one_map, "map"),
+    *_on_all(latency.latency, "latency"),
+]

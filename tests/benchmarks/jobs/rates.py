@@ -3,6 +3,7 @@
 from tests.benchmarks.payloads import STEPS, check_hops, make_values
 
 RUNS = 2_000
+MAP_PADDING = 32  # About 66 bytes an item, so that 100,000 fit in one submitted value.
 
 
 def scaled(count, scale):
@@ -11,7 +12,7 @@ def scaled(count, scale):
 
 async def run_checked(system, workflow, count):
     """Gives the span of the runs alone: making and checking their values is outside it."""
-    inputs = make_values(count)
+    inputs = make_values(count, MAP_PADDING) if workflow == "map" else make_values(count)
     with system.meter.span() as span:
         outputs = await (system.run_one if workflow == "map" else system.run)(workflow, inputs)
     check_hops(outputs, inputs, _steps_in(workflow))

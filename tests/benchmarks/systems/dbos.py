@@ -32,6 +32,7 @@ class Dbos(Peer):
         )
         self._open_client()
         (self._register_async if setup.asynchronous else self._register_sync)()
+        self._register_map()
         await asyncio.to_thread(self._launch)
         yield
 
@@ -55,7 +56,7 @@ class Dbos(Peer):
         self._client = DBOSClient(system_database_engine=self._engine)
 
     def _enqueue(self, workflow, inputs):
-        options, ids = {"queue_name": _QUEUE, "workflow_name": workflow, "app_version": "1"}, []
+        options, ids = _options(workflow), []
         for batch in self.batches(inputs):
             with self._engine.begin() as connection:
                 for input in batch:
@@ -75,8 +76,6 @@ class Dbos(Peer):
 
     def _register_sync(self):
         step = DBOS.step(name="hop")(hop)
-        enqueue = DBOS.step(name="enqueue")(lambda items: self._enqueue("single", items))
-        collect = DBOS.step(name="collect")(lambda ids: self._collect(ids))
 
         @DBOS.workflow(name="single")
         def single(value):
@@ -88,12 +87,16 @@ class Dbos(Peer):
                 value = step(value)
             return value
 
+    def _register_map(self):
+        enqueue = DBOS.step(name="enqueue")(lambda items: self._enqueue("single", items))
+        collect = DBOS.step(name="collect")(lambda ids: self._collect(ids))
+
         @DBOS.workflow(name="map")
         def spread(items):
             if self.setup.batch > 1:
                 return collect(enqueue(items))
             # The way that its manual shows, with a checkpoint for each start and each result.
-            handles = [DBOS.enqueue_workflow(_QUEUE, single, item) for item in items]
+            handles = [DBOS.enqueue_workflow_with_options(_options("single"), item) for item in items]
             return [handle.get_result(polling_interval_sec=0.01) for handle in handles]
 
     def _register_async(self):
@@ -110,3 +113,7 @@ class Dbos(Peer):
             for _ in range(STEPS):
                 value = await step(value)
             return value
+
+
+def _options(workflow):
+    return {"queue_name": _QUEUE, "workflow_name": workflow, "app_version": "1"}
