@@ -80,6 +80,7 @@ async def _hear_of_revocations(store: Store, leases: Leases) -> None:
 
 async def _drain(slots: Slots, grace_seconds: float, hurry: asyncio.Event) -> None:
     slots.stop_claiming()
+    log.info("Draining: running steps get %g s to finish. A second signal stops them now.", grace_seconds)
     drained, hurried = asyncio.create_task(slots.drained()), asyncio.create_task(hurry.wait())
     await asyncio.wait([drained, hurried], timeout=grace_seconds, return_when=asyncio.FIRST_COMPLETED)
     hurried.cancel()
