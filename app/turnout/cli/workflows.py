@@ -199,13 +199,36 @@ def export(name: str) -> None:
 
 @workflows.command("import")
 @click.argument("path", metavar="FILE", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+@click.option(
+    "--ids",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Interlock: a JSON object that names the export of each child's workflowId.",
+)
+@click.option("--lossy", is_flag=True, help="Interlock: accept the changes in behaviour that are listed.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Interlock: also write the converted YAML to this folder.",
+)
 @options.as_json
-def import_(path: str, as_json: bool) -> None:
-    """Add the versions in an export, with their ids and numbers, all or none. A repeat changes nothing."""
+def import_(path: str, ids: Path | None, lossy: bool, out: Path | None, as_json: bool) -> None:
+    """Import an export of Turnout's or of Interlock's, all or none. A repeat changes nothing.
+
+    Turnout's versions keep their ids and numbers. Interlock's workflows are converted and published,
+    and the one that FILE is about is listed last.
+    """
+    from turnout.cli.importing import import_interlock
+    from turnout.importers.interlock import is_interlock
+
     data = options.read_value("-" if path == "-" else f"@{path}", "FILE")
+    if is_interlock(data):
+        print_published(import_interlock(data, ids, lossy, out), as_json, "imported")
+        return
     if not (isinstance(data, dict) and "turnout_export" in data):
         advice = "Publish a workflow file with `turnout workflows publish`."
-        raise Invalid("invalid_export", f"{path} is not an export. {advice}")
+        raise Invalid("invalid_export", f"{path} is not an export of Turnout's or Interlock's. {advice}")
+    if ids or out:
+        raise click.UsageError(f"--ids and --out are for Interlock's files, and {path} is Turnout's.")
     try:
         exported = msgspec.convert(data, wire.Export)
     except msgspec.ValidationError as error:

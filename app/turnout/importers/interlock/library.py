@@ -184,7 +184,14 @@ class _Library:
                     f"{source.title}: one export stands in for versions {listing(sorted(source.pins))}. "
                     f"To keep them apart, name a file for each in --ids, as {show(f'{id}:{pinned}')}."
                 )
-        return self._add(source, version)
+        name = self._add(source, version)
+        collects = isinstance(reference, il.Map) and reference.failure_policy == "collect"
+        if collects and source.definitions[version][0].get("inputSchema"):
+            self.findings.notes.append(
+                f"{source.title}: under `collect`, an item that breaks its input contract becomes a failed "
+                "record, where it used to fail the whole map."
+            )
+        return name
 
     def _adopt(self, parent: str, title: str, suffix: str, fields: dict[str, Json]) -> str:
         name = self._names.take(slug(f"{parent}-{suffix}"))
