@@ -1,5 +1,6 @@
 """JSON values as users gave them: key order, big integers and all of Unicode survive."""
 
+import hashlib
 import json
 import math
 from typing import Any, TypeAlias
@@ -86,6 +87,10 @@ def clean(text: str, most: int = limits.ERROR_CHARS) -> str:
     if len(text) > most:
         text = f"{text[: most // 4]}\n[{len(text) - most} characters cut]\n{text[most // 4 - most :]}"
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 def refuse_size(what: str, most: int) -> TooLarge:

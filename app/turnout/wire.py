@@ -11,7 +11,7 @@ from turnout.errors import Problem
 T = TypeVar("T")
 
 RunStatus = Literal["running", "paused", "completed", "failed", "cancelled"]
-WorkStatus = Literal["available", "claimed", "delayed"]
+WorkStatus = Literal["available", "claimed", "delayed", "throttled", "paused"]
 Role = Literal["viewer", "agent", "approver", "app", "admin"]
 
 Name = Annotated[str, Meta(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
@@ -185,6 +185,7 @@ class StartRun(Request, frozen=True):
     key: Name | None = None
     priority: Priority = 0
     labels: Annotated[dict[Name, Name], Meta(max_length=32)] = {}
+    start_at: Annotated[datetime, Meta(tz=True)] | None = None
 
 
 class StartRuns(Request, frozen=True):
@@ -193,10 +194,16 @@ class StartRuns(Request, frozen=True):
 
 class RaisedLimits(Request, frozen=True):
     steps: Annotated[int, Meta(ge=1, le=limits.RUN_STEPS)] | None = None
+    deadline: str | float | None = None
 
 
 class RetryRun(Request, frozen=True):
     limits: RaisedLimits | None = None
+
+
+class SendSignal(Request, frozen=True):
+    value: Any = None
+    key: Name | None = None
 
 
 class Failure(Struct):
@@ -218,7 +225,18 @@ class Progress(Struct):
 class Waiting(Struct):
     """What an unfinished run waits for. `message` says it in a sentence, with why nobody has taken it."""
 
-    reason: Literal["available", "claimed", "retry", "children", "engine"]
+    reason: Literal[
+        "available",
+        "claimed",
+        "retry",
+        "throttle",
+        "paused",
+        "human",
+        "timer",
+        "signal",
+        "children",
+        "engine",
+    ]
     node: str | None
     message: str
     work_id: str | None = None
@@ -243,6 +261,7 @@ class Run(Struct):
     ended_at: datetime | None
     parent_step_id: str | None = None
     index: int | None = None
+    branch: str | None = None
 
     @property
     def ended(self) -> bool:
@@ -267,6 +286,12 @@ class Attempt(Struct):
     log: str | None = None
 
 
+class Answer(Struct):
+    by: str
+    at: datetime
+    output: Any
+
+
 class Step(Struct):
     id: str
     run_id: str
@@ -281,6 +306,7 @@ class Step(Struct):
     ended_at: datetime | None
     attempts: list[Attempt]
     children: Progress | None = None
+    answers: list[Answer] = []
 
 
 class Event(Struct):
@@ -309,7 +335,10 @@ class Context(Struct):
 
 
 class Work(Struct):
-    """A step that waits for someone. `attempt` counts the claims so far, a live one included."""
+    """A step that waits for someone. `attempt` counts the claims so far, a live one included.
+
+    For human work it counts the approvals so far, and `max_attempts` is how many it needs.
+    """
 
     id: str
     run_id: str
@@ -327,6 +356,9 @@ class Work(Struct):
     max_attempts: int
     worker: str | None
     last_error: str | None
+    label: str | None
+    outcomes: list[str]
+    deadline: datetime | None
 
 
 class Claim(Work):
@@ -370,6 +402,22 @@ class Fail(Request, frozen=True):
     retry_after: Annotated[float, Meta(ge=0, le=365 * 86400)] | None = None
     usage: Usage | None = None
     next: ClaimWork | None = None
+
+
+class GiveAnswer(Request, frozen=True):
+    output: Any
+
+
+class Queue(Struct):
+    """`held` is work that waits for a retry, a throttle or a paused run."""
+
+    name: str
+    paused: bool
+    paused_at: datetime | None
+    paused_by: str | None
+    available: int
+    claimed: int
+    held: int
 
 
 class Receipt(Struct):

@@ -97,6 +97,7 @@ CREATE TABLE runs (
     labels jsonb,
     CONSTRAINT runs_state CHECK (CASE status
         WHEN 'running' THEN ended_at IS NULL
+        WHEN 'paused' THEN ended_at IS NULL AND parent_id IS NULL
         WHEN 'completed' THEN ended_at IS NOT NULL AND output_seq IS NOT NULL
         WHEN 'failed' THEN ended_at IS NOT NULL AND error IS NOT NULL
         WHEN 'cancelled' THEN ended_at IS NOT NULL
@@ -146,6 +147,7 @@ CREATE TABLE work (
     claimed_at timestamptz,
     lease_until timestamptz,
     cutoff timestamptz, -- no renewal carries the attempt past this
+    deadline timestamptz, -- of the step or the run
     lease_seconds double precision,
     step integer NOT NULL,
     input_seq integer NOT NULL,
@@ -158,11 +160,17 @@ CREATE TABLE work (
     token text,
     claim_key text,
     last_error text,
+    throttle text,
+    panel text, -- the step that wants distinct workers, and which of its children this is
+    seat text,
+    awaits text, -- the run and name of a signal
     CONSTRAINT work_state CHECK (CASE state
         WHEN 'ready' THEN lane IS NOT NULL AND token IS NULL
         WHEN 'claimed' THEN lane IS NOT NULL AND token IS NOT NULL AND due_at IS NOT NULL
         WHEN 'delayed' THEN lane IS NOT NULL AND token IS NULL AND due_at IS NOT NULL
-        WHEN 'timer' THEN lane IS NULL AND due_at IS NOT NULL
+        WHEN 'throttled' THEN throttle IS NOT NULL AND token IS NULL
+        WHEN 'parked' THEN lane IS NOT NULL AND token IS NULL
+        WHEN 'timer' THEN lane IS NULL AND (due_at IS NOT NULL OR awaits IS NOT NULL)
         WHEN 'stopping' THEN due_at IS NOT NULL
         ELSE false END)
 ) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
@@ -170,5 +178,41 @@ CREATE INDEX work_ready ON work (lane, priority DESC, turn) WHERE state = 'ready
 CREATE INDEX work_by_root ON work (root_id, state, priority DESC, turn);
 CREATE INDEX work_due ON work (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX work_by_claim_key ON work (claim_key) WHERE claim_key IS NOT NULL;
+CREATE INDEX work_by_throttle ON work (throttle, state, priority DESC, turn) WHERE throttle IS NOT NULL;
+CREATE INDEX work_awaiting ON work (awaits, turn) WHERE awaits IS NOT NULL;
+
+-- The limits and recent starts of each key that has a rate, or work held back.
+CREATE TABLE throttles (
+    key text PRIMARY KEY,
+    state text NOT NULL,
+    due_at timestamptz NOT NULL
+);
+CREATE INDEX throttles_due ON throttles (due_at);
+
+-- Who has taken which child of a step with distinct_workers.
+CREATE TABLE seats (
+    root_id uuid NOT NULL,
+    panel text NOT NULL,
+    worker text NOT NULL,
+    seat text NOT NULL,
+    PRIMARY KEY (root_id, panel, worker)
+);
+
+-- A signal's value is in the history, at `seq`. A used one stays, so that its key is still known.
+CREATE TABLE signals (
+    run_id uuid NOT NULL,
+    name text NOT NULL,
+    key text NOT NULL,
+    seq integer NOT NULL,
+    used boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (run_id, name, key)
+);
+CREATE INDEX signals_unused ON signals (run_id, name, seq) WHERE NOT used;
+
+CREATE TABLE paused_queues (
+    queue text PRIMARY KEY,
+    paused_by text NOT NULL,
+    paused_at timestamptz NOT NULL DEFAULT clock()
+);
 
 CREATE INDEX jobs_waiting ON procrastinate_jobs (queue_name) WHERE status = 'todo';

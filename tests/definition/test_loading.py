@@ -121,7 +121,7 @@ def test_a_problem_in_json_has_its_line_and_path():
         ("[sleep, 1]", '"a\\0"', 8, "NUL"),
         ("[sleep, 1]", "{a: b}", 8, "must be text or a list, not an object"),
         ("[sleep, 1]", "[]", 8, "cannot be empty"),
-        ("[sleep, 1]", "ls\n    prompt: x", 9, 'is for "agent" nodes'),
+        ("[sleep, 1]", "ls\n    prompt: x", 9, 'is for "agent", "human" nodes'),
         ("[sleep, 1]", "ls\n    capture: status", 12, '"pass" and "fail"'),
         (
             "[sleep, 1]",
@@ -155,7 +155,7 @@ def test_a_problem_in_json_has_its_line_and_path():
         ('output: "{{ output.text }}"', "next: done", 23, "outside its body"),
         ('output: "{{ output.text }}"', "next: grade", 18, "can never end"),
         ("fresh: true", "fresh: yes", 22, "true or false"),
-        ("next: choose", "next: {ok: choose}", 24, "result of a map is a list"),
+        ("next: choose", "next: {ok: choose}", 24, "result holds that of all its items"),
         ("    cases:", "    next: {a: done}\n    cases:", 27, "cannot route by outcome"),
         ("path: 0, equals: null", "path: a", 28, 'both "path" and "equals"'),
         ("when: true", "when: input.n > 3", 29, "one expression in braces"),

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 from litestar import Response, Router, get, post
-from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
+from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody, QueryParameter
 from litestar.response import Stream
 
 from turnout import values as json_values
@@ -17,14 +17,14 @@ _EVENT_STREAM = "text/event-stream"
 
 
 @post(status_code=200)
-async def start_run(request: Call, data: wire.StartRun, wait: Wait = 0) -> wire.Run:
+async def start_run(request: Call, data: JSONBody[wire.StartRun], wait: Wait = 0) -> wire.Run:
     """Start a run. A repeated `key` gives the run that it started, or 409 if the request differs."""
     [run] = await request.service.runs.start(request.user, [data])
     return await request.service.runs.get(run.id, wait, request.hangup) if wait and not run.ended else run
 
 
 @post("/batch", status_code=200)
-async def start_runs(request: Call, data: wire.StartRuns) -> wire.Page[wire.Run]:
+async def start_runs(request: Call, data: JSONBody[wire.StartRuns]) -> wire.Page[wire.Run]:
     """Start up to 1,000 runs: all of them, or none."""
     return wire.Page(await request.service.runs.start(request.user, data.runs, batch=True))
 
@@ -91,9 +91,34 @@ async def cancel_run(request: Call, run_id: FromPath[str]) -> wire.Run:
 
 
 @post("/{run_id:str}/retry", status_code=200)
-async def retry_run(request: Call, run_id: FromPath[str], data: wire.RetryRun = wire.RetryRun()) -> wire.Run:
+async def retry_run(
+    request: Call, run_id: FromPath[str], data: JSONBody[wire.RetryRun] = wire.RetryRun()
+) -> wire.Run:
     """Reopen a failed root at its failed step. Joins keep their successful children."""
     return await request.service.runs.retry(request.user, run_id, data)
+
+
+@post("/{run_id:str}/pause", status_code=200)
+async def pause_run(request: Call, run_id: FromPath[str]) -> wire.Run:
+    """Park a tree's available work. Live claims may finish."""
+    return await request.service.runs.pause(request.user, run_id)
+
+
+@post("/{run_id:str}/resume", status_code=200)
+async def resume_run(request: Call, run_id: FromPath[str]) -> wire.Run:
+    """Put a paused tree's work on offer again."""
+    return await request.service.runs.resume(request.user, run_id)
+
+
+@post("/{run_id:str}/signals/{name:str}", status_code=200)
+async def signal_run(
+    request: Call,
+    run_id: FromPath[str],
+    name: FromPath[str],
+    data: JSONBody[wire.SendSignal] = wire.SendSignal(),
+) -> wire.Run:
+    """Queue a signal for a `wait` node, also before the wait begins. 409 if the run has ended."""
+    return await request.service.runs.signal(request.user, run_id, name, data)
 
 
 async def _frames(batches: AsyncIterator[list[wire.Event]]) -> AsyncIterator[str]:
@@ -120,5 +145,8 @@ router = Router(
         list_events,
         cancel_run,
         retry_run,
+        pause_run,
+        resume_run,
+        signal_run,
     ],
 )

@@ -1,14 +1,14 @@
 """/v1/tokens"""
 
 from litestar import Router, delete, get, post
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from turnout import wire
 from turnout.api.calls import Call, Cursor, Limit
 
 
 @post(status_code=200)
-async def create_token(request: Call, data: wire.CreateToken) -> wire.NewToken:
+async def create_token(request: Call, data: JSONBody[wire.CreateToken]) -> wire.NewToken:
     """Make a token. It is shown only this once."""
     return await request.service.tokens.create(request.user, data)
 

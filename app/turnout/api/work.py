@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from litestar import Router, get, post
-from litestar.params import FromPath, FromQuery, QueryParameter
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
 from turnout import wire
 from turnout.api.calls import Call, Cursor, Limit
@@ -28,7 +28,9 @@ async def list_work(
 
 
 @post("/claim", status_code=200)
-async def claim_work(request: Call, data: wire.ClaimWork = wire.ClaimWork()) -> wire.Page[wire.Claim]:
+async def claim_work(
+    request: Call, data: JSONBody[wire.ClaimWork] = wire.ClaimWork()
+) -> wire.Page[wire.Claim]:
     """Claim the next agent work that these capabilities allow."""
     return wire.Page(await request.service.work.claim(request.user, data, request.hangup))
 
@@ -41,32 +43,47 @@ async def get_work(request: Call, work_id: FromPath[str]) -> wire.Work:
 
 @post("/{work_id:str}/claim", status_code=200)
 async def claim_one(
-    request: Call, work_id: FromPath[str], data: wire.ClaimOne = wire.ClaimOne()
+    request: Call, work_id: FromPath[str], data: JSONBody[wire.ClaimOne] = wire.ClaimOne()
 ) -> wire.Claim:
     """Claim this work. 409 if it is taken; 422 names what the claimant lacks."""
     return await request.service.work.claim_one(request.user, work_id, data)
 
 
 @post("/{work_id:str}/renew", status_code=200)
-async def renew_claim(request: Call, work_id: FromPath[str], data: wire.Renew) -> wire.Claim:
+async def renew_claim(request: Call, work_id: FromPath[str], data: JSONBody[wire.Renew]) -> wire.Claim:
     """Extend the lease from now, by default by the claim's own length."""
     return await request.service.work.renew(request.user, work_id, data)
 
 
 @post("/{work_id:str}/result", status_code=200)
-async def submit_result(request: Call, work_id: FromPath[str], data: wire.Submit) -> wire.Receipt:
+async def submit_result(request: Call, work_id: FromPath[str], data: JSONBody[wire.Submit]) -> wire.Receipt:
     """Finish the work, and with `next` claim more. 422 for a broken contract: the claim stands."""
     return await request.service.work.submit(request.user, work_id, data, request.hangup)
 
 
 @post("/{work_id:str}/fail", status_code=200)
-async def fail_work(request: Call, work_id: FromPath[str], data: wire.Fail) -> wire.Receipt:
+async def fail_work(request: Call, work_id: FromPath[str], data: JSONBody[wire.Fail]) -> wire.Receipt:
     """End the attempt as failed. The work is offered again after a delay, while it has attempts left."""
     return await request.service.work.fail(request.user, work_id, data, request.hangup)
+
+
+@post("/{work_id:str}/answer", status_code=200)
+async def answer_work(request: Call, work_id: FromPath[str], data: JSONBody[wire.GiveAnswer]) -> wire.Receipt:
+    """Answer human work, as the token's owner."""
+    return await request.service.work.answer(request.user, work_id, data)
 
 
 router = Router(
     "/v1/work",
     tags=["work"],
-    route_handlers=[list_work, claim_work, get_work, claim_one, renew_claim, submit_result, fail_work],
+    route_handlers=[
+        list_work,
+        claim_work,
+        get_work,
+        claim_one,
+        renew_claim,
+        submit_result,
+        fail_work,
+        answer_work,
+    ],
 )

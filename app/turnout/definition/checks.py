@@ -8,7 +8,7 @@ from turnout import limits
 from turnout.definition.contracts import schema_faults
 from turnout.definition.documents import Fault
 from turnout.definition.kinds import kind_of, node_outcomes, node_routes, node_templates
-from turnout.definition.models import ERROR_CODES, BaseNode, Definition, Graph
+from turnout.definition.models import ERROR_CODES, BaseNode, Branching, Definition, Graph, MapNode, WorkNode
 from turnout.definition.names import Visible, template_faults
 from turnout.definition.shapes import subject
 from turnout.definition.wording import Path, closest, listing, show, suggest
@@ -90,6 +90,11 @@ def _node_faults(placed: Placed) -> Iterator[Fault]:
                     f"routes to {show(target)}, which does not exist.{suggest(target, placed.graph.nodes)}",
                 )
     yield from _outcome_faults(node)
+    yield from _misplaced_branching(placed)
+    if isinstance(node, WorkNode) and node.throttle and not (node.throttle.concurrency or node.throttle.rate):
+        yield Fault(
+            ("throttle",), 'has a throttle that limits nothing. Give it "concurrency", "rate" or both.'
+        )
     for code in node.on_failure if isinstance(node.on_failure, dict) else ():
         if code not in (codes := (*ERROR_CODES, "default")):
             yield Fault(
@@ -99,6 +104,18 @@ def _node_faults(placed: Placed) -> Iterator[Fault]:
     yield from _schemas(node)
     for field in node_templates(node):
         yield from template_faults(field, Visible(placed.visible, in_body=placed.level > 0))
+
+
+def _misplaced_branching(placed: Placed) -> Iterator[Fault]:
+    node = placed.node
+    holders: list[tuple[Path, Branching]] = (
+        [] if placed.path[-2] == "branches" and not placed.graph else [((), node)]
+    )
+    if isinstance(node, MapNode) and isinstance(node.each, Graph):
+        holders.append((("each",), node.each))
+    for path, holder in holders:
+        for field in sorted(holder.model_fields_set & Branching.model_fields.keys()):
+            yield Fault((*path, field), f'cannot have "{field}", which is for a branch of a parallel node.')
 
 
 def _schemas(owner: Definition | BaseNode) -> Iterator[Fault]:

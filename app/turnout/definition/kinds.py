@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 from turnout.definition import models
+from turnout.definition.branches import branch_faults
 from turnout.definition.documents import Fault
+from turnout.definition.durations import seconds
 from turnout.definition.models import BaseNode, Graph
+from turnout.definition.times import instant
 from turnout.definition.wording import Path, show
 from turnout.values import Json
 
@@ -41,6 +44,8 @@ class Kind:
 def node_templates(node: BaseNode) -> Iterator[TemplateField]:
     """Every field of the node that is evaluated. Those of its inline bodies belong to their own nodes."""
     yield from _given(node, "input")
+    if isinstance(node, models.WorkNode) and node.throttle:
+        yield TemplateField(("throttle", "key"), node.throttle.key)
     yield from kind_of(node).templates(node)
     if node.gives("output"):
         yield TemplateField(("output",), node.output, extra_names=("output",))
@@ -65,7 +70,13 @@ def kind_of(node: BaseNode) -> Kind:
 
 
 def _given(node: BaseNode, *fields: str) -> list[TemplateField]:
-    return [TemplateField((field,), getattr(node, field)) for field in fields if node.gives(field)]
+    """Only `input` and `body` can mean null by it; elsewhere an empty field is one that is not there."""
+    written = [(field, getattr(node, field)) for field in fields if node.gives(field)]
+    return [
+        TemplateField((field,), value)
+        for field, value in written
+        if value is not None or field in ("input", "body")
+    ]
 
 
 def _no_outcomes(node: BaseNode, reason: str) -> Iterator[Fault]:
@@ -118,7 +129,7 @@ def _exit_faults(node: models.ExitNode) -> Iterator[Fault]:
 
 
 def _map_faults(node: models.MapNode) -> Iterator[Fault]:
-    yield from _no_outcomes(node, "the result of a map is a list. Follow it with a condition.")
+    yield from _join_faults(node, len(node.items) if isinstance(node.items, list) else None, "items")
     items = node.items
     if node.gives("items") and not isinstance(items, list) and not (isinstance(items, str) and "{{" in items):
         yield Fault(
@@ -127,13 +138,92 @@ def _map_faults(node: models.MapNode) -> Iterator[Fault]:
         )
 
 
+def _parallel_faults(node: models.ParallelNode) -> Iterator[Fault]:
+    yield from _join_faults(node, len(node.branches), "branches")
+    yield from branch_faults(node)
+
+
+def _join_faults(node: models.FanNode, count: int | None, children: str) -> Iterator[Fault]:
+    if isinstance(node.join, models.Quorum):
+        if count is not None and node.join.quorum > count:
+            yield Fault(
+                ("join", "quorum"), f"needs a quorum of {node.join.quorum}, but has only {count} {children}."
+            )
+        if node_outcomes(node) and set(node_outcomes(node)) - {"met", "not_met"}:
+            yield from _no_outcomes(node, 'the outcomes of a quorum are "met" and "not_met".')
+    elif isinstance(node.join, models.Best):
+        if "{{" not in node.join.best:
+            yield Fault(("join", "best"), 'needs an expression as "best", such as "{{ output.score }}".')
+    else:
+        yield from _no_outcomes(
+            node, f"its result holds that of all its {children}. Follow it with a condition."
+        )
+
+
+def _join_templates(node: models.FanNode) -> Iterator[TemplateField]:
+    if isinstance(node.join, models.Quorum) and node.join.when is not None:
+        yield TemplateField(("join", "when"), node.join.when, ("output",), is_test=True)
+    if isinstance(node.join, models.Best):
+        yield TemplateField(("join", "best"), node.join.best, ("output",))
+
+
+def _branch_templates(node: models.ParallelNode) -> Iterator[TemplateField]:
+    for name, branch in node.branches.items():
+        if branch.when is not None:
+            yield TemplateField(("branches", name, "when"), branch.when, ("parent",), is_test=True)
+        if branch.sends_back is not None:
+            path = ("branches", name, "sends_back", "when")
+            yield TemplateField(path, branch.sends_back.when, ("parent", "output"), is_test=True)
+
+
+def _wait_faults(node: models.WaitNode) -> Iterator[Fault]:
+    if [node.duration, node.until, node.signal].count(None) != 2:
+        yield Fault((), 'needs exactly one of "duration", "until" and "signal".')
+    for field, read in (("duration", seconds), ("until", instant)):
+        written = getattr(node, field)
+        try:
+            if written is not None and "{" not in str(written):
+                read(written)
+        except ValueError as error:
+            yield Fault((field,), f'has a problem in "{field}": {error}.')
+
+
+def _human_faults(node: models.HumanNode) -> Iterator[Fault]:
+    form = node.output_schema if isinstance(node.output_schema, dict) else {}
+    if "object" not in str(form.get("type", "object")):
+        yield Fault(
+            ("output_schema", "type"), 'takes a form as its answer, so "output_schema" must be an object.'
+        )
+    if isinstance(fields := form.get("properties"), dict) and "answers" in fields:
+        yield Fault(
+            ("output_schema", "properties", "answers"), 'cannot ask for "answers", which Turnout fills in.'
+        )
+
+
+def _http_templates(node: models.HttpNode) -> Iterator[TemplateField]:
+    for field in _given(node, "url", "query", "body"):
+        yield field._replace(extra_names=("secrets",))
+    for name, value in node.headers.items():
+        yield TemplateField(("headers", name), value, ("secrets",))
+
+
 _KINDS: dict[type[BaseNode], Kind] = {
     models.AgentNode: Kind(templates=lambda node: _given(node, "prompt")),
     models.ScriptNode: Kind(
-        templates=lambda node: [TemplateField(("env", name), value) for name, value in node.env.items()],
+        templates=lambda node: [
+            TemplateField(("env", name), value, ("secrets",)) for name, value in node.env.items()
+        ],
         faults=_script_faults,
     ),
+    models.HumanNode: Kind(templates=lambda node: _given(node, "prompt"), faults=_human_faults),
     models.TaskNode: Kind(),
+    models.HttpNode: Kind(templates=_http_templates),
+    models.WaitNode: Kind(templates=lambda node: _given(node, "duration", "until"), faults=_wait_faults),
+    models.ParallelNode: Kind(
+        templates=lambda node: [*_branch_templates(node), *_join_templates(node)],
+        bodies=lambda node: [(("branches", name), body) for name, body in node.branches.items()],
+        faults=_parallel_faults,
+    ),
     models.TransformNode: Kind(),
     models.ConditionNode: Kind(
         templates=lambda node: [
@@ -147,7 +237,7 @@ _KINDS: dict[type[BaseNode], Kind] = {
     models.ExitNode: Kind(templates=lambda node: _given(node, "fail"), faults=_exit_faults),
     models.WorkflowNode: Kind(),
     models.MapNode: Kind(
-        templates=lambda node: _given(node, "items"),
+        templates=lambda node: [*_given(node, "items"), *_join_templates(node)],
         bodies=lambda node: [(("each",), node.each)],
         faults=_map_faults,
     ),

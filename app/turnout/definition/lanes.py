@@ -5,7 +5,7 @@ import hashlib
 import msgspec
 from msgspec import Struct
 
-CODE_KINDS = frozenset({"script", "task"})
+CODE_KINDS = frozenset({"script", "task", "http"})
 
 
 class Lane(Struct, frozen=True):

@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Fiel
 
 from turnout import limits
 from turnout.definition.durations import Duration
+from turnout.definition.rates import WrittenRate
 
 
 def _as_text(value: object) -> object:
@@ -28,6 +29,7 @@ WORD = r"^[^\x00]+$"
 PROSE = r"^[^\x00]*$"
 REFERENCE = r"^[a-z0-9][a-z0-9_-]*(@[1-9][0-9]{0,8})?$"
 NODE_BODY, GRAPH_BODY = "<node>", "<graph>"
+NAMED_JOIN, QUORUM_JOIN, BEST_JOIN = "<named>", "<quorum>", "<best>"
 
 _AS_TEXT = BeforeValidator(_as_text)
 _WHOLE = BeforeValidator(_as_whole)
@@ -77,7 +79,28 @@ class Retry(Model):
     max_delay: Duration = 3600
 
 
-class BaseNode(Model):
+class Throttle(Model):
+    key: Annotated[str, Field(min_length=1), _AS_TEXT]
+    concurrency: Annotated[int, Field(ge=1, le=1_000_000), _WHOLE] | None = None
+    rate: WrittenRate | None = None
+
+
+class SendsBack(Model):
+    to: NodeId
+    when: When
+    max: Annotated[int, Field(ge=1, le=1_000), _WHOLE] = 3
+
+
+class Branching(Model):
+    """What a body may say when it is a branch of a parallel node."""
+
+    needs: list[NodeId] = []
+    when: When | None = None
+    optional: bool = False
+    sends_back: SendsBack | None = None
+
+
+class BaseNode(Branching):
     label: Prose | None = None
     input: Any = None
     output: Any = None
@@ -87,16 +110,29 @@ class BaseNode(Model):
     outcomes: Annotated[list[Text], Field(min_length=1)] | None = None
     on_failure: NodeId | dict[str, NodeId] | None = None
     max_visits: Annotated[int, Field(ge=1), _WHOLE] | None = None
+    deadline: Annotated[Duration, Field(gt=0)] | None = None
     position: Position | None = None
 
 
-class WorkNode(BaseNode):
-    """A node that waits for someone to claim it."""
+class QueuedNode(BaseNode):
+    """A node that waits for someone to do it."""
 
     queue: Word = "default"
     priority: Annotated[int, Field(ge=-limits.PRIORITY, le=limits.PRIORITY), _WHOLE] = 0
+
+
+class WorkNode(QueuedNode):
+    """A node that is claimed, in attempts."""
+
     timeout: Annotated[Duration, Field(gt=0)] | None = None
     retry: Retry | None = None
+    throttle: Throttle | None = None
+
+
+class HumanNode(QueuedNode):
+    kind: Literal["human"]
+    prompt: str
+    approvals: Annotated[int, Field(ge=1, le=100), _WHOLE] = 1
 
 
 class AgentContext(Model):
@@ -128,6 +164,24 @@ class TaskNode(WorkNode):
     retry_safe: bool = False
 
 
+class HttpNode(WorkNode):
+    kind: Literal["http"]
+    url: Annotated[str, Field(min_length=1)]
+    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] = "GET"
+    query: dict[str, Any] | str | None = None
+    headers: dict[str, Text] = {}
+    body: Any = None
+    accept: list[Annotated[int, Field(ge=100, le=599), _WHOLE]] = []
+    retry_safe: bool | None = None
+
+
+class WaitNode(BaseNode):
+    kind: Literal["wait"]
+    duration: str | int | float | None = None
+    until: str | None = None
+    signal: NodeId | None = None
+
+
 class TransformNode(BaseNode):
     kind: Literal["transform"]
 
@@ -156,16 +210,63 @@ class WorkflowNode(BaseNode):
     workflow: Annotated[str, Field(pattern=REFERENCE), _AS_TEXT]
 
 
-class MapNode(BaseNode):
+class Quorum(Model):
+    quorum: Annotated[int, Field(ge=1, le=limits.MAP_ITEMS), _WHOLE]
+    when: When | None = None
+
+
+class Best(Model):
+    best: str
+
+
+def _join_shape(join: object) -> str:
+    if isinstance(join, Best) or (isinstance(join, dict) and "best" in join):
+        return BEST_JOIN
+    return QUORUM_JOIN if isinstance(join, Quorum | dict) else NAMED_JOIN
+
+
+Join = Annotated[
+    Annotated[Literal["all", "collect"], Tag(NAMED_JOIN)]
+    | Annotated[Quorum, Tag(QUORUM_JOIN)]
+    | Annotated[Best, Tag(BEST_JOIN)],
+    Discriminator(_join_shape),
+]
+Concurrency = Annotated[int, Field(ge=1, le=limits.MAP_ITEMS), _WHOLE]
+
+
+class FanNode(BaseNode):
+    """A node with several children."""
+
+    join: Join = "all"
+    distinct_workers: bool = False
+
+
+class MapNode(FanNode):
     kind: Literal["map"]
     items: Any = None
     each: "Body"
-    concurrency: Annotated[int, Field(ge=1, le=limits.MAP_ITEMS), _WHOLE] = 10
-    join: Literal["all", "collect"] = "all"
+    concurrency: Concurrency = 10
+
+
+class ParallelNode(FanNode):
+    kind: Literal["parallel"]
+    branches: Annotated[dict[NodeId, "Body"], Field(min_length=1)]
+    concurrency: Concurrency | None = None
 
 
 Node = Annotated[
-    AgentNode | ScriptNode | TaskNode | TransformNode | ConditionNode | ExitNode | WorkflowNode | MapNode,
+    AgentNode
+    | HumanNode
+    | ScriptNode
+    | TaskNode
+    | HttpNode
+    | TransformNode
+    | ConditionNode
+    | WaitNode
+    | WorkflowNode
+    | MapNode
+    | ParallelNode
+    | ExitNode,
     Field(discriminator="kind"),
 ]
 
@@ -179,18 +280,23 @@ class Graph(Model):
         return self.start or next(iter(self.nodes))
 
 
+class InlineGraph(Graph, Branching):
+    pass
+
+
 def _body_shape(body: object) -> str:
     is_graph = isinstance(body, Graph) or (isinstance(body, dict) and "nodes" in body and "kind" not in body)
     return GRAPH_BODY if is_graph else NODE_BODY
 
 
 Body = Annotated[
-    Annotated[Node, Tag(NODE_BODY)] | Annotated[Graph, Tag(GRAPH_BODY)], Discriminator(_body_shape)
+    Annotated[Node, Tag(NODE_BODY)] | Annotated[InlineGraph, Tag(GRAPH_BODY)], Discriminator(_body_shape)
 ]
 
 
 class Limits(Model):
     steps: Annotated[int, Field(ge=1, le=limits.RUN_STEPS), _WHOLE] = 1000
+    deadline: Annotated[Duration, Field(gt=0)] | None = None
 
 
 class Definition(Graph):

@@ -16,6 +16,7 @@ _IN_BODIES = ("parent", "index")
 _KEYS = {"run": ("id", "input", "created_at", "scheduled_for"), "step": ("id", "visit")}
 _ELSEWHERE = {
     "output": 'exists only in the field "output". Another node\'s output is nodes.<id>',
+    "secrets": 'can be read only in a script\'s "env" and in the fields of an http node',
     "parent": "exists only inside an inline body",
     "index": "exists only inside an inline body",
     "item": 'exists only inside each() and where(). In the body of a map, the item is "input"',
@@ -74,6 +75,8 @@ def _messages(source: Json, names: Collection[str], visible: Visible) -> Iterato
     for key in sorted(read):
         if key not in visible.nodes:
             yield f"it reads the node {show(key)}, which does not exist here.{suggest(key, visible.nodes)}"
+    if "secrets" in names and template.keys("secrets") is None:
+        yield "name each secret in full, as in secrets.API_KEY."
     for name, keys in _KEYS.items():
         for key in sorted(template.written_keys(name) - set(keys)):
             yield f"{name} has no key {show(key)}.{suggest(key, keys, 'Its keys are')}"

@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from turnout.definition import models
 from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.expressions import Template
-from turnout.definition.kinds import node_outcomes, node_templates
+from turnout.definition.kinds import kind_of, node_outcomes, node_templates
 from turnout.definition.lanes import Lane
+from turnout.definition.rates import Rate, rate
 
-_DEFAULT_TIMEOUTS = {"script": 600.0}
+_DEFAULT_TIMEOUTS = {"script": 600.0, "http": 600.0}
+_JUST_A_REFERENCE = {"kind", "workflow", "label", "position", *models.Branching.model_fields}
+_FORM = {"type": "object"}
 
 
 @dataclass(slots=True)
@@ -21,7 +24,9 @@ class WorkPolicy:
     retry: models.Retry
     retry_safe: bool
     timeout: float | None
-    lease: float | None
+    lease: float | None = None
+    concurrency: int | None = None
+    rate: Rate | None = None
 
 
 @dataclass(slots=True)
@@ -34,36 +39,43 @@ class Reads:
 
 
 class PlannedNode:
-    def __init__(self, id: str, model: models.Node, graph: "PlannedGraph") -> None:
+    def __init__(self, id: str, model: models.BaseNode, graph: "PlannedGraph") -> None:
         self.id = id
-        self.kind: str = model.kind
+        self.kind: str = model.kind  # type: ignore[attr-defined]
         self.model = model
         self.graph = graph
         self.templates = {".".join(map(str, at.path)): Template(at.source) for at in node_templates(model)}
         self.input_contract = _contract(model.input_schema)
         self.output_contract = _output_contract(model)
-        self.work = _work_policy(model) if isinstance(model, models.WorkNode) else None
-        self.has_brief = self.work is not None and not self.templates.keys() <= {"input", "output"}
-        self.body = self._plan_body()
+        self.work = _work_policy(model) if isinstance(model, models.QueuedNode) else None
+        self.secrets = frozenset().union(*(one.written_keys("secrets") for one in self.templates.values()))
+        # Then the brief holds what the expressions read, and the worker evaluates them.
+        self.worker_evaluates = self.kind == "http" or bool(self.secrets)
+        self.has_brief = self.work is not None and not self.templates.keys() <= {
+            "input",
+            "output",
+            "throttle.key",
+        }
+        self.evaluates_at_end = bool(self.templates.keys() & {"output", "join.when", "join.best"})
+        self.bodies = self._plan_bodies()
         self.reads = Reads()
         self.keeps_output = False
         self.counts_visits = model.max_visits is not None
 
-    def _plan_body(self) -> "PlannedGraph | None":
+    def _plan_bodies(self) -> "dict[str, PlannedGraph]":
+        """By branch. A map's body, or a workflow node's child, is under "each"."""
         plan = self.graph.plan
         if isinstance(self.model, models.WorkflowNode):
-            return plan.children[self.model.workflow].top
-        if not isinstance(self.model, models.MapNode):
-            return None
-        body = self.model.each
-        if isinstance(body, models.WorkflowNode) and body.model_fields_set <= {
-            "kind",
-            "workflow",
-            "label",
-            "position",
-        }:
-            return plan.children[body.workflow].top
-        return PlannedGraph(plan, f"{self.graph.path}/{self.id}", body, enclosing=self)
+            return {"each": plan.children[self.model.workflow].top}
+        bodies = {}
+        for path, body in kind_of(self.model).bodies(self.model):
+            name = str(path[-1])
+            if isinstance(body, models.WorkflowNode) and body.model_fields_set <= _JUST_A_REFERENCE:
+                bodies[name] = plan.children[body.workflow].top
+            else:
+                place = self.id if isinstance(self.model, models.MapNode) else f"{self.id}/{name}"
+                bodies[name] = PlannedGraph(plan, f"{self.graph.path}/{place}", body, enclosing=self)
+        return bodies
 
     def link(self) -> None:
         """Work out what the expressions read, and mark the nodes whose outputs a run must remember."""
@@ -84,12 +96,17 @@ class PlannedGraph:
     """What one run walks: the workflow's own nodes, or an inline body."""
 
     def __init__(
-        self, plan: "Plan", path: str, model: models.Graph | models.Node, enclosing: PlannedNode | None = None
+        self,
+        plan: "Plan",
+        path: str,
+        model: models.Graph | models.BaseNode,
+        enclosing: PlannedNode | None = None,
     ) -> None:
         self.plan = plan
         self.path = path
         self.enclosing = enclosing
         self.lone = not isinstance(model, models.Graph)
+        nodes: Mapping[str, models.BaseNode]
         if isinstance(model, models.Graph):
             self.first, nodes = model.first, model.nodes
         else:
@@ -146,20 +163,31 @@ def _contract(schema: models.Schema | None) -> Contract | None:
     return None if schema is None or schema is True or schema == {} else Contract(schema)
 
 
-def _output_contract(model: models.Node) -> Contract | None:
-    outcomes = node_outcomes(model)
-    return _contract(with_outcomes(model.output_schema, outcomes) if outcomes else model.output_schema)
+def _output_contract(model: models.BaseNode) -> Contract | None:
+    schema, outcomes = model.output_schema, node_outcomes(model)
+    if outcomes:
+        return _contract(with_outcomes(schema, outcomes))
+    if isinstance(model, models.HumanNode) and schema is not False:
+        schema = {**(schema if isinstance(schema, dict) else {}), **_FORM}
+    return _contract(schema)
 
 
-def _work_policy(model: models.AgentNode | models.ScriptNode | models.TaskNode) -> WorkPolicy:
+def _work_policy(model: models.QueuedNode) -> WorkPolicy:
+    kind: str = model.kind  # type: ignore[attr-defined]
+    lane, retry_safe = Lane(kind, model.queue), True
     if isinstance(model, models.AgentNode):
         needs = model.context
-        lane = Lane("agent", model.queue, None, frozenset(needs.tools), frozenset(needs.skills), needs.fresh)
-        retry_safe, lease = True, model.lease
-    else:
-        lane = Lane(model.kind, model.queue, model.name if isinstance(model, models.TaskNode) else None)
-        retry_safe, lease = model.retry_safe, None
-    retry = model.retry or models.Retry()
+        lane = Lane(kind, model.queue, None, frozenset(needs.tools), frozenset(needs.skills), needs.fresh)
+    elif isinstance(model, models.TaskNode):
+        lane, retry_safe = Lane(kind, model.queue, model.name), model.retry_safe
+    elif isinstance(model, models.ScriptNode):
+        retry_safe = model.retry_safe
+    elif isinstance(model, models.HttpNode):
+        retry_safe = model.method in ("GET", "HEAD") if model.retry_safe is None else model.retry_safe
+    if not isinstance(model, models.WorkNode):
+        approvals = model.approvals if isinstance(model, models.HumanNode) else 1
+        return WorkPolicy(lane, lane.identity(), model.priority, approvals, models.Retry(), retry_safe, None)
+    retry, throttle = model.retry or models.Retry(), model.throttle
     return WorkPolicy(
         lane=lane,
         lane_id=lane.identity(),
@@ -167,6 +195,8 @@ def _work_policy(model: models.AgentNode | models.ScriptNode | models.TaskNode) 
         attempts=retry.attempts or (3 if retry_safe else 1),
         retry=retry,
         retry_safe=retry_safe,
-        timeout=model.timeout or _DEFAULT_TIMEOUTS.get(model.kind),
-        lease=lease,
+        timeout=model.timeout or _DEFAULT_TIMEOUTS.get(kind),
+        lease=model.lease if isinstance(model, models.AgentNode) else None,
+        concurrency=throttle.concurrency if throttle else None,
+        rate=rate(throttle.rate) if throttle and throttle.rate else None,
     )

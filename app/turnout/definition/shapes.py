@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from turnout.definition import models
 from turnout.definition.documents import Fault
 from turnout.definition.kinds import MODELS
-from turnout.definition.models import BaseNode, Definition, Graph, Model
+from turnout.definition.models import BaseNode, Definition, Model
 from turnout.definition.wording import Path, closest, listing, path_step, show, suggest
 from turnout.values import Json
 
@@ -28,6 +28,11 @@ _TYPES = {
     "dict_type": "an object",
     "model_type": "an object",
     "model_attributes_type": "an object",
+}
+_TAGGED: dict[str, type[Model]] = {
+    models.GRAPH_BODY: models.InlineGraph,
+    models.QUORUM_JOIN: models.Quorum,
+    models.BEST_JOIN: models.Best,
 }
 _UNQUOTED = ("int_type", "float_type", "bool_type")
 _BOUNDS = {"greater_than": "more than", "greater_than_equal": "at least", "less_than_equal": "at most"}
@@ -90,6 +95,8 @@ def subject(node_path: Path | None) -> str:
         return "the workflow"
     if node_path[-2:-1] == ("nodes",) and node_path[-3:-2] != ("nodes",):
         return f"node {show(node_path[-1])}"
+    if node_path[-2:-1] == ("branches",):
+        return f"branch {show(node_path[-1])} of {subject(node_path[:-2])}"
     return f"the {show(node_path[-1])} of {subject(node_path[:-1])}"
 
 
@@ -114,8 +121,8 @@ def _locate(data: Json, error: ErrorDetails) -> _Place:
     step: Json
     for step in error["loc"]:
         at_model = place.path == place.model_path
-        if step == models.GRAPH_BODY and Graph in expected:
-            place.model, place.model_path, expected = Graph, place.path, []
+        if _TAGGED.get(step) in expected:
+            place.model, place.model_path, expected = _TAGGED[step], place.path, []
         elif (
             not at_model
             and isinstance(data, dict)

@@ -1,6 +1,5 @@
 """Work nodes, from the claim on: the ways in which an attempt ends, and the retries that follow."""
 
-import hashlib
 import hmac
 import zlib
 from typing import Literal
@@ -13,12 +12,13 @@ from turnout.definition.lanes import CODE_KINDS
 from turnout.definition.plan import WorkPolicy
 from turnout.engine import offers
 from turnout.engine.facts import AttemptsOf
-from turnout.engine.scope import add_step, enforce, gather
+from turnout.engine.scope import enforce, output_scope
 from turnout.engine.state import Detail, EndedAttempt, Run, StepError, Work
 from turnout.engine.steps import complete_step, fail_step
+from turnout.engine.timers import earliest
 from turnout.engine.tree import Tree
 from turnout.errors import Conflict, Invalid, Problem
-from turnout.values import Value
+from turnout.values import Value, fingerprint
 from turnout.wire import Failure, Usage
 
 _JITTER = 0.1
@@ -39,10 +39,6 @@ class Report(Struct, gc=False):
     log: str | None = None
 
 
-def fingerprint(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
-
-
 def held_work(run: Run, step: int, token: str) -> Work | None:
     """The run's work, if this token holds it."""
     work = run.work
@@ -60,7 +56,7 @@ def held_work(run: Run, step: int, token: str) -> Work | None:
 def refusal(tree: Tree, run: Run, step: int, token: str, digest: str | None = None) -> Conflict | None:
     """Why a token holds nothing. None if it has already delivered this very report."""
     hashed = fingerprint(token)
-    for attempt in _ended_attempts(tree, run, step):
+    for attempt in ended_attempts(tree, run, step):
         if attempt.token != hashed:
             continue
         if attempt.status == "cancelled":
@@ -97,10 +93,7 @@ def accept(tree: Tree, run: Run, report: Report) -> bool:
         _fail_attempt(tree, run, work, failure, report)
         return True
 
-    scope = {}
-    if "output" in node.templates:
-        scope = gather(tree, run, node, run.cursor.input)
-        add_step(scope, run)
+    scope = output_scope(tree, run, node)
     run.work = None
     complete_step(tree, run, node, report.output, scope, Detail(ended(work, "completed", report)))
     return True
@@ -157,7 +150,7 @@ def _fail_attempt(
         offers.make_ready(tree, run, work)
     else:
         work.state = "delayed"
-        work.due_at = detail.retry_at
+        work.due_at = earliest(detail.retry_at, work.deadline)
 
 
 def _backoff(policy: WorkPolicy, work: Work) -> float:
@@ -168,7 +161,7 @@ def _backoff(policy: WorkPolicy, work: Work) -> float:
     return min(retry.delay * retry.backoff ** min(work.attempt - 1, 100) * jitter, longest)
 
 
-def _ended_attempts(tree: Tree, run: Run, step: int) -> list[EndedAttempt]:
+def ended_attempts(tree: Tree, run: Run, step: int) -> list[EndedAttempt]:
     stored = tree.facts.get(AttemptsOf(run.id, step))
     recent = [e.detail for e in tree.entries if e.detail and e.step == step and e.run_id == run.id]
     return stored + [
@@ -177,4 +170,6 @@ def _ended_attempts(tree: Tree, run: Run, step: int) -> list[EndedAttempt]:
 
 
 def _cancelled() -> Conflict:
-    return Conflict("claim_cancelled", "The run was cancelled, so this claim has ended. Stop working on it.")
+    return Conflict(
+        "claim_cancelled", "The step was cancelled or has passed its deadline. Stop working on it."
+    )

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from turnout.engine.state import EndedAttempt
 from turnout.values import Value
-from turnout.wire import Failure, RunStatus
+from turnout.wire import Failure
 
 T = TypeVar("T")
 
@@ -37,8 +37,8 @@ class AttemptsOf(Need[list[EndedAttempt]], frozen=True):
 
 
 class EndedChild(Struct, gc=False):
-    id: str
-    status: RunStatus
+    id: str | None
+    status: str
     input: str | None
     output: str | None
     error: Failure | None
@@ -61,6 +61,37 @@ class Unsuccessful(Need[list[str]], frozen=True):
 
 class LiveDescendants(Need[bool], frozen=True):
     """They join the tree, nearest first, up to a limit. The answer says whether that was all of them."""
+
+
+class Child(Need[None], frozen=True):
+    """This run, whose parent is in hand, joins the tree."""
+
+
+class NextSignal(Need[int | None], frozen=True):
+    """The seq of the run's oldest unused signal of this name, past `after`."""
+
+    name: str
+    after: int
+
+
+class SignalKey(Need[int | None], frozen=True):
+    """The seq of the signal that was sent with this key."""
+
+    name: str
+    key: str
+
+
+class Waiter(Need[str | None], frozen=True):
+    """The run that has waited longest at this address. It joins the tree."""
+
+    address: str
+
+
+class SeatOf(Need[str | None], frozen=True):
+    """Which of a panel's children this worker has taken."""
+
+    panel: str
+    worker: str
 
 
 class StillStopping(Need[bool], frozen=True):

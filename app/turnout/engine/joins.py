@@ -1,92 +1,130 @@
-"""What a step makes of its children's endings."""
+"""What a step makes of its children's endings: `all`, `collect`, `quorum` and `best`."""
 
-from turnout import limits, values
-from turnout.definition.models import MapNode
+from turnout import limits
+from turnout.definition.models import Best, FanNode, Quorum
 from turnout.definition.plan import PlannedNode
+from turnout.engine.counting import summary
 from turnout.engine.facts import ChildrenOf, EndedChild, ValueAt
-from turnout.engine.scope import build
-from turnout.engine.state import Run
+from turnout.engine.scope import Scope, build, evaluate, holds, preview
+from turnout.engine.state import Fan, Run, StepError
 from turnout.engine.tree import Tree
-from turnout.values import Json, Value
-from turnout.wire import Failure
+from turnout.values import Value, dumps
+
+_UNSUCCESSFUL = ("failed", "cancelled")
 
 
-def tolerates_failure(node: PlannedNode) -> bool:
-    return isinstance(node.model, MapNode) and node.model.join == "collect"
+def result(tree: Tree, run: Run, node: PlannedNode, fan: Fan, scope: Scope) -> Value:
+    join = node.model.join if isinstance(node.model, FanNode) else None
+    as_records = join == "collect" or isinstance(join, Quorum)
+    children = _branches(tree, fan, as_records) if fan.branches else _items(tree, run, as_records)
+    if join is None:
+        return Value(children[0].output or "null")
+    if isinstance(join, Best):
+        return _best(node, children, scope)
 
-
-def waits_for(parent: Run, child: Run) -> bool:
-    cursor = parent.cursor
-    return parent.ended_at is None and cursor.step == child.parent_step and cursor.error is None
-
-
-def count_in(tree: Tree, parent: Run, child: Run) -> None:
-    """Tell a parent that its child has ended."""
-    fan = parent.cursor.fan
-    if fan is None or not waits_for(parent, child):
-        return
-    fan.running -= 1
-    if child.output_seq is not None:
-        fan.completed += 1
-        fan.output_size += len(tree.value(child, child.output_seq).text)
-    else:
-        fan.failed += 1
-        if fan.failure is None and not tolerates_failure(parent.node):
-            fan.failure = _child_failure(parent.node, child)
-    if fan.failure is None and fan.output_size > limits.BUILT_VALUE_BYTES:
-        too_large = values.refuse_size("The children's joined output", limits.BUILT_VALUE_BYTES)
-        fan.failure = Failure(too_large.code, too_large.message)
-    tree.schedule(parent)
-
-
-def result(tree: Tree, run: Run, node: PlannedNode) -> Value:
-    collects = tolerates_failure(node)
-    children = _children(tree, run, with_inputs=collects)
-    parts = [_record(child) if collects else child.output or "null" for child in children]
-    if not isinstance(node.model, MapNode):
-        return Value(parts[0])
-    joined = Value(f"[{','.join(parts)}]")
     # The parts are joined as text. They are parsed only if the whole could be past a limit.
+    parts = [_record(child) if as_records else child.output or "null" for child in children]
+    if fan.branches:
+        text = (
+            "{"
+            + ",".join(f"{dumps(name)}:{part}" for name, part in zip(fan.branches, parts, strict=True))
+            + "}"
+        )
+    else:
+        text = f"[{','.join(parts)}]"
+    if isinstance(join, Quorum):
+        text = f'{{"outcome":"{_vote(node, join, children, scope)}","results":{text}}}'
     deepest = max((part.count("[") + part.count("{") for part in parts), default=0)
-    if deepest >= limits.JSON_DEPTH or len(joined.text.encode()) > limits.BUILT_VALUE_BYTES:
-        return build(joined.data, "The children's joined output")
-    return joined
+    if deepest >= limits.JSON_DEPTH - 1 or len(text.encode()) > limits.BUILT_VALUE_BYTES:
+        return build(Value(text).data, "The children's joined output")
+    return Value(text)
 
 
-def _children(tree: Tree, run: Run, with_inputs: bool) -> list[EndedChild]:
+def _vote(node: PlannedNode, join: Quorum, children: list[EndedChild], scope: Scope) -> str:
+    """A child that failed is not a no: if such children could have made the quorum, nothing is decided."""
+    ayes = sum(
+        join.when is None or holds(node, "join.when", {**scope, "output": Value(child.output).data})
+        for child in children
+        if child.output is not None
+    )
+    if ayes >= join.quorum:
+        return "met"
+    silent = [child for child in children if child.status in _UNSUCCESSFUL]
+    if ayes + len(silent) >= join.quorum:
+        raise _undecided(
+            f"{ayes} of the {join.quorum} needed said yes, and {len(silent)} that failed could have", silent
+        )
+    return "not_met"
+
+
+def _best(node: PlannedNode, children: list[EndedChild], scope: Scope) -> Value:
+    def score(output: Value) -> float:
+        given = evaluate(node, "join.best", {**scope, "output": output.data})
+        if isinstance(given, bool) or not isinstance(given, int | float):
+            raise StepError("expression", f"join.best must give a number, but gave {preview(given)}.")
+        return given
+
+    best = max(
+        (Value(child.output) for child in children if child.output is not None), key=score, default=None
+    )
+    if best is None:
+        raise _undecided(
+            "No child completed, so none is the best", [c for c in children if c.status in _UNSUCCESSFUL]
+        )
+    return best
+
+
+def _undecided(reason: str, failed: list[EndedChild]) -> StepError:
+    if not failed:
+        return StepError("child_failed", f"{reason}.")
+    first = failed[0]
+    cause = first.error.message if first.error else "It was cancelled."
+    return StepError(
+        "child_failed", f"{reason}. The first: {cause}", {"run_id": first.id, "error": summary(first.error)}
+    )
+
+
+def _items(tree: Tree, run: Run, with_inputs: bool) -> list[EndedChild]:
     """Children in hand may have ended since they were stored, so they come before the stored ones."""
     step, facts = run.cursor.step, tree.facts
     in_hand = [
         child for child in tree.runs.values() if child.parent_step == step and child.parent_id == run.id
     ]
-    inputs = {child.id: ValueAt(child.id, child.input_seq) for child in in_hand if with_inputs}
-    outputs = {child.id: ValueAt(child.id, child.output_seq) for child in in_hand if child.output_seq}
     stored = [] if (run.id, step) in tree.items else [ChildrenOf(run.id, step, with_inputs)]
-    facts.require([*stored, *inputs.values(), *outputs.values()])
-
+    texts = _texts(tree, [(child.id, child.input_seq, child.output_seq) for child in in_hand], with_inputs)
     children = dict(facts.get(stored[0])) if stored else {}
-    for child in in_hand:
-        input = facts.get(inputs[child.id]).text if with_inputs else None
-        output = facts.get(outputs[child.id]).text if child.output_seq else None
+    for child, (input, output) in zip(in_hand, texts, strict=True):
         children[child.position or 0] = EndedChild(child.id, child.status, input, output, child.error)
     return [children[position] for position in sorted(children)]
 
 
+def _branches(tree: Tree, fan: Fan, with_inputs: bool) -> list[EndedChild]:
+    branches = fan.branches.values()
+    texts = _texts(
+        tree, [(branch.run_id, branch.input_seq, branch.output_seq) for branch in branches], with_inputs
+    )
+    return [
+        EndedChild(
+            branch.run_id, "cancelled" if branch.cancelled else branch.status, input, output, branch.error
+        )
+        for branch, (input, output) in zip(branches, texts, strict=True)
+    ]
+
+
+def _texts(
+    tree: Tree, children: list[tuple[str | None, int, int | None]], with_inputs: bool
+) -> list[tuple[str | None, ...]]:
+    """The input and the output of each child, given its id and the seq of each."""
+    pairs = [
+        (ValueAt(id, input) if id and with_inputs else None, ValueAt(id, output) if id and output else None)
+        for id, input, output in children
+    ]
+    tree.facts.require([need for pair in pairs for need in pair if need])
+    return [tuple(tree.facts.get(need).text if need else None for need in pair) for pair in pairs]
+
+
 def _record(child: EndedChild) -> str:
     return (
-        f'{{"run_id":"{child.id}","input":{child.input},"status":"{child.status}",'
-        f'"output":{child.output or "null"},"error":{values.dumps(_summary(child.error))}}}'
+        f'{{"run_id":{dumps(child.id)},"input":{child.input or "null"},"status":"{child.status}",'
+        f'"output":{child.output or "null"},"error":{dumps(summary(child.error))}}}'
     )
-
-
-def _child_failure(node: PlannedNode, child: Run) -> Failure:
-    which = (
-        f"Item {child.position}" if isinstance(node.model, MapNode) else f'Workflow "{child.graph.plan.name}"'
-    )
-    what = f"failed at {child.error.node}: {child.error.message}" if child.error else "was cancelled."
-    details = {"run_id": child.id, "index": child.position, "error": _summary(child.error)}
-    return Failure("child_failed", f"{which} {what}", None, details)
-
-
-def _summary(error: Failure | None) -> Json:
-    return {"code": error.code, "message": error.message, "node": error.node} if error else None

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from turnout.definition.plan import PlannedNode
-from turnout.engine import attempts, cancelling, children, flow, offers
+from turnout.engine import attempts, cancelling, children, flow, offers, timers, waits
 from turnout.engine.facts import Need, NotLoaded
 from turnout.engine.scope import Scope, add_step, build, enforce, evaluate, gather
-from turnout.engine.state import Entry, Run, StepError, Work
+from turnout.engine.state import Entry, Run, StepError
 from turnout.engine.steps import end_run, fail_step, route_failure
 from turnout.engine.tree import Tree
 from turnout.wire import Failure
@@ -16,13 +16,17 @@ Handler = Callable[[Tree, Run, PlannedNode, Scope, Entry], None]
 
 HANDLERS: dict[str, Handler] = {
     "agent": offers.begin,
+    "human": offers.begin,
     "script": offers.begin,
     "task": offers.begin,
+    "http": offers.begin,
     "transform": flow.begin,
     "condition": flow.begin,
     "exit": flow.begin,
+    "wait": waits.begin,
     "workflow": children.begin,
     "map": children.begin,
+    "parallel": children.begin,
 }
 
 
@@ -43,7 +47,7 @@ def advance(tree: Tree, spent: Callable[[], bool]) -> list[Need[Any]]:
             if run.cursor.error is not None:
                 route_failure(tree, run, run.cursor.error)
             elif spent():
-                _continue_later(tree, run)
+                timers.sleep(tree, run, tree.facts.now)
             else:
                 _act(tree, run)
         except NotLoaded as missing:
@@ -60,23 +64,32 @@ def wake(tree: Tree, run: Run) -> None:
         return
     if work.state == "stopping":
         cancelling.stop_abandoned(tree, run)
+    elif work.deadline is not None and work.deadline <= work.due_at:
+        cancelling.miss_deadline(tree, run)
     elif work.state == "claimed":
         attempts.expire(tree, run, work)
     elif work.state == "delayed":
         offers.make_ready(tree, run, work)
-    else:
+    elif work.state == "timer":
         tree.schedule(run)
 
 
 def _act(tree: Tree, run: Run) -> None:
     cursor = run.cursor
-    run.work = None
-    if cursor.fan is not None:
-        children.tend(tree, run, cursor.fan)
-    elif cursor.phase == "start":
-        _check_input(tree, run)
-    else:
+    if cursor.run_deadline is not None and cursor.run_deadline <= tree.facts.now:
+        cancelling.miss_deadline(tree, run)
+    elif cursor.phase == "enter":
         _enter(tree, run)
+    elif cursor.fan is not None:
+        children.tend(tree, run, cursor.fan)
+    elif cursor.phase == "wait":
+        waits.tend(tree, run)
+    elif cursor.phase == "work":
+        offers.offer(tree, run, run.node)
+    elif cursor.scheduled_for is not None and cursor.scheduled_for > tree.facts.now:
+        timers.sleep(tree, run, cursor.scheduled_for)
+    else:
+        _check_input(tree, run)
 
 
 def _check_input(tree: Tree, run: Run) -> None:
@@ -101,7 +114,9 @@ def _enter(tree: Tree, run: Run) -> None:
     if node.work is None or node.input_contract is not None:
         tree.value(run, cursor.value)
 
+    run.work = None
     cursor.steps += 1
+    cursor.step_deadline = node.model.deadline and tree.facts.now + node.model.deadline
     cursor.step = tree.root.last_seq + 1
     cursor.input = cursor.value
     started = tree.record(run, "step.started", ref=cursor.value)
@@ -124,21 +139,3 @@ def _count_visit(run: Run, node: PlannedNode) -> None:
     most = node.model.max_visits
     if most is not None and visit > most:
         raise StepError("max_visits", f'Node "{node.id}" has had all {most} of its visits.')
-
-
-def _continue_later(tree: Tree, run: Run) -> None:
-    cursor, graph = run.cursor, run.graph
-    run.work = Work(
-        run.id,
-        run.root_id,
-        graph.plan.version_id,
-        graph.path,
-        cursor.node,
-        cursor.step,
-        cursor.input,
-        "timer",
-        run.priority,
-        0,
-        0,
-        due_at=tree.facts.now,
-    )

@@ -2,14 +2,18 @@
 
 from msgspec import Struct
 
-from turnout.definition.lanes import Capabilities
+from turnout.definition.lanes import CODE_KINDS, Capabilities
 from turnout.definition.models import ScriptNode
 from turnout.definition.plan import PlannedNode, WorkPolicy
 from turnout.engine.facts import BriefOf, Facts, Need, ValueAt
 from turnout.engine.scope import Scope, build, evaluate
 from turnout.engine.state import Entry, Run, Work
+from turnout.engine.timers import deadline_of, earliest
 from turnout.engine.tree import Tree
-from turnout.values import Json, Value
+from turnout.values import Json, Value, fingerprint
+
+_LONGEST_KEY = 200
+_MOMENT_SECONDS = 0.1
 
 
 class Claimant(Struct, frozen=True, gc=False):
@@ -35,6 +39,9 @@ def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry)
         brief = build(_brief(node, scope), "The step's prompt or environment")
         started.brief = brief.text
         tree.facts.known[BriefOf(run.id, started.seq)] = brief
+    if "throttle.key" in node.templates:
+        key = evaluate(node, "throttle.key", scope, as_text=True)
+        run.cursor.throttle = key if len(key) <= _LONGEST_KEY and "\0" not in key else fingerprint(key)
     run.cursor.phase = "work"
     offer(tree, run, node)
 
@@ -55,16 +62,27 @@ def offer(tree: Tree, run: Run, node: PlannedNode) -> None:
         0,
         0,
         policy.lane_id,
+        deadline=deadline_of(cursor),
+        throttle=cursor.throttle,
     )
+    if cursor.panel is not None and node.kind not in CODE_KINDS:
+        run.work.panel, run.work.seat = cursor.panel, cursor.seat
     make_ready(tree, run, run.work)
 
 
-def make_ready(tree: Tree, run: Run, work: Work) -> None:
-    work.state = "ready"
-    work.turn = tree.facts.next_turn()
-    work.due_at = None
+def make_ready(tree: Tree, run: Run, work: Work, *, keep_turn: bool = False) -> None:
+    work.state = "parked" if tree.root.status == "paused" else "ready"
+    if not keep_turn:
+        work.turn = tree.facts.next_turn() + run.cursor.handicap * 1_000_000
+    work.due_at = work.deadline
     tree.changed[run.id] = run
     tree.offered.append(work)
+
+
+def put_off(facts: Facts, work: Work) -> None:
+    """For a moment, at no cost to its attempts."""
+    work.state = "delayed"
+    work.due_at = earliest(facts.now + _MOMENT_SECONDS, work.deadline)
 
 
 def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> None:
@@ -76,7 +94,9 @@ def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> No
     work.claim_key = claimant.key
     work.claimed_at = facts.now
     # A worker stops its own code at the timeout, and knows better than the sweeper what became of it.
-    work.cutoff = facts.now + policy.timeout if policy.timeout and policy.lease else None
+    work.cutoff = earliest(
+        facts.now + policy.timeout if policy.timeout and policy.lease else None, work.deadline
+    )
     renew(facts, work, claimant.lease_seconds or policy.lease)
 
 
@@ -102,6 +122,8 @@ def policy_of(node: PlannedNode) -> WorkPolicy:
 
 
 def _brief(node: PlannedNode, scope: Scope) -> Json:
+    if node.worker_evaluates:
+        return {"scope": {name: value for name, value in scope.items() if name != "input"}}
     if isinstance(node.model, ScriptNode):
         return {"env": {name: evaluate(node, f"env.{name}", scope, as_text=True) for name in node.model.env}}
     return {"prompt": evaluate(node, "prompt", scope, as_text=True)}

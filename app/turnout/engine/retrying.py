@@ -1,13 +1,18 @@
 """Reopening a failed tree at the steps where it stopped."""
 
-from turnout.engine import offers
+from turnout.definition.models import ParallelNode
+from turnout.engine import timers
 from turnout.engine.facts import StillStopping
-from turnout.engine.state import Detail, Run
+from turnout.engine.state import Detail, Fan, Run
 from turnout.engine.tree import Tree
 from turnout.errors import Conflict
 
 
-def retry(tree: Tree, run: Run, by: str, step_limit: int | None = None) -> None:
+def retry(
+    tree: Tree, run: Run, by: str, step_limit: int | None = None, deadline: float | None = None
+) -> None:
+    """`deadline` counts from the run's start, as the workflow's own does."""
+    cursor = run.cursor
     if run.parent_id is not None:
         raise Conflict(
             "not_a_root", f"Only a root run can be retried. Retry {run.root_id}, which resumes this one."
@@ -16,13 +21,17 @@ def retry(tree: Tree, run: Run, by: str, step_limit: int | None = None) -> None:
         raise Conflict("not_failed", f"Only a failed run can be retried, and this one is {run.status}.")
     if tree.facts.get(StillStopping(run.id)):
         raise Conflict("still_stopping", "The run's children are still being stopped. Try again in a moment.")
-    run.cursor.step_limit = max(run.cursor.step_limit, step_limit or 0)
+    cursor.step_limit = max(cursor.step_limit, step_limit or 0)
+    if deadline is not None and cursor.run_deadline is not None:
+        cursor.run_deadline = max(
+            cursor.run_deadline, max(run.created_at, cursor.scheduled_for or 0) + deadline
+        )
     reopen(tree, run, by)
 
 
 def reopen(tree: Tree, run: Run, by: str | None = None) -> None:
     """Work keeps its step, and so its id. A step that failed on entry is entered again, at no cost."""
-    cursor = run.cursor
+    cursor, node, now = run.cursor, run.node, tree.facts.now
     run.status = "running"
     run.error = run.ended_at = None
     if cursor.phase == "enter" and cursor.step:
@@ -30,11 +39,29 @@ def reopen(tree: Tree, run: Run, by: str | None = None) -> None:
         cursor.steps -= 1
         if cursor.node in cursor.visits:
             cursor.visits[cursor.node] -= 1
+    cursor.step_deadline = now + node.model.deadline if cursor.step and node.model.deadline else None
+    cursor.answers = []
+    if run.parent_id is not None:
+        timers.start_run_clock(run, now)
     tree.record(run, "run.retried", Detail(by=by))
-    if cursor.phase == "work":
-        offers.offer(tree, run, run.node)
-        return
     if fan := cursor.fan:
-        fan.running = fan.failed = fan.resume_from = 0
+        fan.running = fan.failed = 0
         fan.failure = None
+        if isinstance(node.model, ParallelNode):
+            _reopen_branches(node.model, fan)
+        else:
+            fan.resume_from = 0
     tree.schedule(run)
+
+
+def _reopen_branches(model: ParallelNode, fan: Fan) -> None:
+    """An optional branch stays failed once another has gone on without it."""
+    begun = (name for name, branch in fan.branches.items() if branch.run_id or branch.status == "skipped")
+    relied_on = {needed for name in begun for needed in model.branches[name].needs}
+    for name, branch in fan.branches.items():
+        if branch.status == "failed" and name in relied_on:
+            fan.failed += 1
+        elif branch.status in ("failed", "running"):
+            branch.status = "resuming" if branch.run_id else "pending"
+        elif branch.status == "judging":
+            branch.sent_back = 0

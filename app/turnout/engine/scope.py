@@ -20,15 +20,13 @@ def gather(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
     reads = node.reads
     if not reads.names:
         return {}
-    chain = [run]
-    while chain[-1].graph.enclosing is not None and (parent_id := chain[-1].parent_id):
-        chain.append(tree.runs[parent_id])
+    chain = enclosing(tree, run)
     outer = chain[-1]
 
     named = {}
     if "input" in reads.names:
         named["input"] = ValueAt(run.id, input_seq)
-    if "parent" in reads.names:
+    if "parent" in reads.names and len(chain) > 1:
         named["parent"] = ValueAt(chain[1].id, chain[1].cursor.input)
     run_input = [ValueAt(outer.id, outer.input_seq)] if reads.run_input else []
     outputs = {
@@ -46,9 +44,26 @@ def gather(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
         scope["run"] = {
             "id": outer.id,
             "input": facts.get(run_input[0]).data if run_input else None,
-            "created_at": datetime.fromtimestamp(outer.created_at, UTC).isoformat(),
-            "scheduled_for": None,
+            "created_at": _written(outer.created_at),
+            "scheduled_for": _written(outer.cursor.scheduled_for),
         }
+    return scope
+
+
+def enclosing(tree: Tree, run: Run) -> list[Run]:
+    """The run, and those that it is an inline body of, nearest first."""
+    chain = [run]
+    while chain[-1].graph.enclosing is not None and (parent_id := chain[-1].parent_id):
+        chain.append(tree.runs[parent_id])
+    return chain
+
+
+def output_scope(tree: Tree, run: Run, node: PlannedNode) -> Scope:
+    """For the expressions that are evaluated when the step ends, if it has any."""
+    if not node.evaluates_at_end:
+        return {}
+    scope = gather(tree, run, node, run.cursor.input)
+    add_step(scope, run)
     return scope
 
 
@@ -93,3 +108,7 @@ def enforce(contract: Contract | None, value: Value, what: str) -> None:
 def preview(data: Json) -> str:
     text = values.dumps(data)
     return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def _written(time: float | None) -> str | None:
+    return None if time is None else datetime.fromtimestamp(time, UTC).isoformat()

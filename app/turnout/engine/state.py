@@ -7,8 +7,35 @@ from msgspec import Struct
 from turnout.definition.plan import PlannedGraph, PlannedNode
 from turnout.wire import Failure, Progress, RunStatus, Usage
 
-Phase = Literal["start", "enter", "work", "children"]
-WorkState = Literal["ready", "claimed", "delayed", "timer", "stopping"]
+Phase = Literal["start", "enter", "work", "wait", "children"]
+WorkState = Literal["ready", "claimed", "delayed", "throttled", "parked", "timer", "stopping"]
+
+
+class Branch(Struct, omit_defaults=True):
+    """One branch of a parallel step, and its latest child."""
+
+    status: Literal["pending", "running", "resuming", "judging", "completed", "skipped", "failed"] = "pending"
+    run_id: str | None = None
+    input_seq: int = 0
+    output_seq: int | None = None
+    error: Failure | None = None
+    cancelled: bool = False
+    sent_back: int = 0
+    feedback: tuple[str, int] | None = None  # the run and seq of the output that sent work back here
+
+
+class Answer(Struct):
+    by: str
+    at: float
+    seq: int
+    digest: str
+
+
+class Signal(Struct):
+    run_id: str
+    name: str
+    key: str
+    seq: int
 
 
 class Fan(Struct, omit_defaults=True):
@@ -22,6 +49,8 @@ class Fan(Struct, omit_defaults=True):
     output_size: int = 0
     failure: Failure | None = None
     resume_from: int | None = None  # after a retry: the position from which ended children may need reopening
+    widest: int = 0  # the most live children that it has had, beyond its fair share
+    branches: dict[str, Branch] = {}
 
     def progress(self) -> Progress:
         return Progress(self.total, self.running, self.completed, self.failed)
@@ -41,6 +70,16 @@ class Cursor(Struct, omit_defaults=True):
     fan: Fan | None = None
     error: Failure | None = None  # the step has failed, and that is yet to be routed
     step_limit: int = 0  # on a root, raised by a retry
+    until: float | None = None
+    step_deadline: float | None = None
+    run_deadline: float | None = None
+    scheduled_for: float | None = None
+    throttle: str | None = None
+    answers: list[Answer] = []
+    branch: str | None = None
+    handicap: int = 0  # seconds by which this run's work queues behind other work
+    panel: str | None = None  # the step above that wants distinct workers, and which of its children this is
+    seat: str | None = None
 
 
 class Work(Struct, omit_defaults=True, gc=False):
@@ -67,6 +106,11 @@ class Work(Struct, omit_defaults=True, gc=False):
     lease_until: float | None = None
     cutoff: float | None = None
     last_error: str | None = None
+    deadline: float | None = None
+    throttle: str | None = None
+    panel: str | None = None
+    seat: str | None = None
+    awaits: str | None = None
 
     @property
     def id(self) -> str:
@@ -129,6 +173,8 @@ class Detail(Struct, omit_defaults=True):
     retry_at: float | None = None
     children: Progress | None = None
     by: str | None = None
+    to: str | None = None
+    signal: str | None = None
 
 
 class Entry(Struct, omit_defaults=True, gc=False):

@@ -4,7 +4,7 @@ import msgspec
 
 from turnout import values
 from turnout.definition.plan import PlannedGraph, PlannedNode
-from turnout.engine import joins
+from turnout.engine import counting, timers
 from turnout.engine.facts import Facts
 from turnout.engine.scope import Scope, build, enforce, evaluate
 from turnout.engine.state import NO_ORIGIN, Cursor, Detail, Origin, Run, StepError
@@ -14,10 +14,18 @@ from turnout.wire import Failure, RunStatus
 
 
 def start_root(
-    facts: Facts, id: str, graph: PlannedGraph, input: Value, priority: int = 0, origin: Origin = NO_ORIGIN
+    facts: Facts,
+    id: str,
+    graph: PlannedGraph,
+    input: Value,
+    priority: int = 0,
+    origin: Origin = NO_ORIGIN,
+    start_at: float | None = None,
 ) -> Tree:
     """The caller has checked the input against the workflow's contract."""
-    run = Run(id, id, graph, Cursor(graph.first, 0), "running", priority, 0, facts.now, origin=origin)
+    cursor = Cursor(graph.first, 0, "enter" if start_at is None else "start", scheduled_for=start_at)
+    run = Run(id, id, graph, cursor, "running", priority, 0, facts.now, origin=origin)
+    timers.start_run_clock(run, max(facts.now, start_at or 0))
     tree = Tree(facts, run)
     open_run(tree, run, input)
     return tree
@@ -104,7 +112,7 @@ def end_run(
     run.cursor.error = None
     tree.record(run, f"run.{status}", Detail(error=error, by=by) if error or by else None)
     if run.parent_id is not None:
-        joins.count_in(tree, tree.runs[run.parent_id], run)
+        counting.count_in(tree, tree.runs[run.parent_id], run)
 
 
 def _move(tree: Tree, run: Run, node: str, value: int) -> None:
@@ -113,7 +121,9 @@ def _move(tree: Tree, run: Run, node: str, value: int) -> None:
     cursor.value = value
     cursor.phase = "enter"
     cursor.step = cursor.input = 0
-    cursor.fan = cursor.error = None
+    cursor.fan = cursor.error = cursor.until = cursor.step_deadline = cursor.throttle = None
+    if cursor.answers:
+        cursor.answers = []
     tree.schedule(run)
 
 

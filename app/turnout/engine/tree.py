@@ -2,25 +2,12 @@
 
 from turnout import values
 from turnout.engine.facts import Facts, ValueAt
-from turnout.engine.state import Detail, Entry, Run, Work
+from turnout.engine.state import Detail, Entry, Run, Signal, Work
 from turnout.values import Value
 
 
 class Tree:
     """Every run in hand has its ancestors in hand too."""
-
-    __slots__ = (
-        "agenda",
-        "changed",
-        "entries",
-        "facts",
-        "items",
-        "offered",
-        "revoked",
-        "root",
-        "runs",
-        "stopping",
-    )
 
     def __init__(self, facts: Facts, root: Run) -> None:
         self.facts = facts
@@ -33,6 +20,10 @@ class Tree:
         self.offered: list[Work] = []
         self.stopping: list[str] = []  # runs with more live descendants than were in hand to cancel
         self.revoked = False  # whether a live claim was taken from its holder
+        self.pause_changed = False
+        self.signals: list[Signal] = []
+        self.signals_used: dict[tuple[str, str], int] = {}  # the newest seq used, by run and name
+        self.seats: dict[tuple[str, str], str] = {}  # by panel and worker
 
     def schedule(self, run: Run) -> None:
         self.agenda[run.id] = self.changed[run.id] = run

@@ -8,6 +8,7 @@ from turnout.service.diffs import Diffs
 from turnout.service.drafts import Drafts
 from turnout.service.exports import Exports
 from turnout.service.history import History
+from turnout.service.queues import Queues
 from turnout.service.runs import Runs
 from turnout.service.sweeper import Sweeper
 from turnout.service.tokens import Tokens
@@ -30,6 +31,7 @@ class Service:
         self.history = History(store, self.polls)
         self.runs = Runs(store, self.workflows, self.polls)
         self.work = AgentWork(store, self.history, self.polls)
+        self.queues = Queues(store)
         self.sweeper = Sweeper(store)
 
 

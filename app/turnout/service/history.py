@@ -117,6 +117,8 @@ def _event(row: tuple[Any, ...], graph: PlannedGraph) -> wire.Event:
         "error": detail.error,
         "retry_at": detail.retry_at and moment(detail.retry_at),
         "by": detail.by,
+        "to": detail.to,
+        "signal": detail.signal,
     }
     data = {key: value for key, value in data.items() if value is not None}
     return wire.Event(seq, type, run_id, step and step_id(run_id, step), node, at, data)
@@ -152,7 +154,9 @@ def _steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
             )
         if (step := steps.get(number)) is None:
             continue
-        if detail.attempt is not None:
+        if type == "step.answered":
+            step.answers.append(wire.Answer(detail.by or "", at, raw(value)))
+        elif detail.attempt is not None:
             step.attempts.append(_attempt(detail.attempt, detail, at))
         step.children = detail.children or step.children
         if type in _STEP_ENDINGS:

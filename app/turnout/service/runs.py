@@ -1,7 +1,7 @@
 """Starting, finding, waiting for, cancelling and retrying runs."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -9,24 +9,22 @@ from msgspec import Struct
 
 from turnout import values, wire
 from turnout.definition.lanes import Capabilities
-from turnout.engine import cancelling, retrying
 from turnout.engine.state import Run, Work
-from turnout.engine.tree import Tree
-from turnout.errors import Forbidden, Invalid
+from turnout.errors import Invalid
 from turnout.service import ids, views
-from turnout.service.access import Caller, has, require
+from turnout.service.access import Caller, require
+from turnout.service.controls import Controls
 from turnout.service.paging import page
 from turnout.service.starting import Start, prepare
 from turnout.service.waiting import Hangup, LongPolls
 from turnout.service.workflows import Workflows
 from turnout.store import notifications as topics
-from turnout.store.batch import Batch, no_such_run
-from turnout.store.commands import Command
+from turnout.store.batch import no_such_run
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
 from turnout.store.rows import read_runs
 
-_WORKERS_KNOWN_SECONDS = 1
+_TAKERS_KNOWN_SECONDS = 0.1
 
 
 class RunFilter(Struct, frozen=True):
@@ -39,42 +37,14 @@ class RunFilter(Struct, frozen=True):
     ids: Sequence[str] = ()
 
 
-class _Control(Command[None]):
-    """It may reach far into the tree, so it shares its transaction with nothing."""
-
-    alone = True
-
-    def __init__(self, caller: Caller, run_id: str, verb: str, act: Callable[[Tree, Run], None]) -> None:
-        require(caller, f"{verb} a run", "app", "agent")
-        self.run_id = self._id = ids.run_id(run_id)
-        self._caller, self._verb, self._act = caller, verb, act
-        self._reached: int | None = None
-
-    def apply(self, batch: Batch) -> None:
-        tree, run = batch.find(self._id)
-        if not has(self._caller, "app") and tree.root.origin.started_by != self._caller.id:
-            raise Forbidden("forbidden", f"An agent's token may {self._verb} only the runs that it started.")
-        if (
-            self.in_doubt
-            and self._reached is not None
-            and tree.root.last_seq >= self._reached
-            and self._took(run)
-        ):
-            return
-        self._act(tree, run)
-        self._reached = tree.root.last_seq
-
-    def _took(self, run: Run) -> bool:
-        return run.status == "cancelled" if self._verb == "cancel" else True
-
-
 class Runs:
     def __init__(self, store: Store, workflows: Workflows, polls: LongPolls) -> None:
         self._store = store
         self._workflows = workflows
         self._polls = polls
-        self._workers: list[Capabilities] = []
-        self._workers_stale_at = 0.0
+        self.controls = Controls(store)
+        self._takers = views.Takers((), frozenset())
+        self._takers_stale_at = 0.0
 
     async def start(
         self, caller: Caller, requests: Sequence[wire.StartRun], *, batch: bool = False
@@ -99,11 +69,11 @@ class Runs:
         read = (
             {run.id: run for run in await self._read("get_runs", ids=to_read, values=True)} if to_read else {}
         )
-        workers = await self._live_workers()
+        takers = await self._current_takers()
         return [
             read[run]
             if isinstance(run, str)
-            else read.get(run.id) or views.run_view(run, new.input.text, None, workers)
+            else read.get(run.id) or views.run_view(run, new.input.text, None, takers)
             for run, new in zip(started, prepared, strict=True)
         ]
 
@@ -143,18 +113,23 @@ class Runs:
         return page(runs, limit, lambda run: run.id)
 
     async def cancel(self, caller: Caller, id: str) -> wire.Run:
-        await self._store.commit(
-            _Control(caller, id, "cancel", lambda tree, run: cancelling.cancel(tree, run, caller.owner))
-        )
+        await self.controls.cancel(caller, id)
         return await self.get(id)
 
     async def retry(self, caller: Caller, id: str, request: wire.RetryRun) -> wire.Run:
-        steps = request.limits.steps if request.limits else None
-        if steps is not None:
-            require(caller, "raise a run's limits", "app")
-        await self._store.commit(
-            _Control(caller, id, "retry", lambda tree, run: retrying.retry(tree, run, caller.owner, steps))
-        )
+        await self.controls.retry(caller, id, request)
+        return await self.get(id)
+
+    async def pause(self, caller: Caller, id: str) -> wire.Run:
+        await self.controls.pause(caller, id)
+        return await self.get(id)
+
+    async def resume(self, caller: Caller, id: str) -> wire.Run:
+        await self.controls.resume(caller, id)
+        return await self.get(id)
+
+    async def signal(self, caller: Caller, id: str, name: str, request: wire.SendSignal) -> wire.Run:
+        await self.controls.signal(caller, id, name, request)
         return await self.get(id)
 
     async def _read(self, query: str, **arguments: Any) -> list[wire.Run]:
@@ -164,8 +139,8 @@ class Runs:
             return [(run, row[-2], row[-1]) for run, row in zip(runs, rows, strict=True)]
 
         found = await self._store.using(read)
-        workers = await self._live_workers()
-        return [views.run_view(run, input, output, workers) for run, input, output in found]
+        takers = await self._current_takers()
+        return [views.run_view(run, input, output, takers) for run, input, output in found]
 
     async def _explain_children(self, run: wire.Run, waiting: wire.Waiting) -> None:
         async def read(connection: Connection) -> None:
@@ -173,19 +148,19 @@ class Runs:
                 Work(*row) for row in await fetch(connection, "some_open_work", root=run.root_id, run=run.id)
             ]
             for one, node in zip(work, await self._store.plans.nodes_of(connection, work), strict=True):
-                below = views.waiting_for_work(one, node, self._workers)
+                below = views.waiting_for_work(one, node, self._takers)
                 waiting.message += f' At "{below.node}": {below.message}'
 
         await self._store.using(read)
 
-    async def _live_workers(self) -> Sequence[Capabilities]:
-        if time.monotonic() > self._workers_stale_at:
-            rows = await self._store.fetch("live_workers")
-            self._workers = [
-                msgspec.json.decode(text, type=Capabilities) for text in {text for (text,) in rows}
-            ]
-            self._workers_stale_at = time.monotonic() + (_WORKERS_KNOWN_SECONDS if rows else 0)
-        return self._workers
+    async def _current_takers(self) -> views.Takers:
+        if time.monotonic() > self._takers_stale_at:
+            [(workers, paused)] = await self._store.fetch("takers")
+            self._takers = views.Takers(
+                [msgspec.json.decode(one, type=Capabilities) for one in workers], frozenset(paused)
+            )
+            self._takers_stale_at = time.monotonic() + _TAKERS_KNOWN_SECONDS
+        return self._takers
 
 
 def _labels(filters: Sequence[str]) -> str | None:

@@ -7,13 +7,12 @@ from msgspec import Struct
 
 from turnout import values, wire
 from turnout.definition.plan import Plan
-from turnout.engine.attempts import fingerprint
 from turnout.engine.state import Origin, Run
 from turnout.engine.steps import start_root
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.store.batch import Batch, new_id
 from turnout.store.commands import Command, StartKey
-from turnout.values import Value
+from turnout.values import Value, fingerprint
 
 canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -24,6 +23,7 @@ class NewRun(Struct, gc=False):
     input: Value
     priority: int
     origin: Origin
+    start_at: float | None = None
 
 
 def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: str = "$") -> NewRun:
@@ -35,13 +35,21 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         placed = [Problem(p.message, where + p.path[1:] if where else p.path) for p in problems]
         raise Invalid("contract", f'The input breaks the contract of workflow "{plan.name}".', placed)
     labels = values.dumps(request.labels) if request.labels else None
+    start_at = max(request.start_at.timestamp(), 0) if request.start_at else None
     request_hash = None
     if request.key is not None:
         request_hash = fingerprint(
-            canonical([request.input, request.version, request.priority, request.labels]).decode()
+            canonical(
+                [request.input, request.version, request.priority, request.labels, request.start_at]
+            ).decode()
         )
     return NewRun(
-        new_id(), plan, input, request.priority, Origin(request.key, request_hash, started_by, labels)
+        new_id(),
+        plan,
+        input,
+        request.priority,
+        Origin(request.key, request_hash, started_by, labels),
+        start_at,
     )
 
 
@@ -72,6 +80,8 @@ class Start(Command[list[Run | str]]):
         return [earlier.get(run.id) or self._start(batch, run) for run in self._runs]
 
     def _start(self, batch: Batch, run: NewRun) -> Run:
-        tree = start_root(batch.facts, run.id, run.plan.top, run.input, run.priority, run.origin)
+        tree = start_root(
+            batch.facts, run.id, run.plan.top, run.input, run.priority, run.origin, run.start_at
+        )
         batch.add(tree)
         return tree.root

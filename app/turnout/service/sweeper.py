@@ -35,6 +35,11 @@ class Wake(Command[None]):
         machine.wake(*batch.find(self._id))
 
 
+class _Revisit(Command[None]):
+    def __init__(self, throttles: list[str]) -> None:
+        self.throttles = throttles
+
+
 class Sweeper:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -60,19 +65,25 @@ class Sweeper:
 
     async def sweep(self) -> float:
         """One pass. Gives the seconds until the next thing is due."""
-        due, pause = await self._store.using(self._survey, by_key=True)
+        due, throttles, pause = await self._store.using(self._survey, by_key=True)
         await asyncio.gather(*(self._wake(run_id, root_id) for run_id, root_id in due))
+        if throttles:
+            await self._store.commit(_Revisit(throttles))
         if time.monotonic() - self._jobs_checked > SWEEP_SECONDS * 0.9:
             await self._store.using(_replace_lost_jobs, by_key=True)
             self._jobs_checked = time.monotonic()
-        return 0 if due else min([pause, *(until - time.monotonic() for until in self._skipped.values())])
+        return (
+            0
+            if due or throttles
+            else min([pause, *(until - time.monotonic() for until in self._skipped.values())])
+        )
 
-    async def _survey(self, connection: Connection) -> tuple[list[list[str]], float]:
+    async def _survey(self, connection: Connection) -> tuple[list[list[str]], list[str], float]:
         asked = time.monotonic()
         if asked - self._last_heard > _OUT_OF_TOUCH_SECONDS:
             self._in_touch_since = None
         self._skipped = {id: until for id, until in self._skipped.items() if until > asked}
-        [(now, due, next_due)] = await fetch(
+        [(now, due, throttles, next_due)] = await fetch(
             connection,
             "survey",
             in_touch_since=self._in_touch_since,
@@ -83,9 +94,9 @@ class Sweeper:
         self._last_heard = time.monotonic()
         if self._last_heard - asked > _OUT_OF_TOUCH_SECONDS:
             self._in_touch_since = None
-            return [], 0
+            return [], [], 0
         self._in_touch_since = self._in_touch_since or now
-        return due, SWEEP_SECONDS if next_due is None else next_due - now
+        return due, throttles, SWEEP_SECONDS if next_due is None else next_due - now
 
     async def _wake(self, run_id: str, root_id: str) -> None:
         try:

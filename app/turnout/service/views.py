@@ -2,20 +2,34 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from turnout import wire
+from turnout.definition.kinds import node_outcomes
 from turnout.definition.lanes import CODE_KINDS, Capabilities, Lane
 from turnout.definition.models import AgentNode
 from turnout.definition.plan import PlannedNode
 from turnout.engine.offers import Assignment, policy_of
 from turnout.engine.state import Run, Work, step_id
 
-WORK_STATES: dict[wire.WorkStatus, str] = {"available": "ready", "claimed": "claimed", "delayed": "delayed"}
+WORK_STATES: dict[wire.WorkStatus, str] = {
+    "available": "ready",
+    "claimed": "claimed",
+    "delayed": "delayed",
+    "throttled": "throttled",
+    "paused": "parked",
+}
 _WORK_STATUSES = {state: status for status, state in WORK_STATES.items()}
 _NO_CONTEXT = wire.Context()
+
+
+class Takers(NamedTuple):
+    """What it takes to say why work has not been taken."""
+
+    workers: Sequence[Capabilities]
+    paused_queues: frozenset[str]
 
 
 def moment(seconds: float) -> datetime:
@@ -26,7 +40,7 @@ def raw(text: str | None) -> msgspec.Raw | None:
     return None if text is None else msgspec.Raw(text)
 
 
-def run_view(run: Run, input: str | None, output: str | None, workers: Sequence[Capabilities]) -> wire.Run:
+def run_view(run: Run, input: str | None, output: str | None, takers: Takers) -> wire.Run:
     plan, origin = run.graph.plan, run.origin
     return wire.Run(
         run.id,
@@ -40,11 +54,12 @@ def run_view(run: Run, input: str | None, output: str | None, workers: Sequence[
         run.root_id,
         origin.key,
         msgspec.json.decode(origin.labels) if origin.labels else {},
-        None if run.ended_at else _waiting(run, workers),
+        None if run.ended_at else _waiting(run, takers),
         moment(run.created_at),
         moment(run.ended_at) if run.ended_at else None,
         step_id(run.parent_id, run.parent_step) if run.parent_id and run.parent_step else None,
         run.position,
+        run.cursor.branch,
     )
 
 
@@ -58,7 +73,7 @@ def claim_view(assignment: Assignment) -> wire.Claim:
     return wire.Claim(*_work_fields(assignment) + lease)
 
 
-def waiting_for_work(work: Work, node: PlannedNode, workers: Sequence[Capabilities]) -> wire.Waiting:
+def waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Waiting:
     policy = policy_of(node)
     until = moment(work.due_at) if work.due_at else None
     if work.state == "claimed":
@@ -67,15 +82,40 @@ def waiting_for_work(work: Work, node: PlannedNode, workers: Sequence[Capabiliti
     if work.state == "delayed":
         message = f"Attempt {work.attempt + 1} of {policy.attempts} is scheduled, after: {work.last_error}"
         return wire.Waiting("retry", node.id, message, work.id, until)
-    return wire.Waiting("available", node.id, _why_untaken(policy.lane, workers), work.id)
+    if work.state == "throttled":
+        return wire.Waiting(
+            "throttle", node.id, f'The throttle "{work.throttle}" is at its limit.', work.id, until
+        )
+    if work.state == "parked" or policy.lane.queue in takers.paused_queues:
+        what = "The run" if work.state == "parked" else f'The queue "{policy.lane.queue}"'
+        return wire.Waiting("paused", node.id, f"{what} is paused.", work.id, until)
+    if node.kind == "human":
+        message = (
+            f"It has {work.attempt} of {policy.attempts} approvals."
+            if policy.attempts > 1
+            else "It needs an answer."
+        )
+        return wire.Waiting(
+            "human", node.id, f"{message} A person gives one with `turnout work answer`.", work.id, until
+        )
+    why = _why_untaken(policy.lane, takers) + (
+        " It must go to a worker that has had none of its siblings." if work.panel else ""
+    )
+    return wire.Waiting("available", node.id, why, work.id, until)
 
 
-def _waiting(run: Run, workers: Sequence[Capabilities]) -> wire.Waiting:
+def _waiting(run: Run, takers: Takers) -> wire.Waiting:
     work, fan, node = run.work, run.cursor.fan, run.cursor.node
     if work is not None and work.state in _WORK_STATUSES:
-        return waiting_for_work(work, run.node, workers)
+        return waiting_for_work(work, run.node, takers)
     if work is not None and work.state == "stopping":
         return wire.Waiting("engine", node, "It is being cancelled.")
+    if work is not None and work.awaits is not None:
+        message = f'It waits for the signal "{work.awaits.partition("/")[2]}".'
+        return wire.Waiting("signal", node, message, until=moment(work.deadline) if work.deadline else None)
+    if (until := run.cursor.scheduled_for if run.cursor.phase == "start" else run.cursor.until) is not None:
+        verb = "starts at" if run.cursor.phase == "start" else "sleeps until"
+        return wire.Waiting("timer", node, f"It {verb} {moment(until):%F %T} UTC.", until=moment(until))
     if fan is not None:
         message = f"{fan.completed + fan.failed:,} of {fan.total:,} children have ended."
         return wire.Waiting(
@@ -84,15 +124,15 @@ def _waiting(run: Run, workers: Sequence[Capabilities]) -> wire.Waiting:
     return wire.Waiting("engine", node, "The engine is working through its steps.")
 
 
-def _why_untaken(lane: Lane, workers: Sequence[Capabilities]) -> str:
+def _why_untaken(lane: Lane, takers: Takers) -> str:
     if lane.kind not in CODE_KINDS:
         needs = Capabilities(frozenset([lane.kind])).lacks(lane)
         return f'No agent has claimed it from the queue "{lane.queue}".' + (
             f" It needs {', '.join(needs)}." if needs else ""
         )
-    if not workers:
+    if not takers.workers:
         return "No worker is running. Start one with `turnout worker`."
-    lacking = min((worker.lacks(lane) for worker in workers), key=len)
+    lacking = min((worker.lacks(lane) for worker in takers.workers), key=len)
     if not lacking:
         return "It is next in line for a worker with a free slot."
     options = ("" if lane.queue == "default" else f" --queue {lane.queue}") + (
@@ -116,7 +156,7 @@ def _work_fields(assignment: Assignment) -> tuple[Any, ...]:
         node.kind,
         policy.lane.queue,
         _WORK_STATUSES[work.state],
-        brief.data.get("prompt") if brief else None,
+        brief.data.get("prompt") if brief and not node.worker_evaluates else None,
         msgspec.Raw(assignment.input.text),
         context,
         node.output_contract.schema if node.output_contract else {},
@@ -124,4 +164,7 @@ def _work_fields(assignment: Assignment) -> tuple[Any, ...]:
         policy.attempts,
         work.worker,
         work.last_error,
+        node.model.label,
+        node_outcomes(node.model),
+        moment(work.deadline) if work.deadline else None,
     )

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from typing import TypeVar
 
 from msgspec import Struct
 
 from turnout import limits, values, wire
 from turnout.definition.lanes import Capabilities
-from turnout.engine import attempts, offers
-from turnout.engine.attempts import Report, fingerprint
+from turnout.engine import answers, attempts, offers
+from turnout.engine.attempts import Report
 from turnout.engine.offers import Assignment, Claimant
 from turnout.engine.state import Work, step_id
 from turnout.errors import Conflict, Invalid, Problem
@@ -24,8 +25,9 @@ from turnout.store.commands import Command, Demand
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
 from turnout.store.rows import WORK_WIDTH
-from turnout.values import Value
+from turnout.values import Value, fingerprint
 
+T = TypeVar("T")
 _AGENT = frozenset({"agent"})
 _FIRST_PAGE = (4 * limits.PRIORITY, -1, "00000000-0000-0000-0000-000000000000")
 
@@ -37,19 +39,22 @@ class WorkFilter(Struct, frozen=True):
     status: wire.WorkStatus = "available"
 
 
-class _OnWork(Command[Assignment]):
+class _OnWork(Command[T]):
     def __init__(self, id: str) -> None:
         self._id, self._step = ids.step_id(id)
         self.run_id = self._id
 
 
-class _ClaimOne(_OnWork):
+class _ClaimOne(_OnWork[str]):
+    """Gives the reason, should its demand not be met."""
+
     def __init__(self, id: str, claimant: Claimant) -> None:
         super().__init__(id)
         self._claimant = claimant
+        self.demand = Demand(claimant, named=self._id)
 
-    def apply(self, batch: Batch) -> Assignment:
-        tree, run = batch.find(self._id)
+    def apply(self, batch: Batch) -> str:
+        _, run = batch.find(self._id)
         work, node = run.work, run.node
         if work is None or work.step != self._step or work.state in ("timer", "stopping"):
             raise Conflict(
@@ -58,21 +63,38 @@ class _ClaimOne(_OnWork):
         if lacking := self._claimant.capabilities.lacks(offers.policy_of(node).lane):
             problems = [Problem(f"needs {one}") for one in lacking]
             raise Invalid("missing_capabilities", f"This claim lacks {', '.join(lacking)}.", problems)
+        self.repeated = work.state == "claimed"
+        if self.repeated and work.claim_key != self._claimant.key:
+            raise Conflict("already_claimed", f"{work.worker} has claimed this work.")
         if work.state == "delayed":
             raise Conflict(
                 "not_available",
                 f"The next attempt is scheduled for {views.moment(work.due_at or 0):%F %T} UTC.",
             )
-        if work.state == "claimed" and work.claim_key != self._claimant.key:
-            raise Conflict("already_claimed", f"{work.worker} has claimed this work.")
-        batch.facts.require(offers.payloads(work, node))
-        if work.state == "ready":
-            offers.claim(batch.facts, work, node, self._claimant)
-            tree.changed[run.id] = run
-        return offers.assignment(batch.facts, work, node)
+        if not self.repeated and (work.state == "parked" or work.lane in batch.lanes.paused):
+            raise Conflict("paused", "The run or its queue is paused.")
+        if work.throttle is not None:
+            return f'The throttle "{work.throttle}" is at its limit. Claim again later.'
+        return "This worker has had a sibling, and each must go to another." if work.panel else ""
 
 
-class _Renew(_OnWork):
+class _Answer(_OnWork[None]):
+    def __init__(self, id: str, caller: Caller, request: wire.GiveAnswer) -> None:
+        super().__init__(id)
+        self._caller = caller
+        self._output = values.submitted(request.output, "The answer")
+        self._digest = fingerprint(canonical(request.output).decode())
+
+    def apply(self, batch: Batch) -> None:
+        tree, self.run = batch.find(self._id)
+        if (work := self.run.work) and work.step == self._step and work.lane is not None:
+            queues_for(self._caller, batch.lanes.by_id[work.lane].queue)
+            if work.lane in batch.lanes.paused:
+                raise Conflict("paused", "The queue is paused. Answer once it has been resumed.")
+        answers.answer(tree, self.run, self._step, self._caller.owner, self._output, self._digest)
+
+
+class _Renew(_OnWork[Assignment]):
     def __init__(self, id: str, request: wire.Renew) -> None:
         super().__init__(id)
         self._request = request
@@ -104,7 +126,9 @@ class AgentWork:
         lanes = [
             id
             for id, lane in self._store.lanes.by_id.items()
-            if lane.kind in kinds and (queues is None or lane.queue in queues)
+            if lane.kind in kinds
+            and (queues is None or lane.queue in queues)
+            and not (filter.status == "available" and id in self._store.lanes.paused)
         ]
         priority, turn, after = _position(cursor)
         found = await self._read(
@@ -138,7 +162,21 @@ class AgentWork:
         return await self._wait_for_claims(demand, request.wait, hangup)
 
     async def claim_one(self, caller: Caller, id: str, request: wire.ClaimOne) -> wire.Claim:
-        return views.claim_view(await self._store.commit(_ClaimOne(id, _claimant(caller, request, None))))
+        command = _ClaimOne(id, _claimant(caller, request, None))
+        obstacle = await self._store.commit(command)
+        for claim in command.claims:
+            if claim.work.run_id == command.run_id:
+                return views.claim_view(claim)
+        raise (
+            Conflict("not_available", obstacle)
+            if obstacle
+            else Conflict("already_claimed", "It has just been claimed.")
+        )
+
+    async def answer(self, caller: Caller, id: str, request: wire.GiveAnswer) -> wire.Receipt:
+        require(caller, "answer human work", "approver")
+        await self._store.commit(command := _Answer(id, caller, request))
+        return wire.Receipt(command.run.id, command.run.status, [])
 
     async def renew(self, caller: Caller, id: str, request: wire.Renew) -> wire.Claim:
         require(caller, "renew a claim", "agent")

@@ -17,7 +17,10 @@ async def announce(loaded: Loader, claims: Claims, lanes: Lanes) -> None:
     claimed = {work.run_id for _, work, _ in claims.granted}
     about_runs = {topics.tree_changed(work.root_id) for _, work, _ in claims.granted}
     about_work: set[str] = set()
-    ready = set(claims.undrained)
+    let_through = {lane for run_id, lane in claims.throttles.let_through.items() if run_id not in claimed}
+    ready = claims.undrained | loaded.resumed_lanes | let_through
+    if claims.put_off or (claims.throttles.next_look or soon) < soon:
+        about_work.add(topics.DUE)
     for tree in loaded.trees.values():
         if tree.changed:
             about_runs.add(topics.tree_changed(tree.root.id))
@@ -32,7 +35,7 @@ async def announce(loaded: Loader, claims: Claims, lanes: Lanes) -> None:
                     ready.add(work.lane)
                 if work.due_at is not None and work.due_at < soon:
                     about_work.add(topics.DUE)
-    await publish(loaded.connection, [lanes.by_id[id] for id in ready], about_work, about_runs)
+    await publish(loaded.connection, [lanes.by_id[id] for id in ready - lanes.paused], about_work, about_runs)
 
 
 async def publish(

@@ -42,7 +42,7 @@ class Batch:
     def __init__(self, connection: Connection, plans: Plans, lanes: Lanes) -> None:
         self._connection = connection
         self._plans = plans
-        self._lanes = lanes
+        self.lanes = lanes
         self._spent: dict[str, float] = {}
         self._began = time.perf_counter()
         self.earlier_starts: dict[
@@ -68,12 +68,12 @@ class Batch:
         ours, busy = await self._lock(commands)
         await self._look_up_starts(ours)
         await self._decide(ours)
-        claims = Claims(self.loaded, self._lanes, ours)
+        claims = Claims(self.loaded, self.lanes, ours)
         claims.follow_on()
         await save(self.loaded)
         await claims.from_lanes()
         await claims.hand_over()
-        await announce(self.loaded, claims, self._lanes)
+        await announce(self.loaded, claims, self.lanes)
         return ours, busy
 
     async def _lock(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
@@ -84,8 +84,8 @@ class Batch:
         (*_, now, newest_lane, taken_keys), *rows = await fetch(
             self._connection, "lock_trees", runs=values.dumps(run_ids), claim_keys=values.dumps(claim_keys)
         )
-        if newest_lane != self._lanes.newest:
-            await self._lanes.reload(self._connection)
+        if newest_lane != self.lanes.newest:
+            await self.lanes.reload(self._connection)
 
         wanted: dict[str, None] = {}
         busy_runs, busy_keys = set(), set(taken_keys)

@@ -1,7 +1,7 @@
 """Meeting a transaction's demands for work: from its own transitions first, then from the lanes."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, TypeAlias
 
 from turnout.definition.plan import PlannedNode
 from turnout.engine import offers
@@ -10,7 +10,13 @@ from turnout.store.commands import Command, Demand
 from turnout.store.connections import fetch
 from turnout.store.lanes import Lanes
 from turnout.store.loading import Loader
+from turnout.store.throttles import Throttles
 from turnout.values import dumps
+
+_Taker: TypeAlias = tuple[Command[Any], Demand]
+
+# A round that meets work which cannot be had clears it out of the way, for the next round.
+_ROUNDS = 4
 
 
 class Claims:
@@ -20,29 +26,36 @@ class Claims:
         self._unmet = [
             (command, command.demand) for command in commands if command.demand and not command.refusal
         ]
+        self._due_throttles = {key for command in commands for key in command.throttles}
+        self.throttles = Throttles(loaded.connection)
         self.granted: list[tuple[Command[Any], Work, PlannedNode]] = []
-        self.undrained: set[int] = set()  # lanes whose job was used up while they may hold more
+        self.undrained: set[int] = set()  # lanes that may hold work of which claimants have not been told
+        self.put_off = False  # whether some work was delayed because its throttle was in other hands
 
     def follow_on(self) -> None:
         """Work that a worker takes straight from its own transition is stored already claimed."""
-        unmet = []
-        for command, demand in self._unmet:
-            if not (demand.follow and not command.repeated and self._follow(command, demand)):
-                unmet.append((command, demand))
-        self._unmet = unmet
+        self._unmet = [
+            (command, demand)
+            for command, demand in self._unmet
+            if not (demand.follow and not command.repeated and self._follow(command, demand))
+        ]
 
     async def from_lanes(self) -> None:
         await self._find_earlier()
-        groups: defaultdict[tuple[frozenset[int], str | None], list[tuple[Command[Any], Demand]]] = (
-            defaultdict(list)
-        )
-        for command, demand in self._unmet:
-            groups[self._lanes.eligible(demand.claimant.capabilities), demand.run_id].append(
-                (command, demand)
-            )
-        for (lanes, run_id), group in groups.items():
+        await self.throttles.release(self._loaded.freed_throttles(), self._due_throttles)
+        groups: defaultdict[tuple[frozenset[int], str | None], list[_Taker]] = defaultdict(list)
+        for taker in self._unmet:
+            demand = taker[1]
+            if demand.named is None:
+                groups[self._lanes.eligible(demand.claimant.capabilities), demand.run_id] += [
+                    taker
+                ] * demand.limit
+            elif (work := self._loaded.stored[demand.named].runs[demand.named].work) and work.token is None:
+                await self._share_out([work] if work.state in ("ready", "throttled") else [], [taker])
+        for (lanes, run_id), takers in groups.items():
             if lanes:
-                await self._claim(sorted(lanes), run_id, group)
+                await self._claim(sorted(lanes), run_id, takers)
+        await self.throttles.save()
 
     async def hand_over(self) -> None:
         loaded = self._loaded
@@ -55,18 +68,16 @@ class Claims:
         eligible = self._lanes.eligible(demand.claimant.capabilities)
         for index, work in enumerate(tree.offered):
             run = tree.runs[work.run_id]
-            if work.lane in eligible and run.work is work and work.state == "ready":
+            if work.lane in eligible and run.work is work and work.state == "ready" and work.throttle is None:
                 del tree.offered[index]
-                node = run.node
-                offers.claim(tree.facts, work, node, demand.claimant)
-                self.granted.append((command, work, node))
+                self._grant(command, demand, work, run.node)
                 return True
         return False
 
     async def _find_earlier(self) -> None:
         """A request that has been made before gets the claims that it made then."""
         keyed = {
-            demand.claimant.key: command for command, demand in self._unmet if may_repeat(command, demand)
+            demand.claimant.key: command for command, demand in self._unmet if _may_repeat(command, demand)
         }
         if not keyed:
             return
@@ -77,34 +88,70 @@ class Claims:
         met = {work.claim_key for work in found}
         self._unmet = [(command, demand) for command, demand in self._unmet if demand.claimant.key not in met]
 
-    async def _claim(
-        self, lanes: list[int], run_id: str | None, group: list[tuple[Command[Any], Demand]]
-    ) -> None:
-        loaded, limit = self._loaded, sum(demand.limit for _, demand in group)
-        if run_id is None:
-            rows = await fetch(loaded.connection, "lock_ready", lanes=dumps(lanes), limit=limit)
-        else:
+    async def _claim(self, lanes: list[int], run_id: str | None, takers: list[_Taker]) -> None:
+        """`takers` has one entry for each claim that is wanted."""
+        jobs = {demand.for_job for _, demand in takers if demand.for_job is not None}
+        for _ in range(_ROUNDS):
+            wanted = len(takers)
             rows = await fetch(
-                loaded.connection,
-                "lock_ready_under_run",
+                self._loaded.connection,
+                "lock_ready" if run_id is None else "lock_ready_under_run",
                 lanes=dumps(lanes),
-                limit=limit,
+                limit=wanted,
                 run=run_id,
                 ready="ready",
+                workers=dumps({demand.claimant.worker for _, demand in takers}),
             )
-        if not rows:
-            return
-        found = [Work(*row) for row in rows]
-        takers = ((command, demand) for command, demand in group for _ in range(demand.limit))
+            for key in await self._share_out([Work(*row) for row in rows], takers):
+                await self.throttles.hold_back(key, lanes)
+            if len(rows) < wanted:
+                return
+            if not takers:
+                self.undrained |= jobs
+                return
+        self.undrained.update(jobs, (Work(*row).lane or 0 for row in rows))
+
+    async def _share_out(self, found: list[Work], takers: list[_Taker]) -> set[str]:
+        """Those who get work leave `takers`. Gives the throttle keys that turned out to be full."""
+        loaded, throttles = self._loaded, self.throttles
         nodes = await loaded.plans.nodes_of(loaded.connection, found)
-        for work, node, (command, demand) in zip(found, nodes, takers, strict=False):
-            offers.claim(loaded.facts, work, node, demand.claimant)
-            self.granted.append((command, work, node))
-        await fetch(loaded.connection, "save_work", work=dumps(found))
-        if len(found) == limit:
-            self.undrained.update(demand.for_job for _, demand in group if demand.for_job is not None)
+        await throttles.lock(work.throttle for work in found if work.throttle is not None)
+        changed, full = [], set()
+        for work, node in zip(found, nodes, strict=True):
+            key = work.throttle
+            if key is not None and not throttles.holds(key):
+                offers.put_off(loaded.facts, work)
+                changed.append(work)
+                self.put_off = True
+            elif key is not None and not throttles.has_room(key, offers.policy_of(node)):
+                full.add(key)
+            elif (index := 0 if work.panel is None else await self._seat(work, takers)) is None:
+                self.undrained.add(work.lane or 0)
+            else:
+                self._grant(*takers.pop(index), work, node)
+                changed.append(work)
+                if key is not None:
+                    throttles.take(key)
+        if changed:
+            await fetch(loaded.connection, "save_work", work=dumps(changed))
+        return full
+
+    async def _seat(self, work: Work, takers: list[_Taker]) -> int | None:
+        """The first of the takers who has had none of this work's siblings."""
+        first_of_each = {
+            demand.claimant.worker: index for index, (_, demand) in reversed(list(enumerate(takers)))
+        }
+        for worker, index in sorted(first_of_each.items(), key=lambda pair: pair[1]):
+            seat = {"root": work.root_id, "panel": work.panel, "worker": worker, "seat": work.seat}
+            if await fetch(self._loaded.connection, "take_seat", **seat) == [(work.seat,)]:
+                return index
+        return None
+
+    def _grant(self, command: Command[Any], demand: Demand, work: Work, node: PlannedNode) -> None:
+        offers.claim(self._loaded.facts, work, node, demand.claimant)
+        self.granted.append((command, work, node))
 
 
-def may_repeat(command: Command[Any], demand: Demand) -> bool:
+def _may_repeat(command: Command[Any], demand: Demand) -> bool:
     """A demand that rides on a result is new unless that result is not."""
     return demand.claimant.key is not None and (command.run_id is None or command.repeated)

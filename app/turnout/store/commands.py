@@ -21,6 +21,7 @@ class Demand(Struct, frozen=True, gc=False):
     limit: int = 1
     run_id: str | None = None  # only work of this run and its descendants
     follow: bool = False  # first take what this command's own transition made ready
+    named: str | None = None  # just this run's work, which the command has in hand
     for_job: int | None = None  # the lane of the Procrastinate job that is asking
 
 
@@ -38,6 +39,7 @@ class Command(Generic[T]):
     run_id: str | None = None  # its tree is locked, and the run is in hand, before `apply`
     starts: Sequence[StartKey] = ()
     demand: Demand | None = None
+    throttles: Sequence[str] = ()  # keys that have come due
     alone = False  # whether it needs a transaction of its own
     weight = 0  # bytes of payload
 

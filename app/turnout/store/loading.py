@@ -6,6 +6,7 @@ from typing import Any
 from turnout import values
 from turnout.engine import facts as needs
 from turnout.engine.facts import Facts, Need
+from turnout.engine.state import Run
 from turnout.engine.tree import Tree
 from turnout.store.connections import Connection, fetch
 from turnout.store.plans import Plans
@@ -25,6 +26,8 @@ class Loader:
         self.trees: dict[str, Tree] = {}
         self.stored: dict[str, Tree] = {}  # by run id
         self.with_work: set[str] = set()
+        self.resumed_lanes: set[int] = set()
+        self._throttled_claims: list[tuple[Run, str, str]] = []
 
     async def runs(self, ids: Iterable[str]) -> None:
         """Their roots are locked, and each comes after its root."""
@@ -41,6 +44,14 @@ class Loader:
             self.stored[run.id] = tree
             if run.work is not None:
                 self.with_work.add(run.id)
+                if run.work.throttle is not None and run.work.token is not None:
+                    self._throttled_claims.append((run, run.work.throttle, run.work.token))
+
+    def freed_throttles(self) -> set[str]:
+        """The keys of the attempts that have ended here."""
+        return {
+            key for run, key, token in self._throttled_claims if run.work is None or run.work.token != token
+        }
 
     async def load(self, wanted: Iterable[Need[Any]]) -> None:
         known = self.facts.known
@@ -85,4 +96,21 @@ class Loader:
                 return len(rows) < DESCENDANTS_IN_HAND
             case needs.StillStopping(run):
                 return bool(await fetch(connection, "some_stopping", root=run))
+            case needs.Child(run):
+                await self.runs([run])
+                return None
+            case needs.NextSignal(run, name, after):
+                return _only(await fetch(connection, "next_signal", run=run, name=name, after=after))
+            case needs.SignalKey(run, name, key):
+                return _only(await fetch(connection, "signal_by_key", run=run, name=name, key=key))
+            case needs.SeatOf(run, panel, worker):
+                return _only(await fetch(connection, "seat_of", run=run, panel=panel, worker=worker))
+            case needs.Waiter(_, address):
+                line = _only(await fetch(connection, "oldest_waiter", address=address))
+                await self.runs(line or ())
+                return line[-1] if line else None
         raise TypeError(f"Nothing loads {need}.")
+
+
+def _only(rows: list[tuple[Any, ...]]) -> Any:
+    return rows[0][0] if rows else None

@@ -1,8 +1,9 @@
 """Writing what a transaction's transitions changed, in one statement."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from turnout.engine.state import Entry, Run, Work
+from turnout.engine.tree import Tree
 from turnout.store.connections import fetch
 from turnout.store.loading import Loader
 from turnout.values import dumps
@@ -43,18 +44,15 @@ async def save(loaded: Loader) -> None:
     work: list[Work] = []
     finished: list[str] = []
     for tree in loaded.trees.values():
-        # This goes first, while the stored runs still show the way down to every live descendant.
-        for run_id in tree.stopping:
-            await fetch(connection, "mark_stopping", run=run_id, now=now)
-        for run_id, step, start, items in tree.unstarted_items() if tree.items else ():
-            await fetch(
-                connection,
-                "save_items",
-                run=run_id,
-                step=step,
-                start=start,
-                items=dumps([i.text for i in items]),
-            )
+        if (
+            tree.items
+            or tree.stopping
+            or tree.pause_changed
+            or tree.signals
+            or tree.signals_used
+            or tree.seats
+        ):
+            await _save_the_rare(loaded, tree)
         entries += tree.entries
         for id, run in tree.changed.items():
             error = dumps(run.error) if run.error else None
@@ -78,6 +76,28 @@ async def save(loaded: Loader) -> None:
             work=dumps(work),
             finished=dumps(finished),
         )
+
+
+async def _save_the_rare(loaded: Loader, tree: Tree) -> None:
+    """This goes first, while the stored runs still show the way down to every live descendant."""
+    connection, root = loaded.connection, tree.root.id
+    for run_id in tree.stopping:
+        await fetch(connection, "mark_stopping", run=run_id, now=loaded.facts.now)
+    for run_id, step, start, items in tree.unstarted_items():
+        await fetch(
+            connection, "save_items", run=run_id, step=step, start=start, items=dumps([i.text for i in items])
+        )
+    for signal in tree.signals:
+        await fetch(connection, "add_signal", **structs.asdict(signal))
+    for (run_id, name), seq in tree.signals_used.items():
+        await fetch(connection, "use_signals", run=run_id, name=name, seq=seq)
+    for (panel, worker), seat in tree.seats.items():
+        await fetch(connection, "take_seat", root=root, panel=panel, worker=worker, seat=seat)
+    if tree.pause_changed and tree.root.status == "paused":
+        await fetch(connection, "repark_tree", root=root, states=["ready", "throttled"], becomes="parked")
+    elif tree.pause_changed:
+        rows = await fetch(connection, "repark_tree", root=root, states=["parked"], becomes="ready")
+        loaded.resumed_lanes.update(lane for (lane,) in rows)
 
 
 def _fixed(run: Run) -> tuple[object, ...]:

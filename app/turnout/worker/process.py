@@ -42,9 +42,8 @@ async def run_worker(
     capabilities = Capabilities(CODE_KINDS, None if options.only_run else frozenset(options.queues), names)
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
     claimant = Claimant(name, capabilities, options.lease_seconds)
-    lanes = [
-        Lane("task" if task else "script", queue, task) for queue in options.queues for task in (None, *names)
-    ]
+    lanes = [Lane("task", queue, task) for queue in options.queues for task in names]
+    lanes += [Lane(kind, queue) for queue in options.queues for kind in CODE_KINDS - {"task"}]
 
     leases = Leases(store.url, claimant, options.lease_seconds, options.concurrency)
     slots = Slots(store, runner, leases, claimant, options.concurrency, options.only_run)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from turnout import tasks
 from turnout.definition.models import ScriptNode, TaskNode
-from turnout.engine.attempts import Report, fingerprint, timed_out
+from turnout.engine.attempts import Report, timed_out
 from turnout.engine.offers import Assignment, policy_of
 from turnout.tasks import TaskContext
-from turnout.values import Value
+from turnout.values import Value, fingerprint
 from turnout.wire import Failure
 from turnout.worker.attempts import StepFailed
 from turnout.worker.functions import Functions

@@ -16,8 +16,8 @@ WITH RECURSIVE heads AS (
     WHERE depth < %(limit)s + 32
 )
 SELECT {work_columns} FROM (SELECT * FROM heads ORDER BY priority DESC, turn OFFSET 0) best, LATERAL (
-    SELECT * FROM work
-    WHERE lane = best.lane AND state = 'ready' AND priority = best.priority AND turn >= best.turn
+    SELECT * FROM work w
+    WHERE lane = best.lane AND state = 'ready' AND priority = best.priority AND turn >= best.turn AND {open_to_workers}
     ORDER BY turn LIMIT %(limit)s FOR UPDATE SKIP LOCKED
 ) w
 LIMIT %(limit)s
@@ -29,7 +29,8 @@ LIMIT %(limit)s
 -- name: lock_ready_under_run
 SELECT {work_columns} FROM work w
 WHERE root_id = (SELECT root_id FROM runs WHERE id = %(run)s) AND state = ANY (ARRAY[%(ready)s])
-    AND lane + 0 = ANY (ARRAY(SELECT json_array_elements_text(%(lanes)s::json)::bigint)) AND {under_run}
+    AND lane + 0 = ANY (ARRAY(SELECT json_array_elements_text(%(lanes)s::json)::bigint))
+    AND {under_run} AND {open_to_workers}
 ORDER BY state, priority DESC, turn LIMIT %(limit)s FOR UPDATE SKIP LOCKED
 
 -- name: claims_by_key
@@ -38,7 +39,7 @@ SELECT {work_columns} FROM json_array_elements_text(%(keys)s::json) wanted, LATE
 ) w
 
 -- name: all_lanes
-SELECT {lane_columns}, l.number FROM lanes l
+SELECT {lane_columns}, p.queue IS NOT NULL, l.number FROM lanes l LEFT JOIN paused_queues p USING (queue)
 
 -- name: renew_leases
 -- Renews by the claims' keys, which a worker knows even before it has heard of a claim, and gives their tokens.
@@ -67,5 +68,5 @@ ON CONFLICT (name) DO UPDATE SET expires_at = excluded.expires_at
 -- name: remove_worker
 DELETE FROM workers WHERE name = %(name)s
 
--- name: live_workers
-SELECT capabilities FROM workers WHERE expires_at > clock()
+-- name: takers
+SELECT ARRAY(SELECT DISTINCT capabilities FROM workers WHERE expires_at > clock()), ARRAY(SELECT queue FROM paused_queues)

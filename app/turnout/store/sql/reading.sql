@@ -69,7 +69,7 @@ SELECT {work_columns},
     (SELECT brief FROM history WHERE run_id = w.run_id AND seq = w.step)
 
 -- name: get_work
-{work_view} FROM work w WHERE run_id = %(run)s AND step = %(step)s AND state IN ('ready', 'claimed', 'delayed')
+{work_view} FROM work w WHERE run_id = %(run)s AND step = %(step)s AND state NOT IN ('timer', 'stopping')
 
 -- name: past_cursor
 (-w.priority, w.turn, w.run_id) > (-%(priority)s::integer, %(turn)s::bigint, %(after)s::uuid)
@@ -98,5 +98,5 @@ ORDER BY claimed_at DESC LIMIT %(limit)s
 -- name: some_open_work
 -- One piece of work under a run, if possible one that nobody has taken.
 SELECT {work_columns} FROM work w
-WHERE root_id = %(root)s AND state IN ('ready', 'delayed', 'claimed') AND {under_run}
+WHERE root_id = %(root)s AND state NOT IN ('timer', 'stopping') AND {under_run}
 ORDER BY state DESC LIMIT 1

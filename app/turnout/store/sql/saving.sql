@@ -4,24 +4,27 @@
 -- name: save_work
 INSERT INTO work (
     run_id, root_id, version_id, graph, node, step, input_seq, state, priority, turn, attempt, lane, due_at,
-    worker, token, claim_key, claimed_at, lease_seconds, lease_until, cutoff, last_error
+    worker, token, claim_key, claimed_at, lease_seconds, lease_until, cutoff, last_error,
+    deadline, throttle, panel, seat, awaits
 )
 SELECT run_id, root_id, version_id, graph, node, step, input_seq, state, priority, turn, attempt, lane,
     to_timestamp(due_at), worker, token, claim_key, to_timestamp(claimed_at), lease_seconds,
-    to_timestamp(lease_until), to_timestamp(cutoff), last_error
+    to_timestamp(lease_until), to_timestamp(cutoff), last_error, to_timestamp(deadline), throttle, panel, seat, awaits
 FROM json_to_recordset(%(work)s::json) AS w (
     run_id uuid, root_id uuid, version_id bigint, graph text, node text, step integer, input_seq integer,
     state text, priority integer, turn bigint, attempt integer, lane bigint, due_at float8, worker text,
     token text, claim_key text, claimed_at float8, lease_seconds float8, lease_until float8, cutoff float8,
-    last_error text
+    last_error text, deadline float8, throttle text, panel text, seat text, awaits text
 )
 ON CONFLICT (run_id) DO UPDATE SET (
     node, step, input_seq, state, priority, turn, attempt, lane, due_at, worker, token, claim_key,
-    claimed_at, lease_seconds, lease_until, cutoff, last_error
+    claimed_at, lease_seconds, lease_until, cutoff, last_error,
+    deadline, throttle, panel, seat, awaits
 ) = (
     excluded.node, excluded.step, excluded.input_seq, excluded.state, excluded.priority, excluded.turn,
     excluded.attempt, excluded.lane, excluded.due_at, excluded.worker, excluded.token, excluded.claim_key,
-    excluded.claimed_at, excluded.lease_seconds, excluded.lease_until, excluded.cutoff, excluded.last_error
+    excluded.claimed_at, excluded.lease_seconds, excluded.lease_until, excluded.cutoff, excluded.last_error,
+    excluded.deadline, excluded.throttle, excluded.panel, excluded.seat, excluded.awaits
 )
 
 -- name: save_transitions

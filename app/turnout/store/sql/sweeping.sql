@@ -13,12 +13,15 @@ SELECT date_part('epoch', now), ARRAY(
             AND time.now < time.since + make_interval(secs => least(lease_seconds, %(grace)s))
         )
     ORDER BY due_at LIMIT %(limit)s
-), (SELECT date_part('epoch', due_at) FROM work WHERE due_at > time.now ORDER BY due_at LIMIT 1)
+), ARRAY(SELECT key FROM throttles WHERE due_at <= time.now ORDER BY due_at LIMIT %(limit)s), date_part('epoch', least(
+    (SELECT due_at FROM work WHERE due_at > time.now ORDER BY due_at LIMIT 1),
+    (SELECT due_at FROM throttles WHERE due_at > time.now ORDER BY due_at LIMIT 1)
+))
 FROM time
 
 -- name: lanes_without_jobs
 SELECT {lane_columns} FROM lanes l
-WHERE l.job_queue IS NOT NULL
+WHERE l.job_queue IS NOT NULL AND (SELECT true FROM paused_queues WHERE queue = l.queue) IS NULL
     AND (SELECT true FROM work WHERE lane = l.id AND state = 'ready' ORDER BY priority DESC, turn LIMIT 1)
     AND (SELECT true FROM procrastinate_jobs WHERE queue_name = l.job_queue AND status = 'todo' LIMIT 1) IS NULL
 

@@ -1,0 +1,113 @@
+"""`parallel` nodes: which branch starts when, and sending work back to an earlier one."""
+
+from turnout.definition.branches import downstream
+from turnout.definition.models import ParallelNode
+from turnout.definition.plan import PlannedNode
+from turnout.engine import cancelling, retrying
+from turnout.engine.facts import Child, ValueAt
+from turnout.engine.scope import Scope, add_step, build, gather, holds
+from turnout.engine.spawning import spawn
+from turnout.engine.state import Branch, Detail, Fan, Run, StepError
+from turnout.engine.tree import Tree
+from turnout.values import Json
+from turnout.wire import Failure
+
+_SETTLED = ("completed", "skipped", "failed")
+
+
+def move(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan) -> bool:
+    """Make one move, if there is any. Verdicts come first, so nothing starts on work that is to be redone."""
+    for name, branch in fan.branches.items():
+        if branch.status == "judging":
+            _judge(tree, run, node, model, fan, name)
+            return True
+    if fan.running >= (model.concurrency or fan.total):
+        return False
+    for name, branch in fan.branches.items():
+        if branch.status == "resuming":
+            retrying.reopen(tree, _child(tree, branch))
+            branch.status, branch.error = "running", None
+            fan.running += 1
+            return True
+        if branch.status == "pending" and all(
+            fan.branches[n].status in _SETTLED for n in model.branches[name].needs
+        ):
+            _start(tree, run, node, model, fan, name)
+            return True
+    return False
+
+
+def _start(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan, name: str) -> None:
+    spec, branch, facts = model.branches[name], fan.branches[name], tree.facts
+    for needed in spec.needs:
+        if fan.branches[needed].status == "failed" and not model.branches[needed].optional:
+            branch.status = "failed"
+            branch.error = Failure("child_failed", f'It needs the branch "{needed}", which failed.', name)
+            fan.failed += 1
+            return
+
+    outputs = {needed: _output(fan.branches[needed]) for needed in spec.needs}
+    feedback = ValueAt(*branch.feedback) if branch.feedback else None
+    facts.require([ValueAt(run.id, run.cursor.input), *filter(None, (*outputs.values(), feedback))])
+    input = own = tree.value(run, run.cursor.input)
+    if outputs:
+        input = build(
+            {name: need and facts.get(need).data for name, need in outputs.items()}, "The branch's input"
+        )
+    if spec.when is not None and not holds(
+        node, f"branches.{name}.when", _scope(tree, run, node, input.data, own.data)
+    ):
+        branch.status = "skipped"
+        fan.completed += 1
+        return
+    if feedback is not None:
+        given = input.data if isinstance(input.data, dict) else {"input": input.data}
+        input = build({**given, "feedback": facts.get(feedback).data}, "The branch's input")
+    child = spawn(tree, run, fan, node.bodies[name], input, name)
+    branch.status, branch.run_id, branch.input_seq = "running", child.id, child.input_seq
+
+
+def _judge(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan, name: str) -> None:
+    back, branch, facts = model.branches[name].sends_back, fan.branches[name], tree.facts
+    assert back is not None and branch.run_id is not None and branch.output_seq is not None
+    needs = [ValueAt(branch.run_id, branch.input_seq), ValueAt(run.id, run.cursor.input)]
+    facts.require([*needs, verdict := ValueAt(branch.run_id, branch.output_seq)])
+    scope = _scope(tree, run, node, *(facts.get(need).data for need in needs))
+    if not holds(node, f"branches.{name}.sends_back.when", {**scope, "output": facts.get(verdict).data}):
+        branch.status = "completed"
+        fan.completed += 1
+        return
+    if branch.sent_back >= back.max:
+        message = f'Branch "{name}" would send work back to "{back.to}" more than {back.max} times.'
+        raise StepError("max_visits", message, {"branch": name, "output": facts.get(verdict).data})
+
+    redone = [other for other in fan.branches if other in downstream(model.branches, back.to)]
+    live = [_child(tree, fan.branches[other]) for other in redone if fan.branches[other].status == "running"]
+    facts.require([need for child in live for need in cancelling.needs_to_stop(child)])
+    for other in redone:
+        old = fan.branches[other]
+        fan.completed -= old.status in ("completed", "skipped")
+        fan.failed -= old.status == "failed"
+        fan.running -= old.status == "running"
+        fan.branches[other] = Branch(sent_back=old.sent_back + (other == name), feedback=old.feedback)
+    fan.branches[back.to].feedback = (verdict.run_id, verdict.seq)
+    for child in live:
+        cancelling.stop(tree, child)
+    tree.record(run, "step.sent_back", Detail(by=name, to=back.to))
+
+
+def _scope(tree: Tree, run: Run, node: PlannedNode, input: Json, parent: Json) -> Scope:
+    scope = gather(tree, run, node, run.cursor.input)
+    add_step(scope, run)
+    return {**scope, "input": input, "parent": parent}
+
+
+def _output(branch: Branch) -> ValueAt | None:
+    return ValueAt(branch.run_id, branch.output_seq) if branch.run_id and branch.output_seq else None
+
+
+def _child(tree: Tree, branch: Branch) -> Run:
+    id = branch.run_id or ""
+    if id not in tree.runs:
+        tree.facts.get(Child(id))
+    return tree.runs[id]

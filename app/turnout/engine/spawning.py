@@ -1,0 +1,44 @@
+"""The one way in which a step starts a child run."""
+
+from turnout.definition.models import FanNode
+from turnout.definition.plan import PlannedGraph
+from turnout.engine import timers
+from turnout.engine.state import Cursor, Fan, Run, step_id
+from turnout.engine.steps import open_run
+from turnout.engine.tree import Tree
+from turnout.values import Value
+
+# Up to this many live children queue like any other work. Each one more queues as if it had come a
+# minute later, so a small run gets in ahead of a wide fan-out, which still cannot be put off for ever.
+_FAIR_SHARE = 16
+_HANDICAP_SECONDS = 60
+
+
+def spawn(tree: Tree, run: Run, fan: Fan, body: PlannedGraph, input: Value, branch: str | None = None) -> Run:
+    cursor, model = run.cursor, run.node.model
+    fan.widest = max(fan.widest, fan.running - _FAIR_SHARE)
+    start = Cursor(body.first, 0, "start" if body.input_contract else "enter", branch=branch)
+    start.handicap = cursor.handicap + fan.widest * _HANDICAP_SECONDS
+    start.panel, start.seat = cursor.panel, cursor.seat
+    if isinstance(model, FanNode) and model.distinct_workers:
+        start.panel, start.seat = step_id(run.id, cursor.step), branch or str(fan.started)
+    child = Run(
+        # A tree's ids end alike, so that a process can keep one tree's commands in one line.
+        tree.facts.new_id()[:-1] + run.root_id[-1],
+        run.root_id,
+        body,
+        start,
+        "running",
+        run.priority,
+        0,
+        tree.facts.now,
+        parent_id=run.id,
+        parent_step=cursor.step,
+        position=fan.started,
+        ancestors=[*(run.ancestors or ()), run.id],
+    )
+    timers.start_run_clock(child, tree.facts.now)
+    open_run(tree, child, input)
+    fan.started += 1
+    fan.running += 1
+    return child

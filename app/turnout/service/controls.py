@@ -1,0 +1,80 @@
+"""Acting on a run from outside: cancel, retry, pause, resume and signal."""
+
+from collections.abc import Callable
+
+from turnout import values, wire
+from turnout.definition.durations import seconds
+from turnout.engine import cancelling, pausing, retrying, waits
+from turnout.engine.state import Run
+from turnout.engine.tree import Tree
+from turnout.errors import Conflict, Forbidden, Invalid
+from turnout.service import ids
+from turnout.service.access import Caller, has, require
+from turnout.store.batch import Batch, new_id
+from turnout.store.commands import Command
+from turnout.store.postgres import Store
+
+
+class _Control(Command[None]):
+    """It may reach far into the tree, so it shares its transaction with nothing."""
+
+    alone = True
+
+    def __init__(self, caller: Caller, run_id: str, act: Callable[[Tree, Run], None]) -> None:
+        self.run_id = self._id = ids.run_id(run_id)
+        self._caller, self._act = caller, act
+        self._acted = False
+
+    def apply(self, batch: Batch) -> None:
+        tree, run = batch.find(self._id)
+        if not has(self._caller, "app") and tree.root.origin.started_by != self._caller.id:
+            raise Forbidden(
+                "forbidden", "An agent's token may cancel and retry only the runs that it started."
+            )
+        try:
+            self._act(tree, run)
+        except Conflict:
+            # What is in the way is this very command, if its first commit went through after all.
+            if not (self._acted and self.in_doubt):
+                raise
+        self._acted = True
+
+
+class Controls:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def cancel(self, caller: Caller, id: str) -> None:
+        require(caller, "cancel a run", "app", "agent")
+        await self._do(caller, id, lambda tree, run: cancelling.cancel(tree, run, caller.owner))
+
+    async def retry(self, caller: Caller, id: str, request: wire.RetryRun) -> None:
+        require(caller, "retry a run", "app", "agent")
+        raised = request.limits or wire.RaisedLimits()
+        if raised != wire.RaisedLimits():
+            require(caller, "raise a run's limits", "app")
+        try:
+            deadline = None if raised.deadline is None else seconds(raised.deadline)
+        except ValueError as error:
+            raise Invalid("invalid_request", values.clean(f"limits.deadline: {error}.", 300)) from None
+        await self._do(
+            caller, id, lambda tree, run: retrying.retry(tree, run, caller.owner, raised.steps, deadline)
+        )
+
+    async def pause(self, caller: Caller, id: str) -> None:
+        require(caller, "pause a run", "app")
+        await self._do(caller, id, lambda tree, run: pausing.pause(tree, run, caller.owner))
+
+    async def resume(self, caller: Caller, id: str) -> None:
+        require(caller, "resume a run", "app")
+        await self._do(caller, id, lambda tree, run: pausing.resume(tree, run, caller.owner))
+
+    async def signal(self, caller: Caller, id: str, name: str, request: wire.SendSignal) -> None:
+        require(caller, "signal a run", "app")
+        if len(name) > 100 or not name.isprintable():
+            raise Invalid("invalid_request", "A signal's name is printable text of at most 100 characters.")
+        value, key = values.submitted(request.value, "The signal's value"), request.key or new_id()
+        await self._do(caller, id, lambda tree, run: waits.signal(tree, run, name, value, key, caller.owner))
+
+    async def _do(self, caller: Caller, id: str, act: Callable[[Tree, Run], None]) -> None:
+        await self._store.commit(_Control(caller, id, act))
