@@ -1,0 +1,293 @@
+"""Converted workflows, run on a real server and worker."""
+
+import json
+import os
+import shutil
+
+import pytest
+from click.testing import CliRunner
+
+from tests.importers.exports import (
+    agent,
+    bind,
+    bundle,
+    call,
+    condition,
+    definition,
+    export,
+    node,
+    script,
+    workflow,
+)
+from tests.support import invariants
+from tests.support.postgres import new_database
+from tests.support.processes import ADMIN_TOKEN, cluster_on
+from turnout.cli.main import main
+from turnout.errors import Invalid
+from turnout.importers.interlock import convert
+
+needs_node = pytest.mark.skipif(
+    not shutil.which("node") and os.environ.get("CI") != "true", reason="JavaScript scripts need Node."
+)
+NUMBER = {"type": "number"}
+
+
+@pytest.fixture(scope="module")
+def client(postgres, migrated_template, tmp_path_factory):
+    with (
+        new_database(postgres, migrated_template) as database,
+        cluster_on(database, tmp_path_factory.mktemp("interlock")) as cluster,
+    ):
+        cluster.serve(worker=True)
+        yield cluster.client()
+        invariants.check(database)
+
+
+@pytest.fixture
+def imported(client):
+    """Imports a file, and gives a function that runs it to its end. An exception among `answers` fails."""
+
+    def import_(data, children=None, lossy=False):
+        conversion = convert(data, children or {})
+        assert bool(conversion.changes) == lossy, conversion.changes
+        root = client.publish_all(text for _, text in conversion.workflows)[-1]
+
+        def run(input=None, *answers):
+            id = client.start(root.name, input, version=root.version).id
+            for answer in answers:
+                # Without a wait, as Interlock has no delay between attempts.
+                [work] = client.claim(run=id)
+                run.claims.append(work)
+                if answer is KeyboardInterrupt:
+                    client.cancel(work.run_id)
+                elif isinstance(answer, Exception):
+                    client.fail(work.id, work.token, str(answer))
+                else:
+                    client.submit(work.id, work.token, answer)
+            return client.wait(id, timeout=30)
+
+        run.claims = []
+        return run
+
+    return import_
+
+
+def output(run):
+    assert run.status == "completed", run.error
+    return run.output
+
+
+def test_the_entry_the_exit_and_conditions_are_steps_and_attempts_are_not(imported):
+    loop = (agent("a", "gate"), condition("gate", "", True, no="a"))
+    answers = (OSError("busy"), False, True)
+    assert output(imported(export(*loop, maxSteps=6))(None, *answers)) is True
+    assert imported(export(*loop, maxSteps=5))(None, *answers).error.code == "limit_exceeded"
+
+
+@pytest.mark.parametrize(
+    ("path", "equals", "same", "different", "missing"),
+    [
+        ("$", {"a": 1, "b": [1, 2]}, {"b": [1, 2], "a": 1.0}, {"a": 1, "b": [2, 1]}, []),
+        ("$.a.0", True, {"a": {"0": True}}, {"a": [1]}, [{"a": []}, {"a": "text"}]),
+        ("a", None, {"a": None}, {"a": False}, [{}, None]),
+        ("a.0.length", 1, {"a": [[7]]}, {"a": [{"length": True}]}, [{"a": ["x"]}, {"a": [{}]}]),
+        ("01.{{ x }}", "{{ y }}", {"01": {"{{ x }}": "{{ y }}"}}, {"01": {"{{ x }}": ""}}, [[0, 1]]),
+    ],
+)
+def test_a_path_is_compared_as_json_and_fails_if_it_is_missing(
+    imported, path, equals, same, different, missing
+):
+    run = imported(export(condition("c", path, equals, no="no"), node("no", "exit", {}, inputSchema=NUMBER)))
+    assert output(run(same)) == same
+    assert run(different).error.node == "no"
+    assert [run(each).error.node for each in missing] == ["c"] * len(missing)
+
+
+def test_a_path_through_the_prototype_fails(imported):
+    run = imported(export(condition("c", "constructor", 1)))
+    assert "not allowed" in run({"constructor": 1}).error.message
+
+
+def test_prompts_are_literal_and_saved_ones_come_first(imported):
+    saved = {"id": "p", "name": "Style", "content": "Write {% if %}."}
+    root = workflow("a", definition(agent("a", prompt="Fill {{ input }}.", promptIds=["p"], maxAttempts=1)))
+    run = imported(bundle(root, prompts=[saved]))
+    assert run(1, OSError("No.")).error.message == "No."
+    prompt = "## Saved prompt: Style\n\nWrite {% if %}.\n\n## Task instructions\n\nFill {{ input }}."
+    assert run.claims[0].prompt == prompt
+
+
+def test_only_the_workflows_own_input_contract_refuses_a_start(imported):
+    entry, exit = {"inputSchema": {"minimum": 1}}, {"outputSchema": {"minimum": 2}}
+    run = imported(export(entry=entry, exit=exit, inputSchema=NUMBER, outputSchema={"minimum": 3}))
+    with pytest.raises(Invalid):
+        run("text")
+    assert [run(each).error.message.rpartition(" ")[2] for each in (0, 1, 2)] == ["1", "2", "3"]
+    assert output(run(3)) == 3
+
+
+def test_collect_gives_records_with_the_workers_text_also_from_further_down(imported):
+    children = {"leaf": export(agent("a", maxAttempts=1)), "middle": export(call("a", "leaf"))}
+    each = {"kind": "map", "failurePolicy": "collect", "concurrency": 1, "itemsPath": "$.list"}
+    run = imported(export(call("each", "leaf", **each)), children)
+    records = output(run({"list": [1, 2, 3]}, "done", OSError("torn page"), KeyboardInterrupt))
+    assert records == [
+        {"runId": run.claims[0].run_id, "status": "completed", "output": "done", "error": None},
+        {"runId": run.claims[1].run_id, "status": "failed", "output": None, "error": "torn page"},
+        {"runId": run.claims[2].run_id, "status": "cancelled", "output": None, "error": None},
+    ]
+    [record] = output(
+        imported(export(call("each", "middle", **each)), children)({"list": [1]}, OSError("torn"))
+    )
+    assert record["error"].endswith(": torn")
+
+
+@pytest.mark.parametrize("exit", [{}, {"inputSchema": {"type": "array"}}])
+def test_the_contract_of_collected_records_sees_interlocks_keys(imported, exit):
+    schema = {"items": {"required": ["runId"]}, "maxItems": 1}
+    each = call("each", "leaf", kind="map", failurePolicy="collect", outputSchema=schema)
+    run = imported(export(each, exit=exit, maxSteps=3), {"leaf": export()})
+    assert [record["output"] for record in output(run([1]))] == [1]
+    assert run([1, 2]).error.code == "contract"
+
+
+def test_a_map_takes_a_list_of_at_most_200(imported):
+    run = imported(export(call("each", "leaf", kind="map", concurrency=50)), {"leaf": export()})
+    assert output(run([])) == []
+    assert output(run(list(range(200)))) == list(range(200))
+    assert "more than 200 items" in run([0] * 201).error.message
+    assert run("text").status == "failed"
+
+
+def test_bash_reads_stdin_and_is_stopped_at_its_timeout(imported):
+    assert output(imported(export(script("s", 'echo "[$(cat), \\"{{ x }}\\"]"')))(1)) == [1, "{{ x }}"]
+    assert imported(export(script("s", "sleep 30", timeoutMs=100)))().error.code == "timeout"
+
+
+@needs_node
+def test_javascript_is_an_async_body_that_must_return_a_value(imported):
+    body = """console.log("noise"); console.table([1]);
+if (input === "throw") throw new Error("no carrier");
+if (input === "nothing") return;
+const { EOL } = await import("node:os");
+return [input, require("node:path").sep, EOL, `a
+b`]; // the end"""
+    run = imported(export(script("s", body, language="javascript")))
+    large = "é😀" * 100_000
+    assert output(run(large)) == [large, "/", "\n", "a\nb"]
+    assert "no carrier" in run("throw").error.message
+    assert "must return" in run("nothing").error.message
+
+
+def test_a_batch_runs_its_members_for_each_item(imported):
+    sources = {"item": bind("itemInput", "n"), "topic": bind("runInput", "topic"), "last": bind("input")}
+    cases = [{"port": "skip", "equals": 0}, {"port": "do", "equals": 1}]
+    run = imported(
+        export(
+            node("b", "batch", {"item": "s", "complete": "out"}, itemsPath="rows", maxItems=2),
+            agent("second", "b:end", batchId="b", inputBindings=sources),
+            agent("first", "second", batchId="b"),
+            node("s", "switch", {"skip": "b:end", "do": "first"}, batchId="b", path="n", cases=cases),
+        )
+    )
+    assert output(run({"topic": "t", "rows": [{"n": 1}, {"n": 0}]}, "one", "two")) == ["two", {"n": 0}]
+    assert run.claims[1].input == {"item": 1, "topic": "t", "last": "one"}
+    assert run({"rows": [{"n": "1"}]}).error.message.endswith('No case matches "1".')
+    assert "more than 2 items" in run({"rows": [1, 2, 3]}).error.message
+
+
+def test_bindings_build_the_data_and_a_default_fills_only_a_missing_path(imported):
+    bindings = {
+        "{{ key }}": {"source": "literal", "value": ["{{ 1 }}"]},
+        "deep": {"source": "object", "fields": {"count": bind("rootInput", "list.length")}},
+        "kept": bind("node", "a", nodeId="first-step", default=0),
+        "filled": bind("node", "b.c", nodeId="first-step", default=None),
+    }
+    run = imported(
+        export(
+            condition("c", "list", [], no="first-step", yes="use"),
+            agent("first-step", "use", outputBindings={"a": bind("input", "raw")}),
+            condition("use", "", 0, inputBindings=bindings),
+        )
+    )
+    expected = {"{{ key }}": ["{{ 1 }}"], "deep": {"count": 2}, "kept": None, "filled": None}
+    assert output(run({"list": [1, 2]}, {"raw": None})) == expected
+    assert "has not run" in run({"list": []}).error.message
+
+
+def test_routing_reads_the_raw_result_and_costs_no_step(imported):
+    routing = {"path": "ok", "cases": [{"port": "yes", "equals": True}], "default": "no"}
+    judge = agent(
+        "a", {"yes": "out", "no": "a"}, routing=routing, outputBindings={"was": bind("input", "ok")}
+    )
+    run = imported(export(judge, maxSteps=5))
+    no, yes = {"ok": 1}, {"ok": True}
+    assert output(run(None, no, no, yes)) == {"was": True}
+    assert run.claims[1].input == {"was": 1}
+    assert run(None, no, no, no, yes).error.code == "limit_exceeded"
+
+
+def test_a_failure_route_carries_interlocks_report_but_not_for_a_bad_input(imported):
+    command = 'read n; if [ "$n" = 1 ]; then echo jammed >&2; exit 3; fi; echo "$n"'
+    checked = {"onFailure": "route", "inputSchema": NUMBER, "outputSchema": {"minimum": 3}}
+    run = imported(export(script("s", command, {"default": "out", "failed": "out"}, **checked)))
+    crashed, rejected = output(run(1)), output(run(2))
+    assert (crashed["input"], crashed["error"]["category"], crashed["output"]) == (1, "execution", None)
+    assert (crashed["error"]["nodeId"], crashed["error"]["kind"]) == ("s", "script")
+    assert "jammed" in crashed["error"]["message"]
+    assert (rejected["input"], rejected["error"]["category"], rejected["output"]) == (2, "output", 2)
+    assert output(run(3)) == 3
+    assert run("text").error.code == "contract"
+
+
+def test_a_failed_child_is_routed_and_a_cancelled_one_is_not(imported):
+    parent = export(call("c", "leaf", {"default": "out", "failed": "out"}, onFailure="route"))
+    run = imported(parent, {"leaf": export(agent("a", maxAttempts=1))})
+    error = output(run(1, OSError("gone")))["error"]
+    assert (error["category"], error["child"]["runId"]) == ("child", run.claims[0].run_id)
+    assert "was cancelled" in run(1, KeyboardInterrupt).error.message
+
+
+@pytest.fixture
+def cli(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runner = CliRunner(env={"TURNOUT_URL": client.url, "TURNOUT_TOKEN": ADMIN_TOKEN})
+
+    def call(line, files, exit_code=0):
+        for name, data in files.items():
+            (tmp_path / name).parent.mkdir(exist_ok=True)
+            (tmp_path / name).write_text(json.dumps(data))
+        result = runner.invoke(main, ["workflows", *line.split()], catch_exceptions=False)
+        assert result.exit_code == exit_code, result.output
+        return result
+
+    return call
+
+
+def test_the_command_finds_children_keeps_the_yaml_and_is_harmless_to_repeat(cli, tmp_path):
+    files = {
+        "top.json": export(call("a", "id-1"), name="Top"),
+        "old/ids.json": {"id-1": "below.json"},
+        "old/below.json": export(name="Below"),
+    }
+    line = "import top.json --ids old/ids.json --out kept"
+    assert "--ids" in cli("import top.json", files, 2).stderr
+    assert cli(line, {}).stdout == "below@1 imported\ntop@1 imported\n"
+    assert cli("publish kept/top.yaml", {}).stdout == "below@1 unchanged\ntop@1 unchanged\n"
+    listed = {"old/ids.json": [{"id": "id-1", "name": "Below", "draft": definition()}]}
+    assert (
+        json.loads(cli(f"{line} --json", listed).stdout)[-1].items()
+        >= {"name": "top", "created": False}.items()
+    )
+
+    (tmp_path / "kept/top.yaml").write_text("# edited")
+    assert "has other content" in cli(line, {}, 1).stderr
+    assert (tmp_path / "kept/top.yaml").read_text() == "# edited"
+    assert "cannot be used for --ids" in cli(line, {"old/ids.json": {"id-1": 7}}, 2).stderr
+
+
+def test_the_command_lists_changes_and_imports_nothing_without_lossy(cli):
+    files = {"a.json": export(agent("a", resources=["repo"]), name="Lossy")}
+    refusal = cli("import a.json", files, 1).stderr
+    assert '"resources" is left out' in refusal and "--lossy" in refusal
+    assert cli("import a.json --lossy", {}).stdout == "lossy@1 imported\n"
