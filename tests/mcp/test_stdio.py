@@ -39,12 +39,6 @@ async def test_the_bridge_starts_without_a_server_and_follows_one_across_restart
                 assert (await agent.submit(claim, "done"))["run"]["status"] == "completed"
 
 
-async def test_allow_publish_lets_the_agent_publish(site):
-    async with site.stdio("--allow-publish") as agent:
-        await agent.call("create_workflow", name="ask", definition=ASK)
-        assert (await agent.call("publish_workflow", id="ask"))["latestVersion"] == 1
-
-
 def read_claude(text):
     words = shlex.split(text)
     return words[words.index("--") + 1 :], dict(word.split("=", 1) for word in words if "TURNOUT_" in word)

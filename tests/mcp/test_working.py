@@ -4,7 +4,11 @@ import re
 
 import pytest
 
+from tests.support.service import eventually
+from turnout.definition.contracts import Contract
 from turnout.mcp.answers import WHOLE
+from turnout.mcp.decoding import as_meant
+from turnout.store.notifications import OFFERED
 
 ASK = "{name: ask, nodes: {ask: {kind: agent, prompt: Answer., retry: {attempts: 1}}}}"
 
@@ -68,11 +72,14 @@ def advised_claim(answer):
     return json.loads(re.search(r'"claimNext":(\{.*\})', answer["next"])[1])
 
 
-@pytest.mark.parametrize("transport", ["http", "stdio"])
-async def test_a_client_that_follows_the_advice_completes_nested_maps_with_review_loops(site, transport):
-    await site.publish(SHELVES)
+@pytest.mark.parametrize(("transport", "as_admin"), [("http", "admin"), ("stdio", "--allow-publish")])
+async def test_a_client_that_follows_the_advice_completes_nested_maps_with_review_loops(
+    site, transport, as_admin
+):
     written = []
-    async with getattr(site, transport)() as agent:
+    async with getattr(site, transport)(as_admin) as agent:
+        await agent.call("create_workflow", name="shelves", definition=SHELVES)
+        await agent.call("publish_workflow", id="shelves")
         started = await agent.call("start_run", workflowId="shelves", input=[["a", "b"], [], [2**53 + 1]])
         answer = await agent.call("claim_next", **json.loads(re.search(r"\{.*\}", started["next"])[0]))
         while claim := answer["claim"]:
@@ -163,6 +170,7 @@ async def test_an_empty_work_list_says_why(site):
         assert 'At "make": No worker is running.' in await why(build)
         await agent.call("cancel_run", id=build)
         assert "The run was cancelled." in await why(build)
+        assert (await agent.call("cancel_run", id=build))["run"]["status"] == "cancelled"
 
         claim = await agent.start_and_claim("ask")
         assert "agent is on attempt 1 of 1" in await why(claim["runId"])
@@ -186,6 +194,19 @@ async def test_long_polls_end_with_new_work_and_with_the_run(site):
         found, _ = await asyncio.gather(agent.call("claim_next", runId=id), agent.submit(first, 1))
         none, _ = await asyncio.gather(agent.call("claim_next", runId=id), agent.submit(found["claim"], 2))
         assert (none["claim"], none["run"]["output"], (await ending)["run"]["output"]) == (None, 2, 2)
+
+
+async def test_a_long_poll_stops_when_its_caller_hangs_up(site, http):
+    def watched():
+        return OFFERED in site.service.store.listener._watches
+
+    call = {"name": "claim_next", "arguments": {"waitSeconds": 60}}
+    polling = asyncio.create_task(
+        http.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
+    )
+    await eventually(watched)
+    polling.cancel()
+    await eventually(lambda: not watched())
 
 
 async def test_an_agent_is_told_at_once_what_the_work_on_offer_needs(site):
@@ -221,17 +242,24 @@ async def test_a_result_stands_when_its_next_claim_is_refused(site):
     assert "claimNext was refused" in answer["note"]
 
 
-async def test_text_is_decoded_only_where_the_contract_does_not_want_text(site):
+def test_text_is_decoded_only_where_the_contract_does_not_want_text():
     cases = [
-        ({"type": "object"}, '{"n": 9007199254740993}', {"n": 2**53 + 1}),
         ({"required": ["n"]}, '{"n": 1}', {"n": 1}),
         ({"type": "array"}, "[1]", [1]),
         ({"type": "integer"}, "123", 123),
         ({"type": "null"}, "null", None),
-        ({"type": "string"}, "123", "123"),
         ({"type": "string"}, '{"n": 1}', '{"n": 1}'),
+        ({"type": "string", "minLength": 9}, "123", "123"),
         ({"type": ["string", "object"]}, "{}", "{}"),
         ({}, "123", "123"),
+    ]
+    assert [(schema, sent, as_meant(sent, Contract(schema))) for schema, sent, _ in cases] == cases
+
+
+async def test_inputs_and_results_sent_as_text_follow_their_contracts_also_when_repeated(site):
+    cases = [
+        ({"type": "object"}, '{"n": 9007199254740993}', {"n": 2**53 + 1}),
+        ({"type": "string"}, "123", "123"),
         ({}, "[1]", "[1]"),
     ]
     async with site.http() as agent:
@@ -258,7 +286,7 @@ async def test_a_result_that_breaks_its_contract_is_refused_with_its_paths_and_t
 
 async def test_large_values_are_cut_and_can_be_read_whole(site):
     await site.publish(asking(prompt="{{ input.text }}"))
-    value = {"text": 'é\0🙂"' * WHOLE, "list": [{"n": 2**53 + 1}]}
+    value = {"text": 'é\0🙂"' * (WHOLE // 3), "list": [{"n": 2**53 + 1}]}
     async with site.http() as agent:
 
         async def whole(cut):

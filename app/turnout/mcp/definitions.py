@@ -1,25 +1,80 @@
-"""Definitions and names as agents give them."""
+"""Definitions and names as agents give them, which may be Interlock's."""
 
+import asyncio
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from turnout import wire
+from turnout.definition.editing import with_fields
 from turnout.definition.models import SLUG
-from turnout.service.core import Service
+from turnout.errors import Invalid, NotFound, Problem
+from turnout.importers.interlock import convert, is_interlock
+from turnout.importers.names import slug
+from turnout.mcp.decoding import decoded
+from turnout.mcp.tool import Call
+from turnout.values import Json
 
 
 class Given(NamedTuple):
+    """`children` are the names and texts of further workflows that a conversion made."""
+
     content: wire.Content | None
-    not_kept: list[str]
+    children: Sequence[tuple[str, str]] = ()
+    not_kept: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
 
 def split_name(name: str) -> tuple[str, str | None]:
-    if re.fullmatch(SLUG, name):
-        return name, None
-    return "-".join(re.findall("[a-z0-9]+", name.lower()))[:100], name
+    """A name and a title. Interlock's names are free text."""
+    return (name, None) if re.fullmatch(SLUG, name) else (slug(name), name.strip())
 
 
 async def read_definition(
-    service: Service, content: wire.Content | None, name: str | None, current: wire.Workflow | None = None
+    call: Call, content: wire.Content | None, name: str | None, **heading: str | None
 ) -> Given:
-    return Given(content, [])
+    """Turnout's own format passes through. A conversion gets `name`, and the `heading` fields."""
+    if not is_interlock(data := decoded(content)):
+        return Given(content)
+    published = await _children_on_server(call, data)
+    conversion = await asyncio.to_thread(convert, data, name=name, published=published)
+    *children, (_, text) = conversion.workflows
+    text = await asyncio.to_thread(with_fields, text, name=name, **heading)
+    return Given(text, children, conversion.changes, conversion.notes)
+
+
+async def store_children(call: Call, given: Given) -> list[str]:
+    """Make each child a draft, and say what became of it. A workflow that exists is never replaced."""
+    notes = []
+    for name, text in given.children:
+        try:
+            draft = await call.service.drafts.get(name)
+        except NotFound:
+            draft = await call.service.drafts.create(call.caller, name, content=text)
+        if draft.text != text:
+            notes.append(f'The child "{name}" was not stored: the different workflow of that name is used.')
+        elif draft.unpublished:
+            notes.append(f'The child "{name}" is stored as a draft. Publish it before what calls it.')
+    return notes
+
+
+async def _children_on_server(call: Call, data: Json) -> dict[str, str]:
+    """The name for each `workflowId`. A bundle has no nodes at this level, and brings its own children."""
+    definition = data.get("definition", data.get("draft", data))
+    nodes = definition.get("nodes") if isinstance(definition, dict) else None
+    names, problems = {}, []
+    for id in dict.fromkeys(
+        node["workflowId"]
+        for node in (nodes if isinstance(nodes, list) else ())
+        if isinstance(node, dict) and isinstance(node.get("workflowId"), str)
+    ):
+        try:
+            names[id] = (await call.service.workflows.get(id)).name
+        except NotFound as missing:
+            advice = "Create and publish the child first, and give its id or name as workflowId."
+            problems.append(Problem(f"{missing.message} {advice}", "$.nodes"))
+    if problems:
+        raise Invalid(
+            "invalid_import", "The definition calls workflows that are not on this server.", problems
+        )
+    return names

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from turnout import values, wire
+from turnout.errors import Conflict
 from turnout.mcp import answers
 from turnout.mcp.decoding import as_meant
 from turnout.mcp.standing import Standing, standing_of
@@ -110,13 +111,19 @@ class ListRuns(Tool, frozen=True):
 
 
 class CancelRun(Tool, frozen=True):
-    """Cancel a run with its children, its claims and its scripts. This cannot be undone."""
+    """Cancel a run with its children, its claims and its scripts. One that has ended stays as it is."""
 
-    effect = "once"
+    effect = "repeatable"
     id: RunId
 
     async def run(self, call: Call) -> Standing:
-        return await standing_of(call, await call.service.runs.cancel(call.caller, self.id))
+        try:
+            run = await call.service.runs.cancel(call.caller, self.id)
+        except Conflict as conflict:
+            if conflict.code != "run_ended":
+                raise
+            run = await call.service.runs.get(self.id)
+        return await standing_of(call, run)
 
 
 class RetryRun(Tool, frozen=True):

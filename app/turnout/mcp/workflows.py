@@ -9,7 +9,7 @@ from turnout import values, wire
 from turnout.definition.wording import shorten
 from turnout.errors import Forbidden, Invalid, Problem, TurnoutError
 from turnout.mcp import answers
-from turnout.mcp.definitions import Given, read_definition, split_name
+from turnout.mcp.definitions import Given, read_definition, split_name, store_children
 from turnout.mcp.resources import guide
 from turnout.mcp.tool import Call, Cursor, Limit, Tool, WorkflowId, call_with
 
@@ -39,6 +39,7 @@ class Workflow(answers.Answer, kw_only=True):
     draft_text: Any = UNSET
     problems: list[str] = msgspec.field(default_factory=list)
     not_kept: list[str] = msgspec.field(default_factory=list)
+    notes: list[str] = msgspec.field(default_factory=list)
     next: str | None = None
 
 
@@ -52,6 +53,7 @@ class Verdict(answers.Answer, kw_only=True):
     valid: bool | None = None
     problems: list[str] = msgspec.field(default_factory=list)
     not_kept: list[str] = msgspec.field(default_factory=list)
+    notes: list[str] = msgspec.field(default_factory=list)
     guide: str | None = None
     next: str
 
@@ -108,11 +110,12 @@ class ValidateWorkflow(Tool, frozen=True):
     async def run(self, call: Call) -> Verdict:
         if self.definition is None and self.id is None:
             return Verdict(guide=guide(), next="Call validate_workflow with a definition.")
-        given, problems = Given(None, []), []
+        given, problems = Given(None), []
         try:
             if self.definition is not None:
-                given = await read_definition(call.service, self.definition, self.id)
-                await call.service.workflows.validate(given.content or "")
+                given = await read_definition(call, self.definition, None)
+                if not given.children:  # The conversion has checked it, and those are not on the server yet.
+                    await call.service.workflows.validate(given.content or "")
             elif self.id is not None:
                 problems = (await call.service.drafts.get(self.id)).problems
         except Invalid as error:
@@ -123,7 +126,8 @@ class ValidateWorkflow(Tool, frozen=True):
         return Verdict(
             valid=not problems,
             problems=_listed(problems),
-            not_kept=given.not_kept,
+            not_kept=list(given.not_kept),
+            notes=list(given.notes),
             next="Mend the problems. validate_workflow {} gives the guide." if problems else sound,
         )
 
@@ -138,13 +142,11 @@ class CreateWorkflow(Tool, frozen=True):
 
     async def run(self, call: Call) -> Workflow:
         name, title = split_name(self.name)
-        given = await read_definition(call.service, self.definition, name)
+        given = await read_definition(call, self.definition, name)
         draft = await call.service.drafts.create(call.caller, name, self.description, given.content)
         if title is not None:
             await call.service.workflows.update(call.caller, draft.id, title=title)
-        shown, _ = await _describe(call, draft.id)
-        shown.not_kept = given.not_kept
-        return shown
+        return await _describe_saved(call, draft.id, given)
 
 
 class UpdateWorkflow(Tool, frozen=True):
@@ -159,7 +161,9 @@ class UpdateWorkflow(Tool, frozen=True):
 
     async def run(self, call: Call) -> Workflow:
         service, current = call.service, await call.service.workflows.get(self.id)
-        given = await read_definition(service, self.draft, current.name, current)
+        given = await read_definition(
+            call, self.draft, current.name, title=current.title, description=current.description
+        )
         if given.content is not None:
             if self.draft_revision is None:
                 raise Invalid("invalid_arguments", "With draft, give the draftRevision from get_workflow.")
@@ -173,9 +177,7 @@ class UpdateWorkflow(Tool, frozen=True):
             except TurnoutError as error:
                 error.message += " The new draft was saved all the same." * (given.content is not None)
                 raise
-        shown, _ = await _describe(call, current.id)
-        shown.not_kept = given.not_kept
-        return shown
+        return await _describe_saved(call, current.id, given)
 
 
 class PublishWorkflow(Tool, frozen=True):
@@ -190,7 +192,8 @@ class PublishWorkflow(Tool, frozen=True):
             published = await call.service.drafts.publish(call.caller, self.id, self.draft_revision)
         except Forbidden as error:
             error.message += (
-                " Ask the user to review and publish the draft, or to set up `turnout mcp --allow-publish`."
+                " Ask the user to review it and run `turnout workflows draft publish NAME`,"
+                " or to set up `turnout mcp --allow-publish`."
             )
             raise
         shown, _ = await _describe(call, published.id)
@@ -223,6 +226,13 @@ async def _describe(call: Call, id: str) -> tuple[Workflow, wire.Draft]:
         if draft.version:
             shown.next += f" Meanwhile {start} runs version {draft.version}."
     return shown, draft
+
+
+async def _describe_saved(call: Call, id: str, given: Given) -> Workflow:
+    notes = await store_children(call, given)
+    shown, _ = await _describe(call, id)
+    shown.not_kept, shown.notes = list(given.not_kept), [*notes, *given.notes]
+    return shown
 
 
 def _listed(problems: list[Problem]) -> list[str]:
