@@ -39,7 +39,8 @@ class ClaimLoop:
         self._changed = asyncio.Event()
         self._aborted = asyncio.Event()
         self._draining = False
-        self._away = False
+        self._connected = asyncio.Event()
+        self._connected.set()
 
     async def serve(self) -> Run | None:
         """Work until drained or aborted, or until the run that was asked for ends, and return that run."""
@@ -101,7 +102,8 @@ class ClaimLoop:
                 partial(self._client.claim, **asdict(request)), lambda: self._draining
             )
         except TurnoutError as error:
-            if error.status < 500:
+            # Claims that cannot be read would each use up an attempt.
+            if error.status < 500 or error.code == "incompatible_server":
                 raise
             if not isinstance(error, Unavailable):
                 log.warning("Could not claim: %s", error)
@@ -209,21 +211,23 @@ class ClaimLoop:
         return await self._patiently(fail, give_up)
 
     async def _patiently(self, call: Callable[[], Awaitable[T]], give_up: Callable[[], bool]) -> T:
-        backoff = Backoff(math.inf, longest=3)
+        backoff = Backoff(math.inf)
         while True:
             try:
                 answer = await call()
             except Unavailable as error:
                 if give_up():
                     raise
-                if not self._away:
+                if self._connected.is_set():
                     log.warning("%s Waiting for it.", error)
-                self._away = True
-                await backoff.pause()
+                    self._connected.clear()
+                # The first call to get through wakes the others: a temporary server may not stay for long.
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._connected.wait(), backoff.next_pause())
             else:
-                if self._away:
+                if not self._connected.is_set():
                     log.info("Connected to %s.", self._client.url)
-                self._away = False
+                    self._connected.set()
                 return answer
 
 

@@ -1,5 +1,6 @@
 """Options that several commands share, and the JSON values given in them."""
 
+import os
 import re
 import sys
 from collections.abc import Sized
@@ -78,12 +79,14 @@ def read_value(given: str, option: str) -> Json:
             raise values.refuse_size("Standard input", limits.REQUEST_BYTES)
         return values.parse(content, "Standard input")
     if given.startswith("@"):
-        path = Path(given[1:]).expanduser()
-        if path.suffix.lower() not in (".yaml", ".yml"):
-            return values.parse(read_file(path), str(path))
+        path = Path(os.path.expanduser(given[1:]))  # noqa: PTH111 - Path's raises on an unknown ~name
+        if not (content := read_file(path)).strip():
+            raise Invalid("invalid_json", f"{path} is empty. For no value, write null in it.")
+        if path.suffix.lower() not in (".json", ".yaml", ".yml"):
+            return values.parse(content, str(path))
         from turnout.definition.loading import read_data
 
-        return read_data(read_file(path), str(path))
+        return read_data(content, str(path))
     try:
         return values.parse(given, option)
     except Invalid as error:

@@ -20,7 +20,7 @@ from turnout.cli.terminal import (
     status,
 )
 from turnout.cli.watching import watch_to_the_end
-from turnout.wire import Run, RunStatus
+from turnout.wire import Run, RunStatus, Waiting
 
 _run_id = click.argument("run_id", metavar="ID")
 
@@ -111,8 +111,14 @@ def _facts(run: Run) -> dict[str, str | None]:
         "Input": one_line(values.dumps(run.input)),
         "Output": one_line(values.dumps(run.output)) if run.status == "completed" else None,
         "Error": f"{run.error.code}: {run.error.message}" if run.error else None,
-        "Waiting": run.waiting_on.message if run.waiting_on else None,
+        "Waiting": _waiting(run.waiting_on) if run.waiting_on else None,
     }
+
+
+def _waiting(wait: Waiting) -> str:
+    when = "It is due at" if wait.reason == "retry" else "The lease runs until"
+    until = f"\n{when} {moment(wait.until)}." if wait.until and wait.reason in ("retry", "claimed") else ""
+    return f"{wait.node}: {wait.message.rstrip()}{until}" if wait.node else wait.message
 
 
 @runs.command()

@@ -103,7 +103,11 @@ class _Drawing:
         if self._everything or (telling and self._opened < _OPENED_CHILDREN):
             self._opened += 1
             branch.branches = self.steps(child)
-        if child.error and not any(step.notes for step in branch.branches):
+        if step.kind != "workflow" and len(branch.branches) == 1 and not self._everything:
+            # The child is one inline node, which needs no line of its own.
+            [only] = branch.branches
+            branch.notes, branch.branches = only.notes, only.branches
+        if child.error and not branch.notes and not any(each.notes for each in branch.branches):
             branch.notes.append(failure(child.error))
         return branch
 

@@ -33,6 +33,8 @@ def watch_to_the_end(server: Connection, run: Run, *, as_json: bool) -> None:
             run = asyncio.run(_follow(server, run, display))
     except (KeyboardInterrupt, TurnoutError):
         note(_ways_on(run, unattended=server.work_on is not None))
+        if server.work_on:
+            note("Any running script or task gets time to finish. Ctrl-C now stops it.")
         raise
 
     if as_json:
@@ -142,6 +144,7 @@ class _Narrator:
             attempt = dim(f"attempt {event.data.get('attempt')} failed, next in {delay}")
             self._say(f"{click.style('↻', fg='yellow')} {node} {attempt}{_error(event)}")
         elif event.type == "run.retried":
+            self._started[event.step_id] = event
             self._say(f"{click.style('↻', fg='yellow')} The run was retried.")
 
     def _child_failed(self, event: Event) -> None:
@@ -180,6 +183,8 @@ async def _show_waits(client: AsyncClient, run: Run, display: _Lines) -> None:
     while True:
         await asyncio.sleep(_LOOK_SECONDS)
         async for now in client.runs(ids=[run.id], values=False):
+            if now.waiting_on and now.waiting_on.children and now.waiting_on.children.total == 1:
+                now = await client.get_run(run.id)  # Only this says what the child waits for in its turn.
             if wait := now.waiting_on:
                 display.waiting((wait.node, wait.reason, wait.work_id), _describe(wait))
         if not hinted:
@@ -193,9 +198,8 @@ async def _show_waits(client: AsyncClient, run: Run, display: _Lines) -> None:
 
 
 def _describe(wait: Waiting) -> str:
-    if wait.children and wait.children.total > 1:
-        return f"{one_line(wait.node or '')} {dim(counts(wait.children))}"
-    return one_line(wait.message, 400)
+    many = wait.children and wait.children.total > 1 and counts(wait.children)
+    return f"{one_line(wait.node or '')} {dim(many or one_line(wait.message, 400))}"
 
 
 async def _needs_an_agent(client: AsyncClient, run_id: str) -> bool:

@@ -121,7 +121,7 @@ def _print_claim(claim: Claim) -> None:
         "Context": claim.context.instructions,
         "Prompt": claim.prompt,
         "Input": values.dumps(claim.input),
-        "Contract": None if claim.output_schema is None else values.dumps(claim.output_schema),
+        "Contract": None if claim.output_schema == {} else values.dumps(claim.output_schema),
     }
     print_facts(facts)
     note(f"\nFinish it with: turnout work submit {claim.id} --token={claim.token} --output JSON")

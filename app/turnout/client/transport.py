@@ -25,6 +25,7 @@ _REFUSALS = {
     kind.status: kind for kind in TurnoutError.__subclasses__() if kind.__module__ == errors.__name__
 }
 _LOST = (aiohttp.ClientError, OSError)
+_LONGEST_PAUSE_SECONDS = 2
 # Longer than any long poll, so that only a dead connection reaches it.
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=limits.LONG_POLL_SECONDS + 30)
 
@@ -32,10 +33,9 @@ _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=limits.LONG_POLL_SEC
 class Backoff:
     """Growing pauses between tries, for `seconds` from the first failure."""
 
-    def __init__(self, seconds: float, longest: float = 2) -> None:
+    def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._longest = longest
-        self._pause = 0.05
+        self._pause = 0.025
         self._deadline: float | None = None
 
     async def pause(self) -> bool:
@@ -44,9 +44,12 @@ class Backoff:
         self._deadline = self._deadline or now + self._seconds
         if now >= self._deadline:
             return False
-        await asyncio.sleep(min(self._pause * random.uniform(0.5, 1), self._deadline - now))
-        self._pause = min(self._pause * 2, self._longest)
+        await asyncio.sleep(min(self.next_pause(), self._deadline - now))
         return True
+
+    def next_pause(self) -> float:
+        self._pause = min(self._pause * 2, _LONGEST_PAUSE_SECONDS)
+        return self._pause * random.uniform(0.5, 1)
 
 
 class Transport:
@@ -102,12 +105,25 @@ class Transport:
             except (Unavailable, *_LOST) as error:
                 await self._recover(error, backoff)
 
+    async def download(self, path: str) -> AsyncGenerator[bytes, None]:
+        """A long answer, piece by piece. It is asked for again only if none of it has come."""
+        backoff = Backoff(self.retry_for)
+        while True:
+            try:
+                async with await self._open("GET", path, None, {}, None) as response:
+                    async for piece in response.content.iter_any():
+                        backoff = Backoff(0)
+                        yield piece
+                    return
+            except (Unavailable, *_LOST) as error:
+                await self._recover(error, backoff)
+
     def decode(self, content: bytes, answer: type[T]) -> T:
         try:
             decoded: T = _decoder(answer).decode(content)  # type: ignore[arg-type]
         except msgspec.DecodeError as error:
             message = f"{self.address.url} did not answer as this version of Turnout does: {error}."
-            raise TurnoutError("unexpected_answer", message) from None
+            raise TurnoutError("incompatible_server", message) from None
         return decoded
 
     async def _open(
