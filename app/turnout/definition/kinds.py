@@ -9,6 +9,7 @@ from turnout.definition.branches import branch_faults
 from turnout.definition.documents import Fault
 from turnout.definition.durations import seconds
 from turnout.definition.models import BaseNode, Graph
+from turnout.definition.requests import request_faults
 from turnout.definition.times import instant
 from turnout.definition.wording import Path, show
 from turnout.values import Json
@@ -217,7 +218,7 @@ _KINDS: dict[type[BaseNode], Kind] = {
     ),
     models.HumanNode: Kind(templates=lambda node: _given(node, "prompt"), faults=_human_faults),
     models.TaskNode: Kind(),
-    models.HttpNode: Kind(templates=_http_templates),
+    models.HttpNode: Kind(templates=_http_templates, faults=request_faults),
     models.WaitNode: Kind(templates=lambda node: _given(node, "duration", "until"), faults=_wait_faults),
     models.ParallelNode: Kind(
         templates=lambda node: [*_branch_templates(node), *_join_templates(node)],

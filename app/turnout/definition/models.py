@@ -19,6 +19,10 @@ def _as_whole(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def _as_upper(value: object) -> object:
+    return value.upper() if isinstance(value, str) else value
+
+
 def _as_expression(value: object) -> object:
     return f"{{{{ {json.dumps(value)} }}}}" if isinstance(value, bool) else value
 
@@ -40,6 +44,7 @@ NodeId = Annotated[str, Field(pattern=NODE_ID, max_length=100), _AS_TEXT]
 Word = Annotated[str, Field(pattern=WORD, max_length=200), _AS_TEXT]
 When = Annotated[str, BeforeValidator(_as_expression)]
 Schema = dict[str, Any] | bool
+Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 ERROR_CODES = (
     "timeout",
@@ -167,7 +172,7 @@ class TaskNode(WorkNode):
 class HttpNode(WorkNode):
     kind: Literal["http"]
     url: Annotated[str, Field(min_length=1)]
-    method: Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] = "GET"
+    method: Annotated[Method, BeforeValidator(_as_upper)] = "GET"
     query: dict[str, Any] | str | None = None
     headers: dict[str, Text] = {}
     body: Any = None

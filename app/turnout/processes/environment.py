@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-_SECRET_PREFIX = "TURNOUT_SECRET_"
+SECRET_PREFIX = "TURNOUT_SECRET_"
 _WITHHELD = frozenset(
     {
         "TURNOUT_DATABASE_URL",
@@ -31,7 +31,7 @@ def child_environment(extra: Mapping[str, str]) -> dict[str, str]:
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if name not in _WITHHELD and not name.startswith(_SECRET_PREFIX)
+        if name not in _WITHHELD and not name.startswith(SECRET_PREFIX)
     }
     inherited.update(extra)
     return inherited

@@ -67,7 +67,7 @@ async def run_worker(
                 store.listener.ring_all()
                 for loop in loops:
                     loop.cancel()
-    runner.functions.close()
+    await runner.close()
 
 
 async def _hear_of_revocations(store: Store, leases: Leases) -> None:

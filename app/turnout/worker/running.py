@@ -2,19 +2,27 @@
 
 import asyncio
 import logging
+import traceback
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from turnout import tasks
-from turnout.definition.models import ScriptNode, TaskNode
+from turnout.definition.expressions import Template
+from turnout.definition.models import HttpNode, ScriptNode, TaskNode
 from turnout.engine.attempts import Report, timed_out
 from turnout.engine.offers import Assignment, policy_of
 from turnout.tasks import TaskContext
 from turnout.values import Value, fingerprint
 from turnout.wire import Failure
 from turnout.worker.attempts import StepFailed
+from turnout.worker.fields import Fields
 from turnout.worker.functions import Functions
 from turnout.worker.leases import Holding
 from turnout.worker.scripts import run_script
+from turnout.worker.secrets import NO_SECRETS, Secrets
+
+if TYPE_CHECKING:
+    from turnout.worker.requests import Sender
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +31,7 @@ class Runner:
     def __init__(self, workdir: Path, concurrency: int) -> None:
         self._workdir = workdir
         self._tasks = tasks.registered()
+        self._sender: Sender | None = None
         self.functions = Functions(concurrency)
         for task in self._tasks.values():
             self.functions.prepare(task)
@@ -35,9 +44,10 @@ class Runner:
         deadline = holding.deadline = asyncio.timeout(policy.timeout)
         holding.interruption = None
         report = Report(work.step, token, "failed")
+        secrets = Secrets(assignment.node.secrets) if assignment.node.secrets else NO_SECRETS
         try:
             async with deadline:
-                report.output = await self._run(assignment, context)
+                report.output = await self._run(assignment, context, secrets)
             report.digest = fingerprint(report.output.text)
         except Exception as error:
             if deadline.expired():
@@ -50,23 +60,40 @@ class Runner:
                     report.failure = _cut_short(policy.retry_safe)
                     report.retryable = policy.retry_safe
             elif isinstance(error, StepFailed):
-                report.failure = Failure(error.code, error.message, None, error.details)
+                report.failure = Failure(error.code, secrets.mask(error.message), None, error.details)
                 report.retryable, report.retry_after = error.retryable, error.retry_after
             else:
-                log.exception("Step %s could not be run.", work.id)
-                report.failure = Failure("task_error", f"The worker could not run the step: {error!r}")
+                log.error("Step %s could not be run.\n%s", work.id, secrets.mask(traceback.format_exc()))
+                cause = secrets.mask(f"{type(error).__name__}: {error}")
+                report.failure = Failure("task_error", f"The worker could not run the step: {cause}")
         finally:
             holding.deadline = holding.token = None
         report.log = context.logged()
         return report
 
-    async def _run(self, assignment: Assignment, context: TaskContext) -> Value:
-        model = assignment.node.model
+    async def close(self) -> None:
+        self.functions.close()
+        if self._sender is not None:
+            await self._sender.close()
+
+    async def _run(self, assignment: Assignment, context: TaskContext, secrets: Secrets) -> Value:
+        node, model = assignment.node, assignment.node.model
         if isinstance(model, TaskNode):
             return await self.functions.run(self._tasks[model.name], assignment.input, context)
+        if isinstance(model, HttpNode):
+            if self._sender is None:
+                from turnout.worker.requests import Sender
+
+                self._sender = Sender()
+            fields = Fields(assignment, secrets)
+            return await self._sender.run(model, fields, context.step_id, policy_of(node).retry_safe)
         assert isinstance(model, ScriptNode)
-        env = assignment.brief.data["env"] if assignment.brief else {}
-        return await run_script(model, assignment.input, env, self._workdir, context)
+        if node.worker_evaluates:
+            fields = Fields(assignment, secrets)
+            env = {name: fields.evaluate(f"env.{name}", Template.text) for name in model.env}
+        else:
+            env = assignment.brief.data["env"] if assignment.brief else {}
+        return await run_script(model, assignment.input, env, self._workdir, context, secrets)
 
 
 def _cut_short(retry_safe: bool) -> Failure:

@@ -14,14 +14,20 @@ from turnout.processes import CannotStart, Finished, OutputTooLarge, child_envir
 from turnout.tasks import TaskContext
 from turnout.values import Json, Value
 from turnout.worker.attempts import StepFailed, refused_result
+from turnout.worker.secrets import NO_SECRETS, Secrets
 
 _OUTPUT = "The script's output"
-_QUOTED_STDOUT_BYTES = 200
+_QUOTED_STDOUT_CHARS = 200
 _QUOTED_STDERR_CHARS = 2_000
 
 
 async def run_script(
-    node: ScriptNode, input: Value, env: Mapping[str, str], workdir: Path, ctx: TaskContext
+    node: ScriptNode,
+    input: Value,
+    env: Mapping[str, str],
+    workdir: Path,
+    ctx: TaskContext,
+    secrets: Secrets = NO_SECRETS,
 ) -> Value:
     """The node's result, or `StepFailed`. `env` is the node's own, already rendered."""
     provided = {
@@ -31,16 +37,17 @@ async def run_script(
         "TURNOUT_PYTHON": sys.executable,
     }
     try:
-        finished = await run_process(
-            [_bash(), "-c", node.command, "bash"] if isinstance(node.command, str) else node.command,
-            # Without the newline, the shell's `read` reports a failure.
-            stdin=f"{input.text}\n".encode(),
-            env=child_environment({**provided, **env}),
-            cwd=workdir / node.cwd if node.cwd else workdir,
-            stdout_limit=limits.SUBMITTED_VALUE_BYTES,
-            on_stderr=ctx.write,
-        )
-        return values.submitted(_capture(node, finished, stderr=ctx.logged() or ""), _OUTPUT)
+        with secrets.masking(ctx.write) as log:
+            finished = await run_process(
+                [_bash(), "-c", node.command, "bash"] if isinstance(node.command, str) else node.command,
+                # Without the newline, the shell's `read` reports a failure.
+                stdin=f"{input.text}\n".encode(),
+                env=child_environment({**provided, **env}),
+                cwd=workdir / node.cwd if node.cwd else workdir,
+                stdout_limit=limits.SUBMITTED_VALUE_BYTES,
+                on_stderr=log,
+            )
+        return values.submitted(_capture(node, finished, ctx.logged() or "", secrets), _OUTPUT)
     except CannotStart as error:
         raise StepFailed("script_exit", str(error), {"exit_code": None}) from None
     except OutputTooLarge:
@@ -55,22 +62,25 @@ def _bash() -> str:
     return shutil.which("bash") or "bash"
 
 
-def _capture(node: ScriptNode, finished: Finished, stderr: str) -> Json:
+def _capture(node: ScriptNode, finished: Finished, stderr: str, secrets: Secrets) -> Json:
+    def printed() -> str:
+        return secrets.mask(finished.stdout.decode(errors="replace"))
+
     if node.capture == "status":
         return {
             "outcome": "pass" if finished.exit_code == 0 else "fail",
             "exit_code": finished.exit_code,
-            "stdout": finished.stdout.decode(errors="replace"),
+            "stdout": printed(),
             "stderr": stderr,
         }
     if finished.exit_code != 0:
         raise _exit_failure(finished.exit_code, stderr)
     if node.capture == "text":
-        return finished.stdout.decode(errors="replace")
+        return printed()
     try:
-        return values.parse(finished.stdout, _OUTPUT)
+        return secrets.mask_value(values.parse(finished.stdout, _OUTPUT))
     except Invalid as refusal:
-        raise _not_json(refusal, finished.stdout) from None
+        raise _not_json(refusal, printed()) from None
 
 
 def _exit_failure(exit_code: int, stderr: str) -> StepFailed:
@@ -83,10 +93,10 @@ def _exit_failure(exit_code: int, stderr: str) -> StepFailed:
     return StepFailed("script_exit", message, {"exit_code": exit_code})
 
 
-def _not_json(refusal: Invalid, stdout: bytes) -> StepFailed:
+def _not_json(refusal: Invalid, stdout: str) -> StepFailed:
     if printed := stdout.strip():
-        quoted = values.dumps(printed[:_QUOTED_STDOUT_BYTES].decode(errors="replace"))
-        more = " and more" if len(printed) > _QUOTED_STDOUT_BYTES else ""
+        quoted = values.dumps(printed[:_QUOTED_STDOUT_CHARS])
+        more = " and more" if len(printed) > _QUOTED_STDOUT_CHARS else ""
         cause = f"{refusal.message} It printed {quoted}{more}."
     else:
         cause = "The script printed nothing."

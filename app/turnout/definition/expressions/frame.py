@@ -24,8 +24,9 @@ class Frame:
     __slots__ = ("escape", "left", "locals", "scope")
 
     def __init__(
-        self, scope: Mapping[str, Json], escape: "Callable[[Frame, str], str] | None" = None
+        self, scope: Mapping[str, Json], escape: "Callable[[Frame, str, int], str] | None" = None
     ) -> None:
+        """`escape` is given each value that is written into text, and its position there."""
         self.scope = scope
         self.escape = escape
         self.locals: dict[str, Json] = {}

@@ -67,7 +67,9 @@ def _output(compiler: Compiler, node: nodes.Output) -> _Write:
 
     def output(frame: Frame, page: StringIO) -> None:
         for part, is_value in parts:
-            piece = frame.escape(frame, part(frame)) if is_value and frame.escape else part(frame)
+            piece = (
+                frame.escape(frame, part(frame), page.tell()) if is_value and frame.escape else part(frame)
+            )
             check_size(page.tell() + len(piece))
             page.write(piece)
 

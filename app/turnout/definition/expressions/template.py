@@ -1,6 +1,6 @@
 """A JSON structure whose strings may hold expressions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -20,14 +20,16 @@ _LONGEST_CACHED = 2_000
 class Template:
     """Compiled once and evaluated many times. Results may share parts with the scope and the source."""
 
-    __slots__ = ("_reads", "_text", "_value", "names")
+    __slots__ = ("_reads", "_single", "_text", "_value", "names")
 
     def __init__(self, source: Json) -> None:
         self._reads: dict[str, set[str | None]] = {}
         value = self._value = self._compile(source) or constant(source)
         if isinstance(source, str) and syntax.has_expression(source):
-            self._text = _compiled(source).text
+            compiled = _compiled(source)
+            self._text, self._single = compiled.text, compiled.single
         else:
+            self._single = False
             self._text = lambda frame: frame.text(value(frame))
         self.names = frozenset(self._reads)
 
@@ -47,9 +49,19 @@ class Template:
         return text
 
     def url(self, scope: Mapping[str, Json]) -> str:
-        """Text in which each value is percent-encoded, unless one expression is the whole address."""
-        text: str = _run(self._text, Frame(scope, percent_encode))
+        """Text in which each value is percent-encoded, except one that begins the address."""
+        text: str = _run(self._text, Frame(scope, _place_in_url))
         return text
+
+    def outline(self, scope: Mapping[str, Json], keeping: Container[str]) -> str:
+        """The address as its author wrote it: NUL stands for each value that is not in `keeping`."""
+
+        def blank(frame: Frame, value: str, position: int) -> str:
+            return _place_in_url(frame, value, position) if value in keeping else "\0"
+
+        frame = Frame(scope, blank)
+        text: str = _run(self._text, frame)
+        return blank(frame, text, 0) if self._single else text
 
     def _compile(self, source: Json) -> Evaluate | None:
         """None where there is no expression, so that constant parts are never rebuilt."""
@@ -91,6 +103,10 @@ def strings(source: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
 def is_single_expression(text: str) -> bool:
     """Whether the text gives a JSON value of any type, rather than text."""
     return syntax.has_expression(text) and _compiled(text).single
+
+
+def _place_in_url(frame: Frame, value: str, position: int) -> str:
+    return percent_encode(frame, value) if position else value
 
 
 def _check_key(key: str | int) -> None:
