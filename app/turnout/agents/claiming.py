@@ -15,7 +15,7 @@ from turnout.agents.handling import Assignment, Handlers, Result, WorkFailed, lo
 from turnout.client import AsyncClient
 from turnout.client.asynchronous import new_key
 from turnout.client.transport import Backoff
-from turnout.errors import Conflict, NotFound, TooLarge, TurnoutError, Unavailable
+from turnout.errors import Conflict, NotFound, TurnoutError, Unavailable
 from turnout.wire import Claim, ClaimWork, Receipt, Run
 
 T = TypeVar("T")
@@ -189,9 +189,11 @@ class ClaimLoop:
             except (Conflict, NotFound, Unavailable):
                 raise
             except TurnoutError as refusal:
-                # A usage record may itself be what was refused.
-                sound = refusal.code == "contract" or isinstance(refusal, TooLarge)
-                outcome = WorkFailed(str(refusal), usage=outcome.usage if sound else None)
+                if refusal.code == "contract":
+                    paths = "\n".join(map(str, refusal.problems)) or refusal.message
+                    outcome = WorkFailed(f"The result breaks its contract:\n{paths}", usage=outcome.usage)
+                else:
+                    outcome = WorkFailed(str(refusal))  # The usage record may be what was refused.
             else:
                 log.info("%s: done", _name(claim))
                 return receipt
