@@ -18,6 +18,7 @@ Connection: TypeAlias = psycopg.AsyncConnection[TupleRow]
 Pool: TypeAlias = AsyncConnectionPool[Connection]
 
 PATIENCE_SECONDS = 5.0
+STALL_SECONDS = 15
 
 _SESSION = {
     "search_path": "turnout",
@@ -26,7 +27,7 @@ _SESSION = {
     "default_transaction_isolation": r"read\ committed",
     # A frozen or cut-off process must not hold its locks for long.
     "lock_timeout": "2s",
-    "idle_in_transaction_session_timeout": "15s",
+    "idle_in_transaction_session_timeout": f"{STALL_SECONDS}s",
     "tcp_user_timeout": "15s",
 }
 # Lists and searches differ with each filter, so each is planned for its own values.
