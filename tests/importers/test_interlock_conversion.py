@@ -170,6 +170,14 @@ def test_what_cannot_be_kept_is_listed(data, children, change):
     assert change in only
 
 
+def test_a_binding_is_a_change_only_where_it_can_follow_a_timeout():
+    reads = {"inputBindings": {"x": bind("node", nodeId="a")}}
+    waits = agent("a", {"default": "b", "timeout": "c"}, unclaimedTimeoutMs=1000)
+    deadline, binding = convert(export(waits, agent("b", **reads), agent("c", **reads))).changes
+    assert "also ends claimed work" in deadline
+    assert 'node "c": after "a" times out' in binding
+
+
 def test_ten_levels_and_a_file_for_each_version_change_nothing():
     assert convert(export(call("a", "id-2")), CHAIN).changes == []
     twice = export(call("a", "id", "b"), call("b", "id", version=2))
@@ -199,6 +207,9 @@ def test_ten_levels_and_a_file_for_each_version_change_nothing():
         (export(agent("a", outputSchema={"type": "text"})), 'node "a" has a problem in "output_schema"'),
         (bundle(workflow("a", definition(call("a", "a", version=2)))), "the bundle does not hold"),
         (bundle(workflow("a", definition()), rootId="b"), "$.rootId"),
+        (export(node("a", "fetch", url="https://{{input.host}}/")), "with a fixed host"),
+        (export(node("a", "fetch", url="https://example.com/{{ secrets.KEY }}")), "not {{input.field}}"),
+        (export(name=" "), "$.name"),
         ({"name": "a"}, "not an Interlock export"),
     ],
 )

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
 
 import pytest
 from click.testing import CliRunner
@@ -30,6 +32,7 @@ needs_node = pytest.mark.skipif(
     not shutil.which("node") and os.environ.get("CI") != "true", reason="JavaScript scripts need Node."
 )
 NUMBER = {"type": "number"}
+CANCEL = object()
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +61,7 @@ def imported(client):
                 # Without a wait, as Interlock has no delay between attempts.
                 [work] = client.claim(run=id)
                 run.claims.append(work)
-                if answer is KeyboardInterrupt:
+                if answer is CANCEL:
                     client.cancel(work.run_id)
                 elif isinstance(answer, Exception):
                     client.fail(work.id, work.token, str(answer))
@@ -130,7 +133,7 @@ def test_collect_gives_records_with_the_workers_text_also_from_further_down(impo
     children = {"leaf": export(agent("a", maxAttempts=1)), "middle": export(call("a", "leaf"))}
     each = {"kind": "map", "failurePolicy": "collect", "concurrency": 1, "itemsPath": "$.list"}
     run = imported(export(call("each", "leaf", **each)), children)
-    records = output(run({"list": [1, 2, 3]}, "done", OSError("torn page"), KeyboardInterrupt))
+    records = output(run({"list": [1, 2, 3]}, "done", OSError("torn page"), CANCEL))
     assert records == [
         {"runId": run.claims[0].run_id, "status": "completed", "output": "done", "error": None},
         {"runId": run.claims[1].run_id, "status": "failed", "output": None, "error": "torn page"},
@@ -245,7 +248,90 @@ def test_a_failed_child_is_routed_and_a_cancelled_one_is_not(imported):
     run = imported(parent, {"leaf": export(agent("a", maxAttempts=1))})
     error = output(run(1, OSError("gone")))["error"]
     assert (error["category"], error["child"]["runId"]) == ("child", run.claims[0].run_id)
-    assert "was cancelled" in run(1, KeyboardInterrupt).error.message
+    assert "was cancelled" in run(1, CANCEL).error.message
+
+
+@pytest.fixture
+def site():
+    """Its address, and the requests that it got. The path's first part is the status to answer with."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            requests.append((self.command, self.path, self.headers, body))
+            self.send_response(int(self.path[1:4]))
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps({"count": len(requests)}).encode())
+
+        do_POST = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield f"http://127.0.0.1:{server.server_port}", requests
+        server.shutdown()
+
+
+def test_fetch_sends_what_interlock_sent(imported, site):
+    url, requests = site
+    note = [{"name": "note", "value": {"kind": "input", "path": "note"}}]
+    fixed = [{"name": "X-Mode", "value": {"kind": "fixed", "value": "{{ raw }}"}}]
+    fields = {"method": "POST", "query": note, "headers": fixed, "body": {"kind": "fields", "fields": note}}
+    run = imported(export(node("f", "fetch", url=url + "/201/{{input.ids.0}}?v=1", **fields)))
+    response = output(run({"ids": ["a/b c"], "note": None}))
+    assert (response["status"], response["body"]) == (201, {"count": 1})
+    output(
+        imported(export(node("f", "fetch", url=f"{url}/200", method="POST", body={"kind": "input"})))("text")
+    )
+    assert [(method, path, headers["Content-Type"], body) for method, path, headers, body in requests] == [
+        ("POST", "/201/a%2Fb%20c?v=1&note=null", "application/json", b'{"note":null}'),
+        ("POST", "/200", "application/json", b'"text"'),
+    ]
+    assert requests[0][2]["X-Mode"] == "{{ raw }}"
+
+
+def test_an_http_error_is_tried_once_and_is_routed_or_accepted(imported, site):
+    url = f"{site[0]}/503"
+    routed = node("f", "fetch", {"default": "out", "failed": "out"}, url=url, onFailure="route")
+    report = output(imported(export(routed))(1))
+    assert (report["input"], report["error"]["category"], report["output"]["body"]) == (
+        1,
+        "http",
+        {"count": 1},
+    )
+    assert output(imported(export(node("f", "fetch", url=url, failOnHttpError=False)))())["status"] == 503
+
+
+def test_waits_pass_their_input_on(imported):
+    until = node("u", "wait", timing={"kind": "until", "path": "$.at"})
+    run = imported(export(node("d", "wait", "u", timing={"kind": "duration", "ms": 1}), until))
+    assert output(run({"at": "2001-01-01T00:00:00Z"})) == {"at": "2001-01-01T00:00:00Z"}
+    assert run({"at": "2001-01-01T00:00:00"}).error.node == "u"
+
+
+def poll(check, path, equals, to="out", **timing):
+    return node(
+        "p", "wait", to, timing={"kind": "poll", "check": check, "path": path, "equals": equals} | timing
+    )
+
+
+def test_a_poll_is_one_step_that_outlasts_failed_checks_and_merges_the_one_that_passes(imported, site):
+    check = {"kind": "fetch", "url": site[0] + "/{{input.code}}"}
+    run = imported(export(poll(check, "body.count", 2, everyMs=1), maxSteps=3))
+    assert output(run({"code": 200})).items() >= {"code": 200, "body": {"count": 2}}.items()
+    fails_once = {"kind": "script", "command": "mkdir polled && exit 1; echo '[true]'"}
+    assert output(imported(export(poll(fails_once, "0", True, everyMs=1)))({})) == [True]
+    assert imported(export(poll(fails_once, "absent", True)))().status == "failed"
+
+
+def test_a_timeout_route_carries_the_steps_input(imported):
+    routes = {"default": "never", "timeout": "out"}
+    never = node("never", "exit", {}, inputSchema={"not": {}})
+    waiting = poll({"kind": "script", "command": "echo 0"}, "", 1, routes, timeoutMs=50)
+    assert output(imported(export(waiting, never))("kept")) == "kept"
+    unclaimed = agent("a", routes, unclaimedTimeoutMs=50, inputBindings={"was": bind("input")})
+    assert output(imported(export(unclaimed, never), lossy=True)(1)) == {"was": 1}
 
 
 @pytest.fixture

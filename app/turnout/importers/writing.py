@@ -57,6 +57,8 @@ def _fits_inline(data: Json) -> bool:
     members = data.values() if isinstance(data, dict) else data
     if any(isinstance(member, dict | list) for member in members):
         return False
+    if all(isinstance(member, int) for member in members) and isinstance(data, list):
+        return True
     written = values.dumps(data)
     return len(written) <= _LONGEST_INLINE and "\\n" not in written and "{{" not in written
 

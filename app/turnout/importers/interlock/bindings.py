@@ -56,6 +56,8 @@ class Binder:
                 other = nodes.get(binding.node_id)
                 if other is None or other.batch_id != self.node.batch_id:
                     raise Unconvertible(f"binds the node {show(binding.node_id)}, which is not in its scope.")
+                if self.layout.follows_timeout(self.node, other):
+                    self.change(f"after {show(other.id)} times out, a binding no longer reads its input.")
                 return member("nodes", self.layout.last(other))
             case "rootInput" if not self.is_root:
                 self.change(

@@ -1,4 +1,4 @@
-"""What a `failed` route receives, built from what Turnout's `on_failure` gives."""
+"""What a `failed` or `timeout` route receives, built from what Turnout's `on_failure` gives."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,10 @@ class Route(NamedTuple):
     """The error codes that are routed, and the report that the route then carries."""
 
     codes: tuple[str, ...]
-    report: dict[str, Json]
+    report: Json
+
+
+TIMEOUT = Route(("deadline",), Code("input.input"))
 
 
 def of_operation(node: il.Node) -> Route:
@@ -19,6 +22,12 @@ def of_operation(node: il.Node) -> Route:
         cancelled = failure("The child run was cancelled.")
         child = Code(f"input.error.details.run_id if input.error.details.error else {cancelled}")
         return Route(("child_failed",), _report(node, Code("input.input"), "child", None, child))
+    if isinstance(node, il.Fetch):
+        answered = "input.error.details.headers is defined"
+        category = Code(f"'http' if {answered} else 'execution'")
+        response = Code(f"input.error.details if {answered} else null")
+        codes = ("http_status", "timeout", "contract", "limit_exceeded")
+        return Route(codes, _report(node, Code("input.input"), category, response))
     codes = ("script_exit", "timeout", "contract", "limit_exceeded")
     return Route(codes, _report(node, Code("input.input"), "execution", None))
 

@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    AliasChoices,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+)
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
@@ -12,6 +20,16 @@ from turnout.errors import Invalid, Problem
 from turnout.values import Json
 
 BUNDLE_FORMAT = "interlock-workflows"
+# What Interlock writes as the output schema of a fetch node, and every response meets.
+_ANY_RESPONSE = {
+    "type": "object",
+    "required": ["status", "headers", "body"],
+    "properties": {
+        "status": {"type": "integer"},
+        "headers": {"type": "object", "additionalProperties": {"type": "string"}},
+        "body": {},
+    },
+}
 
 Filled = Annotated[str, Field(min_length=1)]
 Milliseconds = Annotated[int, Field(ge=1, le=31_536_000_000)]
@@ -154,7 +172,10 @@ class Request(Model):
 
 
 class Fetch(Fallible, Request):
-    pass
+    @field_validator("output_schema")
+    @classmethod
+    def _without_the_default(cls, schema: Schema) -> Schema:
+        return {} if schema == _ANY_RESPONSE else schema
 
 
 class Pause(Model):
@@ -243,7 +264,7 @@ class Version(Model):
 
 class Workflow(Model):
     id: str = ""
-    name: str
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     description: str = ""
     draft: Json = Field(default=None, validation_alias=AliasChoices("definition", "draft"))
     versions: list[Version] = []

@@ -4,13 +4,13 @@ from functools import partial
 
 from turnout.definition.wording import Path, json_path, show
 from turnout.errors import Problem
-from turnout.importers.interlock import failures, operations, paths, schemas, wiring
+from turnout.importers.interlock import failures, operations, paths, requests, schemas, waits, wiring
 from turnout.importers.interlock import formats as il
 from turnout.importers.interlock.bindings import Binder, Unconvertible
 from turnout.importers.interlock.budget import budget
 from turnout.importers.interlock.layout import Layout
 from turnout.importers.interlock.surroundings import Surroundings
-from turnout.importers.templates import Code, member, template
+from turnout.importers.templates import Code, duration, member, template
 from turnout.values import Json
 
 Fields = dict[str, Json]
@@ -33,7 +33,7 @@ class Converter:
     def fields(self) -> Fields:
         definition, layout = self._definition, self._layout
         self._unread(None, definition)
-        body = self._body(next(node for node in definition.nodes if isinstance(node, il.Entry)))
+        body = self._body(wiring.entry_of(definition))
         if self._problems:
             raise il.refusal(self._around.title, self._problems)
         visits = set(map(layout.first, definition.nodes))
@@ -92,6 +92,9 @@ class Converter:
             if layout.checks_late(node):
                 rejection = failures.of_result(node, Code(member("nodes", layout.first(node))))
                 last["on_failure"] = self._detour(node, "failed", "rejected", rejection, nodes)
+        if milliseconds := wiring.time_limit(node):
+            own["deadline"] = duration(milliseconds)
+            own["on_failure"] = self._detour(node, "timeout", "timeout", failures.TIMEOUT, nodes)
 
     def _operation(self, node: il.Node) -> Fields:
         match node:
@@ -99,13 +102,19 @@ class Converter:
                 return {"kind": "exit"}
             case il.Agent():
                 if node.unclaimed_timeout_ms:
-                    raise Unconvertible("has an unclaimed timeout, which cannot be imported yet.")
+                    self._change(
+                        node, "its unclaimed timeout is now a deadline, which also ends claimed work."
+                    )
                 self._unread(node, node.context)
                 return operations.agent(node, [self._prompt(id) for id in node.prompt_ids])
             case il.Script():
                 return self._script(node, node)
-            case il.Fetch() | il.Wait():
-                raise Unconvertible(f"is a {node.kind} node, which cannot be imported yet.")
+            case il.Fetch():
+                return requests.request(node)
+            case il.Wait(timing=il.Poll() as poll):
+                return self._poll(node, poll)
+            case il.Wait(timing=il.Pause() | il.Until() as timing):
+                return waits.pause(timing)
             case il.Call():
                 return self._call(node)
             case il.Map():
@@ -127,6 +136,13 @@ class Converter:
         if program.language == "javascript":
             self._around.findings.notes.append("JavaScript needs `node` on the workers' PATH.")
         return operations.script(program)
+
+    def _poll(self, node: il.Wait, poll: il.Poll) -> Fields:
+        check = poll.check
+        self._unread(node, check)
+        fields = self._script(node, check) if isinstance(check, il.Program) else requests.request(check)
+        child = self._around.adopt(self._layout.own(node), waits.polling(poll, fields))
+        return {"kind": "workflow", "workflow": child}
 
     def _call(self, node: il.Call) -> Fields:
         fields: Fields = {"kind": "workflow", "workflow": self._around.child(node)}

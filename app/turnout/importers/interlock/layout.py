@@ -8,7 +8,7 @@ from collections import Counter
 
 from turnout.importers import names
 from turnout.importers.interlock import formats as il
-from turnout.importers.interlock.wiring import routes_failure
+from turnout.importers.interlock.wiring import reachable, routes_failure, time_limit
 
 
 class Layout:
@@ -21,6 +21,7 @@ class Layout:
         by_need = sorted(self.nodes, key=lambda id: names.node_id(id) != id)
         self._own = {id: self._names.take(names.node_id(id)) for id in by_need}
         self._added: dict[tuple[str, str], str] = {}
+        self._after_timeout: dict[str, set[str]] = {}
         self.input_schemas = {node.id: node.input_schema for node in definition.nodes}
         self._handed_on = {node.id for node in definition.nodes if self._hand_on_schema(node)}
 
@@ -35,7 +36,7 @@ class Layout:
     def first(self, node: il.Node) -> str:
         """Where edges arrive."""
         # A broken input contract is never routed, and the report of a rejected result needs the input.
-        checks = node.output_schema or (self.input_schemas[node.id] and isinstance(node, il.Script))
+        checks = node.output_schema or (self.input_schemas[node.id] and not isinstance(node, il.Call))
         return self.added(node, "input") if routes_failure(node) and checks else self.own(node)
 
     def last(self, node: il.Node) -> str:
@@ -54,6 +55,13 @@ class Layout:
         """None for the end of a batch's item."""
         edge = self._edges[node.id, port]
         return None if edge.target_handle == "end" else self.nodes[edge.target]
+
+    def follows_timeout(self, node: il.Node, other: il.Node) -> bool:
+        """Whether the node can run after the other has taken its `timeout` route."""
+        if other.id not in self._after_timeout:
+            target = self.target(other, "timeout") if time_limit(other) else None
+            self._after_timeout[other.id] = reachable(self._edges.values(), target.id) if target else set()
+        return node.id in self._after_timeout[other.id]
 
     def _hand_on_schema(self, node: il.Node) -> bool:
         """Records are checked once reshaped. As the next node's input schema, that takes no extra step."""

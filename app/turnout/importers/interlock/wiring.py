@@ -1,7 +1,7 @@
 """A definition's ports and edges, and the rules that Interlock holds them to when it publishes."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
 from turnout.definition.wording import Path, json_path, listing, show
 from turnout.errors import Problem
@@ -29,6 +29,21 @@ def time_limit(node: il.Node) -> int | None:
     return node.unclaimed_timeout_ms if isinstance(node, il.Agent) else None
 
 
+def entry_of(definition: il.Definition) -> il.Entry:
+    return next(node for node in definition.nodes if isinstance(node, il.Entry))
+
+
+def reachable(edges: Iterable[il.Edge], start: str) -> set[str]:
+    targets = defaultdict(list)
+    for edge in edges:
+        if edge.target_handle != "end":
+            targets[edge.source].append(edge.target)
+    reached = [start]
+    for id in reached:
+        reached += targets.pop(id, ())
+    return set(reached)
+
+
 def problems(definition: il.Definition, at: Path) -> list[Problem]:
     """An export holds a draft, which need not be fit to run."""
     for check in (_nodes, _edges, _ports, _reach):
@@ -50,12 +65,14 @@ def _ports_of(node: il.Node) -> list[str]:
 
 def _nodes(definition: il.Definition) -> Iterator[tuple[Path, str]]:
     nodes = {node.id: node for node in definition.nodes}
-    kinds = Counter(node.kind for node in definition.nodes if node.batch_id is None)
+    kinds = Counter(node.kind for node in definition.nodes)
     if kinds["entry"] != 1 or not kinds["exit"]:
         yield ("nodes",), "A workflow needs exactly one entry, and at least one exit."
     for at, node in enumerate(definition.nodes):
         if nodes[node.id] is not node:
             yield ("nodes", at, "id"), f"Two nodes have the id {show(node.id)}."
+        if isinstance(node, il.Entry | il.Exit) and node.batch_id is not None:
+            yield ("nodes", at, "batchId"), "An entry or an exit cannot be in a batch."
         owner, depth = node, 0
         while depth <= DEEPEST and isinstance(batch := nodes.get(owner.batch_id or ""), il.Batch):
             owner, depth = batch, depth + 1
@@ -95,12 +112,7 @@ def _ports(definition: il.Definition) -> Iterator[tuple[Path, str]]:
 
 
 def _reach(definition: il.Definition) -> Iterator[tuple[Path, str]]:
-    targets: dict[str, list[str]] = {node.id: [] for node in definition.nodes}
-    for edge in definition.edges:
-        targets[edge.source].append(edge.target)
-    pending = [node.id for node in definition.nodes if isinstance(node, il.Entry)]
-    while pending:
-        pending += targets.pop(pending.pop(), ())
+    reached = reachable(definition.edges, entry_of(definition).id)
     for at, node in enumerate(definition.nodes):
-        if node.id in targets:
+        if node.id not in reached:
             yield ("nodes", at), f"Node {show(node.id)} cannot be reached. Connect it, or remove it."
