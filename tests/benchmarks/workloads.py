@@ -71,6 +71,7 @@ WORKLOADS = {
             Target("new work to a waiting claimant", "under", 10),
             Target("lateness of an agent's retry, at worst", "under", 100),
             Target("lateness of a task's retry, at worst", "under", 100),
+            Target("lateness of a timer, at worst", "under", 100),
         ],
     ),
     "idle": Workload(

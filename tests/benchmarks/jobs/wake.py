@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from statistics import median
 
 from tests.benchmarks.jobs.latency import rest, samples
@@ -17,11 +17,21 @@ async def wake(system, scale):
     retry = {"attempts": 2, "delay": _DELAY_SECONDS}
     node = {"kind": "task", "name": "second_time", "retry": retry, "output_schema": {"type": "number"}}
     await system.client.publish(in_a_row("second-time", node))
+    await system.client.publish(
+        {
+            "name": "timer",
+            "nodes": {
+                "pause": {"kind": "wait", "until": "{{ input }}", "next": "after"},
+                "after": {"kind": "task", "name": "tell_time", "output_schema": {"type": "number"}},
+            },
+        }
+    )
     figures = []
     for name, sample, count in (
         ("new work to a waiting claimant", _new_work, samples(30, scale)),
         ("lateness of an agent's retry", _agent_retry, samples(8, scale)),
         ("lateness of a task's retry", _task_retry, samples(8, scale)),
+        ("lateness of a timer", _timer, samples(8, scale)),
     ):
         times = [await sample(system, value) * 1000 for value in make_values(_WARM_UP + count)][_WARM_UP:]
         figures.append(system.meter.figure(name, median(times), "ms", count))
@@ -55,6 +65,12 @@ async def _task_retry(system, value):
     return await _lateness(system, run, await system.client.result(run.id))
 
 
+async def _timer(system, value):
+    """Until the task after it has begun."""
+    due = datetime.now(UTC) + timedelta(seconds=_DELAY_SECONDS)
+    return _since(due, await system.run_one("timer", due.isoformat()))
+
+
 async def _claim(system):
     [claim] = await system.agent.claim(wait=60)
     return claim, time.time()
@@ -66,10 +82,14 @@ async def _finish(system, run, claim, value):
 
 
 async def _lateness(system, run, moment):
-    """The database is on this machine, so its clock is ours."""
     [due] = [
         event.data["retry_at"] async for event in system.client.history(run.id) if "retry_at" in event.data
     ]
-    late = moment - datetime.fromisoformat(due).timestamp()
+    return _since(datetime.fromisoformat(due), moment)
+
+
+def _since(due, moment):
+    """The database is on this machine, so its clock is ours."""
+    late = moment - due.timestamp()
     expect("early" if late < 0 else "not early", "not early")
     return late

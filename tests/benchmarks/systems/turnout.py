@@ -2,13 +2,13 @@
 
 import asyncio
 import io
+import os
 import sys
 from contextlib import asynccontextmanager, contextmanager, redirect_stdout
-from pathlib import Path
 
 from tests.benchmarks.payloads import STEPS, hop
 from tests.benchmarks.systems.base import System
-from tests.support.processes import ADMIN_TOKEN, cluster_on
+from tests.support.processes import ADMIN_TOKEN, Cluster
 from turnout import AsyncClient, wire
 from turnout.client.outcomes import output_of
 from turnout.store.schema import migrate
@@ -39,16 +39,20 @@ class Turnout(System):
     @contextmanager
     def hosted(self):
         arguments = ["--concurrency", self.setup.concurrency, "--import", f"{__name__}_tasks"]
+        self.cluster = Cluster(self.database, self.folder)
+        self.cluster.env["PYTHONPATH"] = os.pathsep.join(sys.path)
         logs = io.StringIO()
         try:
-            with redirect_stdout(logs), cluster_on(self.database, self.folder) as self.cluster:
-                self.cluster.env["PYTHONPATH"] = str(Path(__file__).parents[3])
+            try:
                 workers = [self.cluster.spawn("worker", *arguments) for _ in range(self.setup.processes)]
                 self.meter.watch("server", self.cluster.serve().pid)
                 for worker in workers:
                     worker.await_log("slots")
                     self.meter.watch("worker", worker.pid)
                 yield
+            finally:
+                with redirect_stdout(logs):
+                    self.cluster.close()  # Fails if a process has logged a traceback.
         except Exception:
             print(logs.getvalue()[-8000:], file=sys.stderr)
             raise

@@ -22,3 +22,8 @@ async def second_time(value, ctx):
     if ctx.attempt == 1:
         raise RuntimeError("The first attempt always fails.")
     return time.time()
+
+
+@task
+async def tell_time():
+    return time.time()
