@@ -53,8 +53,11 @@ def built(data: Json, what: str) -> Value:
     return _checked(data, what, limits.BUILT_VALUE_BYTES)
 
 
-def parse(text: bytes | str, what: str) -> Json:
-    """Read JSON that a user or a script wrote. A refusal gives the line and column."""
+def parse(text: bytes | str, what: str, error_key: str | None = None) -> Json:
+    """Read JSON that a user or a script wrote. A refusal gives the line and column.
+
+    `error_key` names a top-level member that is error text, which is cleaned rather than refused.
+    """
     try:
         data = json.loads(text)
     except json.JSONDecodeError as error:
@@ -64,6 +67,8 @@ def parse(text: bytes | str, what: str) -> Json:
         raise _too_deep(what) from None
     except ValueError as error:
         raise Invalid("invalid_json", f"{what} is not JSON: {error}.") from None
+    if isinstance(data, dict) and isinstance(data.get(error_key), str):
+        data[error_key] = clean(data[error_key])
     _inspect(data, what)
     return data
 
@@ -85,7 +90,9 @@ def equal(left: Json, right: Json) -> bool:
 def clean(text: str, most: int = limits.ERROR_CHARS) -> str:
     """Error or log text in a form that can always be stored. Long text loses its middle."""
     if len(text) > most:
-        text = f"{text[: most // 4]}\n[{len(text) - most} characters cut]\n{text[most // 4 - most :]}"
+        # The note counts towards the limit, or the next cleaning would cut it and give another count.
+        kept = most - len(f"\n[{len(text)} characters cut]\n")
+        text = f"{text[: kept // 4]}\n[{len(text) - kept} characters cut]\n{text[kept // 4 - kept :]}"
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
@@ -138,6 +145,8 @@ def _inspect(data: Json, what: str) -> None:
                 raise _too_deep(what)
             for key, member in value.items() if isinstance(value, dict) else enumerate(value):
                 try:
+                    if isinstance(key, str) and not key.isascii():
+                        walk(key, depth)
                     walk(member, depth + 1)
                 except _Unsound as unsound:
                     unsound.steps.append(f".{key}" if isinstance(key, str) else f"[{key}]")

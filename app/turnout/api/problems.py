@@ -14,6 +14,7 @@ from turnout.wire import ProblemDocument
 log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
+_NO_BODY = Problem("This call needs a JSON body, and has none.")
 
 
 def respond(request: Request[Any, Any, Any], error: Exception) -> Response[ProblemDocument]:
@@ -23,6 +24,8 @@ def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Probl
     elif isinstance(error, ValidationException):
         extra = error.extra if isinstance(error.extra, list) else []
         problems = [Problem(values.clean(one["message"]), one.get("key", "$")) for one in extra]
+        # A body that was sent is read by `Call`, so Litestar speaks of `data` only when there is none.
+        problems = [_NO_BODY if problem.path == "data" else problem for problem in problems]
         status, code = 422, "invalid_request"
         detail = "The request is not valid. " + ("; ".join(map(str, problems)) or error.detail)
     elif isinstance(error, HTTPException) and error.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
