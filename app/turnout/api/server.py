@@ -25,7 +25,7 @@ class _Server(uvicorn.Server):
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
+        listening = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
         )
     except (OSError, TypeError) as error:
@@ -33,6 +33,9 @@ def listen(host: str, port: int) -> socket.socket:
             message = f"Port {port} on {host} is taken. Stop what is using it, or choose another with --port."
             raise Unavailable("port_taken", message) from None
         raise Unavailable("cannot_listen", f"Cannot listen on {host}, port {port}: {error}") from None
+    # Connections inherit this. Without it, on asyncio's own loop, a body waits 40 ms behind its headers.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening
 
 
 def url_of(listening: socket.socket) -> str:
