@@ -1,0 +1,189 @@
+"""What holds for all routes. They are read from the OpenAPI document, so a new one is covered at once."""
+
+import copy
+import re
+from urllib.parse import quote
+
+import pytest
+from jsonschema import Draft202012Validator
+from openapi_pydantic.v3.v3_1 import OpenAPI
+
+from tests.support.service import ADMIN, claim, new_token, publish, start
+from turnout.api.app import openapi_document
+
+ROLES = {"viewer", "agent", "approver", "app", "admin"}
+PUBLIC = {"health", "get_workflow_schema"}
+# Unless it is listed, anyone may GET and only an admin may do more.
+ALLOWED = {
+    name: set(roles.split())
+    for roles, names in {
+        "admin": "list_tokens get_retention",
+        "viewer agent approver app": "validate_workflow preview_schedule",
+        "approver": "answer_work",
+        "agent app": "start_run start_runs",
+        # An agent may also cancel and retry runs, but only its own.
+        "app": "cancel_run retry_run pause_run resume_run signal_run fork_run cancel_runs retry_runs"
+        " pause_queue resume_queue",
+        "agent": "claim_work claim_one renew_claim submit_result fail_work"
+        " create_draft clone_workflow save_draft discard_draft update_workflow",
+    }.items()
+    for name in names.split()
+}
+JUNK_TEXT = ["a\0b", "", "'\"\\%;\n😀" * 60]
+JUNK_IN_URLS = [*(quote(text, safe="") for text in JUNK_TEXT), "%FF%ED%A0%80", "-1", "nan", "9" * 30]
+JUNK_IN_BODIES = {
+    str: [*JUNK_TEXT, "\ud800"],
+    int: [-1, 10**400, 1e308],
+    dict: [{"\0": "x"}, {"\ud800": "x"}, None],
+    list: [[]],
+    bool: [],
+}
+FLOW = {"a": {"kind": "agent", "prompt": "Go."}}
+
+
+def operations():
+    for path, methods in openapi_document()["paths"].items():
+        for method, operation in methods.items():
+            yield method.upper(), path, operation
+
+
+async def things(service, flow):
+    """Real values for parameters and fields, by name."""
+    run = await start(service, workflow=flow)
+    [held] = await claim(service, run=run.id)
+    return {
+        **dict.fromkeys(["run_id", "run", "parent"], run.id),
+        **dict.fromkeys(["work_id", "step"], held.id),
+        **{"workflow": flow, "token": held.token, "token_id": ADMIN.id, "deadline": "1h", "queue": "spare"},
+    }
+
+
+def example(schema, known, name=None):
+    """A value with every field of the schema."""
+    if name in known:
+        return known[name]
+    if "$ref" in schema:
+        return example(openapi_document()["components"]["schemas"][schema["$ref"].rpartition("/")[2]], known)
+    if choices := schema.get("oneOf") or schema.get("anyOf"):
+        return example(next(one for one in choices if one.get("type") != "null"), known)
+    if "enum" in schema or "const" in schema:
+        return schema.get("const") or schema["enum"][0]
+    match schema.get("type"):
+        case "object":
+            return {key: example(field, known, key) for key, field in schema.get("properties", {}).items()}
+        case "array":
+            return [example(schema["items"], known)]
+        case "integer" | "number":
+            return 0 if name == "wait" else 1
+        case "boolean":
+            return False
+    if schema.get("format") == "date-time" or name in ("start_at", "published_at"):
+        return "2020-01-01T00:00:00Z"
+    return ADMIN.id if name == "id" else "text"
+
+
+class Sample:
+    """A sound request for one operation."""
+
+    def __init__(self, method, path, operation, known):
+        self.method, self._path = method, path
+        self.parameters = {
+            one["name"]: one for one in operation.get("parameters", []) if one["in"] != "header"
+        }
+        self._required = {
+            name: example(one["schema"], known, name)
+            for name, one in self.parameters.items()
+            if one["required"]
+        }
+        schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
+        self.body = schema and example(schema, known | {"task": None, "key": None})
+
+    def url(self, **changes):
+        given = self._required | changes
+        query = "&".join(
+            f"{name}={value}" for name, value in given.items() if self.parameters[name]["in"] == "query"
+        )
+        return re.sub(r"{(\w+)}", lambda name: str(given[name[1]]), self._path) + "?" + query
+
+
+def places(value, path=()):
+    yield path, str if value is None else type(value)
+    members = (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    )
+    for key, member in members:
+        yield from places(member, (*path, key))
+
+
+def with_junk(body, path, junk):
+    holder = top = copy.deepcopy([body])
+    *way, last = (0, *path)
+    for key in way:
+        holder = holder[key]
+    holder[last] = junk
+    return top[0]
+
+
+def test_the_openapi_document_is_valid():
+    document = openapi_document()
+    OpenAPI.model_validate(document)
+    schemas = document["components"]["schemas"]
+    for schema in schemas.values():
+        Draft202012Validator.check_schema(schema)
+    assert set(re.findall(r"'#/components/schemas/([^']+)'", str(document))) <= schemas.keys()
+    assert all(re.fullmatch(r"[\w.-]+", name) for name in schemas)
+    names = [operation["operationId"] for _, _, operation in operations()]
+    assert len(names) == len(set(names))
+    for _, path, operation in operations():
+        in_path = {one["name"] for one in operation.get("parameters", []) if one["in"] == "path"}
+        assert in_path == set(re.findall(r"{(\w+)}", path))
+
+
+async def test_each_role_may_do_just_what_it_should_and_gets_the_documented_answer(service, send, http):
+    flow = (await publish(service, FLOW)).id
+    tokens = {role: await new_token(service, role) for role in sorted(ROLES)}
+    document = (await http.get("/openapi.json")).json()
+    found, expected = {}, {}
+    for method, path, operation in operations():
+        name, sample = operation["operationId"], Sample(method, path, operation, await things(service, flow))
+        allowed = ALLOWED.get(name, ROLES if method == "GET" else set()) | {"admin"}
+        expected[name] = {role: role in allowed or 403 for role in tokens}
+        expected[name] |= dict.fromkeys(["nobody", "stranger"], name in PUBLIC or 401)
+        found[name] = {}
+        for role, token in {"nobody": None, "stranger": "unknown", **tokens}.items():
+            headers = {"Authorization": f"Bearer {token}" if token else ""}
+            answer = await send(method, sample.url(), sample.body, headers=headers)
+            found[name][role] = answer.status_code not in (401, 403, 500) or answer.status_code
+            described = operation["responses"].get(str(answer.status_code), operation["responses"]["default"])
+            if answer.content:
+                schema = described["content"][answer.headers["content-type"].partition(";")[0]]["schema"]
+                Draft202012Validator({**schema, "components": document["components"]}).validate(answer.json())
+    assert {name: roles for name, roles in found.items() if roles != expected[name]} == {}
+
+
+@pytest.mark.parametrize("place", ["url", "body"])
+async def test_junk_anywhere_is_never_the_servers_fault(service, send, place):
+    flow = (await publish(service, FLOW)).id
+    faults, refused, known = [], 0, await things(service, flow)
+    for method, path, operation in operations():
+        known = await things(service, flow) if "{work_id}" in path or "{run_id}" in path else known
+        sample = Sample(method, path, operation, known)
+        if place == "url":
+            cases = [(name, junk) for name in sample.parameters for junk in JUNK_IN_URLS]
+        else:
+            cases = [
+                (at, junk) for at, kind in places(sample.body) for junk in JUNK_IN_BODIES[kind] if sample.body
+            ]
+        for at, junk in cases:
+            if place == "url":
+                answer = await send(method, sample.url(**{at: junk}), sample.body)
+            else:
+                answer = await send(method, sample.url(), with_junk(sample.body, at, junk))
+            if answer.is_client_error and answer.json()["code"]:
+                refused += 1
+            elif not answer.is_success:
+                faults.append((operation["operationId"], at, ascii(junk)[:20], answer.status_code))
+            elif method != "GET" and "{work_id}" in path:
+                sample = Sample(method, path, operation, await things(service, flow))
+    assert faults == []
+    assert refused > 200
