@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from turnout.agents import Agent, Assignment, Result, WorkFailed
     from turnout.client import AsyncClient, Client, RunFailed
+    from turnout.enqueueing import enqueue
     from turnout.errors import (
         Conflict,
         Forbidden,
@@ -24,6 +25,7 @@ else:
     _HOMES = {
         "agents": ("Agent", "Assignment", "Result", "WorkFailed"),
         "client": ("AsyncClient", "Client", "RunFailed"),
+        "enqueueing": ("enqueue",),
         "tasks": ("TaskContext", "task"),
         "wire": ("StartRun", "Usage"),
     }
@@ -55,5 +57,6 @@ __all__ = [
     "Unavailable",
     "Usage",
     "WorkFailed",
+    "enqueue",
     "task",
 ]

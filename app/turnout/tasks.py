@@ -1,14 +1,15 @@
-"""Python functions that `task` nodes call."""
+"""Python functions that run as jobs, and that `task` nodes call."""
 
 import inspect
 import threading
 from collections.abc import Callable, Mapping
+from datetime import timedelta
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
 from turnout import limits
 from turnout.errors import Invalid
-from turnout.values import clean
+from turnout.values import Json, clean
 
 if TYPE_CHECKING:
     import asyncio
@@ -16,16 +17,27 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class Options(TypedDict, total=False):
+    """The fields of a task node, for when the task is started by itself. `retry=5` means five attempts."""
+
+    queue: str
+    retry: int | Mapping[str, Any]
+    retry_safe: bool
+    timeout: str | float | timedelta
+    throttle: Mapping[str, Any]
+
+
 class Task:
     """A function, and how to call it. `input` is the parameter that takes the node's input, if any."""
 
-    __slots__ = ("function", "input", "is_async", "name", "signature", "takes_ctx")
+    __slots__ = ("function", "input", "is_async", "name", "options", "signature", "takes_ctx")
 
-    def __init__(self, name: str, function: Callable[..., Any]) -> None:
+    def __init__(self, name: str, function: Callable[..., Any], options: Options | None = None) -> None:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise Invalid("invalid_task", f'Task "{name}" is a generator. Return a list instead.')
         self.name = name
         self.function = function
+        self.options = _node_fields(name, options or {}, function)
         self.is_async = inspect.iscoroutinefunction(function)
         self.signature = inspect.signature(function)
         parameters = self.signature.parameters
@@ -52,18 +64,18 @@ _registry: dict[str, Task] = {}
 @overload
 def task(function: Function, /) -> Function: ...
 @overload
-def task(*, name: str | None = None) -> Callable[[Function], Function]: ...
+def task(*, name: str | None = None, **options: Unpack[Options]) -> Callable[[Function], Function]: ...
 def task(
-    function: Function | None = None, /, *, name: str | None = None
+    function: Function | None = None, /, *, name: str | None = None, **options: Unpack[Options]
 ) -> Function | Callable[[Function], Function]:
-    """Let `task` nodes call this function, by `name` or else by its own. The function is not changed."""
+    """Register this function as a task, by `name` or else by its own. The function is not changed."""
 
     def register(function: Function) -> Function:
         if not callable(function):
             raise Invalid(
                 "invalid_task", f"@task goes on a function. To name one, use @task(name={function!r})."
             )
-        new = Task(name or function.__name__, function)
+        new = Task(name or function.__name__, function, options)
         old = _registry.get(new.name)
         if old and not _same_definition(old.function, function):
             raise Invalid(
@@ -79,6 +91,49 @@ def task(
 
 def registered() -> Mapping[str, Task]:
     return MappingProxyType(_registry)
+
+
+def task_of(function: Callable[..., Any]) -> Task:
+    """Other decorators may have wrapped the function since."""
+    layer: Any = function
+    while layer is not None:
+        for each in _registry.values():
+            if each.function == layer:
+                return each
+        layer = getattr(layer, "__wrapped__", None)
+    raise Invalid(
+        "invalid_task",
+        f"{getattr(function, '__name__', type(function).__name__)} is not a task. "
+        "Give a function that has @task on it, without calling it, or a name.",
+    )
+
+
+def _node_fields(name: str, options: Options, function: Callable[..., Any]) -> dict[str, Json]:
+    """The options as a workflow file would have them, and checked as they would be there."""
+    if not options and isinstance(name, str) and name.isidentifier() and len(name) <= 100:
+        return {}
+    from turnout.definition.tasks import task_workflow  # slow to import, and many tasks have no options
+    from turnout.definition.wording import suggest
+
+    for unknown in sorted(options.keys() - (known := Options.__annotations__.keys())):
+        advice = suggest(unknown, known, "The options are")
+        raise Invalid("invalid_task", f'{_place(function)}: @task has no option "{unknown}".{advice}')
+    fields = {key: _plain(value) for key, value in sorted(options.items()) if value is not None}
+    if type(fields.get("retry")) is int:
+        fields["retry"] = {"attempts": fields["retry"]}
+    if isinstance(fields.get("throttle"), dict):
+        fields["throttle"].setdefault("key", f"task:{name}")
+    try:
+        task_workflow(name, fields)
+    except Invalid as refusal:
+        raise Invalid(refusal.code, f"{_place(function)}: {refusal.message}", refusal.problems) from None
+    return fields
+
+
+def _plain(option: object) -> Json:
+    if isinstance(option, Mapping):
+        return {key: _plain(value) for key, value in option.items()}
+    return option.total_seconds() if isinstance(option, timedelta) else option
 
 
 def _place(function: Callable[..., Any]) -> str:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 
 from turnout import limits
 from turnout.errors import Problem
@@ -178,14 +178,32 @@ class Export(Request, frozen=True):
 # Runs
 
 
+class Task(Struct, kw_only=True):
+    """A registered task, with the options of its decorator. Its runs show `workflow` as their workflow."""
+
+    name: str
+    workflow: str
+    version: int
+    description: str | None
+    input_schema: Any
+    queue: str = "default"
+    retry: dict[str, Any] | None = None
+    retry_safe: bool = False
+    timeout: str | float | None = None
+    throttle: dict[str, Any] | None = None
+
+
 class StartRun(Request, frozen=True):
-    workflow: Name
+    """Either a `workflow` or a `task`."""
+
+    workflow: Name = ""
     input: Any = None
     version: Annotated[int, Meta(ge=1, le=2**31 - 1)] | None = None
     key: Name | None = None
     priority: Priority = 0
     labels: Annotated[dict[Name, Name], Meta(max_length=32)] = {}
     start_at: Annotated[datetime, Meta(tz=True)] | None = None
+    task: Name | None = None
 
 
 class StartRuns(Request, frozen=True):
@@ -223,7 +241,11 @@ class Progress(Struct):
 
 
 class Waiting(Struct):
-    """What an unfinished run waits for. `message` says it in a sentence, with why nobody has taken it."""
+    """What an unfinished run waits for. `message` says it in a sentence, with why nobody has taken it.
+
+    A `signal` goes to the run `run_id`. When one run is read, `below` tells what one of its descendants
+    waits for.
+    """
 
     reason: Literal[
         "available",
@@ -242,6 +264,9 @@ class Waiting(Struct):
     work_id: str | None = None
     until: datetime | None = None
     children: Progress | None = None
+    signal: str | None = None
+    run_id: str | None = None
+    below: "Waiting | None" = None
 
 
 class Run(Struct):
@@ -262,6 +287,8 @@ class Run(Struct):
     parent_step_id: str | None = None
     index: int | None = None
     branch: str | None = None
+    scheduled_for: datetime | None = None
+    forked_from: str | None = None
 
     @property
     def ended(self) -> bool:
@@ -424,6 +451,134 @@ class Receipt(Struct):
     run_id: str
     run_status: RunStatus
     next: list[Claim]
+
+
+# Schedules
+
+Overlap = Literal["skip", "allow"]
+Labels = Annotated[dict[Name, Name], Meta(max_length=32)]
+CronLine = Annotated[str, Meta(max_length=1000)]
+Moment = Annotated[datetime, Meta(tz=True)]
+
+
+class PutSchedule(Request, frozen=True):
+    """`catch_up` is how many of the latest ticks run after downtime. A null `paused` changes nothing."""
+
+    cron: CronLine
+    workflow: Name | None = None
+    task: Name | None = None
+    input: Any = None
+    timezone: Name = "UTC"
+    overlap: Overlap = "skip"
+    catch_up: Annotated[int, Meta(ge=0, le=limits.CATCH_UP_TICKS)] = 1
+    version: VersionNumber | None = None
+    priority: Priority = 0
+    labels: Labels = {}
+    paused: bool | None = None
+
+
+class Tick(Struct):
+    """What became of one of a schedule's times. `message` says why it has no run."""
+
+    at: datetime
+    outcome: Literal["started", "skipped", "missed", "failed"]
+    run_id: str | None
+    message: str | None = None
+
+
+class Schedule(Struct):
+    """`description` is the cron line in words. `recent` has the newest tick first."""
+
+    name: str
+    cron: str
+    description: str
+    timezone: str
+    workflow: str | None
+    task: str | None
+    version: int | None
+    input: Any
+    overlap: Overlap
+    catch_up: int
+    priority: int
+    labels: dict[str, str]
+    paused: bool
+    next_times: list[datetime]
+    recent: list[Tick]
+    updated_by: str
+    updated_at: datetime
+
+
+class PreviewCron(Request, frozen=True):
+    cron: CronLine
+    timezone: Name = "UTC"
+    count: Annotated[int, Meta(ge=1, le=limits.PREVIEW_TIMES)] = 5
+    after: Moment | None = None
+
+
+class CronPreview(Struct):
+    description: str
+    next_times: list[datetime]
+
+
+# Operating
+
+
+class ForkRun(Request, frozen=True):
+    """`step` is a step's id, or a node's for its latest visit. `input` replaces what that step received."""
+
+    step: Name | None = None
+    input: Any = UNSET
+    run_input: Any = UNSET
+    version: VersionNumber | Literal["latest"] | None = None
+    key: Name | None = None
+
+
+class RunSelection(Request, frozen=True):
+    """The root runs that match every field given. With no field, it needs `all`."""
+
+    workflow: Name | None = None
+    status: RunStatus | None = None
+    labels: Labels = {}
+    created_before: Moment | None = None
+    created_after: Moment | None = None
+    all: bool = False
+
+
+class BulkCancel(RunSelection, frozen=True):
+    dry_run: bool = False
+    cursor: Name | None = None
+
+
+class BulkRetry(BulkCancel, frozen=True):
+    limits: RaisedLimits | None = None
+
+
+class Refusal(Struct):
+    run_id: str
+    code: str
+    message: str
+
+
+class BulkResult(Struct):
+    """Send `next_cursor` as `cursor` to go on. A dry run's keeps later runs out of what it counted."""
+
+    matched: int
+    done: int
+    refused: list[Refusal]
+    next_cursor: str | None
+
+
+class SetRetention(Request, frozen=True):
+    keep: str | float
+
+
+class Retention(Struct):
+    """`expired` counts the root runs that are past it, and not yet removed."""
+
+    keep_seconds: float | None
+    set_by: str | None
+    set_at: datetime | None
+    expired: int
 
 
 # Tokens

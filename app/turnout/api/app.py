@@ -14,7 +14,7 @@ from litestar.openapi.spec import Components, SecurityScheme
 from litestar.types import ControllerRouterHandler
 
 from turnout import limits, wire
-from turnout.api import mcp, problems, queues, runs, tokens, work, workflows
+from turnout.api import mcp, operating, problems, queues, runs, schedules, tasks, tokens, work, workflows
 from turnout.api.calls import Call
 from turnout.api.gate import gate
 from turnout.service.core import Service
@@ -39,6 +39,9 @@ _ROUTES: list[ControllerRouterHandler] = [
     workflows.router,
     runs.router,
     work.router,
+    operating.router,
+    schedules.router,
+    tasks.router,
     queues.router,
     tokens.router,
 ]

@@ -11,7 +11,7 @@ _queues = click.option(
     "queues",
     multiple=True,
     metavar="NAME",
-    help="A queue to serve; repeatable.  [default: default]",
+    help="A queue to serve; repeatable.  [default: default, and the queues of its tasks]",
 )
 _concurrency = click.option(
     "--concurrency",
@@ -35,7 +35,7 @@ _concurrency = click.option(
     metavar="NAME",
     help="A host name that callers use for this server; repeatable. Addresses and localhost always work.",
 )
-@click.option("--no-worker", is_flag=True, help="Leave script and task nodes to `turnout worker`.")
+@click.option("--no-worker", is_flag=True, help="Leave script, task and http nodes to `turnout worker`.")
 @options.imports
 @_queues
 @_concurrency
@@ -92,7 +92,7 @@ def worker(
     grace: float,
     supervised: str | None,
 ) -> None:
-    """Run script and task nodes.
+    """Run script, task and http nodes.
 
     SIGTERM or Ctrl-C lets the running steps finish, and takes no more. A second one stops them.
     """
@@ -100,7 +100,7 @@ def worker(
     from turnout.worker.process import WorkerOptions
 
     settings = Settings.from_environment()
-    chosen = WorkerOptions(settings.workdir, queues or ("default",), concurrency, lease, grace)
+    chosen = WorkerOptions(settings.workdir, queues, concurrency, lease, grace)
     work_until_stopped(settings, chosen, imports, supervised)
 
 

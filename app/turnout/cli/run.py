@@ -1,6 +1,8 @@
 """`turnout run`"""
 
 import os
+import time
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -16,8 +18,21 @@ from turnout.client import Client
 from turnout.errors import NotFound
 
 
+def _moment(_context: click.Context, _option: click.Parameter, given: str | None) -> datetime | None:
+    if given is None:
+        return None
+    from turnout.definition.durations import seconds
+    from turnout.definition.times import instant
+
+    try:
+        return datetime.fromtimestamp(time.time() + seconds(given[1:]) if given[:1] == "+" else instant(given), UTC)
+    except ValueError as error:
+        raise click.BadParameter(f"{error}. A time from now is written as +2h.") from None
+
+
 @click.command()
-@click.argument("workflow", metavar="FILE|NAME")
+@click.argument("workflow", metavar="FILE|NAME", required=False)
+@click.option("--task", metavar="NAME", help="Run a task by itself, in place of a workflow.")
 @click.option(
     "--input", "given", default="{}", metavar="JSON|@FILE|-", help="The run's input.  [default: {}]"
 )
@@ -30,30 +45,39 @@ from turnout.errors import NotFound
     metavar="N",
     help="Higher goes first.",
 )
+@click.option(
+    "--start-at", metavar="TIME|+DURATION", callback=_moment, help="Such as 2030-01-31T09:00Z, or +2h from now."
+)
 @options.labels
 @options.imports
 @click.option("--json", "as_json", is_flag=True, help="Print the whole run, and not only its output.")
 def run(
-    workflow: str,
+    workflow: str | None,
+    task: str | None,
     given: str,
     detach: bool,
     key: str | None,
     priority: int,
+    start_at: datetime | None,
     labels: dict[str, str],
     imports: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Run a workflow, show its progress and print its output.
+    """Run a workflow or a task, show its progress and print its output.
 
     A FILE is published first. A NAME (or NAME@3) is a published workflow, or else an example that
     ships with Turnout. With no server running, one is started for as long as the run takes.
     """
+    if bool(workflow) == bool(task):
+        raise click.UsageError("Give either a workflow's FILE or NAME, or --task NAME.")
     run_input = options.read_value(given, "--input")
-    bundle = _bundle(workflow)
+    bundle = _bundle(workflow) if workflow else None
     with connect(to_work=True, imports=imports) as server:
-        name, version = _publish(bundle, server.client) if bundle else _find(workflow, server.client)
+        name, version = "", None
+        if workflow:
+            name, version = _publish(bundle, server.client) if bundle else _find(workflow, server.client)
         started = server.client.start(
-            name, run_input, version=version, key=key, priority=priority, labels=labels
+            name, run_input, task=task, version=version, key=key, priority=priority, labels=labels, start_at=start_at
         )
         if not detach:
             watch_to_the_end(server, started, as_json=as_json)

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing
+from datetime import datetime
 from types import NoneType
 from typing import Self, TypeVar
 
@@ -15,7 +16,10 @@ from uuid_utils import uuid7
 from turnout import limits, values, wire
 from turnout.client.address import LocalRole, locate
 from turnout.client.authoring import Authoring
+from turnout.client.controls import Controls
+from turnout.client.operating import Operating
 from turnout.client.outcomes import output_of
+from turnout.client.schedules import Schedules
 from turnout.client.transport import Query, Transport, segment
 from turnout.settings import Settings
 from turnout.values import Json
@@ -29,7 +33,7 @@ _IDS_PER_CALL = 100  # Keeps the query under the 8 KB that proxies allow.
 _RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
 
 
-class AsyncClient(Authoring):
+class AsyncClient(Authoring, Controls, Operating, Schedules):
     """A connection to a Turnout server, for any number of tasks on one event loop.
 
     `url` defaults to TURNOUT_URL, then to the local server. `token` defaults to TURNOUT_TOKEN, then,
@@ -73,6 +77,10 @@ class AsyncClient(Authoring):
         query = {"search": search, "archived": "true" if archived else None}
         return self._items("/v1/workflows", Page[wire.Workflow], query, limit)
 
+    def tasks(self, *, limit: int | None = None) -> AsyncGenerator[wire.Task, None]:
+        """The tasks that workers and `enqueue` have registered."""
+        return self._items("/v1/tasks", Page[wire.Task], {}, limit)
+
     async def get_workflow(self, workflow: str) -> wire.Workflow:
         """A workflow, by name or id, with its latest definition."""
         return await self._http.call("GET", f"/v1/workflows/{segment(workflow)}", wire.Workflow)
@@ -88,17 +96,19 @@ class AsyncClient(Authoring):
 
     async def start(
         self,
-        workflow: str,
+        workflow: str = "",
         input: Json = None,
         *,
+        task: str | None = None,
         version: int | None = None,
         key: str | None = None,
         priority: int = 0,
         labels: Mapping[str, str] | None = None,
+        start_at: datetime | None = None,
         wait: float | None = None,
     ) -> Run:
-        """Start a run. A repeated `key` gives the same run. `wait` gives it up to 60 seconds to end."""
-        start = wire.StartRun(workflow, input, version, key, priority, dict(labels or {}))
+        """Start a workflow or a `task`. A repeated `key` gives the same run. `wait` is at most 60 seconds."""
+        start = wire.StartRun(workflow, input, version, key, priority, dict(labels or {}), start_at, task=task)
         return await self._http.call("POST", "/v1/runs", Run, _sendable(start, "The input"), {"wait": wait})
 
     async def start_many(self, runs: Iterable[wire.StartRun]) -> list[Run]:
@@ -207,9 +217,11 @@ class AsyncClient(Authoring):
     async def cancel(self, run_id: str) -> Run:
         return await self._http.call("POST", f"/v1/runs/{segment(run_id)}/cancel", Run, repeatable=False)
 
-    async def retry(self, run_id: str, *, steps: int | None = None) -> Run:
-        """Reopen a failed run at its failed step. `steps` raises its limit of steps."""
-        request = wire.RetryRun(None if steps is None else wire.RaisedLimits(steps))
+    async def retry(
+        self, run_id: str, *, steps: int | None = None, deadline: str | float | None = None
+    ) -> Run:
+        """Reopen a failed run at its failed step. `steps` and `deadline`, as in "2h", raise its limits."""
+        request = wire.RetryRun(wire.RaisedLimits(steps, deadline))
         path = f"/v1/runs/{segment(run_id)}/retry"
         return await self._http.call("POST", path, Run, request, repeatable=False)
 

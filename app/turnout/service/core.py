@@ -4,13 +4,20 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 
+from turnout.service.bulk import Bulk
 from turnout.service.diffs import Diffs
 from turnout.service.drafts import Drafts
 from turnout.service.exports import Exports
+from turnout.service.forks import Forks
 from turnout.service.history import History
 from turnout.service.queues import Queues
+from turnout.service.retention import Retention
+from turnout.service.run_exports import RunExports
 from turnout.service.runs import Runs
+from turnout.service.schedules import Schedules
 from turnout.service.sweeper import Sweeper
+from turnout.service.tasks import Tasks
+from turnout.service.ticking import Ticker
 from turnout.service.tokens import Tokens
 from turnout.service.waiting import LongPolls
 from turnout.service.work import AgentWork
@@ -20,7 +27,7 @@ from turnout.store.postgres import Store
 
 
 class Service:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, temporary: bool = False) -> None:
         self.store = store
         self.polls = LongPolls(store.listener)
         self.tokens = Tokens(store)
@@ -32,14 +39,25 @@ class Service:
         self.runs = Runs(store, self.workflows, self.polls)
         self.work = AgentWork(store, self.history, self.polls)
         self.queues = Queues(store)
-        self.sweeper = Sweeper(store)
+        self.tasks = Tasks(store)
+        self.forks = Forks(store, self.workflows)
+        self.bulk = Bulk(store, self.workflows)
+        self.run_exports = RunExports(store, self.workflows, self.history)
+        self.retention = Retention(store)
+        self.schedules = Schedules(store, self.workflows)
+        # A process that lasts for one command would start scheduled runs that nobody then works on.
+        self.sweeper = Sweeper(store, None if temporary else Ticker(store, self.workflows))
 
 
 @asynccontextmanager
 async def open_service(
-    url: str, *, channels: Iterable[str] = (notifications.WORK, notifications.RUNS), sweep: bool = True
+    url: str,
+    *,
+    channels: Iterable[str] = (notifications.WORK, notifications.RUNS),
+    sweep: bool = True,
+    temporary: bool = False,
 ) -> AsyncIterator[Service]:
-    service = Service(Store(url, channels))
+    service = Service(Store(url, channels), temporary=temporary)
     async with service.store.opened():
         sweeping = asyncio.ensure_future(service.sweeper.run() if sweep else asyncio.Future())
         renaming = asyncio.ensure_future(service.workflows.follow_renames())

@@ -3,13 +3,16 @@
 import re
 from typing import NamedTuple
 
-from turnout import values
+from turnout import values, wire
 from turnout.definition.models import SLUG
+from turnout.definition.plan import Plan
+from turnout.definition.tasks import PREFIX
 from turnout.definition.wording import show, suggest
 from turnout.errors import Conflict, Invalid, NotFound
 from turnout.service import ids
 from turnout.store.catalog import Entry, read_entry
 from turnout.store.connections import Connection, fetch
+from turnout.store.plans import Plans
 
 
 class FoundVersion(NamedTuple):
@@ -22,9 +25,18 @@ def by_id_or_name(workflow: str) -> dict[str, str | None]:
     return {"id": workflow if ids.is_uuid(workflow) else None, "name": values.clean(workflow)}
 
 
+def named_by(request: wire.StartRun) -> str:
+    """The name under which what a request starts is stored."""
+    if bool(request.workflow) == bool(request.task):
+        raise Invalid("invalid_request", 'A run needs either a "workflow" or a "task".')
+    return request.workflow or f"{PREFIX}{request.task}"
+
+
 async def find_entry(connection: Connection, workflow: str) -> Entry:
     if (entry := await read_entry(connection, **by_id_or_name(workflow))) is None:
         raise await unknown(connection, workflow)
+    if entry.name.startswith(PREFIX):
+        raise Conflict("is_a_task", f'"{entry.name}" is a task, so only its Python code can change it.')
     return entry
 
 
@@ -42,11 +54,30 @@ async def find_version(connection: Connection, workflow: str, version: int | Non
     return FoundVersion(version_id, name, is_archived)
 
 
+async def plan_to_start(connection: Connection, plans: Plans, workflow: str, version: int | None) -> Plan:
+    found = await find_version(connection, workflow, version)
+    if found.archived:
+        raise archived(found.name, "starts no new runs")
+    plan = await plans.get(connection, found.id)
+    plan.name = found.name
+    return plan
+
+
 async def unknown(connection: Connection, workflow: str) -> NotFound:
     shown = re.sub(r"\s+", " ", values.clean(workflow, 100))
     for (current,) in await fetch(connection, "renamed_from", name=shown):
         return NotFound("workflow_not_found", f'Workflow "{shown}" has been renamed to "{current}".')
-    names = [name for (name,) in await fetch(connection, "workflow_names")]
+    is_task = shown.startswith(PREFIX)
+    names = [
+        name.removeprefix(PREFIX) for (name,) in await fetch(connection, "workflow_names", tasks=is_task)
+    ]
+    if is_task:
+        task = shown.removeprefix(PREFIX)
+        return NotFound(
+            "task_not_found",
+            f'No task "{task}" has been registered.{suggest(task, names)} A worker registers its tasks '
+            "when it starts: give `turnout serve` or `turnout worker` the option --import MODULE.",
+        )
     return NotFound("workflow_not_found", f'No workflow "{shown}" has been published.{suggest(shown, names)}')
 
 

@@ -9,11 +9,13 @@ from msgspec import Struct
 
 from turnout import values, wire
 from turnout.definition.lanes import Capabilities
-from turnout.engine.state import Run, Work
+from turnout.definition.tasks import PREFIX
+from turnout.engine.state import Run
 from turnout.errors import Invalid
 from turnout.service import ids, views
 from turnout.service.access import Caller, require
 from turnout.service.controls import Controls
+from turnout.service.naming import named_by
 from turnout.service.paging import page
 from turnout.service.starting import Start, prepare
 from turnout.service.waiting import Hangup, LongPolls
@@ -50,13 +52,14 @@ class Runs:
         self, caller: Caller, requests: Sequence[wire.StartRun], *, batch: bool = False
     ) -> list[wire.Run]:
         require(caller, "start a run", "app", "agent")
-        plans = {
-            named: await self._workflows.plan(*named) for named in {(r.workflow, r.version) for r in requests}
-        }
+        names = [(named_by(request), request.version) for request in requests]
+        plans = {named: await self._workflows.plan(*named) for named in set(names)}
+        if any(plan.name.startswith(PREFIX) for plan in plans.values()):
+            require(caller, "start a task", "app")
         prepared = [
             prepare(
                 request,
-                plans[request.workflow, request.version],
+                plans[names[index]],
                 caller.id,
                 f"$.runs[{index}]" if batch else "$",
             )
@@ -143,15 +146,11 @@ class Runs:
         return [views.run_view(run, input, output, takers) for run, input, output in found]
 
     async def _explain_children(self, run: wire.Run, waiting: wire.Waiting) -> None:
-        async def read(connection: Connection) -> None:
-            work = [
-                Work(*row) for row in await fetch(connection, "some_open_work", root=run.root_id, run=run.id)
-            ]
-            for one, node in zip(work, await self._store.plans.nodes_of(connection, work), strict=True):
-                below = views.waiting_for_work(one, node, self._takers)
-                waiting.message += f' At "{below.node}": {below.message}'
-
-        await self._store.using(read)
+        for (id,) in await self._store.fetch("some_waiting_descendant", root=run.root_id, run=run.id):
+            for descendant in await self._read("get_runs", ids=[id], values=False):
+                if below := descendant.waiting_on:
+                    waiting.below = below
+                    waiting.message += f' At "{below.node}": {below.message}'
 
     async def _current_takers(self) -> views.Takers:
         if time.monotonic() > self._takers_stale_at:

@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from turnout import values, wire
 from turnout.definition.plan import Plan
+from turnout.definition.tasks import PREFIX
+from turnout.definition.times import LATEST
 from turnout.engine.state import Origin, Run
 from turnout.engine.steps import start_root
 from turnout.errors import Conflict, Invalid, Problem
@@ -33,9 +35,12 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
     if contract is not None and (problems := contract.problems(input.data)):
         where = "" if path == "$" else f"{path}.input"
         placed = [Problem(p.message, where + p.path[1:] if where else p.path) for p in problems]
-        raise Invalid("contract", f'The input breaks the contract of workflow "{plan.name}".', placed)
+        kind, name = ("task" if plan.name.startswith(PREFIX) else "workflow"), plan.name.removeprefix(PREFIX)
+        raise Invalid("contract", f'The input breaks the contract of {kind} "{name}".', placed)
     labels = values.dumps(request.labels) if request.labels else None
     start_at = max(request.start_at.timestamp(), 0) if request.start_at else None
+    if start_at is not None and start_at > LATEST:
+        raise Invalid("invalid_request", f"{path}.start_at must be before the year 9000.")
     request_hash = None
     if request.key is not None:
         request_hash = fingerprint(

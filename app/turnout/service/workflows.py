@@ -111,16 +111,10 @@ class Workflows:
 
     async def plan(self, workflow: str, version: int | None = None) -> Plan:
         """The version that a new run is to walk."""
-
-        async def find(connection: Connection) -> Plan:
-            found = await naming.find_version(connection, workflow, version)
-            if found.archived:
-                raise naming.archived(found.name, "starts no new runs")
-            plan = await self._store.plans.get(connection, found.id)
-            plan.name = found.name
-            return plan
-
-        return await self._store.using(find)
+        plans = self._store.plans
+        return await self._store.using(
+            lambda connection: naming.plan_to_start(connection, plans, workflow, version)
+        )
 
     async def get(self, workflow: str) -> wire.Workflow:
         rows = await self._store.fetch("get_workflow", **by_id_or_name(workflow))

@@ -16,7 +16,9 @@ _COMPILE_IN_THREAD_FROM = 20_000
 
 
 class Plans:
-    def __init__(self) -> None:
+    def __init__(self, *, in_threads: bool = True) -> None:
+        """`in_threads` compiles large versions off the event loop, and so needs one."""
+        self._in_threads = in_threads
         self._kept: LRUCache[int, Plan] = LRUCache(_KEPT)
         # A parent keeps its children's plans alive after the cache has dropped them.
         self._alive: WeakSet[Plan] = WeakSet()
@@ -34,7 +36,8 @@ class Plans:
             definition = Definition.model_validate(msgspec.json.decode(text))
             return Plan(definition, children, workflow_id=workflow_id, version_id=version_id, version=version)
 
-        plan = compile() if len(text) < _COMPILE_IN_THREAD_FROM else await asyncio.to_thread(compile)
+        in_thread = self._in_threads and len(text) >= _COMPILE_IN_THREAD_FROM
+        plan = await asyncio.to_thread(compile) if in_thread else compile()
         plan.name = name
         self._kept[version_id] = plan
         self._alive.add(plan)

@@ -17,6 +17,7 @@ from turnout.errors import Invalid, Problem, TooLarge
 from turnout.tasks import Task
 from turnout.values import Json, Value
 from turnout.worker.attempts import StepFailed, refused_result
+from turnout.worker.outlines import outline
 from turnout.worker.typed_dicts import checkable
 
 _PROBLEMS_SHOWN = 20
@@ -40,6 +41,18 @@ class Contracts:
         except ValidationError as error:
             raise _broken(f'The input of task "{self._name}"', error, input.data) from None
 
+    def check(self, input: Value) -> None:
+        """Refuse, with `Invalid`, an input that would fail the step."""
+        try:
+            if self._input is not None:
+                self.argument(input)
+        except StepFailed as failure:
+            problems = [Problem(**each) for each in failure.details["problems"]]
+            raise Invalid("contract", failure.message.partition("\n")[0], problems) from None
+
+    def input_schema(self) -> Json:
+        return {} if self._input is None else outline(self._input.core_schema)
+
     def result(self, returned: object) -> Value:
         if returned is None and self._output is None:
             return values.NULL
@@ -51,12 +64,20 @@ class Contracts:
         try:
             if self._output is not None:
                 returned = _dump(self._output, returned)
-            return values.submitted(msgspec.to_builtins(returned, enc_hook=_dump_untyped), self._result)
+            return values.submitted(as_json(returned, self._result), self._result)
         except (Invalid, TooLarge) as refusal:
             raise refused_result(refusal) from None
         except (TypeError, ValueError, RecursionError) as error:
             message = f"{self._result} cannot be written as JSON: {error}"
             raise StepFailed("contract", message, retryable=False) from None
+
+
+def as_json(value: object, what: str) -> Json:
+    """Plain JSON, from a value that may hold models, dataclasses, dates and the like."""
+    try:
+        return msgspec.to_builtins(value, enc_hook=_dump_untyped)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise Invalid("invalid_json", f"{what} cannot be written as JSON: {error}") from None
 
 
 def _adapter(task: Task, which: str, annotation: object) -> TypeAdapter[Any] | None:

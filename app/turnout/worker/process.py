@@ -6,7 +6,7 @@ import os
 import secrets
 import socket
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from turnout import tasks
@@ -27,7 +27,7 @@ _LAST_REPORT_SECONDS = 3
 @dataclass(frozen=True)
 class WorkerOptions:
     workdir: Path
-    queues: tuple[str, ...] = ("default",)
+    queues: tuple[str, ...] = ()  # none: `default`, and those of its tasks
     concurrency: int = 16
     lease_seconds: float = 20
     grace_seconds: float = 30
@@ -39,6 +39,9 @@ async def run_worker(
 ) -> None:
     """After `stop`, steps in hand get the grace period to finish, unless `hurry` cuts it short."""
     names = frozenset(tasks.registered())
+    if not options.queues:
+        own = (task.options.get("queue", "default") for task in tasks.registered().values())
+        options = replace(options, queues=tuple(dict.fromkeys(["default", *own])))
     capabilities = Capabilities(CODE_KINDS, None if options.only_run else frozenset(options.queues), names)
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
     claimant = Claimant(name, capabilities, options.lease_seconds)

@@ -6,6 +6,7 @@ import os
 import socket
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import msgspec
 
@@ -58,16 +59,26 @@ async def _serve(
     stopping = Stopping()
     async with open_service(url) as service:
         await service.tokens.bootstrap(settings)
+        ready: asyncio.Future[None] = asyncio.Future()
+        living: asyncio.Future[Any] = asyncio.ensure_future(
+            stopping.asked.wait() if worker is None else _keep_worker(worker, stopping, ready)
+        )
+        if any(argument.startswith("--import") for argument in worker or ()):
+            # Whoever finds the server up may start a task at once, so its tasks are registered first.
+            await asyncio.wait([ready, living], return_when=asyncio.FIRST_COMPLETED)
+            if living.done():
+                living.result()
+                return
         async with serving(service, listening, allowed_hosts):
             with advertised(settings, url_of(listening), temporary=False):
                 log.info(
                     "Turnout is serving at %s. `turnout tokens show` prints the admin token.",
                     url_of(listening),
                 )
-                await (stopping.asked.wait() if worker is None else _keep_worker(worker, stopping))
+                await living
 
 
-async def _keep_worker(arguments: Sequence[str], stopping: Stopping) -> None:
+async def _keep_worker(arguments: Sequence[str], stopping: Stopping, ready: asyncio.Future[None]) -> None:
     """A worker that cannot start at all stops the server. One that dies later is replaced."""
     child = ChildWorker(arguments)
 
@@ -80,6 +91,7 @@ async def _keep_worker(arguments: Sequence[str], stopping: Stopping) -> None:
     relaying = asyncio.create_task(relay())
     try:
         await asyncio.to_thread(child.await_ready)
+        ready.set_result(None)
         while True:
             code = await asyncio.to_thread(child.wait)
             with suppress(TimeoutError):

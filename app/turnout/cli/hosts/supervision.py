@@ -1,6 +1,6 @@
 """A worker as the child of a server, so that a task cannot stall or crash the API.
 
-They share a socket. The child sends a line when its tasks are imported. The parent sends the run
+They share a socket. The child sends a line when its tasks are registered. The parent sends the run
 to work on, if there is just one, and later a line to ask for a drain. If the socket closes, the child
 stops at once.
 """

@@ -3,8 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 
+from turnout import tasks
 from turnout.cli.hosts.lifetime import Stopping, log_to_stderr, run_loop
 from turnout.cli.hosts.supervision import Parent
 from turnout.errors import Invalid
@@ -14,6 +17,7 @@ from turnout.store import notifications, schema
 from turnout.store.database import open_database
 from turnout.worker.imports import import_modules
 from turnout.worker.process import WorkerOptions, run_worker
+from turnout.worker.registering import register_tasks
 from turnout.worker.running import Runner
 
 
@@ -26,22 +30,31 @@ def work_until_stopped(
     import_modules(imports)
     runner = Runner(options.workdir, options.concurrency)
     log_to_stderr(logging.WARNING if supervised == "run" else logging.INFO)
-    if parent is not None:
-        parent.report_ready()
-        if supervised == "run":
-            options = replace(options, only_run=parent.read_run())
-            if not options.only_run:
-                return
-    with open_database(settings) as url:
-        # The embedded database is this account's own, so nobody else is there to migrate it.
-        (schema.check_schema if settings.database_url else schema.migrate)(url)
-        run_loop(_work(url, runner, options, parent))
+    with ExitStack() as stack:
+
+        @cache
+        def database() -> str:
+            url = stack.enter_context(open_database(settings))
+            # The embedded database is this account's own, so nobody else is there to migrate it.
+            # The parent of a worker for one run does migrate, but perhaps not yet.
+            (schema.check_schema if settings.database_url and supervised != "run" else schema.migrate)(url)
+            return url
+
+        if registered := tasks.registered():
+            register_tasks(database(), registered.values())
+        if parent is not None:
+            parent.report_ready()
+            if supervised == "run":
+                options = replace(options, only_run=parent.read_run())
+                if not options.only_run:
+                    return
+        run_loop(_work(database(), runner, options, parent))
 
 
 async def _work(url: str, runner: Runner, options: WorkerOptions, parent: Parent | None) -> None:
     stopping = Stopping()
     obeying = asyncio.ensure_future(parent.obey(stopping) if parent else asyncio.Future())
     channels = [notifications.WORK, notifications.RUNS] if options.only_run else [notifications.WORK]
-    async with open_service(url, channels=channels) as service:
+    async with open_service(url, channels=channels, temporary=bool(options.only_run)) as service:
         await run_worker(service.store, runner, options, stopping.asked, stopping.hurried)
     obeying.cancel()

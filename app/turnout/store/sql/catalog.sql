@@ -23,7 +23,22 @@ FROM versions v JOIN workflows f ON f.id = v.workflow_id WHERE v.id = %(id)s
 SELECT id, definition, pins FROM versions WHERE workflow_id = %(id)s AND version = %(version)s
 
 -- name: workflow_names
-SELECT name FROM workflows WHERE NOT archived ORDER BY updated_at DESC LIMIT 2000
+SELECT name FROM workflows WHERE NOT archived AND starts_with(name, 'task:') = %(tasks)s
+ORDER BY updated_at DESC LIMIT 2000
+
+-- name: workflow_or_task
+SELECT name FROM workflows WHERE name = ANY (ARRAY[%(name)s::text, 'task:' || %(name)s::text]) AND latest > 0
+ORDER BY length(name) LIMIT 1
+
+-- name: equal_version
+SELECT v.id FROM workflows f JOIN versions v ON v.workflow_id = f.id
+WHERE f.name = %(name)s AND v.definition = %(definition)s ORDER BY v.version DESC LIMIT 1
+
+-- name: list_tasks
+SELECT f.name, v.version, v.definition
+FROM workflows f JOIN versions v ON v.workflow_id = f.id AND v.version = f.latest
+WHERE starts_with(f.name, 'task:') AND f.name COLLATE "C" > %(after)s
+ORDER BY f.name COLLATE "C" LIMIT %(limit)s
 
 -- name: renamed_workflows
 SELECT id::text, name FROM workflows WHERE cardinality(former_names) > 0
@@ -39,7 +54,7 @@ WHERE {is_workflow}
 
 -- name: list_workflows
 SELECT {workflow_columns} FROM workflows f
-WHERE f.name > %(after)s AND f.archived = %(archived)s
+WHERE f.name > %(after)s AND f.archived = %(archived)s AND NOT starts_with(f.name, 'task:')
     AND NOT EXISTS (SELECT FROM unnest(%(words)s::text[]) word WHERE strpos(f.searched, word) = 0)
 ORDER BY f.name LIMIT %(limit)s
 

@@ -72,10 +72,11 @@ UPDATE work SET state = 'stopping', due_at = to_timestamp(%(now)s)
 WHERE run_id = ANY (ARRAY({live_descendants}))
 
 -- name: announce
--- Gives the queues that are short of waiting jobs.
+-- Gives the queues that are short of waiting jobs. An application's serializable transaction leaves its job to
+-- the sweeper, since counting or adding jobs would make any two such transactions conflict.
 SELECT ARRAY(
     SELECT queue FROM json_array_elements_text(%(queues)s::json) queue
-    WHERE NOT EXISTS (
+    WHERE current_setting('transaction_isolation') <> 'serializable' AND NOT EXISTS (
         SELECT FROM procrastinate_jobs WHERE queue_name = queue AND status = 'todo' OFFSET %(enough_jobs)s - 1
     )
 ), (SELECT count(pg_notify(notice ->> 0, notice ->> 1)) FROM json_array_elements(%(notices)s::json) notice)

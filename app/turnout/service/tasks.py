@@ -1,0 +1,71 @@
+"""Tasks that can be started by themselves. Workers and `enqueue` register them."""
+
+import msgspec
+
+from turnout import values, wire
+from turnout.definition.loading import Loaded
+from turnout.definition.models import TaskNode
+from turnout.definition.plan import Plan
+from turnout.definition.tasks import PREFIX
+from turnout.service.paging import page
+from turnout.service.publishing import stored_version
+from turnout.store.batch import new_id
+from turnout.store.catalog import Entry, read_entry, save_entry
+from turnout.store.connections import Connection, fetch
+from turnout.store.lanes import add_lanes
+from turnout.store.postgres import Store
+
+
+class Tasks:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def list(self, limit: int, cursor: str | None) -> wire.Page[wire.Task]:
+        rows = await self._store.fetch(
+            "list_tasks", after=PREFIX + values.clean(cursor or ""), limit=limit + 1
+        )
+        return page([_view(*row) for row in rows], limit, lambda task: task.name)
+
+
+async def registered_version(connection: Connection, task: Loaded) -> int | None:
+    """The id of the newest version that is just this, whether or not it is the latest."""
+    rows = await fetch(
+        connection, "equal_version", name=_stored_name(task), definition=values.dumps(task.data)
+    )
+    return rows[0][0] if rows else None
+
+
+async def register(connection: Connection, task: Loaded, by: str) -> None:
+    """Make this the task's latest version, unless it is. It takes the catalog's lock, so commit soon."""
+    await fetch(connection, "lock_catalog")
+    name, text = _stored_name(task), values.dumps(task.data)
+    entry = await read_entry(connection, name=name) or Entry(new_id(), name, by)
+    latest = await stored_version(connection, entry.id, entry.latest)
+    if latest is not None and latest.definition == text:
+        return
+    entry.source, entry.latest, entry.edited_by = text, entry.latest + 1, by
+    entry.description = task.definition.description
+    await save_entry(connection, entry)
+    plan = Plan(task.definition, {}, workflow_id=entry.id, version_id=0, version=entry.latest)
+    await add_lanes(connection, plan.lanes())
+    version = {"id": entry.id, "version": entry.latest, "definition": text, "source": text}
+    await fetch(connection, "add_version", **version, pins="{}", by=by, at=None)
+
+
+def _stored_name(task: Loaded) -> str:
+    [node] = task.definition.nodes.values()
+    assert isinstance(node, TaskNode)
+    return PREFIX + node.name
+
+
+def _view(workflow: str, version: int, definition: str) -> wire.Task:
+    data = msgspec.json.decode(definition)
+    [node] = data["nodes"].values()
+    del node["kind"]
+    return wire.Task(
+        workflow=workflow,
+        version=version,
+        description=data["description"],
+        input_schema=data["input_schema"],
+        **node,
+    )

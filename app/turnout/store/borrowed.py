@@ -1,0 +1,122 @@
+"""Running the store's code on a connection that is not the store's own, blocking or not.
+
+The store is written once, as coroutines. Over a blocking connection they never suspend, so they need no
+event loop: `finish` runs one to its end.
+"""
+
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Self, TypeAlias, TypeVar, cast
+
+import psycopg
+from psycopg.pq import TransactionStatus
+from psycopg.rows import tuple_row
+from psycopg.types.json import JsonbLoader
+
+from turnout import values
+from turnout.errors import Unavailable
+from turnout.store.connections import BY_KEY, Connection
+from turnout.store.queries import SQL
+
+T = TypeVar("T")
+Driver: TypeAlias = psycopg.Connection[Any] | psycopg.AsyncConnection[Any]
+
+_SETTINGS = values.dumps({"search_path": "turnout", "jit": "off", **BY_KEY})
+_NO_SCHEMA = (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedFunction)
+
+
+def finish(coroutine: Coroutine[Any, Any, T]) -> T:
+    try:
+        coroutine.send(None)
+    except StopIteration as done:
+        return cast(T, done.value)
+    coroutine.close()
+    raise RuntimeError("Code on a blocking connection waited for an event loop.")
+
+
+class Borrowed:
+    """As much of an async connection as the store and Procrastinate use. It leaves the real one as it is."""
+
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
+
+    def cursor(self, row_factory: Any = tuple_row, *, client_binds: bool = False) -> Any:
+        cursor: Any
+        wrapped: object
+        if isinstance(self.driver, psycopg.AsyncConnection):
+            async_kind = psycopg.AsyncClientCursor if client_binds else psycopg.AsyncCursor
+            cursor = wrapped = async_kind(self.driver, row_factory=row_factory)
+        else:
+            kind = psycopg.ClientCursor if client_binds else psycopg.Cursor
+            cursor = kind(self.driver, row_factory=row_factory)
+            wrapped = _Blocking(cursor)
+        cursor.adapters.register_loader("jsonb", JsonbLoader)  # Django's leaves it as text.
+        return wrapped
+
+    async def execute(self, query: bytes, arguments: object) -> Any:
+        return await self.cursor().execute(query, arguments)
+
+    @asynccontextmanager
+    async def transaction(self, *, keep: bool = True) -> AsyncIterator[Connection]:
+        """Part of the application's transaction, or one of its own where that is in autocommit.
+
+        Whatever fails inside undoes only this part.
+        """
+        own = self.driver.autocommit and self.driver.info.transaction_status == TransactionStatus.IDLE
+        scope = "own" if own else "nested"
+        cursor = self.cursor(client_binds=True)
+        undo = True
+        try:
+            await cursor.execute(SQL[f"begin_{scope}"], {"settings": _SETTINGS})
+            cursor.nextset()
+            before = values.dumps({name: value for name, value, _ in await cursor.fetchall()})
+            yield cast(Connection, self)
+            if keep:
+                undo = False
+                await cursor.execute(SQL[f"commit_{scope}"], {"settings": before})
+        except _NO_SCHEMA as error:
+            info = self.driver.info
+            raise Unavailable(
+                "schema_missing",
+                f'The role "{info.user}" finds no Turnout schema in the database "{info.dbname}". '
+                "Run `turnout migrate` with TURNOUT_DATABASE_URL set to it, and grant the role its use.",
+            ) from error
+        finally:
+            if undo:
+                with suppress(psycopg.Error):  # the connection was lost, or its transaction had failed before
+                    await cursor.execute(SQL[f"roll_back_{scope}"], None)
+
+    @asynccontextmanager
+    async def beside(self) -> AsyncIterator["Borrowed"]:
+        """A second connection like this one, for what must not wait for the application's commit."""
+        info = self.driver.info
+        options: Any = {"autocommit": True, "prepare_threshold": None, "password": info.password or None}
+        if isinstance(self.driver, psycopg.AsyncConnection):
+            async with await psycopg.AsyncConnection.connect(info.dsn, **options) as second:
+                yield Borrowed(second)
+        else:
+            with psycopg.connect(info.dsn, **options) as blocking:
+                yield Borrowed(blocking)
+
+
+class _Blocking:
+    """A blocking cursor with an async cursor's methods."""
+
+    def __init__(self, cursor: psycopg.Cursor[Any]) -> None:
+        self._cursor = cursor
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._cursor, name)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._cursor.close()
+
+    async def execute(self, query: bytes, arguments: Any) -> Self:
+        self._cursor.execute(query, arguments)
+        return self
+
+    async def fetchall(self) -> list[Any]:
+        return self._cursor.fetchall()

@@ -1,0 +1,31 @@
+"""Telling the database about this process's tasks, so that they can be started with no workflow."""
+
+import inspect
+import socket
+from collections.abc import Iterable
+
+from turnout import values
+from turnout.definition.loading import Loaded
+from turnout.definition.tasks import task_workflow
+from turnout.service.tasks import register
+from turnout.store.borrowed import Borrowed, finish
+from turnout.store.database import connect
+from turnout.tasks import Task
+from turnout.worker.annotations import Contracts
+
+
+def workflow_of(task: Task, contracts: Contracts) -> Loaded:
+    summary = (inspect.getdoc(task.function) or "").partition("\n")[0]
+    return task_workflow(task.name, task.options, contracts.input_schema(), values.clean(summary) or None)
+
+
+async def register_all(connection: Borrowed, workflows: Iterable[Loaded]) -> None:
+    async with connection.transaction() as transaction:
+        for workflow in workflows:
+            await register(transaction, workflow, socket.gethostname())
+
+
+def register_tasks(url: str, tasks: Iterable[Task]) -> None:
+    workflows = [workflow_of(task, Contracts(task)) for task in tasks]
+    with connect(url) as connection:
+        finish(register_all(Borrowed(connection), workflows))
