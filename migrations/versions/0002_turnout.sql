@@ -108,6 +108,7 @@ CREATE UNIQUE INDEX runs_key ON runs (key, workflow_id) WHERE key IS NOT NULL;
 CREATE INDEX runs_roots ON runs (number) WHERE parent_id IS NULL;
 CREATE INDEX runs_by_workflow ON runs (workflow_id, number) WHERE parent_id IS NULL;
 CREATE INDEX runs_by_status ON runs (status, number) WHERE parent_id IS NULL AND status <> 'completed';
+CREATE INDEX runs_ended ON runs (ended_at) WHERE parent_id IS NULL AND ended_at IS NOT NULL;
 CREATE INDEX runs_by_label ON runs USING gin (labels jsonb_path_ops) WHERE labels IS NOT NULL;
 
 -- Append-only, and the only home of payloads. A step is known by the seq of its step.started entry.
@@ -214,5 +215,31 @@ CREATE TABLE paused_queues (
     paused_by text NOT NULL,
     paused_at timestamptz NOT NULL DEFAULT clock()
 );
+
+CREATE TABLE schedules (
+    name text PRIMARY KEY,
+    workflow_id uuid NOT NULL REFERENCES workflows,
+    settings text NOT NULL,
+    progress text NOT NULL, -- its next tick, and what became of the latest
+    paused boolean NOT NULL,
+    last_run uuid,
+    due_at timestamptz, -- when the sweeper must look at this row
+    updated_by text NOT NULL,
+    updated_at timestamptz NOT NULL DEFAULT clock()
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
+CREATE INDEX schedules_due ON schedules (due_at) WHERE due_at IS NOT NULL;
+
+-- With no row, every run is kept.
+CREATE TABLE retention (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    keep_seconds double precision NOT NULL CHECK (keep_seconds > 0),
+    set_by text NOT NULL,
+    set_at timestamptz NOT NULL DEFAULT clock()
+);
+
+-- Runs that retention has deleted, whose children and history are yet to follow.
+CREATE TABLE removals (
+    run_id uuid PRIMARY KEY
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
 
 CREATE INDEX jobs_waiting ON procrastinate_jobs (queue_name) WHERE status = 'todo';

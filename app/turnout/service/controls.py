@@ -14,16 +14,18 @@ from turnout.store.batch import Batch, new_id
 from turnout.store.commands import Command
 from turnout.store.postgres import Store
 
+Act = Callable[[Tree, Run], None]
 
-class _Control(Command[None]):
+
+class Control(Command[None]):
     """It may reach far into the tree, so it shares its transaction with nothing."""
 
     alone = True
 
-    def __init__(self, caller: Caller, run_id: str, act: Callable[[Tree, Run], None]) -> None:
+    def __init__(self, caller: Caller, run_id: str, act: Act) -> None:
         self.run_id = self._id = ids.run_id(run_id)
         self._caller, self._act = caller, act
-        self._acted = False
+        self._left_as: wire.RunStatus | None = None
 
     def apply(self, batch: Batch) -> None:
         tree, run = batch.find(self._id)
@@ -33,11 +35,12 @@ class _Control(Command[None]):
             )
         try:
             self._act(tree, run)
-        except Conflict:
+        except Conflict as conflict:
             # What is in the way is this very command, if its first commit went through after all.
-            if not (self._acted and self.in_doubt):
+            overtaken = conflict.code == "run_ended" and run.status != self._left_as
+            if overtaken or not (self._left_as and self.in_doubt):
                 raise
-        self._acted = True
+        self._left_as = run.status
 
 
 class Controls:
@@ -46,20 +49,11 @@ class Controls:
 
     async def cancel(self, caller: Caller, id: str) -> None:
         require(caller, "cancel a run", "app", "agent")
-        await self._do(caller, id, lambda tree, run: cancelling.cancel(tree, run, caller.owner))
+        await self._do(caller, id, cancel_as(caller))
 
     async def retry(self, caller: Caller, id: str, request: wire.RetryRun) -> None:
         require(caller, "retry a run", "app", "agent")
-        raised = request.limits or wire.RaisedLimits()
-        if raised != wire.RaisedLimits():
-            require(caller, "raise a run's limits", "app")
-        try:
-            deadline = None if raised.deadline is None else seconds(raised.deadline)
-        except ValueError as error:
-            raise Invalid("invalid_request", values.clean(f"limits.deadline: {error}.", 300)) from None
-        await self._do(
-            caller, id, lambda tree, run: retrying.retry(tree, run, caller.owner, raised.steps, deadline)
-        )
+        await self._do(caller, id, retry_as(caller, request.limits))
 
     async def pause(self, caller: Caller, id: str) -> None:
         require(caller, "pause a run", "app")
@@ -76,5 +70,20 @@ class Controls:
         value, key = values.submitted(request.value, "The signal's value"), request.key or new_id()
         await self._do(caller, id, lambda tree, run: waits.signal(tree, run, name, value, key, caller.owner))
 
-    async def _do(self, caller: Caller, id: str, act: Callable[[Tree, Run], None]) -> None:
-        await self._store.commit(_Control(caller, id, act))
+    async def _do(self, caller: Caller, id: str, act: Act) -> None:
+        await self._store.commit(Control(caller, id, act))
+
+
+def cancel_as(caller: Caller) -> Act:
+    return lambda tree, run: cancelling.cancel(tree, run, caller.owner)
+
+
+def retry_as(caller: Caller, limits: wire.RaisedLimits | None) -> Act:
+    raised = limits or wire.RaisedLimits()
+    if raised != wire.RaisedLimits():
+        require(caller, "raise a run's limits", "app")
+    try:
+        deadline = None if raised.deadline is None else seconds(raised.deadline)
+    except ValueError as error:
+        raise Invalid("invalid_request", values.clean(f"limits.deadline: {error}.", 300)) from None
+    return lambda tree, run: retrying.retry(tree, run, caller.owner, raised.steps, deadline)

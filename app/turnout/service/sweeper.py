@@ -1,4 +1,4 @@
-"""The loop that does whatever has come due: retries, expiries, continuations and lost jobs.
+"""The loop that does whatever has come due: retries, expiries, continuations, schedules and lost jobs.
 
 It runs in every server and worker. Any number may run at once, as each act is checked under the root's lock.
 """
@@ -9,11 +9,12 @@ import time
 
 from turnout.engine import machine
 from turnout.errors import NotFound, Unavailable
+from turnout.service.ticking import Ticker
 from turnout.store import notifications as topics
 from turnout.store.announcing import SWEEP_SECONDS, publish
 from turnout.store.batch import Batch
 from turnout.store.commands import Command
-from turnout.store.connections import Connection, fetch
+from turnout.store.connections import STALL_SECONDS, Connection, fetch
 from turnout.store.postgres import Store
 from turnout.store.rows import read_lane
 
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 GRACE_SECONDS = 30
 _CHUNK = 500
+_SCHEDULES_CHUNK = 100
 _OUT_OF_TOUCH_SECONDS = 3.0
 _PATIENCE_SECONDS = 0.25
 _SKIP_BUSY_SECONDS = 0.1
@@ -41,8 +43,9 @@ class _Revisit(Command[None]):
 
 
 class Sweeper:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, ticker: Ticker | None = None) -> None:
         self._store = store
+        self._ticker = ticker
         self._in_touch_since: float | None = None
         self._last_heard = 0.0
         self._jobs_checked = 0.0
@@ -65,8 +68,8 @@ class Sweeper:
 
     async def sweep(self) -> float:
         """One pass. Gives the seconds until the next thing is due."""
-        due, throttles, pause = await self._store.using(self._survey, by_key=True)
-        await asyncio.gather(*(self._wake(run_id, root_id) for run_id, root_id in due))
+        due, throttles, schedules, pause = await self._store.using(self._survey, by_key=True)
+        await asyncio.gather(self._tick(schedules), *(self._wake(run_id, root_id) for run_id, root_id in due))
         if throttles:
             await self._store.commit(_Revisit(throttles))
         if time.monotonic() - self._jobs_checked > SWEEP_SECONDS * 0.9:
@@ -74,29 +77,36 @@ class Sweeper:
             self._jobs_checked = time.monotonic()
         return (
             0
-            if due or throttles
+            if due or throttles or schedules
             else min([pause, *(until - time.monotonic() for until in self._skipped.values())])
         )
 
-    async def _survey(self, connection: Connection) -> tuple[list[list[str]], list[str], float]:
+    async def _survey(self, connection: Connection) -> tuple[list[list[str]], list[str], list[str], float]:
         asked = time.monotonic()
         if asked - self._last_heard > _OUT_OF_TOUCH_SECONDS:
             self._in_touch_since = None
         self._skipped = {id: until for id, until in self._skipped.items() if until > asked}
-        [(now, due, throttles, next_due)] = await fetch(
+        [(now, due, throttles, schedules, next_due)] = await fetch(
             connection,
             "survey",
             in_touch_since=self._in_touch_since,
             grace=GRACE_SECONDS,
+            stall=STALL_SECONDS,
             skipped=list(self._skipped),
             limit=_CHUNK,
+            ticking=self._ticker is not None,
+            schedules=_SCHEDULES_CHUNK,
         )
         self._last_heard = time.monotonic()
         if self._last_heard - asked > _OUT_OF_TOUCH_SECONDS:
             self._in_touch_since = None
-            return [], [], 0
+            return [], [], [], 0
         self._in_touch_since = self._in_touch_since or now
-        return due, throttles, SWEEP_SECONDS if next_due is None else next_due - now
+        return due, throttles, schedules, SWEEP_SECONDS if next_due is None else next_due - now
+
+    async def _tick(self, names: list[str]) -> None:
+        if names and self._ticker is not None and not await self._ticker.tick(names):
+            self._skipped.update(dict.fromkeys(names, time.monotonic() + _SKIP_BUSY_SECONDS))
 
     async def _wake(self, run_id: str, root_id: str) -> None:
         try:

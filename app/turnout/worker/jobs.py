@@ -11,6 +11,7 @@ from procrastinate.jobs import Job
 from procrastinate.manager import JobManager
 
 from turnout.definition.lanes import Lane
+from turnout.service.retention import remove_expired
 from turnout.store import connections
 from turnout.store import notifications as topics
 from turnout.store.jobs import RUN_NODES, job_queue
@@ -105,3 +106,4 @@ class Jobs:
 
     async def _tidy(self, timestamp: int) -> None:
         await self._store.fetch("tidy")
+        await remove_expired(self._store)

@@ -61,7 +61,7 @@ def _in_thread(settings: Settings, url: str, listening: socket.socket) -> Iterat
 
     async def serve() -> None:
         try:
-            async with open_service(url) as service, serving(service, listening):
+            async with open_service(url, temporary=True) as service, serving(service, listening):
                 token.set_result(await service.tokens.bootstrap(settings))
                 await asyncio.wrap_future(stop)
         except Exception as error:

@@ -9,10 +9,11 @@ SELECT NULL, NULL, NULL, NULL, {now}, (SELECT max(number) FROM lanes), ARRAY(
 UNION ALL
 SELECT r.id::text, r.ancestors::text[], r.root_id::text, root.locked, NULL, NULL, NULL
 FROM json_array_elements_text(%(runs)s::json) wanted
-CROSS JOIN LATERAL (SELECT id, root_id, ancestors FROM runs WHERE id = wanted::uuid LIMIT 1) r
+CROSS JOIN LATERAL (SELECT id, root_id, parent_id, ancestors FROM runs WHERE id = wanted::uuid LIMIT 1) r
 LEFT JOIN LATERAL (
     SELECT true AS locked FROM runs WHERE id = r.root_id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
 ) root ON true
+WHERE root.locked OR {in_kept_tree}
 
 -- name: with_locked_work
 LEFT JOIN LATERAL (SELECT * FROM work WHERE run_id = r.id LIMIT 1 FOR UPDATE) w ON true

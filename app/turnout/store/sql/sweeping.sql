@@ -2,6 +2,7 @@
 
 -- name: survey
 -- A lease that began before the sweeper regained the database gets its own length, up to `grace`, to be renewed.
+-- A live worker cannot renew a row that a stalled transaction has locked, so it gets as long as one can last.
 WITH time AS MATERIALIZED (
     SELECT clock() AS now, greatest(coalesce(to_timestamp(%(in_touch_since)s), clock()), pg_postmaster_start_time()) AS since
 )
@@ -12,8 +13,16 @@ SELECT date_part('epoch', now), ARRAY(
             state = 'claimed' AND claimed_at < time.since
             AND time.now < time.since + make_interval(secs => least(lease_seconds, %(grace)s))
         )
+        AND NOT (
+            state = 'claimed' AND time.now < least(cutoff, lease_until + make_interval(secs => %(stall)s))
+            AND (SELECT expires_at > time.now FROM workers WHERE name = work.worker) IS TRUE
+        )
     ORDER BY due_at LIMIT %(limit)s
-), ARRAY(SELECT key FROM throttles WHERE due_at <= time.now ORDER BY due_at LIMIT %(limit)s), date_part('epoch', least(
+), ARRAY(SELECT key FROM throttles WHERE due_at <= time.now ORDER BY due_at LIMIT %(limit)s), ARRAY(
+    SELECT name FROM schedules WHERE %(ticking)s AND due_at <= time.now AND name <> ALL (%(skipped)s::text[])
+    ORDER BY due_at LIMIT %(schedules)s
+), date_part('epoch', least(
+    (SELECT due_at FROM schedules WHERE %(ticking)s AND due_at > time.now ORDER BY due_at LIMIT 1),
     (SELECT due_at FROM work WHERE due_at > time.now ORDER BY due_at LIMIT 1),
     (SELECT due_at FROM throttles WHERE due_at > time.now ORDER BY due_at LIMIT 1)
 ))

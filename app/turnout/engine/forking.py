@@ -1,0 +1,51 @@
+"""Opening a new root in the middle of its graph, with what an earlier run had by then."""
+
+from msgspec import Struct
+
+from turnout.definition.plan import PlannedGraph, PlannedNode
+from turnout.engine.state import Detail
+from turnout.engine.tree import Tree
+from turnout.values import Value
+
+
+class Visited(Struct):
+    """A node that the old run had been through. Its output comes along only if an expression names it."""
+
+    node: str
+    visits: int
+    had_output: bool
+    output: Value | None = None
+
+
+class Fork(Struct):
+    source: str  # the old run's step, or the run itself if it never entered the node
+    node: str
+    received: Value
+    visited: list[Visited]
+    scheduled_for: float | None
+    by: str
+
+
+def resume_at(tree: Tree, fork: Fork) -> None:
+    """Move a root that has just opened. All goes into its own history, so that it outlives the old run."""
+    run = tree.root
+    cursor, nodes = run.cursor, run.graph.nodes
+    for earlier in fork.visited:
+        entry = tree.record(run, "node.carried", Detail(visits=earlier.visits, had_output=earlier.had_output))
+        entry.node = earlier.node
+        if earlier.output is not None:
+            cursor.outputs[earlier.node] = tree.keep(entry, earlier.output)
+        if earlier.node in nodes and nodes[earlier.node].counts_visits:
+            cursor.visits[earlier.node] = earlier.visits
+    entry = tree.record(run, "run.forked", Detail(by=fork.by, forked_from=fork.source))
+    entry.node = cursor.node = fork.node
+    cursor.value = tree.keep(entry, fork.received)
+    cursor.forked_from, cursor.scheduled_for = fork.source, fork.scheduled_for
+
+
+def needs_output(graph: PlannedGraph, node: str) -> bool:
+    return node in graph.nodes and graph.nodes[node].keeps_output
+
+
+def uses_what_it_receives(node: PlannedNode) -> bool:
+    return "input" not in node.templates or "input" in node.templates["input"].names

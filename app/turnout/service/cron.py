@@ -1,0 +1,97 @@
+"""The ticks of a cron line in a time zone, as seconds since the epoch."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from itertools import islice, takewhile
+from zoneinfo import ZoneInfo, available_timezones
+
+from cronsim import CronSim, CronSimError
+from cronsim.cronsim import is_imaginary
+
+from turnout.definition.wording import show, suggest
+from turnout.errors import Invalid, Problem
+
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+_FORMAT = 'Write minute, hour, day of month, month and day of week, as in "30 9 * * MON-FRI".'
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+class Cron:
+    def __init__(self, line: str, timezone: str) -> None:
+        self.zone = ZoneInfo(timezone)
+        parsed = CronSim(_NICKNAMES.get(line.strip().lower(), line), _EPOCH)
+        self.explain = parsed.explain
+        # Given six fields, cronsim follows the real clock, and makes no rules of its own for changes.
+        self._line = " ".join(parsed.parts)
+        self._every_hour = len(parsed.hours) == 24
+
+    def ticks(self, after: float) -> Iterator[float]:
+        local = datetime.fromtimestamp(after, self.zone)
+        # A line for every hour names a pace, not times of day, and keeps it while the clocks change.
+        moments = (
+            CronSim(self._line, local)
+            if self._every_hour
+            else map(self._first_at, CronSim(self._line, local.replace(tzinfo=None)))
+        )
+        for moment in moments:
+            if (tick := moment.timestamp()) > after:
+                yield (after := tick)
+
+    def next(self, after: float) -> float | None:
+        return next(self.ticks(after), None)
+
+    def latest(self, count: int, first: float, until: float) -> list[float]:
+        """The last `count` ticks from `first` to `until`, without walking through all of them."""
+
+        def following(after: int) -> list[float]:
+            return list(islice(takewhile(lambda tick: tick <= until, self.ticks(after)), count + 1))
+
+        starts = range(int(first) - 1, int(until) + 1)
+        if len(ticks := following(starts[0])) <= count:
+            return ticks
+        return following(starts[bisect_left(starts, True, key=lambda at: len(following(at)) <= count)])
+
+    def local(self, tick: float) -> datetime:
+        return datetime.fromtimestamp(tick, self.zone)
+
+    def _first_at(self, wall: datetime) -> datetime:
+        """When the zone's clocks first show this time, or pass over it."""
+        moment = wall.replace(tzinfo=self.zone, fold=0)
+        while is_imaginary(moment):
+            moment = moment.replace(second=0) + timedelta(minutes=1)
+        return moment
+
+
+def checked(line: str, timezone: str) -> Cron:
+    """A line and a zone as a caller gave them."""
+    if timezone not in _zones():
+        advice = suggest(timezone, _zones()) or ' Use a name such as "Europe/Paris" or "UTC".'
+        raise _refusal("timezone", f"{show(timezone)} is not a time zone.{advice}")
+    try:
+        cron = Cron(line, timezone)
+    except CronSimError as error:
+        advice = suggest(line, _NICKNAMES, "Use one of") if "@" in line else f" {_FORMAT}"
+        raise _refusal("cron", f"{show(line)} is not a cron line: {str(error).lower()}.{advice}") from None
+    if cron.next(0) is None:
+        raise _refusal("cron", f"{show(line)} names a day that never comes.")
+    return cron
+
+
+@cache
+def _zones() -> list[str]:
+    # "localtime" would mean another zone on each host.
+    return sorted(available_timezones() - {"localtime"})
+
+
+def _refusal(field: str, message: str) -> Invalid:
+    return Invalid(f"invalid_{field}", "The schedule is not valid.", [Problem(message, f"$.{field}")])

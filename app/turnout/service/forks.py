@@ -1,0 +1,179 @@
+"""Starting a new run from a step of an old one."""
+
+from msgspec import UNSET, Struct
+
+from turnout import limits, values, wire
+from turnout.definition.plan import Plan, PlannedNode
+from turnout.definition.wording import show, suggest
+from turnout.engine import forking
+from turnout.engine.forking import Fork, Visited
+from turnout.engine.state import Detail, Origin, Run, step_id
+from turnout.errors import Conflict, Invalid, NotFound
+from turnout.service import ids
+from turnout.service.access import Caller, require
+from turnout.service.starting import NewRun, Start, canonical
+from turnout.service.workflows import Workflows
+from turnout.store.batch import Batch, new_id, no_such_run
+from turnout.store.connections import Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.rows import read_detail, read_runs
+from turnout.values import Value
+
+
+class _Point(Struct):
+    """Where the fork begins. `step` is 0 if the old run stood before the node, and never entered it."""
+
+    node: str
+    step: int
+
+
+class _StartFork(Start):
+    def __init__(self, run: NewRun, fork: Fork) -> None:
+        super().__init__([run])
+        self._fork = fork
+        self.alone = True
+
+    def _start(self, batch: Batch, run: NewRun) -> Run:
+        root = super()._start(batch, run)
+        forking.resume_at(batch.loaded.trees[root.id], self._fork)
+        return root
+
+
+class Forks:
+    def __init__(self, store: Store, workflows: Workflows) -> None:
+        self._store = store
+        self._workflows = workflows
+
+    async def fork(self, caller: Caller, id: str, request: wire.ForkRun) -> str:
+        """Gives the new run's id."""
+        require(caller, "fork a run", "app")
+        id = ids.run_id(id)
+        old = await self._store.using(lambda connection: self._read_run(connection, id))
+        was = old.graph.plan
+        version = None if request.version == "latest" else request.version or was.version
+        plan = await self._workflows.plan(was.workflow_id, version)
+
+        async def read(connection: Connection) -> tuple[Fork, Value]:
+            # One snapshot, as the old run may move on or be removed meanwhile.
+            async with connection.transaction():
+                await fetch(connection, "one_snapshot")
+                return await _read_fork(
+                    connection, await self._read_run(connection, id), plan, request, caller
+                )
+
+        fork, run_input = await self._store.using(read)
+        _apply_changes(fork, plan.top.nodes[fork.node], request)
+        if request.run_input is not UNSET:
+            run_input = values.submitted(request.run_input, "run_input")
+        elif request.input is not UNSET and not fork.visited:
+            run_input = fork.received
+        if (contract := plan.top.input_contract) and (problems := contract.problems(run_input.data)):
+            message = (
+                f'The run\'s input breaks the contract of "{plan.name}@{plan.version}". Give a run_input.'
+            )
+            raise Invalid("contract", message, problems)
+
+        request_hash = request.key and values.fingerprint(canonical([id, request]).decode())
+        origin = Origin(request.key, request_hash, caller.id, old.origin.labels)
+        [new] = await self._store.commit(
+            _StartFork(NewRun(new_id(), plan, run_input, old.priority, origin), fork)
+        )
+        return new if isinstance(new, str) else new.id
+
+    async def _read_run(self, connection: Connection, id: str) -> Run:
+        rows = await fetch(connection, "get_runs", ids=[id], values=False)
+        for run in await read_runs(connection, self._store.plans, rows):
+            if run.graph.enclosing is not None:
+                raise _inline(f"Run {id}", run.graph.enclosing)
+            return run
+        raise no_such_run(id)
+
+
+async def _read_fork(
+    connection: Connection, old: Run, plan: Plan, request: wire.ForkRun, caller: Caller
+) -> tuple[Fork, Value]:
+    """The fork as the old run stood, and that run's input."""
+    point = await _find_point(connection, old, request.step)
+    if point.node not in plan.top.nodes:
+        advice = suggest(point.node, plan.top.nodes) or " Fork from another step, or on another version."
+        raise Conflict(
+            "node_not_in_version",
+            f'Version {plan.version} of "{plan.name}" has no node "{point.node}".{advice}',
+        )
+    place = {"run": old.id, "before": point.step or 2**31 - 1}
+    [(received,)] = await fetch(connection, "received_before", **place)
+    visited, outputs = [], {}
+    for node, steps, carried, completed, output in await fetch(connection, "visited_before", **place):
+        brought = read_detail(carried) if carried else Detail()
+        visited.append(Visited(node, steps + brought.visits, completed or brought.had_output))
+        if visited[-1].had_output and forking.needs_output(plan.top, node):
+            if output is None:
+                raise Conflict(
+                    "output_not_kept",
+                    f'Version {plan.version} reads the output of "{node}", which this run did not need when '
+                    f"it was forked from {old.cursor.forked_from}. Fork that run instead.",
+                )
+            outputs[node] = output
+
+    seqs = [old.input_seq, received, *outputs.values()]
+    [(size,)] = await fetch(connection, "size_of_values", run=old.id, seqs=seqs)
+    if size > limits.FORK_BYTES:
+        raise values.refuse_size("What the fork must carry over", limits.FORK_BYTES)
+    stored = {seq: Value(text) for seq, text in await fetch(connection, "values_at", run=old.id, seqs=seqs)}
+    for earlier in visited:
+        earlier.output = stored.get(outputs.get(earlier.node))
+    source = step_id(old.id, point.step) if point.step else old.id
+    fork = Fork(source, point.node, stored[received], visited, old.cursor.scheduled_for, caller.owner)
+    return fork, stored[old.input_seq]
+
+
+async def _find_point(connection: Connection, old: Run, step: str | None) -> _Point:
+    if step is None:
+        return _Point(old.cursor.node, old.cursor.step)
+    if step in old.graph.nodes:
+        for (seq,) in await fetch(connection, "latest_visit", run=old.id, node=step):
+            return _Point(step, seq)
+        if step == old.cursor.node:
+            return _Point(step, 0)
+        raise NotFound("step_not_found", f'The run has no step of its own at node "{step}" to fork from.')
+    for inner in old.graph.plan.all_nodes():
+        if inner.id == step and inner.graph.enclosing is not None:
+            raise _inline(f'Node "{step}"', inner.graph.enclosing)
+    try:
+        run_id, seq = ids.step_id(step)
+    except NotFound:
+        advice = suggest(step, old.graph.nodes, "Its nodes are")
+        raise NotFound("step_not_found", f"The run has no step or node {show(step)}.{advice}") from None
+    if run_id != old.id:
+        raise NotFound("step_not_found", f"That step is not this run's. It would belong to run {run_id}.")
+    for (node,) in await fetch(connection, "step_node", run=old.id, step=seq):
+        return _Point(node, seq)
+    raise NotFound("step_not_found", f"The run has no step {step}.")
+
+
+def _apply_changes(fork: Fork, node: PlannedNode, request: wire.ForkRun) -> None:
+    """The first step receives the run's input, so there a change to either is a change to both."""
+    if request.input is UNSET:
+        if request.run_input is not UNSET and not fork.visited:
+            fork.received = values.submitted(request.run_input, "run_input")
+        return
+    if fork.visited and not forking.uses_what_it_receives(node):
+        raise Invalid(
+            "input_unused",
+            f'Node "{node.id}" builds its input from other values, so `input` would change nothing. '
+            "Give a run_input, or fork from the step that makes the value.",
+        )
+    fork.received = values.submitted(request.input, "input")
+    contract = None if "input" in node.templates else node.input_contract
+    if contract and (problems := contract.problems(request.input)):
+        raise Invalid("contract", f'The input breaks the contract of node "{node.id}".', problems)
+
+
+def _inline(what: str, enclosing: PlannedNode) -> Conflict:
+    while enclosing.graph.enclosing is not None:
+        enclosing = enclosing.graph.enclosing
+    return Conflict(
+        "inline_body",
+        f'{what} is inside node "{enclosing.id}", and cannot run without it. '
+        f'Fork the run that has "{enclosing.id}", from that node.',
+    )

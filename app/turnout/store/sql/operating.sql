@@ -1,0 +1,72 @@
+-- Forks, bulk changes and exports.
+
+-- name: one_snapshot
+SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY
+
+-- name: step_node
+SELECT node FROM history WHERE run_id = %(run)s AND seq = %(step)s AND type = 'step.started'
+
+-- name: latest_visit
+SELECT seq FROM history WHERE run_id = %(run)s AND node = %(node)s AND type = 'step.started'
+ORDER BY seq DESC LIMIT 1
+
+-- name: led_on
+-- The run's entries before a step, less any result that then broke the workflow's own contract.
+h.run_id = %(run)s AND h.seq < %(before)s
+AND (SELECT type FROM history WHERE run_id = h.run_id AND seq = h.seq + 1 AND step = h.step) IS DISTINCT FROM 'run.failed'
+
+-- name: received_before
+SELECT ref FROM history h
+WHERE {led_on} AND type IN ('run.started', 'run.forked', 'step.completed', 'step.rerouted')
+ORDER BY seq DESC LIMIT 1
+
+-- name: visited_before
+-- For each node: its steps here, what a fork carried in, whether it completed here, and its latest output.
+SELECT node, count(*) FILTER (WHERE type <> 'node.carried'), max(detail) FILTER (WHERE type = 'node.carried'),
+    bool_or(type = 'step.completed'), (max(ARRAY[seq, ref]) FILTER (WHERE type <> 'step.rerouted'))[2]
+FROM history h WHERE {led_on} AND type IN ('node.carried', 'step.completed', 'step.rerouted')
+GROUP BY node ORDER BY max(seq)
+
+-- name: size_of_values
+SELECT sum(octet_length(value)) FROM history WHERE run_id = %(run)s AND seq = ANY (%(seqs)s::integer[])
+
+-- name: values_at
+SELECT seq, value FROM history WHERE run_id = %(run)s AND seq = ANY (%(seqs)s::integer[])
+
+-- name: bulk_matches
+FROM runs r
+WHERE r.parent_id IS NULL AND r.status <> 'completed' AND r.status = ANY (%(statuses)s::text[])
+    AND (r.workflow_id = %(workflow)s::uuid OR %(workflow)s::uuid IS NULL)
+    AND (r.labels @> %(labels)s::jsonb OR %(labels)s::jsonb IS NULL)
+    AND (r.created_at < %(created_before)s::timestamptz OR %(created_before)s::timestamptz IS NULL)
+    AND (r.created_at > %(created_after)s::timestamptz OR %(created_after)s::timestamptz IS NULL)
+    AND (r.number <= %(newest)s::bigint OR %(newest)s::bigint IS NULL)
+
+-- name: count_bulk
+SELECT count(*), max(number) {bulk_matches}
+
+-- name: next_in_bulk
+SELECT id::text, number, last_seq {bulk_matches} ORDER BY number DESC LIMIT %(limit)s
+
+-- name: tree_extent
+SELECT id::text, last_seq, clock() FROM runs WHERE id = (SELECT root_id FROM runs WHERE id = %(run)s)
+
+-- name: runs_to_export
+-- A tree's runs in the order of their starts, each with its number of entries and the size of its largest.
+SELECT started.seq, started.run_id::text, own.* FROM (
+    (SELECT seq, run_id FROM history WHERE run_id = %(root)s AND seq = 1 AND seq > %(after)s)
+    UNION ALL
+    (SELECT seq, run_id FROM history
+    WHERE root_id = %(root)s AND run_id <> root_id AND seq > %(after)s AND seq <= %(last)s AND type = 'run.started'
+    ORDER BY seq LIMIT %(limit)s)
+) started, LATERAL (
+    SELECT count(*), coalesce(max(coalesce(octet_length(value), 0) + coalesce(octet_length(detail), 0)), 0)
+    FROM history WHERE run_id = started.run_id
+) own
+ORDER BY started.seq
+
+-- name: step_entries_of_runs
+SELECT {entry_columns},
+    (SELECT value FROM history WHERE h.type <> 'step.rerouted' AND run_id = h.run_id AND seq = h.ref)
+FROM history h WHERE h.run_id = ANY (%(ids)s::uuid[]) AND h.step IS NOT NULL
+ORDER BY h.run_id, h.seq

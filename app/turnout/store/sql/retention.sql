@@ -1,0 +1,54 @@
+-- A tree goes in two stages. Deleting its root hides all of it at once. What is left then goes in chunks.
+
+-- name: expired_roots
+FROM runs r WHERE parent_id IS NULL
+    AND ended_at < (SELECT clock() - make_interval(secs => keep_seconds) FROM retention LIMIT 1)
+
+-- name: get_retention
+SELECT keep_seconds, set_by, set_at, (SELECT count(*) {expired_roots}) FROM retention
+
+-- name: set_retention
+INSERT INTO retention (keep_seconds, set_by) VALUES (%(keep_seconds)s, %(by)s)
+ON CONFLICT (only_row) DO UPDATE SET (keep_seconds, set_by, set_at)
+    = (excluded.keep_seconds, excluded.set_by, excluded.set_at)
+
+-- name: unset_retention
+DELETE FROM retention
+
+-- name: remove_roots
+-- A retry holds the root's lock and clears ended_at, so either it or this finds nothing to do.
+WITH roots AS (
+    DELETE FROM runs WHERE id = ANY (ARRAY(
+        SELECT id {expired_roots} AND (SELECT true FROM work WHERE root_id = r.id LIMIT 1) IS NULL
+        ORDER BY ended_at LIMIT %(runs)s FOR UPDATE SKIP LOCKED
+    )) RETURNING id
+)
+INSERT INTO removals SELECT id FROM roots RETURNING true
+
+-- name: take_removals
+SELECT run_id FROM removals ORDER BY run_id LIMIT %(runs)s FOR UPDATE SKIP LOCKED
+
+-- name: remove_remains
+-- A run stays listed until a pass finds less than a full chunk of every kind.
+WITH children AS (
+    DELETE FROM runs WHERE ctid = ANY (ARRAY(SELECT ctid FROM runs WHERE parent_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING id
+), listed AS (
+    INSERT INTO removals SELECT id FROM children
+), gone_history AS (
+    DELETE FROM history WHERE ctid = ANY (ARRAY(SELECT ctid FROM history WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
+), gone_items AS (
+    DELETE FROM items WHERE ctid = ANY (ARRAY(SELECT ctid FROM items WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
+), gone_signals AS (
+    DELETE FROM signals WHERE ctid = ANY (ARRAY(SELECT ctid FROM signals WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
+), gone_seats AS (
+    DELETE FROM seats WHERE ctid = ANY (ARRAY(SELECT ctid FROM seats WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
+)
+DELETE FROM removals WHERE run_id = ANY (%(ids)s::uuid[]) AND %(rows)s > greatest(
+    (SELECT count(*) FROM children), (SELECT count(*) FROM gone_history), (SELECT count(*) FROM gone_items),
+    (SELECT count(*) FROM gone_signals), (SELECT count(*) FROM gone_seats)
+)

@@ -1,0 +1,125 @@
+import asyncio
+
+import psycopg
+import pytest
+from psycopg import sql
+
+from tests.support.service import ADMIN, claim, eventually, new_token, publish, start
+from turnout import AsyncClient, wire
+from turnout.errors import Forbidden, Invalid, NotFound
+from turnout.service import retention
+from turnout.service.retention import remove_chunk, remove_expired
+
+FAILS = {"stop": {"kind": "exit", "fail": "No."}}
+DAY = 86400
+
+
+def rows_about_runs(db):
+    tables = db.execute(
+        "SELECT DISTINCT table_name FROM information_schema.columns"
+        " WHERE table_schema = 'turnout' AND column_name IN ('run_id', 'root_id')"
+    ).fetchall()
+    count = sql.SQL("SELECT count(*) FROM {}")
+    return {name: db.execute(count.format(sql.Identifier(name))).fetchone()[0] for (name,) in tables}
+
+
+async def test_a_tree_vanishes_at_once_and_then_leaves_every_table_in_chunks(
+    service, api, db, clock, monkeypatch
+):
+    monkeypatch.setattr(retention, "RUNS_PER_CHUNK", 2)
+    monkeypatch.setattr(retention, "ROWS_PER_CHUNK", 3)
+    inner = {"kind": "map", "items": "{{ [1, 2] }}", "each": {"kind": "agent", "prompt": "Go."}}
+    await publish(
+        service, {"each": {"kind": "map", "concurrency": 4, "distinct_workers": True, "each": inner}}
+    )
+    run = await start(service, list(range(12)))
+    [held] = await claim(service, worker="one")
+    await service.runs.signal(ADMIN, run.id, "ping", wire.SendSignal())
+    await api.cancel(run.id)
+    before = rows_about_runs(db)
+    # A new table must get rows here, which shows whether retention removes them.
+    assert {name for name, count in before.items() if not count} == {"work", "removals"}
+
+    clock.advance(2 * DAY)
+    await remove_expired(service.store)
+    assert rows_about_runs(db) == before
+    assert (await api.set_retention("1d")).expired == 1
+
+    while await service.store.using(remove_chunk, by_key=True):
+        now = rows_about_runs(db)
+        assert all(before[name] - now[name] <= 3 for name in now)
+        before = now
+        assert [child async for child in api.runs(parent=run.id)] == []
+        assert [child async for child in api.runs(ids=[held.run_id])] == []
+        for call in (
+            api.get_run,
+            api.cancel,
+            lambda id: anext(api.history(id)),
+            lambda id: anext(api.steps(id)),
+        ):
+            with pytest.raises(NotFound):
+                await call(held.run_id)
+    assert not any(rows_about_runs(db).values())
+
+
+async def test_only_trees_that_ended_long_enough_ago_are_removed(service, api, clock):
+    await publish(service, FAILS)
+    await publish(
+        service,
+        {"each": {"kind": "map", "join": "collect", "each": {"kind": "agent", "prompt": "Go."}}},
+        "live",
+    )
+    await start(service, key="old")
+    live, retried = await start(service, [1, 2], "live"), await start(service)
+    [child, _] = [child async for child in api.runs(parent=live.id)]
+    await api.cancel(child.id)
+    await api.set_retention("1d")
+    clock.advance(DAY - 60)
+    await api.retry(retried.id)
+    clock.advance(120)
+    await asyncio.gather(remove_expired(service.store), remove_expired(service.store))
+    assert {run.id async for run in api.runs()} == {live.id, retried.id}
+    assert (await api.get_run(child.id)).root_id == live.id
+
+    await api.turn_off_retention()
+    clock.advance(9 * DAY)
+    await remove_expired(service.store)
+    assert {run.id async for run in api.runs()} == {live.id, retried.id}
+
+
+async def test_of_a_retry_and_a_removal_the_first_wins(service, api, clock, database):
+    await publish(service, FAILS)
+    run = await start(service)
+    await api.set_retention("1d")
+    clock.advance(2 * DAY)
+    async with await psycopg.AsyncConnection.connect(database, options="-c search_path=turnout") as other:
+        await other.execute("SELECT FROM runs FOR NO KEY UPDATE")  # as a retry does
+        await remove_expired(service.store)
+        assert (await api.get_run(run.id)).status == "failed"
+
+        await remove_chunk(other)
+        retrying = asyncio.ensure_future(api.retry(run.id))
+        assert (await api.get_run(run.id)).status == "failed"
+    with pytest.raises(NotFound):
+        await retrying
+    await remove_expired(service.store)
+
+
+async def test_a_workers_housekeeping_job_does_the_removing(service, api, clock, db, cluster):
+    await publish(service, FAILS)
+    await start(service)
+    await api.set_retention("1d")
+    clock.advance(2 * DAY)
+    cluster.spawn("worker")
+    await eventually(lambda: not any(rows_about_runs(db).values()))
+
+
+async def test_retention_is_for_admins_and_refuses_a_time_that_may_be_a_slip(service, api, server_url):
+    for keep, words in [("30", "30 seconds"), ("6m", "at least an hour"), ("a month", "not a duration")]:
+        with pytest.raises(Invalid, match=words):
+            await api.set_retention(keep)
+    async with AsyncClient(server_url, await new_token(service, "app")) as app:
+        for call in (app.get_retention, app.turn_off_retention, lambda: app.set_retention("1d")):
+            with pytest.raises(Forbidden):
+                await call()
+    assert (await api.get_retention()).keep_seconds is None
