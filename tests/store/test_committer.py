@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.service import ADMIN, claim, eventually, fail, next_claim, publish, start, submit
 from turnout import wire
+from turnout.errors import Conflict
 from turnout.service.core import open_service
 from turnout.store import connections
 from turnout.store.batch import Batch
@@ -57,6 +58,21 @@ async def test_a_commit_in_doubt_is_replayed_and_not_duplicated(service, db, cut
         *("run.started", "step.started", "step.completed", "step.started", "attempt.failed", "step.failed"),
         *("run.failed", "run.retried", "step.cancelled", "run.cancelled"),
     ]
+
+
+async def test_a_cancel_in_doubt_that_a_result_overtakes_is_told(service, cut, monkeypatch):
+    await publish(service, {"a": AGENT})
+    run, held = await start(service), await next_claim(service)
+    committer, replays = service.store._committer, []
+    with monkeypatch.context() as held_back:
+        held_back.setattr(committer, "_later", replays.extend)
+        cut.append(False)
+        cancelling = asyncio.create_task(service.runs.cancel(ADMIN, run.id))
+        await eventually(lambda: replays)
+    await submit(service, held)
+    committer._later(replays)
+    with pytest.raises(Conflict, match="already ended as completed"):
+        await cancelling
 
 
 async def test_recovery_goes_on_when_its_connection_dies_halfway(service, db, clock, cut):
