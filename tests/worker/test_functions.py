@@ -349,6 +349,18 @@ async def test_a_task_that_cancels_itself_does_not_cancel_its_caller(run):
         assert (await failure(run(function))).code == "task_error"
 
 
+async def test_an_async_task_may_use_timeouts_and_task_groups(run):
+    async def careful():
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0):
+                await asyncio.Event().wait()
+        async with asyncio.TaskGroup() as group:
+            child = group.create_task(asyncio.sleep(0, "done"))
+        return child.result()
+
+    assert await run(careful) == "done"
+
+
 async def test_a_task_does_not_see_the_context_variables_of_the_last(run, either):
     user = contextvars.ContextVar("user", default=None)
     await run(either(lambda: bool(user.set("reviewer-1"))))

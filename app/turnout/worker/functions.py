@@ -1,7 +1,7 @@
 """Run a `task` node."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from functools import partial
 from types import CoroutineType
 from typing import Any, TypeAlias
@@ -12,13 +12,13 @@ from turnout.values import Value
 from turnout.worker.annotations import Contracts
 from turnout.worker.attempts import StepFailed
 from turnout.worker.imports import import_modules
+from turnout.worker.isolation import Isolated
 from turnout.worker.threads import Threads
 from turnout.worker.tracebacks import summary, user_traceback
 
 __all__ = ["Functions", "import_modules"]
 
-_Pending: TypeAlias = Coroutine[Any, Any, object]
-_Outcome: TypeAlias = Value | StepFailed | _Pending
+_Outcome: TypeAlias = Value | StepFailed | Coroutine[Any, Any, object]
 
 
 class Functions:
@@ -39,19 +39,21 @@ class Functions:
             contracts = self._contracts.get(task) or self.prepare(task)
         except Invalid as refusal:
             raise StepFailed("contract", refusal.message, retryable=False) from None
-        call = partial(_call, task, contracts, input, ctx)
-        outcome = None if task.is_async else await self._threads.run(call, ctx)
-        if not isinstance(outcome, (Value, StepFailed)):
-            # In an asyncio task of its own, a function's context variables and cancels stay its own.
-            try:
-                outcome = await asyncio.create_task(_finish(outcome or call, contracts, ctx))
-            except asyncio.CancelledError as error:
-                if _is_being_cancelled(ctx):
-                    raise
-                outcome = _failure(error, ctx)
+        if task.is_async:
+            outcome = _call(task, contracts, input, ctx)
+        else:
+            outcome = await self._threads.run(partial(_call, task, contracts, input, ctx), ctx)
+        if isinstance(outcome, Value):
+            return outcome
         if isinstance(outcome, StepFailed):
             raise outcome
-        return outcome
+        running = Isolated(outcome)
+        try:
+            return contracts.result(await running)
+        except BaseException as error:
+            if isinstance(error, asyncio.CancelledError) and running.cancelled_from_outside:
+                raise
+            raise _failure(error, ctx) from None
 
     def close(self) -> None:
         self._threads.close()
@@ -64,25 +66,6 @@ def _call(task: Task, contracts: Contracts, input: Value, ctx: TaskContext) -> _
         return returned if isinstance(returned, CoroutineType) else contracts.result(returned)
     except BaseException as error:
         return _failure(error, ctx)
-
-
-async def _finish(
-    pending: Callable[[], _Outcome] | _Pending, contracts: Contracts, ctx: TaskContext
-) -> Value | StepFailed:
-    outcome = pending() if callable(pending) else pending
-    if isinstance(outcome, (Value, StepFailed)):
-        return outcome
-    try:
-        return contracts.result(await outcome)
-    except asyncio.CancelledError:
-        raise
-    except BaseException as error:  # SystemExit would stop the event loop if it left its asyncio task
-        return _failure(error, ctx)
-
-
-def _is_being_cancelled(ctx: TaskContext) -> bool:
-    current = asyncio.current_task()
-    return ctx.cancelled or (current is not None and current.cancelling() > 0)
 
 
 def _failure(error: BaseException, ctx: TaskContext) -> StepFailed:
