@@ -1,86 +1,14 @@
 """Random workflows, with things happening to them in random orders, groups and budgets."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.engine import random_workflows
 from tests.support import memory as actions
 from tests.support.memory import Memory, detail_of
 from turnout.errors import Conflict
-
-# Workflows. To add a kind of node, add a function to KINDS; to add something that can happen, one to EVENTS.
-
-
-def agent(random, depth, routes):
-    node = {"kind": "agent", "prompt": "Do {{ input }}.", "retry": {"attempts": random.randint(1, 3)}}
-    node["retry"]["delay"] = random.choice([0, 5])
-    if routes and random.random() < 0.3:
-        node["next"] = {"yes": routes[0], "no": random.choice(routes)}
-    return node | random.choice([{}, {}, {"timeout": 30}])
-
-
-def script(random, depth, routes):
-    return {"kind": "script", "command": "true", "retry_safe": random.random() < 0.5}
-
-
-def task(random, depth, routes):
-    return {"kind": "task", "name": "job"}
-
-
-def transform(random, depth, routes):
-    return {"kind": "transform", "input": random.choice(["{{ step.id }}", "{{ run.id }}", "{{ input.odd }}"])}
-
-
-def condition(random, depth, routes):
-    if not routes:
-        return {"kind": "transform"}
-    return {"kind": "condition", "cases": [{"when": "{{ step.visit < 3 }}", "next": random.choice(routes)}]}
-
-
-def exit(random, depth, routes):
-    return {"kind": "transform"} if routes else {"kind": "exit"} | random.choice([{}, {"fail": "No."}])
-
-
-def workflow(random, depth, routes):
-    return {"kind": "workflow", "workflow": f"level-{depth - 1}"} if depth else agent(random, depth, routes)
-
-
-def map(random, depth, routes):
-    if not depth:
-        return agent(random, depth, routes)
-    lone = random.random() < 0.6
-    return {
-        "kind": "map",
-        "items": list(range(random.randint(0, 5))),
-        "each": node(random, depth - 1, []) if lone else {"nodes": graph(random, depth - 1)},
-        "concurrency": random.randint(1, 4),
-        "join": random.choice(["all", "collect"]),
-    }
-
-
-KINDS = {agent: 4, script: 1, task: 1, transform: 1, condition: 1, exit: 1, workflow: 2, map: 8}
-
-
-def node(random, depth, routes):
-    """`routes` are the nodes that it may go to. It must be able to reach the first."""
-    [kind] = random.choices(list(KINDS), KINDS.values())
-    made = ({"next": routes[0]} if routes else {}) | kind(random, depth, routes)
-    if routes and random.random() < 0.5:
-        made["on_failure"] = random.choice(routes)
-    if random.random() < 0.1:
-        made["max_visits"] = 1
-    if random.random() < 0.15:
-        made["output"] = random.choice(["{{ [input, output] }}", "{{ [run.input] }}", "{{ output.odd }}"])
-    return made
-
-
-def graph(random, depth):
-    ids = [f"n{depth}{at}" for at in range(random.randint(1, 3))]
-    return {
-        id: node(random, depth, [ids[at + 1], *ids] if id != ids[-1] else []) for at, id in enumerate(ids)
-    }
-
 
 # What can happen. Each gives the actions that it adds to a transaction.
 
@@ -90,7 +18,7 @@ def some(random, things):
 
 
 def claim(random, memory, claims):
-    claims += [memory.claim(work) for work in some(random, memory.work("ready"))]
+    claims += [memory.claim(work) for work in some(random, memory.offered())]
     return []
 
 
@@ -113,6 +41,16 @@ def report_late(random, memory, claims):
     return [random.choice([answer(random, held), actions.failure(held)]) for held in some(random, claims)]
 
 
+def decide(random, work):
+    by = f"reviewer-{random.randint(1, 3)}"
+    return actions.answer(work, by, {"outcome": random.choice(["yes", "yes", "no"]), "odd": by})
+
+
+def people_answer(random, memory, claims):
+    asked = some(random, memory.offered(human=True)) + some(random, memory.work())[:1]
+    return [decide(random, work) for work in asked for _ in range(random.randint(1, 2))]
+
+
 def pass_time(random, memory, claims):
     memory.now += random.choice([6, 6, 40, 70])
     return []
@@ -127,7 +65,16 @@ def cancel(random, memory, claims):
     return [actions.cancel(id) for id in some(random, live[1:] if random.random() < 0.9 else live)[:1]]
 
 
-EVENTS = {claim: 10, succeed: 6, fail: 3, report_late: 1, pass_time: 1, wake: 8, cancel: 1}
+EVENTS = {claim: 10, succeed: 7, fail: 2, people_answer: 4, report_late: 1, pass_time: 1, wake: 8, cancel: 1}
+
+
+def control(random, memory, root):
+    """An action that has a transaction to itself, as it does in the service."""
+    if random.random() < 0.4:
+        return (actions.resume if memory.runs[root].status == "paused" else actions.pause)(root)
+    waiting = [work for work in memory.work() if work.awaits]
+    ids = [id for work in waiting for id in (work.run_id, work.awaits.partition("/")[0])]
+    return actions.signal(random.choice([root, *ids]), random.choice(random_workflows.SIGNALS), memory.now)
 
 
 # What must hold after every transaction.
@@ -144,14 +91,51 @@ def check_runs(memory):
             assert run.work is None or run.work.state == "stopping", "work that nobody waits for is on offer"
             continue
         assert run.work is None or run.work.state != "stopping", "work that is waited for is being stopped"
-        if fan := run.cursor.fan:
+        if run.work:
+            check_work(memory, run, run.work)
+        if (fan := run.cursor.fan) and fan.branches:
+            check_branches(memory, run, fan)
+        elif fan:
             children = memory.children(run.id, run.cursor.step)
             statuses = [child.status for child in children]
             assert [child.position for child in children] == list(range(fan.started))
             assert (fan.running, fan.completed) == (statuses.count("running"), statuses.count("completed"))
             assert fan.resume_from is not None or fan.running + fan.completed + fan.failed == fan.started
+        if fan:
             assert fan.running <= getattr(run.node.model, "concurrency", 1)
-            assert run.work or fan.running, "a step waits for no child"
+            assert fan.running or run.work.due_at <= memory.now, "a step waits for no child"
+
+
+def check_work(memory, run, work):
+    paused = memory.runs[run.root_id].status == "paused"
+    assert work.state != ("ready" if paused else "parked"), "work does not follow its root's pause"
+    if work.awaits:
+        owner, _, name = work.awaits.partition("/")
+        assert not memory.unused_signals(owner, name) + memory.unused_signals(run.id, name), (
+            "a wake-up is lost"
+        )
+    for deadline in filter(None, (run.cursor.step_deadline, run.cursor.run_deadline)):
+        assert work.due_at <= max(deadline, memory.now), "a deadline would pass unseen"
+
+
+def check_branches(memory, run, fan):
+    count = Counter(branch.status for branch in fan.branches.values())
+    assert (fan.running, fan.failed) == (count["running"], count["failed"])
+    assert fan.completed == count["completed"] + count["skipped"]
+    live = {child.id for child in memory.children(run.id, run.cursor.step) if child.ended_at is None}
+    assert live == {branch.run_id for branch in fan.branches.values() if branch.status == "running"}
+    for name, branch in fan.branches.items():
+        if branch.run_id:
+            child, needs = memory.runs[branch.run_id], run.node.model.branches[name].needs
+            given = memory.value(child.id, child.input_seq)
+            for needed in needs:
+                other = fan.branches[needed]
+                assert other.status in ("completed", "skipped", "failed"), "a branch began too early"
+                assert given[needed] == output_of(memory, other.run_id), "a branch works on a stale output"
+
+
+def output_of(memory, id):
+    return memory.output(id) if id and memory.runs[id].output_seq else None
 
 
 def is_abandoned(memory, run):
@@ -179,7 +163,11 @@ def check_history(memory, root):
                 open_step, status = entry.step, "running"
                 continue
             assert status == "running", "a run went on after its end"
-            if entry.type == "step.started":
+            if entry.type in ("run.paused", "run.resumed"):
+                continue
+            if entry.type in ("step.answered", "step.sent_back"):
+                assert open_step == entry.step, "something happened to a step that had ended"
+            elif entry.type == "step.started":
                 assert open_step is None, "a run has two steps at once"
                 open_step = entry.step
             elif entry.type in ("step.completed", "step.failed", "step.cancelled"):
@@ -195,32 +183,63 @@ def check_history(memory, root):
 
 def check_join(memory, run, entry):
     model = run.graph.nodes[entry.node].model
-    if model.kind != "map" or model.gives("output"):
+    if model.kind not in ("map", "parallel") or model.gives("output"):
         return
     children, joined = memory.children(run.id, entry.step), memory.value(run.id, entry.ref)
+    assert all(child.ended_at for child in children)
+    outputs = [output_of(memory, child.id) for child in children]
+    if hasattr(model.join, "best"):
+        assert joined in outputs
+        return
+    if hasattr(model.join, "quorum"):
+        outcome, joined = joined["outcome"], joined["results"]
+        records = joined if model.kind == "map" else joined.values()
+        ayes = sum(isinstance(r["output"], dict) and r["output"].get("outcome") == "yes" for r in records)
+        silent = sum(record["status"] in ("failed", "cancelled") for record in records)
+        assert ayes >= model.join.quorum if outcome == "met" else ayes + silent < model.join.quorum
+    if model.kind == "parallel":
+        latest = {child.cursor.branch: output for child, output in zip(children, outputs, strict=True)}
+        assert list(joined) == list(model.branches)
+        for name, part in joined.items():
+            # Null is for a branch that was skipped, or could not start, in the last round.
+            assert (part if model.join == "all" else part["output"]) in (latest.get(name), None)
+        return
     assert [memory.value(child.id, child.input_seq) for child in children] == model.items
     if model.join == "all":
         assert joined == [memory.output(child.id) for child in children]
     else:
         assert [(r["run_id"], r["input"], r["status"], r["output"]) for r in joined] == [
-            (child.id, item, child.status, memory.output(child.id) if child.output_seq else None)
-            for child, item in zip(children, model.items, strict=True)
+            (child.id, item, child.status, output)
+            for child, item, output in zip(children, model.items, outputs, strict=True)
         ]
+
+
+def check_signals(memory):
+    """A signal's value is the time of its sending, so each is unlike any other."""
+    heard = Counter(
+        entry.value
+        for entry in memory.history.values()
+        if entry.type == "step.completed"
+        and getattr(model := memory.runs[entry.run_id].graph.nodes[entry.node].model, "signal", None)
+        and not model.gives("output")
+    )
+    assert heard <= Counter(memory.history[used].value for used in memory.used), "a signal was used twice"
 
 
 def play(random):
     memory = Memory(in_hand=random.choice([1, 2, 4, 500]))
-    for depth in range(3):
-        memory.publish(graph(random, depth), f"level-{depth}", limits={"steps": random.randint(2, 5)})
+    workflow = random_workflows.publish(random, memory)
     budgets = random.choice([[None], [None, None, 0, 1, 2, 3, 5, 8, 13]])
     memory.budget = random.choice(budgets)
-    root, claims = memory.start(workflow="level-2"), []
+    root, claims = memory.start(workflow=workflow, start_at=random.choice([None, None, memory.now + 5])), []
 
     for _ in range(60):
         check_runs(memory)
         memory.budget = random.choice(budgets)
         if memory.runs[root].status == "failed" and random.random() < 0.7:
-            group = [actions.retry(root, random.choice([None, 7]))]
+            group = [actions.retry(root, random.choice([None, 7]), random.choice([None, 200, 900]))]
+        elif memory.work() and random.random() < 0.2:
+            group = [control(random, memory, root)]
         elif memory.runs[root].status == "failed" or memory.work():
             events = random.choices(list(EVENTS), EVENTS.values(), k=random.randint(1, 4))
             group = [action for event in events for action in event(random, memory, claims)]
@@ -231,13 +250,18 @@ def play(random):
             assert isinstance(reply, Conflict) or not isinstance(reply, Exception)
 
     memory.budget = None
+    memory.commit([actions.resume(root)])
     while memory.work():
         check_runs(memory)
         memory.sweep(after=10)
         memory.claim_all()
         memory.commit([answer(random, held) for held in memory.work("claimed")])
+        memory.commit([decide(random, work) for work in memory.offered(human=True)])
+        for address in [work.awaits for work in memory.work("timer") if work.awaits]:
+            memory.commit([actions.signal(*address.split("/"), memory.now)])
     assert all(run.ended_at for run in memory.runs.values())
     check_history(memory, root)
+    check_signals(memory)
 
 
 @settings(max_examples=300, derandomize=True, database=None, deadline=None)

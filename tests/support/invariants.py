@@ -27,6 +27,21 @@ VIOLATIONS = {
         AND NOT EXISTS (SELECT FROM work WHERE root_id = r.root_id AND state = 'stopping')
         AND coalesce(substring(cursor FROM '"running":([0-9]+)')::int, 0)
             <> (SELECT count(*) FROM runs c WHERE c.parent_id = r.id AND c.ended_at IS NULL)""",
+    "a sleeping run is in a lane, and so may have a job": """
+        SELECT id FROM runs JOIN work ON run_id = id
+        WHERE lane IS NOT NULL AND (cursor LIKE '%"phase":"wait"%' OR cursor LIKE '%"phase":"start"%')""",
+    "a run sleeps on although its signal has come": """
+        SELECT w.run_id FROM work w JOIN signals s ON NOT s.used AND s.name = split_part(w.awaits, '/', 2)
+        WHERE w.state = 'timer' AND s.run_id::text IN (w.run_id::text, split_part(w.awaits, '/', 1))""",
+    "work does not follow its root's pause": """
+        SELECT run_id FROM work w JOIN runs root ON root.id = w.root_id
+        WHERE w.state IN ('ready', 'throttled', 'parked')
+            AND (w.state = 'parked') <> (root.status = 'paused')""",
+    "held work has no throttle that comes due": """
+        SELECT run_id FROM work WHERE state = 'throttled'
+        AND NOT EXISTS (SELECT FROM throttles WHERE key = throttle AND isfinite(due_at))""",
+    "a deadline would pass unseen": """
+        SELECT run_id FROM work WHERE state <> 'stopping' AND deadline < coalesce(due_at, 'infinity')""",
     "a tree's history has a gap or a repeat": """
         SELECT root_id FROM history GROUP BY 1
         HAVING count(DISTINCT seq) <> count(*) OR max(seq) <> count(*)

@@ -15,7 +15,7 @@ from turnout import values
 from turnout.definition.lanes import Capabilities
 from turnout.definition.loading import load_data
 from turnout.definition.plan import Plan
-from turnout.engine import attempts, cancelling, machine, offers, retrying
+from turnout.engine import answers, attempts, cancelling, machine, offers, pausing, retrying, waits
 from turnout.engine import facts as needs
 from turnout.engine.state import Cursor, Detail
 from turnout.engine.steps import start_root
@@ -25,6 +25,7 @@ from turnout.values import Value
 from turnout.wire import Failure
 
 CLAIMANT = offers.Claimant("worker-1", Capabilities(frozenset()), lease_seconds=60)
+_keys = itertools.count()
 
 
 def detail_of(entry):
@@ -47,8 +48,26 @@ def cancel(run_id):
     return _on(run_id, lambda tree, run: cancelling.cancel(tree, run, "owner"))
 
 
-def retry(run_id, steps=None):
-    return _on(run_id, lambda tree, run: retrying.retry(tree, run, "owner", steps))
+def retry(run_id, steps=None, deadline=None):
+    return _on(run_id, lambda tree, run: retrying.retry(tree, run, "owner", steps, deadline))
+
+
+def answer(work, by, output):
+    value, step = values.submitted(output, "The answer"), work.step
+    return _on(work.run_id, lambda tree, run: answers.answer(tree, run, step, by, value, value.text))
+
+
+def signal(run_id, name, value=None, key=None):
+    value, key = values.submitted(value, "The signal's value"), key or f"key-{next(_keys)}"
+    return _on(run_id, lambda tree, run: waits.signal(tree, run, name, value, key, "owner"))
+
+
+def pause(run_id):
+    return _on(run_id, lambda tree, run: pausing.pause(tree, run, "owner"))
+
+
+def resume(run_id):
+    return _on(run_id, lambda tree, run: pausing.resume(tree, run, "owner"))
 
 
 def wake(run_id):
@@ -80,6 +99,9 @@ class Memory:
         self.child_ids = defaultdict(list)
         self.history = {}  # by run and seq
         self.items = {}
+        self.signals = []
+        self.used = set()  # the run and seq of each used signal
+        self.seats = {}
         self.asked = []  # every need so far
         self._numbers = itertools.count(1)
 
@@ -90,10 +112,12 @@ class Memory:
             loaded.definition, children, workflow_id=name, version_id=len(self.plans), version=1
         )
 
-    def start(self, input=None, workflow="flow", priority=0):
+    def start(self, input=None, workflow="flow", priority=0, start_at=None):
         def action(transaction):
             facts, value = transaction.facts, values.submitted(input, "The input")
-            tree = start_root(facts, facts.new_id(), self.plans[workflow].top, value, priority)
+            tree = start_root(
+                facts, facts.new_id(), self.plans[workflow].top, value, priority, start_at=start_at
+            )
             transaction.trees[tree.root.id] = tree
             return tree.root.id
 
@@ -101,10 +125,10 @@ class Memory:
         return self.do(action)
 
     def do(self, action):
-        [answer] = self.commit([action])
-        if isinstance(answer, TurnoutError):
-            raise answer
-        return answer
+        [reply] = self.commit([action])
+        if isinstance(reply, TurnoutError):
+            raise reply
+        return reply
 
     def commit(self, actions):
         """One transaction. Gives each action's answer, or its refusal."""
@@ -121,14 +145,22 @@ class Memory:
         found = [work for work in found if work.state in states or not states]
         return sorted(found, key=lambda work: (-work.priority, work.turn))
 
+    def offered(self, human=False):
+        """Ready work: that which is answered, or else that which is claimed."""
+        return [work for work in self.work("ready") if (self.runs[work.run_id].node.kind == "human") == human]
+
+    def unused_signals(self, run_id, name):
+        sent = (one for one in self.signals if (one.run_id, one.name) == (run_id, name))
+        return [one.seq for one in sent if (run_id, one.seq) not in self.used]
+
     def claim(self, work=None):
         """A claim changes only its work row."""
-        work = work or self.work("ready")[0]
+        work = work or self.offered()[0]
         offers.claim(self.new_facts(), work, self.runs[work.run_id].node, CLAIMANT)
         return copy.copy(work)
 
     def claim_all(self):
-        return [self.claim(work) for work in self.work("ready")]
+        return [self.claim(work) for work in self.offered()]
 
     def due(self):
         return [work.run_id for work in self.work() if work.due_at is not None and work.due_at <= self.now]
@@ -185,19 +217,19 @@ class _Transaction:
         for action in actions:
             if action.run_id:
                 self._load([*(self.memory.runs[action.run_id].ancestors or ()), action.run_id])
-        answers, pending = {}, actions
+        replies, pending = {}, actions
         acts = defaultdict(itertools.count)
         budget = self.memory.budget
         while True:
             wanted, blocked = [], []
             for action in pending:
                 try:
-                    answers[action] = action(self)
+                    replies[action] = action(self)
                 except needs.NotLoaded as missing:
                     wanted += missing.needs
                     blocked.append(action)
                 except TurnoutError as refusal:
-                    answers[action] = refusal
+                    replies[action] = refusal
             for tree in self.trees.values():
 
                 def spent(tree=tree):
@@ -213,7 +245,7 @@ class _Transaction:
             pending = blocked
         for tree in self.trees.values():
             self._save(tree)
-        return [answers[action] for action in actions]
+        return [replies[action] for action in actions]
 
     def _load(self, ids):
         for id in ids:
@@ -256,6 +288,22 @@ class _Transaction:
                 return len(self._load(memory.live_descendants(run)[: memory.in_hand])) < memory.in_hand
             case needs.StillStopping(run):
                 return any(work.root_id == run for work in memory.work("stopping"))
+            case needs.Child(run):
+                self._load([run])
+                return None
+            case needs.NextSignal(run, name, after):
+                return next((seq for seq in memory.unused_signals(run, name) if seq > after), None)
+            case needs.SignalKey(run, name, key):
+                return next(
+                    (s.seq for s in memory.signals if (s.run_id, s.name, s.key) == (run, name, key)), None
+                )
+            case needs.SeatOf(_, panel, worker):
+                return memory.seats.get((panel, worker))
+            case needs.Waiter(_, address):
+                for work in sorted(memory.work("timer"), key=lambda work: work.turn):
+                    if work.awaits == address:
+                        return self._load([*(memory.runs[work.run_id].ancestors or ()), work.run_id])[-1]
+                return None
         raise TypeError(f"Nothing loads {need}.")
 
     def _save(self, tree):
@@ -266,6 +314,15 @@ class _Transaction:
                     work.state, work.due_at = "stopping", self.facts.now
         for run_id, step, start, items in tree.unstarted_items():
             memory.items.update({(run_id, step, at): item.text for at, item in enumerate(items, start)})
+        memory.signals += tree.signals
+        for (run_id, name), last in tree.signals_used.items():
+            memory.used.update((run_id, seq) for seq in memory.unused_signals(run_id, name) if seq <= last)
+        memory.seats.update(tree.seats)
+        if tree.pause_changed:
+            old, new = ("ready", "parked") if tree.root.status == "paused" else ("parked", "ready")
+            for work in memory.work(old):
+                if work.root_id == tree.root.id:
+                    work.state = new
         for entry in tree.entries:
             assert memory.history.setdefault((entry.run_id, entry.seq), entry) is entry
         for id, run in tree.changed.items():

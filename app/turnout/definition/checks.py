@@ -8,7 +8,16 @@ from turnout import limits
 from turnout.definition.contracts import schema_faults
 from turnout.definition.documents import Fault
 from turnout.definition.kinds import kind_of, node_outcomes, node_routes, node_templates
-from turnout.definition.models import ERROR_CODES, BaseNode, Branching, Definition, Graph, MapNode, WorkNode
+from turnout.definition.models import (
+    ERROR_CODES,
+    BaseNode,
+    Branching,
+    Definition,
+    Graph,
+    MapNode,
+    QueuedNode,
+    WorkNode,
+)
 from turnout.definition.names import Visible, template_faults
 from turnout.definition.shapes import subject
 from turnout.definition.wording import Path, closest, listing, show, suggest
@@ -61,13 +70,13 @@ def check(definition: Definition, patched: set[Path]) -> Iterator[Fault]:
     for fault in _schemas(definition):
         yield Fault(fault.path, f"the workflow {fault.message}")
     for placed in nodes:
-        for fault in _node_faults(placed):
+        for fault in _node_faults(placed, patched):
             yield Fault((*placed.path, *fault.path), f"{subject(placed.path)} {fault.message}")
     for path, graph in {placed.path[:-2]: placed.graph for placed in nodes if placed.graph}.items():
         yield from _graph_faults(graph, path, patched)
 
 
-def _node_faults(placed: Placed) -> Iterator[Fault]:
+def _node_faults(placed: Placed, patched: set[Path]) -> Iterator[Fault]:
     node = placed.node
     if placed.level == limits.CHILD_LEVELS + 1:
         yield Fault((), f"is nested deeper than the limit of {limits.CHILD_LEVELS} levels of children.")
@@ -91,7 +100,17 @@ def _node_faults(placed: Placed) -> Iterator[Fault]:
                 )
     yield from _outcome_faults(node)
     yield from _misplaced_branching(placed)
-    if isinstance(node, WorkNode) and node.throttle and not (node.throttle.concurrency or node.throttle.rate):
+    if isinstance(node, QueuedNode) and ("/" in node.queue or not node.queue.strip(". ")):
+        yield Fault(
+            ("queue",),
+            f"has the queue {show(node.queue)}, which cannot be part of an address. "
+            'Use a name with letters or digits, and no "/".',
+        )
+    throttle = node.throttle if isinstance(node, WorkNode) else None
+    if throttle and not any(
+        getattr(throttle, limit) or (*placed.path, "throttle", limit) in patched
+        for limit in ("concurrency", "rate")
+    ):
         yield Fault(
             ("throttle",), 'has a throttle that limits nothing. Give it "concurrency", "rate" or both.'
         )

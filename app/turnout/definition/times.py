@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-_LATEST = datetime.fromisoformat("9000-01-01T00:00Z").timestamp()
+LATEST = datetime.fromisoformat("9000-01-01T00:00Z").timestamp()
 
 
 def instant(written: object) -> float:
@@ -11,7 +11,7 @@ def instant(written: object) -> float:
         moment = datetime.fromisoformat(written.strip()) if isinstance(written, str) else None
     except ValueError:
         moment = None
-    if moment is None or moment.tzinfo is None or moment.timestamp() > _LATEST:
+    if moment is None or moment.tzinfo is None or moment.timestamp() > LATEST:
         shown = repr(written)[:100]
         raise ValueError(
             f"{shown} is not a time with a zone, such as 2030-01-31T09:00:00Z or 2030-01-31T10:00+01:00"

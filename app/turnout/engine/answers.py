@@ -23,6 +23,8 @@ def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str)
         raise Conflict("not_available", "This step has ended, so it takes no more answers.")
     if not isinstance(node.model, HumanNode):
         raise Conflict("not_human", f"This is {node.kind} work, which is claimed and not answered.")
+    if work.deadline is not None and work.deadline <= facts.now:
+        raise Conflict("not_available", "This step has passed its deadline, so it takes no more answers.")
     if work.state == "parked":
         raise Conflict("paused", "The run is paused. Answer once it has been resumed.")
     if node.output_contract is not None and (problems := node.output_contract.problems(output.data)):

@@ -26,7 +26,7 @@ def move(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan)
     for name, branch in fan.branches.items():
         if branch.status == "resuming":
             retrying.reopen(tree, _child(tree, branch))
-            branch.status, branch.error = "running", None
+            branch.status = "running"
             fan.running += 1
             return True
         if branch.status == "pending" and all(

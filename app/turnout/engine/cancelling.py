@@ -28,9 +28,12 @@ def miss_deadline(tree: Tree, run: Run) -> None:
     stop_descendants(tree, run)
     whole_run = cursor.run_deadline is not None and cursor.run_deadline <= tree.facts.now
     if whole_run:
-        failure = Failure("deadline", "The run has passed its deadline.", cursor.node)
+        message = "The run has passed its deadline."
+        if run.parent_id is None:
+            message += " A retry needs a longer one, which also counts from the run's start."
+        failure = Failure("deadline", message, cursor.node)
     else:
-        failure = Failure("deadline", f"The step has passed its deadline of {run.node.model.deadline:g}s.")
+        failure = Failure("deadline", f"The step has passed its deadline of {run.node.model.deadline:.10g}s.")
     if cursor.step:
         fail_step(tree, run, failure, _interrupted(tree, run))
     if whole_run:

@@ -46,7 +46,7 @@ def advance(tree: Tree, spent: Callable[[], bool]) -> list[Need[Any]]:
         try:
             if run.cursor.error is not None:
                 route_failure(tree, run, run.cursor.error)
-            elif spent():
+            elif spent() and run.cursor.phase != "wait":  # A signal wakes one wait, which must take it now.
                 timers.sleep(tree, run, tree.facts.now)
             else:
                 _act(tree, run)

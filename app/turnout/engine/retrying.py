@@ -62,6 +62,6 @@ def _reopen_branches(model: ParallelNode, fan: Fan) -> None:
         if branch.status == "failed" and name in relied_on:
             fan.failed += 1
         elif branch.status in ("failed", "running"):
-            branch.status = "resuming" if branch.run_id else "pending"
+            branch.status, branch.error = "resuming" if branch.run_id else "pending", None
         elif branch.status == "judging":
             branch.sent_back = 0

@@ -80,6 +80,7 @@ class Cursor(Struct, omit_defaults=True):
     handicap: int = 0  # seconds by which this run's work queues behind other work
     panel: str | None = None  # the step above that wants distinct workers, and which of its children this is
     seat: str | None = None
+    forked_from: str | None = None
 
 
 class Work(Struct, omit_defaults=True, gc=False):
@@ -175,6 +176,11 @@ class Detail(Struct, omit_defaults=True):
     by: str | None = None
     to: str | None = None
     signal: str | None = None
+    branch: str | None = None
+    parent_id: str | None = None  # of a branch
+    forked_from: str | None = None
+    visits: int = 0  # to a node that a fork carries over
+    had_output: bool = False
 
 
 class Entry(Struct, omit_defaults=True, gc=False):

@@ -33,7 +33,8 @@ def start_root(
 
 def open_run(tree: Tree, run: Run, input: Value) -> None:
     tree.runs[run.id] = run
-    run.input_seq = run.cursor.value = tree.keep(tree.record(run, "run.started"), input)
+    detail = Detail(branch=run.cursor.branch, parent_id=run.parent_id) if run.cursor.branch else None
+    run.input_seq = run.cursor.value = tree.keep(tree.record(run, "run.started", detail), input)
     tree.schedule(run)
 
 

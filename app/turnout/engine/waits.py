@@ -56,7 +56,8 @@ def signal(tree: Tree, run: Run, name: str, value: Value, key: str, by: str) -> 
         return
     if run.ended_at is not None:
         raise Conflict("run_ended", f"The run has ended as {run.status}, so it takes no more signals.")
-    if run.work is not None and run.work.awaits == _address(enclosing(tree, run)[-1].id, name):
+    work = run.work
+    if work and work.state == "timer" and work.awaits == _address(enclosing(tree, run)[-1].id, name):
         waiter: str | None = run.id
     else:
         waiter = tree.facts.get(Waiter(run.id, _address(run.id, name)))

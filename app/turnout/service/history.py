@@ -48,7 +48,7 @@ class History:
             entries = await fetch(
                 connection, "step_entries", run=id, first=first, limit=limit, values=with_values
             )
-            return _steps(run, entries)
+            return fold_steps(run, entries)
 
         return page(await self._store.using(read), limit, lambda step: ids.step_id(step.id)[1])
 
@@ -119,6 +119,9 @@ def _event(row: tuple[Any, ...], graph: PlannedGraph) -> wire.Event:
         "by": detail.by,
         "to": detail.to,
         "signal": detail.signal,
+        "branch": detail.branch,
+        "parent_id": detail.parent_id,
+        "forked_from": detail.forked_from,
     }
     data = {key: value for key, value in data.items() if value is not None}
     return wire.Event(seq, type, run_id, step and step_id(run_id, step), node, at, data)
@@ -131,7 +134,7 @@ def _claimed(work: Work) -> wire.Event:
     )
 
 
-def _steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
+def fold_steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
     steps: dict[int, wire.Step] = {}
     for run_id, _, type, number, node_id, at, text, value in entries:
         detail = read_detail(text) if text else _NO_DETAIL

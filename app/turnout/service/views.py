@@ -60,6 +60,8 @@ def run_view(run: Run, input: str | None, output: str | None, takers: Takers) ->
         step_id(run.parent_id, run.parent_step) if run.parent_id and run.parent_step else None,
         run.position,
         run.cursor.branch,
+        scheduled_for=None if run.cursor.scheduled_for is None else moment(run.cursor.scheduled_for),
+        forked_from=run.cursor.forked_from,
     )
 
 
@@ -73,12 +75,14 @@ def claim_view(assignment: Assignment) -> wire.Claim:
     return wire.Claim(*_work_fields(assignment) + lease)
 
 
-def waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Waiting:
+def _waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Waiting:
     policy = policy_of(node)
     until = moment(work.due_at) if work.due_at else None
     if work.state == "claimed":
         message = f"{work.worker} is on attempt {work.attempt} of {policy.attempts}."
         return wire.Waiting("claimed", node.id, message, work.id, until)
+    if work.state == "delayed" and work.last_error is None:
+        return wire.Waiting("engine", node.id, "It is held back for a moment.", work.id)
     if work.state == "delayed":
         message = f"Attempt {work.attempt + 1} of {policy.attempts} is scheduled, after: {work.last_error}"
         return wire.Waiting("retry", node.id, message, work.id, until)
@@ -91,12 +95,16 @@ def waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Wait
         return wire.Waiting("paused", node.id, f"{what} is paused.", work.id, until)
     if node.kind == "human":
         message = (
-            f"It has {work.attempt} of {policy.attempts} approvals."
+            f"It has {work.attempt} of {policy.attempts} approvals, each from another token's owner."
             if policy.attempts > 1
             else "It needs an answer."
         )
         return wire.Waiting(
-            "human", node.id, f"{message} A person gives one with `turnout work answer`.", work.id, until
+            "human",
+            node.id,
+            f"{message} A person gives one with `turnout work answer {work.id}`.",
+            work.id,
+            until,
         )
     why = _why_untaken(policy.lane, takers) + (
         " It must go to a worker that has had none of its siblings." if work.panel else ""
@@ -107,12 +115,15 @@ def waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Wait
 def _waiting(run: Run, takers: Takers) -> wire.Waiting:
     work, fan, node = run.work, run.cursor.fan, run.cursor.node
     if work is not None and work.state in _WORK_STATUSES:
-        return waiting_for_work(work, run.node, takers)
+        return _waiting_for_work(work, run.node, takers)
     if work is not None and work.state == "stopping":
         return wire.Waiting("engine", node, "It is being cancelled.")
     if work is not None and work.awaits is not None:
-        message = f'It waits for the signal "{work.awaits.partition("/")[2]}".'
-        return wire.Waiting("signal", node, message, until=moment(work.deadline) if work.deadline else None)
+        run_id, _, name = work.awaits.partition("/")
+        where = "" if run_id == run.root_id else f" to run {run_id}"
+        message = f'It waits for the signal "{name}"{where}.'
+        deadline = moment(work.deadline) if work.deadline else None
+        return wire.Waiting("signal", node, message, until=deadline, signal=name, run_id=run_id)
     if (until := run.cursor.scheduled_for if run.cursor.phase == "start" else run.cursor.until) is not None:
         verb = "starts at" if run.cursor.phase == "start" else "sleeps until"
         return wire.Waiting("timer", node, f"It {verb} {moment(until):%F %T} UTC.", until=moment(until))

@@ -60,6 +60,8 @@ class _ClaimOne(_OnWork[str]):
             raise Conflict(
                 "not_available", f"Work {step_id(self._id, self._step)} is not on offer: its step has ended."
             )
+        if node.kind == "human":
+            raise Conflict("human_work", "This work is for a person to answer. It cannot be claimed.")
         if lacking := self._claimant.capabilities.lacks(offers.policy_of(node).lane):
             problems = [Problem(f"needs {one}") for one in lacking]
             raise Invalid("missing_capabilities", f"This claim lacks {', '.join(lacking)}.", problems)
@@ -73,6 +75,8 @@ class _ClaimOne(_OnWork[str]):
             )
         if not self.repeated and (work.state == "parked" or work.lane in batch.lanes.paused):
             raise Conflict("paused", "The run or its queue is paused.")
+        if work.deadline is not None and work.deadline <= batch.facts.now:
+            return "The step has passed its deadline."
         if work.throttle is not None:
             return f'The throttle "{work.throttle}" is at its limit. Claim again later.'
         return "This worker has had a sibling, and each must go to another." if work.panel else ""

@@ -30,7 +30,9 @@ class Claims:
         self.throttles = Throttles(loaded.connection)
         self.granted: list[tuple[Command[Any], Work, PlannedNode]] = []
         self.undrained: set[int] = set()  # lanes that may hold work of which claimants have not been told
-        self.put_off = False  # whether some work was delayed because its throttle was in other hands
+        self.put_off = (
+            False  # whether some work was delayed: it is overdue, or its throttle is in other hands
+        )
 
     def follow_on(self) -> None:
         """Work that a worker takes straight from its own transition is stored already claimed."""
@@ -119,7 +121,8 @@ class Claims:
         changed, full = [], set()
         for work, node in zip(found, nodes, strict=True):
             key = work.throttle
-            if key is not None and not throttles.holds(key):
+            overdue = work.deadline is not None and work.deadline <= loaded.facts.now  # The sweeper is late.
+            if overdue or (key is not None and not throttles.holds(key)):
                 offers.put_off(loaded.facts, work)
                 changed.append(work)
                 self.put_off = True

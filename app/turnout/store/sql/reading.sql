@@ -1,15 +1,20 @@
 -- What people and programs look at. A filter that is NULL falls away when the query is planned.
 
+-- name: in_kept_tree
+-- Retention deletes a root first, and its descendants are out of sight from then on.
+(r.parent_id IS NULL OR (SELECT true FROM runs WHERE id = r.root_id LIMIT 1))
+
 -- name: run_view
 SELECT {run_columns}, {work_columns},
     (SELECT value FROM history WHERE %(values)s AND run_id = r.id AND seq = r.input_seq),
     (SELECT value FROM history WHERE %(values)s AND run_id = r.id AND seq = r.output_seq)
 
 -- name: get_runs
-{run_view} FROM runs r LEFT JOIN work w ON w.run_id = r.id WHERE r.id = ANY (%(ids)s::uuid[])
+{run_view} FROM runs r LEFT JOIN work w ON w.run_id = r.id WHERE r.id = ANY (%(ids)s::uuid[]) AND {in_kept_tree}
 
 -- name: run_filters
-(r.status = %(status)s::text OR %(status)s::text IS NULL)
+{in_kept_tree} IS TRUE
+AND (r.status = %(status)s::text OR %(status)s::text IS NULL)
 AND (r.key = %(key)s::text OR %(key)s::text IS NULL)
 AND (r.labels @> %(labels)s::jsonb OR %(labels)s::jsonb IS NULL)
 AND (r.workflow_id = %(workflow)s::uuid OR %(workflow)s::uuid IS NULL)
@@ -41,7 +46,10 @@ h.run_id::text, h.seq, h.type, h.step, h.node, h.at, h.detail
 -- name: step_entries
 -- The entries of one page of steps, and the first entry of the page after it.
 SELECT {entry_columns},
-    (SELECT value FROM history WHERE %(values)s AND h.type <> 'step.rerouted' AND run_id = h.run_id AND seq = h.ref)
+    (
+        SELECT value FROM history WHERE run_id = h.run_id AND seq = h.ref
+            AND (%(values)s AND h.type <> 'step.rerouted' OR h.type = 'step.answered')
+    )
 FROM history h
 WHERE h.run_id = %(run)s AND h.step IS NOT NULL AND h.seq >= %(first)s AND h.seq <= coalesce((
     SELECT seq FROM history WHERE run_id = %(run)s AND seq >= %(first)s AND type = 'step.started'
@@ -61,7 +69,8 @@ ORDER BY h.seq
 
 -- name: run_standing
 -- Whether the run may yet add to its history.
-SELECT root_id::text, ended_at IS NULL OR EXISTS (SELECT FROM work WHERE root_id = r.id) FROM runs r WHERE id = %(run)s
+SELECT root_id::text, ended_at IS NULL OR EXISTS (SELECT FROM work WHERE root_id = r.id) FROM runs r
+WHERE id = %(run)s AND {in_kept_tree}
 
 -- name: work_view
 SELECT {work_columns},
@@ -95,8 +104,12 @@ SELECT {work_columns},
 SELECT {work_columns} FROM work w WHERE root_id = %(root)s AND state = 'claimed' AND %(run)s IN (root_id, run_id)
 ORDER BY claimed_at DESC LIMIT %(limit)s
 
--- name: some_open_work
--- One piece of work under a run, if possible one that nobody has taken.
-SELECT {work_columns} FROM work w
-WHERE root_id = %(root)s AND state NOT IN ('timer', 'stopping') AND {under_run}
-ORDER BY state DESC LIMIT 1
+-- name: some_waiting_descendant
+-- If possible, one that needs someone to act. A timer that is only a deadline tells nothing.
+SELECT run_id::text FROM (
+    SELECT * FROM work w
+    WHERE root_id = %(root)s AND run_id <> %(run)s AND state <> 'stopping' AND {under_run}
+    ORDER BY state DESC LIMIT 100
+) w
+ORDER BY state <> 'ready', awaits IS NULL, state = 'timer' AND due_at IS NOT DISTINCT FROM deadline, state DESC
+LIMIT 1
