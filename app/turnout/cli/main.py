@@ -16,7 +16,10 @@ _COMMANDS = {
     "mcp": ("mcp", "Serve the tools to Claude Code, Codex or OpenCode."),
     "workflows": ("workflows", "Check, publish and read workflows."),
     "runs": ("runs", "List, inspect, watch, cancel and retry runs."),
-    "work": ("work", "Claim and finish agent work by hand."),
+    "work": ("work", "Answer human work, and do agent work by hand."),
+    "queues": ("queues", "List, pause and resume queues."),
+    "schedules": ("schedules", "Start runs at set times."),
+    "retention": ("retention", "Choose how long finished runs are kept."),
     "tokens": ("tokens", "Create, list and revoke access tokens."),
     "migrate": ("hosting", "Bring the database's schema up to date."),
 }

@@ -25,7 +25,9 @@ def _moment(_context: click.Context, _option: click.Parameter, given: str | None
     from turnout.definition.times import instant
 
     try:
-        return datetime.fromtimestamp(time.time() + seconds(given[1:]) if given[:1] == "+" else instant(given), UTC)
+        return datetime.fromtimestamp(
+            time.time() + seconds(given[1:]) if given[:1] == "+" else instant(given), UTC
+        )
     except ValueError as error:
         raise click.BadParameter(f"{error}. A time from now is written as +2h.") from None
 
@@ -46,7 +48,10 @@ def _moment(_context: click.Context, _option: click.Parameter, given: str | None
     help="Higher goes first.",
 )
 @click.option(
-    "--start-at", metavar="TIME|+DURATION", callback=_moment, help="Such as 2030-01-31T09:00Z, or +2h from now."
+    "--start-at",
+    metavar="TIME|+DURATION",
+    callback=_moment,
+    help="Such as 2030-01-31T09:00Z, or +2h from now.",
 )
 @options.labels
 @options.imports
@@ -77,7 +82,14 @@ def run(
         if workflow:
             name, version = _publish(bundle, server.client) if bundle else _find(workflow, server.client)
         started = server.client.start(
-            name, run_input, task=task, version=version, key=key, priority=priority, labels=labels, start_at=start_at
+            name,
+            run_input,
+            task=task,
+            version=version,
+            key=key,
+            priority=priority,
+            labels=labels,
+            start_at=start_at,
         )
         if not detach:
             watch_to_the_end(server, started, as_json=as_json)

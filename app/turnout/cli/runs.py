@@ -6,8 +6,9 @@ import click
 import msgspec
 
 from turnout import limits, values
-from turnout.cli import options, tree
+from turnout.cli import controls, operating, options, tree
 from turnout.cli.connection import connect
+from turnout.cli.hints import signal_command
 from turnout.cli.terminal import (
     dim,
     elapsed,
@@ -25,7 +26,7 @@ from turnout.wire import Run, RunStatus, Waiting
 _run_id = click.argument("run_id", metavar="ID")
 
 
-@click.group()
+@click.group(commands=[*controls.COMMANDS, *operating.COMMANDS])
 def runs() -> None:
     """List, inspect, watch, cancel and retry runs."""
 
@@ -107,17 +108,19 @@ def _facts(run: Run) -> dict[str, str | None]:
     return {
         "Started": moment(run.created_at),
         "Parent": run.parent_id,
+        "Forked from": run.forked_from,
         "Labels": ", ".join(f"{name}={value}" for name, value in run.labels.items()),
         "Input": one_line(values.dumps(run.input)),
         "Output": one_line(values.dumps(run.output)) if run.status == "completed" else None,
         "Error": f"{run.error.code}: {run.error.message}" if run.error else None,
         "Waiting": _waiting(run.waiting_on) if run.waiting_on else None,
+        "Send with": signal_command(run.waiting_on) if run.waiting_on else None,
     }
 
 
 def _waiting(wait: Waiting) -> str:
-    when = "It is due at" if wait.reason == "retry" else "The lease runs until"
-    until = f"\n{when} {moment(wait.until)}." if wait.until and wait.reason in ("retry", "claimed") else ""
+    when = {"retry": "It is due at", "claimed": "The lease runs until"}.get(wait.reason, "Its deadline is")
+    until = f"\n{when} {moment(wait.until)}." if wait.until and wait.reason != "timer" else ""
     return f"{wait.node}: {wait.message.rstrip()}{until}" if wait.node else wait.message
 
 
@@ -153,12 +156,15 @@ def cancel(run_id: str, as_json: bool) -> None:
 @click.option(
     "--steps", type=click.IntRange(1, limits.RUN_STEPS), metavar="N", help="Raise its limit of steps."
 )
+@click.option("--deadline", metavar="DURATION", help="Raise its deadline, counted from its start.")
 @options.imports
 @options.as_json
-def retry(run_id: str, watch: bool, steps: int | None, imports: tuple[str, ...], as_json: bool) -> None:
+def retry(
+    run_id: str, watch: bool, steps: int | None, deadline: str | None, imports: tuple[str, ...], as_json: bool
+) -> None:
     """Reopen a failed run at its failed step. A map keeps its finished children."""
     with connect(to_work=watch, imports=imports) as server:
-        run = server.client.retry(run_id, steps=steps)
+        run = server.client.retry(run_id, steps=steps, deadline=deadline)
         if watch:
             watch_to_the_end(server, run, as_json=as_json)
             return

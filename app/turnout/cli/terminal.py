@@ -55,12 +55,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, em
         click.echo("  ".join(map(pad, shown, widths)).rstrip())
 
 
-def print_facts(facts: Mapping[str, str | None]) -> None:
+def print_facts(facts: Mapping[str, str | None], *, err: bool = False) -> None:
     """Names with their texts, leaving out those that have none."""
     indent = max(map(len, facts)) + 2
     for name, text in facts.items():
         if text:
-            click.echo(dim(name.ljust(indent)) + safe(text.rstrip()).replace("\n", "\n" + " " * indent))
+            click.echo(
+                dim(name.ljust(indent)) + safe(text.rstrip()).replace("\n", "\n" + " " * indent), err=err
+            )
 
 
 def width(text: str) -> int:

@@ -4,12 +4,14 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from turnout.cli.terminal import counts, dim, elapsed, mark, one_line, pad, status, width
+from turnout import values
+from turnout.cli.terminal import counts, dim, elapsed, mark, moment, one_line, pad, status, width
 from turnout.client import Client
-from turnout.wire import Attempt, Failure, Run, RunStatus, Step
+from turnout.wire import Answer, Attempt, Failure, Run, RunStatus, Step
 
 _FIRST_STEPS, _LAST_STEPS = 10, 30
 _CHILDREN_PER_STEP = 5
+_BRANCHES_PER_STEP = 20
 _OPENED_CHILDREN = 30
 _ATTEMPTS = 3
 _MOST_TELLING_FIRST: tuple[RunStatus, ...] = ("failed", "running", "cancelled")
@@ -70,6 +72,7 @@ class _Drawing:
         if step.error and setbacks and setbacks[-1] is step.attempts[-1]:
             setbacks.pop()  # The step's own error tells of it.
         branch.notes += map(_setback, setbacks if self._everything else setbacks[-_ATTEMPTS:])
+        branch.notes += map(_answered, step.answers)
         if step.error:
             branch.notes.append(failure(step.error))
         if step.ended_at is None and run.parent_id and run.waiting_on and not step.children:
@@ -80,7 +83,11 @@ class _Drawing:
 
     def _children(self, run: Run, step: Step, total: int) -> list[_Branch]:
         shown: list[Run] = []
-        if self._everything or total <= _CHILDREN_PER_STEP:
+        if step.kind == "parallel" and total <= _BRANCHES_PER_STEP:
+            # A branch that work was sent back to has a child for each round.
+            limit = None if self._everything else _BRANCHES_PER_STEP
+            shown += self._client.runs(parent=run.id, step=step.id, values=False, limit=limit)
+        elif self._everything or total <= _CHILDREN_PER_STEP:
             shown += self._client.runs(parent=run.id, step=step.id, values=False)
         elif step.children and step.children.completed < total:
             # Among many, those that completed tell nothing that the count does not.
@@ -89,17 +96,17 @@ class _Drawing:
                 shown += self._client.runs(
                     parent=run.id, step=step.id, status=wanted, values=False, limit=room
                 )
-        shown.sort(key=lambda child: (child.status != "failed", child.index or 0))
+        shown.sort(key=lambda child: (step.kind == "map" and child.status != "failed", child.index or 0))
         branches = [self._child(child, step) for child in shown]
-        if shown and total > len(shown):
+        if shown and total > len(shown) and (step.kind != "parallel" or total > _BRANCHES_PER_STEP):
             branches.append(_Branch(dim(f"… {total - len(shown):,} more")))
         return branches
 
     def _child(self, child: Run, step: Step) -> _Branch:
-        name = one_line(child.workflow) if step.kind == "workflow" else f"[{child.index}]"
+        name = one_line(child.workflow if step.kind == "workflow" else child.branch or f"[{child.index}]")
         time = elapsed(child.created_at, child.ended_at)
         branch = _Branch(f"{mark(child.status)} {name}  {status(child.status)}  {time}  {dim(child.id)}")
-        telling = step.kind == "workflow" or child.status in ("failed", "running")
+        telling = step.kind != "map" or child.status in ("failed", "running")
         if self._everything or (telling and self._opened < _OPENED_CHILDREN):
             self._opened += 1
             branch.branches = self.steps(child)
@@ -110,6 +117,10 @@ class _Drawing:
         if child.error and not branch.notes and not any(each.notes for each in branch.branches):
             branch.notes.append(failure(child.error))
         return branch
+
+
+def _answered(answer: Answer) -> str:
+    return f"{one_line(answer.by)} {dim(f'at {moment(answer.at)}')}  {one_line(values.dumps(answer.output))}"
 
 
 def _setback(attempt: Attempt) -> str:

@@ -1,7 +1,7 @@
 """Following a run to its end: progress on stderr, and then the output on stdout."""
 
 import asyncio
-import shlex
+import itertools
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,15 +12,24 @@ from typing import get_args
 import click
 
 from turnout.cli.connection import Connection
+from turnout.cli.hints import Hints
 from turnout.cli.terminal import counts, dim, elapsed, mark, note, one_line, print_json, safe
 from turnout.client import AsyncClient, RunFailed
 from turnout.errors import TurnoutError
 from turnout.wire import Event, Run, RunStatus, Waiting
 
 _LOOK_SECONDS = 0.5
+_LOOKS_PER_DESCENT = 4
 _PIPED_COUNTS_SECONDS = 5
 _MOST_CHILD_ERRORS = 10
 _RETRY_SECONDS = 60
+_INTERVENTIONS = {
+    "step.answered": "{node} was answered by {by}.",
+    "signal.received": 'The signal "{signal}" came from {by}.',
+    "run.paused": "The run was paused by {by}.",
+    "run.resumed": "The run was resumed by {by}.",
+    "step.sent_back": "{by} sent the work back to {to}.",
+}
 
 
 def watch_to_the_end(server: Connection, run: Run, *, as_json: bool) -> None:
@@ -117,22 +126,25 @@ def _display() -> Iterator[_Lines]:
 
 
 class _Narrator:
-    """Turns a tree's events into lines: each step of the watched run, and the first errors below it."""
+    """Turns a tree's events into lines: the watched run's steps and branches, and the first errors below."""
 
     def __init__(self, run_id: str, say: Callable[[str], None]) -> None:
         self._run_id = run_id
         self._say = say
         self._started: dict[str | None, Event] = {}
+        self._branches: dict[str, Event] = {}
         self._child_errors = 0
 
     def tell(self, event: Event) -> None:
-        if event.run_id != self._run_id:
-            if event.type == "run.failed":
-                self._child_failed(event)
-            return
         subject, _, verb = event.type.partition(".")
         node = one_line(event.node or "")
-        if event.type == "step.started":
+        if event.type in _INTERVENTIONS:
+            told = one_line(_INTERVENTIONS[event.type].format(node=node, **event.data), 400)
+            self._say(f"{click.style('→', fg='cyan')} {told}")
+        elif event.run_id != self._run_id:
+            if subject == "run":
+                self._child(event, verb)
+        elif event.type == "step.started":
             self._started[event.step_id] = event
         elif subject == "step" and verb in get_args(RunStatus):
             started = self._started.pop(event.step_id, event)
@@ -146,6 +158,15 @@ class _Narrator:
         elif event.type == "run.retried":
             self._started[event.step_id] = event
             self._say(f"{click.style('↻', fg='yellow')} The run was retried.")
+
+    def _child(self, event: Event, verb: str) -> None:
+        if event.data.get("parent_id") == self._run_id:
+            self._branches[event.run_id] = event
+        elif (started := self._branches.get(event.run_id)) and verb in get_args(RunStatus):
+            name, took = one_line(started.data["branch"]), elapsed(started.at, event.at)
+            self._say(f"  {mark(verb)} {name} {dim(took)}{_error(event)}")
+        elif verb == "failed":
+            self._child_failed(event)
 
     def _child_failed(self, event: Event) -> None:
         self._child_errors += 1
@@ -179,41 +200,18 @@ async def _follow(server: Connection, run: Run, display: _Lines) -> Run:
 
 
 async def _show_waits(client: AsyncClient, run: Run, display: _Lines) -> None:
-    looks_unclaimed, hinted = 0, False
-    while True:
+    hints = Hints(client, run.id, display.line)
+    for look in itertools.count():
         await asyncio.sleep(_LOOK_SECONDS)
         async for now in client.runs(ids=[run.id], values=False):
-            if now.waiting_on and now.waiting_on.children and now.waiting_on.children.total == 1:
-                now = await client.get_run(run.id)  # Only this says what the child waits for in its turn.
+            children = now.waiting_on and now.waiting_on.children
+            if children and (children.total == 1 or look % _LOOKS_PER_DESCENT == 0):
+                now = await client.get_run(run.id)  # Only this says what the children wait for in their turn.
             if wait := now.waiting_on:
                 display.waiting((wait.node, wait.reason, wait.work_id), _describe(wait))
-        if not hinted:
-            looks_unclaimed = looks_unclaimed + 1 if await _needs_an_agent(client, run.id) else 0
-            if hinted := looks_unclaimed == 2:
-                display.line(
-                    "This run waits for an agent. Attach one from another terminal:\n"
-                    f"  turnout agent --run {run.id}{await _capabilities(client, run.id)} --exec COMMAND\n"
-                    + dim("COMMAND gets the work as JSON on stdin, and prints its result.")
-                )
+                await hints.look(wait)
 
 
 def _describe(wait: Waiting) -> str:
     many = wait.children and wait.children.total > 1 and counts(wait.children)
     return f"{one_line(wait.node or '')} {dim(many or one_line(wait.message, 400))}"
-
-
-async def _needs_an_agent(client: AsyncClient, run_id: str) -> bool:
-    return bool([work async for work in client.work(run=run_id, limit=1)]) and not [
-        work async for work in client.work(run=run_id, status="claimed", limit=1)
-    ]
-
-
-async def _capabilities(client: AsyncClient, run_id: str) -> str:
-    """The options without which an agent would not be given the work that waits."""
-    needs = {
-        f" {option} {shlex.quote(one_line(name))}": None
-        async for work in client.work(run=run_id, limit=20)
-        for option, names in (("--tool", work.context.tools), ("--skill", work.context.skills))
-        for name in names
-    }
-    return "".join(needs)

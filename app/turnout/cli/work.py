@@ -7,6 +7,7 @@ import click
 
 from turnout import limits, values
 from turnout.cli import options
+from turnout.cli.answering import answer
 from turnout.cli.connection import Connection, connect
 from turnout.cli.terminal import moment, note, one_line, print_facts, print_json, print_table
 from turnout.wire import Claim, Receipt, WorkStatus
@@ -16,15 +17,22 @@ _token = click.option("--token", required=True, help="The token that the claim g
 _run = click.option("--run", metavar="ID", help="Only the work of this run and its descendants.")
 
 
-@click.group()
+@click.group(commands=[answer])
 def work() -> None:
-    """Claim and finish agent work by hand."""
+    """Answer human work, and do agent work by hand."""
 
 
 @work.command("list")
 @_run
 @click.option("--queue", help="Only this queue.")
-@click.option("--kind", "kinds", multiple=True, help="agent (the default), script or task. Repeatable.")
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    type=click.Choice(["agent", "human", "script", "task", "http"]),
+    default=["agent", "human"],
+    help="Repeatable.  [default: agent and human]",
+)
 @click.option("--status", type=click.Choice(get_args(WorkStatus)), default="available", show_default=True)
 @options.limit
 @options.as_json
@@ -38,15 +46,24 @@ def list_(
         print_json(found)
         return
     print_table(
-        ["ID", "WORKFLOW", "NODE", "QUEUE", "ATTEMPTS", "WORKER" if status == "claimed" else "PROMPT"],
+        [
+            "ID",
+            "WORKFLOW",
+            "NODE",
+            "KIND",
+            "QUEUE",
+            "ATTEMPTS",
+            "WORKER" if status == "claimed" else "PROMPT",
+        ],
         (
             [
-                *(each.id, each.workflow, each.node, each.queue, f"{each.attempt}/{each.max_attempts}"),
+                *(each.id, each.workflow, each.node, each.kind, each.queue),
+                f"{each.attempt}/{each.max_attempts}",
                 each.worker if status == "claimed" else each.prompt and one_line(each.prompt, 50),
             ]
             for each in found
         ),
-        empty=f"No {' or '.join(kinds) or 'agent'} work is {status}.",
+        empty=f"No {' or '.join(kinds)} work is {status}.",
     )
     options.mention_limit(found, limit)
 

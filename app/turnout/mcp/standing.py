@@ -9,6 +9,12 @@ from turnout.mcp.tool import Call, call_with
 from turnout.service.work import WorkFilter
 
 LISTED_WORK = 5
+_NOT_FOR_AGENTS = {
+    "human": "It waits for a person's answer. Tell the user, and never answer in their place.",
+    "signal": "It waits for a signal from outside, which you cannot send.",
+    "timer": "It waits for a timer.",
+    "paused": "It is paused until someone resumes it.",
+}
 
 
 class Standing(answers.Answer, kw_only=True):
@@ -45,6 +51,8 @@ def advice(run: wire.Run | None, offered: Sequence[wire.Work]) -> str:
         return f"Call {claim}, adding the tools, skills and freshContext that you can offer."
     if run is None:
         return f"No work is on offer. {claim} waits for some; list_runs shows what each run waits for."
+    if (wait := run.waiting_on) and (why := _NOT_FOR_AGENTS.get((wait.below or wait).reason)):
+        return f"No work is on offer. {why} See waitingFor. Later, {claim} picks the run up again."
     return f"No work is on offer, but the run is not over: see waitingFor. Call {claim}, which waits."
 
 

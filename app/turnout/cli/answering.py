@@ -1,0 +1,68 @@
+"""`turnout work answer`"""
+
+import sys
+
+import click
+
+from turnout import values
+from turnout.cli import forms, options
+from turnout.cli.connection import connect
+from turnout.cli.terminal import moment, note, one_line, print_facts, print_json
+from turnout.client import Client
+from turnout.errors import Conflict, Invalid
+from turnout.values import Json
+from turnout.wire import Receipt, Work
+
+
+@click.command()
+@click.argument("work_id", metavar="ID")
+@click.option("--output", "given", metavar="JSON|@FILE|-", help="The answer, in place of the questions.")
+@options.as_json
+def answer(work_id: str, given: str | None, as_json: bool) -> None:
+    """Answer human work, as the token's owner.
+
+    In a terminal, this asks for each field of the form. Elsewhere it reads the answer as JSON from stdin.
+    """
+    asks = given is None and sys.stdin.isatty()
+    output = None if asks else options.read_value(given or "-", "--output")
+    with connect() as server:
+        client = server.client
+        receipt = _interview(client, work_id) if asks else client.answer(work_id, output)
+        if as_json:
+            print_json(receipt)
+        else:
+            click.echo(f"Answered. Run {receipt.run_id}: {receipt.run_status}")
+        if receipt.run_status != "running":
+            return
+        waiting = client.get_run(receipt.run_id).waiting_on
+        if waiting and waiting.work_id == work_id:
+            note(waiting.message)
+        else:
+            server.mention_if_unattended(receipt.run_id)
+
+
+def _interview(client: Client, work_id: str) -> Receipt:
+    work = client.get_work(work_id)
+    if work.kind != "human":
+        raise Conflict("not_human", f"This is {work.kind} work, which is claimed and not answered.")
+    _introduce(work)
+    output: dict[str, Json] = {}
+    while True:
+        output = forms.fill_in(work.output_schema, output)
+        if not output:
+            click.confirm("Mark it as done?", abort=True, err=True)
+        try:
+            return client.answer(work_id, output)
+        except Invalid as error:
+            note(f"\n{error}\nCorrect it below, or press Ctrl-C and give the whole answer with --output.\n")
+
+
+def _introduce(work: Work) -> None:
+    facts = {
+        "Step": f"{work.workflow}/{work.label or work.node}",
+        "Approvals": f"{work.attempt} of {work.max_attempts} so far" if work.max_attempts > 1 else None,
+        "Deadline": moment(work.deadline) if work.deadline else None,
+        "Input": None if work.input is None else one_line(values.dumps(work.input), 2000),
+    }
+    print_facts(facts, err=True)
+    note(f"\n{(work.prompt or '').strip()}\n")
