@@ -2,18 +2,25 @@
 
 import json
 import os
+import runpy
 import subprocess
 import sys
+import threading
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from tests.support import invariants
 from tests.support.postgres import new_database
 from tests.support.processes import cluster_on
+from tests.support.service import Clock
+from tests.support.waiting import wait_until
 from turnout import RunFailed
 
 EXAMPLES = Path(__file__).parent.parent / "workflows"
+STAND_IN = runpy.run_path(str(EXAMPLES / "stand_in.py"))
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +29,7 @@ def shared(postgres, migrated_template, tmp_path_factory):
         new_database(postgres, migrated_template) as database,
         cluster_on(database, tmp_path_factory.mktemp("examples")) as cluster,
     ):
+        cluster.env |= {f"TURNOUT_SECRET_{name}_KEY": STAND_IN["API_KEY"] for name in ("BILLING", "CONTACTS")}
         cluster.serve("--import", EXAMPLES / "tasks.py", worker=True)
         yield cluster
 
@@ -30,6 +38,26 @@ def shared(postgres, migrated_template, tmp_path_factory):
 def client(shared):
     yield shared.client()
     invariants.check(shared.database)
+
+
+@pytest.fixture(scope="module")
+def clock(shared):
+    with psycopg.connect(shared.database, autocommit=True, options="-c search_path=turnout") as connection:
+        yield Clock(connection)
+
+
+@pytest.fixture(scope="module")
+def stand_in(shared):
+    """Publishes the examples that call it, with its port in place of the usual one."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), STAND_IN["StandIn"]) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        try:
+            for name in ("support-triage", "nightly-enrichment"):
+                text = (EXAMPLES / f"{name}.yaml").read_text()
+                shared.client().publish(text.replace(f":{STAND_IN['PORT']}/", f":{server.server_port}/"))
+            yield
+        finally:
+            server.shutdown()
 
 
 def start(client, name, input):
@@ -61,7 +89,7 @@ def audit(client, folder):
 
 
 def test_every_example_has_a_test():
-    files = {path.name for path in EXAMPLES.iterdir() if path.is_file()} - {"tasks.py"}
+    files = {path.name for path in EXAMPLES.iterdir() if path.is_file()} - {"tasks.py", "stand_in.py"}
     tests = [name for name in globals() if name.startswith("test_")]
     prefixes = {file: f"test_{Path(file).stem.replace('-', '_')}_" for file in files}
     assert [file for file in files if not any(test.startswith(prefixes[file]) for test in tests)] == []
@@ -195,3 +223,83 @@ def test_word_count_ranks_the_words_by_the_command_in_its_header(cluster):
     assert ran.returncode == 0, ran.stderr
     most_common = {"the": 3, "silt": 2, "tide": 1, "silt's": 1}
     assert json.loads(ran.stdout) == {"files": 2, "words": 7, "most_common": most_common}
+
+
+def ask_for_a_refund(client):
+    run = client.start("support-triage", {"order": "A-17", "text": "I was charged twice."}).id
+    answer(client, run, "classify", {"outcome": "refund", "amount": 40, "reply": "Sorry."})
+    return run
+
+
+def decide(shared, run, person, queue, outcome):
+    own = shared.client(shared.client().create_token(person, ["approver"], queues=[queue]).token)
+    [work] = wait_until(lambda: list(own.work(run=run, kind="human")))
+    assert "40 on order A-17" in work.prompt
+    own.answer(work.id, {"outcome": outcome})
+
+
+def test_support_triage_refunds_after_two_approvals_and_hears_from_the_customer(shared, client, stand_in):
+    run = ask_for_a_refund(client)
+    for person in ("reviewer-1", "reviewer-2"):
+        decide(shared, run, person, "support", "approve")
+    client.signal(run, "customer-replied", "Thanks.")
+    result = client.result(run, timeout=60)
+    [call] = [step.id for step in client.steps(run) if step.node == "refund"]
+    refund = {"order": "A-17", "amount": 40, "approved_by": ["reviewer-1", "reviewer-2"], "id": call}
+    assert result == {"status": "confirmed", "refund": refund, "customer": "Thanks."}
+
+
+def test_support_triage_escalates_and_then_stops_waiting_for_the_customer(shared, client, stand_in, clock):
+    run = ask_for_a_refund(client)
+    decide(shared, run, "reviewer-1", "support", "approve")
+    clock.advance(4 * 3600)
+    decide(shared, run, "lead-1", "support-leads", "approve")
+    wait_until(lambda: client.get_run(run).waiting_on.reason == "signal")
+    clock.advance(3 * 86400)
+    result = client.result(run, timeout=60)
+    assert (result["status"], result["refund"]["approved_by"]) == ("unconfirmed", ["lead-1"])
+
+
+def test_support_triage_pays_nothing_for_a_question_or_after_one_rejection(shared, client, stand_in):
+    run = ask_for_a_refund(client)
+    decide(shared, run, "reviewer-1", "support", "reject")
+    assert client.result(run)["status"] == "declined"
+    run = client.start("support-triage", {"order": "A-17", "text": "Where is it?"}).id
+    answer(client, run, "classify", {"outcome": "question", "reply": "On its way."})
+    assert client.result(run) == {"status": "answered", "reply": "On its way."}
+
+
+def test_nightly_enrichment_starts_on_its_schedule_and_collects_the_failures(client, stand_in, clock):
+    schedule = client.put_schedule(
+        "nightly", "0 2 * * *", workflow="nightly-enrichment", timezone="Europe/Berlin"
+    )
+    clock.move_to(schedule.next_times[0])
+    [run] = wait_until(lambda: list(client.runs(workflow="nightly-enrichment")))
+    client.delete_schedule("nightly")
+    asked = answer(client, run.id, "summarise", "One is missing.")
+    result = client.result(run.id)
+    assert "enriched 8 contacts" in asked.prompt
+    assert result["enriched"][7] == {"id": 8, "account": "south", "employees": 80}
+    [failed] = result["failed"]
+    assert (failed["id"], "404" in failed["error"], result["summary"]) == (9, True, "One is missing.")
+
+    north = [child for child in client.runs(parent=run.id) if child.input["account"] == "north"]
+    calls = [attempt for child in north for step in client.steps(child.id) for attempt in step.attempts]
+    assert max(sum(one.started_at <= at.started_at < one.ended_at for one in calls) for at in calls) <= 2
+
+
+def test_announcement_redoes_the_text_and_its_headline_and_then_takes_a_vote(client):
+    run = start(client, "announcement", {"subject": "Maps"})
+    answer(client, run, "facts", ["Maps exist."])
+    for text, accurate in [("Maps fly.", False), ("Maps exist.", True)]:
+        writing = answer(client, run, "text", text)
+        work = {one.node: one for one in claim(client, run, 2)}
+        for node, output in [
+            ("headline", text.upper()),
+            ("check", {"accurate": accurate, "notes": "No wings."}),
+        ]:
+            client.submit(work[node].id, work[node].token, output)
+    assert "sent back: No wings." in writing.prompt
+    for vote in ("clear", "unclear", "clear"):
+        answer(client, run, "vote", {"outcome": vote})
+    assert client.result(run) == {"headline": "MAPS EXIST.", "text": "Maps exist."}

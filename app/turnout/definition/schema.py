@@ -6,12 +6,20 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from turnout.definition.descriptions import DESCRIPTIONS
 from turnout.definition.models import Definition
 
 
 class _ForEditors(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        model = super().model_schema(schema)
+        for base in reversed(schema["cls"].__mro__):
+            for field, description in DESCRIPTIONS.get(base, {}).items():
+                model["properties"][field]["description"] = description
+        return model
 
     def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
         """`discriminator` belongs to OpenAPI, and strict validators refuse it."""
