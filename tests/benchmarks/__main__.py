@@ -1,6 +1,7 @@
 """uv run --group benchmarks python -m tests.benchmarks"""
 
 import json
+import signal
 import time
 
 import click
@@ -86,4 +87,6 @@ def _measure(lab, cases, rounds):
     return results, failed
 
 
+# As for Ctrl-C, each process then stops the servers and workers that it started.
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 main()

@@ -30,7 +30,7 @@ class Case:
     setup: str = "chain"  # its row in the table of settings
     database: Callable | None = None  # (lab) -> the context of a database, in place of a fresh one
     once: bool = False  # too long to repeat in every round
-    patience: float = 300
+    patience: float = 120  # seconds, after which it has failed
 
     def __str__(self):
         return f"{self.job.__name__} on {self.system}"

@@ -11,7 +11,7 @@ from uuid import UUID
 import psycopg
 
 from tests.benchmarks.figures import Span
-from tests.benchmarks.jobs.rates import MAP_PADDING, scaled
+from tests.benchmarks.jobs.rates import MAP_PADDING, run_checked, scaled
 from tests.benchmarks.jobs.surfaces import open_surfaces, spawn
 from tests.benchmarks.payloads import STEPS, expect, hop, make_values
 from tests.benchmarks.systems.turnout import AGENT, CONTRACT, in_a_row
@@ -108,6 +108,7 @@ async def _small(timer, scale):
     async def offer():
         return (await timer.system.client.start("agent", _VALUE)).id
 
+    await run_checked(timer.system, "chain", 20)  # The worker has had nothing to do so far.
     await timer.publish("publish five nodes", in_a_row("small", timer.system.task, STEPS))
     await timer.run("run five tasks", "small", _VALUE, hop(_VALUE, STEPS))
     await timer.each(
