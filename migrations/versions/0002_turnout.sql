@@ -102,7 +102,7 @@ CREATE TABLE runs (
         WHEN 'failed' THEN ended_at IS NOT NULL AND error IS NOT NULL
         WHEN 'cancelled' THEN ended_at IS NOT NULL
         ELSE false END)
-) WITH (fillfactor = 80);
+) WITH (fillfactor = 50);
 CREATE UNIQUE INDEX runs_children ON runs (parent_id, parent_step, position) WHERE parent_id IS NOT NULL;
 CREATE UNIQUE INDEX runs_key ON runs (key, workflow_id) WHERE key IS NOT NULL;
 CREATE INDEX runs_roots ON runs (number) WHERE parent_id IS NULL;
@@ -174,7 +174,7 @@ CREATE TABLE work (
         WHEN 'timer' THEN lane IS NULL AND (due_at IS NOT NULL OR awaits IS NOT NULL)
         WHEN 'stopping' THEN due_at IS NOT NULL
         ELSE false END)
-) WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
+) WITH (fillfactor = 40, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
 CREATE INDEX work_ready ON work (lane, priority DESC, turn) WHERE state = 'ready';
 CREATE INDEX work_by_root ON work (root_id, state, priority DESC, turn);
 CREATE INDEX work_due ON work (due_at) WHERE due_at IS NOT NULL;

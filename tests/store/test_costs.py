@@ -140,7 +140,7 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
     assert costs.keys() >= {
         *("lock_trees", "load_runs", "load_payloads", "load_items", "earlier_starts", "step_details"),
         *("first_live_descendants", "mark_stopping", "some_stopping", "unsuccessful_children"),
-        *("ended_children", "save_transitions", "save_items", "save_work", "announce", "lock_ready"),
+        *("ended_children", "write", "save_items", "lock_ready"),
         *("lock_ready_under_run", "claims_by_key", "renew_leases", "survey", "lanes_without_jobs"),
         *("repark_tree", "read_throttles", "hold_back", "let_through", "take_seat", "next_signal"),
     }

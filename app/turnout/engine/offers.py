@@ -100,6 +100,17 @@ def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> No
     renew(facts, work, claimant.lease_seconds or policy.lease)
 
 
+def carry_over(facts: Facts, before: Work, work: Work) -> None:
+    """A step that follows on keeps its run's turn and most of a lease, so it moves no index entry."""
+    work.turn = before.turn
+    if (
+        before.lease_until
+        and before.lease_until - facts.now > (work.lease_seconds or 0) / 2
+        and work.cutoff is None
+    ):
+        work.lease_until = work.due_at = before.lease_until
+
+
 def renew(facts: Facts, work: Work, seconds: float | None) -> None:
     work.lease_seconds = seconds or work.lease_seconds
     work.lease_until = facts.now + (work.lease_seconds or 0)

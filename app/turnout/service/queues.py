@@ -4,7 +4,7 @@ from turnout import wire
 from turnout.definition.wording import suggest
 from turnout.errors import NotFound
 from turnout.service.access import Caller, queues_for, require
-from turnout.store.announcing import publish
+from turnout.store.announcing import announce_ready
 from turnout.store.catalog import changing
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
@@ -32,7 +32,7 @@ class Queues:
             await fetch(connection, "pause_queue" if paused else "resume_queue", queue=name, by=caller.owner)
             lanes = [read_lane(row) for row in await fetch(connection, "renumber_lanes", queue=name)]
             if not paused:
-                await publish(connection, lanes, set(), set())
+                await announce_ready(connection, lanes)
 
         await changing(self._store, change)
         return (await self._read(name))[0]

@@ -11,7 +11,7 @@ from turnout.engine import machine
 from turnout.errors import NotFound, Unavailable
 from turnout.service.ticking import Ticker
 from turnout.store import notifications as topics
-from turnout.store.announcing import SWEEP_SECONDS, publish
+from turnout.store.announcing import SWEEP_SECONDS, announce_ready
 from turnout.store.batch import Batch
 from turnout.store.commands import Command
 from turnout.store.connections import STALL_SECONDS, Connection, fetch
@@ -123,4 +123,4 @@ async def _replace_lost_jobs(connection: Connection) -> None:
     lanes = [read_lane(row) for row in await fetch(connection, "lanes_without_jobs")]
     if lanes:
         async with connection.transaction():
-            await publish(connection, lanes, set(), set())
+            await announce_ready(connection, lanes)

@@ -11,14 +11,15 @@ from turnout.engine.facts import Facts, Need, NotLoaded
 from turnout.engine.state import Run
 from turnout.engine.tree import Tree
 from turnout.errors import NotFound, TurnoutError
-from turnout.store.announcing import announce
+from turnout.store.announcing import Announcement
 from turnout.store.claiming import Claims
 from turnout.store.commands import Command
 from turnout.store.connections import Connection, fetch
 from turnout.store.lanes import Lanes
 from turnout.store.loading import Loader
 from turnout.store.plans import Plans
-from turnout.store.saving import save
+from turnout.store.rows import RUN_WIDTH
+from turnout.store.saving import Unsaved
 
 # What the engine may spend before it leaves the rest to a later transaction.
 TREE_SECONDS = 0.05
@@ -68,12 +69,15 @@ class Batch:
         ours, busy = await self._lock(commands)
         await self._look_up_starts(ours)
         await self._decide(ours)
-        claims = Claims(self.loaded, self.lanes, ours)
+        unsaved, announcement = Unsaved(self.loaded), Announcement()
+        claims = Claims(self.loaded, self.lanes, unsaved, ours)
         claims.follow_on()
-        await save(self.loaded)
+        await unsaved.add_transitions()
         await claims.from_lanes()
-        await claims.hand_over()
-        await announce(self.loaded, claims, self.lanes)
+        announcement.transitions(self.loaded)
+        claims.announce(announcement)
+        await unsaved.write(announcement, claims.missing_payloads())
+        claims.hand_over()
         return ours, busy
 
     async def _lock(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
@@ -81,22 +85,22 @@ class Batch:
         claim_keys = [
             c.demand.claimant.key for c in commands if c.run_id is None and c.demand and c.demand.claimant.key
         ]
-        (*_, now, newest_lane, taken_keys), *rows = await fetch(
+        rows = await fetch(
             self._connection, "lock_trees", runs=values.dumps(run_ids), claim_keys=values.dumps(claim_keys)
         )
+        now, newest_lane, taken_keys = rows[0][:3]
         if newest_lane != self.lanes.newest:
             await self.lanes.reload(self._connection)
+        self.loaded = Loader(self._connection, self._plans, Facts(now, new_id, _new_token))
+        await self.loaded.admit([row[6:] for row in rows if row[6 + RUN_WIDTH]])
 
         wanted: dict[str, None] = {}
-        busy_runs, busy_keys = set(), set(taken_keys)
-        for run_id, ancestors, _, locked, *_ in rows:
-            if not locked:
+        busy_runs, busy_keys = set(), set(taken_keys or ())
+        for run_id, ancestors, locked in (row[3:6] for row in rows if row[3]):
+            if locked:
+                wanted.update(dict.fromkeys([*(ancestors or ()), run_id]))
+            else:
                 busy_runs.add(run_id)
-                continue
-            if ancestors:
-                wanted.update(dict.fromkeys(ancestors))
-            wanted[run_id] = None
-        self.loaded = Loader(self._connection, self._plans, Facts(now, new_id, _new_token))
         await self.loaded.runs(wanted)
 
         ours: list[Command[Any]] = []

@@ -53,7 +53,8 @@ class Borrowed:
         cursor.adapters.register_loader("jsonb", JsonbLoader)  # Django's leaves it as text.
         return wrapped
 
-    async def execute(self, query: bytes, arguments: object) -> Any:
+    async def execute(self, query: bytes, arguments: object, *, binary: bool = False) -> Any:
+        """Always in text, the one format for which the cursor's loaders are known."""
         return await self.cursor().execute(query, arguments)
 
     @asynccontextmanager

@@ -5,13 +5,16 @@ from typing import Any, TypeAlias
 
 from turnout.definition.plan import PlannedNode
 from turnout.engine import offers
+from turnout.engine.facts import Need
 from turnout.engine.state import Work
+from turnout.store.announcing import Announcement
 from turnout.store.commands import Command, Demand
 from turnout.store.connections import fetch
 from turnout.store.lanes import Lanes
 from turnout.store.loading import Loader
+from turnout.store.saving import Unsaved
 from turnout.store.throttles import Throttles
-from turnout.values import dumps
+from turnout.values import Value, dumps
 
 _Taker: TypeAlias = tuple[Command[Any], Demand]
 
@@ -20,19 +23,18 @@ _ROUNDS = 4
 
 
 class Claims:
-    def __init__(self, loaded: Loader, lanes: Lanes, commands: list[Command[Any]]) -> None:
+    def __init__(self, loaded: Loader, lanes: Lanes, unsaved: Unsaved, commands: list[Command[Any]]) -> None:
         self._loaded = loaded
         self._lanes = lanes
+        self._unsaved = unsaved
         self._unmet = [
             (command, command.demand) for command in commands if command.demand and not command.refusal
         ]
         self._due_throttles = {key for command in commands for key in command.throttles}
-        self.throttles = Throttles(loaded.connection)
-        self.granted: list[tuple[Command[Any], Work, PlannedNode]] = []
-        self.undrained: set[int] = set()  # lanes that may hold work of which claimants have not been told
-        self.put_off = (
-            False  # whether some work was delayed: it is overdue, or its throttle is in other hands
-        )
+        self._throttles = Throttles(loaded.connection)
+        self._granted: list[tuple[Command[Any], Work, PlannedNode]] = []
+        self._undrained: set[int] = set()  # lanes that may hold work of which claimants have not been told
+        self._put_off = False  # whether work was delayed, being overdue or its throttle in other hands
 
     def follow_on(self) -> None:
         """Work that a worker takes straight from its own transition is stored already claimed."""
@@ -43,8 +45,12 @@ class Claims:
         ]
 
     async def from_lanes(self) -> None:
+        freed = self._loaded.freed_throttles()
+        if not (self._unmet or freed or self._due_throttles):
+            return
+        await self._unsaved.write()
         await self._find_earlier()
-        await self.throttles.release(self._loaded.freed_throttles(), self._due_throttles)
+        await self._throttles.release(freed, self._due_throttles)
         groups: defaultdict[tuple[frozenset[int], str | None], list[_Taker]] = defaultdict(list)
         for taker in self._unmet:
             demand = taker[1]
@@ -57,13 +63,41 @@ class Claims:
         for (lanes, run_id), takers in groups.items():
             if lanes:
                 await self._claim(sorted(lanes), run_id, takers)
-        await self.throttles.save()
+        await self._throttles.save()
 
-    async def hand_over(self) -> None:
-        loaded = self._loaded
-        await loaded.load(need for _, work, node in self.granted for need in offers.payloads(work, node))
-        for command, work, node in self.granted:
-            command.claims = (*command.claims, offers.assignment(loaded.facts, work, node))
+    def announce(self, announcement: Announcement) -> None:
+        """Tell of the claims, and of the lanes that have more on offer than was claimed here."""
+        loaded, claimed = self._loaded, set()
+        for _, work, _ in self._granted:
+            claimed.add(work.run_id)
+            announcement.claimed(work.root_id)
+        offered = {
+            work.run_id: work.lane
+            for tree in loaded.trees.values()
+            for work in tree.offered
+            if work.state == "ready"
+        }
+        ready = {
+            lane
+            for run_id, lane in (offered | self._throttles.let_through).items()
+            if lane and run_id not in claimed
+        }
+        for lane in (ready | self._undrained | loaded.resumed_lanes) - self._lanes.paused:
+            announcement.ready(self._lanes.by_id[lane])
+        announcement.due(loaded.facts.now if self._put_off else self._throttles.next_look, loaded.facts.now)
+
+    def missing_payloads(self) -> list[Need[Value]]:
+        known = self._loaded.facts.known
+        return [
+            need
+            for _, work, node in self._granted
+            for need in offers.payloads(work, node)
+            if need not in known
+        ]
+
+    def hand_over(self) -> None:
+        for command, work, node in self._granted:
+            command.claims = (*command.claims, offers.assignment(self._loaded.facts, work, node))
 
     def _follow(self, command: Command[Any], demand: Demand) -> bool:
         tree = self._loaded.stored[command.run_id or ""]
@@ -73,6 +107,8 @@ class Claims:
             if work.lane in eligible and run.work is work and work.state == "ready" and work.throttle is None:
                 del tree.offered[index]
                 self._grant(command, demand, work, run.node)
+                if before := self._loaded.stored_work.get(work.run_id):
+                    offers.carry_over(tree.facts, before, work)
                 return True
         return False
 
@@ -86,7 +122,7 @@ class Claims:
         connection = self._loaded.connection
         found = [Work(*row) for row in await fetch(connection, "claims_by_key", keys=dumps(list(keyed)))]
         for work, node in zip(found, await self._loaded.plans.nodes_of(connection, found), strict=True):
-            self.granted.append((keyed[work.claim_key], work, node))
+            self._granted.append((keyed[work.claim_key], work, node))
         met = {work.claim_key for work in found}
         self._unmet = [(command, demand) for command, demand in self._unmet if demand.claimant.key not in met]
 
@@ -95,6 +131,7 @@ class Claims:
         jobs = {demand.for_job for _, demand in takers if demand.for_job is not None}
         for _ in range(_ROUNDS):
             wanted = len(takers)
+            await self._unsaved.write()
             rows = await fetch(
                 self._loaded.connection,
                 "lock_ready" if run_id is None else "lock_ready_under_run",
@@ -105,38 +142,37 @@ class Claims:
                 workers=dumps({demand.claimant.worker for _, demand in takers}),
             )
             for key in await self._share_out([Work(*row) for row in rows], takers):
-                await self.throttles.hold_back(key, lanes)
+                await self._unsaved.write()
+                await self._throttles.hold_back(key, lanes)
             if len(rows) < wanted:
                 return
             if not takers:
-                self.undrained |= jobs
+                self._undrained |= jobs
                 return
-        self.undrained.update(jobs, (Work(*row).lane or 0 for row in rows))
+        self._undrained.update(jobs, (Work(*row).lane or 0 for row in rows))
 
     async def _share_out(self, found: list[Work], takers: list[_Taker]) -> set[str]:
         """Those who get work leave `takers`. Gives the throttle keys that turned out to be full."""
-        loaded, throttles = self._loaded, self.throttles
+        loaded, throttles = self._loaded, self._throttles
         nodes = await loaded.plans.nodes_of(loaded.connection, found)
         await throttles.lock(work.throttle for work in found if work.throttle is not None)
-        changed, full = [], set()
+        changed, full = self._unsaved.work, set()
         for work, node in zip(found, nodes, strict=True):
             key = work.throttle
             overdue = work.deadline is not None and work.deadline <= loaded.facts.now  # The sweeper is late.
             if overdue or (key is not None and not throttles.holds(key)):
                 offers.put_off(loaded.facts, work)
                 changed.append(work)
-                self.put_off = True
+                self._put_off = True
             elif key is not None and not throttles.has_room(key, offers.policy_of(node)):
                 full.add(key)
             elif (index := 0 if work.panel is None else await self._seat(work, takers)) is None:
-                self.undrained.add(work.lane or 0)
+                self._undrained.add(work.lane or 0)
             else:
                 self._grant(*takers.pop(index), work, node)
                 changed.append(work)
                 if key is not None:
                     throttles.take(key)
-        if changed:
-            await fetch(loaded.connection, "save_work", work=dumps(changed))
         return full
 
     async def _seat(self, work: Work, takers: list[_Taker]) -> int | None:
@@ -152,7 +188,7 @@ class Claims:
 
     def _grant(self, command: Command[Any], demand: Demand, work: Work, node: PlannedNode) -> None:
         offers.claim(self._loaded.facts, work, node, demand.claimant)
-        self.granted.append((command, work, node))
+        self._granted.append((command, work, node))
 
 
 def _may_repeat(command: Command[Any], demand: Demand) -> bool:

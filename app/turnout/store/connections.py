@@ -59,10 +59,10 @@ def conninfo(url: str, planning: Mapping[str, str] = AD_HOC) -> str:
     return make_conninfo("", **{**_CLIENT, **given, "options": options, "client_encoding": "UTF8"})
 
 
-def make_pool(url: str, planning: Mapping[str, str], size: int, *, autocommit: bool = True) -> Pool:
+def make_pool(url: str, planning: Mapping[str, str], size: int) -> Pool:
     return AsyncConnectionPool(
         conninfo(url, planning),
-        kwargs={"autocommit": True, "prepare_threshold": 0} if autocommit else {},
+        kwargs={"autocommit": True, "prepare_threshold": 0},
         min_size=1,
         max_size=size,
         open=False,
@@ -73,7 +73,7 @@ def make_pool(url: str, planning: Mapping[str, str], size: int, *, autocommit: b
 
 
 async def fetch(connection: Connection, query: str, /, **arguments: Any) -> list[TupleRow]:
-    cursor = await connection.execute(SQL[query], arguments)
+    cursor = await connection.execute(SQL[query], arguments, binary=True)
     return await cursor.fetchall() if cursor.rownumber is not None else []
 
 

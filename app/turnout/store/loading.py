@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from psycopg.rows import TupleRow
+
 from turnout import values
 from turnout.engine import facts as needs
 from turnout.engine.facts import Facts, Need
-from turnout.engine.state import Run
+from turnout.engine.state import Run, Work
 from turnout.engine.tree import Tree
 from turnout.store.connections import Connection, fetch
 from turnout.store.plans import Plans
@@ -25,16 +27,17 @@ class Loader:
         self.facts = facts
         self.trees: dict[str, Tree] = {}
         self.stored: dict[str, Tree] = {}  # by run id
-        self.with_work: set[str] = set()
+        self.stored_work: dict[str, Work] = {}
         self.resumed_lanes: set[int] = set()
         self._throttled_claims: list[tuple[Run, str, str]] = []
 
     async def runs(self, ids: Iterable[str]) -> None:
         """Their roots are locked, and each comes after its root."""
         missing = [id for id in ids if id not in self.stored]
-        if not missing:
-            return
-        rows = await fetch(self.connection, "load_runs", runs=values.dumps(missing))
+        if missing:
+            await self.admit(await fetch(self.connection, "load_runs", runs=values.dumps(missing)))
+
+    async def admit(self, rows: list[TupleRow]) -> None:
         for run in await read_runs(self.connection, self.plans, rows):
             if run.parent_id is None:
                 tree = self.trees[run.id] = Tree(self.facts, run)
@@ -43,7 +46,7 @@ class Loader:
                 tree.runs[run.id] = run
             self.stored[run.id] = tree
             if run.work is not None:
-                self.with_work.add(run.id)
+                self.stored_work[run.id] = run.work
                 if run.work.throttle is not None and run.work.token is not None:
                     self._throttled_claims.append((run, run.work.throttle, run.work.token))
 
@@ -64,8 +67,8 @@ class Loader:
             else:
                 known[need] = await self._answer(need)
         if payloads:
-            rows = await fetch(self.connection, "load_payloads", wanted=values.dumps(payloads))
-            known.update((need, Value(text)) for need, (text,) in zip(payloads, rows, strict=True))
+            [(texts,)] = await fetch(self.connection, "load_payloads", payloads=values.dumps(payloads))
+            known.update(zip(payloads, map(Value, texts), strict=True))
 
     async def _answer(self, need: Need[Any]) -> object:
         connection = self.connection

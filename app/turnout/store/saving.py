@@ -1,12 +1,16 @@
 """Writing what a transaction's transitions changed, in one statement."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct, structs
 
+from turnout.engine.facts import Need
 from turnout.engine.state import Entry, Run, Work
 from turnout.engine.tree import Tree
+from turnout.store.announcing import Announcement
 from turnout.store.connections import fetch
 from turnout.store.loading import Loader
-from turnout.values import dumps
+from turnout.values import Value, dumps
 
 
 class _Moved(Struct, omit_defaults=True, gc=False):
@@ -36,46 +40,64 @@ class _Started(_Moved, omit_defaults=True, gc=False):
     labels: str | None = None
 
 
-async def save(loaded: Loader) -> None:
-    connection, now = loaded.connection, loaded.facts.now
-    started: list[_Started] = []
-    moved: list[_Moved] = []
-    entries: list[Entry] = []
-    work: list[Work] = []
-    finished: list[str] = []
-    for tree in loaded.trees.values():
-        if (
-            tree.items
-            or tree.stopping
-            or tree.pause_changed
-            or tree.signals
-            or tree.signals_used
-            or tree.seats
-        ):
-            await _save_the_rare(loaded, tree)
-        entries += tree.entries
-        for id, run in tree.changed.items():
-            error = dumps(run.error) if run.error else None
-            state = (id, run.status, run.last_seq, dumps(run.cursor), run.output_seq, run.ended_at, error)
-            if id in loaded.stored:
-                moved.append(_Moved(*state))
-            else:
-                started.append(_Started(*state, *_fixed(run)))  # type: ignore[arg-type]
-            if run.work is not None:
-                work.append(run.work)
-            elif id in loaded.with_work:
-                finished.append(id)
-    if started or moved:
-        await fetch(
-            connection,
-            "save_transitions",
-            now=now,
-            started=dumps(started),
-            moved=dumps(moved),
-            entries=dumps(entries),
-            work=dumps(work),
-            finished=dumps(finished),
+class Unsaved:
+    """Changes wait here until a query must see them, or until the transaction ends."""
+
+    def __init__(self, loaded: Loader) -> None:
+        self._loaded = loaded
+        self._started: list[_Started] = []
+        self._moved: list[_Moved] = []
+        self._entries: list[Entry] = []
+        self._finished: list[str] = []
+        self.work: list[Work] = []
+
+    async def add_transitions(self) -> None:
+        loaded = self._loaded
+        for tree in loaded.trees.values():
+            if (
+                tree.items
+                or tree.stopping
+                or tree.pause_changed
+                or tree.signals
+                or tree.signals_used
+                or tree.seats
+            ):
+                await _save_the_rare(loaded, tree)
+            self._entries += tree.entries
+            for id, run in tree.changed.items():
+                error = dumps(run.error) if run.error else None
+                state = (id, run.status, run.last_seq, dumps(run.cursor), run.output_seq, run.ended_at, error)
+                if id in loaded.stored:
+                    self._moved.append(_Moved(*state))
+                else:
+                    self._started.append(_Started(*state, *_fixed(run)))  # type: ignore[arg-type]
+                if run.work is not None:
+                    self.work.append(run.work)
+                elif id in loaded.stored_work:
+                    self._finished.append(id)
+
+    async def write(
+        self, announcement: Announcement | None = None, payloads: Sequence[Need[Value]] = ()
+    ) -> None:
+        """The last write also announces, and loads the payloads that the claims lack."""
+        loaded, announcement = self._loaded, announcement or Announcement()
+        if not (self._started or self._moved or self.work or announcement or payloads):
+            return
+        [(texts, short, _)] = await fetch(
+            loaded.connection,
+            "write",
+            now=loaded.facts.now,
+            started=dumps(self._started),
+            moved=dumps(self._moved),
+            entries=dumps(self._entries),
+            work=dumps(self.work),
+            finished=dumps(self._finished),
+            payloads=dumps(payloads),
+            **announcement.arguments(),
         )
+        self._started, self._moved, self._entries, self._finished, self.work = [], [], [], [], []
+        loaded.facts.known.update(zip(payloads, map(Value, texts), strict=True))
+        await announcement.defer_jobs(loaded.connection, short)
 
 
 async def _save_the_rare(loaded: Loader, tree: Tree) -> None:

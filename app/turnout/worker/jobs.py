@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from collections.abc import Iterable
 
 import procrastinate
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _HOUSEKEEPING = "housekeeping"
 _RESTART_SECONDS = 0.25
+_AFTER_A_JOB_SECONDS = 0.05
 
 
 class _FetchWhenFree(JobManager):
@@ -36,15 +38,19 @@ class _FetchWhenFree(JobManager):
         super().__init__(connector)
         self._slots = slots
         self._watch = watch
+        self._pause = 0.0
 
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
         while True:
+            # A job takes all the work that there is room for, so the next is rarely needed at once.
+            await self._watch.wait(self._pause)
             await self._slots.room()
             if self._slots.draining:
                 return None
-            if job := await super().fetch_job(queues, worker_id):
+            job = await super().fetch_job(queues, worker_id)
+            self._pause = _AFTER_A_JOB_SECONDS if job else math.inf
+            if job:
                 return job
-            await self._watch.wait()
 
 
 class Jobs:
@@ -66,7 +72,7 @@ class Jobs:
 
     async def run(self) -> None:
         """Until it is cancelled, which its slots must first be told of."""
-        pool = connections.make_pool(self._store.url, connections.AD_HOC, 2, autocommit=False)
+        pool = connections.make_pool(self._store.url, connections.BY_KEY, 2)
         with self._store.listener.watch(
             *(topics.lane_ready(lane.identity()) for lane in self._lanes)
         ) as watch:

@@ -1,19 +1,27 @@
 -- What a transition reads. LATERAL with a LIMIT pins each join to one index probe per key.
 
 -- name: lock_trees
--- One row for the transaction, and one for each run that exists, saying whether its root is now ours.
-SELECT NULL, NULL, NULL, NULL, {now}, (SELECT max(number) FROM lanes), ARRAY(
-    SELECT key FROM json_array_elements_text(%(claim_keys)s::json) key
-    WHERE NOT pg_try_advisory_xact_lock(hashtextextended(key, 0))
-)
-UNION ALL
-SELECT r.id::text, r.ancestors::text[], r.root_id::text, root.locked, NULL, NULL, NULL
-FROM json_array_elements_text(%(runs)s::json) wanted
-CROSS JOIN LATERAL (SELECT id, root_id, parent_id, ancestors FROM runs WHERE id = wanted::uuid LIMIT 1) r
+-- At least one row, and one for each run that is asked for. A lock gives a row's newest version, so a root and
+-- its work are read here. Other runs only say whether their root is now ours, and are read under that lock.
+SELECT here.*, other.id::text, other.ancestors::text[], other.locked, {run_columns}, {work_columns}
+FROM (
+    SELECT {now}, (SELECT max(number) FROM lanes), (
+        SELECT array_agg(key) FROM json_array_elements_text(%(claim_keys)s::json) key
+        WHERE NOT pg_try_advisory_xact_lock(hashtextextended(key, 0))
+    )
+    OFFSET 0
+) here
+LEFT JOIN json_array_elements_text(%(runs)s::json) wanted ON true
 LEFT JOIN LATERAL (
-    SELECT true AS locked FROM runs WHERE id = r.root_id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
-) root ON true
-WHERE root.locked OR {in_kept_tree}
+    SELECT * FROM runs WHERE id = wanted::uuid AND root_id = id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED
+) r ON true
+{with_locked_work}
+LEFT JOIN LATERAL (
+    SELECT id, ancestors, locked FROM (
+        SELECT *, (SELECT true FROM runs WHERE id = run.root_id FOR NO KEY UPDATE SKIP LOCKED) AS locked
+        FROM runs run WHERE w.run_id IS NULL AND id = wanted::uuid LIMIT 1
+    ) r WHERE locked OR {in_kept_tree}
+) other ON true
 
 -- name: with_locked_work
 LEFT JOIN LATERAL (SELECT * FROM work WHERE run_id = r.id LIMIT 1 FOR UPDATE) w ON true
@@ -57,12 +65,17 @@ SELECT value FROM items
 WHERE run_id = %(run)s AND step = %(step)s AND position >= %(start)s
 ORDER BY position LIMIT %(count)s
 
--- name: load_payloads
-SELECT (
-    SELECT CASE WHEN wanted.step IS NULL THEN value ELSE brief END FROM history
-    WHERE run_id = wanted.run_id AND seq = coalesce(wanted.step, wanted.seq)
+-- name: payloads
+ARRAY(
+    SELECT (
+        SELECT CASE WHEN wanted.step IS NULL THEN value ELSE brief END FROM history
+        WHERE run_id = wanted.run_id AND seq = coalesce(wanted.step, wanted.seq)
+    )
+    FROM json_to_recordset(%(payloads)s::json) AS wanted (run_id uuid, seq integer, step integer)
 )
-FROM json_to_recordset(%(wanted)s::json) AS wanted (run_id uuid, seq integer, step integer)
+
+-- name: load_payloads
+SELECT {payloads}
 
 -- name: step_details
 SELECT detail FROM history

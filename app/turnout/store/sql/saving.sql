@@ -27,7 +27,8 @@ ON CONFLICT (run_id) DO UPDATE SET (
     excluded.deadline, excluded.throttle, excluded.panel, excluded.seat, excluded.awaits
 )
 
--- name: save_transitions
+-- name: write
+-- All that a transaction has to write and to say, and the payloads of its claims, in one round trip.
 WITH started AS (
     INSERT INTO runs (
         id, root_id, parent_id, parent_step, position, ancestors, workflow_id, version_id, graph, status,
@@ -59,8 +60,10 @@ WITH started AS (
     )
 ), finished AS (
     DELETE FROM work WHERE run_id = ANY (ARRAY(SELECT json_array_elements_text(%(finished)s::json)::uuid))
+), worked AS (
+    {save_work}
 )
-{save_work}
+SELECT {payloads}, {announcement}
 
 -- name: save_items
 INSERT INTO items (run_id, step, position, value)
@@ -72,9 +75,12 @@ UPDATE work SET state = 'stopping', due_at = to_timestamp(%(now)s)
 WHERE run_id = ANY (ARRAY({live_descendants}))
 
 -- name: announce
+SELECT {announcement}
+
+-- name: announcement
 -- Gives the queues that are short of waiting jobs. An application's serializable transaction leaves its job to
 -- the sweeper, since counting or adding jobs would make any two such transactions conflict.
-SELECT ARRAY(
+ARRAY(
     SELECT queue FROM json_array_elements_text(%(queues)s::json) queue
     WHERE current_setting('transaction_isolation') <> 'serializable' AND NOT EXISTS (
         SELECT FROM procrastinate_jobs WHERE queue_name = queue AND status = 'todo' OFFSET %(enough_jobs)s - 1
