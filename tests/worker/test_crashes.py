@@ -180,6 +180,18 @@ def test_leases_are_renewed_while_tasks_block_a_thread_and_the_event_loop(cluste
     assert [site.attempts(run) for run in runs] == [["completed"], ["completed"]]
 
 
+def test_a_live_worker_keeps_a_claim_whose_row_a_stalled_transaction_kept_it_from_renewing(cluster, db):
+    # An async task that blocks the loop stalls its own worker's transactions in this way.
+    site = Site(cluster, "--lease", 2)
+    run = site.start(task("hold"), input="locked")
+    site.await_start("locked")
+    with db.transaction():
+        db.execute("SELECT FROM work FOR UPDATE")
+        wait_until(lambda: count(db, "work WHERE lease_until < clock() - interval '0.5 seconds'"))
+    site.let_go("locked")
+    assert site.result(run) == "locked"
+
+
 def test_kill_9_of_the_server_and_the_worker_loses_nothing_that_was_acknowledged(cluster, db):
     site = Site(cluster, "--lease", 2)
     counting = task("count", retry_safe=True, retry={"delay": 0})
