@@ -18,9 +18,8 @@ from turnout.service.paging import page
 from turnout.service.starting import prepare
 from turnout.service.ticking import LABEL, start_of
 from turnout.service.workflows import Workflows
-from turnout.store import notifications as topics
 from turnout.store import schedules
-from turnout.store.announcing import publish
+from turnout.store.announcing import wake_sweepers
 from turnout.store.catalog import changing
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
@@ -102,7 +101,7 @@ class Schedules:
             elif schedule.progress.next_at is None:
                 schedule.progress.next_at = _cron(schedule).next(await schedules.now(connection))
             await schedules.put(connection, schedule)
-            await publish(connection, [], {topics.DUE}, set())
+            await wake_sweepers(connection)
             return _view((await schedules.read(connection, "get_schedule", name=name))[0], NEXT_TIMES)
 
         return await changing(self._store, change)

@@ -57,6 +57,11 @@ class Announcement:
             "notices": dumps(notices),
         }
 
+    async def send(self, connection: Connection) -> None:
+        """By itself. A transition's goes with its last write."""
+        [(short, _)] = await fetch(connection, "announce", **self.arguments())
+        await self.defer_jobs(connection, short)
+
     async def defer_jobs(self, connection: Connection, short: list[str]) -> None:
         """`short` is the queues that the database found short of waiting jobs."""
         if short:
@@ -68,5 +73,10 @@ async def announce_ready(connection: Connection, lanes: list[Lane]) -> None:
     announcement = Announcement()
     for lane in lanes:
         announcement.ready(lane)
-    [(short, _)] = await fetch(connection, "announce", **announcement.arguments())
-    await announcement.defer_jobs(connection, short)
+    await announcement.send(connection)
+
+
+async def wake_sweepers(connection: Connection) -> None:
+    announcement = Announcement()
+    announcement.due(0, now=0)
+    await announcement.send(connection)
