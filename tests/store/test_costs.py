@@ -1,6 +1,9 @@
 """A transition's statements are planned once, perhaps on empty tables. They must stay cheap on full ones."""
 
+import re
+
 import psycopg
+import pytest
 
 from tests.support.postgres import new_database
 from tests.support.service import ADMIN, claim, fail, publish, renew, start, submit
@@ -23,6 +26,7 @@ GATED = {
 TABLES = ("runs", "history", "items", "work", "throttles", "seats", "signals", "procrastinate_jobs")
 NAMES = {text: name for name, text in SQL.items()}
 MOST_BUFFERS, MOST_ROWS = 400, 200
+NOBODY = "00000000-0000-0000-0000-000000000000"
 READ_SO_FAR = """
     SELECT sum(pg_stat_get_xact_blocks_fetched(oid)), sum(pg_stat_get_xact_tuples_returned(oid))
     FROM pg_class WHERE relnamespace = 'turnout'::regnamespace"""
@@ -145,3 +149,42 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
         *("repark_tree", "read_throttles", "hold_back", "let_through", "take_seat", "next_signal"),
     }
     assert {name: cost for name, cost in costs.items() if cost[0] > MOST_BUFFERS or cost[1] > MOST_ROWS} == {}
+
+
+@pytest.mark.parametrize(
+    "filters",
+    [
+        {},
+        {"status": "failed"},
+        {"key": "none"},
+        {"labels": '{"a": "b"}'},
+        {"ids": [NOBODY]},
+        {"workflow": NOBODY},
+    ],
+    ids=lambda filters: next(iter(filters), "all"),
+)
+def test_a_page_of_runs_does_not_read_the_rest(many_runs, filters):
+    unset = dict.fromkeys(re.findall(r"%\((\w+)\)s", SQL["list_roots"].decode()))
+    arguments = {**unset, "limit": 20, "values": True, **filters}
+    [[[explained]]] = many_runs.execute(
+        b"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) " + SQL["list_roots"], arguments
+    )
+    assert explained["Plan"]["Shared Hit Blocks"] + explained["Plan"]["Shared Read Blocks"] < 200
+
+
+@pytest.fixture(scope="module")
+def many_runs(postgres, migrated_template):
+    with (
+        new_database(postgres, migrated_template) as url,
+        psycopg.connect(connections.conninfo(url), autocommit=True) as db,
+    ):
+        db.execute("""
+            INSERT INTO runs (
+                id, root_id, workflow_id, version_id, graph, status, priority, input_seq, output_seq, last_seq,
+                created_at, ended_at, cursor, key
+            )
+            SELECT md5(n::text)::uuid, md5(n::text)::uuid, md5('')::uuid, 1, '', 'completed', 0, 1, 1, 1,
+                now(), now(), '', n
+            FROM generate_series(1, 20000) n;
+            ANALYZE runs""")
+        yield db

@@ -71,11 +71,12 @@ class Claims:
         for _, work, _ in self._granted:
             claimed.add(work.run_id)
             announcement.claimed(work.root_id)
+        # Also work that was only locked here: a claimant may have skipped it meanwhile.
         offered = {
-            work.run_id: work.lane
+            id: run.work.lane
             for tree in loaded.trees.values()
-            for work in tree.offered
-            if work.state == "ready"
+            for id, run in tree.runs.items()
+            if run.work is not None and run.work.state == "ready"
         }
         ready = {
             lane

@@ -22,7 +22,8 @@ AND (r.workflow_id = %(workflow)s::uuid OR %(workflow)s::uuid IS NULL)
 -- name: list_roots
 {run_view} FROM (
     SELECT * FROM runs r
-    WHERE (r.id = ANY (%(ids)s::uuid[]) OR (%(ids)s::uuid[] IS NULL AND r.parent_id IS NULL)) AND {run_filters}
+    WHERE CASE WHEN %(ids)s::uuid[] IS NULL THEN r.parent_id IS NULL ELSE r.id = ANY (%(ids)s::uuid[]) END
+        AND {run_filters}
         AND (r.number < (SELECT number FROM runs WHERE id = %(after)s::uuid) OR %(after)s::uuid IS NULL)
     ORDER BY r.number DESC LIMIT %(limit)s
 ) r LEFT JOIN work w ON w.run_id = r.id
@@ -86,8 +87,14 @@ SELECT {work_columns},
 -- name: list_ready_work
 {work_view} FROM (
     SELECT w.* FROM unnest(%(lanes)s::bigint[]) AS l (id), LATERAL (
-        SELECT * FROM work w WHERE lane = l.id AND state = 'ready' AND priority <= %(priority)s AND {past_cursor}
-        ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
+        (
+            SELECT * FROM work w WHERE lane = l.id AND state = 'ready'
+                AND priority = %(priority)s AND turn >= %(turn)s AND {past_cursor}
+            ORDER BY turn, run_id LIMIT %(limit)s
+        ) UNION ALL (
+            SELECT * FROM work w WHERE lane = l.id AND state = 'ready' AND priority < %(priority)s
+            ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
+        )
     ) w
     ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
 ) w ORDER BY priority DESC, turn, run_id
