@@ -180,8 +180,8 @@ def many_runs(postgres, migrated_template):
     ):
         db.execute("""
             INSERT INTO runs (
-                id, root_id, workflow_id, version_id, graph, status, priority, input_seq, output_seq, last_seq,
-                created_at, ended_at, cursor, key
+                id, root_id, workflow_id, version_id, graph, status, priority, input_seq, output_seq,
+                last_seq, created_at, ended_at, cursor, key
             )
             SELECT md5(n::text)::uuid, md5(n::text)::uuid, md5('')::uuid, 1, '', 'completed', 0, 1, 1, 1,
                 now(), now(), '', n
