@@ -102,8 +102,7 @@ class Slots:
             while True:
                 if claim.work.root_id != root_id:
                     root_id, slice_ends = claim.work.root_id, time.monotonic() + SLICE_SECONDS
-                # A task of its own, so that no context variable outlives the step that set it.
-                report = await asyncio.create_task(self._runner.attempt(claim, holding))
+                report = await self._runner.attempt(claim, holding)
                 lingering = holding.context and holding.context.lingering
                 demand: Demand | None = following
                 if self.draining or lingering:
