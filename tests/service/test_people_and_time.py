@@ -127,8 +127,8 @@ async def test_each_route_needs_its_role(service, http):
     await publish(service, {"ask": {**HUMAN, "queue": "legal eu"}})
     run = await start(service)
     work = f"/v1/work/{run.waiting_on.work_id}"
-    tokens = {role: await new_token(service, role) for role in ("viewer", "agent", "approver", "app")}
-    tokens["elsewhere"] = await new_token(service, "approver", ["sales"])
+    tokens = {"elsewhere": await new_token(service, "approver", ["sales"])}
+    tokens |= {role: await new_token(service, role) for role in ("viewer", "agent", "app", "approver")}
 
     async def post(role, path, body=None):
         return await http.post(path, json=body, headers={"Authorization": f"Bearer {tokens[role]}"})
