@@ -11,8 +11,8 @@ function colorOf(token: string): string {
 
 function colored(text: string) {
   return text.split(TOKEN).map((part, index) =>
-    // biome-ignore lint/suspicious/noArrayIndexKey: a token has no identity but its place.
     index % 2 ? (
+      // biome-ignore lint/suspicious/noArrayIndexKey: a token has no identity but its place.
       <span key={index} style={{ color: colorOf(part) }}>
         {part}
       </span>
