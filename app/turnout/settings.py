@@ -36,6 +36,12 @@ class Settings:
         return self.data_dir / f"{role}.token"
 
 
+def shipped(folder: str) -> Path:
+    """A folder that comes with Turnout. A wheel carries it inside the package; a checkout, at its top."""
+    package = Path(__file__).parent
+    return (package / "_data" if (package / "_data").is_dir() else package.parents[1]) / folder
+
+
 def _default_data_dir() -> Path:
     # Postgres refuses to run as root, and the account that it drops to cannot reach into /root.
     if os.geteuid() == 0:

@@ -10,6 +10,7 @@ from turnout.client import Client
 from turnout.definition.editing import text_of
 from turnout.definition.loading import Loaded, load, read_data
 from turnout.errors import Invalid, NotFound, Problem, TurnoutError
+from turnout.settings import shipped
 from turnout.wire import Document, Published
 
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -100,10 +101,8 @@ def _data_files(folder: Path) -> list[Path]:
 
 
 def examples() -> dict[str, Path]:
-    """The workflows that ship with Turnout: in the package once installed, or else in the checkout."""
-    package = Path(__file__).parents[1]
-    folder = (package / "_data" if (package / "_data").is_dir() else package.parents[1]) / "workflows"
-    return {path.stem: path for path in _data_files(folder)}
+    """The workflows that ship with Turnout, by name."""
+    return {path.stem: path for path in _data_files(shipped("workflows"))}
 
 
 def _expand(path: Path) -> list[Path]:

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import psycopg
 from psycopg.rows import TupleRow
 
 from turnout.errors import Unavailable
+from turnout.settings import shipped
 from turnout.store.database import connect
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries the migrations inside the package; a checkout has them at its top.
-MIGRATIONS = (_PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parents[1]) / "migrations"
+MIGRATIONS = shipped("migrations")
 _ADVISORY_LOCK = int.from_bytes(b"turnout")
 
 
