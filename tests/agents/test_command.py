@@ -13,6 +13,7 @@ TEXT = {"type": "string"}
         (b"42\n", {}, 42),
         (b"42\n", TEXT, "42"),
         (b"true\n", {"enum": ["true", "false"]}, "true"),
+        (b"42\n", {"const": "42"}, "42"),
         (b'"quoted"\n', TEXT, "quoted"),
         (b"null", {"type": ["string", "null"]}, None),
         (b"  Two\nlines.\r\n", {}, "  Two\nlines."),
@@ -28,6 +29,7 @@ def test_stdout_is_json_or_text_as_the_contract_allows(stdout, contract, output)
     [
         (b"Sure! {}", {"type": "object"}, "line 1, column 1"),
         (b"Sure!", {"required": ["score"]}, "not one JSON value"),
+        (b"Sure!", {"prefixItems": [TEXT]}, "not one JSON value"),
         (b"NaN", {"type": "number"}, "NaN"),
         (b"caf\xe9", TEXT, "not UTF-8"),
     ],

@@ -4,6 +4,7 @@ import msgspec
 
 from turnout import limits, values
 from turnout.agents.handling import Assignment, WorkFailed
+from turnout.definition.expected import wants_no_text, wants_only_text
 from turnout.errors import Invalid, TooLarge
 from turnout.processes import CannotStart, OutputTooLarge, child_environment, run_process
 from turnout.values import Json
@@ -42,27 +43,14 @@ async def run_command(command: str, work: Assignment) -> Json:
 
 def read_output(stdout: bytes, contract: Json) -> Json:
     """JSON, or plain text where the contract allows a string. Where it allows nothing else, 42 is text."""
-    types = _types(contract)
     try:
         output = values.parse(stdout, _STDOUT)
-        if isinstance(output, str) or types != {"string"}:
+        if isinstance(output, str) or not wants_only_text(contract):
             return output
     except (Invalid, TooLarge) as error:
-        if types and "string" not in types:
+        if wants_no_text(contract):
             raise WorkFailed(error.message) from None
     try:
         return stdout.decode("utf-8-sig").rstrip("\r\n")
     except UnicodeDecodeError as error:
         raise WorkFailed(f"{_STDOUT} is not UTF-8 text: {error}.") from None
-
-
-def _types(contract: Json) -> set[str]:
-    """The JSON types that a contract is written for, or none if it does not say."""
-    if not isinstance(contract, dict):
-        return set()
-    if named := contract.get("type"):
-        return {named} if isinstance(named, str) else set(named)
-    if choices := contract.get("enum"):
-        return {"string" if isinstance(choice, str) else "other" for choice in choices}
-    # JSON Schema lets any string pass these keywords, but whoever wrote them expects an object or a list.
-    return {"other"} if contract.keys() & {"properties", "required", "items"} else set()
