@@ -64,8 +64,6 @@ class Contract:
             ]
         except RecursionError:
             return found or [Problem("The value is nested too deeply to check against this schema.")]
-        except OverflowError:
-            return found or [Problem("The value holds a number too large to check against this schema.")]
         return found
 
     @cached_property

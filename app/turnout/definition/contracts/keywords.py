@@ -1,9 +1,10 @@
-"""jsonschema's validators, with a budget, and with linear-time keywords in place of its slow ones."""
+"""jsonschema's validators, with a budget, and with our own keywords where its own are slow or inexact."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
@@ -91,11 +92,22 @@ def _unique_items(validator: Any, unique: bool, instance: Json, schema: Json) ->
         yield ValidationError(f"{instance!r} has non-unique elements")
 
 
-_LINEAR: dict[str, _Keyword] = {
+def _multiple_of(validator: Any, unit: float, instance: Json, schema: Json) -> Iterator[ValidationError]:
+    if validator.is_type(instance, "number") and _as_written(instance) % _as_written(unit):
+        yield ValidationError(f"{instance!r} is not a multiple of {unit}")
+
+
+def _as_written(number: float) -> Fraction:
+    """By its decimal digits: in binary, 19.99 is no multiple of 0.01."""
+    return Fraction(repr(number) if isinstance(number, float) else number)
+
+
+_OWN: dict[str, _Keyword] = {
     "pattern": _pattern,
     "patternProperties": _pattern_properties,
     "additionalProperties": _additional_properties,
     "uniqueItems": _unique_items,
+    "multipleOf": _multiple_of,
 }
 
 
@@ -115,6 +127,6 @@ def _counted(keyword: _Keyword) -> _Keyword:
 @cache
 def bounded(draft: type[Validator]) -> type[Validator]:
     """The draft's validator, for schemas without `$schema`: at one, jsonschema goes back to its own."""
-    keywords = {name: _counted(keyword) for name, keyword in {**draft.VALIDATORS, **_LINEAR}.items()}
+    keywords = {name: _counted(keyword) for name, keyword in {**draft.VALIDATORS, **_OWN}.items()}
     extended: type[Validator] = jsonschema.validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
     return extended
