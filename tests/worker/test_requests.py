@@ -295,3 +295,9 @@ def test_a_bad_request_is_refused_at_publish_with_its_line(fields, cause):
         load(f"name: a\nnodes:\n  a: {{kind: http, {fields}}}")
     [problem] = refused.value.problems
     assert cause in problem.message and problem.line == 3
+
+
+async def test_accept_takes_a_whole_class_of_statuses(call, mock):
+    mock.replies = [web.Response(status=status) for status in (599, 404)]
+    assert (await call(url=mock.url + "/reply", accept=["5xx"]))["output"]["status"] == 599
+    assert (await call(url=mock.url + "/reply", accept=["5xx"]))["error"]["code"] == "http_status"

@@ -70,7 +70,7 @@ DESCRIPTIONS: dict[type[models.Model], dict[str, str]] = {
         "retry_safe": "It may run again if its worker vanishes.",
     },
     models.HttpNode: {
-        "accept": "Statuses of 400 and above that are results, not failures.",
+        "accept": "Statuses of 400 and above that are results, not failures: 404, or a class such as 4xx.",
         "retry_safe": "It may be sent again if its worker vanishes. By default only GET and HEAD are.",
     },
     models.WaitNode: {

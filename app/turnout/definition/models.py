@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Fiel
 from turnout import limits
 from turnout.definition.durations import Duration
 from turnout.definition.rates import WrittenRate
+from turnout.definition.statuses import Status
 
 
 def _as_text(value: object) -> object:
@@ -176,7 +177,7 @@ class HttpNode(WorkNode):
     query: dict[str, Any] | str | None = None
     headers: dict[str, Text] = {}
     body: Any = None
-    accept: list[Annotated[int, Field(ge=100, le=599), _WHOLE]] = []
+    accept: list[Status] = []
     retry_safe: bool | None = None
 
 

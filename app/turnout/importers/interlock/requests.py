@@ -34,7 +34,7 @@ def request(fetch: il.Request) -> dict[str, Json]:
         {name: given for name, given in (("query", query), ("headers", headers)) if given} | body
     )
     if not fetch.fail_on_http_error:
-        fields["accept"] = list(range(400, 600))
+        fields["accept"] = ["4xx", "5xx"]
     if fetch.method in ("GET", "HEAD"):
         fields["retry"] = {"attempts": 1}
     return fields | {"timeout": duration(fetch.timeout_ms)}

@@ -7,6 +7,7 @@ from email.utils import mktime_tz, parsedate_tz
 from aiohttp import ClientResponse
 
 from turnout import limits, values
+from turnout.definition.statuses import is_among
 from turnout.errors import Invalid, TooLarge
 from turnout.values import Json, Value
 from turnout.worker.attempts import StepFailed, refused_result
@@ -18,7 +19,7 @@ _DETAIL_CHARS = 16_384
 _LONGEST_RETRY_AFTER = 86_400
 
 
-async def result_of(response: ClientResponse, shown: str, accept: list[int], secrets: Secrets) -> Value:
+async def result_of(response: ClientResponse, shown: str, accept: list[int | str], secrets: Secrets) -> Value:
     status, content = response.status, await _read(response)
     headers = secrets.mask_value(
         {
@@ -26,7 +27,7 @@ async def result_of(response: ClientResponse, shown: str, accept: list[int], sec
             for name in response.headers
         }
     )
-    if status < 400 or status in accept:
+    if status < 400 or is_among(status, accept):
         try:
             if content is None:
                 raise values.refuse_size(_RESPONSE, limits.SUBMITTED_VALUE_BYTES)

@@ -3,6 +3,7 @@
 import aiohttp
 
 from turnout.definition.models import HttpNode
+from turnout.definition.statuses import is_among
 from turnout.values import Value
 from turnout.worker.attempts import StepFailed
 from turnout.worker.fields import Fields
@@ -37,7 +38,7 @@ class Sender:
                     allow_redirects=False,
                 ) as response:
                     status, location = response.status, response.headers.get("Location")
-                    if status not in _REDIRECTS or status in node.accept or location is None:
+                    if status not in _REDIRECTS or is_among(status, node.accept) or location is None:
                         return await result_of(response, request.shown, node.accept, fields.secrets)
                 request = follow(request, status, location, fields)
             except CannotFollow as reason:
