@@ -176,7 +176,7 @@ async def test_a_renamed_workflow_keeps_its_id_pins_and_runs(api, database, monk
     assert [each.id async for each in api.runs(workflow="validate")] == [run.id]
     assert (await api.get_draft("validate")).text == child(name="validate")
     assert (await api.get_workflow("validate")).definition["name"] == "child"
-    with refused("workflow_not_found", 'renamed to "validate"'):
+    with refused("workflow_renamed", 'renamed to "validate"'):
         await api.start("child")
     with refused("name_taken"):
         await api.update_workflow("validate", name="parent")
@@ -278,3 +278,22 @@ async def test_an_export_arrives_whole_with_its_ids_and_numbers_or_not_at_all(
 async def test_an_editor_reads_the_schema_without_a_token(http):
     del http.headers["Authorization"]
     assert "nodes" in (await http.get("/v1/workflow.schema.json")).json()["required"]
+
+
+async def test_a_keyed_start_or_fork_may_be_repeated_after_the_workflow_is_archived(api):
+    await api.publish(child())
+    first = await api.start("child", key="once", wait=30)
+    fork = await api.fork(first.id, key="fork")
+    await api.update_workflow("child", archived=True)
+    assert (await api.start("child", key="once")).id == first.id
+    assert (await api.fork(first.id, key="fork")).id == fork.id
+    batch = [wire.StartRun("child", key="once"), wire.StartRun("child", key="new")]
+    for call in (api.start_many(batch), api.fork(first.id)):
+        with refused("workflow_archived"):
+            await call
+    assert [run.id async for run in api.runs()] == [fork.id, first.id]
+
+
+async def test_a_version_written_into_a_name_is_explained(api):
+    with refused("workflow_not_found", '"child" and the version 1'):
+        await api.start("child@1")

@@ -145,6 +145,7 @@ class Plan:
         self.version_id = version_id
         self.version = version
         self.name = definition.name
+        self.archived = False
         self.step_limit = definition.limits.steps
         self.graphs: dict[str, PlannedGraph] = {}
         self.top = PlannedGraph(self, "", definition)

@@ -76,7 +76,7 @@ class Forks:
         request_hash = request.key and values.fingerprint(canonical([id, request]).decode())
         origin = Origin(request.key, request_hash, caller.id, old.origin.labels)
         [new] = await self._store.commit(
-            _StartFork(NewRun(new_id(), plan, run_input, old.priority, origin), fork)
+            _StartFork(NewRun(new_id(), plan, run_input, old.priority, origin, archived=plan.archived), fork)
         )
         return new if isinstance(new, str) else new.id
 

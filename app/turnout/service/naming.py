@@ -55,18 +55,20 @@ async def find_version(connection: Connection, workflow: str, version: int | Non
 
 
 async def plan_to_start(connection: Connection, plans: Plans, workflow: str, version: int | None) -> Plan:
+    """Also that of an archived workflow, as a start may turn out to repeat an earlier one."""
     found = await find_version(connection, workflow, version)
-    if found.archived:
-        raise archived(found.name, "starts no new runs")
     plan = await plans.get(connection, found.id)
-    plan.name = found.name
+    plan.name, plan.archived = found.name, found.archived
     return plan
 
 
 async def unknown(connection: Connection, workflow: str) -> NotFound:
     shown = re.sub(r"\s+", " ", values.clean(workflow, 100))
     for (current,) in await fetch(connection, "renamed_from", name=shown):
-        return NotFound("workflow_not_found", f'Workflow "{shown}" has been renamed to "{current}".')
+        return NotFound("workflow_renamed", f'Workflow "{shown}" has been renamed to "{current}".')
+    if pinned := re.fullmatch(r"(.+)@([0-9]+)", shown):
+        advice = f'Give the name "{pinned[1]}" and the version {pinned[2]} separately.'
+        return NotFound("workflow_not_found", f'No workflow is named "{shown}". {advice}')
     is_task = shown.startswith(PREFIX)
     names = [
         name.removeprefix(PREFIX) for (name,) in await fetch(connection, "workflow_names", tasks=is_task)

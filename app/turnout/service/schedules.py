@@ -40,7 +40,9 @@ class Schedules:
         _check(name, request)
         start = start_of(name, request)
         plan = await self._workflows.plan(named_by(start), start.version)
-        if len(prepare(start, plan, None).input.text.encode()) > limits.SCHEDULE_INPUT_BYTES:
+        run = prepare(start, plan, None)
+        run.refuse_if_archived()
+        if len(run.input.text.encode()) > limits.SCHEDULE_INPUT_BYTES:
             raise values.refuse_size("A schedule's input", limits.SCHEDULE_INPUT_BYTES)
         new = Stored(name, plan.workflow_id, request, Progress(), bool(request.paused), caller.owner)
 

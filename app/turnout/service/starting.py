@@ -12,6 +12,7 @@ from turnout.definition.times import LATEST
 from turnout.engine.state import Origin, Run
 from turnout.engine.steps import start_root
 from turnout.errors import Conflict, Invalid, Problem
+from turnout.service import naming
 from turnout.store.batch import Batch, new_id
 from turnout.store.commands import Command, StartKey
 from turnout.values import Value, fingerprint
@@ -26,6 +27,11 @@ class NewRun(Struct, gc=False):
     priority: int
     origin: Origin
     start_at: float | None = None
+    archived: bool = False
+
+    def refuse_if_archived(self) -> None:
+        if self.archived:
+            raise naming.archived(self.plan.name, "starts no new runs")
 
 
 def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: str = "$") -> NewRun:
@@ -55,6 +61,7 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         request.priority,
         Origin(request.key, request_hash, started_by, labels),
         start_at,
+        plan.archived,
     )
 
 
@@ -75,7 +82,9 @@ class Start(Command[list[Run | str]]):
                 key = (run.plan.workflow_id, run.origin.key)
                 met = batch.started_keys.get(key) or keys.get(key)
                 keys.setdefault(key, met or (run.id, run.origin.request_hash))
-            if met is not None:
+            if met is None:
+                run.refuse_if_archived()
+            else:
                 earlier[run.id], request_hash = met
                 if request_hash != run.origin.request_hash:
                     message = f'The key "{run.origin.key}" started run {met[0]} with another request.'

@@ -79,6 +79,7 @@ class Ticker:
             if (named := (schedule.workflow_id, request.version)) not in plans:
                 plans[named] = await self._workflows.plan(*named)
             run = prepare(request, plans[named], None)
+            run.refuse_if_archived()
         except Unavailable:
             raise
         except TurnoutError as error:
