@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 
 class Problem(Struct, frozen=True, omit_defaults=True):
     """One thing that is wrong, and where: a JSON path, and a file and line when there is a file."""
 
     message: str
-    path: str = "$"
+    path: str = field(default_factory=lambda: "$")  # A plain default would be left out of the JSON.
     file: str | None = None
     line: int | None = None
 

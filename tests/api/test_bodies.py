@@ -130,3 +130,9 @@ async def test_a_refusal_is_a_problem_document_that_names_the_place(service, htt
         assert (answer.status_code, problem["status"], problem["code"]) == (status, status, code), problem
         assert answer.headers["content-type"] == "application/problem+json"
         assert cause in problem["detail"] + str(problem["errors"]), problem
+
+
+async def test_a_refusal_has_a_path_even_at_the_top_and_says_what_to_write(send):
+    [problem] = (await send("POST", "/v1/runs", {"workflow": "flow", "inptu": 1})).json()["errors"]
+    assert problem["path"] == "$" and problem["message"].endswith('Did you mean "input"?')
+    assert "nothing at /v1/v1/runs" in (await send("GET", "/v1/v1/runs")).json()["detail"]

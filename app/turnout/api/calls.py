@@ -1,5 +1,6 @@
 """What every route is handed: the request, with its caller, the service, and a strictly read body."""
 
+import re
 from functools import cache
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from litestar.datastructures import State
 from litestar.params import QueryParameter
 
 from turnout import limits, values
+from turnout.definition.wording import suggest
 from turnout.errors import Invalid, Problem
 from turnout.service.access import Caller
 from turnout.service.core import Service
@@ -41,6 +43,9 @@ class Call(Request[Caller, None, State]):
             return msgspec.convert(data, field.annotation)
         except (msgspec.ValidationError, UnicodeError) as error:
             message, _, path = values.clean(str(error), 500).partition(" - at ")
+            if not path and (unknown := re.search(r"unknown field `(.*)`", message)):
+                keys = [each.encode_name for each in msgspec.structs.fields(field.annotation)]
+                message += f".{suggest(unknown[1], keys, 'The keys are')}"
             problem = Problem(message, path.rpartition(" in ")[2].strip("`") or "$")
             raise Invalid("invalid_request", f"The body is not valid. {problem}", [problem]) from None
 

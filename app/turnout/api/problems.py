@@ -34,6 +34,10 @@ def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Probl
             "limit_exceeded",
             values.refuse_size("The body", limits.REQUEST_BYTES).message,
         )
+    elif isinstance(error, HTTPException) and error.status_code == HTTPStatus.NOT_FOUND:
+        status, code = 404, "not_found"
+        path = values.clean(request.scope["path"], 200)
+        detail = f"This server has nothing at {path}. /openapi.json lists its calls."
     elif isinstance(error, HTTPException) and error.status_code < 500:
         status, code, detail = error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail
     else:
