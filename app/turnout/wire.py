@@ -238,6 +238,7 @@ class Progress(Struct):
     running: int
     completed: int
     failed: int
+    cancelled: int = 0
 
 
 class Waiting(Struct):

@@ -190,3 +190,28 @@ def test_tokens_show_reads_the_data_folder(tmp_path):
     (tmp_path / "agent.token").write_text("secret\n")
     assert invoke("tokens show --agent", env=env).stdout == "secret\n"
     assert "turnout serve" in invoke("tokens show", 1, env=env).stderr
+
+
+async def test_run_mentions_a_kept_draft_and_the_new_name_of_a_renamed_workflow(cli, api):
+    await api.publish(ECHO)
+    await api.save_draft("echo", ECHO + "title: Mine\n", 1)
+    assert "unpublished draft" in (await cli("run echo.yaml")).stderr
+    await api.update_workflow("echo", name="audit")
+    await api.update_workflow("audit", name="mirror")
+    assert 'renamed to "mirror"' in (await cli("run audit", 2)).stderr
+
+
+async def test_a_value_is_read_as_utf_8_where_the_locale_could_not_decode_it(cli):
+    as_python_reads_it = '"é"'.encode().decode("ascii", "surrogateescape")
+    assert (await cli(f"run echo.yaml --input '{as_python_reads_it}'")).stdout == '"é"\n'
+
+
+async def test_a_map_counts_its_cancelled_children_apart_from_its_failed_ones(cli, api):
+    each = {"kind": "agent", "prompt": "Go."}
+    await api.publish({"name": "fan", "nodes": {"all": {"kind": "map", "each": each}}})
+    run = await api.start("fan", [1, 2, 3])
+    for _ in range(2):
+        [claim] = await api.claim()
+        await api.fail(claim.id, claim.token, "Bad row.", retryable=False)
+        assert "0 of 3 done, 1 failed, 2 cancelled" in (await cli(f"runs show {run.id}")).stdout
+        await api.retry(run.id)

@@ -88,7 +88,7 @@ def read_value(given: str, option: str) -> Json:
 
         return read_data(content, str(path))
     try:
-        return values.parse(given, option)
+        return values.parse(given.encode(errors="surrogateescape"), option)
     except Invalid as error:
         advice = """Quote it for the shell, as in '{"name": "text"}' or '"text"', or give a file as @FILE."""
         raise Invalid(error.code, f"{error.message}\n{advice}") from None

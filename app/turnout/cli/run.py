@@ -12,6 +12,7 @@ from turnout import limits
 from turnout.cli import options
 from turnout.cli.connection import connect
 from turnout.cli.files import SUFFIXES, Bundle, examples
+from turnout.cli.reports import mention_kept_draft
 from turnout.cli.terminal import note, print_json
 from turnout.cli.watching import watch_to_the_end
 from turnout.client import Client
@@ -118,6 +119,7 @@ def _publish(bundle: Bundle, client: Client) -> tuple[str, int]:
     for each in published:
         if each.created:
             note(f"Published {each.name}@{each.version}")
+        mention_kept_draft(each)
     return published[-1].name, published[-1].version
 
 
@@ -128,7 +130,10 @@ def _find(workflow: str, client: Client) -> tuple[str, int | None]:
     name, version = options.split_version(workflow)
     try:
         return client.get_workflow(name).name, version
-    except NotFound:
+    except NotFound as missing:
+        # A renamed workflow is the user's own, so an example must not run in its place.
+        if missing.code == "workflow_renamed":
+            raise
         if workflow in shipped:
             return _publish(Bundle([shipped[workflow]]), client)
     close = get_close_matches(name, [*shipped, *(each.name for each in client.workflows(limit=1000))], 1)

@@ -105,6 +105,6 @@ def elapsed(start: datetime, end: datetime | None = None) -> str:
 
 
 def counts(children: Progress) -> str:
-    others = {"failed": children.failed, "running": children.running}
+    others = {"failed": children.failed, "cancelled": children.cancelled, "running": children.running}
     rest = "".join(f", {count:,} {name}" for name, count in others.items() if count)
     return f"{children.completed:,} of {children.total:,} done{rest}"

@@ -88,6 +88,7 @@ def _judge(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fa
         old = fan.branches[other]
         fan.completed -= old.status in ("completed", "skipped")
         fan.failed -= old.status == "failed"
+        fan.cancelled -= old.cancelled
         fan.running -= old.status == "running"
         fan.branches[other] = Branch(sent_back=old.sent_back + (other == name), feedback=old.feedback)
     fan.branches[back.to].feedback = (verdict.run_id, verdict.seq)

@@ -91,4 +91,5 @@ def _interrupted(tree: Tree, run: Run) -> Detail:
 def _write_off_children(run: Run) -> None:
     if fan := run.cursor.fan:
         fan.failed += fan.running
+        fan.cancelled += fan.running
         fan.running = 0

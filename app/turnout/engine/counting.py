@@ -42,6 +42,7 @@ def count_in(tree: Tree, parent: Run, child: Run) -> None:
         _weigh(fan, len(tree.value(child, child.output_seq).text))
     if child.output_seq is None:
         fan.failed += 1
+        fan.cancelled += child.status == "cancelled"
         if fan.failure is None and not tolerated:
             fan.failure = _child_failure(parent, child)
     tree.schedule(parent)

@@ -45,7 +45,7 @@ def reopen(tree: Tree, run: Run, by: str | None = None) -> None:
         timers.start_run_clock(run, now)
     tree.record(run, "run.retried", Detail(by=by))
     if fan := cursor.fan:
-        fan.running = fan.failed = 0
+        fan.running = fan.failed = fan.cancelled = 0
         fan.failure = None
         if isinstance(node.model, ParallelNode):
             _reopen_branches(node.model, fan)
@@ -61,7 +61,9 @@ def _reopen_branches(model: ParallelNode, fan: Fan) -> None:
     for name, branch in fan.branches.items():
         if branch.status == "failed" and name in relied_on:
             fan.failed += 1
+            fan.cancelled += branch.cancelled
         elif branch.status in ("failed", "running"):
             branch.status, branch.error = "resuming" if branch.run_id else "pending", None
+            branch.cancelled = False
         elif branch.status == "judging":
             branch.sent_back = 0

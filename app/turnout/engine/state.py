@@ -46,6 +46,7 @@ class Fan(Struct, omit_defaults=True):
     running: int = 0
     completed: int = 0
     failed: int = 0
+    cancelled: int = 0  # of those that count as failed
     output_size: int = 0
     failure: Failure | None = None
     resume_from: int | None = None  # after a retry: the position from which ended children may need reopening
@@ -53,7 +54,9 @@ class Fan(Struct, omit_defaults=True):
     branches: dict[str, Branch] = {}
 
     def progress(self) -> Progress:
-        return Progress(self.total, self.running, self.completed, self.failed)
+        return Progress(
+            self.total, self.running, self.completed, self.failed - self.cancelled, self.cancelled
+        )
 
 
 class Cursor(Struct, omit_defaults=True):
