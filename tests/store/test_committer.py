@@ -75,6 +75,15 @@ async def test_a_cancel_in_doubt_that_a_result_overtakes_is_told(service, cut, m
         await cancelling
 
 
+@pytest.mark.parametrize("committed", [True, False], ids=["after the commit", "before the commit"])
+async def test_a_retry_in_doubt_counts_once_though_the_run_fails_again_at_once(service, db, cut, committed):
+    await publish(service, {"a": {"kind": "exit", "fail": "No."}})
+    run = await start(service)
+    cut.append(committed)
+    assert (await service.runs.retry(ADMIN, run.id, wire.RetryRun())).status == "failed"
+    assert db.execute("SELECT count(*) FROM history WHERE type = 'run.retried'").fetchone() == (1,)
+
+
 async def test_recovery_goes_on_when_its_connection_dies_halfway(service, db, clock, cut):
     await publish(service, {"a": {**AGENT, "retry": {"delay": 0}}})
     await service.runs.start(ADMIN, [wire.StartRun("flow")] * 250)

@@ -26,6 +26,7 @@ class Control(Command[None]):
         self.run_id = self._id = ids.run_id(run_id)
         self._caller, self._act = caller, act
         self._left_as: wire.RunStatus | None = None
+        self._found_ended_at: float | None = None
 
     def apply(self, batch: Batch) -> None:
         tree, run = batch.find(self._id)
@@ -33,6 +34,9 @@ class Control(Command[None]):
             raise Forbidden(
                 "forbidden", "An agent's token may cancel and retry only the runs that it started."
             )
+        if self.in_doubt and self._found_ended_at not in (None, run.ended_at):
+            return  # The failure that this was to retry has been retried, even if the run has failed anew.
+        ended_at = run.ended_at
         try:
             self._act(tree, run)
         except Conflict as conflict:
@@ -40,7 +44,7 @@ class Control(Command[None]):
             overtaken = conflict.code == "run_ended" and run.status != self._left_as
             if overtaken or not (self._left_as and self.in_doubt):
                 raise
-        self._left_as = run.status
+        self._left_as, self._found_ended_at = run.status, ended_at
 
 
 class Controls:
