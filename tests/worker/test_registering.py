@@ -9,7 +9,7 @@ import pytest
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, OnErrorOmit, RootModel, model_validator
 
 from tests.support.processes import ADMIN_TOKEN
-from tests.support.service import new_token
+from tests.support.service import ended, new_token, publish, start
 from tests.support.worker import working
 from turnout import Invalid, StartRun, task, tasks, values
 from turnout.definition.contracts import Contract, check_schema
@@ -54,6 +54,17 @@ def test_a_bad_option_is_refused_at_import_with_its_place(options, cause):
     with pytest.raises(Invalid, match=cause) as refused:
         task(**options)(lambda: None)
     assert "test_registering.py:" in refused.value.message and not tasks.registered()
+
+
+async def test_a_worker_warns_once_of_the_options_that_a_node_leaves_out(service, tmp_path, caplog):
+    task(name="job", retry=5, retry_safe=True, timeout="1m")(lambda: None)
+    node = {"kind": "task", "name": "job", "timeout": "2m"}
+    await publish(service, {"a": {**node, "next": "b"}, "b": {**node, "retry": {}, "retry_safe": False}})
+    async with working(service, tmp_path):
+        for _ in range(2):
+            assert (await ended(service, await start(service))).status == "completed"
+    [warning] = [message for message in caplog.messages if "@task" in message]
+    assert 'Node "a" of flow@1 runs the task "job" without its @task options: retry, retry_safe.' in warning
 
 
 async def test_a_task_starts_with_no_workflow_under_its_options(database, service, api, http, tmp_path):

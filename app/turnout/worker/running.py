@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING
 from turnout import tasks
 from turnout.definition.expressions import Template
 from turnout.definition.models import HttpNode, ScriptNode, TaskNode
+from turnout.definition.plan import PlannedNode
+from turnout.definition.tasks import PREFIX
 from turnout.engine.attempts import Report, timed_out
 from turnout.engine.offers import Assignment, policy_of
-from turnout.tasks import TaskContext
+from turnout.tasks import Task, TaskContext
 from turnout.values import Value, fingerprint
 from turnout.wire import Failure
 from turnout.worker.attempts import StepFailed
@@ -32,6 +34,7 @@ class Runner:
         self._workdir = workdir
         self._tasks = tasks.registered()
         self._sender: Sender | None = None
+        self._compared: set[tuple[int, str, str]] = set()
         self.functions = Functions(concurrency)
         for task in self._tasks.values():
             self.functions.prepare(task)
@@ -79,7 +82,10 @@ class Runner:
     async def _run(self, assignment: Assignment, context: TaskContext, secrets: Secrets) -> Value:
         node, model = assignment.node, assignment.node.model
         if isinstance(model, TaskNode):
-            return await self.functions.run(self._tasks[model.name], assignment.input, context)
+            task = self._tasks[model.name]
+            if task.options:
+                self._warn_of_unused_options(task, node)
+            return await self.functions.run(task, assignment.input, context)
         if isinstance(model, HttpNode):
             if self._sender is None:
                 from turnout.worker.requests import Sender
@@ -94,6 +100,24 @@ class Runner:
         else:
             env = assignment.brief.data["env"] if assignment.brief else {}
         return await run_script(model, assignment.input, env, self._workdir, context, secrets)
+
+    def _warn_of_unused_options(self, task: Task, node: PlannedNode) -> None:
+        """Once for each node of a version. A node that sets a field, to any value, has made its choice."""
+        plan = node.graph.plan
+        place = (plan.version_id, node.graph.path, node.id)
+        if plan.name.startswith(PREFIX) or place in self._compared:
+            return
+        self._compared.add(place)
+        if unused := [option for option in task.options if not node.model.gives(option)]:
+            log.warning(
+                'Node "%s" of %s@%d runs the task "%s" without its @task options: %s. '
+                "They apply only when the task is started by itself, so set them on the node.",
+                node.id,
+                plan.name,
+                plan.version,
+                task.name,
+                ", ".join(unused),
+            )
 
 
 def _cut_short(retry_safe: bool) -> Failure:
