@@ -24,7 +24,7 @@ NODES = {
     branches:
       a: {kind: transform}
       b: {kind: transform, sends_back: {to: a, when: true}}  #""",
-    "quorum of 2, but has only 1 branches": """
+    "quorum of 2, more than its number of branches, 1": """
     kind: parallel
     join: {quorum: 2}  #
     branches: {a: {kind: transform}}""",
@@ -51,6 +51,25 @@ NODES = {
     kind: task
     name: job
     throttle: {key: k, rate: 0.5/s}  #""",
+    "'5' is not a rate": """
+    kind: task
+    name: job
+    throttle: {key: k, rate: 5}  #""",
+    'To limit the wait, use "deadline"': """
+    kind: wait
+    signal: go
+    timeout: 5m  #""",
+    'Put it in "each"': """
+    kind: map
+    throttle: {key: k, rate: 5/s}  #
+    each: {kind: transform}""",
+    'unknown key "json".*"body"': """
+    kind: http
+    url: https://example.com
+    json: {a: 1}  #""",
+    'secret in its command.*env: {KEY: "{{ secrets.KEY }}"}': """
+    kind: script
+    command: ./deploy.sh --key {{ secrets.KEY }}  #""",
     "cannot be part of an address": """
     kind: task
     name: job

@@ -1,5 +1,6 @@
 """What is particular to each kind of node, as far as reading and checking a workflow goes."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
@@ -11,12 +12,14 @@ from turnout.definition.durations import seconds
 from turnout.definition.models import BaseNode, Graph
 from turnout.definition.requests import request_faults
 from turnout.definition.times import instant
-from turnout.definition.wording import Path, show
+from turnout.definition.wording import Path, shorten, show
 from turnout.values import Json
 
 MODELS: dict[str, type[BaseNode]] = {
     get_args(model.model_fields["kind"].annotation)[0]: model for model in get_args(get_args(models.Node)[0])
 }
+# With a $ before it, it is another system's syntax, in a file that the script writes.
+_SECRET = re.compile(r"(?<!\$)\{\{\s*secrets\.(\w+)")
 
 
 class TemplateField(NamedTuple):
@@ -93,6 +96,13 @@ def _script_faults(node: models.ScriptNode) -> Iterator[Fault]:
         yield Fault(("command",), "has an empty command.")
     if any("\0" in word for word in words):
         yield Fault(("command",), "has a NUL character in its command, which no program can be given.")
+    if secret := _SECRET.search(" ".join(words)):
+        name = shorten(secret[1])
+        yield Fault(
+            ("command",),
+            "has a secret in its command, which is never templated. "
+            f'Write env: {{{name}: "{{{{ secrets.{name} }}}}"}}, and read ${name}.',
+        )
     if "\0" in (node.cwd or ""):
         yield Fault(("cwd",), 'has a NUL character in "cwd".')
     for name, value in node.env.items():
@@ -148,7 +158,8 @@ def _join_faults(node: models.FanNode, count: int | None, children: str) -> Iter
     if isinstance(node.join, models.Quorum):
         if count is not None and node.join.quorum > count:
             yield Fault(
-                ("join", "quorum"), f"needs a quorum of {node.join.quorum}, but has only {count} {children}."
+                ("join", "quorum"),
+                f"needs a quorum of {node.join.quorum}, more than its number of {children}, {count}.",
             )
         if node_outcomes(node) and set(node_outcomes(node)) - {"met", "not_met"}:
             yield from _no_outcomes(node, 'the outcomes of a quorum are "met" and "not_met".')

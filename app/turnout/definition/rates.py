@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, NamedTuple
 
-from pydantic import AfterValidator
+from pydantic import BeforeValidator
 
 from turnout.definition.durations import seconds
 
@@ -26,9 +26,10 @@ def rate(written: str) -> Rate:
     return Rate(int(match[1]), window)
 
 
-def _checked(written: str) -> str:
-    rate(written)
+def _checked(written: object) -> object:
+    if isinstance(written, str | int | float):
+        rate(str(written))
     return written
 
 
-WrittenRate = Annotated[str, AfterValidator(_checked)]
+WrittenRate = Annotated[str, BeforeValidator(_checked)]

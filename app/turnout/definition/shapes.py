@@ -34,6 +34,17 @@ _TAGGED: dict[str, type[Model]] = {
     models.QUORUM_JOIN: models.Quorum,
     models.BEST_JOIN: models.Best,
 }
+# What to write instead, where a key of other kinds has a counterpart.
+_INSTEAD = {
+    ("timeout", "human"): 'To limit the wait, use "deadline".',
+    ("timeout", "wait"): 'To limit the wait, use "deadline".',
+    **{
+        ("timeout", kind): 'To limit the whole step, use "deadline".'
+        for kind in ("map", "parallel", "workflow")
+    },
+    **{(key, "map"): 'Put it in "each".' for key in ("throttle", "retry", "queue", "priority")},
+    **{(key, "parallel"): "Put it in the branches." for key in ("throttle", "retry", "queue", "priority")},
+}
 _UNQUOTED = ("int_type", "float_type", "bool_type")
 _BOUNDS = {"greater_than": "more than", "greater_than_equal": "at least", "less_than_equal": "at most"}
 _PATTERNS = {
@@ -225,7 +236,14 @@ def _unknown_key(place: _Place, who: str, keys: list[str]) -> str:
     owner = f"{field_name(within)} of {who}" if within else who
     kinds = [kind for kind, model in MODELS.items() if key in model.model_fields]
     if kinds and issubclass(place.model, BaseNode):
-        return f"{owner} cannot have {show(key)}, which is for {listing(kinds)} nodes.{suggest(key, keys)}"
+        instead = _INSTEAD.get((key, next((kind for kind in MODELS if MODELS[kind] is place.model), "")))
+        advice = f" {instead}" if instead else suggest(key, keys)
+        return f"{owner} cannot have {show(key)}, which is for {listing(kinds)} nodes.{advice}"
+    if issubclass(place.model, BaseNode):
+        # The list is cut short, so the keys that every node has go last.
+        keys = sorted(
+            keys, key=lambda each: (each in BaseNode.model_fields) + (each in models.Branching.model_fields)
+        )
     return f"{owner} has the unknown key {show(key)}.{suggest(key, keys, 'The keys are')}"
 
 
