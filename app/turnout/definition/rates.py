@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, NamedTuple
 
-from pydantic import BeforeValidator
+from pydantic import ValidatorFunctionWrapHandler, WrapValidator
 
 from turnout.definition.durations import seconds
 
@@ -26,10 +26,10 @@ def rate(written: str) -> Rate:
     return Rate(int(match[1]), window)
 
 
-def _checked(written: object) -> object:
+def _checked(written: object, as_text: ValidatorFunctionWrapHandler) -> object:
     if isinstance(written, str | int | float):
         rate(str(written))
-    return written
+    return as_text(written)
 
 
-WrittenRate = Annotated[str, BeforeValidator(_checked)]
+WrittenRate = Annotated[str, WrapValidator(_checked)]
