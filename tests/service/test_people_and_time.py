@@ -34,6 +34,12 @@ async def test_a_signal_is_heard_before_during_and_after_the_start_of_the_wait(s
     assert [plain((await service.runs.get(run.id)).output) for run in runs] == [run.id for run in runs]
 
 
+async def test_a_signal_may_be_named_like_a_webhook_event(service, api):
+    await publish(service, {"wait": {"kind": "wait", "signal": "billing:invoice.paid"}})
+    run = await start(service)
+    assert (await api.signal(run.id, "billing:invoice.paid", 7)).output == 7
+
+
 async def test_many_waits_and_signals_at_once_pair_off(service, database):
     await publish(service, {"m": {"kind": "map", "each": LISTEN, "concurrency": 4}})
     run = await start(service, [0] * 12)

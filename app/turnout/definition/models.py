@@ -30,6 +30,7 @@ def _as_expression(value: object) -> object:
 
 SLUG = r"^[a-z0-9][a-z0-9_-]*$"
 NODE_ID = r"^[\w][\w-]*$"
+SIGNAL = r"^\w[\w.:-]*$"
 WORD = r"^[^\x00]+$"
 PROSE = r"^[^\x00]*$"
 REFERENCE = r"^[a-z0-9][a-z0-9_-]*(@[1-9][0-9]{0,8})?$"
@@ -185,7 +186,7 @@ class WaitNode(BaseNode):
     kind: Literal["wait"]
     duration: str | int | float | None = None
     until: str | None = None
-    signal: NodeId | None = None
+    signal: Annotated[str, Field(pattern=SIGNAL, max_length=100), _AS_TEXT] | None = None
 
 
 class TransformNode(BaseNode):

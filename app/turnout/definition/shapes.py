@@ -50,6 +50,7 @@ _BOUNDS = {"greater_than": "more than", "greater_than_equal": "at least", "less_
 _PATTERNS = {
     models.SLUG: "lower-case letters, digits, - and _, starting with a letter or a digit",
     models.NODE_ID: "a node id: letters, digits, - and _, not starting with -",
+    models.SIGNAL: "a name of letters, digits, _, -, . and :, such as order.paid",
     models.WORD: "text that is not empty and has no NUL character",
     models.PROSE: "text without a NUL character",
     models.REFERENCE: "a workflow's name, or a name and a version such as review@3",
