@@ -54,6 +54,8 @@ def test_the_latest_ticks_of_a_long_gap_are_found_without_walking_it():
         ("0 0 */31 2 MON#5", "UTC", "$.cron", "never comes"),
         ("@dayly", "UTC", "$.cron", 'Did you mean "@daily"?'),
         ("@daily", "europe/pariss", "$.timezone", 'Did you mean "Europe/Paris"?'),
+        ("@daily", "PST", "$.timezone", "Use a name"),
+        ("@daily", "utc", "$.timezone", 'Did you mean "UTC"?'),
         ("@daily", "+02:00", "$.timezone", "Use a name"),
         ("@daily", "localtime", "$.timezone", "not a time zone"),
     ],

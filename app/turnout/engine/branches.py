@@ -78,7 +78,9 @@ def _judge(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fa
         fan.completed += 1
         return
     if branch.sent_back >= back.max:
-        message = f'Branch "{name}" would send work back to "{back.to}" more than {back.max} times.'
+        message = (
+            f'Branch "{name}" would send work back to "{back.to}" more often than its max of {back.max}.'
+        )
         raise StepError("max_visits", message, {"branch": name, "output": facts.get(verdict).data})
 
     redone = [other for other in fan.branches if other in downstream(model.branches, back.to)]

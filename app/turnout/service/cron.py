@@ -75,7 +75,9 @@ class Cron:
 def checked(line: str, timezone: str) -> Cron:
     """A line and a zone as a caller gave them."""
     if timezone not in _zones():
-        advice = suggest(timezone, _zones()) or ' Use a name such as "Europe/Paris" or "UTC".'
+        # The nearest spelling to an abbreviation is another zone altogether: MST for PST.
+        near = suggest(timezone, _zones()) if len(timezone) > 4 or timezone.upper() in _zones() else ""
+        advice = near or ' Use a name such as "Europe/Paris" or "UTC".'
         raise _refusal("timezone", f"{show(timezone)} is not a time zone.{advice}")
     try:
         cron = Cron(line, timezone)
