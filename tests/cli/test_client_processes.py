@@ -2,6 +2,7 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.support.groups import STUBBORN, group_in, is_alive
 from tests.support.waiting import wait_until
@@ -11,6 +12,21 @@ name: ask
 nodes:
   ask: {kind: agent, prompt: Go., lease: 3, context: {tools: [web]}, next: shout}
   shout: {kind: script, command: tr a-z A-Z}
+"""
+LEAVING = """
+import os, signal
+from turnout import task
+
+@task
+def leave(input):
+    os.kill(os.getpid(), signal.SIGTERM)
+"""
+LEAVE_THEN_ECHO = """
+name: leave
+nodes:
+  leave: {kind: task, name: leave, next: pause}
+  pause: {kind: wait, duration: 1s, next: echo}
+  echo: {kind: script, command: echo 7}
 """
 
 
@@ -56,3 +72,18 @@ def test_a_cancel_kills_an_agent_s_command_and_sigterm_lets_the_next_one_finish(
     assert agent.popen.wait(60) == 0
     assert client.result(drained.id) == 7
     assert [(work.run_id, work.attempt) for work in client.work()] == [(left.id, 0)]
+
+
+def test_with_no_server_a_run_goes_on_after_its_worker_has_ended(cluster):
+    (cluster.folder / "leaving.py").write_text(LEAVING)
+    (cluster.folder / "leave.yaml").write_text(LEAVE_THEN_ECHO)
+    run = cluster.spawn("run", "leave.yaml", "--import", "leaving")
+    assert run.popen.wait(60) == 0
+    assert "Starting another" in run.log and run.log.endswith("7\n")
+
+
+def test_a_full_disk_is_an_error_and_not_a_traceback():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "turnout", "workflows", "schema"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "Error: [Errno 28] No space left on device\n")

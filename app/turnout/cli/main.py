@@ -53,6 +53,11 @@ class _Turnout(click.Group):
         except TurnoutError as error:
             note(f"Error: {error}")
             ctx.exit(WRONG_CALL if isinstance(error, Invalid | Malformed | NotFound | TooLarge) else FAILED)
+        except BrokenPipeError:
+            raise  # Click ends quietly.
+        except OSError as error:
+            note(f"Error: {error}")
+            ctx.exit(FAILED)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
 

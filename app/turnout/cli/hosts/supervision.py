@@ -6,15 +6,21 @@ stops at once.
 """
 
 import asyncio
+import logging
 import os
 import socket
 import subprocess
 import sys
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
 from turnout.cli.hosts.lifetime import Stopping
 from turnout.errors import Invalid
+
+log = logging.getLogger(__name__)
+
+_LOOK_SECONDS = 1
 
 
 class ChildWorker:
@@ -43,6 +49,9 @@ class ChildWorker:
         with suppress(OSError):
             self._channel.shutdown(socket.SHUT_RDWR)
 
+    def exit_code(self) -> int | None:
+        return self._process.poll()
+
     def wait(self) -> int:
         try:
             return self._process.wait()
@@ -52,6 +61,39 @@ class ChildWorker:
     def _send(self, line: str) -> None:
         with suppress(OSError):
             self._channel.sendall(f"{line}\n".encode())
+
+
+class RunWorker:
+    """A worker for one run. If it dies it is replaced, or the run would wait for ever."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self._arguments = arguments
+        self._child = ChildWorker(arguments, one_run=True)
+        self._leaving = threading.Event()
+        self._keeper: threading.Thread | None = None
+
+    def await_ready(self) -> None:
+        self._child.await_ready()
+
+    def work_on(self, run_id: str) -> None:
+        self._child.work_on(run_id)
+        keeper = threading.Thread(target=self._keep, args=[run_id], name="worker-keeper", daemon=True)
+        keeper.start()
+        self._keeper = keeper
+
+    def stop(self) -> None:
+        self._leaving.set()
+        if self._keeper is not None:
+            self._keeper.join()
+        self._child.drain()
+        self._child.wait()
+
+    def _keep(self, run_id: str) -> None:
+        while not self._leaving.wait(_LOOK_SECONDS):
+            if self._child.exit_code() is not None:
+                log.warning("The worker ended with code %d. Starting another.", self._child.wait())
+                self._child = ChildWorker(self._arguments, one_run=True)
+                self._child.work_on(run_id)
 
 
 class Parent:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from turnout.cli.hosts.lifetime import log_to_stderr, run_loop
-from turnout.cli.hosts.supervision import ChildWorker
+from turnout.cli.hosts.supervision import RunWorker
 from turnout.settings import Settings
 
 
@@ -28,7 +28,7 @@ def temporary_server(
     """With `to_work` it has a worker, which takes only the work of the run that `work_on` names."""
     log_to_stderr(logging.WARNING)
     # The worker starts first, so that its imports overlap with this process's.
-    child = ChildWorker([f"--import={name}" for name in imports], one_run=True) if to_work else None
+    child = RunWorker([f"--import={name}" for name in imports]) if to_work else None
     with ExitStack() as stack:
         try:
             from turnout.api.server import listen, url_of
@@ -47,8 +47,7 @@ def temporary_server(
             yield Temporary(address, token, child.work_on if child else lambda run_id: None)
         finally:
             if child is not None:
-                child.drain()
-                child.wait()
+                child.stop()
 
 
 @contextmanager
