@@ -1,4 +1,5 @@
 # docker compose up -d                           start everything; add --scale worker=4 for more workers
+# docker compose exec api turnout ui             print a link that signs a browser in
 # docker compose exec api turnout tokens show    print the admin token, made at the first start
 
 x-turnout: &turnout

@@ -582,6 +582,53 @@ class Retention(Struct):
     expired: int
 
 
+# Watching
+
+
+class NodeState(Struct):
+    """A node's latest step. `visits` counts within the last 10,000 entries of the run's history."""
+
+    node: str
+    status: Literal["waiting", "running", "completed", "failed", "cancelled"]
+    step_id: str
+    visits: int
+
+
+class RunGraph(Struct):
+    """`path` is empty for a workflow, or names an inline body. `nodes` has kinds, labels and routes."""
+
+    path: str
+    start: str
+    nodes: dict[str, dict[str, Any]]
+    states: list[NodeState]
+
+
+class QueueMinute(Struct):
+    """One sample of the work that was available, and the steps that ended in this minute."""
+
+    at: datetime
+    available: int
+    oldest_wait_seconds: float
+    completed: int
+    failed: int
+
+
+class QueueActivity(Struct):
+    queue: str
+    minutes: list[QueueMinute]
+
+
+class Worker(Struct):
+    """No `queues` means every queue. An agent has no `concurrency`, and shows the queues of its claims."""
+
+    name: str
+    kinds: list[str]
+    queues: list[str] | None
+    tasks: list[str]
+    concurrency: int | None
+    claims: int
+
+
 # Tokens
 
 
@@ -601,6 +648,19 @@ class Token(Struct):
 
 class NewToken(Token):
     token: str
+
+
+class SignIn(Request, frozen=True):
+    """`secret` is a token, or what follows `#sign-in=` in a link."""
+
+    secret: Annotated[str, Meta(min_length=1, max_length=10_000)]
+
+
+class SignInLink(Struct):
+    """The server gives `url` relative to its own address, and the client makes it whole."""
+
+    url: str
+    expires_at: datetime
 
 
 class Health(Struct):

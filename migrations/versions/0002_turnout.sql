@@ -15,6 +15,14 @@ CREATE TABLE tokens (
     revoked_at timestamptz
 );
 
+-- A browser's session, or the single-use link that opens one.
+CREATE TABLE sessions (
+    hash bytea PRIMARY KEY,
+    token_id uuid NOT NULL REFERENCES tokens,
+    is_link boolean NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+
 CREATE TABLE workflows (
     id uuid PRIMARY KEY,
     name text NOT NULL UNIQUE,
@@ -104,6 +112,9 @@ CREATE TABLE runs (
         ELSE false END)
 ) WITH (fillfactor = 50);
 CREATE UNIQUE INDEX runs_children ON runs (parent_id, parent_step, position) WHERE parent_id IS NOT NULL;
+CREATE INDEX runs_failed_children ON runs (parent_id, parent_step, position)
+    WHERE parent_id IS NOT NULL AND status = 'failed';
+CREATE INDEX runs_in_doubt ON runs (number) WHERE status = 'failed' AND starts_with(error, '{"code":"outcome_unknown"');
 CREATE UNIQUE INDEX runs_key ON runs (key, workflow_id) WHERE key IS NOT NULL;
 CREATE INDEX runs_roots ON runs (number) WHERE parent_id IS NULL;
 CREATE INDEX runs_by_workflow ON runs (workflow_id, number) WHERE parent_id IS NULL;
@@ -214,6 +225,17 @@ CREATE TABLE paused_queues (
     queue text PRIMARY KEY,
     paused_by text NOT NULL,
     paused_at timestamptz NOT NULL DEFAULT clock()
+);
+
+-- For charts, a day at most. A process that is killed loses the last seconds of its counts.
+CREATE TABLE queue_minutes (
+    minute timestamptz NOT NULL,
+    queue text NOT NULL,
+    available bigint NOT NULL DEFAULT 0,
+    oldest_wait double precision NOT NULL DEFAULT 0,
+    completed bigint NOT NULL DEFAULT 0,
+    failed bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (minute, queue)
 );
 
 CREATE TABLE schedules (

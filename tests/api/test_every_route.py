@@ -13,12 +13,14 @@ from turnout.api.app import openapi_document
 
 ROLES = {"viewer", "agent", "approver", "app", "admin"}
 PUBLIC = {"health", "get_workflow_schema"}
+# It takes its token in the body, and test_sessions.py covers it.
+SIGN_IN = "sign_in"
 # Unless it is listed, anyone may GET and only an admin may do more.
 ALLOWED = {
     name: set(roles.split())
     for roles, names in {
         "admin": "list_tokens get_retention",
-        "viewer agent approver app": "validate_workflow preview_schedule",
+        "viewer agent approver app": "validate_workflow preview_schedule create_sign_in_link sign_out",
         "approver": "answer_work",
         "agent app": "start_run start_runs",
         # An agent may also cancel and retry runs, but only its own.
@@ -149,6 +151,8 @@ async def test_each_role_may_do_just_what_it_should_and_gets_the_documented_answ
         allowed = ALLOWED.get(name, ROLES if method == "GET" else set()) | {"admin"}
         expected[name] = {role: role in allowed or 403 for role in tokens}
         expected[name] |= dict.fromkeys(["nobody", "stranger"], name in PUBLIC or 401)
+        if name == SIGN_IN:
+            expected[name] = dict.fromkeys(expected[name], 401)
         found[name] = {}
         for role, token in {"nobody": None, "stranger": "unknown", **tokens}.items():
             headers = {"Authorization": f"Bearer {token}" if token else ""}

@@ -14,7 +14,21 @@ from litestar.openapi.spec import Components, SecurityScheme
 from litestar.types import ControllerRouterHandler
 
 from turnout import limits, wire
-from turnout.api import mcp, operating, problems, queues, runs, schedules, tasks, tokens, work, workflows
+from turnout.api import (
+    mcp,
+    operating,
+    problems,
+    queues,
+    runs,
+    schedules,
+    sessions,
+    tasks,
+    tokens,
+    ui,
+    watching,
+    work,
+    workflows,
+)
 from turnout.api.calls import Call
 from turnout.api.gate import gate
 from turnout.service.core import Service
@@ -44,17 +58,19 @@ _ROUTES: list[ControllerRouterHandler] = [
     tasks.router,
     queues.router,
     tokens.router,
+    sessions.router,
+    watching.router,
 ]
 
 
 def create_app(service: Service, allowed_hosts: Collection[str] = ()) -> Litestar:
     return Litestar(
-        [*_ROUTES, mcp.handle],
+        [*_ROUTES, mcp.handle, ui.router],
         lifespan=[mcp.lifespan],
         state=State({"service": service}),
         request_class=Call,
         request_max_body_size=limits.REQUEST_BYTES,
-        middleware=[DefineMiddleware(gate, tokens=service.tokens, allowed_hosts=allowed_hosts)],
+        middleware=[DefineMiddleware(gate, service=service, allowed_hosts=allowed_hosts)],
         exception_handlers={Exception: problems.respond},
         openapi_config=None,
         logging_config=None,

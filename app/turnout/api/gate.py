@@ -1,18 +1,22 @@
-"""What every request must pass: its Host, its Origin and its token."""
+"""What every request must pass: its Host, its Origin and its token or session."""
 
 import ipaddress
 from collections.abc import Collection
 from functools import lru_cache
+from typing import Any
 from urllib.parse import urlsplit
 
+from litestar import Request
 from litestar.types import ASGIApp, Receive, Scope, Send
 
 from turnout.errors import Forbidden, Unauthorized
-from turnout.service.tokens import Tokens
+from turnout.service.access import Caller
+from turnout.service.core import Service
 from turnout.values import clean
 
 
-def gate(app: ASGIApp, tokens: Tokens, allowed_hosts: Collection[str]) -> ASGIApp:
+def gate(app: ASGIApp, service: Service, allowed_hosts: Collection[str]) -> ASGIApp:
+    tokens = service.tokens
     names = {"localhost", *(name.lower() for name in allowed_hosts)}
 
     @lru_cache(256)
@@ -38,9 +42,26 @@ def gate(app: ASGIApp, tokens: Tokens, allowed_hosts: Collection[str]) -> ASGIAp
                 raise Forbidden("origin_not_allowed", "Pages from another origin may not call this server.")
         if not scope["route_handler"].opt.get("public"):
             scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
-            if scheme.lower() != "bearer" or not token.strip():
-                raise Unauthorized("unauthorized", "Send a token as `Authorization: Bearer TOKEN`.")
-            scope["user"] = await tokens.authenticate(token.strip())
+            if scheme.lower() == "bearer" and token.strip():
+                scope["user"] = await tokens.authenticate(token.strip())
+            else:
+                scope["user"] = await _from_cookie(Request(scope), service)
         await app(scope, receive, send)
 
     return check
+
+
+def cookie_name(host: str) -> str:
+    """Browsers share cookies between a host's ports, so with one name, two servers would clash."""
+    port = host.rpartition(":")[2]
+    return f"turnout_session_{port}" if port.isascii() and port.isdigit() else "turnout_session"
+
+
+async def _from_cookie(request: Request[Any, Any, Any], service: Service) -> Caller:
+    session = request.cookies.get(cookie_name(request.headers.get("host", "")))
+    if not session or not request.scope["path"].startswith("/v1/"):
+        raise Unauthorized("unauthorized", "Send a token as `Authorization: Bearer TOKEN`.")
+    # A browser adds the cookie by itself, even for a page on another port. An Origin has been checked by now.
+    if request.method not in ("GET", "HEAD") and "origin" not in request.headers:
+        raise Forbidden("origin_not_allowed", "A change made with a session cookie must send its Origin.")
+    return await service.sessions.authenticate(session)

@@ -53,17 +53,25 @@ async def list_runs(
 
 
 @get("/{run_id:str}")
-async def get_run(request: Call, run_id: FromPath[str], wait: Wait = 0) -> wire.Run:
+async def get_run(
+    request: Call, run_id: FromPath[str], wait: Wait = 0, values: WithValues = True
+) -> wire.Run:
     """A run. With `wait`, the answer comes as soon as it has ended."""
-    return await request.service.runs.get(run_id, wait, request.hangup)
+    return await request.service.runs.get(run_id, wait, request.hangup, values)
 
 
 @get("/{run_id:str}/steps")
 async def list_steps(
-    request: Call, run_id: FromPath[str], limit: Limit = 100, cursor: Cursor = None, values: WithValues = True
+    request: Call,
+    run_id: FromPath[str],
+    limit: Limit = 100,
+    cursor: Cursor = None,
+    values: WithValues = True,
+    newest_first: FromQuery[bool] = False,
 ) -> wire.Page[wire.Step]:
-    """The run's own steps, oldest first, each with its attempts."""
-    return await request.service.history.steps(run_id, limit, cursor, values)
+    """The run's own steps, by default oldest first, each with its attempts."""
+    history = request.service.history
+    return await (history.latest_steps if newest_first else history.steps)(run_id, limit, cursor, values)
 
 
 @get("/{run_id:str}/events")

@@ -326,6 +326,11 @@ class AsyncClient(Authoring, Controls, Operating, Schedules):
     async def revoke_token(self, token_id: str) -> None:
         await self._http.call("DELETE", f"/v1/tokens/{segment(token_id)}", NoneType, repeatable=False)
 
+    async def sign_in_link(self) -> wire.SignInLink:
+        """A link that signs one browser in to the web UI as this client's token."""
+        link = await self._http.call("POST", "/v1/sign-in-links", wire.SignInLink)
+        return wire.SignInLink(self._http.address.url + link.url, link.expires_at)
+
     async def _ended(self, run_id: str, deadline: float) -> Run:
         while True:
             left = max(0, deadline - time.monotonic())

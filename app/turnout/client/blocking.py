@@ -153,3 +153,4 @@ class Client:
     create_token = _call(AsyncClient.create_token)
     tokens = _iterate(AsyncClient.tokens)
     revoke_token = _call(AsyncClient.revoke_token)
+    sign_in_link = _call(AsyncClient.sign_in_link)

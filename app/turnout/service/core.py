@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 
+from turnout.service.activity import Activity
 from turnout.service.bulk import Bulk
 from turnout.service.diffs import Diffs
 from turnout.service.drafts import Drafts
@@ -15,6 +16,7 @@ from turnout.service.retention import Retention
 from turnout.service.run_exports import RunExports
 from turnout.service.runs import Runs
 from turnout.service.schedules import Schedules
+from turnout.service.sessions import Sessions
 from turnout.service.sweeper import Sweeper
 from turnout.service.tasks import Tasks
 from turnout.service.ticking import Ticker
@@ -31,6 +33,8 @@ class Service:
         self.store = store
         self.polls = LongPolls(store.listener)
         self.tokens = Tokens(store)
+        self.sessions = Sessions(store, self.tokens)
+        self.activity = Activity(store)
         self.workflows = Workflows(store)
         self.drafts = Drafts(store, self.workflows)
         self.diffs = Diffs(self.workflows, self.drafts)
@@ -61,10 +65,11 @@ async def open_service(
     async with service.store.opened():
         sweeping = asyncio.ensure_future(service.sweeper.run() if sweep else asyncio.Future())
         renaming = asyncio.ensure_future(service.workflows.follow_renames())
+        recording = asyncio.ensure_future(service.activity.record() if sweep else asyncio.Future())
         try:
             yield service
         finally:
-            for loop in (sweeping, renaming):
+            for loop in (sweeping, recording, renaming):
                 loop.cancel()
                 with suppress(asyncio.CancelledError):
                     await loop

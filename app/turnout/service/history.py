@@ -8,6 +8,7 @@ from typing import Any
 from turnout import wire
 from turnout.definition.plan import PlannedGraph
 from turnout.engine.state import Detail, EndedAttempt, Run, Work, step_id
+from turnout.errors import NotFound
 from turnout.service import ids
 from turnout.service.paging import page
 from turnout.service.views import moment, raw
@@ -51,6 +52,24 @@ class History:
             return fold_steps(run, entries)
 
         return page(await self._store.using(read), limit, lambda step: ids.step_id(step.id)[1])
+
+    async def latest_steps(
+        self, id: str, limit: int, cursor: str | None, with_values: bool = True
+    ) -> wire.Page[wire.Step]:
+        before = ids.number_cursor(cursor, 2**31 - 1)
+        rows = await self._store.fetch("latest_steps", run=ids.run_id(id), before=before, limit=limit + 1)
+        if not (numbers := [number for (number,) in rows[:limit]]):
+            await self.standing(id)
+            return wire.Page([])
+        steps = await self.steps(id, len(numbers), str(numbers[-1] - 1), with_values)
+        return wire.Page(steps.items[::-1], str(numbers[-1]) if len(rows) > limit else None)
+
+    async def step(self, id: str) -> wire.Step:
+        run_id, number = ids.step_id(id)
+        for step in (await self.steps(run_id, 1, str(max(number - 1, 0)))).items:
+            if step.id == step_id(run_id, number):
+                return step
+        raise NotFound("step_not_found", f"The run {run_id} has no step {number}.")
 
     async def events(self, id: str, after: int, limit: int) -> wire.Page[wire.Event]:
         await self.standing(id := ids.run_id(id))

@@ -80,12 +80,14 @@ class Runs:
             for run, new in zip(started, prepared, strict=True)
         ]
 
-    async def get(self, id: str, wait: float = 0, hangup: Hangup | None = None) -> wire.Run:
+    async def get(
+        self, id: str, wait: float = 0, hangup: Hangup | None = None, with_values: bool = True
+    ) -> wire.Run:
         """With `wait`, as soon as the run has ended, or as it stands when the time is up."""
         id = ids.run_id(id)
 
         async def look() -> wire.Run:
-            for run in await self._read("get_runs", ids=[id], values=True):
+            for run in await self._read("get_runs", ids=[id], values=with_values):
                 return run
             raise no_such_run(id)
 
@@ -113,6 +115,11 @@ class Runs:
             limit=limit + 1,
             values=with_values,
         )
+        return page(runs, limit, lambda run: run.id)
+
+    async def unknown_outcomes(self, limit: int, cursor: str | None) -> wire.Page[wire.Run]:
+        after = ids.uuid_cursor(cursor)
+        runs = await self._read("list_unknown_outcomes", after=after, limit=limit + 1, values=False)
         return page(runs, limit, lambda run: run.id)
 
     async def cancel(self, caller: Caller, id: str) -> wire.Run:

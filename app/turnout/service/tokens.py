@@ -30,7 +30,7 @@ class Tokens:
 
     async def authenticate(self, token: str) -> Caller:
         if (caller := self._recent.get(token)) is None:
-            rows = await self._store.fetch("find_token", hash=_hash(token))
+            rows = await self._store.fetch("find_token", hash=hash_of(token))
             if not rows:
                 raise Unauthorized("unauthorized", "The token is not known here, or has been revoked.")
             caller = self._recent[token] = wire.Token(*rows[0])
@@ -75,11 +75,11 @@ class Tokens:
 
     async def _admit(self, token: str, role: wire.Role) -> bool:
         await self._add(token, wire.CreateToken(role, [role]))
-        return bool(await self._store.fetch("find_token", hash=_hash(token)))
+        return bool(await self._store.fetch("find_token", hash=hash_of(token)))
 
     async def _add(self, token: str, request: wire.CreateToken) -> wire.Token:
         [row] = await self._store.fetch(
-            "add_token", id=new_id(), hash=_hash(token), **msgspec.structs.asdict(request)
+            "add_token", id=new_id(), hash=hash_of(token), **msgspec.structs.asdict(request)
         )
         return wire.Token(*row)
 
@@ -88,7 +88,7 @@ def _new_token() -> str:
     return f"turnout_{secrets.token_urlsafe(32)}"
 
 
-def _hash(token: str) -> bytes:
+def hash_of(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()
 
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import random
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
@@ -40,6 +40,7 @@ class Committer:
         self._room_apart = asyncio.Semaphore(APART)
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
+        self.finished: Counter[tuple[str, str]] = Counter()
 
     async def commit(self, command: Command[T], patience: float = PATIENCE_SECONDS) -> T:
         """Returns once the command's effects are durable. Past its patience, it may have had them or not."""
@@ -94,10 +95,13 @@ class Committer:
             return
         try:
             async with self._pool.connection() as connection, connection.transaction():
-                answered, busy = await Batch(connection, self._plans, self._lanes).run(commands)
+                batch = Batch(connection, self._plans, self._lanes)
+                answered, busy = await batch.run(commands)
+                finished = list(batch.finished_work())
         except Exception as error:
             self._recover(commands, error)
             return
+        self.finished.update(finished)
         for command in answered:
             _answer(command, command.refusal)
         self._later(busy)

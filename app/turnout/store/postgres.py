@@ -27,6 +27,7 @@ class Store:
         self._writers = connections.make_pool(url, connections.BY_KEY, committer.LINES + committer.APART + 1)
         self._committer = committer.Committer(self._writers, self.plans, self.lanes)
         self.commit = self._committer.commit
+        self.finished = self._committer.finished
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:

@@ -15,6 +15,7 @@ from turnout.cli.hosts.lifetime import Stopping, log_to_stderr, run_loop
 from turnout.cli.hosts.supervision import ChildWorker
 from turnout.client.address import LocalServer, local_server
 from turnout.service.core import open_service
+from turnout.service.sessions import LINK_SECONDS
 from turnout.settings import Settings
 from turnout.store import schema
 from turnout.store.database import open_database
@@ -58,7 +59,8 @@ async def _serve(
 ) -> None:
     stopping = Stopping()
     async with open_service(url) as service:
-        await service.tokens.bootstrap(settings)
+        admin = await service.tokens.authenticate(await service.tokens.bootstrap(settings))
+        link = await service.sessions.link(admin)
         ready: asyncio.Future[None] = asyncio.Future()
         living: asyncio.Future[Any] = asyncio.ensure_future(
             stopping.asked.wait() if worker is None else _keep_worker(worker, stopping, ready)
@@ -72,8 +74,12 @@ async def _serve(
         async with serving(service, listening, allowed_hosts):
             with advertised(settings, url_of(listening), temporary=False):
                 log.info(
-                    "Turnout is serving at %s. `turnout tokens show` prints the admin token.",
+                    "Turnout is serving at %s. `turnout tokens show` prints the admin token.\n\n"
+                    "  Open the web UI: %s\n\n"
+                    "  The link works once, within %d minutes. `turnout ui` prints another.\n",
                     url_of(listening),
+                    url_of(listening) + link.url,
+                    LINK_SECONDS // 60,
                 )
                 await living
 

@@ -1,0 +1,50 @@
+"""Routes for watching runs, queues and workers."""
+
+from typing import Annotated
+
+from litestar import Router, get
+from litestar.params import FromPath, QueryParameter
+
+from turnout import wire
+from turnout.api.calls import Call, Cursor, Limit
+from turnout.service.activity import KEPT_MINUTES
+from turnout.service.graphs import graph_of
+
+
+@get("/runs/{run_id:str}/graph", tags=["runs"])
+async def get_run_graph(request: Call, run_id: FromPath[str]) -> wire.RunGraph:
+    """The nodes and routes that the run walks, and the latest step at each node."""
+    return await graph_of(request.service.store, run_id)
+
+
+@get("/steps/{step:str}", tags=["runs"])
+async def get_step(request: Call, step: FromPath[str]) -> wire.Step:
+    """One step, with its input, output and attempts."""
+    return await request.service.history.step(step)
+
+
+@get("/unknown-outcomes", tags=["runs"])
+async def list_unknown_outcomes(
+    request: Call, limit: Limit = 100, cursor: Cursor = None
+) -> wire.Page[wire.Run]:
+    """Runs, children too, that stand failed with `outcome_unknown`, newest first and without values."""
+    return await request.service.runs.unknown_outcomes(limit, cursor)
+
+
+@get("/queue-activity", tags=["queues"])
+async def list_queue_activity(
+    request: Call, minutes: Annotated[int, QueryParameter(ge=1, le=KEPT_MINUTES)] = 60
+) -> wire.Page[wire.QueueActivity]:
+    """Each queue's depth, oldest wait and finished steps, minute by minute up to the present one."""
+    return wire.Page(await request.service.activity.queues(minutes))
+
+
+@get("/workers", tags=["queues"])
+async def list_workers(request: Call, limit: Limit = 100, cursor: Cursor = None) -> wire.Page[wire.Worker]:
+    """Live `turnout worker` processes, and the agents that hold a claim."""
+    return await request.service.activity.workers(limit, cursor)
+
+
+router = Router(
+    "/v1", route_handlers=[get_run_graph, get_step, list_unknown_outcomes, list_queue_activity, list_workers]
+)
