@@ -15,9 +15,11 @@ from pydantic import BaseModel, field_validator
 from sqlalchemy import orm
 from sqlalchemy.ext import asyncio as sqlalchemy_async
 
-from tests.support.service import eventually, plain, publish
+from tests.support.service import eventually, plain, publish, start
 from tests.support.worker import working
 from turnout import Conflict, Invalid, NotFound, Unavailable, enqueue, task, tasks
+from turnout.service.core import open_service
+from turnout.store import connections
 
 SETTINGS = "SELECT name, setting FROM pg_settings WHERE name NOT LIKE 'plpgsql.%' ORDER BY name"
 
@@ -149,6 +151,29 @@ async def test_two_transactions_with_one_key_get_one_run(resize, conn, database,
         await eventually(lambda: db.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone())
         conn.commit()
         assert {await second} == {first} == committed()
+
+
+async def test_a_start_waits_for_an_open_transaction_with_its_key_without_holding_up_others(
+    conn, database, db, monkeypatch
+):
+    # With no limit on the wait for a lock, any wait at all would hang the others.
+    monkeypatch.setitem(connections.BY_KEY, "lock_timeout", "0")
+    async with open_service(database) as service:
+        await publish(service, {"a": {"kind": "transform"}})
+        first = enqueue("flow", 1, connection=conn, key="k")
+        assert enqueue("flow", 1, connection=conn, key="k") == first
+        same, *others = (asyncio.create_task(start(service, 1, key=key)) for key in "kabc")
+        await eventually(lambda: all(other.done() for other in others))
+        assert not same.done() and not db.execute("SELECT 1 FROM pg_locks WHERE NOT granted").fetchone()
+        conn.commit()
+        assert (await same).id == first
+
+
+def test_a_transaction_with_many_keys_holds_few_locks(resize, conn):
+    for number in range(40):
+        enqueue(resize, PHOTO, connection=conn, key=str(number))
+    held = "SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"
+    assert len(conn.execute(held).fetchall()) == 32
 
 
 async def test_an_open_transaction_holds_up_no_worker_publish_or_enqueue(

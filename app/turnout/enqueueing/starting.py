@@ -83,11 +83,16 @@ async def _start(borrowed: Borrowed, known: _Known, order: Order) -> str:
 
 async def _run(connection: Connection, known: _Known, new: NewRun) -> str:
     command = Start([new])
+    command.may_wait = True
     await Batch(connection, known.plans, known.lanes).run([command])
     if command.refusal is not None:
         raise command.refusal
     [run] = command.result
-    return run if isinstance(run, str) else run.id
+    if isinstance(run, str):
+        return run
+    if new.origin.key is not None:
+        await fetch(connection, "mark_key", workflow_id=new.plan.workflow_id, key=new.origin.key)
+    return run.id
 
 
 async def _plan(connection: Connection, borrowed: Borrowed, known: _Known, order: Order) -> Plan:

@@ -68,7 +68,8 @@ class Batch:
     async def run(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
         """Gives the commands that were answered, and those that another transaction is in the way of."""
         ours, busy = await self._lock(commands)
-        await self._look_up_starts(ours)
+        if in_use := await self._look_up_starts(ours):
+            ours, busy = [command for command in ours if command not in in_use], busy + in_use
         await self._decide(ours)
         unsaved, announcement = Unsaved(self.loaded), Announcement()
         claims = Claims(self.loaded, self.lanes, unsaved, ours)
@@ -120,11 +121,15 @@ class Batch:
                 busy_keys.add(key)
         return ours, busy
 
-    async def _look_up_starts(self, commands: list[Command[Any]]) -> None:
+    async def _look_up_starts(self, commands: list[Command[Any]]) -> list[Command[Any]]:
+        """Gives those that would make the whole batch wait for an application's open transaction."""
         wanted = [start for command in commands for start in command.starts if start.key or command.in_doubt]
-        if wanted:
-            rows = await fetch(self._connection, "earlier_starts", wanted=values.dumps(wanted))
-            self.earlier_starts = {id: (run_id, request_hash) for id, run_id, request_hash in rows}
+        if not wanted:
+            return []
+        rows = await fetch(self._connection, "earlier_starts", wanted=values.dumps(wanted))
+        self.earlier_starts = {id: (run_id, request_hash) for id, run_id, request_hash in rows if run_id}
+        in_use = {id for id, run_id, _ in rows if not run_id}
+        return [c for c in commands if in_use and not c.may_wait and any(s.id in in_use for s in c.starts)]
 
     async def _decide(self, commands: list[Command[Any]]) -> None:
         while True:

@@ -41,6 +41,7 @@ class Command(Generic[T]):
     demand: Demand | None = None
     throttles: Sequence[str] = ()  # keys that have come due
     alone = False  # whether it needs a transaction of its own
+    may_wait = False  # for an open transaction with its key, as it runs on its caller's own connection
     weight = 0  # bytes of payload
 
     in_doubt = False  # an earlier try may have committed

@@ -86,11 +86,27 @@ WHERE run_id = %(run)s AND seq > %(step)s AND step = %(step)s AND detail IS NOT 
 
 -- name: earlier_starts
 -- Runs that these requests have already started: by their key, or by their id after a commit in doubt.
+-- A row with no run says that an application's open transaction has the key, so that an insert would wait.
 SELECT wanted.id::text, r.id::text, r.request_hash
 FROM json_to_recordset(%(wanted)s::json) AS wanted (id uuid, workflow_id uuid, key text)
-CROSS JOIN LATERAL (
+LEFT JOIN LATERAL (
     SELECT id, request_hash FROM runs WHERE wanted.key IS NULL AND id = wanted.id
     UNION ALL
     SELECT id, request_hash FROM runs WHERE key = wanted.key AND workflow_id::text = wanted.workflow_id::text
     LIMIT 1
-) r
+) r ON true
+WHERE CASE
+    WHEN r.id IS NOT NULL THEN true
+    WHEN pg_try_advisory_lock_shared({key_mark}) THEN NOT pg_advisory_unlock_shared({key_mark})
+    ELSE wanted.key IS NOT NULL
+END
+
+-- name: key_mark
+hashtextextended(wanted.workflow_id::text || wanted.key, 1)
+
+-- name: mark_key
+-- Until the application's transaction ends. Only its first keys, as Postgres has room for few locks.
+SELECT pg_try_advisory_xact_lock({key_mark}), set_config('turnout.marked_keys', (marked + 1)::text, true)
+FROM (SELECT %(workflow_id)s::uuid AS workflow_id, %(key)s::text AS key) wanted,
+    coalesce(nullif(current_setting('turnout.marked_keys', true), '')::integer, 0) marked
+WHERE marked < 32
