@@ -4,6 +4,7 @@ import re
 
 import psycopg
 import pytest
+from psycopg._queries import MAX_CACHED_STATEMENT_LENGTH
 
 from tests.support.postgres import new_database
 from tests.support.service import ADMIN, claim, fail, publish, renew, start, submit
@@ -144,7 +145,7 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
     assert costs.keys() >= {
         *("lock_trees", "load_runs", "load_payloads", "load_items", "earlier_starts", "step_details"),
         *("first_live_descendants", "mark_stopping", "some_stopping", "unsuccessful_children"),
-        *("ended_children", "write", "save_items", "lock_ready"),
+        *("ended_children", "write", "write_moves", "write_claims", "get_runs", "save_items", "lock_ready"),
         *("lock_ready_under_run", "claims_by_key", "renew_leases", "survey", "lanes_without_jobs"),
         *("repark_tree", "read_throttles", "hold_back", "let_through", "take_seat", "next_signal"),
     }
@@ -188,3 +189,7 @@ def many_runs(postgres, migrated_template):
             FROM generate_series(1, 20000) n;
             ANALYZE runs""")
         yield db
+
+
+def test_every_query_is_short_enough_for_psycopg_to_parse_only_once():
+    assert {name for name, text in SQL.items() if len(text) > MAX_CACHED_STATEMENT_LENGTH} == set()

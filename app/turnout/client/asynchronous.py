@@ -108,7 +108,9 @@ class AsyncClient(Authoring, Controls, Operating, Schedules):
         wait: float | None = None,
     ) -> Run:
         """Start a workflow or a `task`. A repeated `key` gives the same run. `wait` is at most 60 seconds."""
-        start = wire.StartRun(workflow, input, version, key, priority, dict(labels or {}), start_at, task=task)
+        start = wire.StartRun(
+            workflow, input, version, key, priority, dict(labels or {}), start_at, task=task
+        )
         return await self._http.call("POST", "/v1/runs", Run, _sendable(start, "The input"), {"wait": wait})
 
     async def start_many(self, runs: Iterable[wire.StartRun]) -> list[Run]:

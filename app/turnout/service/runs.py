@@ -148,8 +148,8 @@ class Runs:
             runs = await read_runs(connection, self._store.plans, rows)
             return [(run, row[-2], row[-1]) for run, row in zip(runs, rows, strict=True)]
 
-        found = await self._store.using(read)
-        takers = await self._current_takers()
+        found = await self._store.using(read, by_key=query == "get_runs")
+        takers = self._takers if all(run.ended_at for run, *_ in found) else await self._current_takers()
         return [views.run_view(run, input, output, takers) for run, input, output in found]
 
     async def _explain_children(self, run: wire.Run, waiting: wire.Waiting) -> None:

@@ -193,5 +193,7 @@ class Claims:
 
 
 def _may_repeat(command: Command[Any], demand: Demand) -> bool:
-    """A demand that rides on a result is new unless that result is not."""
+    """A demand that rides on a result is new unless that result is not. A job makes a new key each time."""
+    if demand.for_job is not None:
+        return command.in_doubt
     return demand.claimant.key is not None and (command.run_id is None or command.repeated)

@@ -15,6 +15,7 @@ from turnout.store.plans import Plans
 
 T = TypeVar("T")
 _READERS = 4
+_LOOKUPS = 2  # on the writers' connections, of which they never take more
 
 
 class Store:
@@ -24,8 +25,11 @@ class Store:
         self.lanes = Lanes()
         self.listener = Listener(url, channels)
         self._readers = connections.make_pool(url, connections.AD_HOC, _READERS)
-        self._writers = connections.make_pool(url, connections.BY_KEY, committer.LINES + committer.APART + 1)
+        self._writers = connections.make_pool(
+            url, connections.BY_KEY, committer.LINES + committer.APART + _LOOKUPS
+        )
         self._committer = committer.Committer(self._writers, self.plans, self.lanes)
+        self._room_for_lookups = asyncio.Semaphore(_LOOKUPS)
         self.commit = self._committer.commit
         self.finished = self._committer.finished
 
@@ -43,7 +47,17 @@ class Store:
 
     async def using(self, action: Callable[[Connection], Awaitable[T]], *, by_key: bool = False) -> T:
         """Run an action that is safe to repeat. `by_key` is for queries that only ever follow an index."""
-        return await connections.persist(self._writers if by_key else self._readers, action)
+        if not by_key:
+            return await connections.persist(self._readers, action)
+        try:
+            async with asyncio.timeout(connections.PATIENCE_SECONDS):
+                await self._room_for_lookups.acquire()
+        except TimeoutError:
+            raise connections.unavailable() from None
+        try:
+            return await connections.persist(self._writers, action)
+        finally:
+            self._room_for_lookups.release()
 
     async def fetch(self, query: str, /, **arguments: Any) -> list[TupleRow]:
         return await self.using(lambda connection: connections.fetch(connection, query, **arguments))

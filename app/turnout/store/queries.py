@@ -14,7 +14,8 @@ def _read() -> dict[str, bytes]:
     def expand(text: str) -> str:
         return re.sub(r"\{(\w+)\}", lambda included: expand(texts[included[1]]), text)
 
-    return {name: expand(text).encode() for name, text in texts.items()}
+    # psycopg remembers where a query's placeholders are only if it is under 4 KiB.
+    return {name: " ".join(expand(text).split()).encode() for name, text in texts.items()}
 
 
 SQL = _read()

@@ -81,11 +81,13 @@ class Unsaved:
     ) -> None:
         """The last write also announces, and loads the payloads that the claims lack."""
         loaded, announcement = self._loaded, announcement or Announcement()
-        if not (self._started or self._moved or self.work or announcement or payloads):
+        if not (self._started or self._moved or self.work or payloads):
+            if announcement:
+                await announcement.send(loaded.connection)
             return
         [(texts, short, _)] = await fetch(
             loaded.connection,
-            "write",
+            "write" if self._started else "write_moves" if self._moved else "write_claims",
             now=loaded.facts.now,
             started=dumps(self._started),
             moved=dumps(self._moved),

@@ -10,7 +10,8 @@ SELECT {run_columns}, {work_columns},
     (SELECT value FROM history WHERE %(values)s AND run_id = r.id AND seq = r.output_seq)
 
 -- name: get_runs
-{run_view} FROM runs r LEFT JOIN work w ON w.run_id = r.id WHERE r.id = ANY (%(ids)s::uuid[]) AND {in_kept_tree}
+{run_view} FROM runs r LEFT JOIN LATERAL (SELECT * FROM work WHERE run_id = r.id LIMIT 1) w ON true
+WHERE r.id = ANY (%(ids)s::uuid[]) AND {in_kept_tree}
 
 -- name: run_filters
 {in_kept_tree} IS TRUE

@@ -27,9 +27,8 @@ ON CONFLICT (run_id) DO UPDATE SET (
     excluded.deadline, excluded.throttle, excluded.panel, excluded.seat, excluded.awaits
 )
 
--- name: write
--- All that a transaction has to write and to say, and the payloads of its claims, in one round trip.
-WITH started AS (
+-- name: save_starts
+started AS (
     INSERT INTO runs (
         id, root_id, parent_id, parent_step, position, ancestors, workflow_id, version_id, graph, status,
         priority, input_seq, output_seq, last_seq, created_at, ended_at, cursor, error, key, request_hash,
@@ -44,7 +43,10 @@ WITH started AS (
         output_seq integer, last_seq integer, ended_at float8, cursor text, error text, key text,
         request_hash text, started_by uuid, labels text
     )
-), moved AS (
+)
+
+-- name: save_moves
+moved AS (
     UPDATE runs SET (status, output_seq, last_seq, ended_at, cursor, error)
         = (r.status, r.output_seq, r.last_seq, to_timestamp(r.ended_at), r.cursor, r.error)
     FROM json_to_recordset(%(moved)s::json) AS r (
@@ -60,10 +62,18 @@ WITH started AS (
     )
 ), finished AS (
     DELETE FROM work WHERE run_id = ANY (ARRAY(SELECT json_array_elements_text(%(finished)s::json)::uuid))
-), worked AS (
-    {save_work}
 )
-SELECT {payloads}, {announcement}
+
+-- name: write
+-- All that a transaction has to write and to say, and the payloads of its claims, in one round trip.
+WITH {save_starts}, {save_moves}, worked AS ({save_work}) SELECT {payloads}, {announcement}
+
+-- name: write_moves
+-- Postgres sets up each part of a statement even if it has no rows, so there are shorter forms.
+WITH {save_moves}, worked AS ({save_work}) SELECT {payloads}, {announcement}
+
+-- name: write_claims
+WITH worked AS ({save_work}) SELECT {payloads}, {announcement}
 
 -- name: save_items
 INSERT INTO items (run_id, step, position, value)
