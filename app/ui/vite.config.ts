@@ -11,6 +11,12 @@ export default defineConfig({
     assetsInlineLimit: 0,
     reportCompressedSize: false,
     chunkSizeWarningLimit: 1000,
+    rolldownOptions: {
+      // The form library imports it only for its own tests, so none of it is left in the build.
+      external: ["@rjsf/validator-ajv8"],
+      // Directives for React's compiler and for server components mean nothing here.
+      onLog: (level, log, report) => log.code === "MODULE_LEVEL_DIRECTIVE" || report(level, log),
+    },
     license: { fileName: "assets/licenses.md" },
   },
   server: { proxy: { "/v1": { target: "http://127.0.0.1:4320", changeOrigin: false } } },

@@ -6,7 +6,11 @@ declare global {
   }
 }
 
+const MAY_HOLD_A_LARGE_NUMBER = /\d{16}|\de\+?\d{3,}\s*([,\]}]|$)/i;
+
 export function parseJson(text: string): unknown {
+  // A reviver makes parsing many times slower.
+  if (!MAY_HOLD_A_LARGE_NUMBER.test(text)) return JSON.parse(text);
   return JSON.parse(text, (_key, value: unknown, context?: { source: string }) => {
     if (typeof value !== "number" || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
     if (!context) throw new SyntaxError("This browser is too old to read large numbers exactly.");
@@ -16,9 +20,16 @@ export function parseJson(text: string): unknown {
   });
 }
 
+// On the prototype, because libraries stringify the values that they are given too.
+Object.defineProperty(BigInt.prototype, "toJSON", {
+  value(this: bigint) {
+    return JSON.rawJSON(this.toString());
+  },
+});
+
+/** Always gives JSON: `undefined` is written as null. */
 export function stringifyJson(value: unknown, indent?: number): string {
-  const exact = (_key: string, part: unknown) => (typeof part === "bigint" ? JSON.rawJSON(`${part}`) : part);
-  return JSON.stringify(value ?? null, exact, indent);
+  return JSON.stringify(value ?? null, null, indent);
 }
 
 export function isObject(value: unknown): value is Record<string, unknown> {

@@ -1205,6 +1205,7 @@ export interface components {
             type: string;
         };
         Progress: {
+            cancelled?: number;
             completed: number;
             failed: number;
             running: number;

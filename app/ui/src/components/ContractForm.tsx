@@ -1,9 +1,9 @@
 import "@mantine/dates/styles.css";
 
 import { Validator } from "@cfworker/json-schema";
-import { Box, SimpleGrid, TextInput } from "@mantine/core";
+import { Box, SimpleGrid, Textarea, TextInput } from "@mantine/core";
 import Form from "@rjsf/mantine";
-import type { FieldProps, RJSFSchema, UiSchema, ValidatorType } from "@rjsf/utils";
+import type { FieldProps, RJSFSchema, UiSchema, ValidatorType, WidgetProps } from "@rjsf/utils";
 import { useState } from "react";
 import { isObject, parseJson, stringifyJson } from "../api/json";
 import { JsonEditor } from "./JsonEditor";
@@ -43,7 +43,7 @@ function NumberField(props: FieldProps) {
       label={schema.title ?? name}
       description={schema.description}
       required={required}
-      inputMode="decimal"
+      disabled={props.disabled}
       value={numberOrText(typed) === formData ? typed : String(formData ?? "")}
       error={typeof formData === "string" && "Enter a number."}
       onChange={({ target }) => {
@@ -54,7 +54,25 @@ function NumberField(props: FieldProps) {
   );
 }
 
+/** It grows with its text, as an answer may run to paragraphs. */
+function TextWidget({ id, label, schema, value, required, disabled, onChange }: WidgetProps) {
+  return (
+    <Textarea
+      id={id}
+      autosize
+      maxRows={12}
+      label={label}
+      description={schema.description}
+      required={required}
+      disabled={disabled}
+      value={value ?? ""}
+      onChange={({ target }) => onChange(target.value || undefined)}
+    />
+  );
+}
+
 const FIELDS = { NumberField };
+const WIDGETS = { TextWidget };
 const UI: UiSchema = { "ui:submitButtonOptions": { norender: true } };
 const DEFAULTS = {
   emptyObjectFields: "populateRequiredDefaults",
@@ -102,13 +120,14 @@ export function ContractForm({ schema, value, onChange, label }: Props) {
   if (!hasFields(schema)) return raw;
   return (
     <SimpleGrid type="container" cols={{ base: 1, "620px": 2 }} spacing="lg">
-      <Box miw={0}>
+      <Box miw={0} className="contract-form">
         <Form
           tagName="div"
           idPrefix={id}
           schema={schema}
           uiSchema={UI}
           fields={FIELDS}
+          widgets={WIDGETS}
           validator={validator}
           formData={value}
           disabled={value === undefined}

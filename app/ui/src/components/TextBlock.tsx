@@ -3,7 +3,7 @@ import { type ReactNode, useState } from "react";
 import { CopyIcon } from "./CopyIcon";
 
 // A browser takes seconds to lay out megabytes of text.
-const SHOWN_CHARS = 20_000;
+const SHOWN_CHARS = 4000;
 
 type Props = { text: string; label: string; decorate?: (text: string) => ReactNode };
 

@@ -29,7 +29,7 @@ export function Time({ at }: { at: string }) {
   const span = `${Math.floor(Math.abs(seconds) / size)} ${name}`;
   return (
     <time dateTime={at} title={new Date(at).toLocaleString()} style={{ whiteSpace: "nowrap" }}>
-      {Math.abs(seconds) < 5 ? "just now" : seconds > 0 ? `${span} ago` : `in ${span}`}
+      {seconds > -2 && seconds < 5 ? "just now" : seconds > 0 ? `${span} ago` : `in ${span}`}
     </time>
   );
 }

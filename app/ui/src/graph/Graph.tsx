@@ -1,6 +1,7 @@
 import "@xyflow/react/dist/style.css";
 
-import { Paper, UnstyledButton, useComputedColorScheme } from "@mantine/core";
+import { Paper, UnstyledButton } from "@mantine/core";
+import { useElementSize } from "@mantine/hooks";
 import {
   Background,
   BaseEdge,
@@ -13,9 +14,10 @@ import {
   type NodeProps,
   Position,
   ReactFlow,
+  useReactFlow,
 } from "@xyflow/react";
 import { curveBasis, line } from "d3-shape";
-import { useMemo } from "react";
+import { useEffect, useMemo } from "react";
 import { STATUSES, type Status } from "../components/Status";
 import { graphOf, type NodeDefinition } from "./definition";
 import { type LaidRoute, layOut, NODE_SIZE, type Point } from "./layout";
@@ -71,8 +73,17 @@ function Curve({ data, markerEnd }: EdgeProps<RouteEdge>) {
 }
 
 const NODE_TYPES = { card: Card };
-const EDGE_TYPES = { curve: Curve };
+export const EDGE_TYPES = { curve: Curve };
 const FIT = { maxZoom: 1, padding: "20px" } as const;
+
+/** Fits the view again whenever `size` changes. */
+function Refit({ size }: { size: string }) {
+  const { fitView } = useReactFlow();
+  useEffect(() => {
+    if (size) void fitView(FIT);
+  }, [size, fitView]);
+  return null;
+}
 
 type Props = {
   definition: unknown;
@@ -85,7 +96,7 @@ type Props = {
 
 /** A definition, laid out to be read. */
 export function Graph({ definition, states, selected, onSelect, maxHeight = 700 }: Props) {
-  const scheme = useComputedColorScheme(undefined, { getInitialValueInEffect: false });
+  const room = useElementSize();
   const graph = useMemo(() => graphOf(definition), [definition]);
   const layout = useMemo(() => layOut(graph), [graph]);
   const nodes = [...layout.positions].map(
@@ -115,18 +126,17 @@ export function Graph({ definition, states, selected, onSelect, maxHeight = 700 
   );
   return (
     <Paper
+      ref={room.ref}
       h={Math.min(maxHeight, Math.max(160, layout.height + 64))}
       style={{ overflow: "hidden" }}
       role="group"
       aria-label="Graph"
     >
       <ReactFlow
-        key={`${layout.width} ${layout.height}`}
         nodes={nodes}
         edges={edges}
         nodeTypes={NODE_TYPES}
         edgeTypes={EDGE_TYPES}
-        colorMode={scheme}
         fitView
         fitViewOptions={FIT}
         minZoom={0.1}
@@ -139,8 +149,9 @@ export function Graph({ definition, states, selected, onSelect, maxHeight = 700 
         preventScrolling={false}
         style={{ background: "transparent" }}
       >
+        <Refit size={`${room.width} ${layout.width} ${layout.height}`} />
         <Background gap={18} bgColor="transparent" color="var(--mantine-color-default-border)" />
-        <Controls showInteractive={false} fitViewOptions={FIT} />
+        <Controls position="top-left" showInteractive={false} fitViewOptions={FIT} />
       </ReactFlow>
     </Paper>
   );

@@ -37,7 +37,7 @@ export function NodeCard({ id, node, color, note, selected, children }: Props) {
           <look.icon size={18} />
         </ThemeIcon>
         <Box flex={1} miw={0} ta="left">
-          <Text size="sm" fw={600} truncate title={title}>
+          <Text fz={13} lh={1.15} fw={600} lineClamp={2} title={title}>
             {title}
           </Text>
           <Text size="xs" c="dimmed" truncate>

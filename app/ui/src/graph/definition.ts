@@ -1,4 +1,4 @@
-import { isObject } from "../api/json";
+import { isObject, stringifyJson } from "../api/json";
 
 /** A node as its author wrote it. In a draft, any field may be missing or wrong. */
 export type NodeDefinition = Record<string, unknown>;
@@ -32,7 +32,7 @@ function routesFrom(source: string, node: NodeDefinition): Route[] {
   const cases = Array.isArray(node.cases) ? node.cases : [];
   cases.forEach((each, index) => {
     if (!isObject(each)) return;
-    const test = each.when ?? `${each.path || "input"} = ${each.equals}`;
+    const test = each.when ?? `${each.path || "input"} = ${stringifyJson(each.equals)}`;
     add(each.next, ["cases", index, "next"], String(test).replace(/^\s*\{\{\s*|\s*\}\}\s*$/g, ""));
   });
   for (const [field, label] of [

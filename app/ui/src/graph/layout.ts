@@ -9,13 +9,13 @@ export type LaidRoute = Route & { id: string; points: Point[]; labelAt: Point };
 export type Layout = { positions: Map<string, Point>; routes: LaidRoute[]; width: number; height: number };
 
 /** Top to bottom. A position is a node's top left corner, and a route's points go around the nodes. */
-export function layOut(graph: GraphDefinition): Layout {
+export function layOut(graph: GraphDefinition, arrows: Route[] = routesOf(graph)): Layout {
   const laid = new dagre.graphlib.Graph({ multigraph: true });
   laid.setGraph({ nodesep: 36, ranksep: 36, edgesep: 24 });
   // Loops are cut where a walk from the first node meets them. The prefix keeps ids such as "2" in order.
   const ids = Object.keys(graph.nodes).sort((a, b) => Number(b === graph.start) - Number(a === graph.start));
   for (const id of ids) laid.setNode(`:${id}`, { ...NODE_SIZE });
-  const routes = routesOf(graph).map((route) => {
+  const routes = arrows.map((route) => {
     const id = JSON.stringify([route.source, ...route.path]);
     const label =
       route.label && route.label.length > LABEL_CHARS ? `${route.label.slice(0, LABEL_CHARS)}…` : route.label;

@@ -1,0 +1,26 @@
+import { Select, type SelectProps } from "@mantine/core";
+import { useDebouncedState } from "@mantine/hooks";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
+import { api } from "../api/client";
+
+/** Picks a published workflow by name. The server does the searching. */
+export function WorkflowSelect(props: SelectProps) {
+  const [typed, setTyped] = useDebouncedState("", 200);
+  const search = typed === props.value ? "" : typed;
+  const found = useQuery({
+    queryKey: ["workflow names", search],
+    queryFn: () => api.get("/v1/workflows", { query: { search } }),
+    placeholderData: keepPreviousData,
+  });
+  const names = found.data?.items.filter(({ version }) => version).map(({ name }) => name) ?? [];
+  const data = [...new Set([...(props.value ? [props.value] : []), ...names])];
+  return (
+    <Select
+      searchable
+      nothingFoundMessage="No such workflow"
+      data={data}
+      onSearchChange={setTyped}
+      {...props}
+    />
+  );
+}

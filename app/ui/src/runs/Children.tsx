@@ -1,0 +1,108 @@
+import { Accordion, Anchor, Group, Paper, Progress, Stack, Text } from "@mantine/core";
+import { useState } from "react";
+import { Link } from "react-router";
+import type { Schemas } from "../api/client";
+import { ErrorAlert } from "../components/ErrorAlert";
+import { Loaded } from "../components/Loaded";
+import { MoreButton } from "../components/MoreButton";
+import { STATUSES, StatusBadge } from "../components/Status";
+import { type Run, type Step, useChildren, useRun } from "./queries";
+import { RunValues } from "./RunValues";
+import { Standing, standing } from "./Standing";
+import { Timeline } from "./Timeline";
+
+const PARTS = ["completed", "failed", "running"] as const;
+
+/** A step's child runs, the failed ones first. Each opens in place. */
+export function Children({ step, progress }: { step: Step; progress: Schemas["Progress"] }) {
+  const failed = useChildren(step, "failed");
+  const all = useChildren(step);
+  const [opened, setOpened] = useState<Run>();
+  const listed = [failed, all].map(({ data }) => data?.pages.flatMap((page) => page.items) ?? []);
+  const [first = [], rest = []] = listed;
+  const others = rest.filter((run) => run.status !== "failed" && !first.some(({ id }) => id === run.id));
+  // Newer children push older ones off the page, but not the one that is being read.
+  if (opened && ![...first, ...others].some(({ id }) => id === opened.id)) others.push(opened);
+  const rows = (runs: Run[]) =>
+    runs.map((run) => (
+      <Row key={run.id} node={run.branch ?? step.node} run={run} open={run.id === opened?.id} />
+    ));
+  const parts = PARTS.filter((part) => progress[part]);
+  return (
+    <Stack gap={6}>
+      <Progress.Root size="md">
+        {parts.map((part) => (
+          <Progress.Section
+            key={part}
+            aria-label={part}
+            value={(100 * progress[part]) / progress.total}
+            color={STATUSES[part].color}
+            miw={3}
+          />
+        ))}
+      </Progress.Root>
+      <Text size="xs" c="dimmed">
+        {[
+          `${progress.total.toLocaleString()} in all`,
+          ...parts.map((part) => `${progress[part].toLocaleString()} ${part}`),
+        ].join(" · ")}
+      </Text>
+      <ErrorAlert error={failed.error ?? all.error} />
+      {first.length + others.length > 0 && (
+        <Paper mah={opened ? undefined : 280} style={{ overflowY: "auto" }}>
+          <Accordion
+            value={opened?.id ?? null}
+            onChange={(id) => setOpened([...first, ...others].find((run) => run.id === id))}
+            chevronPosition="left"
+            transitionDuration={0}
+            radius={0}
+          >
+            {rows(first)}
+            <MoreButton query={failed} label="Show more that failed" />
+            {rows(others)}
+            <MoreButton query={all} />
+          </Accordion>
+        </Paper>
+      )}
+    </Stack>
+  );
+}
+
+function Row({ run, node, open }: { run: Run; node: string; open: boolean }) {
+  return (
+    <Accordion.Item value={run.id}>
+      <Accordion.Control styles={{ label: { paddingBlock: 6 }, chevron: { marginInline: 8 } }}>
+        <Group gap="xs" wrap="nowrap">
+          <Text size="sm" fw={500} style={{ whiteSpace: "nowrap" }}>
+            {run.branch ?? `Item ${run.index ?? 0}`}
+          </Text>
+          <Text size="xs" c="dimmed" truncate flex={1}>
+            {standing(run, node)}
+          </Text>
+          <StatusBadge status={run.status} />
+        </Group>
+      </Accordion.Control>
+      <Accordion.Panel styles={{ content: { paddingInline: 8 } }}>
+        {open && <Child id={run.id} />}
+      </Accordion.Panel>
+    </Accordion.Item>
+  );
+}
+
+function Child({ id }: { id: string }) {
+  const [opened, setOpened] = useState<string | null>(null);
+  return (
+    <Loaded query={useRun(id)}>
+      {(run) => (
+        <Stack gap="xs">
+          <Standing run={run} />
+          <Timeline run={run} opened={opened} onOpen={setOpened} />
+          <RunValues run={run} />
+          <Anchor component={Link} to={`/runs/${id}`} size="sm">
+            Open this run's own page
+          </Anchor>
+        </Stack>
+      )}
+    </Loaded>
+  );
+}

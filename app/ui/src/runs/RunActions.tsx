@@ -1,0 +1,70 @@
+import { Button } from "@mantine/core";
+import { Ban, Download, type LucideIcon, Pause, Play, Radio, RotateCcw } from "lucide-react";
+import { lazy, Suspense, useState } from "react";
+import { api } from "../api/client";
+import { useMay } from "../api/me";
+import { useAction } from "../api/queries";
+import { confirmFirst } from "../components/confirm";
+import type { Run } from "./queries";
+
+const SignalDialog = lazy(() => import("./SignalDialog"));
+
+export function RunActions({ run }: { run: Run }) {
+  const operator = useMay("app");
+  // An agent's token may cancel and retry the runs that it started, and only the server knows which those are.
+  const starter = useMay("app", "agent");
+  const [signalling, setSignalling] = useState(false);
+  const control = useAction((verb: "cancel" | "retry" | "pause" | "resume") =>
+    api.post(`/v1/runs/{run_id}/${verb}`, { path: { run_id: run.id } }),
+  );
+  const [root, live] = [!run.parent_id, !run.ended_at];
+  const button = (label: string, Icon: LucideIcon, onClick: () => void, variant = "default") => (
+    <Button
+      variant={variant}
+      size="xs"
+      leftSection={<Icon size={14} />}
+      disabled={control.isPending}
+      onClick={onClick}
+    >
+      {label}
+    </Button>
+  );
+  const cancel = () =>
+    confirmFirst(
+      "Cancel this run?",
+      "It ends now, with its children, and their processes are killed.",
+      "Cancel the run",
+      () => control.mutate("cancel"),
+    );
+  const retry = () =>
+    run.error?.code === "outcome_unknown"
+      ? confirmFirst(
+          "Do this step again?",
+          "Its worker vanished, so it may already have had its effect.",
+          "Do it again",
+          () => control.mutate("retry"),
+        )
+      : control.mutate("retry");
+  return (
+    <>
+      {starter && root && run.status === "failed" && button("Retry", RotateCcw, retry, "filled")}
+      {operator && root && run.status === "running" && button("Pause", Pause, () => control.mutate("pause"))}
+      {operator &&
+        run.status === "paused" &&
+        button("Resume", Play, () => control.mutate("resume"), "filled")}
+      {operator && live && button("Signal", Radio, () => setSignalling(true))}
+      {starter && live && button("Cancel", Ban, cancel)}
+      <Button
+        component="a"
+        href={`/v1/runs/${run.root_id}/export`}
+        download={`run-${run.root_id}.json`}
+        variant="default"
+        size="xs"
+        leftSection={<Download size={14} />}
+      >
+        Export
+      </Button>
+      <Suspense>{signalling && <SignalDialog run={run} onClose={() => setSignalling(false)} />}</Suspense>
+    </>
+  );
+}

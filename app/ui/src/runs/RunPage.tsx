@@ -1,0 +1,119 @@
+import { Anchor, Badge, Grid, Group, Paper, Stack, Title } from "@mantine/core";
+import { useMemo, useState } from "react";
+import { Link, useParams } from "react-router";
+import { CopyIcon } from "../components/CopyIcon";
+import { Loaded } from "../components/Loaded";
+import { PageHeader } from "../components/PageHeader";
+import { StatusBadge } from "../components/Status";
+import { Elapsed, Time } from "../components/Time";
+import { Graph, type NodeState } from "../graph/Graph";
+import { type Run, shortId, useRun, useRunGraph, useSteps } from "./queries";
+import { RunActions } from "./RunActions";
+import { RunValues } from "./RunValues";
+import { Standing } from "./Standing";
+import { Timeline } from "./Timeline";
+
+export function Component() {
+  const { id = "" } = useParams();
+  return <RunPage key={id} id={id} />;
+}
+
+function RunPage({ id }: { id: string }) {
+  const run = useRun(id);
+  const steps = useSteps(id);
+  const graph = useRunGraph(id);
+  const [opened, setOpened] = useState<string | null>();
+  const states = graph.data?.states;
+  const { start, nodes } = graph.data ?? {};
+  const definition = useMemo(() => ({ start, nodes }), [start, nodes]);
+  const looks = new Map<string, NodeState>(
+    states?.map(({ node, status, visits }) => [
+      node,
+      { status, note: visits > 1 ? `${status} · ${visits} visits` : status },
+    ]),
+  );
+  const loaded = steps.data?.pages.flatMap((page) => page.items);
+  const shown = opened === undefined ? loaded?.[0]?.id : opened;
+  const selected =
+    loaded?.find((step) => step.id === shown)?.node ?? states?.find((state) => state.step_id === shown)?.node;
+
+  return (
+    <Loaded query={run}>
+      {(run) => (
+        <>
+          <PageHeader
+            title={run.workflow}
+            badge={<StatusBadge status={run.status} />}
+            description={<Facts run={run} />}
+          >
+            <RunActions run={run} />
+          </PageHeader>
+          <Stack>
+            <Standing run={run} />
+            <Grid>
+              <Grid.Col span={{ base: 12, md: 5 }}>
+                <Title order={2} mb="xs">
+                  Graph
+                </Title>
+                <Loaded query={graph}>
+                  {() => (
+                    <Graph
+                      definition={definition}
+                      states={looks}
+                      selected={selected}
+                      onSelect={(node) =>
+                        setOpened(states?.find((state) => state.node === node)?.step_id ?? null)
+                      }
+                    />
+                  )}
+                </Loaded>
+              </Grid.Col>
+              <Grid.Col span={{ base: 12, md: 7 }} miw={0}>
+                <Title order={2} mb="xs">
+                  Steps
+                </Title>
+                {/* The newest step is open until someone reaches into the list, and then it stays put. */}
+                <div onFocusCapture={() => setOpened(shown)}>
+                  <Timeline run={run} opened={shown ?? null} onOpen={setOpened} />
+                </div>
+                <Paper p="sm" mt="md">
+                  <RunValues run={run} />
+                </Paper>
+              </Grid.Col>
+            </Grid>
+          </Stack>
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Facts({ run }: { run: Run }) {
+  const link = (to: string, text: string) => (
+    <Anchor component={Link} to={to} inherit>
+      {text}
+    </Anchor>
+  );
+  return (
+    <Group gap="2px 16px">
+      <Group gap={2} ff="monospace" title={run.id}>
+        {shortId(run.id)}
+        <CopyIcon text={run.id} label="the run's id" />
+      </Group>
+      {link(`/workflows/${encodeURIComponent(run.workflow)}`, `Version ${run.version}`)}
+      <span>
+        Started <Time at={run.created_at} />
+      </span>
+      <span>
+        {run.ended_at ? "Took" : "Running for"} <Elapsed from={run.created_at} to={run.ended_at} />
+      </span>
+      {run.parent_id && link(`/runs/${run.parent_id}`, "Parent run")}
+      {run.forked_from && link(`/runs/${run.forked_from.split(".")[0]}`, "Forked from another run")}
+      {Object.entries(run.labels).map(([name, value]) => (
+        <Badge key={name} color="gray">
+          {name}={value}
+        </Badge>
+      ))}
+    </Group>
+  );
+}

@@ -1,0 +1,73 @@
+import { Alert, Button, Code, Group, Text } from "@mantine/core";
+import { CircleAlert, Hourglass } from "lucide-react";
+import { Link } from "react-router";
+import type { Schemas } from "../api/client";
+import { useMay } from "../api/me";
+import { JsonView } from "../components/JsonView";
+import type { Run } from "./queries";
+
+type Waiting = Schemas["Waiting"];
+
+/** The server's own sentence about a person names a command, which is no help here. */
+function why({ reason, message, below }: Waiting): string {
+  const person = (below ?? { reason }).reason === "human";
+  return person ? message.replace(/ A person gives one with `[^`]*`\.$/, "") : message;
+}
+
+/** One line on why a run failed or what it waits for. */
+export function standing({ error, waiting_on: waiting }: Run, knownNode?: string): string {
+  const [node, message] = error ? [error.node, error.message] : [waiting?.node, waiting && why(waiting)];
+  return [node !== knownNode && node, message].filter(Boolean).join(": ");
+}
+
+export function FailureAlert({ failure, title }: { failure: Schemas["Failure"]; title?: string }) {
+  return (
+    <Alert color="red" icon={<CircleAlert size={18} />} title={title} styles={{ body: { minWidth: 0 } }}>
+      <Text
+        size="sm"
+        mb={failure.details == null ? 0 : "xs"}
+        mah={240}
+        style={{ whiteSpace: "pre-wrap", overflowY: "auto" }}
+      >
+        <Code>{failure.code}</Code> {failure.message}
+      </Text>
+      {failure.details != null && (
+        <details>
+          <summary>Details</summary>
+          <JsonView value={failure.details} label="Details" />
+        </details>
+      )}
+    </Alert>
+  );
+}
+
+/** Why a run failed, or what it waits for. */
+export function Standing({ run: { error, waiting_on: waiting, status } }: { run: Run }) {
+  const mayAnswer = useMay("approver");
+  if (error && status === "failed")
+    return <FailureAlert failure={error} title={error.node ? `Failed at ${error.node}` : "Failed"} />;
+  if (!waiting) return null;
+  const { reason, work_id } = waiting.below ?? waiting;
+  const moving = ["claimed", "children", "engine"].includes(reason);
+  const title = `${moving ? "Working" : "Waiting"}${waiting.node ? ` at ${waiting.node}` : ""}`;
+  return (
+    <Alert
+      role="status"
+      color={moving ? "blue" : "yellow"}
+      icon={<Hourglass size={18} />}
+      py="sm"
+      styles={{ body: { minWidth: 0 } }}
+    >
+      <Group justify="space-between" gap="xs">
+        <Text size="sm" miw={0}>
+          <b>{title}.</b> {why(waiting)}
+        </Text>
+        {reason === "human" && mayAnswer && (
+          <Button component={Link} to={`/inbox?work=${work_id}`} size="compact-sm">
+            Answer
+          </Button>
+        )}
+      </Group>
+    </Alert>
+  );
+}

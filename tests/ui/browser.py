@@ -1,0 +1,24 @@
+"""Starting the machine's Chromium."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import sync_playwright
+
+_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET)
+
+
+def faults_of(page):
+    """A list that gains each script error, and each breach of the content security policy."""
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error.stack or error.message))
+    page.on(
+        "console", lambda line: faults.append(line.text) if "Content Security Policy" in line.text else None
+    )
+    return faults

@@ -1,0 +1,69 @@
+from playwright.sync_api import expect
+
+BIG = 2**70 + 1
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def test_a_run_appears_and_moves_with_no_reload_even_across_a_lost_connection(page, turnout):
+    nodes = {
+        "hold": {"kind": "wait", "signal": "go", "next": "write"},
+        "write": {"kind": "agent", "prompt": "Write."},
+    }
+    turnout.publish({"name": "moving", "nodes": nodes})
+    page.goto("/runs?workflow=moving")
+    expect(page.get_by_text("No run matches")).to_be_visible()
+    page.evaluate("window.sameLoad = true")
+    run = turnout.start("moving")
+    page.get_by_role("link", name="moving").click()
+    expect(button(page, "hold: waiting")).to_be_visible()
+
+    button(page, "Signal").click()
+    page.get_by_role("textbox", name="Value").fill(f'{{"id": {BIG}}}')
+    button(page, "Send").click()
+    [claim] = turnout.claim(run=run.id, worker="writer-1", wait=20)
+    assert claim.input == {"id": BIG}
+    expect(button(page, "write: running")).to_be_visible()
+    expect(page.get_by_role("group", name="Step input")).to_contain_text(str(BIG))
+
+    page.context.set_offline(True)
+    try:
+        expect(page.get_by_text("Connection lost")).to_be_visible()
+        turnout.submit(claim.id, claim.token, "done")
+    finally:
+        page.context.set_offline(False)
+    expect(button(page, "write: completed")).to_be_visible()
+    expect(page.get_by_text("Connection lost")).to_be_hidden()
+    assert page.evaluate("window.sameLoad")
+
+
+def test_a_failed_item_comes_first_and_opens_in_place_and_a_retry_finishes_the_run(page, turnout, tmp_path):
+    mended = tmp_path / "mended"
+    script = f"test $(cat) != 0 || test -e {mended} || {{ echo 'disk is full' >&2; exit 3; }}; echo 1"
+    each = {"kind": "script", "command": script}
+    turnout.publish({"name": "flaky", "nodes": {"all": {"kind": "map", "each": each}}})
+    run = turnout.start("flaky", [0, 1, 2])
+    page.goto(f"/runs/{run.id}")
+    expect(button(page, "all: failed")).to_be_visible()
+    first = page.get_by_role("button", name="Item").first
+    expect(first).to_contain_text("Item 0")
+    first.click()
+    page.get_by_role("region", name="Item 0").get_by_role("button", name="failed").click()
+    expect(page.get_by_role("group", name="Log of attempt 1")).to_contain_text("disk is full")
+
+    mended.touch()
+    button(page, "Retry").click()
+    expect(button(page, "all: completed")).to_be_visible()
+    assert turnout.result(run.id) == [1, 1, 1]
+
+
+def test_markup_in_a_result_stays_text(page, turnout):
+    markup = "<script>window.ran = true</script><img src=x onerror='window.ran = true'>"
+    turnout.publish({"name": "echo", "nodes": {"same": {"kind": "transform", "label": markup}}})
+    page.goto(f"/runs/{turnout.start('echo', markup).id}")
+    expect(page.get_by_role("group", name="Run output")).to_have_text(f'"{markup}"')
+    expect(page.get_by_role("group", name="Graph")).to_contain_text(markup)
+    assert page.locator("main script, main img").count() == 0
+    assert page.evaluate("window.ran") is None
