@@ -1,0 +1,193 @@
+import { useComputedColorScheme } from "@mantine/core";
+import { useElementSize } from "@mantine/hooks";
+import {
+  Background,
+  Controls,
+  type Edge,
+  MarkerType,
+  type Node,
+  type NodeChange,
+  type OnConnectEnd,
+  ReactFlow,
+  useReactFlow,
+} from "@xyflow/react";
+import { type KeyboardEvent, useEffect, useEffectEvent, useMemo, useState } from "react";
+import { stringifyJson } from "../../api/json";
+import type { NodeDefinition, Route } from "../../graph/definition";
+import { EDGE_TYPES } from "../../graph/Graph";
+import { layOut, NODE_SIZE, type Point } from "../../graph/layout";
+import { useEditor } from "../context";
+import { objectOf } from "../document/reading";
+import { inside, memberPath } from "../document/scopes";
+import { arrowsOf, connect, disconnect, type Joint, removeMember } from "../document/wiring";
+import { Card, FAILURE_HANDLE } from "./Card";
+
+const NODE_TYPES = { card: Card };
+const FIT = { maxZoom: 1, minZoom: 0.3, padding: { top: "64px", bottom: "32px", x: "24px" } } as const;
+
+export function positionOf(node: NodeDefinition | undefined): Point | undefined {
+  const { x, y } = objectOf(node?.position);
+  return typeof x === "number" && typeof y === "number" ? { x, y } : undefined;
+}
+
+/** Made again only when the graph's shape changes, not as a prompt is typed. */
+function useLayout() {
+  const { scope } = useEditor();
+  const shape = stringifyJson([Object.keys(scope.members), scope.start, arrowsOf(scope)]);
+  return useMemo(() => {
+    const [ids, start, arrows] = JSON.parse(shape) as [string[], string, Route[]];
+    return layOut({ start, nodes: Object.fromEntries(ids.map((id) => [id, {}])) }, arrows);
+  }, [shape]);
+}
+
+export function Flow({ onAdd }: { onAdd: (joint: Joint) => void }) {
+  const { scope, place, edit, go } = useEditor();
+  const scheme = useComputedColorScheme(undefined, { getInitialValueInEffect: false });
+  const layout = useLayout();
+  const [dragged, setDragged] = useState<{ id: string; position: Point }>();
+  const [arrow, setArrow] = useState<string>();
+  const pinned = Object.values(scope.members).some(positionOf);
+  const select = (id?: string) => {
+    setArrow(undefined);
+    go({ ...place, id });
+  };
+
+  const nodes = [...layout.positions].map(
+    ([id, laid]): Node => ({
+      id,
+      type: "card",
+      position: dragged?.id === id ? dragged.position : (positionOf(scope.members[id]) ?? laid),
+      ...NODE_SIZE,
+      measured: NODE_SIZE,
+      selected: id === place.id && !arrow,
+      ariaLabel: `Node ${id}`,
+      data: {},
+    }),
+  );
+  const edges = layout.routes.map(
+    (route): Edge => ({
+      id: route.id,
+      type: pinned || dragged ? "smoothstep" : "curve",
+      source: route.source,
+      sourceHandle: route.failure ? FAILURE_HANDLE : "next",
+      target: route.target,
+      label: route.label,
+      className: route.failure ? "editor-failure" : undefined,
+      selected: route.id === arrow,
+      ariaLabel: `Route from ${route.source} to ${route.target}`,
+      markerEnd: { type: MarkerType.ArrowClosed },
+      data: { route },
+    }),
+  );
+  const frame = useKeptInView(nodes, pinned);
+
+  function onNodesChange(changes: Iterable<NodeChange>) {
+    for (const change of changes) {
+      if (change.type === "select" && change.selected) select(change.id);
+      if (change.type !== "position" || !change.position) continue;
+      const { id, position, dragging } = change;
+      setDragged(dragging ? { id, position } : undefined);
+      if (dragging) continue;
+      // All are pinned at once, or the others would shift around the one that was moved.
+      const places = nodes.map((node) => [node.id, node.id === id ? position : node.position] as const);
+      edit(
+        (edits) =>
+          edits.setAll(
+            places.map(([each, { x, y }]) => [
+              [...memberPath(scope, each), "position"],
+              { x: Math.round(x), y: Math.round(y) },
+            ]),
+          ),
+        [id, "position"],
+      );
+    }
+  }
+
+  /** A route may be dropped anywhere on a node. Dropped on nothing, it leads to a new one. */
+  const onConnectEnd: OnConnectEnd = (event, { fromNode, fromHandle, toNode }) => {
+    if (!fromNode || !fromHandle) return;
+    const { clientX = 0, clientY = 0 } = ("changedTouches" in event ? event.changedTouches[0] : event) ?? {};
+    const under = document.elementFromPoint(clientX, clientY);
+    const other = under?.closest<HTMLElement>(".react-flow__node")?.dataset.id ?? toNode?.id;
+    const failure = fromHandle.id === FAILURE_HANDLE;
+    if (other === fromNode.id) return;
+    if (other === undefined) {
+      if (fromHandle.type === "source" && under?.closest(".react-flow"))
+        onAdd({ id: fromNode.id, by: failure ? "failure" : "next" });
+      return;
+    }
+    const [source, target] = fromHandle.type === "source" ? [fromNode.id, other] : [other, fromNode.id];
+    edit((edits) => connect(edits, scope, source, target, failure));
+    select(scope.shape === "branches" ? target : source);
+  };
+
+  function onKeyDown({ key }: KeyboardEvent) {
+    if (key === "Escape") select();
+    if (key !== "Delete" && key !== "Backspace") return;
+    const route = layout.routes.find(({ id }) => id === arrow);
+    const { id } = place;
+    if (route) edit((edits) => disconnect(edits, scope, route));
+    else if (id !== undefined) edit((edits) => removeMember(edits, scope, id));
+    select();
+  }
+
+  return (
+    <ReactFlow
+      ref={frame}
+      nodes={nodes}
+      edges={edges}
+      nodeTypes={NODE_TYPES}
+      edgeTypes={EDGE_TYPES}
+      colorMode={scheme}
+      fitView
+      fitViewOptions={FIT}
+      minZoom={0.1}
+      nodeDragThreshold={4}
+      nodesDraggable={scope.shape === "graph"}
+      connectOnClick={false}
+      zoomOnDoubleClick={false}
+      deleteKeyCode={null}
+      selectionKeyCode={null}
+      multiSelectionKeyCode={null}
+      panActivationKeyCode={null}
+      onNodesChange={onNodesChange}
+      onEdgesChange={(changes) => {
+        for (const change of changes) if (change.type === "select" && change.selected) setArrow(change.id);
+      }}
+      onNodeDoubleClick={(_, { id }) => inside(scope, id) && go({ trail: [...place.trail, id] })}
+      onPaneClick={() => select()}
+      onConnectEnd={onConnectEnd}
+      onKeyDown={onKeyDown}
+      style={{ background: "transparent" }}
+    >
+      <Background gap={18} bgColor="transparent" color="var(--mantine-color-default-border)" />
+      <Controls showInteractive={false} fitViewOptions={FIT} />
+    </ReactFlow>
+  );
+}
+
+/** Fits an automatic layout when its size changes, and brings the selected node into sight. Gives the frame's ref. */
+function useKeptInView(nodes: Node[], pinned: boolean) {
+  const flow = useReactFlow();
+  const { ref, width, height } = useElementSize<HTMLDivElement>();
+  const selected = nodes.find((node) => node.selected);
+  const bounds = pinned
+    ? "pinned"
+    : `${nodes.length} ${["x", "y"].map((axis) => Math.max(...nodes.map((node) => node.position[axis as "x"])))}`;
+
+  const fit = useEffectEvent((_when: unknown) => void (!pinned && flow.fitView(FIT)));
+  const reveal = useEffectEvent((_when: unknown) => {
+    if (!selected || !width) return;
+    const { x, y, zoom } = flow.getViewport();
+    const middle = {
+      x: selected.position.x + NODE_SIZE.width / 2,
+      y: selected.position.y + NODE_SIZE.height / 2,
+    };
+    const [left, top] = [middle.x * zoom + x, middle.y * zoom + y];
+    if (left < 0 || left > width || top < 0 || top > height)
+      void flow.setCenter(middle.x, middle.y, { zoom });
+  });
+  useEffect(() => reveal(selected?.id), [selected?.id]);
+  useEffect(() => fit([bounds, width]), [bounds, width]);
+  return ref;
+}

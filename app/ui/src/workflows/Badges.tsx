@@ -1,0 +1,12 @@
+import { Badge } from "@mantine/core";
+import type { Workflow } from "./queries";
+
+export function Badges({ workflow: { version, has_draft, archived } }: { workflow: Workflow }) {
+  return (
+    <>
+      {version > 0 && <Badge color="teal">Version {version}</Badge>}
+      {has_draft && <Badge color="yellow">{version ? "Unpublished changes" : "Draft"}</Badge>}
+      {archived && <Badge color="gray">Archived</Badge>}
+    </>
+  );
+}
