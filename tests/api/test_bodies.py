@@ -135,4 +135,5 @@ async def test_a_refusal_is_a_problem_document_that_names_the_place(service, htt
 async def test_a_refusal_has_a_path_even_at_the_top_and_says_what_to_write(send):
     [problem] = (await send("POST", "/v1/runs", {"workflow": "flow", "inptu": 1})).json()["errors"]
     assert problem["path"] == "$" and problem["message"].endswith('Did you mean "input"?')
+    assert 'Did you mean "limits"?' in (await send("POST", "/v1/runs/x/retry", {"limit": 1})).json()["detail"]
     assert "nothing at /v1/v1/runs" in (await send("GET", "/v1/v1/runs")).json()["detail"]

@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import msgspec
 from litestar import Request
@@ -44,14 +44,18 @@ class Call(Request[Caller, None, State]):
         except (msgspec.ValidationError, UnicodeError) as error:
             message, _, path = values.clean(str(error), 500).partition(" - at ")
             if not path and (unknown := re.search(r"unknown field `(.*)`", message)):
-                keys = [each.encode_name for each in msgspec.structs.fields(field.annotation)]
-                message += f".{suggest(unknown[1], keys, 'The keys are')}"
+                message += f".{suggest(unknown[1], _keys(field.annotation), 'The keys are')}"
             problem = Problem(message, path.rpartition(" in ")[2].strip("`") or "$")
             raise Invalid("invalid_request", f"The body is not valid. {problem}", [problem]) from None
 
     async def hangup(self) -> None:
         while (await self.receive())["type"] != "http.disconnect":
             pass
+
+
+def _keys(body: type) -> list[str]:
+    """A body that may be left out is a union of its record and None."""
+    return [key for part in (body, *get_args(body)) for key in getattr(part, "__struct_encode_fields__", ())]
 
 
 @cache
