@@ -1,7 +1,8 @@
 FROM python:3.13-slim AS build
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md ./
+COPY pyproject.toml constraints.txt README.md hatch_build.py ./
 COPY app/turnout app/turnout
+COPY app/ui app/ui
 COPY migrations migrations
 COPY workflows workflows
 RUN python -m venv /opt/turnout && /opt/turnout/bin/pip install --no-cache-dir --constraint constraints.txt .

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,7 @@ PLACES = {
     "migrations": "turnout/_data/migrations",
     "workflows": "turnout/_data/workflows",
 }
+UI = "turnout/api/static/"
 STRAYS = [".env", "admin.token", "notes.py.orig", "__pycache__/old.cpython-311.pyc", ".mypy_cache/x.json"]
 
 
@@ -25,7 +27,10 @@ def wheel(tmp_path_factory):
     """Built from just what the Dockerfile copies, with the litter of a working copy added."""
     source = tmp_path_factory.mktemp("source")
     for path in copied_paths():
-        (shutil.copytree if (ROOT / path).is_dir() else shutil.copy)(ROOT / path, source / path)
+        if (ROOT / path).is_dir():
+            shutil.copytree(ROOT / path, source / path, ignore=shutil.ignore_patterns("node_modules"))
+        else:
+            shutil.copy(ROOT / path, source / path)
     for stray in (source / place / name for place in PLACES for name in STRAYS):
         stray.parent.mkdir(exist_ok=True)
         stray.touch()
@@ -46,7 +51,15 @@ def test_the_wheel_holds_the_code_sql_migrations_and_workflows_and_nothing_else(
         "turnout/_data/migrations/versions/0002_turnout.sql",
         "turnout/_data/workflows/audit.yaml",
     } <= expected
-    assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+    assert {name for name in wheel.namelist() if ".dist-info/" not in name and UI not in name} == {
+        name for name in expected if UI not in name
+    }
+
+
+def test_the_wheel_holds_the_built_ui(wheel):
+    wanted = re.findall(r'"/(assets/[^"]+)"', wheel.read(f"{UI}index.html").decode())
+    assert any(name.endswith(".js") for name in wanted)
+    assert {UI + name for name in wanted} <= set(wheel.namelist())
 
 
 def test_the_wheel_migrates_a_database_away_from_the_checkout(wheel, empty_database, tmp_path):
@@ -68,7 +81,9 @@ def test_every_dependency_is_bounded_and_pinned_within_its_bounds():
     lines = (ROOT / "constraints.txt").read_text().splitlines()
     pins = [Requirement(line) for line in lines if not line.startswith("#")]
     for wanted in map(Requirement, project["project"]["dependencies"] + project["dependency-groups"]["dev"]):
-        assert {">=", "<"} <= {bound.operator for bound in wanted.specifier}, f"{wanted} needs both bounds"
+        # Time zone rules are data, and the newest are always the right ones.
+        needed = {">="} if wanted.name == "tzdata" else {">=", "<"}
+        assert needed <= {bound.operator for bound in wanted.specifier}, f"{wanted} needs both bounds"
         pinned = [
             exact.version
             for pin in pins
