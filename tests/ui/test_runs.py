@@ -67,3 +67,17 @@ def test_markup_in_a_result_stays_text(page, turnout):
     expect(page.get_by_role("group", name="Graph")).to_contain_text(markup)
     assert page.locator("main script, main img").count() == 0
     assert page.evaluate("window.ran") is None
+
+
+def test_a_run_is_forked_with_another_input_then_paused_and_cancelled(page, turnout):
+    turnout.publish({"name": "forked", "nodes": {"hold": {"kind": "wait", "signal": "go"}}})
+    page.goto(f"/runs/{turnout.start('forked', 'old').id}")
+    button(page, "Fork from here").click()
+    page.get_by_role("textbox", name="The step's input").fill('"new"')
+    button(page, "Start the fork").click()
+    expect(page.get_by_role("group", name="Step input")).to_have_text('"new"')
+    button(page, "Pause").click()
+    expect(button(page, "Resume")).to_be_visible()
+    button(page, "Cancel").click()
+    button(page, "Cancel the run").click()
+    expect(button(page, "hold: cancelled")).to_be_visible()
