@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 ECHO = """\
 name: NAME
 description: Gives a parcel back.
-input_schema: {type: object, required: [weight], properties: {weight: {type: integer, minimum: 1}}}
+input_schema: {type: object, properties: {extra: {title: Extra}, weight: {type: integer, minimum: 1}}}
 nodes:
   end: {kind: exit}
 """
@@ -42,9 +42,13 @@ def test_a_workflow_is_found_renamed_archived_restored_and_started(page, turnout
     page.get_by_role("button", name="Start run").click()
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("weight")
     page.get_by_role("textbox", name="weight").fill(str(2**53 + 1))
+    page.get_by_role("textbox", name="Extra").fill('{"a": [1]}')
     page.get_by_role("button", name="Start run").click()
     page.wait_for_url(re.compile("/runs/"))
-    assert turnout.result(page.url.rsplit("/", 1)[1], timeout=20) == {"weight": 2**53 + 1}
+    assert turnout.result(page.url.rsplit("/", 1)[1], timeout=20) == {
+        "weight": 2**53 + 1,
+        "extra": {"a": [1]},
+    }
 
 
 def test_versions_are_compared_exported_imported_and_cloned(page, turnout, tmp_path):

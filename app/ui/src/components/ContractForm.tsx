@@ -24,12 +24,8 @@ const validator: ValidatorType = {
 };
 
 function numberOrText(text: string): unknown {
-  try {
-    const value = parseJson(text);
-    return typeof value === "number" || typeof value === "bigint" ? value : text;
-  } catch {
-    return text || undefined;
-  }
+  const value = jsonOrText(text);
+  return typeof value === "number" || typeof value === "bigint" ? value : text || undefined;
 }
 
 /** The library's own number field would round a big integer. */
@@ -71,7 +67,38 @@ function TextWidget({ id, label, schema, value, required, disabled, onChange }: 
   );
 }
 
-const FIELDS = { NumberField };
+function jsonOrText(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch {
+    return text || undefined;
+  }
+}
+
+/** For a field whose contract names no type. */
+function FallbackField({ schema, name, formData, required, disabled, fieldPathId, onChange }: FieldProps) {
+  const [typed, setTyped] = useState("");
+  const written = (value: unknown) =>
+    value === undefined ? "" : typeof value === "string" ? value : stringifyJson(value);
+  return (
+    <Textarea
+      autosize
+      maxRows={12}
+      label={schema.title ?? name}
+      description={schema.description}
+      placeholder="Text or JSON"
+      required={required}
+      disabled={disabled}
+      value={written(jsonOrText(typed)) === written(formData) ? typed : written(formData)}
+      onChange={({ target }) => {
+        setTyped(target.value);
+        onChange(jsonOrText(target.value), fieldPathId.path);
+      }}
+    />
+  );
+}
+
+const FIELDS = { NumberField, FallbackField };
 const WIDGETS = { TextWidget };
 const UI: UiSchema = { "ui:submitButtonOptions": { norender: true } };
 const DEFAULTS = {

@@ -6,6 +6,7 @@ import { EmptyState } from "../../components/EmptyState";
 import { useEditor } from "../context";
 import { memberPath } from "../document/scopes";
 import { addMember, type Joint } from "../document/wiring";
+import { focusForm } from "../forms/Inspector";
 import { Flow, positionOf } from "./Flow";
 import { KindPicker } from "./KindPicker";
 
@@ -26,7 +27,7 @@ export function Canvas({ name }: { name: string }) {
 
   function close() {
     setAdding(undefined);
-    setTimeout(() => addButton.current?.focus());
+    setTimeout(() => focusForm() || addButton.current?.focus());
   }
 
   function add(kind: string) {

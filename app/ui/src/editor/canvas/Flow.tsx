@@ -1,4 +1,3 @@
-import { useComputedColorScheme } from "@mantine/core";
 import { useElementSize } from "@mantine/hooks";
 import {
   Background,
@@ -20,10 +19,13 @@ import { useEditor } from "../context";
 import { objectOf } from "../document/reading";
 import { inside, memberPath } from "../document/scopes";
 import { arrowsOf, connect, disconnect, type Joint, removeMember } from "../document/wiring";
+import { focusForm } from "../forms/Inspector";
 import { Card, FAILURE_HANDLE } from "./Card";
 
 const NODE_TYPES = { card: Card };
-const FIT = { maxZoom: 1, minZoom: 0.3, padding: { top: "64px", bottom: "32px", x: "24px" } } as const;
+const WHOLE = { maxZoom: 1, padding: { top: "64px", bottom: "32px", x: "24px" } } as const;
+// Below this, the names cannot be read.
+const FIT = { ...WHOLE, minZoom: 0.55 };
 
 export function positionOf(node: NodeDefinition | undefined): Point | undefined {
   const { x, y } = objectOf(node?.position);
@@ -42,7 +44,6 @@ function useLayout() {
 
 export function Flow({ onAdd }: { onAdd: (joint: Joint) => void }) {
   const { scope, place, edit, go } = useEditor();
-  const scheme = useComputedColorScheme(undefined, { getInitialValueInEffect: false });
   const layout = useLayout();
   const [dragged, setDragged] = useState<{ id: string; position: Point }>();
   const [arrow, setArrow] = useState<string>();
@@ -121,7 +122,8 @@ export function Flow({ onAdd }: { onAdd: (joint: Joint) => void }) {
     select(scope.shape === "branches" ? target : source);
   };
 
-  function onKeyDown({ key }: KeyboardEvent) {
+  function onKeyDown({ key, target }: KeyboardEvent) {
+    if (key === "Enter" && (target as Element).matches(".react-flow__node.selected")) setTimeout(focusForm);
     if (key === "Escape") select();
     if (key !== "Delete" && key !== "Backspace") return;
     const route = layout.routes.find(({ id }) => id === arrow);
@@ -138,7 +140,6 @@ export function Flow({ onAdd }: { onAdd: (joint: Joint) => void }) {
       edges={edges}
       nodeTypes={NODE_TYPES}
       edgeTypes={EDGE_TYPES}
-      colorMode={scheme}
       fitView
       fitViewOptions={FIT}
       minZoom={0.1}
@@ -161,7 +162,7 @@ export function Flow({ onAdd }: { onAdd: (joint: Joint) => void }) {
       style={{ background: "transparent" }}
     >
       <Background gap={18} bgColor="transparent" color="var(--mantine-color-default-border)" />
-      <Controls showInteractive={false} fitViewOptions={FIT} />
+      <Controls showInteractive={false} fitViewOptions={WHOLE} />
     </ReactFlow>
   );
 }
@@ -175,7 +176,6 @@ function useKeptInView(nodes: Node[], pinned: boolean) {
     ? "pinned"
     : `${nodes.length} ${["x", "y"].map((axis) => Math.max(...nodes.map((node) => node.position[axis as "x"])))}`;
 
-  const fit = useEffectEvent((_when: unknown) => void (!pinned && flow.fitView(FIT)));
   const reveal = useEffectEvent((_when: unknown) => {
     if (!selected || !width) return;
     const { x, y, zoom } = flow.getViewport();
@@ -187,7 +187,10 @@ function useKeptInView(nodes: Node[], pinned: boolean) {
     if (left < 0 || left > width || top < 0 || top > height)
       void flow.setCenter(middle.x, middle.y, { zoom });
   });
+  const fit = useEffectEvent(async (when: unknown) => {
+    if (!pinned && (await flow.fitView(FIT))) reveal(when);
+  });
   useEffect(() => reveal(selected?.id), [selected?.id]);
-  useEffect(() => fit([bounds, width]), [bounds, width]);
+  useEffect(() => void fit([bounds, width]), [bounds, width]);
   return ref;
 }

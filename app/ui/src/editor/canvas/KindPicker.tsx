@@ -22,7 +22,11 @@ export function KindPicker({ title, onPick, onClose }: Props) {
         mb="sm"
         error={!kinds.length && "No kind has that word."}
         onChange={({ target }) => setSearch(target.value)}
-        onKeyDown={({ key }) => key === "Enter" && kinds[0] && onPick(kinds[0][0])}
+        onKeyDown={(event) => {
+          if (event.key !== "Enter" || !kinds[0]) return;
+          event.preventDefault();
+          onPick(kinds[0][0]);
+        }}
       />
       <SimpleGrid cols={{ base: 1, xs: 2 }} spacing={4} verticalSpacing={4}>
         {kinds.map(([kind, { title, about }]) => {

@@ -167,6 +167,7 @@ function Members({ path, name: owner }: { path: Path; name: string }) {
               <Group gap={2} ml="auto" pl={6}>
                 <Checkbox
                   size="xs"
+                  radius="sm"
                   label="Required"
                   aria-label={`${name} is required`}
                   checked={required.includes(name)}

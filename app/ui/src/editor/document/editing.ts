@@ -20,6 +20,7 @@ import { dataOf, type Path, parse, read, same, valueAt } from "./reading";
 
 export const STYLE = { lineWidth: 0, flowCollectionPadding: false } as const;
 const ONE_LINE_CHARS = 60;
+const LAST_KEYS = ["next", "on_failure", "position"];
 
 /** Changes to a document, by path. What they do not name keeps its comments, order and anchors. */
 export class Edits {
@@ -90,9 +91,12 @@ export class Edits {
         isAlias(old) ? {} : { anchor: old.anchor },
       );
     }
+    // One line of text keeps its quotes.
+    if (isScalar(old) && isScalar(node) && typeof value === "string" && !value.includes("\n"))
+      node.type = old.type;
     if (isMap(parent) && !parent.has(key)) {
       if (!parent.items.length) parent.flow = false;
-      parent.add(this.document.createPair(key, node));
+      parent.items.splice(placeFor(parent, key), 0, this.document.createPair(key, node));
     } else parent.set(key, node);
     if (isScalar(node) && `${node.value}`.includes("\n")) parent.flow = false;
     this.read = undefined;
@@ -168,6 +172,13 @@ export class Edits {
     }
     return parent.get(key, true) as unknown as YAMLMap | YAMLSeq;
   }
+}
+
+/** A node reads best with its routes and position last. */
+function placeFor(map: YAMLMap, key: string | number): number {
+  const rank = (name: unknown) => LAST_KEYS.indexOf(`${name}`);
+  if (!isScalar(map.get("kind", true))) return map.items.length;
+  return map.items.findLastIndex((pair) => rank(pair.key) <= rank(key)) + 1;
 }
 
 function isJson(text: string): boolean {

@@ -6,7 +6,7 @@ export type Part = string[] | Overlap;
 
 // Comparing words takes quadratic time, as most of them are spaces.
 const MOST_LINES_BY_WORD = 40;
-const WORD_BREAK = /(\s+|[{}[\],])/;
+const WORD_BREAK = /(\s+|[{}[\],:])/;
 
 function mergePieces({ mine, base, theirs }: Overlap): Part[] {
   return diff3Merge(mine, base, theirs).map(({ ok = [], conflict }) =>

@@ -3,7 +3,7 @@ import { type NodeDefinition, type Route, routesOf } from "../../graph/definitio
 import { NODE_SIZE } from "../../graph/layout";
 import { KIND_FORMS, kindForm } from "../forms/kinds";
 import type { Edits } from "./editing";
-import { listOf, objectOf, type Path, textOf } from "./reading";
+import { listOf, objectOf, type Path, startsWith, textOf } from "./reading";
 import { mentions } from "./renaming";
 import { freeName, memberPath, type Scope } from "./scopes";
 
@@ -63,7 +63,7 @@ export function connect(edits: Edits, scope: Scope, source: string, target: stri
 function cut(edits: Edits, path: Path): void {
   const [holder, parent] = [path.at(-2), path.slice(0, -1)];
   const isMapped = !isObject(edits.get(parent)) || !("kind" in objectOf(edits.get(parent)));
-  if (holder === "sends_back") edits.set(parent, undefined);
+  if (holder === "sends_back" && isMapped) edits.set(parent, undefined);
   else if (holder === "next" && isMapped) edits.set(path, null);
   else {
     const last = typeof holder === "string" && isMapped && Object.keys(edits.get(parent) ?? {}).length === 1;
@@ -86,7 +86,7 @@ export function removeMember(edits: Edits, scope: Scope, id: string): void {
   const next = scope.members[id]?.next;
   const onward = scope.shape === "graph" && typeof next === "string" && next !== id ? next : undefined;
   for (const path of mentions(scope, id).reverse()) {
-    if (onward) edits.set(path, onward);
+    if (onward && !startsWith(path, memberPath(scope, onward))) edits.set(path, onward);
     else cut(edits, path);
   }
   edits.set(memberPath(scope, id), undefined);
@@ -133,8 +133,9 @@ export function addMember(edits: Edits, scope: Scope, kind: string, joint?: Join
     const leaving = arrowsOf(scope).filter(({ source }) => source === joint?.id).length;
     node.position = { x: Number(x) + leaving * (NODE_SIZE.width + 40), y: Number(y) + NODE_SIZE.height * 2 };
   }
-  const onward =
-    joint?.by === "between" && before?.kind !== "condition" && kind !== "exit" ? before?.next : undefined;
+  // A node that can have only one route would lose it to the new one.
+  const between = joint?.by === "between" || (joint?.by === "next" && !kindForm(before?.kind)?.decides);
+  const onward = between && before?.kind !== "condition" && kind !== "exit" ? before?.next : undefined;
   edits.set(memberPath(scope, id), typeof onward === "string" ? { ...node, next: onward } : node);
   if (!joint || before?.kind === "exit") return id;
   if (typeof onward === "string") edits.set([...memberPath(scope, joint.id), "next"], id);

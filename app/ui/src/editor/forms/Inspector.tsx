@@ -1,6 +1,6 @@
 import { Accordion, Alert, Badge, Button, Group, Select, Stack, Text, Title } from "@mantine/core";
 import { Trash2 } from "lucide-react";
-import { useState } from "react";
+import { useEffect, useState } from "react";
 import { useEditor } from "../context";
 import { type Path, startsWith, textOf, valueAt } from "../document/reading";
 import { renameMember } from "../document/renaming";
@@ -33,6 +33,15 @@ function refuseId(id: string): string | undefined {
   return /^[\p{L}\p{N}_][\p{L}\p{N}_-]{0,99}$/u.test(id) ? undefined : "Use letters, digits, _ and -.";
 }
 
+const FORM_ID = "node-form";
+
+/** Moves the focus to the selected node's form, if that is on show. */
+export function focusForm(): boolean {
+  const first = document.querySelector<HTMLElement>(`#${FORM_ID} input`);
+  first?.focus();
+  return first !== null;
+}
+
 /** The form for the selected node, or else for what the canvas shows. */
 export function Inspector() {
   const { place, scope } = useEditor();
@@ -54,6 +63,8 @@ export function Inspector() {
 function NodeForm({ id }: { id: string }) {
   const { scope, place, problems, edit, go } = useEditor();
   const [path, node] = [memberPath(scope, id), scope.members[id] ?? {}];
+  // Not its id, so that the fields keep the focus through a rename.
+  const identity = `${scope.path} ${Object.keys(scope.members).indexOf(id)}`;
   const form = kindForm(node.kind);
   const isGraph = isGraphBody(node);
   const routed = scope.shape === "graph";
@@ -81,7 +92,7 @@ function NodeForm({ id }: { id: string }) {
 
   return (
     <>
-      <Stack p="md" gap="sm">
+      <Stack id={FORM_ID} p="md" gap="sm">
         <Group gap={6} wrap="nowrap" align="flex-start">
           {scope.shape !== "lone" && (
             <NameInput
@@ -111,7 +122,7 @@ function NodeForm({ id }: { id: string }) {
             />
           </Group>
         </Group>
-        <Fields key={path.join()} owner={path} fields={main} />
+        <Fields key={identity} owner={path} fields={main} />
         {loose.length > 0 && (
           <Alert color="red" p="xs">
             {loose.map(({ message }) => (
@@ -131,14 +142,21 @@ function NodeForm({ id }: { id: string }) {
           </Button>
         )}
       </Stack>
-      <Sections owner={path} sections={sections} />
+      <Sections identity={identity} owner={path} sections={sections} />
     </>
   );
 }
 
-function Sections({ owner, sections }: { owner: Path; sections: Record<string, Field[]> }) {
+type SectionsProps = { identity: string; owner: Path; sections: Record<string, Field[]> };
+
+function Sections({ identity, owner, sections }: SectionsProps) {
   const { data, problems } = useEditor();
   const [opened, setOpened] = useState(["Branch", "Data and contracts"]);
+  const isWrong = (field: Field) => problems.some((each) => startsWith(each.path, pathOf(owner, field)));
+  const firstWrong = Object.entries(sections).find(([, fields]) => fields.some(isWrong))?.[0];
+  useEffect(() => {
+    if (firstWrong) setOpened((titles) => [...new Set([...titles, firstWrong])]);
+  }, [firstWrong]);
   return (
     <Accordion
       multiple
@@ -148,9 +166,8 @@ function Sections({ owner, sections }: { owner: Path; sections: Record<string, F
       className="editor-sections"
     >
       {Object.entries(sections).map(([title, fields]) => {
-        const paths = fields.map((field) => pathOf(owner, field));
-        const given = paths.filter((path) => valueAt(data, path) !== undefined).length;
-        const wrong = problems.some((each) => paths.some((path) => startsWith(each.path, path)));
+        const given = fields.filter((field) => valueAt(data, pathOf(owner, field)) !== undefined).length;
+        const wrong = fields.some(isWrong);
         return (
           fields.length > 0 && (
             <Accordion.Item key={title} value={title}>
@@ -167,7 +184,7 @@ function Sections({ owner, sections }: { owner: Path; sections: Record<string, F
                 </Group>
               </Accordion.Control>
               <Accordion.Panel>
-                {opened.includes(title) && <Fields key={owner.join()} owner={owner} fields={fields} />}
+                {opened.includes(title) && <Fields key={identity} owner={owner} fields={fields} />}
               </Accordion.Panel>
             </Accordion.Item>
           )

@@ -170,9 +170,8 @@ export function NameInput({ value, taken, refuse, onRename, error, ...rest }: Na
           : refuse?.(name);
 
   function commit() {
-    if (refusal) return;
     setTyped(undefined);
-    if (name !== value) onRename(name);
+    if (!refusal && name !== value) onRename(name);
   }
 
   return (
@@ -183,7 +182,9 @@ export function NameInput({ value, taken, refuse, onRename, error, ...rest }: Na
       spellCheck={false}
       onChange={({ target }) => setTyped(target.value)}
       onBlur={commit}
-      onKeyDown={({ key }) => (key === "Enter" ? commit() : key === "Escape" && setTyped(undefined))}
+      onKeyDown={({ key }) =>
+        key === "Enter" ? refusal || commit() : key === "Escape" && setTyped(undefined)
+      }
       {...rest}
     />
   );

@@ -37,7 +37,7 @@ function Rows({ look, children }: { look: ControlProps["look"]; children: ReactN
   );
 }
 
-/** With `keep`, clearing it leaves its key, as an outcome is more than its route. */
+/** With `keep` it cannot be cleared, as its whole row is removed instead. */
 function Target({
   path,
   label,
@@ -50,12 +50,13 @@ function Target({
   keep?: boolean;
 }) {
   const { data, scope, edit } = useEditor();
-  const choose = (id?: string) => edit((edits) => edits.set(path, id ?? (keep ? null : undefined)));
+  const choose = (id?: string) => edit((edits) => edits.set(path, id));
   return (
     <Pick
       flex={1}
       aria-label={label}
       placeholder={empty}
+      clearable={!keep}
       options={Object.keys(scope.members)}
       value={valueAt(data, path)}
       onChange={choose}
