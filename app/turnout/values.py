@@ -36,6 +36,10 @@ class Value:
     def copy(self) -> Json:
         return _decode(self.text)
 
+    def members(self) -> list[msgspec.Raw]:
+        """A list's members as text. Parsed, they would take many times the memory."""
+        return msgspec.json.decode(self.text, type=list[msgspec.Raw])
+
     def __repr__(self) -> str:
         return f"Value({self.text[:80]})"
 

@@ -51,6 +51,7 @@ WORKLOADS = {
         [_AGENTS, *_PEER_CHAINS],
         [Target("agents", "at least", 1.5, "chain", PEERS), Target("agents", "at least", 2, "chain", PEERS)],
     ),
+    "throttled": Workload([_CHAIN, Case(rates.throttled)], [Target("throttled", "at least", 0.5, "chain")]),
     "latency": Workload(
         _on_all(latency.latency, "latency"), [Target("latency", "at most", 1, "latency", PEERS)]
     ),

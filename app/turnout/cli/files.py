@@ -4,14 +4,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from turnout.cli.options import read_file
 from turnout.client import Client
-from turnout.definition.editing import text_of
-from turnout.definition.loading import Loaded, load, read_data
 from turnout.errors import Invalid, NotFound, Problem, TurnoutError
 from turnout.settings import shipped
 from turnout.wire import Document, Published
+
+# The checker takes a quarter of a second to import, and running a workflow by name does without it.
+if TYPE_CHECKING:
+    from turnout.definition.loading import Loaded
 
 SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -20,7 +23,7 @@ SUFFIXES = (".yaml", ".yml", ".json")
 class WorkflowFile:
     path: Path
     content: bytes
-    loaded: Loaded
+    loaded: "Loaded"
 
     @property
     def name(self) -> str:
@@ -50,9 +53,13 @@ class Bundle:
 
     def publish(self, client: Client) -> list[Published]:
         """In one transaction, so a refusal leaves every workflow as it was."""
+        from turnout.definition.editing import text_of
+
         return client.publish_all(Document(text_of(file.content), str(file.path)) for file in self.files)
 
     def _load(self, path: Path) -> WorkflowFile | None:
+        from turnout.definition.loading import load
+
         place = path.resolve()
         if place not in self._loaded:
             self._loaded[place] = None
@@ -115,6 +122,8 @@ def _expand(path: Path) -> list[Path]:
 
 def _declared_name(path: Path) -> str | None:
     """The workflow's name; empty if the file is some other data, and None if it is too broken to say."""
+    from turnout.definition.loading import read_data
+
     with suppress(TurnoutError):
         data = read_data(read_file(path), str(path))
         if not (isinstance(data, dict) and "nodes" in data):

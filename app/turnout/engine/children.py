@@ -59,16 +59,15 @@ def tend(tree: Tree, run: Run, fan: Fan) -> None:
 
 
 def _items(node: PlannedNode, input: Value, scope: Scope) -> list[Value]:
-    items = evaluate(node, "items", scope) if "items" in node.templates else input.data
-    if not isinstance(items, list):
-        raise StepError("expression", f"A map's items must be a list, but they are {preview(items)}.")
+    whole = build(evaluate(node, "items", scope), "The list of items") if "items" in node.templates else input
+    if not whole.text.startswith("["):
+        raise StepError("expression", f"A map's items must be a list, but they are {preview(whole.data)}.")
+    items = whole.members()
     if len(items) > limits.MAP_ITEMS:
         raise StepError(
             "limit_exceeded", f"{len(items):,} items are more than a map's limit of {limits.MAP_ITEMS:,}."
         )
-    if "items" in node.templates:
-        build(items, "The list of items")
-    return [Value(values.dumps(item)) for item in items]
+    return [Value(str(item, "utf-8")) for item in items]
 
 
 def _move(tree: Tree, run: Run, node: PlannedNode, fan: Fan) -> bool:

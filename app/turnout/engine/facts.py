@@ -45,7 +45,7 @@ class EndedChild(Struct, gc=False):
 
 
 class ChildrenOf(Need[dict[int, EndedChild]], frozen=True):
-    """A step's stored children, by position."""
+    """A step's stored children, by position. Without `with_inputs`, a completed one may lack its id too."""
 
     step: int
     with_inputs: bool

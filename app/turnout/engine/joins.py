@@ -92,7 +92,7 @@ def _items(tree: Tree, run: Run, with_inputs: bool) -> list[EndedChild]:
     ]
     stored = [] if (run.id, step) in tree.items else [ChildrenOf(run.id, step, with_inputs)]
     texts = _texts(tree, [(child.id, child.input_seq, child.output_seq) for child in in_hand], with_inputs)
-    children = dict(facts.get(stored[0])) if stored else {}
+    children = facts.get(stored[0]) if stored else {}
     for child, (input, output) in zip(in_hand, texts, strict=True):
         children[child.position or 0] = EndedChild(child.id, child.status, input, output, child.error)
     return [children[position] for position in sorted(children)]

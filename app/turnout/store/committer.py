@@ -26,6 +26,7 @@ APART = 2
 _BATCH_COMMANDS = 500
 _BATCH_BYTES = 16 * limits.MIB
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
+_PAUSE_PER_COMMAND = 0.0001
 _CLASHES = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected, psycopg.errors.UniqueViolation)
 _CLASH_TRIES = 20
 
@@ -130,7 +131,9 @@ class Committer:
                 _answer(command, unavailable())
         if waiting := [command for command in commands if not command.done.done()]:
             tries = min(min(command.tries for command in waiting), 50)
-            pause = min(_FIRST_PAUSE * 1.2**tries, _LONGEST_PAUSE) * random.uniform(0.5, 1.5)
+            # Finding a tree busy costs something for each command, so many of them ask less often.
+            first = max(_FIRST_PAUSE, len(waiting) * _PAUSE_PER_COMMAND)
+            pause = max(min(_FIRST_PAUSE * 1.2**tries, _LONGEST_PAUSE), first) * random.uniform(0.5, 1.5)
             asyncio.get_running_loop().call_later(pause, self._enqueue, waiting)
 
 

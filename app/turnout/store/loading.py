@@ -1,5 +1,6 @@
 """Answering the engine's needs from the database, in as few queries as they allow."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -84,7 +85,9 @@ class Loader:
             case needs.ChildrenOf(run, step, with_inputs):
                 rows = await fetch(connection, "ended_children", run=run, step=step, with_inputs=with_inputs)
                 return {
-                    position: needs.EndedChild(id, status, input, output, error and read_failure(error))
+                    position: needs.EndedChild(
+                        id, sys.intern(status), input, output, error and read_failure(error)
+                    )
                     for position, id, status, input, output, error in rows
                 }
             case needs.Unsuccessful(run, step, start, count):

@@ -11,7 +11,8 @@ from turnout.definition.plan import Plan, PlannedNode
 from turnout.engine.state import Work
 from turnout.store.connections import Connection, fetch
 
-_KEPT = 512
+# Counted in nodes, as that is what a plan's memory follows.
+_KEPT_NODES = 6_000
 _COMPILE_IN_THREAD_FROM = 20_000
 
 
@@ -19,12 +20,11 @@ class Plans:
     def __init__(self, *, in_threads: bool = True) -> None:
         """`in_threads` compiles large versions off the event loop, and so needs one."""
         self._in_threads = in_threads
-        self._kept: LRUCache[int, Plan] = LRUCache(_KEPT)
+        self._kept: LRUCache[int, Plan] = LRUCache(
+            _KEPT_NODES, lambda plan: sum(len(graph.nodes) for graph in plan.graphs.values())
+        )
         # A parent keeps its children's plans alive after the cache has dropped them.
         self._alive: WeakSet[Plan] = WeakSet()
-
-    def cached(self, version_id: int) -> Plan | None:
-        return self._kept.get(version_id)
 
     async def get(self, connection: Connection, version_id: int) -> Plan:
         if (plan := self._kept.get(version_id)) is not None:

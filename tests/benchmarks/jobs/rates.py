@@ -30,6 +30,11 @@ async def chain(system, scale, name="chain"):
     return [await rate(system, name, "chain", scaled(RUNS, scale))]
 
 
+async def throttled(system, scale):
+    """Every step is under one key, whose limits it never reaches."""
+    return [await rate(system, "throttled", "throttled", scaled(RUNS, scale))]
+
+
 async def agents(system, scale, name="agents"):
     async with system.claimants():
         return [await rate(system, name, "agents", scaled(RUNS, scale))]
@@ -52,4 +57,4 @@ async def shared_map(system, scale):
 
 
 def _steps_in(workflow):
-    return STEPS if workflow in ("chain", "agents") else 1
+    return STEPS if workflow in ("chain", "throttled", "agents") else 1

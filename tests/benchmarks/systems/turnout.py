@@ -20,6 +20,7 @@ CONTRACT = {
     "properties": {"number": {"type": "integer"}, "hops": {"type": "integer"}, "pad": {"type": "string"}},
     "additionalProperties": False,
 }
+ROOMY_THROTTLE = {"key": "shared", "concurrency": 10_000, "rate": "1000000/s"}
 AGENT = {"kind": "agent", "prompt": "Add a hop to value {{ input.number }}.", "output_schema": CONTRACT}
 
 
@@ -63,6 +64,7 @@ class Turnout(System):
             each = {"kind": "map", "each": self.task, "output_schema": {"type": "array"}}
             for definition in (
                 in_a_row("chain", self.task, STEPS),
+                in_a_row("throttled", {**self.task, "throttle": ROOMY_THROTTLE}, STEPS),
                 in_a_row("single", self.task),
                 in_a_row("agents", AGENT, STEPS),
                 in_a_row("agent", AGENT),

@@ -54,7 +54,7 @@ WHERE parent_id = %(run)s AND parent_step = %(step)s AND position >= %(start)s A
 ORDER BY position LIMIT %(count)s
 
 -- name: ended_children
-SELECT r.position, r.id::text, r.status,
+SELECT r.position, CASE WHEN %(with_inputs)s OR r.output_seq IS NULL THEN r.id::text END, r.status,
     (SELECT value FROM history WHERE %(with_inputs)s AND run_id = r.id AND seq = r.input_seq),
     (SELECT value FROM history WHERE run_id = r.id AND seq = r.output_seq),
     r.error

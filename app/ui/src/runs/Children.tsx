@@ -11,7 +11,7 @@ import { RunValues } from "./RunValues";
 import { Standing, standing } from "./Standing";
 import { Timeline } from "./Timeline";
 
-const PARTS = ["completed", "failed", "running"] as const;
+const PARTS = ["completed", "failed", "cancelled", "running"] as const;
 
 /** A step's child runs, the failed ones first. Each opens in place. */
 export function Children({ step, progress }: { step: Step; progress: Schemas["Progress"] }) {

@@ -1,0 +1,67 @@
+"""Forks, bulk actions and retention."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct
+
+from turnout.wire.basics import Labels, Moment, Name, Request, RunStatus, VersionNumber
+from turnout.wire.runs import RaisedLimits
+
+
+class ForkRun(Request, frozen=True):
+    """`step` is a step's id, or a node's for its latest visit. `input` replaces what that step received."""
+
+    step: Name | None = None
+    input: Any = UNSET
+    run_input: Any = UNSET
+    version: VersionNumber | Literal["latest"] | None = None
+    key: Name | None = None
+
+
+class RunSelection(Request, frozen=True):
+    """The root runs that match every field given. With no field, it needs `all`."""
+
+    workflow: Name | None = None
+    status: RunStatus | None = None
+    labels: Labels = {}
+    created_before: Moment | None = None
+    created_after: Moment | None = None
+    all: bool = False
+
+
+class BulkCancel(RunSelection, frozen=True):
+    dry_run: bool = False
+    cursor: Name | None = None
+
+
+class BulkRetry(BulkCancel, frozen=True):
+    limits: RaisedLimits | None = None
+
+
+class Refusal(Struct):
+    run_id: str
+    code: str
+    message: str
+
+
+class BulkResult(Struct):
+    """Send `next_cursor` as `cursor` to go on. A dry run's keeps later runs out of what it counted."""
+
+    matched: int
+    done: int
+    refused: list[Refusal]
+    next_cursor: str | None
+
+
+class SetRetention(Request, frozen=True):
+    keep: str | float
+
+
+class Retention(Struct):
+    """`expired` counts the root runs that are past it, and not yet removed."""
+
+    keep_seconds: float | None
+    set_by: str | None
+    set_at: datetime | None
+    expired: int

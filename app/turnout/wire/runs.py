@@ -1,0 +1,183 @@
+"""Runs, their steps and their events."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from turnout import limits
+from turnout.wire.basics import Labels, Moment, Name, Priority, Request, RunStatus
+
+
+class Task(Struct, kw_only=True):
+    """A registered task, with the options of its decorator. Its runs show `workflow` as their workflow."""
+
+    name: str
+    workflow: str
+    version: int
+    description: str | None
+    input_schema: Any
+    queue: str = "default"
+    retry: dict[str, Any] | None = None
+    retry_safe: bool = False
+    timeout: str | float | None = None
+    throttle: dict[str, Any] | None = None
+
+
+class StartRun(Request, frozen=True):
+    """Either a `workflow` or a `task`."""
+
+    workflow: Name = ""
+    input: Any = None
+    version: Annotated[int, Meta(ge=1, le=2**31 - 1)] | None = None
+    key: Name | None = None
+    priority: Priority = 0
+    labels: Labels = {}
+    start_at: Moment | None = None
+    task: Name | None = None
+
+
+class StartRuns(Request, frozen=True):
+    runs: Annotated[list[StartRun], Meta(max_length=limits.BATCH_RUNS)]
+
+
+class RaisedLimits(Request, frozen=True):
+    steps: Annotated[int, Meta(ge=1, le=limits.RUN_STEPS)] | None = None
+    deadline: str | float | None = None
+
+
+class RetryRun(Request, frozen=True):
+    limits: RaisedLimits | None = None
+
+
+class SendSignal(Request, frozen=True):
+    value: Any = None
+    key: Name | None = None
+
+
+class Failure(Struct):
+    code: str
+    message: str
+    node: str | None = None
+    details: Any = None
+
+
+class Progress(Struct):
+    """How far a step's children have come."""
+
+    total: int
+    running: int
+    completed: int
+    failed: int
+    cancelled: int = 0
+
+
+class Waiting(Struct):
+    """What an unfinished run waits for. `message` says it in a sentence, with why nobody has taken it.
+
+    A `signal` goes to the run `run_id`. When one run is read, `below` tells what one of its descendants
+    waits for.
+    """
+
+    reason: Literal[
+        "available",
+        "claimed",
+        "retry",
+        "throttle",
+        "paused",
+        "human",
+        "timer",
+        "signal",
+        "children",
+        "engine",
+    ]
+    node: str | None
+    message: str
+    work_id: str | None = None
+    until: datetime | None = None
+    children: Progress | None = None
+    signal: str | None = None
+    run_id: str | None = None
+    below: "Waiting | None" = None
+
+
+class Run(Struct):
+    id: str
+    workflow: str
+    version: int
+    status: RunStatus
+    input: Any
+    output: Any
+    error: Failure | None
+    parent_id: str | None
+    root_id: str
+    key: str | None
+    labels: dict[str, str]
+    waiting_on: Waiting | None
+    created_at: datetime
+    ended_at: datetime | None
+    parent_step_id: str | None = None
+    index: int | None = None
+    branch: str | None = None
+    scheduled_for: datetime | None = None
+    forked_from: str | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.ended_at is not None
+
+
+class Usage(Request, frozen=True):
+    model: Name | None = None
+    input_tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
+    output_tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
+    cost_usd: Annotated[float, Meta(ge=0, le=10**9)] | None = None
+
+
+class Attempt(Struct):
+    number: int
+    worker: str
+    status: Literal["running", "completed", "failed", "cancelled"]
+    started_at: datetime
+    ended_at: datetime | None
+    error: Failure | None = None
+    usage: Usage | None = None
+    log: str | None = None
+
+
+class Answer(Struct):
+    by: str
+    at: datetime
+    output: Any
+
+
+class Step(Struct):
+    id: str
+    run_id: str
+    node: str
+    kind: str
+    label: str | None
+    status: Literal["waiting", "running", "completed", "failed", "cancelled"]
+    input: Any
+    output: Any
+    error: Failure | None
+    started_at: datetime
+    ended_at: datetime | None
+    attempts: list[Attempt]
+    children: Progress | None = None
+    answers: list[Answer] = []
+
+
+class Event(Struct):
+    """One entry in a tree's history. `id` counts from 1 in each tree, with no gaps.
+
+    A live stream also carries `work.claimed`, which has no `id`: it is not history until the attempt ends.
+    """
+
+    id: int | None
+    type: str
+    run_id: str
+    step_id: str | None
+    node: str | None
+    at: datetime
+    data: dict[str, Any]

@@ -1,0 +1,109 @@
+"""Work, claims and queues."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from turnout import limits
+from turnout.wire.basics import LeaseSeconds, Name, Request, RunStatus, WaitSeconds, WorkStatus
+from turnout.wire.runs import Usage
+
+
+class Context(Struct):
+    fresh: bool = False
+    instructions: str = ""
+    tools: list[str] = []
+    skills: list[str] = []
+
+
+class Work(Struct):
+    """A step that waits for someone. `attempt` counts the claims so far, a live one included.
+
+    For human work it counts the approvals so far, and `max_attempts` is how many it needs.
+    """
+
+    id: str
+    run_id: str
+    root_id: str
+    workflow: str
+    node: str
+    kind: str
+    queue: str
+    status: WorkStatus
+    prompt: str | None
+    input: Any
+    context: Context
+    output_schema: Any
+    attempt: int
+    max_attempts: int
+    worker: str | None
+    last_error: str | None
+    label: str | None
+    outcomes: list[str]
+    deadline: datetime | None
+
+
+class Claim(Work):
+    token: str
+    lease_seconds: float
+    lease_expires_at: datetime
+
+
+class ClaimOne(Request, frozen=True):
+    worker: Name = "anonymous"
+    tools: list[Name] = []
+    skills: list[Name] = []
+    fresh_context: bool = False
+    lease_seconds: LeaseSeconds | None = None
+    key: Name | None = None
+
+
+class ClaimWork(ClaimOne, frozen=True):
+    queue: Name | list[Name] | None = None
+    run: Name | None = None
+    limit: Annotated[int, Meta(ge=1, le=limits.CLAIMS_PER_CALL)] = 1
+    wait: WaitSeconds = 0
+
+
+class Renew(Request, frozen=True):
+    token: str
+    lease_seconds: LeaseSeconds | None = None
+
+
+class Submit(Request, frozen=True):
+    token: str
+    output: Any
+    usage: Usage | None = None
+    next: ClaimWork | None = None
+
+
+class Fail(Request, frozen=True):
+    token: str
+    error: Annotated[str, Meta(min_length=1)]
+    retryable: bool = True
+    retry_after: Annotated[float, Meta(ge=0, le=365 * 86400)] | None = None
+    usage: Usage | None = None
+    next: ClaimWork | None = None
+
+
+class GiveAnswer(Request, frozen=True):
+    output: Any
+
+
+class Queue(Struct):
+    """`held` is work that waits for a retry, a throttle or a paused run."""
+
+    name: str
+    paused: bool
+    paused_at: datetime | None
+    paused_by: str | None
+    available: int
+    claimed: int
+    held: int
+
+
+class Receipt(Struct):
+    run_id: str
+    run_status: RunStatus
+    next: list[Claim]
