@@ -27,8 +27,8 @@ class Setup:
 # fmt: off
 CHOSEN = {
     "turnout": {
-        "chain":   Setup(1, 256),
-        "jobs":    Setup(1, 256),
+        "chain":   Setup(1, 512),
+        "jobs":    Setup(1, 512),
         "map":     Setup(1, 256, fan=1000),
         "latency": Setup(1, 256),
         "workers": Setup(4, 256, fan=1000),
@@ -63,7 +63,7 @@ SHARE = {
 # `--tune` tries these in order, each on top of the best so far.
 CHANGES = {
     "turnout": {
-        "chain":   [{"concurrency": 64}, {"concurrency": 512}, {"concurrency": 1024}],
+        "chain":   [{"concurrency": 64}, {"concurrency": 256}, {"concurrency": 1024}],
         "jobs":    [{"concurrency": 1024}],
         "map":     [{"fan": 256}, {"fan": 10_000}],
         "latency": [],

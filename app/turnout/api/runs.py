@@ -6,6 +6,7 @@ from typing import Annotated
 from litestar import Response, Router, get, post
 from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody, QueryParameter
 from litestar.response import Stream
+from msgspec.structs import force_setattr
 
 from turnout import values as json_values
 from turnout import wire
@@ -20,6 +21,9 @@ _EVENT_STREAM = "text/event-stream"
 async def start_run(request: Call, data: JSONBody[wire.StartRun], wait: Wait = 0) -> wire.Run:
     """Start a run. A repeated `key` gives the run that it started, or 409 if the request differs."""
     [run] = await request.service.runs.start(request.user, [data])
+    force_setattr(
+        data, "input", None
+    )  # Or a large one would stay in memory, parsed, for the whole long poll.
     return await request.service.runs.get(run.id, wait, request.hangup) if wait and not run.ended else run
 
 

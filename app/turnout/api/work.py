@@ -7,6 +7,7 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
 from turnout import wire
 from turnout.api.calls import Call, Cursor, Limit
+from turnout.api.direct import direct
 from turnout.service.work import WorkFilter
 
 
@@ -27,7 +28,7 @@ async def list_work(
     return await request.service.work.search(request.user, filter, limit, cursor)
 
 
-@post("/claim", status_code=200)
+@post("/claim", status_code=200, middleware=[direct])
 async def claim_work(
     request: Call, data: JSONBody[wire.ClaimWork] = wire.ClaimWork()
 ) -> wire.Page[wire.Claim]:
@@ -49,13 +50,13 @@ async def claim_one(
     return await request.service.work.claim_one(request.user, work_id, data)
 
 
-@post("/{work_id:str}/renew", status_code=200)
+@post("/{work_id:str}/renew", status_code=200, middleware=[direct])
 async def renew_claim(request: Call, work_id: FromPath[str], data: JSONBody[wire.Renew]) -> wire.Claim:
     """Extend the lease from now, by default by the claim's own length."""
     return await request.service.work.renew(request.user, work_id, data)
 
 
-@post("/{work_id:str}/result", status_code=200)
+@post("/{work_id:str}/result", status_code=200, middleware=[direct])
 async def submit_result(request: Call, work_id: FromPath[str], data: JSONBody[wire.Submit]) -> wire.Receipt:
     """Finish the work, and with `next` claim more. 422 for a broken contract: the claim stands."""
     return await request.service.work.submit(request.user, work_id, data, request.hangup)

@@ -12,6 +12,7 @@ from turnout.engine.timers import deadline_of, earliest
 from turnout.engine.tree import Tree
 from turnout.values import Json, Value, fingerprint
 
+SLICE_SECONDS = 0.25
 _LONGEST_KEY = 200
 _MOMENT_SECONDS = 0.1
 
@@ -93,6 +94,7 @@ def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> No
     work.token = facts.new_token()
     work.claim_key = claimant.key
     work.claimed_at = facts.now
+    work.turn = facts.next_turn()  # From here on it says when the claimant's time slice began.
     # A worker stops its own code at the timeout, and knows better than the sweeper what became of it.
     work.cutoff = earliest(
         facts.now + policy.timeout if policy.timeout and policy.lease else None, work.deadline
@@ -100,15 +102,27 @@ def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> No
     renew(facts, work, claimant.lease_seconds or policy.lease)
 
 
-def carry_over(facts: Facts, before: Work, work: Work) -> None:
-    """A step that follows on keeps its run's turn and most of a lease, so it moves no index entry."""
-    work.turn = before.turn
-    if (
-        before.lease_until
-        and before.lease_until - facts.now > (work.lease_seconds or 0) / 2
-        and work.cutoff is None
-    ):
-        work.lease_until = work.due_at = before.lease_until
+def may_follow(facts: Facts, ended: Work, work: Work, best_waiting: int | None) -> bool:
+    """Whether whoever has just ended some work may take this, which that made ready, ahead of the queue.
+
+    That saves a trip through the lanes, and ends when a higher priority waits or their time slice is up.
+    """
+    return (
+        work.state == "ready"
+        and work.throttle is None
+        and work.panel is None
+        and (best_waiting is None or work.priority >= best_waiting)
+        and facts.now - ended.turn / 1_000_000 < SLICE_SECONDS
+    )
+
+
+def follow(facts: Facts, ended: Work, work: Work, node: PlannedNode, claimant: Claimant) -> None:
+    claim(facts, work, node, claimant)
+    work.turn = ended.turn
+    # A worker renews by itself, so most of a lease will do. Then storing the claim moves no index entry.
+    left = (ended.lease_until or 0) - facts.now
+    if node.kind in CODE_KINDS and work.cutoff is None and left > (work.lease_seconds or 0) / 2:
+        work.lease_until = work.due_at = ended.lease_until
 
 
 def renew(facts: Facts, work: Work, seconds: float | None) -> None:

@@ -26,6 +26,7 @@ from turnout.store.saving import Unsaved
 TREE_SECONDS = 0.05
 BATCH_SECONDS = 1.0
 BATCH_CHARS = limits.BUILT_VALUE_BYTES
+_ABOVE_ALL = 2**31
 
 
 def new_id() -> str:
@@ -40,6 +41,7 @@ class Batch:
     """Commands that commit together."""
 
     loaded: Loader
+    _best_waiting: int | None  # the highest priority on offer to those who might follow on
 
     def __init__(self, connection: Connection, plans: Plans, lanes: Lanes) -> None:
         self._connection = connection
@@ -73,7 +75,7 @@ class Batch:
         await self._decide(ours)
         unsaved, announcement = Unsaved(self.loaded), Announcement()
         claims = Claims(self.loaded, self.lanes, unsaved, ours)
-        claims.follow_on()
+        claims.follow_on(self._best_waiting)
         await unsaved.add_transitions()
         await claims.from_lanes()
         announcement.transitions(self.loaded)
@@ -94,18 +96,24 @@ class Batch:
     async def _lock(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
         run_ids = {command.run_id for command in commands if command.run_id}
         claim_keys = [c.demand.claimant.key for c in commands if c.demand and c.demand.claimant.key]
+        followers = {c.demand.claimant.capabilities for c in commands if c.demand and c.run_id}
         rows = await fetch(
-            self._connection, "lock_trees", runs=values.dumps(run_ids), claim_keys=values.dumps(claim_keys)
+            self._connection,
+            "lock_trees",
+            runs=values.dumps(run_ids),
+            claim_keys=values.dumps(claim_keys),
+            lanes=values.dumps(frozenset().union(*map(self.lanes.eligible, followers))),
         )
-        now, newest_lane, taken_keys = rows[0][:3]
+        now, newest_lane, taken_keys, self._best_waiting = rows[0][:4]
         if newest_lane != self.lanes.newest:
             await self.lanes.reload(self._connection)
+            self._best_waiting = _ABOVE_ALL  # The new lanes were not looked at.
         self.loaded = Loader(self._connection, self._plans, Facts(now, new_id, _new_token))
-        await self.loaded.admit([row[6:] for row in rows if row[6 + RUN_WIDTH]])
+        await self.loaded.admit([row[7:] for row in rows if row[7 + RUN_WIDTH]])
 
         wanted: dict[str, None] = {}
         busy_runs, busy_keys = set(), set(taken_keys or ())
-        for run_id, ancestors, locked in (row[3:6] for row in rows if row[3]):
+        for run_id, ancestors, locked in (row[4:7] for row in rows if row[4]):
             if locked:
                 wanted.update(dict.fromkeys([*(ancestors or ()), run_id]))
             else:

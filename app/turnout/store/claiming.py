@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any, TypeAlias
 
+from turnout.definition.lanes import CODE_KINDS
 from turnout.definition.plan import PlannedNode
 from turnout.engine import offers
 from turnout.engine.facts import Need
@@ -34,21 +35,19 @@ class Claims:
         self._throttles = Throttles(loaded.connection)
         self._granted: list[tuple[Command[Any], Work, PlannedNode]] = []
         self._undrained: set[int] = set()  # lanes that may hold work of which claimants have not been told
+        self._stale = False  # whether a query of the lanes would miss something that is not yet written
         self._put_off = False  # whether work was delayed, being overdue or its throttle in other hands
 
-    def follow_on(self) -> None:
-        """Work that a worker takes straight from its own transition is stored already claimed."""
-        self._unmet = [
-            (command, demand)
-            for command, demand in self._unmet
-            if not (demand.follow and not command.repeated and self._follow(command, demand))
-        ]
+    def follow_on(self, best_waiting: int | None) -> None:
+        """Work that is taken straight from the taker's own transition is stored already claimed."""
+        self._unmet = [taker for taker in self._unmet if not self._follow(*taker, best_waiting)]
 
     async def from_lanes(self) -> None:
         freed = self._loaded.freed_throttles()
         if not (self._unmet or freed or self._due_throttles):
             return
-        await self._unsaved.write()
+        self._stale = bool(freed) or self._changes_the_lanes()
+        await self._catch_up()
         await self._find_earlier()
         await self._throttles.release(freed, self._due_throttles)
         groups: defaultdict[tuple[frozenset[int], str | None], list[_Taker]] = defaultdict(list)
@@ -100,16 +99,41 @@ class Claims:
         for command, work, node in self._granted:
             command.claims = (*command.claims, offers.assignment(self._loaded.facts, work, node))
 
-    def _follow(self, command: Command[Any], demand: Demand) -> bool:
-        tree = self._loaded.stored[command.run_id or ""]
-        eligible = self._lanes.eligible(demand.claimant.capabilities)
+    def _changes_the_lanes(self) -> bool:
+        """Transitions that only end claims, or follow on from them, can be written with the new claims."""
+        loaded = self._loaded
+        return (
+            any(tree.offered or tree.revoked for tree in loaded.trees.values())
+            or any(work.state != "claimed" for work in loaded.stored_work.values())
+            or any(command.repeated or demand.named for command, demand in self._unmet)
+        )
+
+    async def _catch_up(self) -> None:
+        if self._stale:
+            await self._unsaved.write()
+            self._stale = False
+
+    def _follow(self, command: Command[Any], demand: Demand, best_waiting: int | None) -> bool:
+        """A worker follows on anywhere in its tree, and an agent only in its run."""
+        ended = self._loaded.stored_work.get(command.run_id or "")
+        if ended is None or command.repeated or demand.named or demand.limit > 1:
+            return False
+        tree, claimant = self._loaded.stored[ended.run_id], demand.claimant
+        if demand.run_id not in (None, ended.root_id):
+            return False
+        eligible = self._lanes.eligible(claimant.capabilities)
         for index, work in enumerate(tree.offered):
             run = tree.runs[work.run_id]
-            if work.lane in eligible and run.work is work and work.state == "ready" and work.throttle is None:
+            if (
+                work.lane in eligible
+                and run.work is work
+                and work is not ended
+                and (work.run_id == ended.run_id or run.node.kind in CODE_KINDS)
+                and offers.may_follow(tree.facts, ended, work, best_waiting)
+            ):
                 del tree.offered[index]
-                self._grant(command, demand, work, run.node)
-                if before := self._loaded.stored_work.get(work.run_id):
-                    offers.carry_over(tree.facts, before, work)
+                offers.follow(tree.facts, ended, work, run.node, claimant)
+                self._granted.append((command, work, run.node))
                 return True
         return False
 
@@ -132,7 +156,7 @@ class Claims:
         jobs = {demand.for_job for _, demand in takers if demand.for_job is not None}
         for _ in range(_ROUNDS):
             wanted = len(takers)
-            await self._unsaved.write()
+            await self._catch_up()
             rows = await fetch(
                 self._loaded.connection,
                 "lock_ready" if run_id is None else "lock_ready_under_run",
@@ -143,7 +167,7 @@ class Claims:
                 workers=dumps({demand.claimant.worker for _, demand in takers}),
             )
             for key in await self._share_out([Work(*row) for row in rows], takers):
-                await self._unsaved.write()
+                await self._catch_up()
                 await self._throttles.hold_back(key, lanes)
             if len(rows) < wanted:
                 return
@@ -158,6 +182,7 @@ class Claims:
         nodes = await loaded.plans.nodes_of(loaded.connection, found)
         await throttles.lock(work.throttle for work in found if work.throttle is not None)
         changed, full = self._unsaved.work, set()
+        self._stale |= bool(found)
         for work, node in zip(found, nodes, strict=True):
             key = work.throttle
             overdue = work.deadline is not None and work.deadline <= loaded.facts.now  # The sweeper is late.
@@ -170,7 +195,9 @@ class Claims:
             elif (index := 0 if work.panel is None else await self._seat(work, takers)) is None:
                 self._undrained.add(work.lane or 0)
             else:
-                self._grant(*takers.pop(index), work, node)
+                command, demand = takers.pop(index)
+                offers.claim(loaded.facts, work, node, demand.claimant)
+                self._granted.append((command, work, node))
                 changed.append(work)
                 if key is not None:
                     throttles.take(key)
@@ -186,10 +213,6 @@ class Claims:
             if await fetch(self._loaded.connection, "take_seat", **seat) == [(work.seat,)]:
                 return index
         return None
-
-    def _grant(self, command: Command[Any], demand: Demand, work: Work, node: PlannedNode) -> None:
-        offers.claim(self._loaded.facts, work, node, demand.claimant)
-        self._granted.append((command, work, node))
 
 
 def _may_repeat(command: Command[Any], demand: Demand) -> bool:

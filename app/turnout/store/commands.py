@@ -20,7 +20,6 @@ class Demand(Struct, frozen=True, gc=False):
     claimant: Claimant
     limit: int = 1
     run_id: str | None = None  # only work of this run and its descendants
-    follow: bool = False  # first take what this command's own transition made ready
     named: str | None = None  # just this run's work, which the command has in hand
     for_job: int | None = None  # the lane of the Procrastinate job that is asking
 

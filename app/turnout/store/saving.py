@@ -12,6 +12,8 @@ from turnout.store.connections import fetch
 from turnout.store.loading import Loader
 from turnout.values import Value, dumps
 
+_ITEMS_PER_STATEMENT = 5_000
+
 
 class _Moved(Struct, omit_defaults=True, gc=False):
     id: str
@@ -108,9 +110,9 @@ async def _save_the_rare(loaded: Loader, tree: Tree) -> None:
     for run_id in tree.stopping:
         await fetch(connection, "mark_stopping", run=run_id, now=loaded.facts.now)
     for run_id, step, start, items in tree.unstarted_items():
-        await fetch(
-            connection, "save_items", run=run_id, step=step, start=start, items=dumps([i.text for i in items])
-        )
+        for at in range(0, len(items), _ITEMS_PER_STATEMENT):
+            texts = dumps([item.text for item in items[at : at + _ITEMS_PER_STATEMENT]])
+            await fetch(connection, "save_items", run=run_id, step=step, start=start + at, items=texts)
     for signal in tree.signals:
         await fetch(connection, "add_signal", **structs.asdict(signal))
     for (run_id, name), seq in tree.signals_used.items():

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import math
-import time
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
@@ -20,9 +19,6 @@ from turnout.worker.running import Runner
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-
-# How long a slot follows one tree before it lets other runs and higher priorities in.
-SLICE_SECONDS = 0.25
 
 
 class Slots:
@@ -92,23 +88,12 @@ class Slots:
         return self._track(asyncio.create_task(self._work(claim, claimant, holding)))
 
     async def _work(self, claim: Assignment, claimant: Claimant, holding: Holding) -> None:
-        following, competing = (
-            Demand(claimant, 1, self._only_run, follow=True),
-            Demand(claimant, 1, self._only_run),
-        )
-        own_key = (claimant.key,)
-        root_id, slice_ends = None, 0.0
+        more, own_key = Demand(claimant, 1, self._only_run), (claimant.key,)
         try:
             while True:
-                if claim.work.root_id != root_id:
-                    root_id, slice_ends = claim.work.root_id, time.monotonic() + SLICE_SECONDS
                 report = await self._runner.attempt(claim, holding)
                 lingering = holding.context and holding.context.lingering
-                demand: Demand | None = following
-                if self.draining or lingering:
-                    demand = None
-                elif time.monotonic() > slice_ends:
-                    demand, root_id = competing, None
+                demand = None if self.draining or lingering else more
                 claims = await self._commit(Finish(claim.work.run_id, report, demand)) if report else ()
                 holding.keys = own_key
                 if lingering:

@@ -8,6 +8,11 @@ FROM (
     SELECT {now}, (SELECT max(number) FROM lanes), (
         SELECT array_agg(key) FROM json_array_elements_text(%(claim_keys)s::json) key
         WHERE NOT pg_try_advisory_xact_lock(hashtextextended(key, 0))
+    ), (
+        SELECT max((
+            SELECT priority FROM work WHERE lane = lanes.id::bigint AND state = 'ready'
+            ORDER BY priority DESC, turn LIMIT 1
+        )) FROM json_array_elements_text(%(lanes)s::json) AS lanes (id)
     )
     OFFSET 0
 ) here
