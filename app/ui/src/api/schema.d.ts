@@ -1124,59 +1124,59 @@ export interface components {
             step_id: string;
             visits: number;
         };
-        "Page_turnout.wire.Claim_": {
-            items: components["schemas"]["Claim"][];
-            next_cursor?: string | null;
-        };
-        "Page_turnout.wire.Event_": {
+        "Page_turnout.wire.runs.Event_": {
             items: components["schemas"]["Event"][];
             next_cursor?: string | null;
         };
-        "Page_turnout.wire.Published_": {
-            items: components["schemas"]["Published"][];
-            next_cursor?: string | null;
-        };
-        "Page_turnout.wire.Queue_": {
-            items: components["schemas"]["Queue"][];
-            next_cursor?: string | null;
-        };
-        "Page_turnout.wire.QueueActivity_": {
-            items: components["schemas"]["QueueActivity"][];
-            next_cursor?: string | null;
-        };
-        "Page_turnout.wire.Run_": {
+        "Page_turnout.wire.runs.Run_": {
             items: components["schemas"]["Run"][];
             next_cursor?: string | null;
         };
-        "Page_turnout.wire.Schedule_": {
-            items: components["schemas"]["Schedule"][];
-            next_cursor?: string | null;
-        };
-        "Page_turnout.wire.Step_": {
+        "Page_turnout.wire.runs.Step_": {
             items: components["schemas"]["Step"][];
             next_cursor?: string | null;
         };
-        "Page_turnout.wire.Task_": {
+        "Page_turnout.wire.runs.Task_": {
             items: components["schemas"]["Task"][];
             next_cursor?: string | null;
         };
-        "Page_turnout.wire.Token_": {
+        "Page_turnout.wire.schedules.Schedule_": {
+            items: components["schemas"]["Schedule"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.tokens.Token_": {
             items: components["schemas"]["Token"][];
             next_cursor?: string | null;
         };
-        "Page_turnout.wire.Version_": {
-            items: components["schemas"]["Version"][];
+        "Page_turnout.wire.watching.QueueActivity_": {
+            items: components["schemas"]["QueueActivity"][];
             next_cursor?: string | null;
         };
-        "Page_turnout.wire.Work_": {
-            items: components["schemas"]["Work"][];
-            next_cursor?: string | null;
-        };
-        "Page_turnout.wire.Worker_": {
+        "Page_turnout.wire.watching.Worker_": {
             items: components["schemas"]["Worker"][];
             next_cursor?: string | null;
         };
-        "Page_turnout.wire.Workflow_": {
+        "Page_turnout.wire.work.Claim_": {
+            items: components["schemas"]["Claim"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.work.Queue_": {
+            items: components["schemas"]["Queue"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.work.Work_": {
+            items: components["schemas"]["Work"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.workflows.Published_": {
+            items: components["schemas"]["Published"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.workflows.Version_": {
+            items: components["schemas"]["Version"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.workflows.Workflow_": {
             items: components["schemas"]["Workflow"][];
             next_cursor?: string | null;
         };
@@ -1225,7 +1225,7 @@ export interface components {
             version: number;
         };
         PutSchedule: {
-            catch_up?: number;
+            catch_up?: number | boolean;
             cron: string;
             input?: unknown;
             labels?: {
@@ -1587,7 +1587,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Published_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.workflows.Published_"];
                 };
             };
             default: {
@@ -1645,7 +1645,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Published_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.workflows.Published_"];
                 };
             };
             default: {
@@ -1674,7 +1674,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.QueueActivity_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.watching.QueueActivity_"];
                 };
             };
             default: {
@@ -1701,7 +1701,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Queue_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.work.Queue_"];
                 };
             };
             default: {
@@ -1880,7 +1880,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Run_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.runs.Run_"];
                 };
             };
             default: {
@@ -2009,7 +2009,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Event_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.runs.Event_"];
                 };
             };
             default: {
@@ -2259,7 +2259,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Step_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.runs.Step_"];
                 };
             };
             default: {
@@ -2290,7 +2290,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Run_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.runs.Run_"];
                 };
             };
             default: {
@@ -2413,7 +2413,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Schedule_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.schedules.Schedule_"];
                 };
             };
             default: {
@@ -2706,7 +2706,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Task_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.runs.Task_"];
                 };
             };
             default: {
@@ -2736,7 +2736,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Token_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.tokens.Token_"];
                 };
             };
             default: {
@@ -2824,7 +2824,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Run_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.runs.Run_"];
                 };
             };
             default: {
@@ -2894,7 +2894,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Work_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.work.Work_"];
                 };
             };
             default: {
@@ -3119,7 +3119,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Claim_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.work.Claim_"];
                 };
             };
             default: {
@@ -3149,7 +3149,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Worker_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.watching.Worker_"];
                 };
             };
             default: {
@@ -3210,7 +3210,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Workflow_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.workflows.Workflow_"];
                 };
             };
             default: {
@@ -3558,7 +3558,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.Version_"];
+                    "application/json": components["schemas"]["Page_turnout.wire.workflows.Version_"];
                 };
             };
             default: {
