@@ -27,7 +27,8 @@ export function Children({ step, progress }: { step: Step; progress: Schemas["Pr
     runs.map((run) => (
       <Row key={run.id} node={run.branch ?? step.node} run={run} open={run.id === opened?.id} />
     ));
-  const parts = PARTS.filter((part) => progress[part]);
+  const counts = { cancelled: 0, ...progress };
+  const parts = PARTS.filter((part) => counts[part]);
   return (
     <Stack gap={6}>
       <Progress.Root size="md">
@@ -35,7 +36,7 @@ export function Children({ step, progress }: { step: Step; progress: Schemas["Pr
           <Progress.Section
             key={part}
             aria-label={part}
-            value={(100 * progress[part]) / progress.total}
+            value={(100 * counts[part]) / progress.total}
             color={STATUSES[part].color}
             miw={3}
           />
@@ -44,7 +45,7 @@ export function Children({ step, progress }: { step: Step; progress: Schemas["Pr
       <Text size="xs" c="dimmed">
         {[
           `${progress.total.toLocaleString()} in all`,
-          ...parts.map((part) => `${progress[part].toLocaleString()} ${part}`),
+          ...parts.map((part) => `${counts[part].toLocaleString()} ${part}`),
         ].join(" · ")}
       </Text>
       <ErrorAlert error={failed.error ?? all.error} />
