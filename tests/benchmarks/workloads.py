@@ -57,7 +57,7 @@ WORKLOADS = {
     ),
     "map": Workload([_MAP, *_PEER_MAPS], _map_targets("map")),
     "map-large": Workload(
-        [_MAP, Case(rates.large_map, setup="map", once=True, patience=600)],
+        [_MAP, Case(rates.large_map, setup="map", patience=600)],
         [Target("map-large", "at least", 1 / 1.3, "map")],
     ),
     "map-workers": Workload(

@@ -102,18 +102,15 @@ def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> No
     renew(facts, work, claimant.lease_seconds or policy.lease)
 
 
-def may_follow(facts: Facts, ended: Work, work: Work, best_waiting: int | None) -> bool:
-    """Whether whoever has just ended some work may take this, which that made ready, ahead of the queue.
+def within_slice(facts: Facts, ended: Work) -> bool:
+    """Whether whoever has just ended this work may take what that made ready, ahead of the queue."""
+    return facts.now - ended.turn / 1_000_000 < SLICE_SECONDS
 
-    That saves a trip through the lanes, and ends when a higher priority waits or their time slice is up.
-    """
-    return (
-        work.state == "ready"
-        and work.throttle is None
-        and work.panel is None
-        and (best_waiting is None or work.priority >= best_waiting)
-        and facts.now - ended.turn / 1_000_000 < SLICE_SECONDS
-    )
+
+def can_follow(work: Work, best_waiting: int | None) -> bool:
+    """Work goes through the lanes if a higher priority waits there, or if its claim must be checked."""
+    plain = work.state == "ready" and work.throttle is None and work.panel is None
+    return plain and (best_waiting is None or work.priority >= best_waiting)
 
 
 def follow(facts: Facts, ended: Work, work: Work, node: PlannedNode, claimant: Claimant) -> None:

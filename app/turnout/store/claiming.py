@@ -21,6 +21,7 @@ _Taker: TypeAlias = tuple[Command[Any], Demand]
 
 # A round that meets work which cannot be had clears it out of the way, for the next round.
 _ROUNDS = 4
+_CANDIDATES = 8
 
 
 class Claims:
@@ -119,17 +120,18 @@ class Claims:
         if ended is None or command.repeated or demand.named or demand.limit > 1:
             return False
         tree, claimant = self._loaded.stored[ended.run_id], demand.claimant
-        if demand.run_id not in (None, ended.root_id):
+        if demand.run_id not in (None, ended.root_id) or not offers.within_slice(tree.facts, ended):
             return False
         eligible = self._lanes.eligible(claimant.capabilities)
-        for index, work in enumerate(tree.offered):
+        # Only the first few: siblings that cannot follow would otherwise each look at all the others' work.
+        for index, work in enumerate(tree.offered[:_CANDIDATES]):
             run = tree.runs[work.run_id]
             if (
                 work.lane in eligible
                 and run.work is work
                 and work is not ended
                 and (work.run_id == ended.run_id or run.node.kind in CODE_KINDS)
-                and offers.may_follow(tree.facts, ended, work, best_waiting)
+                and offers.can_follow(work, best_waiting)
             ):
                 del tree.offered[index]
                 offers.follow(tree.facts, ended, work, run.node, claimant)
