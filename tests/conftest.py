@@ -8,7 +8,7 @@ pytest_plugins = [
 
 
 def pytest_xdist_auto_num_workers(config):
-    """Use every core for the whole suite, up to four. A file or a test named alone runs in this process."""
+    """One more process than cores, as tests often wait. A file or a test named alone runs in this process."""
     if len(config.args) == 1 and ".py" in config.args[0]:
         return 0
-    return min(os.cpu_count() or 1, 4)
+    return min((os.cpu_count() or 1) + 1, 4)
