@@ -59,6 +59,13 @@ def test_a_failed_item_comes_first_and_opens_in_place_and_a_retry_finishes_the_r
     assert turnout.result(run.id) == [1, 1, 1]
 
 
+def test_the_attempt_after_a_retry_is_told_apart_from_the_one_before(page, turnout):
+    turnout.publish({"name": "broken", "nodes": {"stop": {"kind": "script", "command": "exit 3"}}})
+    page.goto(f"/runs/{turnout.start('broken').id}")
+    button(page, "Retry").click()
+    expect(page.get_by_text("Attempt 1")).to_have_text(["Attempt 1", "Attempt 1, again"])
+
+
 def test_markup_in_a_result_stays_text(page, turnout):
     markup = "<script>window.ran = true</script><img src=x onerror='window.ran = true'>"
     turnout.publish({"name": "echo", "nodes": {"same": {"kind": "transform", "label": markup}}})

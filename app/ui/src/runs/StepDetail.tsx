@@ -25,8 +25,12 @@ export function StepDetail({ run, step }: { run: Run; step: Step }) {
     <Stack gap="sm">
       {step.error && !toldElsewhere && <FailureAlert failure={step.error} />}
       {step.children && <Children step={step} progress={step.children} />}
-      {step.attempts.map((attempt) => (
-        <Attempt key={`${attempt.number} ${attempt.started_at}`} attempt={attempt} />
+      {step.attempts.map((attempt, index) => (
+        <Attempt
+          key={`${attempt.number} ${attempt.started_at}`}
+          attempt={attempt}
+          again={step.attempts.findIndex(({ number }) => number === attempt.number) < index}
+        />
       ))}
       {step.answers?.map(({ by, at }) => (
         <Text key={`${by} ${at}`} size="sm">
@@ -59,9 +63,13 @@ export function StepDetail({ run, step }: { run: Run; step: Step }) {
 
 function Attempt({
   attempt: { number, worker, status, started_at, ended_at, usage, error, log },
+  again,
 }: {
   attempt: Schemas["Attempt"];
+  /** Retrying a run counts its step's attempts from 1 again. */
+  again: boolean;
 }) {
+  const name = again ? `${number}, again` : number;
   const tokens = (usage?.input_tokens ?? 0) + (usage?.output_tokens ?? 0);
   const spent = [
     usage?.model,
@@ -72,7 +80,7 @@ function Attempt({
     <Stack gap={6}>
       <Group gap="2px 10px">
         <Text size="sm" fw={600}>
-          Attempt {number}
+          Attempt {name}
         </Text>
         <StatusBadge status={status} />
         <Text size="sm" c="dimmed" miw={0}>
@@ -84,7 +92,7 @@ function Attempt({
           {error.code}: {error.message}
         </Text>
       )}
-      {log && <TextBlock text={log} label={`Log of attempt ${number}`} />}
+      {log && <TextBlock text={log} label={`Log of attempt ${name}`} />}
     </Stack>
   );
 }
