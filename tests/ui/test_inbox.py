@@ -48,3 +48,14 @@ def test_agent_work_is_done_by_hand_even_after_a_refused_result(page, turnout):
     page.get_by_label("title").fill("Silt")
     page.get_by_role("button", name="Submit").click()
     assert turnout.result(run.id, timeout=20) == {"title": "Silt"}
+
+
+def test_an_answer_that_is_bare_text_has_a_labelled_field(page, turnout):
+    node = {"kind": "agent", "prompt": "Name it.", "output_schema": {"type": "string"}}
+    turnout.publish({"name": "bare", "nodes": {"name": node}})
+    run = turnout.start("bare", priority=100)
+    page.goto("/inbox")
+    page.get_by_role("tab", name="Agent work").click()
+    page.get_by_role("textbox", name="Answer", exact=True).fill("Silt")
+    page.get_by_role("button", name="Submit").click()
+    assert turnout.result(run.id, timeout=20) == "Silt"

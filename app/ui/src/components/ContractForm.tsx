@@ -145,13 +145,15 @@ export function ContractForm({ schema, value, onChange, label }: Props) {
   const [id] = useState(() => `form${Math.random().toString(36).slice(2)}`);
   const raw = <JsonEditor label={`${label} as JSON`} value={value} onChange={onChange} />;
   if (!hasFields(schema)) return raw;
+  // A bare value has no property name to label its field.
+  const titled = schema.type && schema.type !== "object" ? { title: label, ...schema } : schema;
   return (
     <SimpleGrid type="container" cols={{ base: 1, "620px": 2 }} spacing="lg">
       <Box miw={0} className="contract-form">
         <Form
           tagName="div"
           idPrefix={id}
-          schema={schema}
+          schema={titled}
           uiSchema={UI}
           fields={FIELDS}
           widgets={WIDGETS}
