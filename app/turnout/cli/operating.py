@@ -11,7 +11,7 @@ from turnout import limits
 from turnout.cli import options
 from turnout.cli.connection import connect
 from turnout.cli.terminal import note, print_json
-from turnout.cli.watching import watch_to_the_end
+from turnout.cli.watching import report_start
 from turnout.wire import BulkResult, RunSelection, RunStatus
 
 _run_id = click.argument("run_id", metavar="ID")
@@ -57,15 +57,7 @@ def fork(
     }
     with connect(to_work=watch, imports=imports) as server:
         run = server.client.fork(run_id, step, version=version, key=key, **changes)
-        if watch:
-            watch_to_the_end(server, run, as_json=as_json)
-            return
-        if as_json:
-            print_json(run)
-        else:
-            click.echo(run.id)
-        if not run.ended:
-            server.mention_if_unattended(run.id)
+        report_start(server, run, watch=watch, as_json=as_json)
 
 
 @click.command()

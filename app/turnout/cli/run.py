@@ -13,8 +13,8 @@ from turnout.cli import options
 from turnout.cli.connection import connect
 from turnout.cli.files import SUFFIXES, Bundle, examples
 from turnout.cli.reports import mention_kept_draft
-from turnout.cli.terminal import note, print_json
-from turnout.cli.watching import watch_to_the_end
+from turnout.cli.terminal import note
+from turnout.cli.watching import report_start
 from turnout.client import Client
 from turnout.errors import NotFound
 
@@ -92,15 +92,7 @@ def run(
             labels=labels,
             start_at=start_at,
         )
-        if not detach:
-            watch_to_the_end(server, started, as_json=as_json)
-            return
-        if as_json:
-            print_json(started)
-        else:
-            click.echo(started.id)
-        if not started.ended:
-            server.mention_if_unattended(started.id)
+        report_start(server, started, watch=not detach, as_json=as_json)
 
 
 def _bundle(workflow: str) -> Bundle | None:

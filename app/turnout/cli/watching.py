@@ -32,6 +32,19 @@ _INTERVENTIONS = {
 }
 
 
+def report_start(server: Connection, run: Run, *, watch: bool, as_json: bool) -> None:
+    """Watch a new run to its end, or else print it and leave it to go on."""
+    if watch:
+        watch_to_the_end(server, run, as_json=as_json)
+        return
+    if as_json:
+        print_json(run)
+    else:
+        click.echo(run.id)
+    if not run.ended:
+        server.mention_if_unattended(run.id)
+
+
 def watch_to_the_end(server: Connection, run: Run, *, as_json: bool) -> None:
     """Exit with 1 unless the run completes."""
     try:
