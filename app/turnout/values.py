@@ -13,6 +13,7 @@ from turnout.errors import Invalid, TooLarge
 Json: TypeAlias = Any
 
 _encode = msgspec.json.Encoder().encode
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 _decode = msgspec.json.Decoder().decode
 _UNPARSED: Any = object()
 
@@ -102,6 +103,11 @@ def clean(text: str, most: int = limits.ERROR_CHARS) -> str:
 
 def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def digest(data: object) -> str:
+    """The same for data that differs only in the order of its keys."""
+    return fingerprint(_encode_sorted(data).decode())
 
 
 def refuse_size(what: str, most: int) -> TooLarge:

@@ -11,7 +11,7 @@ from turnout.engine.state import Detail, Origin, Run, step_id
 from turnout.errors import Conflict, Invalid, NotFound
 from turnout.service import ids
 from turnout.service.access import Caller, require
-from turnout.service.starting import NewRun, Start, canonical
+from turnout.service.starting import NewRun, Start
 from turnout.service.workflows import Workflows
 from turnout.store.batch import Batch, new_id, no_such_run
 from turnout.store.connections import Connection, fetch
@@ -73,7 +73,7 @@ class Forks:
             )
             raise Invalid("contract", message, problems)
 
-        request_hash = request.key and values.fingerprint(canonical([id, request]).decode())
+        request_hash = request.key and values.digest([id, request])
         origin = Origin(request.key, request_hash, caller.id, old.origin.labels)
         [new] = await self._store.commit(
             _StartFork(NewRun(new_id(), plan, run_input, old.priority, origin, archived=plan.archived), fork)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import msgspec
 from msgspec import Struct
 
 from turnout import values, wire
@@ -15,9 +14,7 @@ from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import naming
 from turnout.store.batch import Batch, new_id
 from turnout.store.commands import Command, StartKey
-from turnout.values import Value, fingerprint
-
-canonical = msgspec.json.Encoder(order="sorted").encode
+from turnout.values import Value
 
 
 class NewRun(Struct, gc=False):
@@ -49,10 +46,8 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         raise Invalid("invalid_request", f"{path}.start_at must be before the year 9000.")
     request_hash = None
     if request.key is not None:
-        request_hash = fingerprint(
-            canonical(
-                [request.input, request.version, request.priority, request.labels, request.start_at]
-            ).decode()
+        request_hash = values.digest(
+            [request.input, request.version, request.priority, request.labels, request.start_at]
         )
     return NewRun(
         new_id(),

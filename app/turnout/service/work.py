@@ -17,7 +17,6 @@ from turnout.service import ids, views
 from turnout.service.access import Caller, queues_for, require
 from turnout.service.history import History
 from turnout.service.reporting import Finish, Take
-from turnout.service.starting import canonical
 from turnout.service.waiting import Hangup, LongPolls
 from turnout.store import notifications as topics
 from turnout.store.batch import Batch, new_id
@@ -87,7 +86,7 @@ class _Answer(_OnWork[None]):
         super().__init__(id)
         self._caller = caller
         self._output = values.submitted(request.output, "The answer")
-        self._digest = fingerprint(canonical(request.output).decode())
+        self._digest = values.digest(request.output)
 
     def apply(self, batch: Batch) -> None:
         tree, self.run = batch.find(self._id)
@@ -191,9 +190,7 @@ class AgentWork:
     ) -> wire.Receipt:
         run_id, step = ids.step_id(id)
         output = values.submitted(request.output, "The result")
-        report = Report(
-            step, request.token, fingerprint(canonical(request.output).decode()), output, usage=request.usage
-        )
+        report = Report(step, request.token, values.digest(request.output), output, usage=request.usage)
         return await self._finish(caller, run_id, report, request.next, hangup)
 
     async def fail(
