@@ -48,7 +48,7 @@ def test_the_wheel_holds_the_code_sql_migrations_and_workflows_and_nothing_else(
     }
     assert {
         "turnout/py.typed",
-        "turnout/_data/migrations/versions/0002_turnout.sql",
+        "turnout/_data/migrations/versions/0002_turnout/core.sql",
         "turnout/_data/workflows/audit.yaml",
     } <= expected
     assert {name for name in wheel.namelist() if ".dist-info/" not in name and UI not in name} == {

@@ -1,4 +1,4 @@
-"""Turnout's own tables, from the SQL file beside this one."""
+"""Turnout's own tables, from the SQL files in the folder of this name. The others build on core.sql."""
 
 from pathlib import Path
 
@@ -9,5 +9,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    # A raw cursor, because SQLAlchemy would read the file's colons and percent signs as parameters.
-    op.get_bind().connection.cursor().execute(Path(__file__).with_suffix(".sql").read_text("utf-8"))
+    files = Path(__file__).with_suffix("").glob("*.sql")
+    for file in sorted(files, key=lambda file: (file.stem != "core", file.stem)):
+        # A raw cursor, because SQLAlchemy would read the file's colons and percent signs as parameters.
+        op.get_bind().connection.cursor().execute(file.read_text("utf-8"))

@@ -105,11 +105,13 @@ class AsyncClient(Authoring, Controls, Operating, Schedules):
         priority: int = 0,
         labels: Mapping[str, str] | None = None,
         start_at: datetime | None = None,
+        project: str | None = None,
+        after: Sequence[str] = (),
         wait: float | None = None,
     ) -> Run:
         """Start a workflow or a `task`. A repeated `key` gives the same run. `wait` is at most 60 seconds."""
         start = wire.StartRun(
-            workflow, input, version, key, priority, dict(labels or {}), start_at, task=task
+            workflow, input, version, key, priority, dict(labels or {}), start_at, task, project, list(after)
         )
         return await self._http.call("POST", "/v1/runs", Run, _sendable(start, "The input"), {"wait": wait})
 
@@ -220,10 +222,16 @@ class AsyncClient(Authoring, Controls, Operating, Schedules):
         return await self._http.call("POST", f"/v1/runs/{segment(run_id)}/cancel", Run, repeatable=False)
 
     async def retry(
-        self, run_id: str, *, steps: int | None = None, deadline: str | float | None = None
+        self,
+        run_id: str,
+        *,
+        steps: int | None = None,
+        deadline: str | float | None = None,
+        tokens: int | None = None,
+        cost_usd: float | None = None,
     ) -> Run:
-        """Reopen a failed run at its failed step. `steps` and `deadline`, as in "2h", raise its limits."""
-        request = wire.RetryRun(wire.RaisedLimits(steps, deadline))
+        """Reopen a failed run at its failed step. The other arguments raise its limits; a deadline is as in "2h"."""
+        request = wire.RetryRun(wire.RaisedLimits(steps, deadline, tokens, cost_usd))
         path = f"/v1/runs/{segment(run_id)}/retry"
         return await self._http.call("POST", path, Run, request, repeatable=False)
 
@@ -254,15 +262,25 @@ class AsyncClient(Authoring, Controls, Operating, Schedules):
         tools: Sequence[str] = (),
         skills: Sequence[str] = (),
         fresh_context: bool = False,
+        profiles: Sequence[str] = (),
+        workspace: bool = False,
         lease_seconds: float | None = None,
         limit: int = 1,
         wait: float = 0,
         key: str | None = None,
     ) -> list[Claim]:
         """Claim up to `limit` pieces of agent work that these capabilities allow, waiting up to `wait`."""
-        request = wire.ClaimWork(
-            worker, list(tools), list(skills), fresh_context, lease_seconds, key, queue, run, limit, wait
+        who = (
+            worker,
+            list(tools),
+            list(skills),
+            fresh_context,
+            lease_seconds,
+            key,
+            list(profiles),
+            workspace,
         )
+        request = wire.ClaimWork(*who, queue, run, limit, wait)
         return (await self._http.call("POST", "/v1/work/claim", Page[Claim], _keyed(request))).items
 
     async def claim_one(
@@ -273,11 +291,15 @@ class AsyncClient(Authoring, Controls, Operating, Schedules):
         tools: Sequence[str] = (),
         skills: Sequence[str] = (),
         fresh_context: bool = False,
+        profiles: Sequence[str] = (),
+        workspace: bool = False,
         lease_seconds: float | None = None,
         key: str | None = None,
     ) -> Claim:
         """Claim this piece of work. Raises `Conflict` if it is taken."""
-        request = wire.ClaimOne(worker, list(tools), list(skills), fresh_context, lease_seconds, key)
+        request = wire.ClaimOne(
+            worker, list(tools), list(skills), fresh_context, lease_seconds, key, list(profiles), workspace
+        )
         return await self._http.call("POST", f"/v1/work/{segment(work_id)}/claim", Claim, _keyed(request))
 
     async def renew(self, work_id: str, token: str, *, lease_seconds: float | None = None) -> Claim:
@@ -293,9 +315,13 @@ class AsyncClient(Authoring, Controls, Operating, Schedules):
         *,
         usage: wire.Usage | None = None,
         next: wire.ClaimWork | None = None,
+        changes: wire.Changes | None = None,
+        messages_read: int | None = None,
     ) -> Receipt:
         """Give the result, and claim `next` in the same call. After `Invalid`, the claim still stands."""
-        request = wire.Submit(token, _checked(output, "The output"), usage, next and _keyed(next))
+        request = wire.Submit(
+            token, _checked(output, "The output"), usage, next and _keyed(next), changes, messages_read
+        )
         return await self._http.call("POST", f"/v1/work/{segment(work_id)}/result", Receipt, request)
 
     async def fail(
@@ -308,9 +334,12 @@ class AsyncClient(Authoring, Controls, Operating, Schedules):
         retry_after: float | None = None,
         usage: wire.Usage | None = None,
         next: wire.ClaimWork | None = None,
+        counted: bool = True,
     ) -> Receipt:
         """End this attempt as failed, and claim `next` in the same call."""
-        request = wire.Fail(token, values.clean(error), retryable, retry_after, usage, next and _keyed(next))
+        request = wire.Fail(
+            token, values.clean(error), retryable, retry_after, usage, next and _keyed(next), counted
+        )
         return await self._http.call("POST", f"/v1/work/{segment(work_id)}/fail", Receipt, request)
 
     # Tokens

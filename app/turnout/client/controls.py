@@ -14,9 +14,14 @@ from turnout.wire import Page, Queue, Receipt, Run
 class Controls:
     _http: Transport
 
-    async def answer(self, work_id: str, output: Json) -> Receipt:
-        """Answer human work as the token's owner. The same answer twice counts once."""
-        request = wire.GiveAnswer(Raw(values.submitted(output, "The answer").text))
+    async def answer(
+        self, work_id: str, output: Json, *, commit: str | None = None, input_digest: str | None = None
+    ) -> Receipt:
+        """Answer human work as the token's owner. The same answer twice counts once.
+
+        With `commit` or `input_digest`, it raises `Conflict` unless that is what the step shows.
+        """
+        request = wire.GiveAnswer(Raw(values.submitted(output, "The answer").text), commit, input_digest)
         return await self._http.call("POST", f"/v1/work/{segment(work_id)}/answer", Receipt, request)
 
     async def signal(self, run_id: str, name: str, value: Json = None, *, key: str | None = None) -> Run:

@@ -229,6 +229,8 @@ _KINDS: dict[type[BaseNode], Kind] = {
     ),
     models.HumanNode: Kind(templates=lambda node: _given(node, "prompt"), faults=_human_faults),
     models.TaskNode: Kind(),
+    models.CellNode: Kind(),
+    models.TeamNode: Kind(),
     models.HttpNode: Kind(templates=_http_templates, faults=request_faults),
     models.WaitNode: Kind(templates=lambda node: _given(node, "duration", "until"), faults=_wait_faults),
     models.ParallelNode: Kind(

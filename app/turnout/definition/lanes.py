@@ -5,7 +5,7 @@ import hashlib
 import msgspec
 from msgspec import Struct
 
-CODE_KINDS = frozenset({"script", "task", "http"})
+CODE_KINDS = frozenset({"script", "task", "http", "cell", "workspace"})
 
 
 class Lane(Struct, frozen=True):
@@ -17,10 +17,13 @@ class Lane(Struct, frozen=True):
     tools: frozenset[str] = frozenset()
     skills: frozenset[str] = frozenset()
     fresh: bool = False
+    profiles: frozenset[str] = frozenset()
+    workspace: bool = False
 
     def identity(self) -> int:
         """The same number in every process and release, as stored work refers to it."""
         fields = [self.kind, self.queue, self.task, sorted(self.tools), sorted(self.skills), self.fresh]
+        fields += [sorted(self.profiles), self.workspace]
         return int.from_bytes(hashlib.sha256(msgspec.json.encode(fields)).digest()[:8]) >> 1
 
 
@@ -33,6 +36,8 @@ class Capabilities(Struct, frozen=True, cache_hash=True):
     tools: frozenset[str] = frozenset()
     skills: frozenset[str] = frozenset()
     fresh: bool = False
+    profiles: frozenset[str] = frozenset()
+    workspace: bool = False
 
     def lacks(self, lane: Lane) -> list[str]:
         """What keeps this claimant out of the lane, in words."""
@@ -40,6 +45,10 @@ class Capabilities(Struct, frozen=True, cache_hash=True):
         lacking += [f'the skill "{skill}"' for skill in sorted(lane.skills - self.skills)]
         if lane.fresh and not self.fresh:
             lacking.append("a fresh context")
+        if lane.profiles and not lane.profiles & self.profiles:
+            lacking.append("the profile " + " or ".join(f'"{name}"' for name in sorted(lane.profiles)))
+        if lane.workspace and not self.workspace:
+            lacking.append("the means to check out a workspace")
         if lane.task is not None and lane.task not in self.tasks:
             lacking.append(f'the task "{lane.task}"')
         if self.queues is not None and lane.queue not in self.queues:

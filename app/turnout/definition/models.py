@@ -63,6 +63,12 @@ ERROR_CODES = (
     "child_failed",
     "outcome_unknown",
     "exit",
+    "workspace",
+    "write_scope",
+    "merge_conflict",
+    "not_approved",
+    "no_progress",
+    "cell_error",
 )
 
 
@@ -98,6 +104,11 @@ class SendsBack(Model):
     max: Annotated[int, Field(ge=1, le=1_000), _WHOLE] = 3
 
 
+class Novelty(Model):
+    value: Any
+    patience: Annotated[int, Field(ge=1, le=100), _WHOLE] = 3
+
+
 class Branching(Model):
     """What a body may say when it is a branch of a parallel node."""
 
@@ -118,6 +129,9 @@ class BaseNode(Branching):
     on_failure: NodeId | dict[str, NodeId] | None = None
     max_visits: Annotated[int, Field(ge=1), _WHOLE] | None = None
     deadline: Annotated[Duration, Field(gt=0)] | None = None
+    requires: NodeId | list[NodeId] = []
+    progress: Novelty | None = None
+    pull_request: Any = None
     position: Position | None = None
 
 
@@ -134,6 +148,14 @@ class WorkNode(QueuedNode):
     timeout: Annotated[Duration, Field(gt=0)] | None = None
     retry: Retry | None = None
     throttle: Throttle | None = None
+    cache: Annotated[Duration, Field(gt=0)] | None = None
+
+
+class InWorkspace(Model):
+    """What a node may say when it can run in a checkout."""
+
+    workspace: Literal["read", "write"] | None = None
+    write_scope: Annotated[list[Word], Field(min_length=1, max_length=100)] | None = None
 
 
 class HumanNode(QueuedNode):
@@ -147,16 +169,18 @@ class AgentContext(Model):
     instructions: str = ""
     tools: list[Word] = []
     skills: list[Word] = []
+    conversation: NodeId | None = None
 
 
-class AgentNode(WorkNode):
+class AgentNode(WorkNode, InWorkspace):
     kind: Literal["agent"]
     prompt: str
+    profile: Word | list[Word] = []
     context: AgentContext = Field(default_factory=AgentContext)
     lease: Annotated[Duration, Field(ge=1, le=limits.LEASE_SECONDS)] = 300
 
 
-class ScriptNode(WorkNode):
+class ScriptNode(WorkNode, InWorkspace):
     kind: Literal["script"]
     command: Annotated[str, Field(min_length=1), _AS_TEXT] | Annotated[list[Text], Field(min_length=1)]
     env: dict[str, Text] = {}
@@ -180,6 +204,19 @@ class HttpNode(WorkNode):
     body: Any = None
     accept: list[Status] = []
     retry_safe: bool | None = None
+
+
+class CellNode(WorkNode):
+    kind: Literal["cell"]
+    code: Annotated[str, Field(min_length=1), _AS_TEXT]
+    tools: list[Word] | None = None
+    max_calls: Annotated[int, Field(ge=0, le=limits.CELL_CALLS), _WHOLE] = 1000
+
+
+class WorkspaceNode(WorkNode):
+    """No file has one. The engine puts it between steps, to make a branch, merge forks or move the branch."""
+
+    kind: Literal["workspace"]
 
 
 class WaitNode(BaseNode):
@@ -261,18 +298,43 @@ class ParallelNode(FanNode):
     concurrency: Concurrency | None = None
 
 
+class Member(InWorkspace):
+    kind: Literal["agent", "human"] = "agent"
+    role: Prose = ""
+    brief: str = ""
+    starts: bool = False
+    result_schema: Schema | None = None
+    queue: Word = "default"
+    profile: Word | list[Word] = []
+    context: AgentContext | None = None
+    lease: Annotated[Duration, Field(ge=1, le=limits.LEASE_SECONDS)] | None = None
+    timeout: Annotated[Duration, Field(gt=0)] | None = None
+    retry: Retry | None = None
+
+
+class TeamNode(BaseNode):
+    kind: Literal["team"]
+    members: Annotated[dict[NodeId, Member], Field(min_length=1, max_length=limits.TEAM_MEMBERS)]
+    rooms: Annotated[dict[NodeId, list[NodeId]], Field(min_length=1, max_length=32)] | None = None
+    max_turns: Annotated[int, Field(ge=1, le=10_000), _WHOLE] = 30
+    tail: Annotated[int, Field(ge=0, le=100), _WHOLE] = 20
+    concurrency: Concurrency | None = None
+
+
 Node = Annotated[
     AgentNode
     | HumanNode
     | ScriptNode
     | TaskNode
     | HttpNode
+    | CellNode
     | TransformNode
     | ConditionNode
     | WaitNode
     | WorkflowNode
     | MapNode
     | ParallelNode
+    | TeamNode
     | ExitNode,
     Field(discriminator="kind"),
 ]
@@ -304,6 +366,14 @@ Body = Annotated[
 class Limits(Model):
     steps: Annotated[int, Field(ge=1, le=limits.RUN_STEPS), _WHOLE] = 1000
     deadline: Annotated[Duration, Field(gt=0)] | None = None
+    tokens: Annotated[int, Field(ge=1, le=10**15), _WHOLE] | None = None
+    cost_usd: Annotated[float, Field(gt=0, le=10**9)] | None = None
+
+
+class Workspace(Model):
+    repo: Annotated[str, Field(min_length=1)]
+    base: Annotated[str, Field(min_length=1), _AS_TEXT] = "HEAD"
+    branch: Annotated[str, Field(min_length=1), _AS_TEXT] = "turnout/{{ run.id }}"
 
 
 class Definition(Graph):
@@ -314,3 +384,4 @@ class Definition(Graph):
     input_schema: Schema | None = None
     output_schema: Schema | None = None
     limits: Limits = Field(default_factory=Limits)
+    workspace: Workspace | Literal["parent"] | None = None

@@ -178,4 +178,8 @@ def _work_fields(assignment: Assignment) -> tuple[Any, ...]:
         node.model.label,
         node_outcomes(node.model),
         moment(work.deadline) if work.deadline else None,
+        [],
+        None,
+        None,
+        None,
     )

@@ -253,6 +253,8 @@ def _claimant(caller: Caller, request: wire.ClaimOne, queue: str | list[str] | N
         tools=frozenset(request.tools),
         skills=frozenset(request.skills),
         fresh=request.fresh_context,
+        profiles=frozenset(request.profiles),
+        workspace=request.workspace,
     )
     # A key finds its claim's token, so it counts only from the same access token.
     key = fingerprint(f"{caller.id} {request.worker} {request.key}") if request.key else new_id()

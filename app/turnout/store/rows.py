@@ -68,5 +68,5 @@ async def read_runs(connection: Connection, plans: Plans, rows: list[TupleRow]) 
 
 
 def read_lane(row: TupleRow) -> Lane:
-    _, kind, queue, task, tools, skills, fresh, *_ = row
-    return Lane(kind, queue, task, frozenset(tools), frozenset(skills), fresh)
+    _, kind, queue, task, tools, skills, fresh, profiles, workspace, *_ = row
+    return Lane(kind, queue, task, frozenset(tools), frozenset(skills), fresh, frozenset(profiles), workspace)

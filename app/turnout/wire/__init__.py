@@ -8,3 +8,4 @@ from turnout.wire.tokens import *  # noqa: F403
 from turnout.wire.watching import *  # noqa: F403
 from turnout.wire.work import *  # noqa: F403
 from turnout.wire.workflows import *  # noqa: F403
+from turnout.wire.workspaces import *  # noqa: F403

@@ -25,7 +25,7 @@ class Task(Struct, kw_only=True):
 
 
 class StartRun(Request, frozen=True):
-    """Either a `workflow` or a `task`."""
+    """Either a `workflow` or a `task`. It begins once the runs in `after` have completed."""
 
     workflow: Name = ""
     input: Any = None
@@ -35,6 +35,8 @@ class StartRun(Request, frozen=True):
     labels: Labels = {}
     start_at: Moment | None = None
     task: Name | None = None
+    project: Name | None = None
+    after: Annotated[list[Name], Meta(max_length=limits.RUNS_AFTER)] = []
 
 
 class StartRuns(Request, frozen=True):
@@ -44,6 +46,8 @@ class StartRuns(Request, frozen=True):
 class RaisedLimits(Request, frozen=True):
     steps: Annotated[int, Meta(ge=1, le=limits.RUN_STEPS)] | None = None
     deadline: str | float | None = None
+    tokens: Annotated[int, Meta(ge=1, le=10**15)] | None = None
+    cost_usd: Annotated[float, Meta(gt=0, le=10**9)] | None = None
 
 
 class RetryRun(Request, frozen=True):
@@ -90,6 +94,7 @@ class Waiting(Struct):
         "signal",
         "children",
         "engine",
+        "after",
     ]
     node: str | None
     message: str
@@ -99,6 +104,15 @@ class Waiting(Struct):
     signal: str | None = None
     run_id: str | None = None
     below: "Waiting | None" = None
+
+
+class Workspace(Struct):
+    """A run's place in its repository. `base` and `commit` are known once the branch has been made."""
+
+    repo: str
+    branch: str
+    base: str | None
+    commit: str | None
 
 
 class Run(Struct):
@@ -121,23 +135,33 @@ class Run(Struct):
     branch: str | None = None
     scheduled_for: datetime | None = None
     forked_from: str | None = None
+    workspace: Workspace | None = None
 
     @property
     def ended(self) -> bool:
         return self.ended_at is not None
 
 
-class Usage(Request, frozen=True):
+class ModelUsage(Request, frozen=True):
+    """A figure that is missing is unknown. `cached_tokens` are part of `input_tokens`."""
+
     model: Name | None = None
     input_tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
     output_tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
     cost_usd: Annotated[float, Meta(ge=0, le=10**9)] | None = None
+    cached_tokens: Annotated[int, Meta(ge=0, le=10**12)] | None = None
+
+
+class Usage(ModelUsage, frozen=True):
+    """An attempt's totals. If it used several models, `models` breaks them down."""
+
+    models: Annotated[list[ModelUsage], Meta(max_length=100)] = []
 
 
 class Attempt(Struct):
     number: int
     worker: str
-    status: Literal["running", "completed", "failed", "cancelled"]
+    status: Literal["running", "completed", "failed", "cancelled", "uncounted"]
     started_at: datetime
     ended_at: datetime | None
     error: Failure | None = None
@@ -152,6 +176,11 @@ class Answer(Struct):
 
 
 class Step(Struct):
+    """`commit` and `input_digest` are what the step saw, and `made_commit` is what it left.
+
+    `reused_from` is the step whose result a node with `cache` took.
+    """
+
     id: str
     run_id: str
     node: str
@@ -166,6 +195,10 @@ class Step(Struct):
     attempts: list[Attempt]
     children: Progress | None = None
     answers: list[Answer] = []
+    commit: str | None = None
+    made_commit: str | None = None
+    input_digest: str | None = None
+    reused_from: str | None = None
 
 
 class Event(Struct):

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from turnout import limits
 from turnout.wire.basics import LeaseSeconds, Name, Request, RunStatus, WaitSeconds, WorkStatus
 from turnout.wire.runs import Usage
+from turnout.wire.workspaces import Changes, Checkout
 
 
 class Context(Struct):
@@ -21,6 +22,7 @@ class Work(Struct):
     """A step that waits for someone. `attempt` counts the claims so far, a live one included.
 
     For human work it counts the approvals so far, and `max_attempts` is how many it needs.
+    Steps that continue one conversation have the same `conversation`. `profiles` are in order of preference.
     """
 
     id: str
@@ -42,12 +44,19 @@ class Work(Struct):
     label: str | None
     outcomes: list[str]
     deadline: datetime | None
+    profiles: list[str]
+    conversation: str | None
+    workspace: Checkout | None
+    input_digest: str | None
 
 
 class Claim(Work):
+    """In the answer to a renewal, `messages` counts those that have been sent to the step."""
+
     token: str
     lease_seconds: float
     lease_expires_at: datetime
+    messages: int = 0
 
 
 class ClaimOne(Request, frozen=True):
@@ -57,6 +66,8 @@ class ClaimOne(Request, frozen=True):
     fresh_context: bool = False
     lease_seconds: LeaseSeconds | None = None
     key: Name | None = None
+    profiles: list[Name] = []
+    workspace: bool = False
 
 
 class ClaimWork(ClaimOne, frozen=True):
@@ -72,23 +83,37 @@ class Renew(Request, frozen=True):
 
 
 class Submit(Request, frozen=True):
+    """A step that writes to a workspace needs `changes`.
+
+    With `messages_read`, the result is refused while the step has more messages than that.
+    """
+
     token: str
     output: Any
     usage: Usage | None = None
     next: ClaimWork | None = None
+    changes: Changes | None = None
+    messages_read: Annotated[int, Meta(ge=0)] | None = None
 
 
 class Fail(Request, frozen=True):
+    """An attempt that is not `counted`, as after a rate limit, leaves the step all that it had."""
+
     token: str
     error: Annotated[str, Meta(min_length=1)]
     retryable: bool = True
     retry_after: Annotated[float, Meta(ge=0, le=365 * 86400)] | None = None
     usage: Usage | None = None
     next: ClaimWork | None = None
+    counted: bool = True
 
 
 class GiveAnswer(Request, frozen=True):
+    """With `commit` or `input_digest`, the answer is refused unless that is what the step shows."""
+
     output: Any
+    commit: Annotated[str, Meta(min_length=7, max_length=64)] | None = None
+    input_digest: Name | None = None
 
 
 class Queue(Struct):

@@ -108,9 +108,12 @@ VALUES (
 )
 
 -- name: add_lanes
-INSERT INTO lanes (id, kind, queue, task, tools, skills, fresh, job_queue)
+INSERT INTO lanes (id, kind, queue, task, tools, skills, fresh, profiles, workspace, job_queue)
 SELECT * FROM json_to_recordset(%(lanes)s::json)
-    AS l (id bigint, kind text, queue text, task text, tools text[], skills text[], fresh boolean, job_queue text)
+    AS l (
+        id bigint, kind text, queue text, task text, tools text[], skills text[], fresh boolean, profiles text[],
+        workspace boolean, job_queue text
+    )
 ON CONFLICT (id) DO NOTHING
 
 -- name: token_columns

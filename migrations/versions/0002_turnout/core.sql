@@ -67,6 +67,8 @@ CREATE TABLE lanes (
     tools text[] NOT NULL,
     skills text[] NOT NULL,
     fresh boolean NOT NULL,
+    profiles text[] NOT NULL, -- any one of them
+    workspace boolean NOT NULL,
     job_queue text -- the Procrastinate queue, for work that `turnout worker` does
 );
 
@@ -220,6 +222,51 @@ CREATE TABLE signals (
     PRIMARY KEY (run_id, name, key)
 );
 CREATE INDEX signals_unused ON signals (run_id, name, seq) WHERE NOT used;
+
+-- Messages to a step, or within a team's step. Each one's text is in the history, at `seq`.
+CREATE TABLE messages (
+    run_id uuid NOT NULL,
+    step integer NOT NULL,
+    number integer NOT NULL, -- from 1 in each step, with no gaps
+    seq integer NOT NULL,
+    key text,
+    room text,
+    mentions text[] NOT NULL,
+    at timestamptz NOT NULL,
+    PRIMARY KEY (run_id, step, number)
+);
+CREATE UNIQUE INDEX messages_by_key ON messages (run_id, step, key) WHERE key IS NOT NULL;
+
+CREATE TABLE mentions (
+    member text NOT NULL,
+    at timestamptz NOT NULL,
+    run_id uuid NOT NULL,
+    step integer NOT NULL,
+    number integer NOT NULL,
+    PRIMARY KEY (member, at, run_id, step, number)
+);
+CREATE INDEX mentions_by_run ON mentions (run_id);
+
+-- Results of nodes with `cache`. Each goes when its time is up, or with the run that made it.
+CREATE TABLE cached_results (
+    key text PRIMARY KEY,
+    run_id uuid NOT NULL,
+    step integer NOT NULL,
+    value text NOT NULL,
+    made_at timestamptz NOT NULL,
+    expires_at timestamptz NOT NULL
+);
+CREATE INDEX cached_results_by_run ON cached_results (run_id);
+CREATE INDEX cached_results_expiring ON cached_results (expires_at);
+
+CREATE TABLE pull_requests (
+    number bigint NOT NULL,
+    repository text NOT NULL, -- case-folded, as owner/name or host/owner/name
+    root_id uuid NOT NULL,
+    url text,
+    PRIMARY KEY (number, repository, root_id)
+);
+CREATE INDEX pull_requests_by_root ON pull_requests (root_id);
 
 CREATE TABLE paused_queues (
     queue text PRIMARY KEY,

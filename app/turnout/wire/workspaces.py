@@ -1,0 +1,63 @@
+"""Workspaces: what a step is told of its repository, and what it reports back."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from turnout import limits
+from turnout.wire.basics import Request
+
+ObjectId = Annotated[str, Meta(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$(?!\n)")]
+Lines = Annotated[int, Meta(ge=0, le=10**12)]
+
+
+class Checkout(Struct, frozen=True):
+    """Where a step stands in its repository. With no `mode` it only looks at the commit, as a person does.
+
+    `line` is the same for steps that follow one another, and differs for those that may run at once.
+    """
+
+    repo: str
+    base: str
+    branch: str
+    commit: str
+    line: str
+    mode: Literal["read", "write"] | None = None
+    write_scope: list[str] | None = None
+
+
+class ChangedFile(Request, frozen=True):
+    """A binary file has no lines."""
+
+    path: str
+    added: Lines = 0
+    deleted: Lines = 0
+
+
+class Changes(Request, frozen=True):
+    """A commit that the repository now holds. It descends from the one that its step was given.
+
+    `files` differ from `base`. `touched` has every path that this step changed, also if it changed it back.
+    """
+
+    base: ObjectId
+    commit: ObjectId
+    tree: ObjectId
+    files: Annotated[list[ChangedFile], Meta(max_length=limits.CHANGED_FILES)] = []
+    touched: Annotated[list[str], Meta(max_length=limits.CHANGED_FILES)] = []
+
+
+class Settlement(Struct, frozen=True):
+    """What the engine asks a worker to make true of a repository.
+
+    With `opens`, `base` is as the workflow wrote it, and `branch` is new and belongs to the run `owner`.
+    `commits` are merged in order; with none, the result is `base`. Only with `moves` does the branch follow.
+    """
+
+    repo: str
+    base: str
+    branch: str
+    owner: str
+    commits: list[str]
+    opens: bool
+    moves: bool
