@@ -56,12 +56,23 @@ class _Claimant(Tool, frozen=True, kw_only=True):
     ] = False
     tools: Annotated[list[Name], Meta(description="The tools you have, as context.tools names them.")] = []  # noqa: RUF012
     skills: Annotated[list[Name], Meta(description="Likewise for context.skills.")] = []  # noqa: RUF012
+    profiles: Annotated[list[Name], Meta(description="The agent profiles that you stand for.")] = []  # noqa: RUF012
     lease_seconds: Annotated[wire.LeaseSeconds | None, Meta(description="By default the node's.")] = None
     key: Key = None
 
     def request(self, queue: str | None = None, run: str | None = None, wait: float = 0) -> wire.ClaimWork:
-        offer = (self.worker_id, self.tools, self.skills, self.fresh_context, self.lease_seconds, self.key)
-        return wire.ClaimWork(*offer, queue=queue, run=run, wait=wait)
+        return wire.ClaimWork(
+            worker=self.worker_id,
+            tools=self.tools,
+            skills=self.skills,
+            fresh_context=self.fresh_context,
+            lease_seconds=self.lease_seconds,
+            key=self.key,
+            profiles=self.profiles,
+            queue=queue,
+            run=run,
+            wait=wait,
+        )
 
 
 class ClaimWork(_Claimant, frozen=True):

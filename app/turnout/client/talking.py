@@ -1,0 +1,119 @@
+"""The calls of `AsyncClient` for logs, conversations, messages and usage."""
+
+from collections.abc import AsyncGenerator, Sequence
+from types import NoneType
+
+from uuid_utils import uuid7
+
+from turnout import limits, values
+from turnout.client.transport import Query, Transport, segment
+from turnout.wire import Page
+from turnout.wire.messages import Message, Messages, SendMessage, Team
+from turnout.wire.transcripts import (
+    AppendLog,
+    Conversation,
+    ConversationHandle,
+    Log,
+    LogPiece,
+    LogReceipt,
+    SaveConversation,
+)
+from turnout.wire.usage import RunUsage
+
+_FOLLOW_SECONDS = limits.LONG_POLL_SECONDS / 2
+_INBOX_PAGE = 200
+
+
+class Talking:
+    _http: Transport
+
+    async def append_log(
+        self, work_id: str, token: str, text: str, *, number: int | None = None
+    ) -> LogReceipt:
+        """Add to the log of the attempt that `token` holds. Only a numbered piece is safe to send again."""
+        request = AppendLog(token, values.clean(text, limits.ATTEMPT_LOG_CHARS), number)
+        return await self._http.call(
+            "POST", f"/v1/work/{segment(work_id)}/log", LogReceipt, request, repeatable=number is not None
+        )
+
+    async def log(self, step_id: str, *, follow: bool = False) -> AsyncGenerator[LogPiece, None]:
+        """What all of a step's attempts have logged. With `follow`, until the step ends."""
+        cursor = None
+        while True:
+            query: Query = {"cursor": cursor, "wait": _FOLLOW_SECONDS if follow else None}
+            log = await self._http.call("GET", f"/v1/steps/{segment(step_id)}/log", Log, query=query)
+            for piece in log.items:
+                yield piece
+            if log.ended or not (follow or log.more):
+                return
+            cursor = log.cursor
+
+    async def save_conversation(self, work_id: str, token: str, handle: ConversationHandle) -> None:
+        """Record how to resume the conversation of the work that `token` holds."""
+        request = SaveConversation(token, handle)
+        await self._http.call("PUT", f"/v1/work/{segment(work_id)}/conversation", NoneType, request)
+
+    async def get_conversation(self, step_id: str) -> Conversation:
+        """An agent step's conversation, also after the step has ended."""
+        return await self._http.call("GET", f"/v1/steps/{segment(step_id)}/conversation", Conversation)
+
+    async def send_message(
+        self,
+        step_id: str,
+        text: str,
+        *,
+        member: str | None = None,
+        room: str | None = None,
+        mentions: Sequence[str] = (),
+        key: str | None = None,
+    ) -> Message:
+        """Write to a running agent step, or as a team's `member` in one of its rooms.
+
+        A run's id will do for `step_id` if only one step can be meant.
+        """
+        request = SendMessage(text, member, room, list(mentions), str(uuid7()) if key is None else key)
+        return await self._http.call("POST", f"/v1/steps/{segment(step_id)}/messages", Message, request)
+
+    async def messages(
+        self,
+        step_id: str,
+        *,
+        after: int = 0,
+        room: str | None = None,
+        member: str | None = None,
+        follow: bool = False,
+    ) -> AsyncGenerator[Message, None]:
+        """A step's messages with numbers above `after`. With `follow`, until the step ends.
+
+        `member` keeps those in that member's rooms.
+        """
+        wait = _FOLLOW_SECONDS if follow else None
+        while True:
+            query: Query = {"after": after, "room": room, "member": member, "wait": wait}
+            page = await self._http.call(
+                "GET", f"/v1/steps/{segment(step_id)}/messages", Messages, query=query
+            )
+            for message in page.items:
+                yield message
+            if page.ended or not (follow or page.more):
+                return
+            step_id, after = page.step_id, page.after
+
+    async def inbox(self, member: str) -> AsyncGenerator[Message, None]:
+        """The messages that mention a member, in all runs, newest first."""
+        cursor = None
+        while True:
+            query: Query = {"member": member, "limit": _INBOX_PAGE, "cursor": cursor}
+            page = await self._http.call("GET", "/v1/inbox", Page[Message], query=query)
+            for message in page.items:
+                yield message
+            if (cursor := page.next_cursor) is None:
+                return
+
+    async def get_team(self, step_id: str) -> Team:
+        """A team's members and rooms, by its step, one of its turns, or a run that has only one team."""
+        return await self._http.call("GET", f"/v1/steps/{segment(step_id)}/team", Team)
+
+    async def usage(self, run_id: str) -> RunUsage:
+        """The tokens and cost of a run with its descendants."""
+        return await self._http.call("GET", f"/v1/runs/{segment(run_id)}/usage", RunUsage)

@@ -1,0 +1,101 @@
+-- Logs and conversations.
+
+-- name: step_start
+SELECT node, brief FROM history WHERE run_id = %(run)s AND seq = %(step)s AND type = 'step.started'
+
+-- name: held_work
+-- Ending an attempt takes this lock too, so nothing is written for an attempt that has ended.
+SELECT * FROM work WHERE run_id = %(run)s AND step = %(step)s AND token = %(token)s AND state = 'claimed'
+FOR NO KEY UPDATE
+
+-- name: append_log
+-- One statement, so that the lock is never held across a round trip. The piece that passes the limit is cut.
+WITH held AS ({held_work}), counted AS (
+    INSERT INTO attempt_logs AS l
+    SELECT run_id, step, %(attempt)s, attempt, worker, claimed_at, %(cost)s FROM held
+    WHERE %(text)s <> '' AND NOT EXISTS (
+        SELECT FROM log_pieces
+        WHERE run_id = %(run)s AND step = %(step)s AND attempt = %(attempt)s AND number = %(number)s::integer
+    )
+    ON CONFLICT (run_id, step, attempt) DO UPDATE SET used = l.used + excluded.used WHERE l.used <= %(most)s
+    RETURNING run_id, step, attempt, used
+), added AS (
+    INSERT INTO log_pieces (run_id, step, attempt, number, text)
+    SELECT run_id, step, attempt, %(number)s::integer, CASE
+        WHEN used <= %(most)s THEN %(text)s
+        ELSE left(%(text)s, (%(most)s - used + %(cost)s)::integer) || %(note)s END
+    FROM counted
+    ON CONFLICT DO NOTHING
+)
+SELECT root_id::text, coalesce(
+    (SELECT used FROM counted),
+    (SELECT used FROM attempt_logs WHERE run_id = %(run)s AND step = %(step)s AND attempt = %(attempt)s),
+    0
+) > %(most)s FROM held
+
+-- name: notify
+SELECT pg_notify(%(channel)s, %(topic)s)
+
+-- name: log_pieces
+-- Once a page has its share of bytes, the rows that are left come without their text.
+SELECT p.position, l.number, l.started_at, l.worker, p.at, CASE WHEN p.before < %(bytes)s THEN p.text END
+FROM (
+    SELECT *, sum(octet_length(text)) OVER (ORDER BY position) - octet_length(text) AS before FROM (
+        SELECT * FROM log_pieces WHERE run_id = %(run)s AND step = %(step)s AND position > %(after)s
+        ORDER BY position LIMIT %(limit)s
+    ) p
+) p JOIN attempt_logs l USING (run_id, step, attempt)
+ORDER BY p.position
+
+-- name: of_step
+-- The entries of the step whose start is `s`. They lie between that and the start of the next.
+h.run_id = s.run_id AND h.step = s.seq AND h.seq > s.seq AND h.seq < coalesce((
+    SELECT seq FROM history WHERE run_id = s.run_id AND seq > s.seq AND type = 'step.started' ORDER BY seq LIMIT 1
+), 2147483647)
+
+-- name: attempt_entries
+SELECT h.seq, h.at, h.detail FROM history s, LATERAL (
+    SELECT * FROM history h WHERE {of_step} AND h.seq > %(after)s AND starts_with(h.detail, '{"attempt":')
+    ORDER BY h.seq LIMIT %(limit)s
+) h
+WHERE s.run_id = %(run)s AND s.seq = %(step)s
+ORDER BY h.seq
+
+-- name: interrupted_log
+-- The last pieces that an attempt other than the live one has logged, newest first.
+WITH last AS (
+    SELECT attempt, position FROM log_pieces WHERE run_id = %(run)s AND step = %(step)s AND attempt <> %(live)s
+    ORDER BY position DESC LIMIT 1
+)
+SELECT right(p.text, %(chars)s) FROM last, LATERAL (
+    SELECT * FROM log_pieces WHERE run_id = %(run)s AND step = %(step)s AND position <= last.position
+    ORDER BY position DESC LIMIT %(limit)s
+) p
+WHERE p.attempt = last.attempt AND NOT EXISTS (
+    SELECT FROM history s, history h
+    WHERE s.run_id = %(run)s AND s.seq = %(step)s AND {of_step} AND h.type = 'step.completed'
+)
+ORDER BY p.position DESC
+
+-- name: save_conversation
+WITH held AS ({held_work})
+INSERT INTO conversations (root_id, conversation, saved_by, handle)
+SELECT root_id, %(conversation)s, %(saved_by)s, %(handle)s FROM held
+ON CONFLICT (root_id, conversation) DO UPDATE SET (saved_by, saved_at, handle)
+    = (excluded.saved_by, excluded.saved_at, excluded.handle)
+RETURNING true
+
+-- name: get_conversation
+SELECT handle, saved_by, saved_at FROM conversations WHERE root_id = %(root)s AND conversation = %(conversation)s
+
+-- name: conversation_steps
+-- The others that have ended, newest first.
+SELECT s.run_id::text, s.seq, s.node, s.brief, (SELECT value FROM history WHERE run_id = s.run_id AND seq = s.ref),
+    (SELECT value FROM history WHERE run_id = s.run_id AND seq = h.ref AND h.type = 'step.completed'), h.detail
+FROM history s, LATERAL (
+    SELECT * FROM history h WHERE {of_step} AND h.type IN ('step.completed', 'step.failed', 'step.cancelled')
+    ORDER BY h.seq DESC LIMIT 1
+) h
+WHERE s.root_id = %(root)s AND starts_with(s.brief, '{"conversation":"')
+    AND split_part(left(s.brief, 300), '"', 4) = %(conversation)s AND s.seq <> %(step)s
+ORDER BY s.seq DESC LIMIT %(limit)s

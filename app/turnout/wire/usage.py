@@ -1,0 +1,50 @@
+"""What a run's agents have used."""
+
+from msgspec import Struct
+
+
+class Amount(Struct):
+    """A sum over attempts. `value` is null if none of them gave the figure.
+
+    With `unknown_attempts`, the true sum is at least `value`.
+    """
+
+    value: int | float | None
+    unknown_attempts: int
+
+
+class Spending(Struct):
+    """`tokens` are input and output together. `cached_tokens` are part of `input_tokens`."""
+
+    attempts: int
+    tokens: Amount
+    input_tokens: Amount
+    output_tokens: Amount
+    cached_tokens: Amount
+    cost_usd: Amount
+
+
+class ModelSpending(Spending):
+    model: str | None
+
+
+class NodeSpending(Spending):
+    """A node within a map, a branch or a team is named by its path, as in `grade/each`."""
+
+    workflow: str
+    node: str
+
+
+class Budget(Struct):
+    tokens: int | None
+    cost_usd: float | None
+
+
+class RunUsage(Struct):
+    """The agent attempts that have ended in a run and its descendants. `limits` are those of its tree."""
+
+    run_id: str
+    total: Spending
+    models: list[ModelSpending]
+    nodes: list[NodeSpending]
+    limits: Budget
