@@ -1,0 +1,51 @@
+"""Run the steps that need a repository: scripts in a checkout, and the engine's own `#workspace` step."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import msgspec
+
+from turnout import values, wire
+from turnout.definition.models import ScriptNode
+from turnout.engine.attempts import Report
+from turnout.engine.offers import Assignment
+from turnout.tasks import TaskContext
+from turnout.values import Value
+from turnout.worker.attempts import StepFailed
+from turnout.worker.scripts import run_script
+from turnout.worker.secrets import Secrets
+from turnout.workspace import WorkspaceError, checked_out, settle
+
+
+async def run_settlement(assignment: Assignment, report: Report, ctx: TaskContext) -> Value:
+    assert assignment.brief is not None
+    with _failing_the_step():
+        delivery = await settle(msgspec.convert(assignment.brief.data["settlement"], wire.Settlement))
+    report.changes = delivery.changes
+    return values.submitted({"commit": delivery.changes.commit}, "The result")
+
+
+async def run_in_checkout(
+    assignment: Assignment, env: Mapping[str, str], report: Report, ctx: TaskContext, secrets: Secrets
+) -> Value:
+    """A script runs from its first line on each attempt, so each starts from the commit's own files."""
+    node = assignment.node.model
+    assert isinstance(node, ScriptNode) and assignment.brief is not None
+    checkout = msgspec.convert(assignment.brief.data["workspace"], wire.Checkout)
+    with _failing_the_step():
+        async with checked_out(checkout, ctx.step_id, log=ctx.write, resume=False) as place:
+            if not (place.path / (node.cwd or "")).resolve().is_relative_to(place.path.resolve()):
+                raise WorkspaceError(f"`cwd: {node.cwd}` is outside the checkout. Name a folder inside it.")
+            output = await run_script(node, assignment.input, env, place.path, ctx, secrets)
+            if checkout.mode == "write":
+                delivery = await place.commit(f"Run {assignment.node.id}")
+                report.changes = delivery.changes
+    return output
+
+
+@contextmanager
+def _failing_the_step() -> Iterator[None]:
+    try:
+        yield
+    except WorkspaceError as error:
+        raise StepFailed(error.code, error.message, error.details, error.retryable) from None

@@ -1,0 +1,98 @@
+"""The run's branch in the shared repository: made once, and then only moved forward.
+
+A branch is made together with a ref to a small commit that names its run and has its base as parent. So a
+later attempt knows the branch for its own and finds the same base, and any other run keeps off.
+"""
+
+from dataclasses import dataclass
+
+from turnout.values import fingerprint
+from turnout.workspace.copies import Copy
+from turnout.workspace.git import Ran, WorkspaceError
+from turnout.workspace.merging import repeatable_commit
+from turnout.workspace.remotes import COMMITS, Remote
+
+
+@dataclass(frozen=True, slots=True)
+class Branch:
+    """What the repository held when it was asked."""
+
+    remote: Remote
+    name: str
+    owner: str
+    tip: str | None
+    deed: str | None
+    commit_refs: frozenset[str]
+
+    @classmethod
+    async def look_up(cls, remote: Remote, name: str, owner: str) -> "Branch":
+        refs = await remote.refs(f"refs/heads/{name}", _deed_ref(name), f"{COMMITS}*")
+        commits = frozenset(commit for ref, commit in refs.items() if ref == COMMITS + commit)
+        return cls(remote, name, owner, refs.get(f"refs/heads/{name}"), refs.get(_deed_ref(name)), commits)
+
+    async def own_base(self, copy: Copy) -> str | None:
+        """The base that this run made the branch at, if it did."""
+        if self.deed is None:
+            return None
+        await copy.fetch(self.remote, self.deed)
+        described = await copy.git("rev-list", "-1", "--no-commit-header", "--format=%P %s", self.deed)
+        base, _, subject = described.partition(" ")
+        return base if subject == self._claim else None
+
+    async def create(self, copy: Copy, base: str) -> None:
+        if self.tip is not None:
+            raise self._taken()
+        deed = await repeatable_commit(copy, f"{base}^{{tree}}", [base], self._claim)
+        ref, deed_ref = f"refs/heads/{self.name}", _deed_ref(self.name)
+        leases = (f"--force-with-lease={ref}:", f"--force-with-lease={deed_ref}:{self.deed or ''}")
+        ran = await self.remote.push(copy.git, [f"{base}:{ref}", f"{deed}:{deed_ref}"], "--atomic", *leases)
+        if ran.exit_code != 0:
+            raise self._refused(ran)
+        copy.remember(deed)
+
+    async def advance(self, copy: Copy, commit: str) -> None:
+        """A branch that is past `commit` stays, so a stale attempt changes nothing."""
+        if self.tip == commit:
+            return
+        if self.deed is not None and await self.own_base(copy) is None:
+            raise self._taken()
+        move = f"{commit}:refs/heads/{self.name}"
+        if self.tip is not None:
+            await copy.fetch(self.remote, self.tip)
+            gained = (await copy.git("rev-list", f"{self.tip}..{commit}")).split()
+            if not gained:
+                return
+            # The refs go only together with the move that makes them needless.
+            needless = [f":{COMMITS}{each}" for each in gained if each in self.commit_refs]
+            if needless and (await self.remote.push(copy.git, [move, *needless], "--atomic")).exit_code == 0:
+                return
+            if not await copy.descends(commit, self.tip):
+                raise WorkspaceError(
+                    f'The branch "{self.name}" has commits that this run did not make, so it cannot move to '
+                    f"{commit}. Keep them on another branch, set this one back, and retry the run."
+                )
+        ran = await self.remote.push(copy.git, [move])
+        if ran.exit_code != 0:
+            raise self._refused(ran)
+
+    @property
+    def _claim(self) -> str:
+        return f"{self.name} belongs to the run {self.owner}"
+
+    def _taken(self) -> WorkspaceError:
+        return WorkspaceError(
+            f'The branch "{self.name}" already exists in "{self.remote.shown}", and is not this run\'s. '
+            "Choose another `workspace.branch`. To build on it, name it as `workspace.base`."
+        )
+
+    def _refused(self, ran: Ran) -> WorkspaceError:
+        if "branch is currently checked out" in ran.complaint:
+            return WorkspaceError(
+                f'The branch "{self.name}" is checked out in "{self.remote.shown}", so it was not moved. '
+                "Run `git switch --detach` there, and retry the run."
+            )
+        return self.remote.failure(f'push the branch "{self.name}" to', ran)
+
+
+def _deed_ref(branch: str) -> str:
+    return f"refs/turnout/owners/{fingerprint(branch)}"

@@ -1,0 +1,53 @@
+"""Describing a commit: its files, its lines and its diffs."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from turnout import limits, wire
+from turnout.processes import OutputTooLarge
+from turnout.workspace.git import Git, WorkspaceError, paths
+
+_DIFF_BYTES = 32 * limits.MIB
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """`diffs` holds `step.diff` and `branch.diff`, by those names. One that would be empty is left out."""
+
+    changes: wire.Changes
+    diffs: dict[str, bytes]
+
+
+async def describe(
+    git: Git, base: str, commit: str, tree: str, touched: Collection[str] = ()
+) -> wire.Changes:
+    files = []
+    if commit != base:
+        for entry in paths(await git.output("diff-tree", "-r", "-z", "--numstat", base, commit)):
+            added, deleted, path = entry.split("\t", 2)
+            files.append(wire.ChangedFile(path, *(0 if n == "-" else int(n) for n in (added, deleted))))
+    if (count := max(len(files), len(touched))) > limits.CHANGED_FILES:
+        raise WorkspaceError(
+            f"{count:,} files have changed, and the limit is {limits.CHANGED_FILES:,}. "
+            "List generated files in .gitignore."
+        )
+    return wire.Changes(base, commit, tree, files, sorted(touched))
+
+
+async def diffs(git: Git, base: str, given: str, commit: str) -> dict[str, bytes]:
+    starts = list({base, given} - {commit})
+    made = dict(zip(starts, await asyncio.gather(*(_diff(git, s, commit) for s in starts)), strict=True))
+    return {
+        name: made[start] for name, start in (("step.diff", given), ("branch.diff", base)) if made.get(start)
+    }
+
+
+async def _diff(git: Git, start: str, commit: str) -> bytes:
+    try:
+        return await git.output("diff-tree", "--patch", "--find-renames", start, commit, limit=_DIFF_BYTES)
+    except OutputTooLarge:
+        notice = (
+            f"This diff is over {_DIFF_BYTES // limits.MIB} MiB. To see it: git diff {start} {commit}\n\n"
+        )
+        return notice.encode() + await git.output("diff-tree", "--stat=200", start, commit)

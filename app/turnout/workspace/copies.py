@@ -1,0 +1,95 @@
+"""This machine's bare copy of a repository.
+
+It takes no lock, so no process can hold up another: objects are only ever added, and each ref is a file
+that is written once, whole, to say that everything behind a commit has arrived.
+"""
+
+import asyncio
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from turnout.values import fingerprint
+from turnout.workspace.git import Git
+from turnout.workspace.remotes import COMMITS, Remote
+
+_REMEMBERED_COMMITS = 256
+
+
+class Copy:
+    def __init__(self, home: Path, address: str = "") -> None:
+        self.home = home
+        self.path = home / "copy.git"
+        self.git = Git(address, {"GIT_DIR": str(self.path)})
+        self._whole = self.path / "refs" / "whole"
+
+    @classmethod
+    async def of(cls, remote: Remote, data_dir: Path, commit: str) -> "Copy":
+        """`commit` shows which hash the repository uses."""
+        root = data_dir / "workspaces"
+        copy = cls(root / f"{remote.name}-{fingerprint(remote.shown)[:12]}", remote.address)
+        if not copy.path.exists():
+            data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            root.mkdir(mode=0o700, exist_ok=True)
+            with copy.scratch() as scratch:
+                made = Path(scratch, "copy.git")
+                await Git()("init", "--quiet", "--bare", "--template=", object_format(commit), str(made))
+                (made / "refs" / "whole").mkdir()
+                with suppress(OSError):  # another process was first
+                    made.rename(copy.path)
+        return copy
+
+    def scratch(self) -> tempfile.TemporaryDirectory[str]:
+        folder = self.home / "scratch"
+        folder.mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True)
+
+    async def discard(self, path: Path) -> None:
+        """It leaves its place at once, so a crash never leaves half of it there."""
+        if os.path.lexists(path):
+            scratch = self.scratch()
+            path.rename(Path(scratch.name, "discarded"))
+            await asyncio.to_thread(scratch.cleanup)
+
+    async def fetch(self, remote: Remote, *commits: str) -> None:
+        if missing := [commit for commit in dict.fromkeys(commits) if not (self._whole / commit).exists()]:
+            ran = await self.git.attempt(*FETCH, "--update-shallow", "--", remote.address, *missing)
+            if ran.exit_code != 0:
+                raise remote.failure(f"fetch {missing[0][:12]} from", ran)
+            for commit in missing:
+                self.remember(commit)
+
+    async def publish(self, remote: Remote, commit: str) -> None:
+        ran = await remote.push(self.git, [f"{commit}:{COMMITS}{commit}"])
+        if ran.exit_code != 0:
+            raise remote.failure("push to", ran)
+        self.remember(commit)
+
+    def remember(self, commit: str) -> None:
+        with tempfile.NamedTemporaryFile("w", dir=self.path, delete=False) as ref:
+            ref.write(f"{commit}\n")
+        Path(ref.name).replace(self._whole / commit)
+
+    async def descends(self, commit: str, ancestor: str) -> bool:
+        return (await self.git.attempt("merge-base", "--is-ancestor", ancestor, commit)).exit_code == 0
+
+    def lend(self, git_dir: Path) -> None:
+        """Let another repository read this one's objects."""
+        (git_dir / "objects" / "info" / "alternates").write_bytes(bytes(self.path / "objects") + b"\n")
+        with suppress(FileNotFoundError):
+            shutil.copyfile(self.path / "shallow", git_dir / "shallow")
+
+    async def compact(self) -> None:
+        """Checkouts borrow objects that no ref here names, so this packs them all and prunes none."""
+        for ref in sorted(self._whole.iterdir(), key=os.path.getmtime)[:-_REMEMBERED_COMMITS]:
+            ref.unlink(missing_ok=True)
+        await self.git("repack", "--quiet", "-d", "-n", "--geometric=2", "--no-write-bitmap-index")
+
+
+FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+
+
+def object_format(commit: str) -> str:
+    return f"--object-format={'sha1' if len(commit) == 40 else 'sha256'}"

@@ -1,0 +1,125 @@
+"""Running git so that it never prompts, runs no hook of ours, and gives away no credentials."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from turnout import limits
+from turnout.processes import CannotStart, Finished, child_environment, run_process
+from turnout.values import Json
+
+NAME, EMAIL = "Turnout", "turnout@localhost"
+
+_ENVIRONMENT = {
+    "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_DEFAULT_REF_FORMAT": "files",
+    "LC_ALL": "C",
+}
+# The owner's configuration holds, for its credentials and filters, except where it would change a result.
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.quotePath=false",
+    "maintenance.auto=false",
+    "protocol.version=2",
+    "push.followTags=false",
+    "push.gpgSign=false",
+    "push.recurseSubmodules=no",
+    "submodule.recurse=false",
+)
+_OPTIONS = [word for setting in _SETTINGS for word in ("-c", setting)]
+_QUOTED_CHARS = 2_000
+
+
+class WorkspaceError(Exception):
+    """The step fails with this `code`, `message` and `details`. None of them holds credentials."""
+
+    def __init__(
+        self, message: str, *, retryable: bool = False, code: str = "workspace", details: Json = None
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.retryable = retryable
+        self.code = code
+        self.details = details
+
+
+@dataclass(frozen=True, slots=True)
+class Ran:
+    exit_code: int
+    stdout: bytes
+    complaint: str
+
+
+@dataclass(frozen=True, slots=True)
+class Git:
+    """`repo` is the address whose credentials are kept out of what git says."""
+
+    repo: str = ""
+    env: Mapping[str, str] = field(default_factory=dict)
+    cwd: Path = Path("/")
+
+    def having(self, **env: str) -> "Git":
+        return replace(self, env={**self.env, **env})
+
+    async def attempt(self, *args: str, stdin: bytes = b"", limit: int = limits.ARTIFACT_BYTES) -> Ran:
+        said: list[str] = []
+        env = child_environment({**_ENVIRONMENT, **self.env})
+        try:
+            finished: Finished = await run_process(
+                [_program(), *_OPTIONS, *args],
+                stdin=stdin,
+                env=env,
+                cwd=self.cwd,
+                stdout_limit=limit,
+                on_stderr=said.append,
+            )
+        except CannotStart as error:
+            raise WorkspaceError(str(error), retryable=True) from None
+        complaint = without_credentials("".join(said), self.repo).strip()[-_QUOTED_CHARS:]
+        return Ran(finished.exit_code, finished.stdout, complaint)
+
+    async def output(self, *args: str, stdin: bytes = b"", limit: int = limits.ARTIFACT_BYTES) -> bytes:
+        ran = await self.attempt(*args, stdin=stdin, limit=limit)
+        if ran.exit_code != 0:
+            raise WorkspaceError(f"git {args[0]} failed in the workspace:\n{ran.complaint}", retryable=True)
+        return ran.stdout
+
+    async def __call__(self, *args: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(await self.output(*args, stdin=stdin)).strip()
+
+
+def paths(listing: bytes) -> list[str]:
+    """The entries of a `-z` listing. Bytes that are not UTF-8 become escapes, so that JSON can hold them."""
+    return [entry for entry in listing.decode(errors="backslashreplace").split("\0") if entry]
+
+
+def without_credentials(text: str, repo: str) -> str:
+    """git also quotes the password alone, or pieces of one that it took for a host or a path."""
+    if found := re.search(r"://(.*)@", repo, re.DOTALL):
+        text = text.replace(f"{found[1]}@", "")
+        password = found[1].split(":", 1)[-1]
+        for piece in re.split(r"[/@:?#]", password):
+            if len(piece) > len("git"):
+                text = text.replace(piece, "***")
+    if "://" in repo and (query := repo.partition("?")[2]):
+        text = text.replace(query, "***")
+    return re.sub(r"://[^/\s]*@", "://", text)
+
+
+def _program() -> str:
+    if found := shutil.which("git"):
+        return found
+    raise WorkspaceError(
+        "A workspace needs git, which was not found on the worker's PATH. Install git 2.38 or later."
+    )

@@ -1,0 +1,87 @@
+"""Saving what a writer left behind before its slot is used again, and clearing away idle slots."""
+
+import itertools
+import logging
+import re
+import time
+from pathlib import Path
+
+from turnout.workspace import slots
+from turnout.workspace.copies import Copy
+from turnout.workspace.git import WorkspaceError
+from turnout.workspace.slots import Slot, Use
+from turnout.workspace.worktrees import Worktree
+
+log = logging.getLogger(__name__)
+
+_TIDY_SECONDS = 3_600
+
+
+def kept_folder(copy: Copy, step_id: str) -> Path:
+    return copy.home.parent / "kept" / re.sub(r"[^\w.-]", "-", step_id)
+
+
+async def vacate(slot: Slot) -> None:
+    """After this, the slot holds nothing that is not also somewhere else."""
+    use, worktree = slot.use, Worktree(slot)
+    if use.writes and worktree.path.exists():
+        try:
+            saved = await _save_changes(worktree, use)
+        except WorkspaceError:
+            saved = False
+        if not saved:
+            worktree.path.rename(_new_name(slot.copy, use, "files"))
+    slot.record(Use())
+
+
+async def tidy(root: Path) -> None:
+    """At most once an hour, for every repository on this machine. No step fails for it."""
+    stamp = root / "tidied"
+    if slots.last_change(stamp) > time.time() - _TIDY_SECONDS:
+        return
+    first = not stamp.exists()
+    stamp.touch()
+    for copy in [] if first else [Copy(path.parent) for path in root.glob("*/copy.git")]:
+        try:
+            await _tidy(copy)
+        except (WorkspaceError, OSError) as error:
+            log.warning("Could not tidy %s: %s", copy.home, error)
+
+
+async def _tidy(copy: Copy) -> None:
+    for slot in slots.idle(copy, slots.IDLE_SECONDS):
+        try:
+            await vacate(slot)
+            await copy.discard(slot.folder)
+        finally:
+            slot.release()
+    for leftover in list(copy.home.glob("scratch/*")):
+        if slots.last_change(leftover) < time.time() - slots.IDLE_SECONDS:
+            await copy.discard(leftover)
+    await copy.compact()
+
+
+async def _save_changes(worktree: Worktree, use: Use) -> bool:
+    """False if a patch cannot hold them, as with a repository inside the checkout."""
+    git = worktree.copy.git
+    # An attempt that was cut short may have committed ignored files, which the index does not know yet.
+    head = (await worktree.heads(use.given))[0] if use.saved == use.given else use.given
+    tree = await worktree.snapshot(None if head == use.given else head)
+    changed = await git("diff-tree", "-r", use.saved, tree)
+    if re.search(r"^:\d+ 160000 ", changed, re.MULTILINE) or (worktree.git_dir / "modules").exists():
+        return False
+    if changed:
+        patch = _new_name(worktree.copy, use, "patch")
+        await git("diff-tree", "--patch", "--binary", f"--output={patch}", use.given, tree)
+    has_objects = any(worktree.git_dir.glob("objects/[0-9a-fp]*/*"))
+    if has_objects and await worktree.steps_git("rev-list", "-1", "--all", f"^{use.saved}"):
+        worktree.git_dir.rename(_new_name(worktree.copy, use, "git"))
+    return True
+
+
+def _new_name(copy: Copy, use: Use, kind: str) -> Path:
+    folder = kept_folder(copy, use.step)
+    folder.mkdir(parents=True, exist_ok=True)
+    name = next(path for number in itertools.count(1) if not (path := folder / f"{number}.{kind}").exists())
+    log.info("Work that step %s left on top of %s is kept as %s.", use.step, use.given[:12], name)
+    return name

@@ -1,0 +1,103 @@
+"""The repository that every machine shares. Only refs and objects are ever written to it."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from turnout.workspace.git import Git, Ran, WorkspaceError, without_credentials
+
+COMMITS = "refs/turnout/commits/"
+
+_URL = re.compile(r"(https?|ssh|git|file)://[^-].*|\w[^/:]*:(?!:|//).+")
+_OTHER_TRANSPORT = re.compile(r"[^/:]*:(:|//)")
+_OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+# Whatever the repository's own configuration says, a push never changes the files of a checkout.
+_RECEIVE = "git -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack"
+
+
+class Remote:
+    def __init__(self, repo: str, workdir: Path) -> None:
+        self.path: Path | None = None
+        if not repo.strip() or repo.startswith("-") or not repo.isprintable():
+            raise _not_an_address(repo)
+        if not _URL.fullmatch(repo):
+            if _OTHER_TRANSPORT.match(repo):
+                raise _not_an_address(repo)
+            self.path = (workdir / Path(repo).expanduser()).resolve()
+        self.address = str(self.path or repo)
+        self.shown = without_credentials(self.address, self.address)
+        self._git = Git(self.address)
+
+    @property
+    def name(self) -> str:
+        """What a clone's folder would be called."""
+        last = re.split(r"[/:]", self.shown.removesuffix("/.git").rstrip("/"))[-1].removesuffix(".git")
+        return re.sub(r"[^\w.-]", "-", last, flags=re.ASCII).strip(".-")[:40] or "repo"
+
+    async def refs(self, *patterns: str) -> dict[str, str]:
+        ran = await self._git.attempt("ls-remote", "--", self.address, *patterns)
+        if ran.exit_code != 0:
+            raise self.failure("read", ran)
+        lines = (line.split("\t") for line in ran.stdout.decode(errors="replace").split("\n") if line)
+        return {name: target for target, name in lines}
+
+    async def resolve(self, base: str) -> str:
+        if not base.strip() or base.startswith("-") or not base.isprintable():
+            found = None
+        elif self.path:
+            ran = await Git(cwd=self.path).attempt("rev-parse", "--verify", "--quiet", f"{base}^{{commit}}")
+            found = ran.stdout.decode().strip()
+        else:
+            refs = await self.refs(base, f"{base}^{{}}")
+            names = (
+                f"{kind}{base}{end}" for kind in ("", "refs/tags/", "refs/heads/") for end in ("^{}", "")
+            )
+            found = next((refs[name] for name in names if name in refs), base)
+        if not found or not _OBJECT_ID.fullmatch(found):
+            advice = (
+                "It needs a first commit." if base == "HEAD" else "Name a branch, a tag or a full commit id."
+            )
+            raise WorkspaceError(
+                f'The base "{base}" is not a commit in the repository "{self.shown}". {advice}'
+            )
+        return found
+
+    async def push(self, source: Git, refspecs: Sequence[str], *options: str) -> Ran:
+        if self.path or self.address.startswith("file://"):
+            options = (*options, f"--receive-pack={_RECEIVE}")
+        return await source.attempt("push", "--quiet", *options, "--", self.address, *refspecs)
+
+    def failure(self, verb: str, ran: Ran) -> WorkspaceError:
+        """A network may come back, so only a path that holds no repository is final."""
+        if self.path and not self.path.exists():
+            return WorkspaceError(
+                f'The repository "{self.shown}" does not exist on this machine. '
+                "Check `workspace.repo`: a relative path starts at the worker's TURNOUT_WORKDIR."
+            )
+        if self.path and "does not appear to be a git repository" in ran.complaint:
+            return WorkspaceError(
+                f'"{self.shown}" is not a git repository. Set `workspace.repo` to the top folder of one.'
+            )
+        return WorkspaceError(
+            f'Could not {verb} the repository "{self.shown}":\n{ran.complaint}', retryable=True
+        )
+
+
+async def check_branch(branch: str) -> None:
+    if (
+        branch.startswith(("-", "refs/"))
+        or branch in ("HEAD", "@")
+        or not branch.isprintable()
+        or (await Git().attempt("check-ref-format", f"refs/heads/{branch}")).exit_code != 0
+    ):
+        raise WorkspaceError(
+            f'"{branch}" cannot be the name of a branch. Give `workspace.branch` one like "fix/login": '
+            'it may not start with "-" or "refs/", or have spaces, ".." or any of ~^:?*[\\ in it.'
+        )
+
+
+def _not_an_address(repo: str) -> WorkspaceError:
+    return WorkspaceError(
+        f'"{without_credentials(repo, repo)}" cannot be a repository. '
+        "Set `workspace.repo` to a path, or to an https, http, ssh, git or file URL."
+    )

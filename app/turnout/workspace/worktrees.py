@@ -1,0 +1,91 @@
+"""The files in a slot.
+
+Each step gets a new `.git` of its own, which borrows the copy's objects. Turnout reads and writes the files
+through the copy and a separate index, so nothing that a step does to its `.git` reaches another step.
+"""
+
+import shutil
+from contextlib import suppress
+
+from turnout.workspace.copies import FETCH, object_format
+from turnout.workspace.git import EMAIL, NAME, Git, WorkspaceError
+from turnout.workspace.slots import Slot
+
+
+class Worktree:
+    def __init__(self, slot: Slot) -> None:
+        self.copy = slot.copy
+        self.path = slot.folder / "files"
+        self.git_dir = self.path / ".git"
+        self.steps_git = Git(env={"GIT_DIR": str(self.git_dir)})
+        self._index = slot.folder / "index"
+        env = {**self.copy.git.env, "GIT_WORK_TREE": str(self.path), "GIT_INDEX_FILE": str(self._index)}
+        self._git = Git(env=env, cwd=self.path)
+
+    async def reset(self, commit: str, branch: str) -> None:
+        """Exactly the files of `commit`, with nothing else beside them, not even ignored ones."""
+        try:
+            # git leaves the files of a submodule alone.
+            reused = self._index.exists() and not (self.git_dir / "modules").exists()
+            if reused:
+                await self.copy.discard(self.git_dir)
+                await self._read(commit)
+                await self._git("clean", "--quiet", "-ffdx")
+        except WorkspaceError:  # such as a folder that a step made read-only
+            reused = False
+        if not reused:
+            self._index.unlink(missing_ok=True)
+            await self.copy.discard(self.path)
+            self.path.mkdir()
+            await self._read(commit)
+        await self._make_repository(commit, branch)
+
+    def unlock(self) -> None:
+        """A git that was killed leaves its locks. None is running here, as we hold the slot."""
+        for lock in (*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")):
+            lock.unlink()
+
+    async def heads(self, given: str) -> list[str]:
+        """The step's HEAD and what it is merging, brought into the copy. It may have removed its `.git`."""
+        ran = await self.steps_git.attempt("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+        heads = [ran.stdout.decode().strip() or given]
+        with suppress(FileNotFoundError, NotADirectoryError):
+            heads += filter(str.isalnum, (self.git_dir / "MERGE_HEAD").read_text().split())
+        if heads != [given]:
+            await self.copy.git(*FETCH, "--", str(self.git_dir), *heads)
+        return heads
+
+    async def snapshot(self, head: str | None) -> str:
+        """The tree of the files as they are. Those that `head` tracks count even if they are ignored."""
+        self._index.with_suffix(".lock").unlink(missing_ok=True)
+        if head:
+            await self._git("read-tree", "--reset", head)
+        await self._git("add", "--all")
+        return await self._git("write-tree")
+
+    async def _read(self, commit: str) -> None:
+        self._index.with_suffix(".lock").unlink(missing_ok=True)
+        await self._git("read-tree", "--reset", "-u", commit)
+
+    async def _make_repository(self, commit: str, branch: str) -> None:
+        await Git()(
+            "init",
+            "--quiet",
+            "--template=",
+            object_format(commit),
+            f"--initial-branch={branch}",
+            str(self.path),
+        )
+        self.copy.lend(self.git_dir)
+        ref = self.git_dir / "refs" / "heads" / branch
+        ref.parent.mkdir(parents=True, exist_ok=True)
+        ref.write_text(f"{commit}\n")
+        # With its time, by which git knows which entries it cannot trust.
+        shutil.copy2(self._index, self.git_dir / "index")
+        if not await has_identity(self.copy.git):
+            with (self.git_dir / "config").open("a") as config:
+                config.write(f"[user]\n\tname = {NAME}\n\temail = {EMAIL}\n")
+
+
+async def has_identity(git: Git) -> bool:
+    return (await git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")).exit_code == 0
