@@ -15,6 +15,9 @@ class Settings:
     workdir: Path
     url: str | None
     token: str | None
+    direct_database_url: str | None = None
+    log_format: str | None = None
+    log_level: str | None = None
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -29,6 +32,9 @@ class Settings:
             workdir=Path(read("WORKDIR") or ".").expanduser().absolute(),
             url=read("URL"),
             token=read("TOKEN"),
+            direct_database_url=read("DIRECT_DATABASE_URL"),
+            log_format=read("LOG_FORMAT"),
+            log_level=read("LOG_LEVEL"),
         )
 
     def token_file(self, role: str) -> Path:

@@ -15,13 +15,17 @@ from psycopg.types.json import JsonbLoader
 
 from turnout import values
 from turnout.errors import Unavailable
-from turnout.store.connections import BY_KEY, Connection
+from turnout.store.connections import BY_KEY, STALL_SECONDS, Connection
 from turnout.store.queries import SQL
 
 T = TypeVar("T")
 Driver: TypeAlias = psycopg.Connection[Any] | psycopg.AsyncConnection[Any]
 
-_SETTINGS = values.dumps({"search_path": "turnout", "jit": "off", **BY_KEY})
+_NESTED = {"search_path": "turnout", "jit": "off", **BY_KEY}
+_SETTINGS = {
+    "nested": values.dumps(_NESTED),
+    "own": values.dumps({**_NESTED, "idle_in_transaction_session_timeout": f"{STALL_SECONDS}s"}),
+}
 _NO_SCHEMA = (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedFunction)
 
 
@@ -66,11 +70,16 @@ class Borrowed:
         own = self.driver.autocommit and self.driver.info.transaction_status == TransactionStatus.IDLE
         scope = "own" if own else "nested"
         cursor = self.cursor(client_binds=True)
-        undo = True
+        undo, threshold = True, self.driver.prepare_threshold
         try:
-            await cursor.execute(SQL[f"begin_{scope}"], {"settings": _SETTINGS})
+            arguments = {"settings": _SETTINGS[scope], "pid": self.driver.info.backend_pid}
+            await cursor.execute(SQL[f"borrow_{scope}"], arguments)
             cursor.nextset()
             before = values.dumps({name: value for name, value, _ in await cursor.fetchall()})
+            cursor.nextset()
+            # Behind a pooler, a prepared statement would stay on a session that other clients get.
+            if await cursor.fetchall() == [(False,)]:
+                self.driver.prepare_threshold = None
             yield cast(Connection, self)
             if keep:
                 undo = False
@@ -83,6 +92,7 @@ class Borrowed:
                 "Run `turnout migrate` with TURNOUT_DATABASE_URL set to it, and grant the role its use.",
             ) from error
         finally:
+            self.driver.prepare_threshold = threshold
             if undo:
                 with suppress(psycopg.Error):  # the connection was lost, or its transaction had failed before
                     await cursor.execute(SQL[f"roll_back_{scope}"], None)

@@ -12,10 +12,11 @@ from psycopg_pool import AsyncConnectionPool
 
 from turnout.errors import Unavailable
 from turnout.store.queries import SQL
+from turnout.store.session import Session
 
 T = TypeVar("T")
 Connection: TypeAlias = psycopg.AsyncConnection[TupleRow]
-Pool: TypeAlias = AsyncConnectionPool[Connection]
+Pool: TypeAlias = AsyncConnectionPool[Session]
 
 PATIENCE_SECONDS = 5.0
 STALL_SECONDS = 15
@@ -24,7 +25,7 @@ _SESSION = {
     "search_path": "turnout",
     "jit": "off",
     "synchronous_commit": "on",
-    "default_transaction_isolation": r"read\ committed",
+    "default_transaction_isolation": "read committed",
     # A frozen or cut-off process must not hold its locks for long.
     "lock_timeout": "2s",
     "idle_in_transaction_session_timeout": f"{STALL_SECONDS}s",
@@ -52,16 +53,26 @@ _CLIENT = {
 }
 
 
-def conninfo(url: str, planning: Mapping[str, str] = AD_HOC) -> str:
-    given = conninfo_to_dict(url)
-    settings = [f"-c {name}={value}" for name, value in {**_SESSION, **planning}.items()]
-    options = " ".join([str(given.get("options", "")), *settings])
-    return make_conninfo("", **{**_CLIENT, **given, "options": options, "client_encoding": "UTF8"})
+def conninfo(url: str) -> str:
+    """Without the session's settings, which a pooler would refuse here, or drop."""
+    return make_conninfo("", **{**_CLIENT, **conninfo_to_dict(url), "client_encoding": "UTF8"})
+
+
+async def open_session(url: str, planning: Mapping[str, str] = AD_HOC) -> Session:
+    session = await Session.connect(conninfo(url), autocommit=True)
+    try:
+        await session.take({**_SESSION, **planning})
+    except BaseException:
+        await session.close()
+        raise
+    return session
 
 
 def make_pool(url: str, planning: Mapping[str, str], size: int) -> Pool:
     return AsyncConnectionPool(
-        conninfo(url, planning),
+        conninfo(url),
+        connection_class=Session,
+        configure=lambda session: session.take({**_SESSION, **planning}),
         kwargs={"autocommit": True, "prepare_threshold": 0},
         min_size=1,
         max_size=size,

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import psycopg
+from psycopg import sql
 
-from turnout.store.connections import conninfo
+from turnout.store.connections import open_session
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +84,7 @@ class Listener:
         self._url = url
         self._channels = list(channels)
         self._watches: dict[str, set[Watch]] = {}
+        self._connected = False
         self.hearing = False
 
     @contextmanager
@@ -105,16 +107,24 @@ class Listener:
         while True:
             with suppress(psycopg.OperationalError):
                 await self._listen()
-            if self.hearing:
+            if self._connected:
                 log.warning("Lost the database. Reconnecting until it is back.")
-            self.hearing = False
+            self._connected = self.hearing = False
             await asyncio.sleep(_DEAF_POLL_SECONDS)
 
     async def _listen(self) -> None:
-        async with await psycopg.AsyncConnection.connect(conninfo(self._url), autocommit=True) as connection:
-            for channel in self._channels:
-                await connection.execute(psycopg.sql.SQL("LISTEN {}").format(psycopg.sql.Identifier(channel)))
-            self.hearing = True
+        async with await open_session(self._url) as connection:
+            self._connected = True
+            if connection.pooled:
+                # LISTEN would stay behind on a server session that other clients use.
+                log.info(
+                    "The database is behind a pooler, so this process polls for news four times a second. "
+                    "Set TURNOUT_DIRECT_DATABASE_URL for it to hear at once."
+                )
+            else:
+                for channel in self._channels:
+                    await connection.execute(sql.SQL("LISTEN {}").format(sql.Identifier(channel)))
+                self.hearing = True
             self.ring_all()
             while True:
                 async for notice in connection.notifies(timeout=_PING_SECONDS):

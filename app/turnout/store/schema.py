@@ -8,7 +8,7 @@ from psycopg.rows import TupleRow
 
 from turnout.errors import Unavailable
 from turnout.settings import shipped
-from turnout.store.database import connect
+from turnout.store.database import connect, require_direct
 
 MIGRATIONS = shipped("migrations")
 _ADVISORY_LOCK = int.from_bytes(b"turnout")
@@ -24,6 +24,7 @@ def migrate(url: str) -> None:
     with _session(url) as connection:
         if _is_current(connection):
             return
+        require_direct(connection, "migrate the database")
         connection.execute("SET statement_timeout = 0; SET lock_timeout = 0; SET search_path = turnout")
         # On the connection that migrates, so that the lock lasts exactly as long as the work can.
         connection.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])

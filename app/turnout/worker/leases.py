@@ -9,8 +9,7 @@ import psycopg
 
 from turnout import values
 from turnout.engine.offers import Claimant
-from turnout.store.connections import BY_KEY, conninfo
-from turnout.store.queries import SQL
+from turnout.store.connections import BY_KEY, Connection, fetch, open_session
 from turnout.tasks import TaskContext
 
 _RENEWALS_PER_LEASE = 4
@@ -70,29 +69,28 @@ class Leases:
 
     def _run(self, loop: asyncio.AbstractEventLoop) -> None:
         while not self._stopped:
-            with (
-                suppress(psycopg.Error),
-                psycopg.connect(conninfo(self._url, BY_KEY), autocommit=True) as connection,
-            ):
-                while not self._stopped:
-                    self._nudged.clear()
-                    self._renew(connection, loop)
-                    self._nudged.wait(self._interval)
-                connection.execute(SQL["remove_worker"], self._presence)
+            with suppress(psycopg.Error):
+                asyncio.run(self._keep_renewing(loop))
             self._nudged.wait(_RECONNECT_SECONDS)
             self._nudged.clear()
 
-    def _renew(self, connection: psycopg.Connection, loop: asyncio.AbstractEventLoop) -> None:
+    async def _keep_renewing(self, loop: asyncio.AbstractEventLoop) -> None:
+        async with await open_session(self._url, BY_KEY) as connection:
+            while not self._stopped:
+                self._nudged.clear()
+                await self._renew(connection, loop)
+                self._nudged.wait(self._interval)  # This thread's loop has nothing else to do.
+            await fetch(connection, "remove_worker", **self._presence)
+
+    async def _renew(self, connection: Connection, loop: asyncio.AbstractEventLoop) -> None:
         # The token is read before the keys: a slot gives up a key only after it has given up that claim.
         held = [(holding, holding.token, holding.keys) for holding in list(self.holdings)]
         if held:
             keys = {key for _, _, keys in held for key in keys}
-            live = {
-                token for (token,) in connection.execute(SQL["renew_leases"], {"keys": values.dumps(keys)})
-            }
+            live = {token for (token,) in await fetch(connection, "renew_leases", keys=values.dumps(keys))}
             if lost := [(holding, token) for holding, token, _ in held if token and token not in live]:
                 loop.call_soon_threadsafe(_interrupt, lost)
-        connection.execute(SQL["report_worker"], self._presence)
+        await fetch(connection, "report_worker", **self._presence)
 
 
 def _interrupt(lost: list[tuple[Holding, str]]) -> None:

@@ -41,6 +41,12 @@ class Folder:
     def keeper_lock(self) -> Path:
         return self.path / "postgres.keeper.lock"
 
+    def major_version(self) -> str | None:
+        """Of the Postgres that made the data, or None if there is none yet."""
+        file = self.cluster / "PG_VERSION"
+        with self.explaining_errors():
+            return file.read_text().strip() if file.exists() else None
+
     def create(self) -> None:
         # Under root, Postgres runs as another account, which has to pass through.
         mode = 0o711 if os.geteuid() == 0 else 0o700

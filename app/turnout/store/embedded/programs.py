@@ -47,8 +47,7 @@ def major_version(programs: Path) -> int | None:
 
 def find_programs(folder: Folder, account: Account) -> Path:
     """The folder of the newest programs that can serve this data."""
-    version_file = folder.cluster / "PG_VERSION"
-    needed = version_file.read_text().strip() if version_file.exists() else None
+    needed = folder.major_version()
     if chosen := os.environ.get("TURNOUT_POSTGRES_BIN", "").strip():
         sources = [[Path(chosen).expanduser().resolve()]]
         where, advice = f"in TURNOUT_POSTGRES_BIN ({chosen})", "Correct or unset that setting."
@@ -65,7 +64,11 @@ def find_programs(folder: Folder, account: Account) -> Path:
         if suitable:
             return max(suitable)[1]
     if needed:
-        raise cannot_start(f"{folder.cluster} needs Postgres {needed}, which is not {where}. {advice}")
+        raise cannot_start(
+            f"{folder.cluster} needs Postgres {needed}, which is not {where}. {advice} "
+            f"To move the data to another version, run `turnout backup FILE` with Postgres {needed} "
+            "installed, then `turnout restore FILE` with a new TURNOUT_DATA_DIR."
+        )
     raise cannot_start(f"there is no Postgres {OLDEST_MAJOR} or later {where}. {advice}")
 
 
