@@ -30,7 +30,7 @@ def gate(app: ASGIApp, service: Service, allowed_hosts: Collection[str]) -> ASGI
 
     async def check(scope: Scope, receive: Receive, send: Send) -> None:
         headers = dict(scope["headers"])
-        if scope["path"] != "/health":
+        if scope["path"] not in ("/health", "/ready"):
             host, origin = headers.get(b"host", b""), headers.get(b"origin")
             if not is_ours(host):
                 shown = clean(host.decode("latin-1"), 100)

@@ -14,6 +14,7 @@ from turnout.definition.lanes import Capabilities
 from turnout.errors import Unavailable
 from turnout.service.paging import page
 from turnout.store.postgres import Store
+from turnout.store.tally import Counted
 from turnout.values import clean
 
 log = logging.getLogger(__name__)
@@ -51,7 +52,7 @@ class Activity:
                         sampled = time.monotonic()
                         await self.sample()
                 except (Unavailable, psycopg.Error) as error:
-                    log.debug("The queues' charts will have a gap: %s", error)
+                    log.debug("The metrics and the queues' charts will have a gap: %s", error)
         finally:
             with suppress(TimeoutError, Unavailable, psycopg.Error):
                 await asyncio.wait_for(self.save_counts(), _LAST_SAVE_SECONDS)
@@ -60,14 +61,22 @@ class Activity:
         await self._store.fetch("sample_queues", kept=KEPT_MINUTES)
 
     async def save_counts(self) -> None:
-        counts = self._store.finished.copy()
-        self._store.finished.clear()
-        if queues := sorted({queue for queue, _ in counts}):
+        if not (counts := self._store.tally.take()):
+            return
+        names, subjects, outcomes = map(list, zip(*counts, strict=True))
+        await self._store.fetch(
+            "add_to_totals",
+            names=names,
+            subjects=subjects,
+            outcomes=outcomes,
+            counts=[float(count) for count in counts.values()],
+        )
+        if queues := sorted({key.subject for key in counts if key.name == "steps"}):
             await self._store.fetch(
                 "count_finished",
                 queues=queues,
-                completed=[counts[queue, "step.completed"] for queue in queues],
-                failed=[counts[queue, "step.failed"] for queue in queues],
+                completed=[counts.get(Counted("steps", queue, "completed"), 0) for queue in queues],
+                failed=[counts.get(Counted("steps", queue, "failed"), 0) for queue in queues],
             )
 
 

@@ -12,6 +12,7 @@ from turnout.store.connections import Connection
 from turnout.store.lanes import Lanes
 from turnout.store.notifications import Listener
 from turnout.store.plans import Plans
+from turnout.store.tally import Tally
 
 T = TypeVar("T")
 _READERS = 4
@@ -19,11 +20,12 @@ _LOOKUPS = 2  # on the writers' connections, of which they never take more
 
 
 class Store:
-    def __init__(self, url: str, channels: Iterable[str]) -> None:
+    def __init__(self, url: str, channels: Iterable[str], direct_url: str | None = None) -> None:
         self.url = url
         self.plans = Plans()
         self.lanes = Lanes()
-        self.listener = Listener(url, channels)
+        self.tally = Tally()
+        self.listener = Listener(direct_url or url, channels)
         self._readers = connections.make_pool(url, connections.AD_HOC, _READERS)
         self._writers = connections.make_pool(
             url, connections.BY_KEY, committer.LINES + committer.APART + _LOOKUPS

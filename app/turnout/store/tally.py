@@ -1,0 +1,94 @@
+"""What this process's transactions have done: counted in memory, and logged, once each has committed."""
+
+import logging
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from turnout.engine.state import Entry, Run, step_id
+from turnout.store.batch import Batch
+from turnout.store.rows import read_detail
+
+log = logging.getLogger(__name__)
+
+COMMIT_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, float("inf"))
+STEP_ENDINGS = {"step.completed": "completed", "step.failed": "failed", "step.cancelled": "cancelled"}
+RUN_ENDINGS = {"run.completed": "completed", "run.failed": "failed", "run.cancelled": "cancelled"}
+_LOST_LEASE = ("lease_expired", "outcome_unknown")
+_LOG_LEVELS = {
+    "attempt.failed": logging.INFO,
+    "run.failed": logging.INFO,
+    "run.cancelled": logging.INFO,
+    "run.retried": logging.INFO,
+}
+
+
+class Counted(NamedTuple):
+    """`subject` is a queue, or a workflow's id. `outcome` is a status, or a bucket's bound."""
+
+    name: str
+    subject: str = ""
+    outcome: str = ""
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.on_root_ended: Callable[[str, int], None] | None = None  # given its id and its last entry
+        self._counts: defaultdict[tuple[str, str, str], float] = defaultdict(int)
+
+    def take(self) -> dict[Counted, float]:
+        counts, self._counts = self._counts, defaultdict(int)
+        return {Counted(*key): count for key, count in counts.items()}
+
+    def timed(self, seconds: float) -> None:
+        self._counts["commits", "", str(COMMIT_BUCKETS[bisect_left(COMMIT_BUCKETS, seconds)])] += 1
+        self._counts["commit_seconds", "", ""] += seconds
+
+    def add(self, batch: Batch) -> None:
+        try:
+            self._add(batch)
+        except Exception:  # The batch has committed, and its callers must still hear so.
+            log.exception("A commit could not be counted.")
+
+    def _add(self, batch: Batch) -> None:
+        counts, verbose = self._counts, log.isEnabledFor(logging.DEBUG)
+        for tree in batch.loaded.trees.values():
+            for entry in tree.entries:
+                if entry.type in STEP_ENDINGS:
+                    if queue := _queue(tree.runs[entry.run_id], entry):
+                        counts["steps", queue, STEP_ENDINGS[entry.type]] += 1
+                elif entry.type in RUN_ENDINGS and entry.run_id == entry.root_id:
+                    counts["runs", tree.root.graph.plan.workflow_id, RUN_ENDINGS[entry.type]] += 1
+                    if self.on_root_ended is not None:
+                        self.on_root_ended(entry.run_id, entry.seq)
+                elif entry.type == "attempt.failed" and (queue := _queue(tree.runs[entry.run_id], entry)):
+                    counts["failed_attempts", queue, ""] += 1
+                    if _error_code(entry) in _LOST_LEASE:
+                        counts["expired_leases", queue, ""] += 1
+                if verbose or entry.type in _LOG_LEVELS:
+                    _log(tree.runs[entry.run_id], entry)
+
+
+def _queue(run: Run, entry: Entry) -> str | None:
+    """None for the steps that the engine does by itself."""
+    policy = run.graph.nodes[entry.node].work if entry.node else None
+    return policy.lane.queue if policy else None
+
+
+def _error_code(entry: Entry) -> str | None:
+    error = read_detail(entry.detail).error if entry.detail else None
+    return error.code if error else None
+
+
+def _log(run: Run, entry: Entry) -> None:
+    """An error's message may quote the run's data, so only its code is logged."""
+    about = {
+        "workflow": run.graph.plan.name,
+        "node": entry.node,
+        "error": _error_code(entry),
+        "run_id": run.id,
+        "root_id": run.root_id if run.parent_id else None,
+        "step_id": entry.step and step_id(run.id, entry.step),
+    }
+    log.log(_LOG_LEVELS.get(entry.type, logging.DEBUG), entry.type, extra=about)

@@ -1,0 +1,13 @@
+"""What `turnout doctor` finds."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Finding(Struct):
+    """A `fault` stops work or risks data. A `warning` may be what its owner wants."""
+
+    check: str
+    status: Literal["ok", "warning", "fault"]
+    message: str
