@@ -9,7 +9,6 @@ from turnout.errors import Conflict
 from turnout.service.access import Caller, require
 from turnout.service.holding import write_as_holder
 from turnout.service.steps import FoundStep, find_step
-from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
 from turnout.store.rows import read_detail
 from turnout.values import Value
@@ -26,7 +25,7 @@ class Conversations:
 
     async def save(self, caller: Caller, id: str, request: wire.SaveConversation) -> None:
         require(caller, "save a conversation", "agent")
-        step = await self._store.using(lambda connection: find_step(connection, self._store.plans, id))
+        step = await find_step(self._store, id)
         await write_as_holder(
             self._store,
             "save_conversation",
@@ -38,26 +37,23 @@ class Conversations:
         )
 
     async def get(self, id: str) -> wire.Conversation:
-        async def read(connection: Connection) -> wire.Conversation:
-            step = await find_step(connection, self._store.plans, id)
-            name = _conversation_of(step)
-            where = {"root": step.run.root_id, "conversation": name}
-            saved = await fetch(connection, "get_conversation", **where)
-            handle, saved_by, saved_at = saved[0] if saved else (None, None, None)
-            earlier = await fetch(
-                connection, "conversation_steps", **where, step=step.number, limit=_EARLIER_STEPS + 1
-            )
-            return wire.Conversation(
-                name,
-                handle and msgspec.json.decode(handle, type=wire.ConversationHandle),
-                saved_by,
-                saved_at,
-                [_earlier_step(row) for row in reversed(earlier[:_EARLIER_STEPS])],
-                len(earlier) > _EARLIER_STEPS,
-                await _interrupted(connection, step),
-            )
-
-        return await self._store.using(read)
+        step = await find_step(self._store, id)
+        name = _conversation_of(step)
+        where = {"root": step.run.root_id, "conversation": name}
+        saved = await self._store.fetch("get_conversation", **where)
+        handle, saved_by, saved_at = saved[0] if saved else (None, None, None)
+        earlier = await self._store.fetch(
+            "conversation_steps", **where, step=step.number, limit=_EARLIER_STEPS + 1
+        )
+        return wire.Conversation(
+            name,
+            handle and msgspec.json.decode(handle, type=wire.ConversationHandle),
+            saved_by,
+            saved_at,
+            [_earlier_step(row) for row in reversed(earlier[:_EARLIER_STEPS])],
+            len(earlier) > _EARLIER_STEPS,
+            await _interrupted(self._store, step),
+        )
 
 
 def _conversation_of(step: FoundStep) -> str:
@@ -79,10 +75,9 @@ def _earlier_step(row: TupleRow) -> wire.EarlierStep:
     )
 
 
-async def _interrupted(connection: Connection, step: FoundStep) -> str | None:
+async def _interrupted(store: Store, step: FoundStep) -> str | None:
     work = step.run.work
-    rows = await fetch(
-        connection,
+    rows = await store.fetch(
         "interrupted_log",
         run=step.run.id,
         step=step.number,

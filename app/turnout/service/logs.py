@@ -10,7 +10,6 @@ from turnout.service.steps import FoundStep, find_step
 from turnout.service.views import moment
 from turnout.service.waiting import Hangup, LongPolls
 from turnout.store import notifications as topics
-from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
 from turnout.store.rows import read_detail
 
@@ -50,14 +49,11 @@ class Logs:
         position, seq = _place(cursor)
 
         # The step comes first: if it had ended by then, its whole log is there to read.
-        async def read(connection: Connection) -> tuple[FoundStep, wire.Log]:
-            step = await find_step(connection, self._store.plans, id)
-            return step, await _page(connection, step, position, seq)
-
         async def look() -> wire.Log:
-            return (await self._store.using(read))[1]
+            return await _page(self._store, await find_step(self._store, id), position, seq)
 
-        step, log = await self._store.using(read)
+        step = await find_step(self._store, id)
+        log = await _page(self._store, step, position, seq)
         if not wait or _has_news(log):
             return log
         return await self._polls.until(look, _has_news, topics.tree_changed(step.run.root_id), wait, hangup)
@@ -67,20 +63,18 @@ def _has_news(log: wire.Log) -> bool:
     return bool(log.items) or log.more or log.ended
 
 
-async def _page(connection: Connection, step: FoundStep, position: int, seq: int) -> wire.Log:
+async def _page(store: Store, step: FoundStep, position: int, seq: int) -> wire.Log:
     """The cursor holds a place among the appended pieces, and one among the history's ended attempts."""
     where = {"run": step.run.id, "step": step.number}
     pieces = []
-    rows = await fetch(
-        connection, "log_pieces", **where, after=position, limit=_PAGE_PIECES, bytes=_PAGE_BYTES
-    )
+    rows = await store.fetch("log_pieces", **where, after=position, limit=_PAGE_PIECES, bytes=_PAGE_BYTES)
     for at_position, *fields in rows:
         if fields[-1] is not None:
             position = at_position
             pieces.append(wire.LogPiece(*fields))
     more = len(rows) == _PAGE_PIECES or len(pieces) < len(rows)
 
-    entries = await fetch(connection, "attempt_entries", **where, after=seq, limit=_PAGE_ATTEMPTS)
+    entries = await store.fetch("attempt_entries", **where, after=seq, limit=_PAGE_ATTEMPTS)
     for at_seq, at, detail in entries:
         seq = at_seq
         if (attempt := read_detail(detail).attempt) and attempt.log:

@@ -29,7 +29,7 @@ class ModelSpending(Spending):
 
 
 class NodeSpending(Spending):
-    """A node within a map, a branch or a team is named by its path, as in `grade/each`."""
+    """A node within a map, a branch or a team is named by its path, as in `review/security`."""
 
     workflow: str
     node: str
