@@ -21,7 +21,7 @@ def who(memory, run):
 
 def test_the_result_is_the_answer_with_who_gave_it_and_when(memory):
     run, work = ask(memory)
-    assert memory.brief(work) == {"prompt": "Pay 40?"}
+    assert memory.brief(work)["prompt"] == "Pay 40?"
     memory.do(answer(work, "reviewer-1", given := {**YES, "note": "Fine."}))
     at = "2027-01-15T08:00:00.002000+00:00"
     assert memory.output(run) == {**given, "answers": [{"by": "reviewer-1", "at": at, "output": given}]}

@@ -15,8 +15,9 @@ from turnout import values
 from turnout.definition.lanes import Capabilities
 from turnout.definition.loading import load_data
 from turnout.definition.plan import Plan
-from turnout.engine import answers, attempts, cancelling, machine, offers, pausing, retrying, waits
+from turnout.engine import answers, attempts, cancelling, machine, messages, offers, pausing, retrying, waits
 from turnout.engine import facts as needs
+from turnout.engine.calls import Advance
 from turnout.engine.state import Cursor, Detail
 from turnout.engine.steps import start_root
 from turnout.engine.tree import Tree
@@ -32,10 +33,10 @@ def detail_of(entry):
     return msgspec.json.decode(entry.detail or "{}", type=Detail)
 
 
-def result(held, output):
+def result(held, output, **fields):
     """An action: a function of a transaction. It may be run again after `NotLoaded`."""
     value = values.submitted(output, "The result")
-    return _report(held, attempts.Report(held.step, held.token, value.text, value))
+    return _report(held, attempts.Report(held.step, held.token, value.text, value, **fields))
 
 
 def failure(held, message="It broke.", **fields):
@@ -48,8 +49,8 @@ def cancel(run_id):
     return _on(run_id, lambda tree, run: cancelling.cancel(tree, run, "owner"))
 
 
-def retry(run_id, steps=None, deadline=None):
-    return _on(run_id, lambda tree, run: retrying.retry(tree, run, "owner", steps, deadline))
+def retry(run_id, steps=None, deadline=None, **budgets):
+    return _on(run_id, lambda tree, run: retrying.retry(tree, run, "owner", steps, deadline, **budgets))
 
 
 def answer(work, by, output):
@@ -60,6 +61,16 @@ def answer(work, by, output):
 def signal(run_id, name, value=None, key=None):
     value, key = values.submitted(value, "The signal's value"), key or f"key-{next(_keys)}"
     return _on(run_id, lambda tree, run: waits.signal(tree, run, name, value, key, "owner"))
+
+
+def advance(held, read, first, calls):
+    report = attempts.Report(held.step, held.token, "advanced", advance=Advance(read, first, calls))
+    return _report(held, report)
+
+
+def message(run_id, step, sender, key=None, **post):
+    post, key = messages.Post(**post), key or f"key-{next(_keys)}"
+    return _on(run_id, lambda tree, run: messages.send(tree, run, step, post, sender, "owner", key))
 
 
 def pause(run_id):
@@ -102,6 +113,9 @@ class Memory:
         self.signals = []
         self.used = set()  # the run and seq of each used signal
         self.seats = {}
+        self.messages = []
+        self.cached = {}
+        self.pull_requests = []
         self.asked = []  # every need so far
         self._numbers = itertools.count(1)
 
@@ -299,6 +313,14 @@ class _Transaction:
                 )
             case needs.SeatOf(_, panel, worker):
                 return memory.seats.get((panel, worker))
+            case needs.MessageKey(run, step, key):
+                return next(
+                    (m.seq for m in memory.messages if (m.run_id, m.step, m.key) == (run, step, key)), None
+                )
+            case needs.Cached(_, key):
+                return memory.cached.get(key)
+            case needs.Statuses(_, ids):
+                return {id: memory.runs[id].status for id in ids if id in memory.runs}
             case needs.Waiter(_, address):
                 for work in sorted(memory.work("timer"), key=lambda work: work.turn):
                     if work.awaits == address:
@@ -318,6 +340,12 @@ class _Transaction:
         for (run_id, name), last in tree.signals_used.items():
             memory.used.update((run_id, seq) for seq in memory.unused_signals(run_id, name) if seq <= last)
         memory.seats.update(tree.seats)
+        memory.messages += tree.messages
+        memory.cached.update((result.key, result) for result in tree.cached)
+        memory.pull_requests += tree.pull_requests
+        for work in memory.work(*offers.UNCLAIMED) if tree.recalled else ():
+            if work.root_id == tree.root.id and memory.runs[work.run_id].node.kind == "agent":
+                work.state, work.due_at = "delayed", self.facts.now
         if tree.pause_changed:
             old, new = ("ready", "parked") if tree.root.status == "paused" else ("parked", "ready")
             for work in memory.work(old):

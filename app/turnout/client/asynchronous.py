@@ -230,7 +230,7 @@ class AsyncClient(Authoring, Controls, Operating, Schedules):
         tokens: int | None = None,
         cost_usd: float | None = None,
     ) -> Run:
-        """Reopen a failed run at its failed step. The other arguments raise its limits; a deadline is as in "2h"."""
+        """Reopen a failed run at its failed step. The other arguments raise its limits: `deadline="2h"`."""
         request = wire.RetryRun(wire.RaisedLimits(steps, deadline, tokens, cost_usd))
         path = f"/v1/runs/{segment(run_id)}/retry"
         return await self._http.call("POST", path, Run, request, repeatable=False)

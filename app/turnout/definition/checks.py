@@ -7,18 +7,28 @@ from dataclasses import dataclass
 from turnout import limits
 from turnout.definition.contracts import schema_faults
 from turnout.definition.documents import Fault
-from turnout.definition.kinds import kind_of, node_outcomes, node_routes, node_templates
+from turnout.definition.kinds import (
+    TemplateField,
+    kind_of,
+    names_in,
+    node_outcomes,
+    node_routes,
+    node_templates,
+)
 from turnout.definition.models import (
     ERROR_CODES,
     BaseNode,
     Branching,
     Definition,
     Graph,
+    InWorkspace,
     MapNode,
     QueuedNode,
     WorkNode,
+    Workspace,
 )
 from turnout.definition.names import Visible, template_faults
+from turnout.definition.scopes import scope_problem
 from turnout.definition.shapes import subject
 from turnout.definition.wording import Path, closest, listing, show, suggest
 
@@ -67,16 +77,17 @@ def check(definition: Definition, patched: set[Path]) -> Iterator[Fault]:
     if oversized := list(too_many_nodes(len(nodes))):
         yield from oversized
         return
-    for fault in _schemas(definition):
+    in_workspace = definition.workspace is not None or any(path[:1] == ("workspace",) for path in patched)
+    for fault in (*_schemas(definition), *_opening_faults(definition)):
         yield Fault(fault.path, f"the workflow {fault.message}")
     for placed in nodes:
-        for fault in _node_faults(placed, patched):
+        for fault in _node_faults(placed, patched, in_workspace):
             yield Fault((*placed.path, *fault.path), f"{subject(placed.path)} {fault.message}")
     for path, graph in {placed.path[:-2]: placed.graph for placed in nodes if placed.graph}.items():
         yield from _graph_faults(graph, path, patched)
 
 
-def _node_faults(placed: Placed, patched: set[Path]) -> Iterator[Fault]:
+def _node_faults(placed: Placed, patched: set[Path], in_workspace: bool) -> Iterator[Fault]:
     node = placed.node
     if placed.level == limits.CHILD_LEVELS + 1:
         yield Fault((), f"is nested deeper than the limit of {limits.CHILD_LEVELS} levels of children.")
@@ -121,8 +132,41 @@ def _node_faults(placed: Placed, patched: set[Path]) -> Iterator[Fault]:
                 f"handles the unknown error code {show(code)}.{suggest(code, codes, 'The codes are')}",
             )
     yield from _schemas(node)
+    for required in names_in(node.requires):
+        if placed.visible.get(required) is node:
+            yield Fault(("requires",), "requires itself.")
+        elif required not in placed.visible:
+            advice = suggest(required, placed.visible)
+            yield Fault(("requires",), f"requires {show(required)}, which does not exist here.{advice}")
+    if node.progress is not None and "{{" not in str(node.progress.value):
+        yield Fault(
+            ("progress", "value"), 'needs an expression as its progress, such as "{{ input.errors }}".'
+        )
+    if isinstance(node, InWorkspace):
+        yield from _workspace_faults(node, in_workspace)
     for field in node_templates(node):
-        yield from template_faults(field, Visible(placed.visible, in_body=placed.level > 0))
+        yield from template_faults(field, Visible(placed.visible, placed.level > 0, in_workspace))
+
+
+def _opening_faults(definition: Definition) -> Iterator[Fault]:
+    if isinstance(definition.workspace, Workspace):
+        for name, source in definition.workspace:
+            yield from template_faults(TemplateField(("workspace", name), source), Visible((), False))
+
+
+def _workspace_faults(node: InWorkspace, in_workspace: bool) -> Iterator[Fault]:
+    if node.workspace and not in_workspace:
+        yield Fault(
+            ("workspace",),
+            "needs a repository. Give the workflow a workspace: {repo: PATH or URL}, "
+            "or workspace: parent to work in its caller's.",
+        )
+    if node.write_scope and node.workspace != "write":
+        yield Fault(("write_scope",), 'has a "write_scope", which needs "workspace: write".')
+    if node.write_scope and (problem := scope_problem(node.write_scope)):
+        yield Fault(("write_scope",), f'has a problem in "write_scope": {problem}.')
+    if node.workspace == "write" and isinstance(node, WorkNode) and node.cache:
+        yield Fault(("cache",), 'cannot have "cache", as it writes to the workspace.')
 
 
 def _misplaced_branching(placed: Placed) -> Iterator[Fault]:

@@ -7,10 +7,41 @@ DESCRIPTIONS: dict[type[models.Model], dict[str, str]] = {
         "name": "Lower-case letters, digits, - and _.",
         "input_schema": "A JSON Schema that a run's input must fit.",
         "output_schema": "A JSON Schema that a run's output must fit.",
+        "workspace": "Gives each run a git branch of its own. `parent` works in that of the caller.",
     },
     models.Limits: {
         "steps": "The most steps in one run. Each child has its own allowance.",
         "deadline": "The run fails this long after its start. on_failure does not catch it.",
+        "tokens": "No agent step starts once the run and its descendants have used this many.",
+        "cost_usd": "No agent step starts once the run and its descendants have cost this much.",
+    },
+    models.Workspace: {
+        "repo": "A git repository's path or URL.",
+        "base": "The branch, tag or commit to start from.",
+        "branch": "The name of the run's branch, which must be new.",
+    },
+    models.InWorkspace: {
+        "workspace": "write: what it changes becomes a commit. read: it gets a checkout that is thrown away.",
+        "write_scope": "Globs from the top of the repository. A change anywhere else fails the step.",
+    },
+    models.Novelty: {
+        "value": "An expression, evaluated as each visit begins, that should give something new each time.",
+        "patience": "After this many visits in a row with nothing new, the step fails with no_progress.",
+    },
+    models.CellNode: {
+        "code": "The body of an async Python function, or one expression that gives it.",
+        "tools": "The only tools that it may call. By default all of the catalog.",
+    },
+    models.TeamNode: {
+        "rooms": "The members of each room. By default there is one, `main`, with everyone.",
+        "max_turns": "For all members together. At this many the outcome is turn_limit, not quiet.",
+        "tail": "How many of each room's latest messages a turn sees.",
+        "concurrency": "The most turns at once.",
+    },
+    models.Member: {
+        "brief": "What this member is to do. Text, with any expressions.",
+        "starts": "It has a turn at the start. By default only the first member has.",
+        "result_schema": "A JSON Schema that each turn's `result` must fit.",
     },
     models.Graph: {"start": "The node to begin at. By default the first."},
     models.BaseNode: {
@@ -23,6 +54,9 @@ DESCRIPTIONS: dict[type[models.Model], dict[str, str]] = {
         "on_failure": "The node that gets {input, error}, or one for each error code or `default`.",
         "max_visits": "How often one run may enter this node.",
         "deadline": "For the whole step, with its queueing, attempts and children.",
+        "requires": "Nodes whose approval must still stand: for the same input, and the same commit.",
+        "progress": "Stops a loop that brings nothing new.",
+        "pull_request": "Records a pull request for the run: its address, owner/name#12, or null.",
     },
     models.Branching: {
         "needs": "For a branch: the branches that go first. Its input is their outputs by name.",
@@ -42,6 +76,7 @@ DESCRIPTIONS: dict[type[models.Model], dict[str, str]] = {
     models.WorkNode: {
         "timeout": "For one attempt, from its claim.",
         "throttle": "Limits the attempts that share a key, across all runs and workers.",
+        "cache": "For this long, the same node, input, prompt and commit reuse an earlier result.",
     },
     models.Retry: {
         "attempts": "In all. By default 3 for agents and retry_safe nodes, else 1.",
@@ -54,9 +89,13 @@ DESCRIPTIONS: dict[type[models.Model], dict[str, str]] = {
         "rate": "The most attempts that start in any window, as in 5/s, 100/m or 10/30s.",
     },
     models.HumanNode: {"approvals": "How many people the first outcome needs. Any other decides at once."},
-    models.AgentNode: {"lease": "How long a claim lasts without a renewal."},
+    models.AgentNode: {
+        "lease": "How long a claim lasts without a renewal.",
+        "profile": "Only for a worker that has this profile, or one of these, which are tried in order.",
+    },
     models.AgentContext: {
         "fresh": "Only for a claimant whose context has seen nothing else.",
+        "conversation": "Nodes with the same name here continue one conversation.",
         "tools": "Only for a claimant that has all of these.",
         "skills": "Only for a claimant that has all of these.",
     },

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
-from turnout.definition import models
-from turnout.definition.branches import branch_faults
+from turnout.definition import models, teams
+from turnout.definition.branches import branch_faults, downstream
 from turnout.definition.documents import Fault
 from turnout.definition.durations import seconds
+from turnout.definition.expressions import is_single_expression
 from turnout.definition.models import BaseNode, Graph
 from turnout.definition.requests import request_faults
 from turnout.definition.times import instant
@@ -50,7 +51,11 @@ def node_templates(node: BaseNode) -> Iterator[TemplateField]:
     yield from _given(node, "input")
     if isinstance(node, models.WorkNode) and node.throttle:
         yield TemplateField(("throttle", "key"), node.throttle.key)
+    if node.progress is not None:
+        yield TemplateField(("progress", "value"), node.progress.value)
     yield from kind_of(node).templates(node)
+    if node.pull_request is not None:
+        yield TemplateField(("pull_request",), node.pull_request, extra_names=("output",))
     if node.gives("output"):
         yield TemplateField(("output",), node.output, extra_names=("output",))
 
@@ -67,6 +72,20 @@ def node_routes(node: BaseNode) -> Iterator[tuple[Path, str]]:
 def node_outcomes(node: BaseNode) -> list[str]:
     """The outcomes that the node's result must choose from; none if it does not route by outcome."""
     return node.outcomes or (list(node.next) if isinstance(node.next, dict) else [])
+
+
+def approving_outcome(node: BaseNode) -> str | None:
+    """The outcome that satisfies a node that `requires` this one. With none, any result does."""
+    if isinstance(node, models.FanNode) and isinstance(node.join, models.Quorum):
+        return "met"
+    if isinstance(node, models.ScriptNode) and node.capture == "status":
+        return "pass"
+    return next(iter(node_outcomes(node)), None)
+
+
+def names_in(field: str | list[str]) -> list[str]:
+    """A field that takes one name, or several."""
+    return [field] if isinstance(field, str) else field
 
 
 def kind_of(node: BaseNode) -> Kind:
@@ -152,6 +171,44 @@ def _map_faults(node: models.MapNode) -> Iterator[Fault]:
 def _parallel_faults(node: models.ParallelNode) -> Iterator[Fault]:
     yield from _join_faults(node, len(node.branches), "branches")
     yield from branch_faults(node)
+    speakers: dict[str, list[str]] = {}
+    for name, branch in node.branches.items():
+        for conversation in _conversations(branch):
+            for other in speakers.setdefault(conversation, []):
+                if name not in downstream(node.branches, other) and other not in downstream(
+                    node.branches, name
+                ):
+                    yield Fault(
+                        ("branches", name),
+                        f"has the conversation {show(conversation)} in the branches {show(other)} and "
+                        f"{show(name)}, which may run at once. Name them apart, or let one need the other.",
+                    )
+                    return
+            speakers[conversation].append(name)
+
+
+def _conversations(body: BaseNode | Graph) -> set[str]:
+    """Those of a map's items are their own."""
+    if isinstance(body, Graph):
+        return set().union(*map(_conversations, body.nodes.values()))
+    if isinstance(body, models.AgentNode):
+        return {body.context.conversation} if body.context.conversation else set()
+    inner = () if isinstance(body, models.MapNode) else kind_of(body).bodies(body)
+    return set().union(*(_conversations(each) for _, each in inner))
+
+
+def _agent_faults(node: models.AgentNode) -> Iterator[Fault]:
+    if node.context.fresh and node.context.conversation:
+        yield Fault(("context", "conversation"), 'cannot both be "fresh" and continue a conversation.')
+
+
+def _team_faults(node: models.TeamNode) -> Iterator[Fault]:
+    yield from teams.team_faults(node)
+    if (outcomes := node_outcomes(node)) and set(outcomes) != set(teams.OUTCOMES):
+        yield from _no_outcomes(node, 'the outcomes of a team are both "quiet" and "turn_limit".')
+    spoken = [name for member in node.members for name in _conversations(teams.turn_node(node, member))]
+    if len(set(spoken)) < len(spoken):
+        yield Fault(("members",), "has two members in one conversation, though their turns may run at once.")
 
 
 def _join_faults(node: models.FanNode, count: int | None, children: str) -> Iterator[Fault]:
@@ -220,7 +277,7 @@ def _http_templates(node: models.HttpNode) -> Iterator[TemplateField]:
 
 
 _KINDS: dict[type[BaseNode], Kind] = {
-    models.AgentNode: Kind(templates=lambda node: _given(node, "prompt")),
+    models.AgentNode: Kind(templates=lambda node: _given(node, "prompt"), faults=_agent_faults),
     models.ScriptNode: Kind(
         templates=lambda node: [
             TemplateField(("env", name), value, ("secrets",)) for name, value in node.env.items()
@@ -229,8 +286,18 @@ _KINDS: dict[type[BaseNode], Kind] = {
     ),
     models.HumanNode: Kind(templates=lambda node: _given(node, "prompt"), faults=_human_faults),
     models.TaskNode: Kind(),
-    models.CellNode: Kind(),
-    models.TeamNode: Kind(),
+    # Python has braces of its own, so code is evaluated only if it is nothing but an expression.
+    models.CellNode: Kind(
+        templates=lambda node: _given(node, "code") if is_single_expression(node.code) else []
+    ),
+    models.WorkspaceNode: Kind(),
+    models.TeamNode: Kind(
+        templates=lambda node: [
+            TemplateField(("members", name, "brief"), member.brief) for name, member in node.members.items()
+        ],
+        bodies=lambda node: [(("members", name), teams.turn_node(node, name)) for name in node.members],
+        faults=_team_faults,
+    ),
     models.HttpNode: Kind(templates=_http_templates, faults=request_faults),
     models.WaitNode: Kind(templates=lambda node: _given(node, "duration", "until"), faults=_wait_faults),
     models.ParallelNode: Kind(

@@ -34,6 +34,7 @@ SIGNAL = r"^\w[\w.:-]*$"
 WORD = r"^[^\x00]+$"
 PROSE = r"^[^\x00]*$"
 REFERENCE = r"^[a-z0-9][a-z0-9_-]*(@[1-9][0-9]{0,8})?$"
+BRANCH = "turnout/{{ run.id }}"
 NODE_BODY, GRAPH_BODY = "<node>", "<graph>"
 NAMED_JOIN, QUORUM_JOIN, BEST_JOIN = "<named>", "<quorum>", "<best>"
 
@@ -316,7 +317,7 @@ class TeamNode(BaseNode):
     kind: Literal["team"]
     members: Annotated[dict[NodeId, Member], Field(min_length=1, max_length=limits.TEAM_MEMBERS)]
     rooms: Annotated[dict[NodeId, list[NodeId]], Field(min_length=1, max_length=32)] | None = None
-    max_turns: Annotated[int, Field(ge=1, le=10_000), _WHOLE] = 30
+    max_turns: Annotated[int, Field(ge=1, le=1_000), _WHOLE] = 30
     tail: Annotated[int, Field(ge=0, le=100), _WHOLE] = 20
     concurrency: Concurrency | None = None
 
@@ -373,7 +374,7 @@ class Limits(Model):
 class Workspace(Model):
     repo: Annotated[str, Field(min_length=1)]
     base: Annotated[str, Field(min_length=1), _AS_TEXT] = "HEAD"
-    branch: Annotated[str, Field(min_length=1), _AS_TEXT] = "turnout/{{ run.id }}"
+    branch: Annotated[str, Field(min_length=1), _AS_TEXT] = BRANCH
 
 
 class Definition(Graph):

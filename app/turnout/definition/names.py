@@ -13,10 +13,15 @@ from turnout.values import Json
 
 _EVERYWHERE = ("input", "run", "step", "nodes")
 _IN_BODIES = ("parent", "index")
-_KEYS = {"run": ("id", "input", "created_at", "scheduled_for"), "step": ("id", "visit")}
+_KEYS = {
+    "run": ("id", "input", "created_at", "scheduled_for"),
+    "step": ("id", "visit"),
+    "workspace": ("repo", "base", "branch", "commit", "tree", "files", "added", "deleted", "lines"),
+}
 _ELSEWHERE = {
     "output": 'exists only in the field "output". Another node\'s output is nodes.<id>',
     "secrets": 'can be read only in a script\'s "env" and in the fields of an http node',
+    "workspace": 'exists only in the nodes of a workflow that has a "workspace"',
     "parent": "exists only inside an inline body",
     "index": "exists only inside an inline body",
     "item": 'exists only inside each() and where(). In the body of a map, the item is "input"',
@@ -30,10 +35,12 @@ class Visible:
 
     nodes: Collection[str]
     in_body: bool
+    in_workspace: bool = False
 
 
 def template_faults(field: TemplateField, visible: Visible) -> Iterator[Fault]:
     names = (*_EVERYWHERE, *(_IN_BODIES if visible.in_body else ()), *field.extra_names)
+    names += ("workspace",) if visible.in_workspace else ()
     faults = [
         Fault(path, f"has a problem in {field_name(path)}: {message}")
         for path, source in strings(field.source, field.path)

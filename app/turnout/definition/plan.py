@@ -3,14 +3,23 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from turnout import values
 from turnout.definition import models
 from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.expressions import Template
-from turnout.definition.kinds import kind_of, node_outcomes, node_templates
+from turnout.definition.kinds import kind_of, names_in, node_outcomes, node_templates
 from turnout.definition.lanes import Lane
 from turnout.definition.rates import Rate, rate
+from turnout.definition.scopes import in_scope
 
-_DEFAULT_TIMEOUTS = {"script": 600.0, "http": 600.0}
+# The hidden node of a workflow with a workspace. No file can have this id.
+SETTLING = "#workspace"
+
+_SETTLING = models.WorkspaceNode(kind="workspace", label="Update the branch", retry=models.Retry(attempts=5))
+_DEFAULT_TIMEOUTS = {"script": 600.0, "http": 600.0, "workspace": 3600.0}
+_FOR_THE_ENGINE = {"input", "output", "throttle.key", "progress.value", "pull_request"}
+# The fields that have no bearing on what a step gives for one input, prompt and contract.
+_INCIDENTAL = {*models.WorkNode.model_fields, "lease", "retry_safe"} - {"queue"}
 _JUST_A_REFERENCE = {"kind", "workflow", "label", "position", *models.Branching.model_fields}
 _FORM = {"type": "object"}
 
@@ -51,16 +60,32 @@ class PlannedNode:
         self.secrets = frozenset().union(*(one.written_keys("secrets") for one in self.templates.values()))
         # Then the brief holds what the expressions read, and the worker evaluates them.
         self.worker_evaluates = self.kind == "http" or bool(self.secrets)
-        self.has_brief = self.work is not None and not self.templates.keys() <= {
-            "input",
-            "output",
-            "throttle.key",
-        }
-        self.evaluates_at_end = bool(self.templates.keys() & {"output", "join.when", "join.best"})
+        mode = model.workspace if isinstance(model, models.InWorkspace) else None
+        in_workspace = graph.plan.definition.workspace is not None
+        self.writes = mode == "write" or id == SETTLING
+        self.sees_workspace = in_workspace and (self.kind in ("agent", "human") or mode is not None)
+        scope = model.write_scope if isinstance(model, models.InWorkspace) else None
+        self.in_scope = in_scope(scope) if scope else None
+        self.cache_seconds = model.cache if isinstance(model, models.WorkNode) else None
+        self.has_brief = self.work is not None and (
+            self.sees_workspace or self.writes or not self.templates.keys() <= _FOR_THE_ENGINE
+        )
+        self.evaluates_at_end = bool(
+            self.templates.keys() & {"output", "pull_request", "join.when", "join.best"}
+        )
+        self.required: dict[str, int] = {}  # each node that it requires, and how many bodies up it lives
+        self.is_required = False
+        self.witnesses = self.kind == "human" or (self.kind == "agent" and in_workspace)
         self.bodies = self._plan_bodies()
         self.reads = Reads()
         self.keeps_output = False
         self.counts_visits = model.max_visits is not None
+
+    def identity(self) -> str:
+        """The same in each version of the workflow in which this node asks for the same thing."""
+        asked = self.model.model_dump(mode="json", exclude=_INCIDENTAL, exclude_defaults=True)
+        contract = self.output_contract and self.output_contract.schema
+        return values.digest([self.graph.plan.workflow_id, self.graph.path, self.id, asked, contract])
 
     def _plan_bodies(self) -> "dict[str, PlannedGraph]":
         """By branch. A map's body, or a workflow node's child, is under "each"."""
@@ -88,8 +113,14 @@ class PlannedNode:
             named = template.keys("nodes")
             for level, graph in self.graph.visible():
                 for id in graph.nodes if named is None else named & graph.nodes.keys():
-                    if self.reads.outputs.setdefault(id, level) == level:
+                    if id != SETTLING and self.reads.outputs.setdefault(id, level) == level:
                         graph.nodes[id].keeps_output = True
+        for id in names_in(self.model.requires):
+            self.required[id], graph = next(seen for seen in self.graph.visible() if id in seen[1].nodes)
+            graph.nodes[id].is_required = graph.nodes[id].witnesses = graph.tracks_sources = True
+        if self.id == SETTLING and self.templates:
+            self.reads.names |= {"run"}
+            self.reads.run_input = True
 
 
 class PlannedGraph:
@@ -115,8 +146,16 @@ class PlannedGraph:
         whole = model if isinstance(model, models.Definition) else None
         self.input_contract = _contract(whole.input_schema) if whole else None
         self.output_contract = _contract(whole.output_schema) if whole else None
+        self.has_budget = whole is not None and bool(whole.limits.tokens or whole.limits.cost_usd)
+        self.tracks_sources = False  # whether a run must know where each node's input came from
         plan.graphs[path] = self
         self.nodes = {id: PlannedNode(id, node, self) for id, node in nodes.items()}
+        if (workspace := plan.definition.workspace) is not None:
+            settling = self.nodes[SETTLING] = PlannedNode(SETTLING, _SETTLING, self)
+            if whole is not None:
+                # A fork of a child that shared its caller's workspace makes a branch of its own.
+                fields = {"branch": models.BRANCH} if workspace == "parent" else dict(workspace)
+                settling.templates = {name: Template(source) for name, source in fields.items()}
 
     def visible(self) -> Iterator[tuple[int, "PlannedGraph"]]:
         """The graphs whose nodes an expression here can name, nearest first, with their distance."""
@@ -178,7 +217,16 @@ def _work_policy(model: models.QueuedNode) -> WorkPolicy:
     lane, retry_safe = Lane(kind, model.queue), True
     if isinstance(model, models.AgentNode):
         needs = model.context
-        lane = Lane(kind, model.queue, None, frozenset(needs.tools), frozenset(needs.skills), needs.fresh)
+        lane = Lane(
+            kind,
+            model.queue,
+            None,
+            frozenset(needs.tools),
+            frozenset(needs.skills),
+            needs.fresh,
+            frozenset(names_in(model.profile)),
+            model.workspace is not None,
+        )
     elif isinstance(model, models.TaskNode):
         lane, retry_safe = Lane(kind, model.queue, model.name), model.retry_safe
     elif isinstance(model, models.ScriptNode):

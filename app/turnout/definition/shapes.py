@@ -37,10 +37,11 @@ _TAGGED: dict[str, type[Model]] = {
 # What to write instead, where a key of other kinds has a counterpart.
 _INSTEAD = {
     ("timeout", "human"): 'To limit the wait, use "deadline".',
+    ("cache", "human"): "A person's answer is never reused.",
     ("timeout", "wait"): 'To limit the wait, use "deadline".',
     **{
         ("timeout", kind): 'To limit the whole step, use "deadline".'
-        for kind in ("map", "parallel", "workflow")
+        for kind in ("map", "parallel", "workflow", "team")
     },
     **{(key, "map"): 'Put it in "each".' for key in ("throttle", "retry", "queue", "priority")},
     **{(key, "parallel"): "Put it in the branches." for key in ("throttle", "retry", "queue", "priority")},
@@ -109,6 +110,8 @@ def subject(node_path: Path | None) -> str:
         return f"node {show(node_path[-1])}"
     if node_path[-2:-1] == ("branches",):
         return f"branch {show(node_path[-1])} of {subject(node_path[:-2])}"
+    if node_path[-2:-1] == ("members",):
+        return f"member {show(node_path[-1])} of {subject(node_path[:-2])}"
     return f"the {show(node_path[-1])} of {subject(node_path[:-1])}"
 
 
@@ -148,7 +151,7 @@ def _locate(data: Json, error: ErrorDetails) -> _Place:
                 [],
             )
         elif (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
-            if len(expected) == 1 and isinstance(data, dict):
+            if len(expected) == 1 and isinstance(data, dict) and place.path[-1:] != ("members",):
                 place.model, place.model_path, at_model = expected[0], place.path, True
             if at_model:
                 expected = _models_in(place.model, str(step))
@@ -222,6 +225,8 @@ def _message(place: _Place, error: ErrorDetails, who: str, what: str) -> str | N
             )
         case "too_short" | "string_too_short":
             return f"{what} cannot be empty."
+        case "too_long":
+            return f"{what} has more than the limit of {context['max_length']} entries."
         case "string_too_long":
             return f"{what} is longer than the limit of {context['max_length']} characters."
         case "value_error":

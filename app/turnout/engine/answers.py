@@ -14,6 +14,20 @@ from turnout.errors import Conflict, Invalid
 from turnout.values import Value, fingerprint
 
 
+def check_binding(run: Run, step: int, commit: str | None, input_digest: str | None) -> None:
+    """An answer that says what it judged must have judged what the step shows."""
+    cursor = run.cursor
+    if cursor.step != step or run.ended_at is not None:
+        return
+    if commit is not None and not (cursor.commit or "").startswith(commit.lower()):
+        shown = f"the commit {cursor.commit}" if cursor.commit else "no commit"
+        raise Conflict(
+            "stale_approval", f"The answer is for the commit {commit}, but the step is about {shown}."
+        )
+    if input_digest not in (None, cursor.input_digest):
+        raise Conflict("stale_approval", "The answer is for another input than the step's.")
+
+
 def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str) -> None:
     """The first outcome needs `approvals` people, and any other decides at once. A repeat changes nothing."""
     work, node, cursor, facts = run.work, run.node, run.cursor, tree.facts

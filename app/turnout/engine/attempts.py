@@ -2,7 +2,6 @@
 
 import hmac
 import zlib
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -10,23 +9,28 @@ from msgspec import Struct
 from turnout import values
 from turnout.definition.lanes import CODE_KINDS
 from turnout.definition.plan import WorkPolicy
-from turnout.engine import offers
+from turnout.engine import budgets, calls, offers, workspaces
+from turnout.engine.calls import Advance
 from turnout.engine.facts import AttemptsOf
 from turnout.engine.scope import enforce, output_scope
-from turnout.engine.state import Detail, EndedAttempt, Run, StepError, Work
+from turnout.engine.state import AttemptStatus, Detail, EndedAttempt, Run, StepError, Work
 from turnout.engine.steps import complete_step, fail_step
 from turnout.engine.timers import earliest
 from turnout.engine.tree import Tree
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.values import Value, fingerprint
-from turnout.wire import Failure, Usage
+from turnout.wire import Changes, Failure, Usage
 
 _JITTER = 0.1
+_UNCOUNTED_SECONDS = 60
 _LAST_ERROR_CHARS = 1000
 
 
 class Report(Struct, gc=False):
-    """A claimant's word on its attempt: an output, or a failure. `digest` tells one report from another."""
+    """A claimant's word on its attempt: an output, a failure, or a cell's advance.
+
+    `digest` tells one report from another.
+    """
 
     step: int
     token: str
@@ -37,6 +41,10 @@ class Report(Struct, gc=False):
     retry_after: float | None = None
     usage: Usage | None = None
     log: str | None = None
+    counted: bool = True
+    changes: Changes | None = None
+    messages_read: int | None = None
+    advance: Advance | None = None
 
 
 def held_work(run: Run, step: int, token: str) -> Work | None:
@@ -78,25 +86,46 @@ def accept(tree: Tree, run: Run, report: Report) -> bool:
             raise conflict
         return False
 
-    node, failure = run.node, report.failure
-    if report.output is not None:
-        try:
-            enforce(node.output_contract, report.output, "The result")
-        except StepError as error:
-            failure = error.failure
-            if node.kind not in CODE_KINDS:
-                problems = [Problem(**problem) for problem in failure.details]
-                raise Invalid(
-                    "contract", "The result breaks its contract. The claim stands.", problems
-                ) from None
-    if failure is not None:
-        _fail_attempt(tree, run, work, failure, report)
-        return True
+    node, cursor = run.node, run.cursor
+    failure, final = report.failure, False
+    if failure is None and report.advance is None:
+        failure = _broken_contract(run, report)
+        if failure is None and (node.writes or report.changes):
+            failure, final = workspaces.check_report(run, node, report.changes), True
+        if failure is None and report.messages_read is not None and report.messages_read < cursor.messages:
+            raise Conflict("unread_messages", "The step has new messages. Read them first. The claim stands.")
+    scope = output_scope(tree, run, node) if failure is None and cursor.fan is None else {}
+    if cursor.detour is not None:
+        tree.value(run, cursor.input)
 
-    scope = output_scope(tree, run, node)
-    run.work = None
-    complete_step(tree, run, node, report.output, scope, Detail(ended(work, "completed", report)))
+    if cursor.budgeted and report.usage is not None:
+        budgets.charge(tree, run, report.usage)
+    if failure is not None:
+        _fail_attempt(tree, run, work, failure, report, final)
+    elif cursor.fan is not None and report.advance is not None:
+        calls.advance(tree, run, cursor.fan, report.advance, ended(work, "completed", report))
+    elif cursor.fan is not None:
+        calls.finish(tree, run, cursor.fan, report.output or Value("null"), ended(work, "completed", report))
+    else:
+        run.work = None
+        if report.changes is not None:
+            workspaces.adopt(tree, run, node, report.changes, scope)
+        result, then = (None, cursor.detour.then) if cursor.detour else (report.output, None)
+        complete_step(tree, run, node, result, scope, Detail(ended(work, "completed", report)), then)
     return True
+
+
+def _broken_contract(run: Run, report: Report) -> Failure | None:
+    """An agent can mend its result, so it keeps its claim. Code would only give the same again."""
+    try:
+        if report.output is not None:
+            enforce(run.node.output_contract, report.output, "The result")
+    except StepError as error:
+        if run.node.kind in CODE_KINDS:
+            return error.failure
+        problems = [Problem(**problem) for problem in error.failure.details]
+        raise Invalid("contract", "The result breaks its contract. The claim stands.", problems) from None
+    return None
 
 
 def expire(tree: Tree, run: Run, work: Work) -> None:
@@ -119,9 +148,7 @@ def timed_out(policy: WorkPolicy) -> Failure:
     return Failure("timeout", f"The attempt took longer than its timeout of {policy.timeout:g}s.")
 
 
-def ended(
-    work: Work, status: Literal["completed", "failed", "cancelled"], report: Report | None = None
-) -> EndedAttempt:
+def ended(work: Work, status: AttemptStatus, report: Report | None = None) -> EndedAttempt:
     attempt = EndedAttempt(
         work.attempt, work.worker or "", work.claimed_at or 0, fingerprint(work.token or ""), status
     )
@@ -135,18 +162,25 @@ def _fail_attempt(
 ) -> None:
     policy, now = offers.policy_of(run.node), tree.facts.now
     failure = Failure(failure.code, values.clean(failure.message), work.node, failure.details)
-    detail = Detail(ended(work, "failed", report), failure)
-    if final or work.attempt >= policy.attempts or (report is not None and not report.retryable):
+    counted = report is None or report.counted or not report.retryable
+    detail = Detail(ended(work, "failed" if counted else "uncounted", report), failure)
+    if final or (counted and work.attempt >= policy.attempts) or (report and not report.retryable):
         tree.record(run, "attempt.failed", detail)
-        fail_step(tree, run, failure)
+        if (fan := run.cursor.fan) is None:
+            fail_step(tree, run, failure)
+        else:  # A cell's calls are stopped first.
+            fan.failure, run.work = failure, None
+            tree.schedule(run)
         return
 
     asked = report.retry_after if report else None
-    detail.retry_at = now + (_backoff(policy, work) if asked is None else asked)
+    usual = _backoff(policy, work) if counted else _UNCOUNTED_SECONDS
+    detail.retry_at = now + (usual if asked is None else asked)
+    work.attempt -= not counted
     tree.record(run, "attempt.failed", detail)
     work.token = work.claim_key = work.claimed_at = work.lease_until = work.cutoff = None
     work.last_error = values.clean(failure.message, _LAST_ERROR_CHARS)
-    if detail.retry_at <= now:
+    if detail.retry_at <= now and not run.cursor.budgeted:
         offers.make_ready(tree, run, work)
     else:
         work.state = "delayed"

@@ -7,7 +7,7 @@ from turnout.engine import cancelling, retrying
 from turnout.engine.facts import Child, ValueAt
 from turnout.engine.scope import Scope, add_step, build, gather, holds
 from turnout.engine.spawning import spawn
-from turnout.engine.state import Branch, Detail, Fan, Run, StepError
+from turnout.engine.state import Branch, Detail, Fan, Fork, Run, StepError
 from turnout.engine.tree import Tree
 from turnout.values import Json
 from turnout.wire import Failure
@@ -25,9 +25,7 @@ def move(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan)
         return False
     for name, branch in fan.branches.items():
         if branch.status == "resuming":
-            retrying.reopen(tree, _child(tree, branch))
-            branch.status = "running"
-            fan.running += 1
+            resume(tree, fan, branch)
             return True
         if branch.status == "pending" and all(
             fan.branches[n].status in _SETTLED for n in model.branches[name].needs
@@ -35,6 +33,12 @@ def move(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan)
             _start(tree, run, node, model, fan, name)
             return True
     return False
+
+
+def resume(tree: Tree, fan: Fan, branch: Branch) -> None:
+    retrying.reopen(tree, _child(tree, branch))
+    branch.status = "running"
+    fan.running += 1
 
 
 def _start(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan, name: str) -> None:
@@ -46,7 +50,7 @@ def _start(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fa
             fan.failed += 1
             return
 
-    outputs = {needed: _output(fan.branches[needed]) for needed in spec.needs}
+    outputs = {needed: output_of(fan.branches[needed]) for needed in spec.needs}
     feedback = ValueAt(*branch.feedback) if branch.feedback else None
     facts.require([ValueAt(run.id, run.cursor.input), *filter(None, (*outputs.values(), feedback))])
     input = own = tree.value(run, run.cursor.input)
@@ -58,12 +62,15 @@ def _start(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fa
         node, f"branches.{name}.when", _scope(tree, run, node, input.data, own.data)
     ):
         branch.status = "skipped"
+        fan.forks.pop(name, None)
         fan.completed += 1
         return
     if feedback is not None:
         given = input.data if isinstance(input.data, dict) else {"input": input.data}
         input = build({**given, "feedback": facts.get(feedback).data}, "The branch's input")
-    child = spawn(tree, run, fan, node.bodies[name], input, name)
+    # A branch that was sent back goes on from its own work.
+    forks = [fan.forks.pop(name)] if name in fan.forks else _forks_behind(model, fan, name)
+    child = spawn(tree, run, fan, node.bodies[name], input, name, forks)
     branch.status, branch.run_id, branch.input_seq = "running", child.id, child.input_seq
 
 
@@ -93,10 +100,21 @@ def _judge(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fa
         fan.cancelled -= old.cancelled
         fan.running -= old.status == "running"
         fan.branches[other] = Branch(sent_back=old.sent_back + (other == name), feedback=old.feedback)
+        if other != back.to:
+            fan.forks.pop(other, None)
     fan.branches[back.to].feedback = (verdict.run_id, verdict.seq)
     for child in live:
         cancelling.stop(tree, child)
     tree.record(run, "step.sent_back", Detail(by=name, to=back.to))
+
+
+def _forks_behind(model: ParallelNode, fan: Fan, name: str) -> list[Fork]:
+    """The nearest fork along each chain of `needs`."""
+    line = list(model.branches[name].needs) if fan.forks else []
+    for needed in line:
+        if needed not in fan.forks:
+            line += [earlier for earlier in model.branches[needed].needs if earlier not in line]
+    return [fan.forks[needed] for needed in line if needed in fan.forks]
 
 
 def _scope(tree: Tree, run: Run, node: PlannedNode, input: Json, parent: Json) -> Scope:
@@ -105,7 +123,7 @@ def _scope(tree: Tree, run: Run, node: PlannedNode, input: Json, parent: Json) -
     return {**scope, "input": input, "parent": parent}
 
 
-def _output(branch: Branch) -> ValueAt | None:
+def output_of(branch: Branch) -> ValueAt | None:
     return ValueAt(branch.run_id, branch.output_seq) if branch.run_id and branch.output_seq else None
 
 

@@ -1,12 +1,13 @@
-"""Nodes with children, `workflow`, `map` and `parallel`: starting them lazily, and completing at the join."""
+"""Nodes with children, such as `workflow`, `map` and `parallel`: starting them lazily, and the join."""
 
 from turnout import limits, values
-from turnout.definition.models import MapNode, ParallelNode
+from turnout.definition.models import MapNode, ParallelNode, TeamNode
 from turnout.definition.plan import PlannedNode
-from turnout.engine import branches, cancelling, joins, retrying, timers
+from turnout.definition.teams import starters
+from turnout.engine import branches, cancelling, cells, joins, retrying, teams, timers, workspaces
 from turnout.engine.facts import Items, Unsuccessful
 from turnout.engine.scope import Scope, build, enforce, evaluate, output_scope, preview
-from turnout.engine.spawning import spawn
+from turnout.engine.spawning import spawn, too_deep
 from turnout.engine.state import Branch, Detail, Entry, Fan, Run, StepError
 from turnout.engine.steps import complete_step, fail_step
 from turnout.engine.tree import Tree
@@ -16,12 +17,13 @@ _CHILDREN_PER_ACTION = 250
 
 
 def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
-    if len(run.ancestors or ()) >= limits.CHILD_LEVELS:
-        raise StepError(
-            "limit_exceeded", f"Children nest deeper than the limit of {limits.CHILD_LEVELS} levels."
-        )
+    if failure := too_deep(run):
+        raise StepError(failure.code, failure.message)
     if isinstance(node.model, ParallelNode):
         fan = Fan(len(node.bodies), branches={name: Branch() for name in node.bodies})
+    elif isinstance(node.model, TeamNode):
+        members = {name: Branch() for name in node.bodies}
+        fan = Fan(0, branches=members, queued={name: [] for name in starters(node.model)})
     else:
         input = tree.value(run, run.cursor.input)
         items = _items(node, input, scope) if isinstance(node.model, MapNode) else [input]
@@ -29,27 +31,40 @@ def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry)
         fan = Fan(len(items))
     run.cursor.phase = "children"
     run.cursor.fan = fan
-    started.detail = values.dumps(Detail(children=fan.progress()))
+    started.detail = values.dumps(
+        Detail(children=fan.progress(), commit=run.cursor.commit, input_digest=run.cursor.input_digest)
+    )
     tree.schedule(run)
 
 
 def tend(tree: Tree, run: Run, fan: Fan) -> None:
     """Do the next thing that a step with children needs, if there is one."""
-    node = run.node
+    node, model = run.node, run.node.model
+    if fan.starved is not None and not fan.running:
+        fan.failure = fan.failure or fan.starved
     if fan.failure is not None:
         cancelling.stop_descendants(tree, run)
         fail_step(tree, run, fan.failure, Detail(children=fan.progress()))
         return
+    if node.kind == "cell":
+        cells.tend(tree, run, fan)
+        return
     try:
-        if fan.completed + fan.failed == fan.total:
+        if fan.starved is not None:
+            moved = False
+        elif (
+            teams.is_over(model, fan)
+            if isinstance(model, TeamNode)
+            else fan.completed + fan.failed == fan.total
+        ):
             _join(tree, run, node, fan)
             return
-        model = node.model
-        moved = (
-            branches.move(tree, run, node, model, fan)
-            if isinstance(model, ParallelNode)
-            else _move(tree, run, node, fan)
-        )
+        elif isinstance(model, ParallelNode):
+            moved = branches.move(tree, run, node, model, fan)
+        elif isinstance(model, TeamNode):
+            moved = teams.move(tree, run, node, model, fan)
+        else:
+            moved = _move(tree, run, node, fan)
     except StepError as error:
         fan.failure, moved = error.failure, True
     if moved:
@@ -94,7 +109,8 @@ def _move(tree: Tree, run: Run, node: PlannedNode, fan: Fan) -> bool:
 
 def _join(tree: Tree, run: Run, node: PlannedNode, fan: Fan) -> None:
     scope = output_scope(tree, run, node)
-    result = joins.result(tree, run, node, fan, scope)
+    result = teams.result(tree, fan) if node.kind == "team" else joins.result(tree, run, node, fan, scope)
     enforce(node.output_contract, result, "The step's result")
     run.work = None
+    workspaces.join(run, fan)
     complete_step(tree, run, node, result, scope, Detail(children=fan.progress()))

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from turnout.engine.state import EndedAttempt
+from turnout.engine.state import CachedResult, EndedAttempt
 from turnout.values import Value
 from turnout.wire import Failure
 
@@ -96,6 +96,25 @@ class SeatOf(Need[str | None], frozen=True):
 
 class StillStopping(Need[bool], frozen=True):
     """Whether the sweeper is yet to end some run of this root's tree, even one whose parent has ended."""
+
+
+class MessageKey(Need[int | None], frozen=True):
+    """The seq of the message that was sent with this key."""
+
+    step: int
+    key: str
+
+
+class Cached(Need[CachedResult | None], frozen=True):
+    """The newest result that is kept under this key."""
+
+    key: str
+
+
+class Statuses(Need[dict[str, str]], frozen=True):
+    """Of those among these runs that exist. They may be in any tree, and are not locked."""
+
+    ids: tuple[str, ...]
 
 
 class NotLoaded(Exception):

@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from turnout.definition.plan import PlannedGraph, PlannedNode
-from turnout.engine.state import Detail
+from turnout.engine import workspaces
+from turnout.engine.state import Detail, Workspace
 from turnout.engine.tree import Tree
 from turnout.values import Value
 
@@ -24,6 +25,7 @@ class Fork(Struct):
     visited: list[Visited]
     scheduled_for: float | None
     by: str
+    workspace: Workspace | None = None  # not yet open, with the commit that the step saw as pending
 
 
 def resume_at(tree: Tree, fork: Fork) -> None:
@@ -41,6 +43,8 @@ def resume_at(tree: Tree, fork: Fork) -> None:
     entry.node = cursor.node = fork.node
     cursor.value = tree.keep(entry, fork.received)
     cursor.forked_from, cursor.scheduled_for = fork.source, fork.scheduled_for
+    cursor.workspace = fork.workspace
+    workspaces.start(run)
 
 
 def needs_output(graph: PlannedGraph, node: str) -> bool:

@@ -20,7 +20,10 @@ def result(tree: Tree, run: Run, node: PlannedNode, fan: Fan, scope: Scope) -> V
     if join is None:
         return Value(children[0].output or "null")
     if isinstance(join, Best):
-        return _best(node, children, scope)
+        winner = _best(node, children, scope)
+        key = list(fan.branches)[winner] if fan.branches else str(winner)
+        fan.forks = {key: fan.forks[key]} if key in fan.forks else {}
+        return Value(children[winner].output or "null")
 
     # The parts are joined as text. They are parsed only if the whole could be past a limit.
     parts = [_record(child) if as_records else child.output or "null" for child in children]
@@ -57,15 +60,15 @@ def _vote(node: PlannedNode, join: Quorum, children: list[EndedChild], scope: Sc
     return "not_met"
 
 
-def _best(node: PlannedNode, children: list[EndedChild], scope: Scope) -> Value:
-    def score(output: Value) -> float:
-        given = evaluate(node, "join.best", {**scope, "output": output.data})
+def _best(node: PlannedNode, children: list[EndedChild], scope: Scope) -> int:
+    def score(index: int) -> float:
+        given = evaluate(node, "join.best", {**scope, "output": Value(children[index].output or "null").data})
         if isinstance(given, bool) or not isinstance(given, int | float):
             raise StepError("expression", f"join.best must give a number, but gave {preview(given)}.")
         return given
 
     best = max(
-        (Value(child.output) for child in children if child.output is not None), key=score, default=None
+        (index for index, child in enumerate(children) if child.output is not None), key=score, default=None
     )
     if best is None:
         raise _undecided(

@@ -3,11 +3,23 @@
 from collections.abc import Callable
 from typing import Any
 
+from turnout import values
 from turnout.definition.plan import PlannedNode
-from turnout.engine import attempts, cancelling, children, flow, offers, timers, waits
+from turnout.engine import (
+    approvals,
+    attempts,
+    cancelling,
+    children,
+    flow,
+    following,
+    novelty,
+    readying,
+    timers,
+    waits,
+)
 from turnout.engine.facts import Need, NotLoaded
 from turnout.engine.scope import Scope, add_step, build, enforce, evaluate, gather
-from turnout.engine.state import Entry, Run, StepError
+from turnout.engine.state import Detail, Entry, Run, StepError
 from turnout.engine.steps import end_run, fail_step, route_failure
 from turnout.engine.tree import Tree
 from turnout.wire import Failure
@@ -15,11 +27,13 @@ from turnout.wire import Failure
 Handler = Callable[[Tree, Run, PlannedNode, Scope, Entry], None]
 
 HANDLERS: dict[str, Handler] = {
-    "agent": offers.begin,
-    "human": offers.begin,
-    "script": offers.begin,
-    "task": offers.begin,
-    "http": offers.begin,
+    "agent": readying.begin,
+    "human": readying.begin,
+    "script": readying.begin,
+    "task": readying.begin,
+    "http": readying.begin,
+    "cell": readying.begin,
+    "workspace": readying.begin,
     "transform": flow.begin,
     "condition": flow.begin,
     "exit": flow.begin,
@@ -27,6 +41,7 @@ HANDLERS: dict[str, Handler] = {
     "workflow": children.begin,
     "map": children.begin,
     "parallel": children.begin,
+    "team": children.begin,
 }
 
 
@@ -69,7 +84,7 @@ def wake(tree: Tree, run: Run) -> None:
     elif work.state == "claimed":
         attempts.expire(tree, run, work)
     elif work.state == "delayed":
-        offers.make_ready(tree, run, work)
+        readying.resume(tree, run, work)
     elif work.state == "timer":
         tree.schedule(run)
 
@@ -85,7 +100,9 @@ def _act(tree: Tree, run: Run) -> None:
     elif cursor.phase == "wait":
         waits.tend(tree, run)
     elif cursor.phase == "work":
-        offers.offer(tree, run, run.node)
+        readying.take_up(tree, run, run.node)
+    elif cursor.after:
+        following.tend(tree, run)
     elif cursor.scheduled_for is not None and cursor.scheduled_for > tree.facts.now:
         timers.sleep(tree, run, cursor.scheduled_for)
     else:
@@ -111,8 +128,9 @@ def _enter(tree: Tree, run: Run) -> None:
         end_run(tree, run, "failed", Failure("limit_exceeded", message, node.id))
         return
     scope = gather(tree, run, node, cursor.value)
-    if node.work is None or node.input_contract is not None:
+    if node.work is None or node.input_contract is not None or node.witnesses or node.cache_seconds:
         tree.value(run, cursor.value)
+    unapproved = approvals.unmet(tree, run, node) if node.required else None
 
     run.work = None
     cursor.steps += 1
@@ -120,6 +138,8 @@ def _enter(tree: Tree, run: Run) -> None:
     cursor.step = tree.root.last_seq + 1
     cursor.input = cursor.value
     started = tree.record(run, "step.started", ref=cursor.value)
+    if node.is_required:
+        cursor.seen.pop(node.id, None)
     try:
         if node.counts_visits:
             _count_visit(run, node)
@@ -129,6 +149,14 @@ def _enter(tree: Tree, run: Run) -> None:
             cursor.input = tree.keep(started, build(scope["input"], "The step's input"))
         if node.input_contract is not None:
             enforce(node.input_contract, tree.value(run, cursor.input), "The step's input")
+        if unapproved is not None:
+            raise unapproved
+        if node.model.progress is not None:
+            novelty.visit(run, node, node.model.progress.patience, scope)
+        if node.witnesses:
+            approvals.witness(tree, run, node)
+        if node.witnesses or cursor.workspace is not None:
+            started.detail = values.dumps(Detail(commit=cursor.commit, input_digest=cursor.input_digest))
         HANDLERS[node.kind](tree, run, node, scope, started)
     except StepError as error:
         fail_step(tree, run, error.failure)

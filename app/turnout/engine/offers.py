@@ -3,8 +3,9 @@
 from msgspec import Struct
 
 from turnout.definition.lanes import CODE_KINDS, Capabilities
-from turnout.definition.models import ScriptNode
-from turnout.definition.plan import PlannedNode, WorkPolicy
+from turnout.definition.models import AgentNode, ScriptNode
+from turnout.definition.plan import SETTLING, PlannedNode, WorkPolicy
+from turnout.engine import workspaces
 from turnout.engine.facts import BriefOf, Facts, Need, ValueAt
 from turnout.engine.scope import Scope, build, evaluate
 from turnout.engine.state import Entry, Run, Work
@@ -13,6 +14,7 @@ from turnout.engine.tree import Tree
 from turnout.values import Json, Value, fingerprint
 
 SLICE_SECONDS = 0.25
+UNCLAIMED = ("ready", "throttled", "parked")
 _LONGEST_KEY = 200
 _MOMENT_SECONDS = 0.1
 
@@ -35,16 +37,15 @@ class Assignment(Struct, gc=False):
     brief: Value | None
 
 
-def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
+def prepare(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
     if node.has_brief:
-        brief = build(_brief(node, scope), "The step's prompt or environment")
+        brief = build(_brief(tree, run, node, scope), "The step's prompt or environment")
         started.brief = brief.text
         tree.facts.known[BriefOf(run.id, started.seq)] = brief
     if "throttle.key" in node.templates:
         key = evaluate(node, "throttle.key", scope, as_text=True)
         run.cursor.throttle = key if len(key) <= _LONGEST_KEY and "\0" not in key else fingerprint(key)
     run.cursor.phase = "work"
-    offer(tree, run, node)
 
 
 def offer(tree: Tree, run: Run, node: PlannedNode) -> None:
@@ -143,9 +144,40 @@ def policy_of(node: PlannedNode) -> WorkPolicy:
     return node.work
 
 
-def _brief(node: PlannedNode, scope: Scope) -> Json:
-    if node.worker_evaluates:
-        return {"scope": {name: value for name, value in scope.items() if name != "input"}}
-    if isinstance(node.model, ScriptNode):
-        return {"env": {name: evaluate(node, f"env.{name}", scope, as_text=True) for name in node.model.env}}
-    return {"prompt": evaluate(node, "prompt", scope, as_text=True)}
+def _brief(tree: Tree, run: Run, node: PlannedNode, scope: Scope) -> Json:
+    model, brief = node.model, dict[str, Json]()
+    if isinstance(model, AgentNode) and model.context.conversation:
+        # It comes first, as the store finds a conversation's steps by the start of their briefs.
+        brief["conversation"] = f"{_conversing(tree, run).id}/{model.context.conversation}"
+    if node.id == SETTLING:
+        brief["settlement"] = workspaces.settlement(run, node, scope)
+    elif node.worker_evaluates:
+        brief["scope"] = _what_is_read(node, scope)
+    elif isinstance(model, ScriptNode):
+        brief["env"] = {name: evaluate(node, f"env.{name}", scope, as_text=True) for name in model.env}
+    else:
+        field = "code" if node.kind == "cell" else "prompt"
+        brief[field] = evaluate(node, field, scope, as_text=True)
+    if node.sees_workspace:
+        brief["workspace"] = workspaces.checkout(run, node)
+    if run.cursor.input_digest is not None:
+        brief["input_digest"] = run.cursor.input_digest
+    return brief
+
+
+def _what_is_read(node: PlannedNode, scope: Scope) -> Scope:
+    """No more than that, so that two runs that read the same have the same brief."""
+    read = {name: value for name, value in scope.items() if name != "input" and name in node.reads.names}
+    for name in read.keys() & {"run", "step", "workspace"}:
+        keys = [template.keys(name) for template in node.templates.values()]
+        read[name] = {
+            key: value for key, value in read[name].items() if any(k is None or key in k for k in keys)
+        }
+    return read
+
+
+def _conversing(tree: Tree, run: Run) -> Run:
+    """Branches and turns share the conversations of the run above. An item or a workflow has its own."""
+    while run.cursor.branch is not None and run.graph.enclosing is not None and run.parent_id:
+        run = tree.runs[run.parent_id]
+    return run

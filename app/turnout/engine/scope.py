@@ -7,7 +7,7 @@ from turnout.definition.contracts import Contract
 from turnout.definition.expressions import ExpressionError
 from turnout.definition.plan import PlannedNode
 from turnout.engine.facts import ValueAt
-from turnout.engine.state import Run, StepError, step_id
+from turnout.engine.state import Run, StepError, Workspace, step_id
 from turnout.engine.tree import Tree
 from turnout.errors import TurnoutError
 from turnout.values import Json, Value
@@ -28,6 +28,9 @@ def gather(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
         named["input"] = ValueAt(run.id, input_seq)
     if "parent" in reads.names and len(chain) > 1:
         named["parent"] = ValueAt(chain[1].id, chain[1].cursor.input)
+    workspace = run.cursor.workspace
+    if "workspace" in reads.names and workspace and workspace.changes:
+        named["workspace"] = ValueAt(*workspace.changes)
     run_input = [ValueAt(outer.id, outer.input_seq)] if reads.run_input else []
     outputs = {
         id: ValueAt(chain[level].id, seq)
@@ -40,6 +43,8 @@ def gather(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
     scope: Scope = {name: facts.get(need).data for name, need in named.items()}
     scope["nodes"] = {id: facts.get(need).data for id, need in outputs.items()}
     scope["index"] = run.position
+    if workspace and "workspace" in named:
+        scope["workspace"] = workspace_names(workspace, facts.get(named["workspace"]))
     if "run" in reads.names:
         scope["run"] = {
             "id": outer.id,
@@ -48,6 +53,10 @@ def gather(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
             "scheduled_for": _written(outer.cursor.scheduled_for),
         }
     return scope
+
+
+def workspace_names(own: Workspace, changes: Value) -> Json:
+    return {"repo": own.repo, "base": own.base, "branch": own.branch, "commit": own.commit, **changes.data}
 
 
 def enclosing(tree: Tree, run: Run) -> list[Run]:

@@ -1,12 +1,16 @@
 """The one way in which a step starts a child run."""
 
+from collections.abc import Iterable
+
+from turnout import limits
 from turnout.definition.models import FanNode
 from turnout.definition.plan import PlannedGraph
-from turnout.engine import timers
-from turnout.engine.state import Cursor, Fan, Run, step_id
+from turnout.engine import timers, workspaces
+from turnout.engine.state import Cursor, Fan, Fork, Run, step_id
 from turnout.engine.steps import open_run
 from turnout.engine.tree import Tree
 from turnout.values import Value
+from turnout.wire import Failure
 
 # Up to this many live children queue like any other work. Each one more queues as if it had come a
 # minute later, so a small run gets in ahead of a wide fan-out, which still cannot be put off for ever.
@@ -14,12 +18,29 @@ _FAIR_SHARE = 16
 _HANDICAP_SECONDS = 60
 
 
-def spawn(tree: Tree, run: Run, fan: Fan, body: PlannedGraph, input: Value, branch: str | None = None) -> Run:
+def too_deep(run: Run) -> Failure | None:
+    if len(run.ancestors or ()) < limits.CHILD_LEVELS:
+        return None
+    return Failure("limit_exceeded", f"Children nest deeper than the limit of {limits.CHILD_LEVELS} levels.")
+
+
+def spawn(
+    tree: Tree,
+    run: Run,
+    fan: Fan,
+    body: PlannedGraph,
+    input: Value,
+    branch: str | None = None,
+    forks: Iterable[Fork] = (),
+) -> Run:
+    """In a workspace, the child builds on `forks`, if there are any."""
     cursor, model = run.cursor, run.node.model
     fan.widest = max(fan.widest, fan.running - _FAIR_SHARE)
     start = Cursor(body.first, 0, "start" if body.input_contract else "enter", branch=branch)
     start.handicap = cursor.handicap + fan.widest * _HANDICAP_SECONDS
-    start.panel, start.seat = cursor.panel, cursor.seat
+    start.panel, start.seat, start.budgeted = cursor.panel, cursor.seat, cursor.budgeted
+    if cursor.workspace is not None:
+        start.workspace = workspaces.hand_down(run, body, branch or str(fan.started), forks)
     if isinstance(model, FanNode) and model.distinct_workers:
         start.panel, start.seat = step_id(run.id, cursor.step), branch or str(fan.started)
     child = Run(

@@ -38,6 +38,75 @@ class Signal(Struct):
     seq: int
 
 
+class Message(Struct):
+    run_id: str
+    step: int
+    number: int
+    seq: int
+    key: str | None
+    room: str | None
+    mentions: list[str]
+
+
+class CachedResult(Struct):
+    key: str
+    run_id: str
+    step: int
+    value: str
+    made_at: float
+    expires_at: float
+
+    @property
+    def step_id(self) -> str:
+        return step_id(self.run_id, self.step)
+
+
+class Fork(Struct):
+    """The commit at which a child ended."""
+
+    commit: str
+    changes: tuple[str, int]
+
+
+class Workspace(Struct, omit_defaults=True):
+    """Until it is open, it has no `commit`, and `base` is as the workflow wrote it."""
+
+    repo: str
+    base: str
+    branch: str
+    line: str
+    owns: bool  # whether the branch follows this run
+    pending: list[str] | None = None  # commits to merge, or for the branch to follow, before the next step
+    commit: str | None = None
+    changes: tuple[str, int] | None = None  # the run and seq of the summary of the commit against base
+    unmerged: list[str] = []  # the commits of the latest merge that failed
+
+
+class Detour(Struct):
+    """The nodes between which a run is at the hidden one. None is the run's start, or its end."""
+
+    after: str | None
+    then: str | None
+
+
+class Seen(Struct):
+    """What a required node last judged. `source` is the node whose output it `received`."""
+
+    step: int
+    visit: int | None
+    digest: str
+    commit: str | None
+    received: int
+    source: str | None
+    own_output: int | None
+    approved: bool = False
+
+
+class Novelties(Struct):
+    marks: list[str] = []
+    idle: int = 0  # the latest visits that brought nothing new
+
+
 class Fan(Struct, omit_defaults=True):
     """The counters of a step that has children."""
 
@@ -51,7 +120,16 @@ class Fan(Struct, omit_defaults=True):
     failure: Failure | None = None
     resume_from: int | None = None  # after a retry: the position from which ended children may need reopening
     widest: int = 0  # the most live children that it has had, beyond its fair share
-    branches: dict[str, Branch] = {}
+    branches: dict[str, Branch] = {}  # or a team's members
+    forks: dict[str, Fork] = {}  # by branch or position
+    starved: Failure | None = None  # the budget is spent, so the step fails once its live children have ended
+    queued: dict[
+        str, list[int]
+    ] = {}  # a team's members who have a turn to come, with the messages that woke them
+    tails: dict[str, list[int]] = {}  # the latest messages in each room
+    live: list[int] = []  # a cell's calls that are not in its journal
+    journal: int = 0  # the newest entry there
+    returned: int = 0  # the cell's value
 
     def progress(self) -> Progress:
         return Progress(
@@ -84,6 +162,25 @@ class Cursor(Struct, omit_defaults=True):
     panel: str | None = None  # the step above that wants distinct workers, and which of its children this is
     seat: str | None = None
     forked_from: str | None = None
+    after: list[str] = []  # the runs that are yet to complete before this one begins
+    began_at: float | None = None  # when the last of them had
+    workspace: Workspace | None = None
+    detour: Detour | None = None
+    source: str | None = None  # the node that made `value`
+    seen: dict[str, Seen] = {}
+    input_digest: str | None = None
+    novelties: dict[str, Novelties] = {}
+    cache_key: str | None = None
+    messages: int = 0
+    budgeted: bool = False  # whether this run, or one above it, has a budget
+    tokens: int = 0  # spent, on a run that has one
+    cost_usd: float = 0
+    token_limit: int = 0  # on a root, raised by a retry
+    cost_limit: float = 0
+
+    @property
+    def commit(self) -> str | None:
+        return self.workspace.commit if self.workspace else None
 
 
 class Work(Struct, omit_defaults=True, gc=False):
@@ -158,6 +255,9 @@ class Run(Struct, eq=False):
         return self.graph.nodes[self.cursor.node]
 
 
+AttemptStatus = Literal["completed", "failed", "cancelled", "uncounted"]
+
+
 class EndedAttempt(Struct, omit_defaults=True, gc=False):
     """`token` and `result` are hashes, kept to recognise a repeated submission."""
 
@@ -165,7 +265,7 @@ class EndedAttempt(Struct, omit_defaults=True, gc=False):
     worker: str
     started_at: float
     token: str
-    status: Literal["completed", "failed", "cancelled"] = "completed"
+    status: AttemptStatus = "completed"
     result: str | None = None
     usage: Usage | None = None
     log: str | None = None
@@ -184,6 +284,11 @@ class Detail(Struct, omit_defaults=True):
     forked_from: str | None = None
     visits: int = 0  # to a node that a fork carries over
     had_output: bool = False
+    commit: str | None = None
+    input_digest: str | None = None
+    reused_from: str | None = None
+    call: int | None = None
+    read: int | None = None
 
 
 class Entry(Struct, omit_defaults=True, gc=False):

@@ -1,13 +1,26 @@
 """How runs open and end, and how a step's result or failure moves the cursor."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from turnout import values
-from turnout.definition.plan import PlannedGraph, PlannedNode
-from turnout.engine import counting, timers
+from turnout.definition.plan import SETTLING, PlannedGraph, PlannedNode
+from turnout.definition.pull_requests import PullRequest, pull_request
+from turnout.engine import approvals, counting, timers, workspaces
 from turnout.engine.facts import Facts
 from turnout.engine.scope import Scope, build, enforce, evaluate
-from turnout.engine.state import NO_ORIGIN, Cursor, Detail, Origin, Run, StepError
+from turnout.engine.state import (
+    NO_ORIGIN,
+    CachedResult,
+    Cursor,
+    Detail,
+    Detour,
+    Entry,
+    Origin,
+    Run,
+    StepError,
+)
 from turnout.engine.tree import Tree
 from turnout.values import Value
 from turnout.wire import Failure, RunStatus
@@ -21,11 +34,15 @@ def start_root(
     priority: int = 0,
     origin: Origin = NO_ORIGIN,
     start_at: float | None = None,
+    after: Sequence[str] = (),
 ) -> Tree:
     """The caller has checked the input against the workflow's contract."""
     cursor = Cursor(graph.first, 0, "enter" if start_at is None else "start", scheduled_for=start_at)
     run = Run(id, id, graph, cursor, "running", priority, 0, facts.now, origin=origin)
-    timers.start_run_clock(run, max(facts.now, start_at or 0))
+    if after:
+        cursor.after, cursor.phase = list(after), "start"
+    else:
+        timers.start_run_clock(run, max(facts.now, start_at or 0))
     tree = Tree(facts, run)
     open_run(tree, run, input)
     return tree
@@ -35,6 +52,8 @@ def open_run(tree: Tree, run: Run, input: Value) -> None:
     tree.runs[run.id] = run
     detail = Detail(branch=run.cursor.branch, parent_id=run.parent_id) if run.cursor.branch else None
     run.input_seq = run.cursor.value = tree.keep(tree.record(run, "run.started", detail), input)
+    run.cursor.budgeted |= run.graph.has_budget
+    workspaces.start(run)
     tree.schedule(run)
 
 
@@ -49,22 +68,38 @@ def complete_step(
 ) -> None:
     """Route a result that has met its contract. No `result` means that the step passes its input on."""
     cursor = run.cursor
-    output = tree.value(run, cursor.input) if result is None else result
+    output = raw = tree.value(run, cursor.input) if result is None else result
     route = chosen or node.model.next
     following = route[output.data["outcome"]] if isinstance(route, dict) else route
-    if "output" in node.templates:
+    # What someone handed in is kept, even if `output` reshapes it or fails.
+    handed_in = result.text if result and "output" in node.templates and not node.bodies else None
+    if node.evaluates_at_end:
         try:
-            output = result = build(
-                evaluate(node, "output", {**scope, "output": output.data}), "The step's output"
-            )
+            scope = {**scope, "output": raw.data}
+            if "output" in node.templates:
+                output = result = build(evaluate(node, "output", scope), "The step's output")
+            if "pull_request" in node.templates:
+                tree.pull_requests += _pull_requests(node, scope)
         except StepError as error:
-            fail_step(tree, run, error.failure, detail)
+            fail_step(tree, run, error.failure, detail).brief = handed_in
             return
 
     entry = tree.record(run, "step.completed", detail, ref=cursor.input)
+    entry.brief = handed_in
     seq = cursor.input if result is None else tree.keep(entry, result)
     if node.keeps_output:
         cursor.outputs[node.id] = seq
+    if run.graph.tracks_sources:
+        if seq != cursor.value:
+            cursor.source, cursor.outputs[node.id] = node.id, seq
+        if node.is_required:
+            approvals.conclude(run, node, raw)
+    if cursor.cache_key is not None:
+        now, seconds = tree.facts.now, node.cache_seconds or 0
+        tree.cached.append(CachedResult(cursor.cache_key, run.id, cursor.step, raw.text, now, now + seconds))
+    if cursor.workspace is not None and cursor.workspace.pending is not None:
+        _move(tree, run, SETTLING, seq, Detour(node.id, following))
+        return
     if following is not None:
         _move(tree, run, following, seq)
         return
@@ -77,17 +112,20 @@ def complete_step(
         end_run(tree, run, "completed")
 
 
-def fail_step(tree: Tree, run: Run, failure: Failure, detail: Detail | None = None) -> None:
+def fail_step(tree: Tree, run: Run, failure: Failure, detail: Detail | None = None) -> Entry:
     detail = detail or Detail()
     run.cursor.error = detail.error = _placed(failure, run)
     run.work = None
-    tree.record(run, "step.failed", detail)
     tree.schedule(run)
+    return tree.record(run, "step.failed", detail)
 
 
 def route_failure(tree: Tree, run: Run, failure: Failure) -> None:
     """Hand a failed step to its `on_failure` node, or fail the run."""
-    routes = run.node.model.on_failure
+    cursor = run.cursor
+    # The hidden node finishes the work of the one before it, and so shares its handlers.
+    failed = cursor.detour.after if cursor.detour else cursor.node
+    routes = run.graph.nodes[failed].model.on_failure if failed else None
     handler = routes.get(failure.code, routes.get("default")) if isinstance(routes, dict) else routes
     if handler is None:
         end_run(tree, run, "failed", failure)
@@ -100,6 +138,9 @@ def route_failure(tree: Tree, run: Run, failure: Failure) -> None:
     except StepError:
         end_run(tree, run, "failed", failure)
     else:
+        cursor.source = None
+        if (own := cursor.workspace) and own.pending:
+            own.unmerged, own.pending = own.pending, None
         _move(tree, run, handler, tree.keep(tree.record(run, "step.rerouted"), report))
 
 
@@ -113,19 +154,29 @@ def end_run(
     run.cursor.error = None
     tree.record(run, f"run.{status}", Detail(error=error, by=by) if error or by else None)
     if run.parent_id is not None:
-        counting.count_in(tree, tree.runs[run.parent_id], run)
+        counting.count_in(tree, tree.runs[run.parent_id], run, asked=by is not None)
 
 
-def _move(tree: Tree, run: Run, node: str, value: int) -> None:
+def _move(tree: Tree, run: Run, node: str, value: int, detour: Detour | None = None) -> None:
     cursor = run.cursor
+    cursor.detour = detour
     cursor.node = node
     cursor.value = value
     cursor.phase = "enter"
-    cursor.step = cursor.input = 0
+    cursor.step = cursor.input = cursor.messages = 0
+    cursor.input_digest = cursor.cache_key = None
     cursor.fan = cursor.error = cursor.until = cursor.step_deadline = cursor.throttle = None
     if cursor.answers:
         cursor.answers = []
     tree.schedule(run)
+
+
+def _pull_requests(node: PlannedNode, scope: Scope) -> list[PullRequest]:
+    named = evaluate(node, "pull_request", scope)
+    try:
+        return [] if named is None else [pull_request(named)]
+    except ValueError as error:
+        raise StepError("expression", f"pull_request: {error}.") from None
 
 
 def _placed(failure: Failure, run: Run) -> Failure:

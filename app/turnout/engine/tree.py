@@ -1,8 +1,9 @@
 """The part of one tree that a transaction has in hand, and what it has changed."""
 
 from turnout import values
+from turnout.definition.pull_requests import PullRequest
 from turnout.engine.facts import Facts, ValueAt
-from turnout.engine.state import Detail, Entry, Run, Signal, Work
+from turnout.engine.state import CachedResult, Detail, Entry, Message, Run, Signal, Work
 from turnout.values import Value
 
 
@@ -24,6 +25,10 @@ class Tree:
         self.signals: list[Signal] = []
         self.signals_used: dict[tuple[str, str], int] = {}  # the newest seq used, by run and name
         self.seats: dict[tuple[str, str], str] = {}  # by panel and worker
+        self.recalled = False  # whether unclaimed agent work must be checked against a spent budget
+        self.messages: list[Message] = []
+        self.cached: list[CachedResult] = []
+        self.pull_requests: list[PullRequest] = []
 
     def schedule(self, run: Run) -> None:
         self.agenda[run.id] = self.changed[run.id] = run

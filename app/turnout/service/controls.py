@@ -90,4 +90,6 @@ def retry_as(caller: Caller, limits: wire.RaisedLimits | None) -> Act:
         deadline = None if raised.deadline is None else seconds(raised.deadline)
     except ValueError as error:
         raise Invalid("invalid_request", values.clean(f"limits.deadline: {error}.", 300)) from None
-    return lambda tree, run: retrying.retry(tree, run, caller.owner, raised.steps, deadline)
+    return lambda tree, run: retrying.retry(
+        tree, run, caller.owner, raised.steps, deadline, raised.tokens, raised.cost_usd
+    )

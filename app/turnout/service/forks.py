@@ -3,11 +3,11 @@
 from msgspec import UNSET, Struct
 
 from turnout import limits, values, wire
-from turnout.definition.plan import Plan, PlannedNode
+from turnout.definition.plan import SETTLING, Plan, PlannedNode
 from turnout.definition.wording import show, suggest
 from turnout.engine import forking
 from turnout.engine.forking import Fork, Visited
-from turnout.engine.state import Detail, Origin, Run, step_id
+from turnout.engine.state import Detail, Origin, Run, Workspace, step_id
 from turnout.errors import Conflict, Invalid, NotFound
 from turnout.service import ids
 from turnout.service.access import Caller, require
@@ -94,6 +94,8 @@ async def _read_fork(
 ) -> tuple[Fork, Value]:
     """The fork as the old run stood, and that run's input."""
     point = await _find_point(connection, old, request.step)
+    if point.node == SETTLING:
+        raise Conflict("hidden_step", "That step only updates the branch. Fork from one before or after it.")
     if point.node not in plan.top.nodes:
         advice = suggest(point.node, plan.top.nodes) or " Fork from another step, or on another version."
         raise Conflict(
@@ -104,6 +106,8 @@ async def _read_fork(
     [(received,)] = await fetch(connection, "received_before", **place)
     visited, outputs = [], {}
     for node, steps, carried, completed, output in await fetch(connection, "visited_before", **place):
+        if node == SETTLING:
+            continue
         brought = read_detail(carried) if carried else Detail()
         visited.append(Visited(node, steps + brought.visits, completed or brought.had_output))
         if visited[-1].had_output and forking.needs_output(plan.top, node):
@@ -124,10 +128,18 @@ async def _read_fork(
         earlier.output = stored.get(outputs.get(earlier.node))
     source = step_id(old.id, point.step) if point.step else old.id
     fork = Fork(source, point.node, stored[received], visited, old.cursor.scheduled_for, caller.owner)
+    if visited and plan.definition.workspace and (own := old.cursor.workspace) and own.commit:
+        started = await fetch(connection, "step_detail", run=old.id, step=point.step)
+        commit = next((read_detail(text).commit for (text,) in started if text), None) or own.commit
+        fork.workspace = Workspace(own.repo, own.base, "", "", True, [commit])
     return fork, stored[old.input_seq]
 
 
 async def _find_point(connection: Connection, old: Run, step: str | None) -> _Point:
+    if step is None and (detour := old.cursor.detour):
+        if detour.after is None:
+            return _Point(detour.then or old.graph.first, 0)
+        step = detour.after
     if step is None:
         return _Point(old.cursor.node, old.cursor.step)
     if step in old.graph.nodes:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from turnout import wire
+from turnout.definition.plan import SETTLING
 from turnout.engine.state import Run, step_id
 from turnout.service import ids
 from turnout.store.batch import no_such_run
@@ -24,9 +25,13 @@ async def graph_of(store: Store, id: str) -> wire.RunGraph:
             nodes = {
                 name: node.model.model_dump(mode="json", exclude_unset=True, include=_DRAWN)
                 for name, node in run.graph.nodes.items()
+                if name != SETTLING
             }
             return wire.RunGraph(
-                run.graph.path, run.graph.first, nodes, [_state(run, *row) for row in visits]
+                run.graph.path,
+                run.graph.first,
+                nodes,
+                [_state(run, *row) for row in visits if row[0] != SETTLING],
             )
         raise no_such_run(id)
 

@@ -141,6 +141,9 @@ def _event(row: tuple[Any, ...], graph: PlannedGraph) -> wire.Event:
         "branch": detail.branch,
         "parent_id": detail.parent_id,
         "forked_from": detail.forked_from,
+        "commit": detail.commit,
+        "reused_from": detail.reused_from,
+        "call": detail.call,
     }
     data = {key: value for key, value in data.items() if value is not None}
     return wire.Event(seq, type, run_id, step and step_id(run_id, step), node, at, data)
@@ -155,7 +158,7 @@ def _claimed(work: Work) -> wire.Event:
 
 def fold_steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
     steps: dict[int, wire.Step] = {}
-    for run_id, _, type, number, node_id, at, text, value in entries:
+    for run_id, _, type, number, node_id, at, text, value, result in entries:
         detail = read_detail(text) if text else _NO_DETAIL
         if type == "step.started":
             node = run.graph.nodes[node_id]
@@ -173,15 +176,21 @@ def fold_steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
                 at,
                 None,
                 [],
+                commit=detail.commit,
+                input_digest=detail.input_digest,
             )
         if (step := steps.get(number)) is None:
             continue
         if type == "step.answered":
             step.answers.append(wire.Answer(detail.by or "", at, raw(value)))
-        elif detail.attempt is not None:
+        elif type == "workspace.changed":
+            step.made_commit, step.changes = detail.commit, raw(value)
+        elif detail.attempt is not None and (type != "cell.advanced" or detail.attempt.log):
             step.attempts.append(_attempt(detail.attempt, detail, at))
         step.children = detail.children or step.children
+        step.reused_from = detail.reused_from or step.reused_from
         if type in _STEP_ENDINGS:
+            step.result = raw(result)
             step.status, step.output, step.error, step.ended_at = (
                 _STEP_ENDINGS[type],
                 raw(value),
@@ -198,7 +207,7 @@ def fold_steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
 
 
 def _attempt(ended: EndedAttempt, detail: Detail, at: Any) -> wire.Attempt:
-    error = detail.error if ended.status == "failed" else None
+    error = detail.error if ended.status in ("failed", "uncounted") else None
     return wire.Attempt(
         ended.number, ended.worker, ended.status, moment(ended.started_at), at, error, ended.usage, ended.log
     )

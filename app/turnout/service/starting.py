@@ -8,13 +8,16 @@ from turnout import values, wire
 from turnout.definition.plan import Plan
 from turnout.definition.tasks import PREFIX
 from turnout.definition.times import LATEST
+from turnout.engine.facts import Statuses
 from turnout.engine.state import Origin, Run
 from turnout.engine.steps import start_root
 from turnout.errors import Conflict, Invalid, Problem
-from turnout.service import naming
+from turnout.service import ids, naming
 from turnout.store.batch import Batch, new_id
 from turnout.store.commands import Command, StartKey
 from turnout.values import Value
+
+PROJECT_LABEL = "project"
 
 
 class NewRun(Struct, gc=False):
@@ -25,6 +28,7 @@ class NewRun(Struct, gc=False):
     origin: Origin
     start_at: float | None = None
     archived: bool = False
+    after: tuple[str, ...] = ()
 
     def refuse_if_archived(self) -> None:
         if self.archived:
@@ -40,14 +44,16 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         placed = [Problem(p.message, where + p.path[1:] if where else p.path) for p in problems]
         kind, name = ("task" if plan.name.startswith(PREFIX) else "workflow"), plan.name.removeprefix(PREFIX)
         raise Invalid("contract", f'The input breaks the contract of {kind} "{name}".', placed)
-    labels = values.dumps(request.labels) if request.labels else None
+    named = request.labels | {PROJECT_LABEL: request.project} if request.project else request.labels
+    labels = values.dumps(named) if named else None
+    after = tuple(dict.fromkeys(map(ids.run_id, request.after)))
     start_at = max(request.start_at.timestamp(), 0) if request.start_at else None
     if start_at is not None and start_at > LATEST:
         raise Invalid("invalid_request", f"{path}.start_at must be before the year 9000.")
     request_hash = None
     if request.key is not None:
         request_hash = values.digest(
-            [request.input, request.version, request.priority, request.labels, request.start_at]
+            [request.input, request.version, request.priority, named, request.start_at, *after]
         )
     return NewRun(
         new_id(),
@@ -57,6 +63,7 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         Origin(request.key, request_hash, started_by, labels),
         start_at,
         plan.archived,
+        after,
     )
 
 
@@ -71,6 +78,7 @@ class Start(Command[list[Run | str]]):
     def apply(self, batch: Batch) -> list[Run | str]:
         keys: dict[tuple[str, str], tuple[str, str | None]] = {}
         earlier: dict[str, str] = {}
+        batch.facts.require([Statuses(run.id, run.after) for run in self._runs if run.after])
         for run in self._runs:
             met = batch.earlier_starts.get(run.id)
             if met is None and run.origin.key is not None:
@@ -79,6 +87,7 @@ class Start(Command[list[Run | str]]):
                 keys.setdefault(key, met or (run.id, run.origin.request_hash))
             if met is None:
                 run.refuse_if_archived()
+                _refuse_unknown_predecessors(batch, run)
             else:
                 earlier[run.id], request_hash = met
                 if request_hash != run.origin.request_hash:
@@ -90,7 +99,13 @@ class Start(Command[list[Run | str]]):
 
     def _start(self, batch: Batch, run: NewRun) -> Run:
         tree = start_root(
-            batch.facts, run.id, run.plan.top, run.input, run.priority, run.origin, run.start_at
+            batch.facts, run.id, run.plan.top, run.input, run.priority, run.origin, run.start_at, run.after
         )
         batch.add(tree)
         return tree.root
+
+
+def _refuse_unknown_predecessors(batch: Batch, run: NewRun) -> None:
+    for id in run.after:
+        if id not in batch.facts.get(Statuses(run.id, run.after)):
+            raise Invalid("run_not_found", f"There is no root run {id} to start after.")

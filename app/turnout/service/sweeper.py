@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 GRACE_SECONDS = 30
 _CHUNK = 500
 _SCHEDULES_CHUNK = 100
+_FOLLOWERS_CHUNK = 1000
+_FIRST_RUN = "00000000-0000-0000-0000-000000000000"
 _OUT_OF_TOUCH_SECONDS = 3.0
 _PATIENCE_SECONDS = 0.25
 _SKIP_BUSY_SECONDS = 0.1
@@ -49,6 +51,7 @@ class Sweeper:
         self._in_touch_since: float | None = None
         self._last_heard = 0.0
         self._jobs_checked = 0.0
+        self._followers_after = _FIRST_RUN
         self._skipped: dict[
             str, float
         ] = {}  # runs and roots that are left alone for now, so that others get a turn
@@ -74,6 +77,8 @@ class Sweeper:
             await self._store.commit(_Revisit(throttles))
         if time.monotonic() - self._jobs_checked > SWEEP_SECONDS * 0.9:
             await self._store.using(_replace_lost_jobs, by_key=True)
+            if await self._store.using(self._wake_followers, by_key=True):
+                pause = 0
             self._jobs_checked = time.monotonic()
         return (
             0
@@ -103,6 +108,14 @@ class Sweeper:
             return [], [], [], 0
         self._in_touch_since = self._in_touch_since or now
         return due, throttles, schedules, SWEEP_SECONDS if next_due is None else next_due - now
+
+    async def _wake_followers(self, connection: Connection) -> bool:
+        """Going round them costs the runs that end nothing, and no wake-up can be lost."""
+        [(last, woken)] = await fetch(
+            connection, "wake_followers", after=self._followers_after, limit=_FOLLOWERS_CHUNK
+        )
+        self._followers_after = last or _FIRST_RUN
+        return bool(woken)
 
     async def _tick(self, names: list[str]) -> None:
         if names and self._ticker is not None and not await self._ticker.tick(names):

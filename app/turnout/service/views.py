@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from turnout import wire
-from turnout.definition.kinds import node_outcomes
+from turnout.definition.kinds import names_in, node_outcomes
 from turnout.definition.lanes import CODE_KINDS, Capabilities, Lane
 from turnout.definition.models import AgentNode
 from turnout.definition.plan import PlannedNode
@@ -41,7 +41,7 @@ def raw(text: str | None) -> msgspec.Raw | None:
 
 
 def run_view(run: Run, input: str | None, output: str | None, takers: Takers) -> wire.Run:
-    plan, origin = run.graph.plan, run.origin
+    plan, origin, own = run.graph.plan, run.origin, run.cursor.workspace
     return wire.Run(
         run.id,
         plan.name,
@@ -62,6 +62,7 @@ def run_view(run: Run, input: str | None, output: str | None, takers: Takers) ->
         run.cursor.branch,
         scheduled_for=None if run.cursor.scheduled_for is None else moment(run.cursor.scheduled_for),
         forked_from=run.cursor.forked_from,
+        workspace=wire.Workspace(own.repo, own.branch, own.commit and own.base, own.commit) if own else None,
     )
 
 
@@ -118,6 +119,10 @@ def _waiting(run: Run, takers: Takers) -> wire.Waiting:
         return _waiting_for_work(work, run.node, takers)
     if work is not None and work.state == "stopping":
         return wire.Waiting("engine", node, "It is being cancelled.")
+    if after := run.cursor.after:
+        others = f", and {len(after) - 1} more" if len(after) > 1 else ""
+        message = f"It starts once run {after[0]} has completed{others}. One that has failed must be retried."
+        return wire.Waiting("after", None, message, run_id=after[0])
     if work is not None and work.awaits is not None:
         run_id, _, name = work.awaits.partition("/")
         where = "" if run_id == run.root_id else f" to run {run_id}"
@@ -154,9 +159,10 @@ def _why_untaken(lane: Lane, takers: Takers) -> str:
 
 def _work_fields(assignment: Assignment) -> tuple[Any, ...]:
     work, node, brief = assignment.work, assignment.node, assignment.brief
-    policy, context = policy_of(node), _NO_CONTEXT
+    policy, context, profiles = policy_of(node), _NO_CONTEXT, []
+    told = brief.data if brief else {}
     if isinstance(node.model, AgentNode):
-        asked = node.model.context
+        asked, profiles = node.model.context, names_in(node.model.profile)
         context = wire.Context(asked.fresh, asked.instructions, asked.tools, asked.skills)
     return (
         work.id,
@@ -167,7 +173,7 @@ def _work_fields(assignment: Assignment) -> tuple[Any, ...]:
         node.kind,
         policy.lane.queue,
         _WORK_STATUSES[work.state],
-        brief.data.get("prompt") if brief and not node.worker_evaluates else None,
+        told.get("prompt"),
         msgspec.Raw(assignment.input.text),
         context,
         node.output_contract.schema if node.output_contract else {},
@@ -178,8 +184,8 @@ def _work_fields(assignment: Assignment) -> tuple[Any, ...]:
         node.model.label,
         node_outcomes(node.model),
         moment(work.deadline) if work.deadline else None,
-        [],
-        None,
-        None,
-        None,
+        profiles,
+        told.get("conversation"),
+        msgspec.convert(told["workspace"], wire.Checkout) if "workspace" in told else None,
+        told.get("input_digest"),
     )

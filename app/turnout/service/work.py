@@ -85,6 +85,7 @@ class _Answer(_OnWork[None]):
     def __init__(self, id: str, caller: Caller, request: wire.GiveAnswer) -> None:
         super().__init__(id)
         self._caller = caller
+        self._request = request
         self._output = values.submitted(request.output, "The answer")
         self._digest = values.digest(request.output)
 
@@ -94,15 +95,16 @@ class _Answer(_OnWork[None]):
             queues_for(self._caller, batch.lanes.by_id[work.lane].queue)
             if work.lane in batch.lanes.paused:
                 raise Conflict("paused", "The queue is paused. Answer once it has been resumed.")
+        answers.check_binding(self.run, self._step, self._request.commit, self._request.input_digest)
         answers.answer(tree, self.run, self._step, self._caller.owner, self._output, self._digest)
 
 
-class _Renew(_OnWork[Assignment]):
+class _Renew(_OnWork[wire.Claim]):
     def __init__(self, id: str, request: wire.Renew) -> None:
         super().__init__(id)
         self._request = request
 
-    def apply(self, batch: Batch) -> Assignment:
+    def apply(self, batch: Batch) -> wire.Claim:
         tree, run = batch.find(self._id)
         work = attempts.held_work(run, self._step, self._request.token)
         if work is None:
@@ -110,7 +112,9 @@ class _Renew(_OnWork[Assignment]):
         batch.facts.require(offers.payloads(work, run.node))
         offers.renew(batch.facts, work, self._request.lease_seconds)
         tree.changed[run.id] = run
-        return offers.assignment(batch.facts, work, run.node)
+        claim = views.claim_view(offers.assignment(batch.facts, work, run.node))
+        claim.messages = run.cursor.messages
+        return claim
 
 
 class AgentWork:
@@ -183,7 +187,7 @@ class AgentWork:
 
     async def renew(self, caller: Caller, id: str, request: wire.Renew) -> wire.Claim:
         require(caller, "renew a claim", "agent")
-        return views.claim_view(await self._store.commit(_Renew(id, request)))
+        return await self._store.commit(_Renew(id, request))
 
     async def submit(
         self, caller: Caller, id: str, request: wire.Submit, hangup: Hangup | None = None
@@ -191,6 +195,9 @@ class AgentWork:
         run_id, step = ids.step_id(id)
         output = values.submitted(request.output, "The result")
         report = Report(step, request.token, values.digest(request.output), output, usage=request.usage)
+        report.messages_read = request.messages_read
+        if request.changes is not None:
+            report.changes, report.digest = request.changes, values.digest([report.digest, request.changes])
         return await self._finish(caller, run_id, report, request.next, hangup)
 
     async def fail(
@@ -202,6 +209,7 @@ class AgentWork:
         report = Report(
             step, request.token, digest, None, failure, request.retryable, request.retry_after, request.usage
         )
+        report.counted = request.counted
         return await self._finish(caller, run_id, report, request.next, hangup)
 
     async def _finish(

@@ -9,7 +9,7 @@ from psycopg.rows import TupleRow
 from turnout import values
 from turnout.engine import facts as needs
 from turnout.engine.facts import Facts, Need
-from turnout.engine.state import Run, Work
+from turnout.engine.state import CachedResult, Run, Work
 from turnout.engine.tree import Tree
 from turnout.store.connections import Connection, fetch
 from turnout.store.plans import Plans
@@ -111,6 +111,14 @@ class Loader:
                 return _only(await fetch(connection, "signal_by_key", run=run, name=name, key=key))
             case needs.SeatOf(run, panel, worker):
                 return _only(await fetch(connection, "seat_of", run=run, panel=panel, worker=worker))
+            case needs.MessageKey(run, step, key):
+                return _only(await fetch(connection, "message_by_key", run=run, step=step, key=key))
+            case needs.Cached(_, key):
+                return next(
+                    (CachedResult(*row) for row in await fetch(connection, "cached_result", key=key)), None
+                )
+            case needs.Statuses(_, runs):
+                return dict(await fetch(connection, "statuses", ids=list(runs)))
             case needs.Waiter(_, address):
                 line = _only(await fetch(connection, "oldest_waiter", address=address))
                 await self.runs(line or ())

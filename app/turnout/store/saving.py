@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct, structs
 
 from turnout.engine.facts import Need
+from turnout.engine.offers import UNCLAIMED
 from turnout.engine.state import Entry, Run, Work
 from turnout.engine.tree import Tree
 from turnout.store.announcing import Announcement
@@ -63,6 +64,10 @@ class Unsaved:
                 or tree.signals
                 or tree.signals_used
                 or tree.seats
+                or tree.recalled
+                or tree.messages
+                or tree.cached
+                or tree.pull_requests
             ):
                 await _save_the_rare(loaded, tree)
             self._entries += tree.entries
@@ -119,6 +124,14 @@ async def _save_the_rare(loaded: Loader, tree: Tree) -> None:
         await fetch(connection, "use_signals", run=run_id, name=name, seq=seq)
     for (panel, worker), seat in tree.seats.items():
         await fetch(connection, "take_seat", root=root, panel=panel, worker=worker, seat=seat)
+    if tree.messages:
+        await fetch(connection, "add_messages", messages=dumps(tree.messages), now=loaded.facts.now)
+    for result in tree.cached:
+        await fetch(connection, "cache_result", **structs.asdict(result))
+    for pull_request in tree.pull_requests:
+        await fetch(connection, "note_pull_request", root=root, **pull_request._asdict())
+    if tree.recalled:
+        await fetch(connection, "recall_agent_work", root=root, states=list(UNCLAIMED), now=loaded.facts.now)
     if tree.pause_changed and tree.root.status == "paused":
         await fetch(connection, "repark_tree", root=root, states=["ready", "throttled"], becomes="parked")
     elif tree.pause_changed:

@@ -178,7 +178,8 @@ class Answer(Struct):
 class Step(Struct):
     """`commit` and `input_digest` are what the step saw, and `made_commit` is what it left.
 
-    `reused_from` is the step whose result a node with `cache` took.
+    `changes` is that commit against base: `{tree, files, added, deleted, lines}`. `reused_from` is the step
+    whose result a node with `cache` took. `result` is what was handed in, if `output` then reshaped it.
     """
 
     id: str
@@ -199,6 +200,8 @@ class Step(Struct):
     made_commit: str | None = None
     input_digest: str | None = None
     reused_from: str | None = None
+    changes: Any = None
+    result: Any = None
 
 
 class Event(Struct):

@@ -15,6 +15,7 @@ class Checkout(Struct, frozen=True):
     """Where a step stands in its repository. With no `mode` it only looks at the commit, as a person does.
 
     `line` is the same for steps that follow one another, and differs for those that may run at once.
+    `unmerged` are the commits of a merge that had a conflict. A checkout has them too.
     """
 
     repo: str
@@ -24,6 +25,7 @@ class Checkout(Struct, frozen=True):
     line: str
     mode: Literal["read", "write"] | None = None
     write_scope: list[str] | None = None
+    unmerged: list[str] = []
 
 
 class ChangedFile(Request, frozen=True):
@@ -38,6 +40,7 @@ class Changes(Request, frozen=True):
     """A commit that the repository now holds. It descends from the one that its step was given.
 
     `files` differ from `base`. `touched` has every path that this step changed, also if it changed it back.
+    The step that opens a workspace gives `repo`, as other machines are to find it.
     """
 
     base: ObjectId
@@ -45,6 +48,7 @@ class Changes(Request, frozen=True):
     tree: ObjectId
     files: Annotated[list[ChangedFile], Meta(max_length=limits.CHANGED_FILES)] = []
     touched: Annotated[list[str], Meta(max_length=limits.CHANGED_FILES)] = []
+    repo: str | None = None
 
 
 class Settlement(Struct, frozen=True):

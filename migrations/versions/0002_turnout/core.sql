@@ -135,7 +135,7 @@ CREATE TABLE history (
     type text NOT NULL,
     node text,
     value text,
-    brief text, -- the step's rendered prompt or environment
+    brief text, -- at a step's start, its rendered prompt or environment; at its end, a result that `output` reshaped
     detail text,
     PRIMARY KEY (run_id, seq)
 );
@@ -177,7 +177,7 @@ CREATE TABLE work (
     throttle text,
     panel text, -- the step that wants distinct workers, and which of its children this is
     seat text,
-    awaits text, -- the run and name of a signal
+    awaits text, -- the run and name of a signal; before the first step, a run that must complete
     CONSTRAINT work_state CHECK (CASE state
         WHEN 'ready' THEN lane IS NOT NULL AND token IS NULL
         WHEN 'claimed' THEN lane IS NOT NULL AND token IS NOT NULL AND due_at IS NOT NULL
@@ -194,6 +194,7 @@ CREATE INDEX work_due ON work (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX work_by_claim_key ON work (claim_key) WHERE claim_key IS NOT NULL;
 CREATE INDEX work_by_throttle ON work (throttle, state, priority DESC, turn) WHERE throttle IS NOT NULL;
 CREATE INDEX work_awaiting ON work (awaits, turn) WHERE awaits IS NOT NULL;
+CREATE INDEX work_following ON work (run_id) WHERE awaits IS NOT NULL AND step = 0;
 
 -- The limits and recent starts of each key that has a rate, or work held back.
 CREATE TABLE throttles (
@@ -249,14 +250,15 @@ CREATE INDEX mentions_by_run ON mentions (run_id);
 
 -- Results of nodes with `cache`. Each goes when its time is up, or with the run that made it.
 CREATE TABLE cached_results (
-    key text PRIMARY KEY,
+    key text NOT NULL,
     run_id uuid NOT NULL,
     step integer NOT NULL,
     value text NOT NULL,
     made_at timestamptz NOT NULL,
-    expires_at timestamptz NOT NULL
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (run_id, step)
 );
-CREATE INDEX cached_results_by_run ON cached_results (run_id);
+CREATE INDEX cached_results_by_key ON cached_results (key, made_at);
 CREATE INDEX cached_results_expiring ON cached_results (expires_at);
 
 CREATE TABLE pull_requests (

@@ -115,3 +115,6 @@ SELECT pg_try_advisory_xact_lock({key_mark}), set_config('turnout.marked_keys', 
 FROM (SELECT %(workflow_id)s::uuid AS workflow_id, %(key)s::text AS key) wanted,
     coalesce(nullif(current_setting('turnout.marked_keys', true), '')::integer, 0) marked
 WHERE marked < 32
+
+-- name: statuses
+SELECT id::text, status FROM runs WHERE id = ANY (%(ids)s::uuid[]) AND parent_id IS NULL

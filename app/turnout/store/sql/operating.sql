@@ -6,6 +6,9 @@ SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY
 -- name: step_node
 SELECT node FROM history WHERE run_id = %(run)s AND seq = %(step)s AND type = 'step.started'
 
+-- name: step_detail
+SELECT detail FROM history WHERE run_id = %(run)s AND seq = %(step)s
+
 -- name: latest_visit
 SELECT seq FROM history WHERE run_id = %(run)s AND node = %(node)s AND type = 'step.started'
 ORDER BY seq DESC LIMIT 1

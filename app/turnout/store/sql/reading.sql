@@ -50,8 +50,9 @@ h.run_id::text, h.seq, h.type, h.step, h.node, h.at, h.detail
 SELECT {entry_columns},
     (
         SELECT value FROM history WHERE run_id = h.run_id AND seq = h.ref
-            AND (%(values)s AND h.type <> 'step.rerouted' OR h.type = 'step.answered')
-    )
+            AND (%(values)s AND h.type IN ('step.started', 'step.completed', 'workspace.changed') OR h.type = 'step.answered')
+    ),
+    CASE WHEN %(values)s AND h.type <> 'step.started' THEN h.brief END
 FROM history h
 WHERE h.run_id = %(run)s AND h.step IS NOT NULL AND h.seq >= %(first)s AND h.seq <= coalesce((
     SELECT seq FROM history WHERE run_id = %(run)s AND seq >= %(first)s AND type = 'step.started'

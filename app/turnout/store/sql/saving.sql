@@ -96,3 +96,7 @@ ARRAY(
         SELECT FROM procrastinate_jobs WHERE queue_name = queue AND status = 'todo' OFFSET %(enough_jobs)s - 1
     )
 ), (SELECT count(pg_notify(notice ->> 0, notice ->> 1)) FROM json_array_elements(%(notices)s::json) notice)
+
+-- name: recall_agent_work
+UPDATE work w SET state = 'delayed', due_at = to_timestamp(%(now)s)
+WHERE root_id = %(root)s AND state = ANY (%(states)s::text[]) AND (SELECT kind FROM lanes WHERE id = w.lane) = 'agent'

@@ -41,3 +41,19 @@ DELETE FROM procrastinate_jobs j
 WHERE status <> 'todo' AND NOT EXISTS (
     SELECT FROM procrastinate_workers w WHERE w.id = j.worker_id AND last_heartbeat > now() - interval '1 hour'
 ) AND NOT EXISTS (SELECT FROM procrastinate_periodic_defers WHERE job_id = j.id)
+
+-- name: wake_followers
+-- Looks at one page of the runs that start after another, and gives the place of the next page.
+WITH page AS (
+    SELECT run_id, awaits FROM work WHERE awaits IS NOT NULL AND step = 0 AND run_id > %(after)s
+    ORDER BY run_id LIMIT %(limit)s
+), woken AS (
+    UPDATE work SET due_at = clock() WHERE run_id = ANY (ARRAY(
+        SELECT w.run_id FROM page, LATERAL (
+            SELECT run_id FROM work WHERE run_id = page.run_id AND awaits || '' = page.awaits AND due_at IS NULL
+            LIMIT 1 FOR UPDATE SKIP LOCKED
+        ) w
+        WHERE coalesce((SELECT status FROM runs WHERE id = page.awaits::uuid), 'cancelled') IN ('completed', 'cancelled')
+    )) RETURNING true
+)
+SELECT (SELECT run_id::text FROM page OFFSET %(limit)s - 1), EXISTS (SELECT FROM woken)

@@ -1,0 +1,59 @@
+"""What stands between a work step and its offer: an earlier result to reuse, and the budget."""
+
+from turnout import values
+from turnout.definition.plan import PlannedNode
+from turnout.engine import budgets, offers
+from turnout.engine.facts import BriefOf, Cached
+from turnout.engine.scope import Scope, output_scope
+from turnout.engine.state import Detail, Entry, Fan, Run, Work
+from turnout.engine.steps import complete_step, fail_step
+from turnout.engine.tree import Tree
+from turnout.values import Json, Value
+
+
+def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
+    offers.prepare(tree, run, node, scope, started)
+    if node.cache_seconds:
+        run.cursor.cache_key = _cache_key(tree, run, node)
+        tree.schedule(run)  # Looking it up is an act of its own, as it must be loaded.
+    else:
+        take_up(tree, run, node)
+
+
+def take_up(tree: Tree, run: Run, node: PlannedNode) -> None:
+    cursor = run.cursor
+    if cursor.cache_key is not None:
+        earlier = tree.facts.get(Cached(run.id, cursor.cache_key))
+        if earlier and earlier.made_at + (node.cache_seconds or 0) > tree.facts.now:
+            scope = output_scope(tree, run, node)
+            run.work = cursor.cache_key = None
+            complete_step(tree, run, node, Value(earlier.value), scope, Detail(reused_from=earlier.step_id))
+            return
+    if cursor.budgeted and _stopped(tree, run):
+        return
+    if node.kind == "cell":
+        cursor.phase, cursor.fan = "children", Fan(0)
+    offers.offer(tree, run, node)
+
+
+def resume(tree: Tree, run: Run, work: Work) -> None:
+    """Delayed work has come due."""
+    if not _stopped(tree, run):
+        offers.make_ready(tree, run, work)
+
+
+def _stopped(tree: Tree, run: Run) -> bool:
+    if run.node.kind == "agent" and (failure := budgets.overspent(tree, run)):
+        fail_step(tree, run, failure)
+        return True
+    return False
+
+
+def _cache_key(tree: Tree, run: Run, node: PlannedNode) -> str:
+    """All that the step is told, except for what only names this run."""
+    cursor = run.cursor
+    brief: dict[str, Json] = tree.facts.get(BriefOf(run.id, cursor.step)).data if node.has_brief else {}
+    told = {name: value for name, value in brief.items() if name not in ("workspace", "conversation")}
+    return values.digest(
+        [node.identity(), tree.value(run, cursor.input).data, told, cursor.commit, cursor.seat]
+    )
