@@ -83,7 +83,11 @@ class RunExports:
         async def read(connection: Connection) -> dict[str, bytes]:
             rows = await fetch(connection, "get_runs", ids=group, values=True)
             entries = defaultdict(list)
-            for entry in () if steps_per_page else await fetch(connection, "step_entries_of_runs", ids=group):
+            for entry in (
+                ()
+                if steps_per_page
+                else await fetch(connection, "step_entries_of_runs", ids=group, values=True)
+            ):
                 entries[entry[0]].append(entry)
             written = {}
             for run, row in zip(await read_runs(connection, self._store.plans, rows), rows, strict=True):

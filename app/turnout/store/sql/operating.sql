@@ -69,7 +69,6 @@ SELECT started.seq, started.run_id::text, own.* FROM (
 ORDER BY started.seq
 
 -- name: step_entries_of_runs
-SELECT {entry_columns},
-    (SELECT value FROM history WHERE h.type <> 'step.rerouted' AND run_id = h.run_id AND seq = h.ref)
+SELECT {step_entry_columns}
 FROM history h WHERE h.run_id = ANY (%(ids)s::uuid[]) AND h.step IS NOT NULL
 ORDER BY h.run_id, h.seq

@@ -45,14 +45,15 @@ ORDER BY r.parent_step DESC, r.position DESC
 -- name: entry_columns
 h.run_id::text, h.seq, h.type, h.step, h.node, h.at, h.detail
 
+-- name: step_entry_columns
+{entry_columns}, (
+    SELECT value FROM history WHERE run_id = h.run_id AND seq = h.ref
+        AND (%(values)s AND h.type IN ('step.started', 'step.completed', 'workspace.changed') OR h.type = 'step.answered')
+), CASE WHEN %(values)s AND h.type <> 'step.started' THEN h.brief END
+
 -- name: step_entries
 -- The entries of one page of steps, and the first entry of the page after it.
-SELECT {entry_columns},
-    (
-        SELECT value FROM history WHERE run_id = h.run_id AND seq = h.ref
-            AND (%(values)s AND h.type IN ('step.started', 'step.completed', 'workspace.changed') OR h.type = 'step.answered')
-    ),
-    CASE WHEN %(values)s AND h.type <> 'step.started' THEN h.brief END
+SELECT {step_entry_columns}
 FROM history h
 WHERE h.run_id = %(run)s AND h.step IS NOT NULL AND h.seq >= %(first)s AND h.seq <= coalesce((
     SELECT seq FROM history WHERE run_id = %(run)s AND seq >= %(first)s AND type = 'step.started'
