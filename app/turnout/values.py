@@ -61,7 +61,7 @@ def built(data: Json, what: str) -> Value:
 def parse(text: bytes | str, what: str, error_key: str | None = None) -> Json:
     """Read JSON that a user or a script wrote. A refusal gives the line and column.
 
-    `error_key` names a top-level member that is error text, which is cleaned rather than refused.
+    `error_key` names a top-level member that is error or log text, which is cleaned rather than refused.
     """
     try:
         data = json.loads(text)
@@ -73,7 +73,7 @@ def parse(text: bytes | str, what: str, error_key: str | None = None) -> Json:
     except ValueError as error:
         raise Invalid("invalid_json", f"{what} is not JSON: {error}.") from None
     if isinstance(data, dict) and isinstance(data.get(error_key), str):
-        data[error_key] = clean(data[error_key])
+        data[error_key] = clean(data[error_key], len(data[error_key]))
     _inspect(data, what)
     return data
 

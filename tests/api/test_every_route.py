@@ -26,7 +26,7 @@ ALLOWED = {
         # An agent may also cancel and retry runs, but only its own.
         "app": "cancel_run retry_run pause_run resume_run signal_run fork_run cancel_runs retry_runs"
         " pause_queue resume_queue",
-        "agent": "claim_work claim_one renew_claim submit_result fail_work"
+        "agent": "claim_work claim_one renew_claim submit_result fail_work append_log save_conversation"
         " create_draft clone_workflow save_draft discard_draft update_workflow",
     }.items()
     for name in names.split()
@@ -55,7 +55,7 @@ async def things(service, flow):
     [held] = await claim(service, run=run.id)
     return {
         **dict.fromkeys(["run_id", "run", "parent"], run.id),
-        **dict.fromkeys(["work_id", "step"], held.id),
+        **dict.fromkeys(["work_id", "step_id", "step"], held.id),
         **{"workflow": flow, "token": held.token, "token_id": ADMIN.id, "deadline": "1h", "queue": "spare"},
     }
 

@@ -38,7 +38,7 @@ class Call(Request[Caller, None, State]):
             return _decoder(field.annotation).decode(body)
         except (msgspec.DecodeError, RecursionError, UnicodeError):
             # Once more, slowly, for a message that has the line or the path.
-            data = values.parse(body, "The body", error_key="error")
+            data = values.parse(body, "The body", error_key=self.route_handler.opt.get("cleaned", "error"))
         try:
             return msgspec.convert(data, field.annotation)
         except (msgspec.ValidationError, UnicodeError) as error:

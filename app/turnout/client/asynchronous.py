@@ -20,6 +20,7 @@ from turnout.client.controls import Controls
 from turnout.client.operating import Operating
 from turnout.client.outcomes import output_of
 from turnout.client.schedules import Schedules
+from turnout.client.talking import Talking
 from turnout.client.transport import Query, Transport, segment
 from turnout.settings import Settings
 from turnout.values import Json
@@ -33,7 +34,7 @@ _IDS_PER_CALL = 100  # Keeps the query under the 8 KB that proxies allow.
 _RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
 
 
-class AsyncClient(Authoring, Controls, Operating, Schedules):
+class AsyncClient(Authoring, Controls, Operating, Schedules, Talking):
     """A connection to a Turnout server, for any number of tasks on one event loop.
 
     `url` defaults to TURNOUT_URL, then to the local server. `token` defaults to TURNOUT_TOKEN, then,

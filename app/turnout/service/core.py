@@ -6,11 +6,13 @@ from contextlib import asynccontextmanager, suppress
 
 from turnout.service.activity import Activity
 from turnout.service.bulk import Bulk
+from turnout.service.conversations import Conversations
 from turnout.service.diffs import Diffs
 from turnout.service.drafts import Drafts
 from turnout.service.exports import Exports
 from turnout.service.forks import Forks
 from turnout.service.history import History
+from turnout.service.logs import Logs
 from turnout.service.queues import Queues
 from turnout.service.retention import Retention
 from turnout.service.run_exports import RunExports
@@ -42,6 +44,8 @@ class Service:
         self.history = History(store, self.polls)
         self.runs = Runs(store, self.workflows, self.polls)
         self.work = AgentWork(store, self.history, self.polls)
+        self.logs = Logs(store, self.polls)
+        self.conversations = Conversations(store)
         self.queues = Queues(store)
         self.tasks = Tasks(store)
         self.forks = Forks(store, self.workflows)

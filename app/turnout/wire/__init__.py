@@ -1,10 +1,13 @@
 """What travels between Turnout and its callers. The API, the client and the CLI share these records."""
 
 from turnout.wire.basics import *  # noqa: F403
+from turnout.wire.messages import *  # noqa: F403
 from turnout.wire.operating import *  # noqa: F403
 from turnout.wire.runs import *  # noqa: F403
 from turnout.wire.schedules import *  # noqa: F403
 from turnout.wire.tokens import *  # noqa: F403
+from turnout.wire.transcripts import *  # noqa: F403
+from turnout.wire.usage import *  # noqa: F403
 from turnout.wire.watching import *  # noqa: F403
 from turnout.wire.work import *  # noqa: F403
 from turnout.wire.workflows import *  # noqa: F403

@@ -44,11 +44,21 @@ WITH children AS (
 ), gone_signals AS (
     DELETE FROM signals WHERE ctid = ANY (ARRAY(SELECT ctid FROM signals WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
     RETURNING true
+), gone_attempt_logs AS (
+    DELETE FROM attempt_logs WHERE ctid = ANY (ARRAY(SELECT ctid FROM attempt_logs WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
+), gone_log_pieces AS (
+    DELETE FROM log_pieces WHERE ctid = ANY (ARRAY(SELECT ctid FROM log_pieces WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
+), gone_conversations AS (
+    DELETE FROM conversations WHERE ctid = ANY (ARRAY(SELECT ctid FROM conversations WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
 ), gone_seats AS (
     DELETE FROM seats WHERE ctid = ANY (ARRAY(SELECT ctid FROM seats WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
     RETURNING true
 )
 DELETE FROM removals WHERE run_id = ANY (%(ids)s::uuid[]) AND %(rows)s > greatest(
     (SELECT count(*) FROM children), (SELECT count(*) FROM gone_history), (SELECT count(*) FROM gone_items),
+    (SELECT count(*) FROM gone_attempt_logs), (SELECT count(*) FROM gone_log_pieces), (SELECT count(*) FROM gone_conversations),
     (SELECT count(*) FROM gone_signals), (SELECT count(*) FROM gone_seats)
 )
