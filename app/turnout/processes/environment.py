@@ -22,6 +22,14 @@ _WITHHELD = frozenset(
         "PGSSLKEY",
         "PGSSLPASSWORD",
         "PGUSER",
+        # git sets these for its hooks. They would point a step's git at the checkout that ran the hook.
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_DIR",
+        "GIT_INDEX_FILE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_QUARANTINE_PATH",
+        "GIT_WORK_TREE",
     }
 )
 

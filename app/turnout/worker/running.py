@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from turnout import tasks
 from turnout.definition.expressions import Template
-from turnout.definition.models import HttpNode, ScriptNode, TaskNode
+from turnout.definition.models import HttpNode, ScriptNode, TaskNode, WorkspaceNode
 from turnout.definition.plan import PlannedNode
 from turnout.definition.tasks import PREFIX
 from turnout.engine.attempts import Report, timed_out
@@ -22,6 +22,7 @@ from turnout.worker.functions import Functions
 from turnout.worker.leases import Holding
 from turnout.worker.scripts import run_script
 from turnout.worker.secrets import NO_SECRETS, Secrets
+from turnout.worker.workspaces import run_in_checkout, run_settlement
 
 if TYPE_CHECKING:
     from turnout.worker.requests import Sender
@@ -50,7 +51,7 @@ class Runner:
         secrets = Secrets(assignment.node.secrets) if assignment.node.secrets else NO_SECRETS
         try:
             async with deadline:
-                report.output = await self._run(assignment, context, secrets)
+                report.output = await self._run(assignment, report, context, secrets)
             report.digest = fingerprint(report.output.text)
         except Exception as error:
             if deadline.expired():
@@ -79,7 +80,9 @@ class Runner:
         if self._sender is not None:
             await self._sender.close()
 
-    async def _run(self, assignment: Assignment, context: TaskContext, secrets: Secrets) -> Value:
+    async def _run(
+        self, assignment: Assignment, report: Report, context: TaskContext, secrets: Secrets
+    ) -> Value:
         node, model = assignment.node, assignment.node.model
         if isinstance(model, TaskNode):
             task = self._tasks[model.name]
@@ -93,12 +96,16 @@ class Runner:
                 self._sender = Sender()
             fields = Fields(assignment, secrets)
             return await self._sender.run(model, fields, context.step_id, policy_of(node).retry_safe)
+        if isinstance(model, WorkspaceNode):
+            return await run_settlement(assignment, report, context)
         assert isinstance(model, ScriptNode)
         if node.worker_evaluates:
             fields = Fields(assignment, secrets)
             env = {name: fields.evaluate(f"env.{name}", Template.text) for name in model.env}
         else:
             env = assignment.brief.data["env"] if assignment.brief else {}
+        if model.workspace:
+            return await run_in_checkout(assignment, env, report, context, secrets)
         return await run_script(model, assignment.input, env, self._workdir, context, secrets)
 
     def _warn_of_unused_options(self, task: Task, node: PlannedNode) -> None:
