@@ -18,13 +18,16 @@ class Settings:
     direct_database_url: str | None = None
     log_format: str | None = None
     log_level: str | None = None
+    mcp_config: Path | None = None
+    skills: tuple[Path, ...] = ()
 
     @classmethod
     def from_environment(cls) -> "Settings":
         def read(name: str) -> str | None:
             return os.environ.get(f"TURNOUT_{name}", "").strip() or None
 
-        data_dir = read("DATA_DIR")
+        data_dir, mcp_config = read("DATA_DIR"), read("MCP_CONFIG")
+        skills = filter(None, (read("SKILLS") or "").split(os.pathsep))
         return cls(
             database_url=read("DATABASE_URL"),
             data_dir=Path(data_dir).expanduser().absolute() if data_dir else _default_data_dir(),
@@ -32,6 +35,8 @@ class Settings:
             workdir=Path(read("WORKDIR") or ".").expanduser().absolute(),
             url=read("URL"),
             token=read("TOKEN"),
+            mcp_config=Path(mcp_config).expanduser().absolute() if mcp_config else None,
+            skills=tuple(Path(folder).expanduser().absolute() for folder in skills),
             direct_database_url=read("DIRECT_DATABASE_URL"),
             log_format=read("LOG_FORMAT"),
             log_level=read("LOG_LEVEL"),

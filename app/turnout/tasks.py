@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 from datetime import timedelta
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
 
 from turnout import limits
 from turnout.errors import Invalid
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     import asyncio
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Approval = Literal["allow", "ask", "deny"]
+ToolRole = Literal["agent", "app", "admin"]
 
 
 class Options(TypedDict, total=False):
@@ -30,13 +32,14 @@ class Options(TypedDict, total=False):
 class Task:
     """A function, and how to call it. `input` is the parameter that takes the node's input, if any."""
 
-    __slots__ = ("function", "input", "is_async", "name", "options", "signature", "takes_ctx")
+    __slots__ = ("function", "input", "is_async", "name", "options", "signature", "takes_ctx", "tool")
 
     def __init__(self, name: str, function: Callable[..., Any], options: Options | None = None) -> None:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise Invalid("invalid_task", f'Task "{name}" is a generator. Return a list instead.')
         self.name = name
         self.function = function
+        self.tool: tuple[bool | Approval, ToolRole] = False, "agent"
         self.options = _node_fields(name, options or {}, function)
         self.is_async = inspect.iscoroutinefunction(function)
         self.signature = inspect.signature(function)
@@ -64,11 +67,27 @@ _registry: dict[str, Task] = {}
 @overload
 def task(function: Function, /) -> Function: ...
 @overload
-def task(*, name: str | None = None, **options: Unpack[Options]) -> Callable[[Function], Function]: ...
 def task(
-    function: Function | None = None, /, *, name: str | None = None, **options: Unpack[Options]
+    *,
+    name: str | None = None,
+    tool: bool | Approval = False,
+    tool_role: ToolRole = "agent",
+    **options: Unpack[Options],
+) -> Callable[[Function], Function]: ...
+def task(
+    function: Function | None = None,
+    /,
+    *,
+    name: str | None = None,
+    tool: bool | Approval = False,
+    tool_role: ToolRole = "agent",
+    **options: Unpack[Options],
 ) -> Function | Callable[[Function], Function]:
-    """Register this function as a task, by `name` or else by its own. The function is not changed."""
+    """Register this function as a task, by `name` or else by its own. The function is not changed.
+
+    With `tool`, cells may call it: True or "allow" at once, "ask" once a person agrees. `tool_role` is the
+    least role that the cell's starter must have.
+    """
 
     def register(function: Function) -> Function:
         if not callable(function):
@@ -76,6 +95,7 @@ def task(
                 "invalid_task", f"@task goes on a function. To name one, use @task(name={function!r})."
             )
         new = Task(name or function.__name__, function, options)
+        new.tool = tool, tool_role
         old = _registry.get(new.name)
         if old and not _same_definition(old.function, function):
             raise Invalid(
