@@ -12,7 +12,7 @@ from tests.support.service import ADMIN, claim, new_token, publish, start
 from turnout.api.app import openapi_document
 
 ROLES = {"viewer", "agent", "approver", "app", "admin"}
-PUBLIC = {"health", "get_workflow_schema"}
+PUBLIC = {"health", "ready", "get_workflow_schema"}
 # It takes its token in the body, and test_sessions.py covers it.
 SIGN_IN = "sign_in"
 # Unless it is listed, anyone may GET and only an admin may do more.

@@ -28,6 +28,7 @@ TABLES = ("runs", "history", "items", "work", "throttles", "seats", "signals", "
 NAMES = {text: name for name, text in SQL.items()}
 MOST_BUFFERS, MOST_ROWS = 400, 200
 NOBODY = "00000000-0000-0000-0000-000000000000"
+IS_BY_KEY = "SELECT current_setting('plan_cache_mode') = 'force_generic_plan'"
 READ_SO_FAR = """
     SELECT sum(pg_stat_get_xact_blocks_fetched(oid)), sum(pg_stat_get_xact_tuples_returned(oid))
     FROM pg_class WHERE relnamespace = 'turnout'::regnamespace"""
@@ -110,7 +111,7 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
     make_pool, execute, costs = connections.make_pool, psycopg.AsyncConnection.execute, {}
 
     async def measured(connection, query, arguments=None, **options):
-        if query not in NAMES or "force_generic_plan" not in connection.info.options:
+        if query not in NAMES or await (await execute(connection, IS_BY_KEY)).fetchone() != (True,):
             return await execute(connection, query, arguments, **options)
         async with connection.transaction():
             before = await (await execute(connection, READ_SO_FAR)).fetchone()
@@ -177,7 +178,7 @@ def test_a_page_of_runs_does_not_read_the_rest(many_runs, filters):
 def many_runs(postgres, migrated_template):
     with (
         new_database(postgres, migrated_template) as url,
-        psycopg.connect(connections.conninfo(url), autocommit=True) as db,
+        psycopg.connect(url, autocommit=True, options="-c search_path=turnout -c jit=off") as db,
     ):
         db.execute("""
             INSERT INTO runs (

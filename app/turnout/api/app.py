@@ -16,6 +16,7 @@ from litestar.types import ControllerRouterHandler
 from turnout import limits, wire
 from turnout.api import (
     mcp,
+    monitoring,
     operating,
     problems,
     queues,
@@ -62,6 +63,7 @@ _ROUTES: list[ControllerRouterHandler] = [
     tokens.router,
     sessions.router,
     watching.router,
+    monitoring.router,
 ]
 
 
@@ -103,5 +105,6 @@ def openapi_document() -> dict[str, Any]:
         for operation in methods.values():
             operation["responses"].pop("400", None)
             operation["responses"]["default"] = refusal
-    document["paths"]["/health"]["get"]["security"] = []
+    for path in ("/health", "/ready"):
+        document["paths"][path]["get"]["security"] = []
     return dict(document)

@@ -91,6 +91,7 @@ class Client:
             return self._loop
 
     health = _call(AsyncClient.health)
+    diagnose = _call(AsyncClient.diagnose)
     publish = _call(AsyncClient.publish)
     validate = _call(AsyncClient.validate)
     workflows = _iterate(AsyncClient.workflows)

@@ -7,8 +7,12 @@ SECRET_PREFIX = "TURNOUT_SECRET_"
 _WITHHELD = frozenset(
     {
         "TURNOUT_DATABASE_URL",
+        "TURNOUT_DIRECT_DATABASE_URL",
         "TURNOUT_TOKEN",
         "TURNOUT_ADMIN_TOKEN",
+        # These carry the key to a collector of traces.
+        "OTEL_EXPORTER_OTLP_HEADERS",
+        "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
         # libpq completes a database URL from these, so they are part of it.
         "PGDATABASE",
         "PGHOST",

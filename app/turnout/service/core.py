@@ -14,6 +14,7 @@ from turnout.service.forks import Forks
 from turnout.service.history import History
 from turnout.service.logs import Logs
 from turnout.service.queues import Queues
+from turnout.service.readiness import Readiness
 from turnout.service.retention import Retention
 from turnout.service.run_exports import RunExports
 from turnout.service.runs import Runs
@@ -37,6 +38,7 @@ class Service:
         self.tokens = Tokens(store)
         self.sessions = Sessions(store, self.tokens)
         self.activity = Activity(store)
+        self.readiness = Readiness(store)
         self.workflows = Workflows(store)
         self.drafts = Drafts(store, self.workflows)
         self.diffs = Diffs(self.workflows, self.drafts)
@@ -62,10 +64,11 @@ async def open_service(
     url: str,
     *,
     channels: Iterable[str] = (notifications.WORK, notifications.RUNS),
+    direct_url: str | None = None,
     sweep: bool = True,
     temporary: bool = False,
 ) -> AsyncIterator[Service]:
-    service = Service(Store(url, channels), temporary=temporary)
+    service = Service(Store(url, channels, direct_url), temporary=temporary)
     async with service.store.opened():
         sweeping = asyncio.ensure_future(service.sweeper.run() if sweep else asyncio.Future())
         renaming = asyncio.ensure_future(service.workflows.follow_renames())

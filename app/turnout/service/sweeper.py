@@ -128,7 +128,9 @@ class Sweeper:
             self._skipped[root_id] = time.monotonic() + _SKIP_BUSY_SECONDS
         except Exception as error:
             if not isinstance(error, NotFound):
-                log.exception("Run %s could not be moved on. It will be tried again.", run_id)
+                log.exception(
+                    "A run could not be moved on. It will be tried again.", extra={"run_id": run_id}
+                )
             self._skipped[run_id] = time.monotonic() + _SKIP_BROKEN_SECONDS
 
 

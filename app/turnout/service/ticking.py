@@ -55,6 +55,7 @@ class Ticker:
             return 1
 
     async def _tick(self, connection: Connection, names: list[str]) -> int:
+        batch = Batch(connection, self._store.plans, self._store.lanes)
         async with connection.transaction():
             due, now = await _take(connection, names)
             plans: dict[tuple[str, int | None], Plan] = {}
@@ -66,10 +67,12 @@ class Ticker:
                 elif schedule.progress.owed and (run := await self._next_run(schedule, plans)):
                     runs.append(run)
             if runs:
-                await Batch(connection, self._store.plans, self._store.lanes).run([start := Start(runs)])
+                await batch.run([start := Start(runs)])
                 if start.refusal is not None:
                     raise start.refusal
             await schedules.advance(connection, due)
+        if runs:
+            self._store.tally.add(batch)
         return len(due)
 
     async def _next_run(self, schedule: Stored, plans: dict[tuple[str, int | None], Plan]) -> NewRun | None:

@@ -107,7 +107,7 @@ def _waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Wai
             work.id,
             until,
         )
-    why = _why_untaken(policy.lane, takers) + (
+    why = why_untaken(policy.lane, takers) + (
         " It must go to a worker that has had none of its siblings." if work.panel else ""
     )
     return wire.Waiting("available", node.id, why, work.id, until)
@@ -140,7 +140,7 @@ def _waiting(run: Run, takers: Takers) -> wire.Waiting:
     return wire.Waiting("engine", node, "The engine is working through its steps.")
 
 
-def _why_untaken(lane: Lane, takers: Takers) -> str:
+def why_untaken(lane: Lane, takers: Takers) -> str:
     if lane.kind not in CODE_KINDS:
         needs = Capabilities(frozenset([lane.kind])).lacks(lane)
         return f'No agent has claimed it from the queue "{lane.queue}".' + (

@@ -1,7 +1,6 @@
 """One transaction: lock, load, let the engine decide, write, claim, announce."""
 
 import time
-from collections.abc import Iterator
 from typing import Any
 
 import uuid_utils
@@ -83,15 +82,6 @@ class Batch:
         await unsaved.write(announcement, claims.missing_payloads())
         claims.hand_over()
         return ours, busy
-
-    def finished_work(self) -> Iterator[tuple[str, str]]:
-        """The queue of each work step that ended, and the type of the entry that says how."""
-        for tree in self.loaded.trees.values():
-            for entry in tree.entries:
-                if entry.type in ("step.completed", "step.failed") and entry.node is not None:
-                    policy = tree.runs[entry.run_id].graph.nodes[entry.node].work
-                    if policy is not None:
-                        yield policy.lane.queue, entry.type
 
     async def _lock(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
         run_ids = {command.run_id for command in commands if command.run_id}

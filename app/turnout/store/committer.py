@@ -4,7 +4,7 @@ import asyncio
 import logging
 import random
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from turnout.store.commands import Command
 from turnout.store.connections import PATIENCE_SECONDS, Pool, unavailable
 from turnout.store.lanes import Lanes
 from turnout.store.plans import Plans
+from turnout.store.tally import Tally
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -32,16 +33,16 @@ _CLASH_TRIES = 20
 
 
 class Committer:
-    def __init__(self, pool: Pool, plans: Plans, lanes: Lanes) -> None:
+    def __init__(self, pool: Pool, plans: Plans, lanes: Lanes, tally: Tally) -> None:
         self._pool = pool
         self._plans = plans
         self._lanes = lanes
+        self._tally = tally
         self._lines: list[deque[Command[Any]]] = [deque() for _ in range(LINES)]
         self._draining = [False] * LINES
         self._room_apart = asyncio.Semaphore(APART)
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
-        self.finished: Counter[tuple[str, str]] = Counter()
 
     async def commit(self, command: Command[T], patience: float = PATIENCE_SECONDS) -> T:
         """Returns once the command's effects are durable. Past its patience, it may have had them or not."""
@@ -94,15 +95,16 @@ class Committer:
         commands = [command for command in commands if not command.done.done()]
         if not commands:
             return
+        began = time.perf_counter()
         try:
             async with self._pool.connection() as connection, connection.transaction():
                 batch = Batch(connection, self._plans, self._lanes)
                 answered, busy = await batch.run(commands)
-                finished = list(batch.finished_work())
         except Exception as error:
             self._recover(commands, error)
             return
-        self.finished.update(finished)
+        self._tally.timed(time.perf_counter() - began)
+        self._tally.add(batch)
         for command in answered:
             _answer(command, command.refusal)
         self._later(busy)

@@ -30,10 +30,9 @@ class Store:
         self._writers = connections.make_pool(
             url, connections.BY_KEY, committer.LINES + committer.APART + _LOOKUPS
         )
-        self._committer = committer.Committer(self._writers, self.plans, self.lanes)
+        self._committer = committer.Committer(self._writers, self.plans, self.lanes, self.tally)
         self._room_for_lookups = asyncio.Semaphore(_LOOKUPS)
         self.commit = self._committer.commit
-        self.finished = self._committer.finished
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:

@@ -11,6 +11,7 @@ from turnout.tasks import Task, TaskContext
 from turnout.values import Value
 from turnout.worker.annotations import Contracts
 from turnout.worker.attempts import StepFailed
+from turnout.worker.current import current_attempt
 from turnout.worker.imports import import_modules
 from turnout.worker.isolation import Isolated
 from turnout.worker.threads import Threads
@@ -60,6 +61,7 @@ class Functions:
 
 
 def _call(task: Task, contracts: Contracts, input: Value, ctx: TaskContext) -> _Outcome:
+    current_attempt.set(ctx)  # A thread starts each call with an empty context.
     try:
         returned = task.call(contracts.argument(input), ctx)
         # An async function behind a sync decorator looks sync, and also gives a coroutine.

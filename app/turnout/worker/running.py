@@ -17,6 +17,7 @@ from turnout.tasks import Task, TaskContext
 from turnout.values import Value, fingerprint
 from turnout.wire import Failure
 from turnout.worker.attempts import StepFailed
+from turnout.worker.current import current_attempt
 from turnout.worker.fields import Fields
 from turnout.worker.functions import Functions
 from turnout.worker.leases import Holding
@@ -45,6 +46,7 @@ class Runner:
         work, policy = assignment.work, policy_of(assignment.node)
         token = holding.token = work.token or ""
         context = holding.context = TaskContext(work.run_id, work.id, work.attempt)
+        current_attempt.set(context)
         deadline = holding.deadline = asyncio.timeout(policy.timeout)
         holding.interruption = None
         report = Report(work.step, token, "failed")

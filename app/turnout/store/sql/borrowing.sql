@@ -6,7 +6,7 @@ SELECT name, current_setting(name), set_config(name, value, true)
 FROM pg_catalog.json_each_text(%(settings)s::json) AS setting (name, value)
 
 -- name: begin_own
-BEGIN ISOLATION LEVEL READ COMMITTED; {apply_settings}
+BEGIN ISOLATION LEVEL READ COMMITTED; {apply_settings}; SELECT {is_direct}
 
 -- name: commit_own
 COMMIT
@@ -15,7 +15,7 @@ COMMIT
 ROLLBACK
 
 -- name: begin_nested
-SAVEPOINT turnout; {apply_settings}
+SAVEPOINT turnout; {apply_settings}; SELECT {is_direct}
 
 -- name: commit_nested
 {apply_settings}; RELEASE SAVEPOINT turnout
