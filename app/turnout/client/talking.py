@@ -7,18 +7,21 @@ from uuid_utils import uuid7
 
 from turnout import limits, values
 from turnout.client.transport import Query, Transport, segment
-from turnout.wire import Page
-from turnout.wire.messages import Message, Messages, SendMessage, Team
-from turnout.wire.transcripts import (
+from turnout.wire import (
     AppendLog,
     Conversation,
     ConversationHandle,
     Log,
     LogPiece,
     LogReceipt,
+    Message,
+    Messages,
+    Page,
+    RunUsage,
     SaveConversation,
+    SendMessage,
+    Team,
 )
-from turnout.wire.usage import RunUsage
 
 _FOLLOW_SECONDS = limits.LONG_POLL_SECONDS / 2
 _INBOX_PAGE = 200

@@ -60,7 +60,7 @@ class Usage:
                 models[part.model].add(part)
 
         root = run if run.parent_id is None else await find_run(self._store, run.root_id)
-        written = root.graph.plan.definition.limits
+        written, raised = root.graph.plan.definition.limits, root.cursor
         return wire.RunUsage(
             run.id,
             wire.Spending(**total.fields()),
@@ -69,7 +69,10 @@ class Usage:
                 wire.NodeSpending(**tally.fields(), workflow=workflow, node=node)
                 for (workflow, node), tally in nodes.items()
             ],
-            wire.Budget(written.tokens, written.cost_usd),
+            wire.Budget(
+                written.tokens and max(written.tokens, raised.token_limit),
+                written.cost_usd and max(written.cost_usd, raised.cost_limit),
+            ),
         )
 
 

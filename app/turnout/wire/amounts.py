@@ -1,5 +1,7 @@
 """Tokens and cost in words. A sum that lacks some attempts says so."""
 
+from decimal import Decimal
+
 from turnout.wire.runs import ModelUsage
 from turnout.wire.usage import Amount, Budget, Spending
 
@@ -34,4 +36,5 @@ def _at_least(amount: Amount) -> str:
 
 def _dollars(value: float) -> str:
     """A small cost keeps two digits, so that it is not rounded to nothing."""
-    return f"${value:,.2f}" if value >= 0.1 or not value else f"${float(f'{value:.2g}'):.12f}".rstrip("0")
+    rounded = Decimal(f"{value:.2g}")
+    return f"${rounded:f}" if 0 < rounded < Decimal("0.1") else f"${value:,.2f}"

@@ -23,7 +23,7 @@ class SendMessage(Request, frozen=True):
 
 
 class Message(Struct):
-    """`number` counts from 1 in each step. `by` owns the token that sent it, unless a turn posted it."""
+    """`number` counts from 1 in each step. `by` owns the token that sent it, or is the member whose turn did."""
 
     step_id: str
     run_id: str
