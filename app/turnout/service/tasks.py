@@ -7,6 +7,7 @@ from turnout.definition.loading import Loaded
 from turnout.definition.models import TaskNode
 from turnout.definition.plan import Plan
 from turnout.definition.tasks import PREFIX
+from turnout.service.naming import find_version
 from turnout.service.paging import page
 from turnout.service.publishing import stored_version
 from turnout.store.batch import new_id
@@ -27,22 +28,25 @@ class Tasks:
         return page([_view(*row) for row in rows], limit, lambda task: task.name)
 
 
-async def registered_version(connection: Connection, task: Loaded) -> int | None:
+async def registered_version(connection: Connection, task: Loaded, name: str | None = None) -> int | None:
     """The id of the newest version that is just this, whether or not it is the latest."""
     rows = await fetch(
-        connection, "equal_version", name=_stored_name(task), definition=values.dumps(task.data)
+        connection, "equal_version", name=name or _stored_name(task), definition=values.dumps(task.data)
     )
     return rows[0][0] if rows else None
 
 
-async def register(connection: Connection, task: Loaded, by: str) -> None:
-    """Make this the task's latest version, unless it is. It takes the catalog's lock, so commit soon."""
+async def register(connection: Connection, task: Loaded, by: str, name: str | None = None) -> int:
+    """Make this the latest version, unless it is, and give its id. It locks the catalog, so commit soon.
+
+    `name` is for the other workflows that nobody writes: those of cells and their tools.
+    """
     await fetch(connection, "lock_catalog")
-    name, text = _stored_name(task), values.dumps(task.data)
+    name, text = name or _stored_name(task), values.dumps(task.data)
     entry = await read_entry(connection, name=name) or Entry(new_id(), name, by)
     latest = await stored_version(connection, entry.id, entry.latest)
     if latest is not None and latest.definition == text:
-        return
+        return latest.id
     entry.source, entry.latest, entry.edited_by = text, entry.latest + 1, by
     entry.description = task.definition.description
     await save_entry(connection, entry)
@@ -50,6 +54,7 @@ async def register(connection: Connection, task: Loaded, by: str) -> None:
     await add_lanes(connection, plan.lanes())
     version = {"id": entry.id, "version": entry.latest, "definition": text, "source": text}
     await fetch(connection, "add_version", **version, pins="{}", by=by, at=None)
+    return (await find_version(connection, name, entry.latest)).id
 
 
 def _stored_name(task: Loaded) -> str:

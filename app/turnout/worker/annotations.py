@@ -7,13 +7,14 @@ from collections import deque
 from collections.abc import Iterator
 from functools import cache
 from types import SimpleNamespace
-from typing import Any, get_type_hints
+from typing import Any, Literal, get_type_hints
 
 import msgspec
-from pydantic import ConfigDict, TypeAdapter, ValidationError
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 
 from turnout import values
-from turnout.errors import Invalid, Problem, TooLarge
+from turnout.definition.contracts import check_schema
+from turnout.errors import Invalid, Problem, TooLarge, TurnoutError
 from turnout.tasks import Task
 from turnout.values import Json, Value
 from turnout.worker.attempts import StepFailed, refused_result
@@ -52,6 +53,12 @@ class Contracts:
 
     def input_schema(self) -> Json:
         return {} if self._input is None else outline(self._input.core_schema)
+
+    def tool_schemas(self) -> tuple[Json, Json]:
+        """Of the input and the result. These are strict, so that what a person approves is what runs."""
+        takes_nothing = {"type": "object", "properties": {}, "additionalProperties": False}
+        given = _json_schema(self._input, "validation") or self.input_schema()
+        return given if self._takes_input else takes_nothing, _json_schema(self._output, "serialization")
 
     def result(self, returned: object) -> Value:
         if returned is None and self._output is None:
@@ -100,6 +107,15 @@ def _adapter(task: Task, which: str, annotation: object) -> TypeAdapter[Any] | N
             f'The {which} annotation of task "{task.name}" cannot be used as a contract: {reason}',
         ) from None
     return adapter
+
+
+def _json_schema(adapter: TypeAdapter[Any] | None, mode: Literal["validation", "serialization"]) -> Json:
+    """Empty where pydantic has none, or gives one that a contract cannot be."""
+    try:
+        schema = values.submitted(adapter.json_schema(mode=mode), "The schema").data if adapter else {}
+    except (PydanticUserError, TurnoutError):
+        return {}
+    return {} if check_schema(schema) else schema
 
 
 def _dump(adapter: TypeAdapter[Any], value: object) -> object:

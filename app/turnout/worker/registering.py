@@ -1,13 +1,15 @@
-"""Telling the database about this process's tasks, so that they can be started with no workflow."""
+"""Telling the database about this process's tasks, which can then be started by themselves, and its tools."""
 
 import inspect
 import socket
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from turnout import values
 from turnout.definition.loading import Loaded
 from turnout.definition.tasks import task_workflow
+from turnout.definition.tools import Tool
 from turnout.service.tasks import register
+from turnout.service.tools import offer
 from turnout.store.borrowed import Borrowed, finish
 from turnout.store.database import connect
 from turnout.tasks import Task
@@ -29,3 +31,12 @@ def register_tasks(url: str, tasks: Iterable[Task]) -> None:
     workflows = [workflow_of(task, Contracts(task)) for task in tasks]
     with connect(url) as connection:
         finish(register_all(Borrowed(connection), workflows))
+
+
+def register_tools(url: str, by_source: Mapping[str, Sequence[Tool]]) -> None:
+    async def offer_all(connection: Borrowed) -> None:
+        async with connection.transaction() as transaction:
+            await offer(transaction, by_source, socket.gethostname())
+
+    with connect(url) as connection:
+        finish(offer_all(Borrowed(connection)))

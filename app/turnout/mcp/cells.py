@@ -1,0 +1,61 @@
+"""The tool that runs code which calls other tools."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from turnout import limits, wire
+from turnout.definition.wording import shorten
+from turnout.mcp import answers
+from turnout.mcp.standing import Standing, standing_of
+from turnout.mcp.tool import WAIT_SECONDS, Call, Key, Tool, Wait, call_with
+
+_CATALOG_CHARS = 40_000
+# Work for agents may be this caller's own to do, so the wait is cut short once there is some.
+_LOOK_SECONDS = 0.5
+
+
+class Catalog(answers.Answer):
+    catalog: str
+    next: str
+
+
+class Cell(Tool, frozen=True):
+    """Run Python that calls tools, workflows, agents and people, and survives any crash. Call it first with
+    no code, for the catalog."""
+
+    effect = "repeatable"
+    code: Annotated[
+        str, Meta(max_length=limits.CELL_CODE_CHARS, description="An async function's body. Return JSON.")
+    ] = ""
+    input: Annotated[Any, Meta(description="What the code sees as `input`.")] = None
+    search: Annotated[str, Meta(description="Words that narrow the catalog.")] = ""
+    wait_seconds: Wait = WAIT_SECONDS
+    key: Key = None
+
+    async def run(self, call: Call) -> Standing | Catalog:
+        if not self.code.strip():
+            return _shown(await call.service.cells.catalog(call.caller, self.search))
+        run = await call.service.cells.start(call.caller, wire.StartCell(self.code, self.input, self.key))
+        left = self.wait_seconds
+        while True:
+            run = await call.service.runs.get(run.id, min(left, _LOOK_SECONDS), call.hangup)
+            standing = await standing_of(call, run)
+            left -= _LOOK_SECONDS
+            waiting = run.waiting_on and (run.waiting_on.below or run.waiting_on)
+            if run.ended or standing.work or left <= 0 or (waiting and waiting.reason == "human"):
+                break
+        if run.error and run.error.code == "cell_error":
+            standing.next = "Mend the code, and call cell again. A new cell makes all of its calls anew."
+        elif not run.ended:
+            standing.next += (
+                f" Do not send the code again: {call_with('wait_for_run', id=run.id)} follows it."
+            )
+        return standing
+
+
+def _shown(catalog: wire.Catalog) -> Catalog:
+    if len(catalog.text) <= _CATALOG_CHARS:
+        return Catalog(catalog.text, "Call cell with code. It is type-checked before anything runs.")
+    names = shorten(", ".join(tool.name for tool in catalog.tools), _CATALOG_CHARS)
+    return Catalog(names, "These are too many to show in full. Call cell with `search` for the signatures.")

@@ -1,0 +1,108 @@
+"""A cell's code as the sandbox gets it, and the way back from a place in that to one in the user's text."""
+
+import io
+import re
+import tokenize
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+
+from turnout.definition.tools import BUILT_INS
+
+HOST_CALL = "_turnout_call"
+
+# Values cross as JSON text, so that writing them counts against the cell's own limits.
+_PRELUDE = f"""
+import asyncio
+import json as _json
+from asyncio import gather
+from typing import Any, Literal
+ToolError = RuntimeError
+_str, _Exception = str, Exception
+
+def _text(value):
+    return _json.dumps(value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+
+def _tool(name):
+    async def call(*whole, **fields):
+        if whole and (fields or whole[1:]):
+            raise TypeError(name + "() takes either one value or named ones")
+        return _json.loads(await {HOST_CALL}(name, _text(whole[0] if whole else fields)))
+    return call
+
+class _Group:
+    pass
+
+async def agent(prompt, input=None, *, output_schema=None):
+    return await _tool("agent")(prompt=prompt, input=input, output_schema=output_schema)
+
+async def ask(prompt, input=None, *, outcomes=None, output_schema=None):
+    if outcomes is None and output_schema is None:
+        outcomes = ["approved", "denied"]
+    return await _tool("ask")(prompt=prompt, input=input, outcomes=outcomes, output_schema=output_schema)
+
+async def sleep(duration):
+    await _tool("sleep")(duration=duration)
+
+def failure(error):
+    code, _, message = _str(error).partition(": ")
+    if isinstance(error, ToolError) and message.startswith("call "):
+        return {{"code": code, "message": message}}
+    return {{"code": "cell_error", "message": _str(error)}}
+
+async def _outcome(call):
+    try:
+        return {{"ok": True, "value": await call}}
+    except _Exception as error:
+        return {{"ok": False, "error": failure(error)}}
+
+async def parallel(*calls, _lists=(list, tuple)):
+    each = [call for given in calls for call in (given if isinstance(given, _lists) else [given])]
+    return await gather(*[_outcome(call) for call in each])
+"""
+
+
+def prelude(tools: Iterable[str]) -> str:
+    """A tool is an async function here, so that a call starts only once it is awaited."""
+    names = [name for name in tools if name not in BUILT_INS]
+    groups = {name.partition(".")[0] for name in names if "." in name}
+    lines = [*(f"{group} = _Group()" for group in sorted(groups)), *(f"{n} = _tool({n!r})" for n in names)]
+    return "\n".join([_PRELUDE, *lines])
+
+
+class Source:
+    def __init__(self, code: str) -> None:
+        self.code = re.sub(r"\r\n?", "\n", code.removeprefix("\ufeff"))
+        self.lines = self.code.split("\n")
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(re.findall(r"\w+", self.code))
+
+    def mentions(self, tool: str) -> bool:
+        return self.words.issuperset(tool.split("."))
+
+    @cached_property
+    def function(self) -> str:
+        body = (line if row in self._inside_text else f" {line}" for row, line in enumerate(self.lines, 1))
+        return "\n".join(["async def _cell(input: Any):", *body, ""])
+
+    @property
+    def program(self) -> str:
+        return f"{self.function}\n_text(await _cell(_json.loads(_input)))"
+
+    def place(self, row: int, column: int) -> tuple[int, int]:
+        """The line and column in the user's text, of a place in `function`."""
+        line = min(max(row - 1, 1), len(self.lines))
+        return line, max(column - (line not in self._inside_text), 1)
+
+    @cached_property
+    def _inside_text(self) -> set[int]:
+        """The lines that go on a string literal, which indenting would change."""
+        rows: set[int] = set()
+        if re.search(r"'''|\"\"\"|\\\n", self.code):
+            # The type checker reports code that does not parse.
+            with suppress(tokenize.TokenError, SyntaxError):
+                for token in tokenize.generate_tokens(io.StringIO(self.code).readline):
+                    rows.update(range(token.start[0] + 1, token.end[0] + 1))
+        return rows

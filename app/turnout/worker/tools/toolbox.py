@@ -1,0 +1,164 @@
+"""What this worker offers, and the last check before a tool is entered."""
+
+import asyncio
+import inspect
+import logging
+import socket
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from turnout.definition.models import Definition, TaskNode
+from turnout.definition.tools import (
+    APPROVAL_NODE,
+    APPROVALS,
+    RESERVED,
+    ROLES,
+    SKILLS,
+    TOOL_PREFIX,
+    Tool,
+    contract_of,
+    identifier,
+    tool_workflow,
+)
+from turnout.definition.wording import listing
+from turnout.engine.offers import Assignment
+from turnout.errors import Invalid, Unavailable
+from turnout.service.tools import offer
+from turnout.store.catalog import changing
+from turnout.store.postgres import Store
+from turnout.tasks import Task, TaskContext
+from turnout.values import Value
+from turnout.worker.annotations import Contracts
+from turnout.worker.attempts import StepFailed
+from turnout.worker.functions import Functions
+
+if TYPE_CHECKING:
+    from turnout.worker.tools.servers import Server
+
+log = logging.getLogger(__name__)
+
+_TRY_AGAIN_SECONDS = 15
+
+
+class Toolbox:
+    """Raises `Invalid` for a tool or a setting that cannot be used."""
+
+    def __init__(
+        self, tasks: Iterable[Task], mcp_config: Path | None = None, skills: Sequence[Path] = ()
+    ) -> None:
+        self._functions: dict[str, tuple[Task, Tool]] = {}
+        self._servers: dict[str, Server] = {}
+        self._workflows: dict[str, tuple[Tool, Definition]] = {}
+        # A source with no tools withdraws what it offered before.
+        self.offered: dict[str, list[Tool]] = {}
+        for task in tasks:
+            if task.tool[0] is False:
+                self.offered.setdefault(TOOL_PREFIX + identifier(task.name), [])
+            else:
+                self._add(task, self._free_name(task.name, f'Task "{task.name}"'))
+        if skills:
+            from turnout.worker.tools.skills import Skills
+
+            for task in Skills(skills).tasks():
+                self._add(task, f"{SKILLS}.{task.name}")
+        if mcp_config:
+            from turnout.worker.tools.configuration import read_servers
+            from turnout.worker.tools.servers import Server
+
+            for key, entry in read_servers(mcp_config).items():
+                name = self._free_name(key, f'{mcp_config}: the server "{key}"')
+                self._servers[TOOL_PREFIX + name] = Server(name, entry)
+
+    @property
+    def sources(self) -> frozenset[str]:
+        """The task names under which this worker claims calls."""
+        return frozenset([*self._functions, *self._servers])
+
+    async def discover(self) -> None:
+        """Ask each server for its tools, and let it go until it is needed."""
+
+        async def ask(source: str, server: "Server") -> None:
+            try:
+                self.offered[source] = await server.tools()
+            except StepFailed as failure:
+                self.offered.pop(source, None)
+                log.warning("%s Its tools are added once it answers.", failure.message)
+            finally:
+                await server.close()
+
+        await asyncio.gather(*(ask(source, server) for source, server in self._servers.items()))
+
+    async def await_late_servers(self, store: Store) -> None:
+        while late := self._servers.keys() - self.offered.keys():
+            await asyncio.sleep(_TRY_AGAIN_SECONDS)
+            for source in late:
+                with suppress(StepFailed, Unavailable):
+                    await self._current(store, source)
+
+    async def call(
+        self, store: Store, functions: Functions, assignment: Assignment, context: TaskContext
+    ) -> Value:
+        model, plan = assignment.node.model, assignment.node.graph.plan
+        assert isinstance(model, TaskNode)
+        if not plan.name.startswith(TOOL_PREFIX):
+            message = f'"{model.name}" is a tool, which only a cell can call.'
+            raise StepFailed("task_error", message, retryable=False)
+        name = plan.name.removeprefix(TOOL_PREFIX)
+        if model.name in self._functions:
+            task, function = self._functions[model.name]
+            self._check(name, plan.definition, function)
+            return await functions.run(task, assignment.input, context)
+        tool = next((one for one in await self._current(store, model.name) if one.name == name), None)
+        self._check(name, plan.definition, tool)
+        return await self._servers[model.name].call(name, assignment.input, model.retry_safe)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(server.close() for server in self._servers.values()))
+
+    def _check(self, name: str, started: Definition, tool: Tool | None) -> None:
+        """The call may have waited for days, for a person or for a worker."""
+        if tool is None:
+            raise changed(name, "has been withdrawn")
+        if name not in self._workflows or self._workflows[name][0] != tool:
+            self._workflows[name] = tool, tool_workflow(tool).definition
+        if tool.approval == "deny" or (tool.approval == "ask" and APPROVAL_NODE not in started.nodes):
+            raise changed(name, "has been given a stricter policy")
+        if contract_of(started) != contract_of(self._workflows[name][1]):
+            raise changed(name, "has been given another contract")
+
+    async def _current(self, store: Store, source: str) -> list[Tool]:
+        """A server may be replaced at any time, so it is asked before each call."""
+        tools = await self._servers[source].tools()
+        if tools != self.offered.get(source):
+            found: Mapping[str, list[Tool]] = {source: tools}
+            await changing(store, lambda connection: offer(connection, found, socket.gethostname()))
+            self.offered[source] = tools
+        return tools
+
+    def _add(self, task: Task, name: str) -> None:
+        approval, role = "allow" if task.tool[0] is True else task.tool[0], task.tool[1]
+        for option, given, choices in (("tool", approval, APPROVALS), ("tool_role", role, ROLES)):
+            if given not in choices:
+                message = f'Task "{task.name}" has {option}={given!r}. Choose from {listing(choices)}.'
+                raise Invalid("invalid_task", message)
+        assert approval
+        source = TOOL_PREFIX + name
+        schemas = Contracts(task).tool_schemas()
+        tool = Tool(name, source, inspect.getdoc(task.function), *schemas, approval, role, task.options)
+        self._functions[source], self.offered[source] = (task, tool), [tool]
+
+    def _free_name(self, given: str, what: str) -> str:
+        name = identifier(given)
+        if name in RESERVED or TOOL_PREFIX + name in self.sources:
+            holder = "every cell" if name in RESERVED else "another tool"
+            raise Invalid(
+                "name_taken", f'{what} cannot be a tool, as {holder} has the name "{name}". Rename it.'
+            )
+        return name
+
+
+def changed(name: str, how: str) -> StepFailed:
+    message = f"{name}() {how} since the cell was admitted, so it was not called. Start a new cell."
+    return StepFailed("tool_changed", message, retryable=False)
