@@ -5,7 +5,6 @@ from litestar import Response, Router, get
 from turnout import wire
 from turnout.api.calls import Call
 from turnout.service.diagnosis import diagnose
-from turnout.wire.monitoring import Finding
 
 
 @get("/ready", opt={"public": True})
@@ -27,7 +26,7 @@ async def metrics(request: Call) -> Response[bytes]:
 
 
 @get("/v1/doctor")
-async def run_diagnosis(request: Call) -> wire.Page[Finding]:
+async def run_diagnosis(request: Call) -> wire.Page[wire.Finding]:
     """Checks of the database, the workers and the queues."""
     return wire.Page(await diagnose(request.service.store))
 

@@ -109,8 +109,9 @@ def migrate() -> None:
     """Bring the database's schema up to date."""
     from turnout.cli.terminal import note
     from turnout.store import schema
-    from turnout.store.database import open_database
+    from turnout.store.database import direct_url, open_database
 
-    with open_database(Settings.from_environment()) as url:
-        schema.migrate(url)
+    settings = Settings.from_environment()
+    with open_database(settings) as url:
+        schema.migrate(direct_url(settings, url))
     note(f"The schema is up to date, at revision {schema.revisions()[-1]}.")

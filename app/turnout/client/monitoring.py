@@ -1,8 +1,7 @@
 """The calls of `AsyncClient` that ask how the installation is."""
 
 from turnout.client.transport import Transport
-from turnout.wire.basics import Page
-from turnout.wire.monitoring import Finding
+from turnout.wire import Finding, Page
 
 
 class Monitoring:

@@ -4,12 +4,15 @@ import asyncio
 from collections.abc import AsyncIterator
 from datetime import timedelta
 
+import psycopg
+
 from turnout.errors import Unavailable
 from turnout.service.backlog import MOST_COUNTED, Backlog, read_backlog
 from turnout.service.views import Takers, why_untaken
 from turnout.store import schema
+from turnout.store.connections import open_session, unavailable
 from turnout.store.postgres import Store
-from turnout.wire.monitoring import Finding
+from turnout.wire import Finding
 
 _LONG_WAIT_SECONDS = 600
 _LATE_SECONDS = 60
@@ -37,7 +40,10 @@ _UNSAFE_WHEN_OFF = {
 
 
 async def diagnose(store: Store) -> list[Finding]:
-    findings = [finding async for finding in _database(store)]
+    try:
+        findings = [finding async for finding in _database(store)]
+    except psycopg.OperationalError:
+        raise unavailable() from None
     try:
         await asyncio.to_thread(schema.check_schema, store.url)
     except Unavailable as error:
@@ -50,7 +56,8 @@ async def diagnose(store: Store) -> list[Finding]:
 
 async def _database(store: Store) -> AsyncIterator[Finding]:
     [(name, role, version, connections, most)] = await store.fetch("describe_database")
-    about = f'"{name}" on Postgres {version}, as the role "{role}". {connections} of {most} connections are in use.'
+    about = f'"{name}" on Postgres {version}, as the role "{role}".'
+    about += f" {connections} of {most} connections are in use."
     if await store.fetch("settings_that_are", names=["in_hot_standby", _READ_ONLY], value="on"):
         yield Finding(
             "database", "fault", f"{about} It is read-only, and Turnout needs a primary to write to."
@@ -59,6 +66,10 @@ async def _database(store: Store) -> AsyncIterator[Finding]:
         yield Finding("database", "warning", f"{about} Raise max_connections, or add a pooler.")
     else:
         yield Finding("database", "ok", about)
+    async with await open_session(store.direct_url) as session:
+        if session.pooled:
+            advice = "Set TURNOUT_DIRECT_DATABASE_URL, for notifications, migrations and backups."
+            yield Finding("database", "warning", f"It is reached only through a pooler. {advice}")
     off = await store.fetch("settings_that_are", names=list(_UNSAFE_WHEN_OFF), value="off")
     for (setting,) in off:
         yield _UNSAFE_WHEN_OFF[setting]
@@ -117,8 +128,9 @@ async def _transactions(store: Store) -> Finding:
             return Finding(
                 "transactions",
                 "fault" if age >= _HARMFUL_TRANSACTION_SECONDS else "warning",
-                f'The oldest has been open for {_span(age)} ({state}; role "{role}", application "{application}"). '
-                f"It keeps vacuum from dead rows, which slows the queues. SELECT pg_terminate_backend({pid}) ends it.",
+                f"The oldest has been open for {_span(age)} "
+                f'({state}; role "{role}", application "{application}"). It keeps vacuum from dead rows, '
+                f"which slows the queues. SELECT pg_terminate_backend({pid}) ends it.",
             )
     [(hidden,)] = await store.fetch("hidden_transactions")
     unseen = f" Other roles have {hidden} open, whose age only pg_read_all_stats may see." if hidden else ""

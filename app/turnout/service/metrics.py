@@ -1,7 +1,7 @@
 """Prometheus metrics for the whole installation. All come from the database, so any server can give them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate, islice, product
 
@@ -72,13 +72,14 @@ class Snapshot:
         for queue in {lane.queue for lane, count, _ in self.backlog.lanes if count == MOST_COUNTED}:
             count, wait = self.sampled.get(queue, (0, 0))
             ready[queue], oldest[queue] = max(ready[queue], count), max(oldest[queue], wait)
-        paused = {queue: queue in self.backlog.paused_queues for queue in ready}
-        for name, meaning, by_queue, merge in [
+        paused: dict[str, float] = {queue: queue in self.backlog.paused_queues for queue in ready}
+        gauges: list[tuple[str, str, dict[str, float], Callable[[list[float]], float]]] = [
             ("work_ready", "Steps that are ready to be claimed.", ready, sum),
             ("work_oldest_wait_seconds", "How long the oldest ready step has waited.", oldest, max),
             ("work_unserved", "Ready steps of code that no live worker can run.", unserved, sum),
             ("queue_paused", "1 while the queue is paused.", paused, max),
-        ]:
+        ]
+        for name, meaning, by_queue, merge in gauges:
             merged = defaultdict(list)
             for queue, value in by_queue.items():
                 merged[labels.get(queue, OTHER)].append(value)

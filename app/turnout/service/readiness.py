@@ -21,7 +21,7 @@ class Readiness:
     async def require(self) -> None:
         if self._look is None or self._look.done():
             self._look = asyncio.create_task(self._obstacle())
-        # The look is left running: to cancel a query, psycopg would wait for the database that is not answering.
+        # It is left running: to cancel a query, psycopg would wait for the database that does not answer.
         done, _ = await asyncio.wait([self._look], timeout=_PATIENCE_SECONDS)
         if obstacle := done.pop().result() if done else "does not answer":
             raise Unavailable("not_ready", f"The server is up, but its database {obstacle}.")

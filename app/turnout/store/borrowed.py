@@ -73,7 +73,7 @@ class Borrowed:
         undo, threshold = True, self.driver.prepare_threshold
         try:
             arguments = {"settings": _SETTINGS[scope], "pid": self.driver.info.backend_pid}
-            await cursor.execute(SQL[f"borrow_{scope}"], arguments)
+            await cursor.execute(SQL[f"begin_{scope}"], arguments)
             cursor.nextset()
             before = values.dumps({name: value for name, value, _ in await cursor.fetchall()})
             cursor.nextset()

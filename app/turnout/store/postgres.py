@@ -22,10 +22,11 @@ _LOOKUPS = 2  # on the writers' connections, of which they never take more
 class Store:
     def __init__(self, url: str, channels: Iterable[str], direct_url: str | None = None) -> None:
         self.url = url
+        self.direct_url = direct_url or url
         self.plans = Plans()
         self.lanes = Lanes()
         self.tally = Tally()
-        self.listener = Listener(direct_url or url, channels)
+        self.listener = Listener(self.direct_url, channels)
         self._readers = connections.make_pool(url, connections.AD_HOC, _READERS)
         self._writers = connections.make_pool(
             url, connections.BY_KEY, committer.LINES + committer.APART + _LOOKUPS

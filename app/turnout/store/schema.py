@@ -32,15 +32,19 @@ def migrate(url: str) -> None:
             _upgrade(connection)
 
 
+def require_any_revision(url: str) -> None:
+    """Refuse a database that Turnout has never used."""
+    with _session(url) as connection:
+        if not _has_revisions(connection):
+            raise _missing(connection)
+
+
 def check_schema(url: str) -> None:
     """Refuse a database whose schema is not the one that this code was written for."""
     with _session(url) as connection:
         found, needed = _revision(connection), revisions()[-1]
         if found is None:
-            raise Unavailable(
-                "schema_missing",
-                f'The database "{connection.info.dbname}" has no Turnout schema yet. Run `turnout migrate`.',
-            )
+            raise _missing(connection)
         if found != needed:
             raise Unavailable(
                 "schema_older",
@@ -69,13 +73,24 @@ def _session(url: str) -> Iterator[psycopg.Connection[TupleRow]]:
             ) from error
 
 
+def _missing(connection: psycopg.Connection[TupleRow]) -> Unavailable:
+    return Unavailable(
+        "schema_missing",
+        f'The database "{connection.info.dbname}" has no Turnout schema yet. Run `turnout migrate`.',
+    )
+
+
+def _has_revisions(connection: psycopg.Connection[TupleRow]) -> bool:
+    return connection.execute("SELECT to_regclass('turnout.alembic_version')").fetchone() != (None,)
+
+
 def _is_current(connection: psycopg.Connection[TupleRow]) -> bool:
     return _revision(connection) == revisions()[-1]
 
 
 def _revision(connection: psycopg.Connection[TupleRow]) -> str | None:
     """The database's revision, if it has one. One from a later Turnout is refused."""
-    if connection.execute("SELECT to_regclass('turnout.alembic_version')").fetchone() == (None,):
+    if not _has_revisions(connection):
         return None
     row = connection.execute("SELECT version_num FROM turnout.alembic_version").fetchone()
     if row and row[0] not in revisions():

@@ -1,13 +1,16 @@
-"""What the server and the worker share as processes: logging, signals, and the event loop."""
+"""What the server and the worker share as processes: signals, the service and the event loop."""
 
 import asyncio
 import gc
-import logging
 import signal
-from collections.abc import Coroutine
-from typing import Any
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
 
 import uvloop
+
+if TYPE_CHECKING:
+    from turnout.service.core import Service
 
 
 class Stopping:
@@ -27,14 +30,14 @@ class Stopping:
             self.hurried.set()
 
 
-def log_to_stderr(level: int = logging.INFO) -> None:
-    logging.basicConfig(
-        level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", datefmt="%F %T"
-    )
-    logging.getLogger("turnout").setLevel(level)
-    # In an outage these report every try, with a traceback. Turnout reports it once.
-    for noisy in ("psycopg", "procrastinate"):
-        logging.getLogger(noisy).setLevel(logging.CRITICAL)
+@asynccontextmanager
+async def hosted_service(url: str, direct_url: str, **options: Any) -> AsyncIterator["Service"]:
+    """The service, with traces if they are asked for."""
+    from turnout.service.core import open_service
+    from turnout.service.tracing import tracing
+
+    async with open_service(url, direct_url=direct_url, **options) as service, tracing(service.store):
+        yield service
 
 
 def run_loop(main: Coroutine[Any, Any, None]) -> None:

@@ -23,7 +23,7 @@ _CREDENTIAL = re.compile(
     r"turnout_[\w-]{43}|(?<=Bearer )[\w.~+/=-]{16,}|(?<=#sign-in=)[\w-]+|(?P<user>://[^\s:/@]*:)[^\s/@]+(?=@)"
 )
 _URL_PASSWORD = re.compile(r"(?:://[^:/@]*:(?=[^/]*@)|[?&]password=)([^@&]+)")
-# A shorter password, such as "turnout" or "postgres", is masked only in its URL, as it would match plain words.
+# A shorter password, such as "postgres", would match plain words, so it is masked only in its URL.
 _SHORTEST_MASKED = 9
 
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import socket
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -11,14 +12,15 @@ from typing import Any
 import msgspec
 
 from turnout.api.server import listen, serving, url_of
-from turnout.cli.hosts.lifetime import Stopping, log_to_stderr, run_loop
+from turnout.cli.hosts.lifetime import Stopping, hosted_service, run_loop
+from turnout.cli.hosts.logs import log_to_stderr
 from turnout.cli.hosts.supervision import ChildWorker
+from turnout.cli.terminal import note
 from turnout.client.address import LocalServer, local_server
-from turnout.service.core import open_service
 from turnout.service.sessions import LINK_SECONDS
 from turnout.settings import Settings
 from turnout.store import schema
-from turnout.store.database import open_database
+from turnout.store.database import direct_url, open_database
 
 log = logging.getLogger(__name__)
 
@@ -29,38 +31,40 @@ def serve_until_stopped(
     settings: Settings, host: str, port: int, allowed_hosts: Collection[str], worker: Sequence[str] | None
 ) -> None:
     """`worker` is the arguments of the worker to keep beside the server, if any."""
-    log_to_stderr()
+    log_to_stderr(settings)
     with listen(host, port) as listening, open_database(settings) as url:
-        schema.migrate(url)
-        run_loop(_serve(settings, url, listening, [host, *allowed_hosts], worker))
+        schema.migrate(direct := direct_url(settings, url))
+        run_loop(_serve(settings, url, direct, listening, [host, *allowed_hosts], worker))
 
 
 @contextmanager
 def advertised(settings: Settings, url: str, *, temporary: bool) -> Iterator[None]:
     """Let this account's clients find the server. A temporary one gives way to any other."""
-    note, ours = settings.data_dir / "server.json", LocalServer(url, os.getpid(), temporary)
+    file, ours = settings.data_dir / "server.json", LocalServer(url, os.getpid(), temporary)
     if not (temporary and local_server(settings)):
-        draft = note.with_suffix(f".{ours.pid}")
+        draft = file.with_suffix(f".{ours.pid}")
         draft.write_bytes(msgspec.json.encode(ours))
-        draft.replace(note)
+        draft.replace(file)
     try:
         yield
     finally:
         if local_server(settings) == ours:
-            note.unlink(missing_ok=True)
+            file.unlink(missing_ok=True)
 
 
 async def _serve(
     settings: Settings,
     url: str,
+    direct: str,
     listening: socket.socket,
     allowed_hosts: Collection[str],
     worker: Sequence[str] | None,
 ) -> None:
     stopping = Stopping()
-    async with open_service(url) as service:
+    async with hosted_service(url, direct) as service:
         admin = await service.tokens.authenticate(await service.tokens.bootstrap(settings))
-        link = await service.sessions.link(admin)
+        # The link signs anyone in as an admin, so it goes only to a person, and never into a log.
+        link = await service.sessions.link(admin) if sys.stderr.isatty() else None
         ready: asyncio.Future[None] = asyncio.Future()
         living: asyncio.Future[Any] = asyncio.ensure_future(
             stopping.asked.wait() if worker is None else _keep_worker(worker, stopping, ready)
@@ -74,13 +78,15 @@ async def _serve(
         async with serving(service, listening, allowed_hosts):
             with advertised(settings, url_of(listening), temporary=False):
                 log.info(
-                    "Turnout is serving at %s. `turnout tokens show` prints the admin token.\n\n"
-                    "  Open the web UI: %s\n\n"
-                    "  The link works once, within %d minutes. `turnout ui` prints another.\n",
+                    "Turnout is serving at %s. `turnout ui` prints a link to its web UI, "
+                    "and `turnout tokens show` the admin token.",
                     url_of(listening),
-                    url_of(listening) + link.url,
-                    LINK_SECONDS // 60,
                 )
+                if link:
+                    note(
+                        f"\n  Open the web UI: {url_of(listening)}{link.url}\n\n"
+                        f"  The link works once, within {LINK_SECONDS // 60} minutes.\n"
+                    )
                 await living
 
 

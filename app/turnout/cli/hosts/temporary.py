@@ -1,7 +1,6 @@
 """A server that lasts as long as one command, for when no other is running."""
 
 import asyncio
-import logging
 import socket
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +8,8 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from turnout.cli.hosts.lifetime import log_to_stderr, run_loop
+from turnout.cli.hosts.lifetime import hosted_service, run_loop
+from turnout.cli.hosts.logs import log_to_stderr
 from turnout.cli.hosts.supervision import RunWorker
 from turnout.settings import Settings
 
@@ -26,7 +26,7 @@ def temporary_server(
     settings: Settings, imports: Sequence[str] = (), *, to_work: bool = False
 ) -> Iterator[Temporary]:
     """With `to_work` it has a worker, which takes only the work of the run that `work_on` names."""
-    log_to_stderr(logging.WARNING)
+    log_to_stderr(settings, "warning")
     # The worker starts first, so that its imports overlap with this process's.
     child = RunWorker([f"--import={name}" for name in imports]) if to_work else None
     with ExitStack() as stack:
@@ -34,13 +34,13 @@ def temporary_server(
             from turnout.api.server import listen, url_of
             from turnout.cli.hosts.server import advertised
             from turnout.store import schema
-            from turnout.store.database import open_database
+            from turnout.store.database import direct_url, open_database
 
             url = stack.enter_context(open_database(settings))
-            schema.migrate(url)
+            schema.migrate(direct := direct_url(settings, url))
             listening = stack.enter_context(listen("127.0.0.1", 0))
             address = url_of(listening)
-            token = stack.enter_context(_in_thread(settings, url, listening))
+            token = stack.enter_context(_in_thread(settings, url, direct, listening))
             if child is not None:
                 child.await_ready()
                 stack.enter_context(advertised(settings, address, temporary=True))
@@ -51,16 +51,15 @@ def temporary_server(
 
 
 @contextmanager
-def _in_thread(settings: Settings, url: str, listening: socket.socket) -> Iterator[str]:
+def _in_thread(settings: Settings, url: str, direct: str, listening: socket.socket) -> Iterator[str]:
     from turnout.api.server import serving
-    from turnout.service.core import open_service
 
     token: Future[str] = Future()
     stop: Future[None] = Future()
 
     async def serve() -> None:
         try:
-            async with open_service(url, temporary=True) as service, serving(service, listening):
+            async with hosted_service(url, direct, temporary=True) as service, serving(service, listening):
                 token.set_result(await service.tokens.bootstrap(settings))
                 await asyncio.wrap_future(stop)
         except Exception as error:

@@ -1,20 +1,19 @@
 """The process behind `turnout worker`."""
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 
 from turnout import tasks
-from turnout.cli.hosts.lifetime import Stopping, log_to_stderr, run_loop
+from turnout.cli.hosts.lifetime import Stopping, hosted_service, run_loop
+from turnout.cli.hosts.logs import log_to_stderr
 from turnout.cli.hosts.supervision import Parent
 from turnout.errors import Invalid
-from turnout.service.core import open_service
 from turnout.settings import Settings
 from turnout.store import notifications, schema
-from turnout.store.database import open_database
+from turnout.store.database import direct_url, open_database
 from turnout.worker.imports import import_modules
 from turnout.worker.process import WorkerOptions, run_worker
 from turnout.worker.registering import register_tasks
@@ -29,7 +28,7 @@ def work_until_stopped(
         raise Invalid("workdir", f"TURNOUT_WORKDIR is {options.workdir}, which is not a folder.")
     import_modules(imports)
     runner = Runner(options.workdir, options.concurrency)
-    log_to_stderr(logging.WARNING if supervised == "run" else logging.INFO)
+    log_to_stderr(settings, "warning" if supervised == "run" else "info")
     with ExitStack() as stack:
 
         @cache
@@ -37,7 +36,10 @@ def work_until_stopped(
             url = stack.enter_context(open_database(settings))
             # The embedded database is this account's own, so nobody else is there to migrate it.
             # The parent of a worker for one run does migrate, but perhaps not yet.
-            (schema.check_schema if settings.database_url and supervised != "run" else schema.migrate)(url)
+            if settings.database_url and supervised != "run":
+                schema.check_schema(url)
+            else:
+                schema.migrate(direct_url(settings, url))
             return url
 
         if registered := tasks.registered():
@@ -48,13 +50,13 @@ def work_until_stopped(
                 options = replace(options, only_run=parent.read_run())
                 if not options.only_run:
                     return
-        run_loop(_work(database(), runner, options, parent))
+        run_loop(_work(database(), direct_url(settings, database()), runner, options, parent))
 
 
-async def _work(url: str, runner: Runner, options: WorkerOptions, parent: Parent | None) -> None:
+async def _work(url: str, direct: str, runner: Runner, options: WorkerOptions, parent: Parent | None) -> None:
     stopping = Stopping()
     obeying = asyncio.ensure_future(parent.obey(stopping) if parent else asyncio.Future())
     channels = [notifications.WORK, notifications.RUNS] if options.only_run else [notifications.WORK]
-    async with open_service(url, channels=channels, temporary=bool(options.only_run)) as service:
+    async with hosted_service(url, direct, channels=channels, temporary=bool(options.only_run)) as service:
         await run_worker(service.store, runner, options, stopping.asked, stopping.hurried)
     obeying.cancel()

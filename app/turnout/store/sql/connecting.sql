@@ -9,9 +9,3 @@ FROM pg_catalog.json_each_text(%(settings)s::json) AS setting (name, value) WHER
 -- name: reached
 -- Whether the connection is direct, and what tells this database from any other.
 SELECT {is_direct}, current_database(), pg_postmaster_start_time()
-
--- name: borrow_own
-{begin_own}; SELECT {is_direct}
-
--- name: borrow_nested
-{begin_nested}; SELECT {is_direct}
