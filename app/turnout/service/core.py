@@ -24,6 +24,7 @@ from turnout.service.sweeper import Sweeper
 from turnout.service.tasks import Tasks
 from turnout.service.ticking import Ticker
 from turnout.service.tokens import Tokens
+from turnout.service.usage import Usage
 from turnout.service.waiting import LongPolls
 from turnout.service.work import AgentWork
 from turnout.service.workflows import Workflows
@@ -48,6 +49,7 @@ class Service:
         self.work = AgentWork(store, self.history, self.polls)
         self.logs = Logs(store, self.polls)
         self.conversations = Conversations(store)
+        self.usage = Usage(store)
         self.queues = Queues(store)
         self.tasks = Tasks(store)
         self.forks = Forks(store, self.workflows)
