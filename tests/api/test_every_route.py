@@ -22,6 +22,8 @@ ALLOWED = {
         "admin": "list_tokens get_retention",
         "viewer agent approver app": "validate_workflow preview_schedule create_sign_in_link sign_out",
         "approver": "answer_work",
+        # As a team's member, which the sample is.
+        "agent approver": "send_message",
         "agent app": "start_run start_runs",
         # An agent may also cancel and retry runs, but only its own.
         "app": "cancel_run retry_run pause_run resume_run signal_run fork_run cancel_runs retry_runs"

@@ -16,6 +16,7 @@ from litestar.types import ControllerRouterHandler
 from turnout import limits, wire
 from turnout.api import (
     mcp,
+    messages,
     monitoring,
     operating,
     problems,
@@ -58,6 +59,7 @@ _ROUTES: list[ControllerRouterHandler] = [
     usage.router,
     work.router,
     transcripts.router,
+    messages.router,
     operating.router,
     schedules.router,
     tasks.router,

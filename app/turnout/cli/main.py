@@ -18,6 +18,7 @@ _COMMANDS = {
     "workflows": ("workflows", "Check, publish and read workflows."),
     "runs": ("runs", "List, inspect, watch, cancel and retry runs."),
     "work": ("work", "Answer human work, and do agent work by hand."),
+    "messages": ("messages", "Write to a running agent, and take part in a team."),
     "queues": ("queues", "List, pause and resume queues."),
     "schedules": ("schedules", "Start runs at set times."),
     "retention": ("retention", "Choose how long finished runs are kept."),

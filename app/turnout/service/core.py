@@ -13,6 +13,7 @@ from turnout.service.exports import Exports
 from turnout.service.forks import Forks
 from turnout.service.history import History
 from turnout.service.logs import Logs
+from turnout.service.messages import Messages
 from turnout.service.queues import Queues
 from turnout.service.readiness import Readiness
 from turnout.service.retention import Retention
@@ -50,6 +51,7 @@ class Service:
         self.logs = Logs(store, self.polls)
         self.conversations = Conversations(store)
         self.usage = Usage(store)
+        self.messages = Messages(store, self.polls)
         self.queues = Queues(store)
         self.tasks = Tasks(store)
         self.forks = Forks(store, self.workflows)
