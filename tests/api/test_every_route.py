@@ -24,7 +24,7 @@ ALLOWED = {
         "approver": "answer_work",
         # As a team's member, which the sample is.
         "agent approver": "send_message",
-        "agent app": "start_run start_runs",
+        "agent app": "run_cell start_run start_runs",
         # An agent may also cancel and retry runs, but only its own.
         "app": "cancel_run retry_run pause_run resume_run signal_run fork_run cancel_runs retry_runs"
         " pause_queue resume_queue",
@@ -97,7 +97,7 @@ class Sample:
         self._required = {
             name: example(one["schema"], known, name)
             for name, one in self.parameters.items()
-            if one["required"]
+            if one["required"] or name == "wait"  # A cell waits unless it is told not to.
         }
         schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
         self.body = schema and example(schema, known | {"task": None, "key": None})

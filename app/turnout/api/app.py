@@ -15,6 +15,7 @@ from litestar.types import ControllerRouterHandler
 
 from turnout import limits, wire
 from turnout.api import (
+    cells,
     mcp,
     messages,
     monitoring,
@@ -63,6 +64,7 @@ _ROUTES: list[ControllerRouterHandler] = [
     operating.router,
     schedules.router,
     tasks.router,
+    cells.router,
     queues.router,
     tokens.router,
     sessions.router,

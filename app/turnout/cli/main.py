@@ -10,6 +10,7 @@ FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 # Each command's module and its line in `--help`, which so needs none of them.
 _COMMANDS = {
     "run": ("run", "Run a workflow, show its progress and print its output."),
+    "cell": ("cell", "Run Python that calls tools, or list the tools."),
     "serve": ("hosting", "Start the database, the API, the web UI and a worker."),
     "ui": ("ui", "Print a link that signs a browser in to the web UI."),
     "worker": ("hosting", "Run script and task nodes."),

@@ -16,6 +16,7 @@ from uuid_utils import uuid7
 from turnout import limits, values, wire
 from turnout.client.address import LocalRole, locate
 from turnout.client.authoring import Authoring
+from turnout.client.cells import Cells
 from turnout.client.controls import Controls
 from turnout.client.monitoring import Monitoring
 from turnout.client.operating import Operating
@@ -35,7 +36,7 @@ _IDS_PER_CALL = 100  # Keeps the query under the 8 KB that proxies allow.
 _RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
 
 
-class AsyncClient(Authoring, Controls, Monitoring, Operating, Schedules, Talking):
+class AsyncClient(Authoring, Cells, Controls, Monitoring, Operating, Schedules, Talking):
     """A connection to a Turnout server, for any number of tasks on one event loop.
 
     `url` defaults to TURNOUT_URL, then to the local server. `token` defaults to TURNOUT_TOKEN, then,

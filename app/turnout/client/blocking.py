@@ -110,6 +110,8 @@ class Client:
     diff = _call(AsyncClient.diff)
     export_workflow = _call(AsyncClient.export_workflow)
     import_workflows = _call(AsyncClient.import_workflows)
+    cell = _call(AsyncClient.cell)
+    catalog = _call(AsyncClient.catalog)
     start = _call(AsyncClient.start)
     start_many = _call(AsyncClient.start_many)
     get_run = _call(AsyncClient.get_run)

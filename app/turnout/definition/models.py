@@ -70,6 +70,7 @@ ERROR_CODES = (
     "not_approved",
     "no_progress",
     "cell_error",
+    "tool_changed",
 )
 
 

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from turnout.service.activity import Activity
 from turnout.service.bulk import Bulk
+from turnout.service.cells import Cells
 from turnout.service.conversations import Conversations
 from turnout.service.diffs import Diffs
 from turnout.service.drafts import Drafts
@@ -54,6 +55,7 @@ class Service:
         self.messages = Messages(store, self.polls)
         self.queues = Queues(store)
         self.tasks = Tasks(store)
+        self.cells = Cells(store, self.runs)
         self.forks = Forks(store, self.workflows)
         self.bulk = Bulk(store, self.workflows)
         self.run_exports = RunExports(store, self.workflows, self.history)

@@ -7,8 +7,9 @@ from turnout import values, wire
 from turnout.definition.models import SLUG
 from turnout.definition.plan import Plan
 from turnout.definition.tasks import PREFIX
+from turnout.definition.tools import TOOL_PREFIX
 from turnout.definition.wording import show, suggest
-from turnout.errors import Conflict, Invalid, NotFound
+from turnout.errors import Conflict, Forbidden, Invalid, NotFound
 from turnout.service import ids
 from turnout.store.catalog import Entry, read_entry
 from turnout.store.connections import Connection, fetch
@@ -37,6 +38,10 @@ async def find_entry(connection: Connection, workflow: str) -> Entry:
         raise await unknown(connection, workflow)
     if entry.name.startswith(PREFIX):
         raise Conflict("is_a_task", f'"{entry.name}" is a task, so only its Python code can change it.')
+    if ":" in entry.name:
+        raise Conflict(
+            "is_built_in", f'"{entry.name}" is one of the workflows of cells, which cannot be edited.'
+        )
     return entry
 
 
@@ -57,6 +62,8 @@ async def find_version(connection: Connection, workflow: str, version: int | Non
 async def plan_to_start(connection: Connection, plans: Plans, workflow: str, version: int | None) -> Plan:
     """Also that of an archived workflow, as a start may turn out to repeat an earlier one."""
     found = await find_version(connection, workflow, version)
+    if found.name.startswith(TOOL_PREFIX):
+        raise Forbidden("forbidden", only_for_cells(found.name))
     plan = await plans.get(connection, found.id)
     plan.name, plan.archived = found.name, found.archived
     return plan
@@ -81,6 +88,10 @@ async def unknown(connection: Connection, workflow: str) -> NotFound:
             "when it starts: give `turnout serve` or `turnout worker` the option --import MODULE.",
         )
     return NotFound("workflow_not_found", f'No workflow "{shown}" has been published.{suggest(shown, names)}')
+
+
+def only_for_cells(name: str) -> str:
+    return f'"{name}" is a tool, which only a cell can call.'
 
 
 def archived(name: str, refused: str) -> Conflict:

@@ -9,6 +9,7 @@ from turnout import limits, values, wire
 from turnout.definition.editing import Content, text_of, with_fields
 from turnout.definition.loading import Loaded, load, load_data
 from turnout.definition.plan import Plan
+from turnout.definition.tools import TOOL_PREFIX
 from turnout.errors import Invalid, NotFound, Problem, TooLarge
 from turnout.service import naming
 from turnout.store.catalog import Entry, read_entry, save_entry
@@ -97,6 +98,8 @@ async def pin(connection: Connection, loaded: Loaded) -> Pins:
             problems.append(loaded.problem_at_child(reference, missing.message))
             continue
         pins[reference] = child.id
+        if child.name.startswith(TOOL_PREFIX):  # A reference may be an id.
+            problems.append(loaded.problem_at_child(reference, naming.only_for_cells(child.name)))
         if child.archived and child.id not in await _latest_pins(connection, loaded.definition.name):
             refusal = naming.archived(child.name, "takes no new parents")
             problems.append(loaded.problem_at_child(reference, refusal.message))

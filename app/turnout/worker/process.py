@@ -38,7 +38,8 @@ async def run_worker(
     store: Store, runner: Runner, options: WorkerOptions, stop: asyncio.Event, hurry: asyncio.Event
 ) -> None:
     """After `stop`, steps in hand get the grace period to finish, unless `hurry` cuts it short."""
-    names = frozenset(tasks.registered())
+    runner.store = store
+    names = frozenset(tasks.registered()) | runner.tools.sources
     if not options.queues:
         own = (task.options.get("queue", "default") for task in tasks.registered().values())
         options = replace(options, queues=tuple(dict.fromkeys(["default", *own])))
@@ -54,6 +55,7 @@ async def run_worker(
     with leases.renewing():
         async with asyncio.TaskGroup() as group:
             loops = [group.create_task(jobs.run()), group.create_task(_hear_of_revocations(store, leases))]
+            loops.append(group.create_task(runner.tools.await_late_servers(store)))
             log.info(
                 "Worker %s is serving %s with %d slots. Tasks: %s.",
                 name,

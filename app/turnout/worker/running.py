@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 
 from turnout import tasks
 from turnout.definition.expressions import Template
-from turnout.definition.models import HttpNode, ScriptNode, TaskNode, WorkspaceNode
+from turnout.definition.models import CellNode, HttpNode, ScriptNode, TaskNode, WorkspaceNode
 from turnout.definition.plan import PlannedNode
 from turnout.definition.tasks import PREFIX
+from turnout.definition.tools import TOOL_PREFIX
 from turnout.engine.attempts import Report, timed_out
 from turnout.engine.offers import Assignment, policy_of
+from turnout.store.postgres import Store
 from turnout.tasks import Task, TaskContext
 from turnout.values import Value, fingerprint
 from turnout.wire import Failure
@@ -23,19 +25,26 @@ from turnout.worker.functions import Functions
 from turnout.worker.leases import Holding
 from turnout.worker.scripts import run_script
 from turnout.worker.secrets import NO_SECRETS, Secrets
+from turnout.worker.tools.toolbox import Toolbox
 from turnout.worker.workspaces import run_in_checkout, run_settlement
 
 if TYPE_CHECKING:
+    from turnout.worker.cells.advancing import Cells
     from turnout.worker.requests import Sender
 
 log = logging.getLogger(__name__)
 
 
 class Runner:
-    def __init__(self, workdir: Path, concurrency: int) -> None:
+    store: Store  # Its worker opens it later.
+
+    def __init__(self, workdir: Path, concurrency: int, tools: Toolbox | None = None) -> None:
         self._workdir = workdir
         self._tasks = tasks.registered()
         self._sender: Sender | None = None
+        self._cells: Cells | None = None
+        self._concurrency = concurrency
+        self.tools = tools or Toolbox(self._tasks.values())
         self._compared: set[tuple[int, str, str]] = set()
         self.functions = Functions(concurrency)
         for task in self._tasks.values():
@@ -54,7 +63,7 @@ class Runner:
         try:
             async with deadline:
                 report.output = await self._run(assignment, report, context, secrets)
-            report.digest = fingerprint(report.output.text)
+            report.digest = fingerprint(report.output.text) if report.output else "advanced"
         except Exception as error:
             if deadline.expired():
                 context.cancelled = True
@@ -81,11 +90,27 @@ class Runner:
         self.functions.close()
         if self._sender is not None:
             await self._sender.close()
+        if self._cells is not None:
+            await self._cells.close()
+        await self.tools.close()
 
     async def _run(
         self, assignment: Assignment, report: Report, context: TaskContext, secrets: Secrets
-    ) -> Value:
+    ) -> Value | None:
+        """None if a cell has only advanced."""
         node, model = assignment.node, assignment.node.model
+        if isinstance(model, CellNode):
+            if self._cells is None:
+                from turnout.worker.cells.advancing import Cells
+
+                self._cells = Cells(self.store, self._concurrency)
+            reached = await self._cells.advance(assignment, context)
+            if isinstance(reached, Value):
+                return reached
+            report.advance = reached
+            return None
+        if isinstance(model, TaskNode) and model.name.startswith(TOOL_PREFIX):
+            return await self.tools.call(self.store, self.functions, assignment, context)
         if isinstance(model, TaskNode):
             task = self._tasks[model.name]
             if task.options:

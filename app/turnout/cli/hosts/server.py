@@ -69,7 +69,8 @@ async def _serve(
         living: asyncio.Future[Any] = asyncio.ensure_future(
             stopping.asked.wait() if worker is None else _keep_worker(worker, stopping, ready)
         )
-        if any(argument.startswith("--import") for argument in worker or ()):
+        has_tools = worker is not None and bool(settings.mcp_config or settings.skills)
+        if has_tools or any(argument.startswith("--import") for argument in worker or ()):
             # Whoever finds the server up may start a task at once, so its tasks are registered first.
             await asyncio.wait([ready, living], return_when=asyncio.FIRST_COMPLETED)
             if living.done():

@@ -16,8 +16,9 @@ from turnout.store import notifications, schema
 from turnout.store.database import direct_url, open_database
 from turnout.worker.imports import import_modules
 from turnout.worker.process import WorkerOptions, run_worker
-from turnout.worker.registering import register_tasks
+from turnout.worker.registering import register_tasks, register_tools
 from turnout.worker.running import Runner
+from turnout.worker.tools.toolbox import Toolbox
 
 
 def work_until_stopped(
@@ -27,7 +28,8 @@ def work_until_stopped(
     if not options.workdir.is_dir():
         raise Invalid("workdir", f"TURNOUT_WORKDIR is {options.workdir}, which is not a folder.")
     import_modules(imports)
-    runner = Runner(options.workdir, options.concurrency)
+    tools = Toolbox(tasks.registered().values(), settings.mcp_config, settings.skills)
+    runner = Runner(options.workdir, options.concurrency, tools)
     log_to_stderr(settings, "warning" if supervised == "run" else "info")
     with ExitStack() as stack:
 
@@ -44,6 +46,9 @@ def work_until_stopped(
 
         if registered := tasks.registered():
             register_tasks(database(), registered.values())
+        asyncio.run(tools.discover())
+        if tools.offered:
+            register_tools(database(), tools.offered)
         if parent is not None:
             parent.report_ready()
             if supervised == "run":

@@ -23,7 +23,8 @@ FROM versions v JOIN workflows f ON f.id = v.workflow_id WHERE v.id = %(id)s
 SELECT id, definition, pins FROM versions WHERE workflow_id = %(id)s AND version = %(version)s
 
 -- name: workflow_names
-SELECT name FROM workflows WHERE NOT archived AND starts_with(name, 'task:') = %(tasks)s
+SELECT name FROM workflows
+WHERE NOT archived AND CASE WHEN %(tasks)s THEN starts_with(name, 'task:') ELSE strpos(name, ':') = 0 END
 ORDER BY updated_at DESC LIMIT 2000
 
 -- name: workflow_or_task
@@ -54,7 +55,7 @@ WHERE {is_workflow}
 
 -- name: list_workflows
 SELECT {workflow_columns} FROM workflows f
-WHERE f.name > %(after)s AND f.archived = %(archived)s AND NOT starts_with(f.name, 'task:')
+WHERE f.name > %(after)s AND f.archived = %(archived)s AND strpos(f.name, ':') = 0
     AND NOT EXISTS (SELECT FROM unnest(%(words)s::text[]) word WHERE strpos(f.searched, word) = 0)
 ORDER BY f.name LIMIT %(limit)s
 
