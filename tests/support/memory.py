@@ -39,9 +39,12 @@ def result(held, output, **fields):
     return _report(held, attempts.Report(held.step, held.token, value.text, value, **fields))
 
 
-def failure(held, message="It broke.", **fields):
+def failure(held, message="It broke.", code="work_failed", details=None, **fields):
     return _report(
-        held, attempts.Report(held.step, held.token, message, None, Failure("work_failed", message), **fields)
+        held,
+        attempts.Report(
+            held.step, held.token, message, None, Failure(code, message, None, details), **fields
+        ),
     )
 
 
