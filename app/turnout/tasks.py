@@ -2,10 +2,11 @@
 
 import inspect
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import AbstractAsyncContextManager
 from datetime import timedelta
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, TypeVar, Unpack, overload
 
 from turnout import limits
 from turnout.errors import Invalid
@@ -13,6 +14,10 @@ from turnout.values import Json, clean
 
 if TYPE_CHECKING:
     import asyncio
+
+    from turnout.artifacts.sources import Source
+    from turnout.wire.artifacts import Artifact
+    from turnout.wire.memory import MemoryAction, MemoryCall
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Approval = Literal["allow", "ask", "deny"]
@@ -173,6 +178,55 @@ _LOG_TAIL = limits.LOG_CHARS - _LOG_HEAD - 64  # leaves room for the line that s
 _log_lock = threading.RLock()
 
 
+class Keeper(Protocol):
+    """The worker's way to the database, for an attempt that is known by its step and its claim's token."""
+
+    def complete(self, call: Coroutine[Any, Any, Any]) -> Any:
+        """On the worker's loop, the call itself, to be awaited. On any other thread, its result."""
+
+    async def attach(
+        self,
+        step_id: str,
+        token: str,
+        name: str,
+        source: "Source",
+        media_type: str | None,
+        commit: str | None,
+    ) -> "Artifact": ...
+
+    async def use_memory(self, step_id: str, token: str, call: "MemoryCall") -> Any: ...
+
+    def lend_memory(self, step_id: str, token: str) -> AbstractAsyncContextManager[dict[str, str]]: ...
+
+
+class TaskMemory:
+    """Documents that outlast runs. An async task awaits each call, and a sync task just makes it."""
+
+    def __init__(self, keeper: Keeper, step_id: str, token: str) -> None:
+        self._keeper, self._step_id, self._token = keeper, step_id, token
+
+    def get(self, scope: str, key: str) -> Any:
+        """A `MemoryDocument`. One that does not exist has the value None and the revision 0."""
+        return self._call("get", scope, key)
+
+    def set(self, scope: str, key: str, value: Json, *, revision: int | None = None) -> Any:
+        """With `revision`, raises `Conflict` unless the document is still at it."""
+        return self._call("set", scope, key, value, revision)
+
+    def delete(self, scope: str, key: str, *, revision: int | None = None) -> Any:
+        return self._call("delete", scope, key, None, revision)
+
+    def list(self, scope: str) -> Any:
+        """The scope's documents, by key."""
+        return self._call("list", scope)
+
+    def _call(self, action: "MemoryAction", *arguments: Any) -> Any:
+        from turnout.wire.memory import MemoryCall  # slow to import, and most tasks do without it
+
+        call = MemoryCall(action, *arguments)
+        return self._keeper.complete(self._keeper.use_memory(self._step_id, self._token, call))
+
+
 class TaskContext:
     """One attempt at a step.
 
@@ -181,9 +235,24 @@ class TaskContext:
     sync task should check it and return; `lingering` is the worker's way to wait for that.
     """
 
-    __slots__ = ("_kept", "_log", "_written", "attempt", "cancelled", "lingering", "run_id", "step_id")
+    __slots__ = (
+        "_kept",
+        "_log",
+        "_written",
+        "attempt",
+        "cancelled",
+        "keeper",
+        "lingering",
+        "run_id",
+        "step_id",
+        "token",
+    )
 
-    def __init__(self, run_id: str, step_id: str, attempt: int) -> None:
+    def __init__(
+        self, run_id: str, step_id: str, attempt: int, keeper: Keeper | None = None, token: str = ""
+    ) -> None:
+        self.keeper = keeper
+        self.token = token
         self.run_id = run_id
         self.step_id = step_id
         self.attempt = attempt
@@ -191,6 +260,22 @@ class TaskContext:
         self.lingering: asyncio.Future[None] | None = None
         self._log: list[str] = []
         self._kept = self._written = 0
+
+    @property
+    def memory(self) -> TaskMemory:
+        return TaskMemory(self._keeper("memory"), self.step_id, self.token)
+
+    def attach(
+        self, name: str, source: "Source", *, media_type: str | None = None, commit: str | None = None
+    ) -> Any:
+        """Attach bytes, a `Path` or a binary file, and give the `Artifact`. An async task awaits this."""
+        keeper = self._keeper("attach")
+        return keeper.complete(keeper.attach(self.step_id, self.token, name, source, media_type, commit))
+
+    def _keeper(self, use: str) -> Keeper:
+        if self.keeper is None:
+            raise Invalid("no_worker", f"ctx.{use} works only in a task that a worker runs.")
+        return self.keeper
 
     def log(self, text: object) -> None:
         """Add a line to the attempt's log. A long log keeps its start and its end."""

@@ -1,9 +1,10 @@
-"""How long finished trees are kept, and removing those that are older."""
+"""How long finished trees are kept, and removing those that are older, with whatever else has expired."""
 
 from turnout import limits, values, wire
 from turnout.definition.durations import seconds
 from turnout.errors import Invalid
 from turnout.service.access import Caller, require
+from turnout.store import contents
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
 
@@ -43,8 +44,13 @@ class Retention:
 
 async def remove_expired(store: Store) -> None:
     """Any number of processes may do this at once, and any may stop halfway."""
-    while await store.using(remove_chunk, by_key=True):
-        pass
+    for remove in (remove_chunk, _remove_stale_results, contents.free_some):
+        while await store.using(remove, by_key=True):
+            pass
+
+
+async def _remove_stale_results(connection: Connection) -> bool:
+    return bool(await fetch(connection, "remove_stale_results", rows=ROWS_PER_CHUNK))
 
 
 async def remove_chunk(connection: Connection) -> bool:

@@ -44,6 +44,21 @@ WITH children AS (
 ), gone_signals AS (
     DELETE FROM signals WHERE ctid = ANY (ARRAY(SELECT ctid FROM signals WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
     RETURNING true
+), gone_seats AS (
+    DELETE FROM seats WHERE ctid = ANY (ARRAY(SELECT ctid FROM seats WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
+), gone_messages AS (
+    DELETE FROM messages WHERE ctid = ANY (ARRAY(SELECT ctid FROM messages WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
+), gone_mentions AS (
+    DELETE FROM mentions WHERE ctid = ANY (ARRAY(SELECT ctid FROM mentions WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
+), gone_cached_results AS (
+    DELETE FROM cached_results WHERE ctid = ANY (ARRAY(SELECT ctid FROM cached_results WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
+), gone_pull_requests AS (
+    DELETE FROM pull_requests WHERE ctid = ANY (ARRAY(SELECT ctid FROM pull_requests WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING true
 ), gone_attempt_logs AS (
     DELETE FROM attempt_logs WHERE ctid = ANY (ARRAY(SELECT ctid FROM attempt_logs WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
     RETURNING true
@@ -53,12 +68,30 @@ WITH children AS (
 ), gone_conversations AS (
     DELETE FROM conversations WHERE ctid = ANY (ARRAY(SELECT ctid FROM conversations WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
     RETURNING true
-), gone_seats AS (
-    DELETE FROM seats WHERE ctid = ANY (ARRAY(SELECT ctid FROM seats WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
+), gone_artifacts AS (
+    DELETE FROM artifacts WHERE ctid = ANY (ARRAY(SELECT ctid FROM artifacts WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    RETURNING digest
+), released AS (
+    UPDATE contents SET check_at = greatest(check_at, clock()) WHERE digest = ANY (ARRAY(TABLE gone_artifacts))
 )
 DELETE FROM removals WHERE run_id = ANY (%(ids)s::uuid[]) AND %(rows)s > greatest(
-    (SELECT count(*) FROM children), (SELECT count(*) FROM gone_history), (SELECT count(*) FROM gone_items),
-    (SELECT count(*) FROM gone_attempt_logs), (SELECT count(*) FROM gone_log_pieces), (SELECT count(*) FROM gone_conversations),
-    (SELECT count(*) FROM gone_signals), (SELECT count(*) FROM gone_seats)
+    (SELECT count(*) FROM children),
+    (SELECT count(*) FROM gone_history),
+    (SELECT count(*) FROM gone_items),
+    (SELECT count(*) FROM gone_signals),
+    (SELECT count(*) FROM gone_seats),
+    (SELECT count(*) FROM gone_messages),
+    (SELECT count(*) FROM gone_mentions),
+    (SELECT count(*) FROM gone_cached_results),
+    (SELECT count(*) FROM gone_pull_requests),
+    (SELECT count(*) FROM gone_attempt_logs),
+    (SELECT count(*) FROM gone_log_pieces),
+    (SELECT count(*) FROM gone_conversations),
+    (SELECT count(*) FROM gone_artifacts)
 )
+
+-- name: remove_stale_results
+DELETE FROM cached_results WHERE key = ANY (ARRAY(
+    SELECT key FROM cached_results WHERE expires_at < (SELECT clock())
+    ORDER BY expires_at LIMIT %(rows)s FOR UPDATE SKIP LOCKED
+)) RETURNING true

@@ -1,0 +1,1 @@
+"""Artifacts as files, on the side of whoever makes them. Workers and clients share this."""

@@ -1,0 +1,44 @@
+"""The calls of `AsyncClient` for documents that outlast runs."""
+
+from collections.abc import AsyncGenerator, Callable
+from types import NoneType
+from typing import Any
+
+from uuid_utils import uuid7
+
+from turnout import values
+from turnout.client.transport import Query, Transport, segment
+from turnout.values import Json
+from turnout.wire import Page
+from turnout.wire.memory import MemoryDocument, MemoryReceipt, MemoryScope, WriteMemory
+
+
+class Memory:
+    _http: Transport
+    _items: Callable[..., AsyncGenerator[Any, None]]
+
+    async def get_memory(self, scope: str, key: str) -> MemoryDocument:
+        """A document. One that does not exist has the value None and the revision 0."""
+        return await self._http.call("GET", _path(scope, key), MemoryDocument)
+
+    async def set_memory(
+        self, scope: str, key: str, value: Json, *, revision: int | None = None
+    ) -> MemoryReceipt:
+        """With `revision`, raises `Conflict` unless the document is still at it."""
+        request = WriteMemory(values.submitted(value, "The document").data, revision, str(uuid7()))
+        return await self._http.call("PUT", _path(scope, key), MemoryReceipt, request)
+
+    async def delete_memory(self, scope: str, key: str, *, revision: int | None = None) -> None:
+        query: Query = {"revision": revision, "write_id": str(uuid7())}
+        await self._http.call("DELETE", _path(scope, key), NoneType, query=query)
+
+    def memory(self, scope: str) -> AsyncGenerator[MemoryDocument, None]:
+        """A scope's documents, by key."""
+        return self._items(f"/v1/memory/{segment(scope)}", Page[MemoryDocument], {}, None)
+
+    def memory_scopes(self, *, limit: int | None = None) -> AsyncGenerator[MemoryScope, None]:
+        return self._items("/v1/memory", Page[MemoryScope], {}, limit)
+
+
+def _path(scope: str, key: str) -> str:
+    return "/v1/memory/" + "/".join(map(segment, [scope, *key.split("/")]))

@@ -1,0 +1,22 @@
+"""Files that steps leave behind."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+CLAIM_HEADER = "Turnout-Claim"
+
+
+class Artifact(Struct):
+    """A file that an attempt attached to its step. `digest` is the SHA-256 of its bytes, in hexadecimal."""
+
+    digest: str
+    size: int
+    name: str
+    media_type: str
+    commit: str | None
+    run_id: str
+    step_id: str
+    node: str
+    attempt: int
+    attached_at: datetime

@@ -1,0 +1,72 @@
+"""Small JSON documents that outlast runs."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from turnout.wire.basics import Name, Request
+
+MEMORY_VARIABLE = "TURNOUT_MEMORY"
+
+Revision = Annotated[int, Meta(ge=0, le=10**18)]
+MemoryAction = Literal["get", "set", "delete", "list"]
+
+
+class MemoryDocument(Struct):
+    """One that does not exist has the value null and the revision 0. `updated_by` is an owner or a step."""
+
+    scope: str
+    key: str
+    value: Any
+    revision: int
+    updated_by: str | None
+    updated_at: datetime | None
+
+
+class MemoryScope(Struct):
+    """`size` is that of all its documents, in bytes."""
+
+    scope: str
+    documents: int
+    size: int
+
+
+class WriteMemory(Request, frozen=True):
+    """With `revision`, only if the document is still at it. A repeat with the same `write_id` is harmless."""
+
+    value: Any
+    revision: Revision | None = None
+    write_id: Name | None = None
+
+
+class MemoryReceipt(Struct):
+    """The revision that a write gave its document."""
+
+    revision: int
+
+
+class MemoryCall(Request, frozen=True):
+    """What a task or a script asks of its worker."""
+
+    action: MemoryAction
+    scope: str
+    key: str = ""
+    value: Any = None
+    revision: Revision | None = None
+
+
+class ScriptRequest(Request, frozen=True):
+    """One line from a script to the address in TURNOUT_MEMORY, which reads CREDENTIAL@HOST:PORT."""
+
+    credential: str
+    call: MemoryCall
+
+
+class ScriptAnswer(Struct):
+    """With a `status` other than 200 it is a refusal, as it would be over HTTP."""
+
+    result: Any = None
+    status: int = 200
+    code: str = ""
+    message: str = ""
