@@ -8,7 +8,7 @@ from turnout.values import Json
 
 _NAME = r"[\w.~-]{1,100}"
 _REPOSITORY = re.compile(
-    rf"(?:\w+://)?(?:[\w.-]+@)?(?P<path>{_NAME}(?::\d+)?(?:[/:]{_NAME}){{1,8}}?)(?:\.git)?/?", re.ASCII
+    rf"(?:\w+://)?(?:[\w.-]+@)?(?P<path>{_NAME}(?::\d+)?(?:[/:]{_NAME}){{1,8}}?)/?", re.ASCII
 )
 _NUMBERED = re.compile(
     r"(?P<repository>\S{1,500}?)(?:[#!]|(?:/-)?/(?:pulls?|merge_requests|pull-requests)/)"
@@ -28,7 +28,7 @@ def repository(text: str) -> str:
     if not (match := _REPOSITORY.fullmatch(text.strip())):
         raise ValueError(f"{show(text)} is not a repository. Write owner/name, or its address")
     path = re.sub(r":\d+/", "/", match["path"]).replace(":", "/").casefold()
-    return path.removeprefix("www.").removeprefix("github.com/")
+    return path.removeprefix("www.").removeprefix("github.com/").removesuffix(".git")
 
 
 def pull_request(value: Json) -> PullRequest:

@@ -4,7 +4,7 @@ from turnout import limits, values
 from turnout.definition.models import MapNode, ParallelNode, TeamNode
 from turnout.definition.plan import PlannedNode
 from turnout.definition.teams import starters
-from turnout.engine import branches, cancelling, cells, joins, retrying, teams, timers, workspaces
+from turnout.engine import branches, budgets, cancelling, cells, joins, retrying, teams, timers, workspaces
 from turnout.engine.facts import Items, Unsuccessful
 from turnout.engine.scope import Scope, build, enforce, evaluate, output_scope, preview
 from turnout.engine.spawning import spawn, too_deep
@@ -40,8 +40,8 @@ def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry)
 def tend(tree: Tree, run: Run, fan: Fan) -> None:
     """Do the next thing that a step with children needs, if there is one."""
     node, model = run.node, run.node.model
-    if fan.starved is not None and not fan.running:
-        fan.failure = fan.failure or fan.starved
+    if fan.starved and not fan.running:
+        fan.failure = fan.failure or budgets.overspent(tree, run)
     if fan.failure is not None:
         cancelling.stop_descendants(tree, run)
         fail_step(tree, run, fan.failure, Detail(children=fan.progress()))
@@ -50,7 +50,7 @@ def tend(tree: Tree, run: Run, fan: Fan) -> None:
         cells.tend(tree, run, fan)
         return
     try:
-        if fan.starved is not None:
+        if fan.starved:
             moved = False
         elif (
             teams.is_over(model, fan)

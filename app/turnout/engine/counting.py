@@ -49,8 +49,8 @@ def count_in(tree: Tree, parent: Run, child: Run, asked: bool) -> None:
         _weigh(fan, len(tree.value(child, child.output_seq).text))
     if completed:
         workspaces.count_in(parent, fan, child)
-    elif child.error and child.error.code == "limit_exceeded" and (spent := budgets.overspent(tree, parent)):
-        fan.starved = spent
+    elif child.error and child.error.code == "limit_exceeded" and budgets.overspent(tree, parent):
+        fan.starved = True
     elif fan.failure is None and not tolerated:
         fan.failure = _child_failure(parent, child)
     tree.schedule(parent)

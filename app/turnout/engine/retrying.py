@@ -54,7 +54,7 @@ def reopen(tree: Tree, run: Run, by: str | None = None) -> None:
         timers.start_run_clock(run, now)
     tree.record(run, "run.retried", Detail(by=by))
     if fan := cursor.fan:
-        fan.failure = fan.starved = None
+        fan.failure, fan.starved = None, False
         if node.kind == "cell":
             _reopen_calls(tree, run, fan, error)
         elif isinstance(node.model, ParallelNode | TeamNode):

@@ -122,7 +122,7 @@ class Fan(Struct, omit_defaults=True):
     widest: int = 0  # the most live children that it has had, beyond its fair share
     branches: dict[str, Branch] = {}  # or a team's members
     forks: dict[str, Fork] = {}  # by branch or position
-    starved: Failure | None = None  # the budget is spent, so the step fails once its live children have ended
+    starved: bool = False  # the budget is spent, so the step fails once its live children have ended
     queued: dict[
         str, list[int]
     ] = {}  # a team's members who have a turn to come, with the messages that woke them
