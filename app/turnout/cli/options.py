@@ -5,13 +5,17 @@ import re
 import sys
 from collections.abc import Sized
 from pathlib import Path
+from typing import TypeVar
 
 import click
+import msgspec
 
 from turnout import limits, values
 from turnout.cli.terminal import note
 from turnout.errors import Invalid, Malformed
 from turnout.values import Json
+
+T = TypeVar("T")
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 limit = click.option(
@@ -69,6 +73,15 @@ def read_file(path: Path) -> bytes:
     if len(content) > limits.REQUEST_BYTES:
         raise values.refuse_size(str(path), limits.REQUEST_BYTES)
     return content
+
+
+def read_record(given: str | None, option: str, record: type[T]) -> T | None:
+    if given is None:
+        return None
+    try:
+        return msgspec.convert(read_value(given, option), record)
+    except msgspec.ValidationError as error:
+        raise Invalid("invalid_request", f"{option} is not valid: {error}.") from None
 
 
 def read_value(given: str, option: str) -> Json:

@@ -1,5 +1,6 @@
-"""How the commands for workflows and drafts tell what they did."""
+"""How commands tell of workflows, drafts and checkouts."""
 
+import shlex
 import sys
 
 import click
@@ -35,6 +36,19 @@ def mention_kept_draft(published: wire.Published) -> None:
     if published.draft_kept:
         name = published.name
         note(f"{name} has an unpublished draft, which is kept. See it with `turnout workflows diff {name}`.")
+
+
+def checkout_facts(checkout: wire.Checkout | None) -> dict[str, str | None]:
+    if checkout is None:
+        return {}
+    diff = shlex.join(["git", "diff", checkout.base[:12], checkout.commit[:12]])
+    return {
+        "Repository": checkout.repo + (f" (to {checkout.mode})" if checkout.mode else ""),
+        "Branch": checkout.branch,
+        "Commit": checkout.commit,
+        "Changes": None if checkout.commit == checkout.base else diff,
+        "May change": ", ".join(checkout.write_scope or ()),
+    }
 
 
 def print_draft_state(draft: wire.Draft, as_json: bool) -> None:

@@ -54,6 +54,8 @@ def _moment(_context: click.Context, _option: click.Parameter, given: str | None
     callback=_moment,
     help="Such as 2030-01-31T09:00Z, or +2h from now.",
 )
+@click.option("--after", multiple=True, metavar="ID", help="Begin once this run has completed. Repeatable.")
+@click.option("--project", metavar="NAME", help="The project that the run belongs to.")
 @options.labels
 @options.imports
 @click.option("--json", "as_json", is_flag=True, help="Print the whole run, and not only its output.")
@@ -65,6 +67,8 @@ def run(
     key: str | None,
     priority: int,
     start_at: datetime | None,
+    after: tuple[str, ...],
+    project: str | None,
     labels: dict[str, str],
     imports: tuple[str, ...],
     as_json: bool,
@@ -91,6 +95,8 @@ def run(
             priority=priority,
             labels=labels,
             start_at=start_at,
+            project=project,
+            after=after,
         )
         report_start(server, started, watch=not detach, as_json=as_json)
 

@@ -1,5 +1,6 @@
 """`turnout runs`"""
 
+import math
 from typing import get_args
 
 import click
@@ -9,6 +10,7 @@ from turnout import limits, values
 from turnout.cli import controls, operating, options, tree
 from turnout.cli.connection import connect
 from turnout.cli.hints import signal_command
+from turnout.cli.logs import log
 from turnout.cli.terminal import (
     dim,
     elapsed,
@@ -20,13 +22,21 @@ from turnout.cli.terminal import (
     safe,
     status,
 )
+from turnout.cli.usage import usage, usage_facts
 from turnout.cli.watching import watch_to_the_end
-from turnout.wire import Run, RunStatus, Waiting
+from turnout.wire import Run, RunStatus, RunUsage, Waiting, Workspace
 
 _run_id = click.argument("run_id", metavar="ID")
 
 
-@click.group(commands=[*controls.COMMANDS, *operating.COMMANDS])
+def _a_number(_context: click.Context, _option: click.Parameter, given: float | None) -> float | None:
+    """Click's ranges let NaN through, and JSON would turn it into no limit at all."""
+    if given is not None and math.isnan(given):
+        raise click.BadParameter("nan is not an amount.")
+    return given
+
+
+@click.group(commands=[*controls.COMMANDS, *operating.COMMANDS, log, usage])
 def runs() -> None:
     """List, inspect, watch, cancel and retry runs."""
 
@@ -91,31 +101,45 @@ def show(run_id: str, everything: bool, as_json: bool) -> None:
     """Draw a run's steps and children, and say what it waits for."""
     with connect() as server:
         run = server.client.get_run(run_id)
+        used = server.client.usage(run.id)
         if as_json:
-            print_json({**msgspec.structs.asdict(run), "steps": list(server.client.steps(run.id))})
+            print_json(
+                {**msgspec.structs.asdict(run), "usage": used, "steps": list(server.client.steps(run.id))}
+            )
             return
         title = click.style(safe(f"{run.workflow}@{run.version}"), bold=True)
         click.echo(f"{title}  {status(run.status)}  {elapsed(run.created_at, run.ended_at)}  {dim(run.id)}")
         for line in tree.draw(server.client, run, everything=everything):
             click.echo(line)
         click.echo()
-        print_facts(_facts(run))
+        print_facts(_facts(run, used))
         if not run.ended:
             server.mention_if_unattended(run.root_id)
 
 
-def _facts(run: Run) -> dict[str, str | None]:
+def _facts(run: Run, used: RunUsage) -> dict[str, str | None]:
     return {
         "Started": moment(run.created_at),
         "Parent": run.parent_id,
         "Forked from": run.forked_from,
+        "Repository": run.workspace and run.workspace.repo,
+        "Branch": run.workspace and run.workspace.branch,
+        "Commit": _commit(run.workspace) if run.workspace else None,
         "Labels": ", ".join(f"{name}={value}" for name, value in run.labels.items()),
         "Input": one_line(values.dumps(run.input)),
         "Output": one_line(values.dumps(run.output)) if run.status == "completed" else None,
+        **usage_facts(used),
         "Error": f"{run.error.code}: {run.error.message}" if run.error else None,
         "Waiting": _waiting(run.waiting_on) if run.waiting_on else None,
         "Send with": signal_command(run.waiting_on) if run.waiting_on else None,
     }
+
+
+def _commit(workspace: Workspace) -> str | None:
+    if workspace.base is None or workspace.commit is None:
+        return None
+    base = "the base" if workspace.commit == workspace.base else f"from {tree.short(workspace.base)}"
+    return f"{workspace.commit} ({base})"
 
 
 def _waiting(wait: Waiting) -> str:
@@ -157,14 +181,29 @@ def cancel(run_id: str, as_json: bool) -> None:
     "--steps", type=click.IntRange(1, limits.RUN_STEPS), metavar="N", help="Raise its limit of steps."
 )
 @click.option("--deadline", metavar="DURATION", help="Raise its deadline, counted from its start.")
+@click.option("--tokens", type=click.IntRange(1), metavar="N", help="Raise its limit of tokens.")
+@click.option(
+    "--cost-usd",
+    type=click.FloatRange(0, 10**9, min_open=True),
+    metavar="DOLLARS",
+    callback=_a_number,
+    help="Raise its limit of cost.",
+)
 @options.imports
 @options.as_json
 def retry(
-    run_id: str, watch: bool, steps: int | None, deadline: str | None, imports: tuple[str, ...], as_json: bool
+    run_id: str,
+    watch: bool,
+    steps: int | None,
+    deadline: str | None,
+    tokens: int | None,
+    cost_usd: float | None,
+    imports: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """Reopen a failed run at its failed step. A map keeps its finished children."""
     with connect(to_work=watch, imports=imports) as server:
-        run = server.client.retry(run_id, steps=steps, deadline=deadline)
+        run = server.client.retry(run_id, steps=steps, deadline=deadline, tokens=tokens, cost_usd=cost_usd)
         if watch:
             watch_to_the_end(server, run, as_json=as_json)
             return

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from turnout import values
 from turnout.cli.terminal import counts, dim, elapsed, mark, moment, one_line, pad, status, width
 from turnout.client import Client
-from turnout.wire import Answer, Attempt, Failure, Run, RunStatus, Step
+from turnout.wire import Answer, Attempt, Failure, Run, RunStatus, Step, amounts
 
 _FIRST_STEPS, _LAST_STEPS = 10, 30
 _CHILDREN_PER_STEP = 5
 _BRANCHES_PER_STEP = 20
 _OPENED_CHILDREN = 30
 _ATTEMPTS = 3
+_NAMED_CHILDREN = ("parallel", "team")
 _MOST_TELLING_FIRST: tuple[RunStatus, ...] = ("failed", "running", "cancelled")
 
 
@@ -32,6 +33,10 @@ def failure(error: Failure) -> str:
     return f"{one_line(error.code)}: {one_line(error.message, 300)}"
 
 
+def short(commit: str) -> str:
+    return one_line(commit[:10])
+
+
 class _Drawing:
     def __init__(self, client: Client, everything: bool) -> None:
         self._client = client
@@ -42,7 +47,7 @@ class _Drawing:
         first: list[Step] = []
         last: deque[Step] = deque(maxlen=None if self._everything else _LAST_STEPS)
         total = 0
-        for total, step in enumerate(self._client.steps(run.id, values=False), 1):
+        for total, step in enumerate(filter(self._tells, self._client.steps(run.id, values=False)), 1):
             (first if total <= _FIRST_STEPS else last).append(step)
 
         steps = [*first, *last]
@@ -58,20 +63,33 @@ class _Drawing:
             branches.insert(_FIRST_STEPS, _Branch(dim(f"… {total - len(steps):,} more steps")))
         return branches
 
+    def _tells(self, step: Step) -> bool:
+        """The engine's own steps on the repository matter only while they wait, or if they went wrong."""
+        return self._everything or step.kind != "workspace" or step.status != "completed"
+
     def _step(self, run: Run, step: Step, title: str) -> _Branch:
         facts = [pad(status(step.status), len("completed")), elapsed(step.started_at, step.ended_at)]
         if step.children and step.kind != "workflow":
             facts.append(counts(step.children))
-        if len(step.attempts) > 1:
+        # Each time that a cell's code goes on after a call is an attempt, which is no setback.
+        if len(step.attempts) > 1 and step.kind != "cell":
             facts.append(f"{len(step.attempts)} attempts")
         if step.kind == "agent" and step.attempts:
             facts.append(dim(f"by {one_line(step.attempts[-1].worker)}"))
+        if step.made_commit and step.made_commit != step.commit:
+            facts.append(f"made {short(step.made_commit)}")
+        elif step.commit:
+            facts.append(dim(f"at {short(step.commit)}"))
+        if step.reused_from:
+            facts.append(f"reused from {one_line(step.reused_from)}")
         branch = _Branch(f"{mark(step.status)} {title}  {'  '.join(facts)}")
 
         setbacks = [attempt for attempt in step.attempts if attempt.error]
         if step.error and setbacks and setbacks[-1] is step.attempts[-1]:
             setbacks.pop()  # The step's own error tells of it.
         branch.notes += map(_setback, setbacks if self._everything else setbacks[-_ATTEMPTS:])
+        paid = [attempt for attempt in step.attempts if attempt.usage]
+        branch.notes += map(_used, paid if self._everything else paid[-_ATTEMPTS:])
         branch.notes += map(_answered, step.answers)
         if step.error:
             branch.notes.append(failure(step.error))
@@ -83,7 +101,7 @@ class _Drawing:
 
     def _children(self, run: Run, step: Step, total: int) -> list[_Branch]:
         shown: list[Run] = []
-        if step.kind == "parallel" and total <= _BRANCHES_PER_STEP:
+        if step.kind in _NAMED_CHILDREN and total <= _BRANCHES_PER_STEP:
             # A branch that work was sent back to has a child for each round.
             limit = None if self._everything else _BRANCHES_PER_STEP
             shown += self._client.runs(parent=run.id, step=step.id, values=False, limit=limit)
@@ -98,12 +116,14 @@ class _Drawing:
                 )
         shown.sort(key=lambda child: (step.kind == "map" and child.status != "failed", child.index or 0))
         branches = [self._child(child, step) for child in shown]
-        if shown and total > len(shown) and (step.kind != "parallel" or total > _BRANCHES_PER_STEP):
+        if shown and total > len(shown) and (step.kind not in _NAMED_CHILDREN or total > _BRANCHES_PER_STEP):
             branches.append(_Branch(dim(f"… {total - len(shown):,} more")))
         return branches
 
     def _child(self, child: Run, step: Step) -> _Branch:
         name = one_line(child.workflow if step.kind == "workflow" else child.branch or f"[{child.index}]")
+        if step.kind == "cell":
+            name += f" {one_line(child.workflow)}"
         time = elapsed(child.created_at, child.ended_at)
         branch = _Branch(f"{mark(child.status)} {name}  {status(child.status)}  {time}  {dim(child.id)}")
         telling = step.kind != "map" or child.status in ("failed", "running")
@@ -125,7 +145,16 @@ def _answered(answer: Answer) -> str:
 
 def _setback(attempt: Attempt) -> str:
     assert attempt.error
-    return dim(f"attempt {attempt.number}: {failure(attempt.error)}")
+    return dim(f"{_attempt(attempt)}: {failure(attempt.error)}")
+
+
+def _used(attempt: Attempt) -> str:
+    assert attempt.usage
+    return dim(f"{_attempt(attempt)}: {one_line(amounts.of_attempt(attempt.usage), 400)}")
+
+
+def _attempt(attempt: Attempt) -> str:
+    return f"attempt {attempt.number}{' (not counted)' * (attempt.status == 'uncounted')}"
 
 
 def _lines(branches: list[_Branch], indent: str) -> Iterator[str]:

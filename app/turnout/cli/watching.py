@@ -5,7 +5,7 @@ import itertools
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import get_args
 
@@ -14,9 +14,10 @@ import click
 from turnout.cli.connection import Connection
 from turnout.cli.hints import Hints
 from turnout.cli.terminal import counts, dim, elapsed, mark, note, one_line, print_json, safe
+from turnout.cli.tree import short
 from turnout.client import AsyncClient, RunFailed
 from turnout.errors import TurnoutError
-from turnout.wire import Event, Run, RunStatus, Waiting
+from turnout.wire import Event, Run, RunStatus, Waiting, amounts
 
 _LOOK_SECONDS = 0.5
 _LOOKS_PER_DESCENT = 4
@@ -28,6 +29,7 @@ _INTERVENTIONS = {
     "signal.received": 'The signal "{signal}" came from {by}.',
     "run.paused": "The run was paused by {by}.",
     "run.resumed": "The run was resumed by {by}.",
+    "message.sent": "{node} got a message{sender}.",
     "step.sent_back": "{by} sent the work back to {to}.",
 }
 
@@ -59,12 +61,13 @@ def watch_to_the_end(server: Connection, run: Run, *, as_json: bool) -> None:
             note("Any running script or task gets time to finish. Ctrl-C now stops it.")
         raise
 
+    _sum_up(server, run)
     if as_json:
         print_json(run)
     if run.status != "completed":
         note(f"\n{RunFailed(run).message}\n  Inspect:  turnout runs show {run.id}")
         if run.status == "failed":
-            note(f"  Retry:    turnout runs retry {run.root_id} --watch")
+            note(f"  Retry:    turnout runs retry {run.root_id}{_higher_limit(run)} --watch")
         raise SystemExit(1)
     click.echo(f"Completed in {elapsed(run.created_at, run.ended_at)}", err=True)
     if as_json:
@@ -73,6 +76,22 @@ def watch_to_the_end(server: Connection, run: Run, *, as_json: bool) -> None:
         click.echo(safe(run.output.rstrip("\n")))
     else:
         print_json(run.output)
+
+
+def _sum_up(server: Connection, run: Run) -> None:
+    if (workspace := run.workspace) and workspace.commit not in (None, workspace.base):
+        note(f"Branch: {workspace.branch} at {short(workspace.commit or '')}, in {workspace.repo}")
+    # The run's output must be printed even if the server has just gone.
+    with suppress(TurnoutError):
+        if (used := server.client.usage(run.id)).total.attempts:
+            note(f"Usage: {amounts.summary(used.total, used.limits)}")
+
+
+def _higher_limit(run: Run) -> str:
+    """Without it, a run that has spent its budget would only fail again."""
+    details = run.error.details if run.error and run.error.code == "limit_exceeded" else None
+    limit = details.get("limit") if isinstance(details, dict) else None
+    return {"tokens": " --tokens N", "cost_usd": " --cost-usd DOLLARS"}.get(limit or "", "")
 
 
 def _ways_on(run: Run, *, unattended: bool) -> str:
@@ -152,7 +171,10 @@ class _Narrator:
         subject, _, verb = event.type.partition(".")
         node = one_line(event.node or "")
         if event.type in _INTERVENTIONS:
-            told = one_line(_INTERVENTIONS[event.type].format(node=node, **event.data), 400)
+            sender = f" from {event.data['by']}" if "by" in event.data else ""
+            told = one_line(
+                _INTERVENTIONS[event.type].format_map({**event.data, "node": node, "sender": sender}), 400
+            )
             self._say(f"{click.style('→', fg='cyan')} {told}")
         elif event.run_id != self._run_id:
             if subject == "run":
@@ -161,6 +183,8 @@ class _Narrator:
             self._started[event.step_id] = event
         elif subject == "step" and verb in get_args(RunStatus):
             started = self._started.pop(event.step_id, event)
+            if event.data.get("kind") == "workspace" and verb == "completed":
+                return  # The engine's own steps on the repository matter only if they go wrong.
             items = started.data.get("children") if started.data.get("kind") == "map" else None
             size = "" if items is None else f", {items:,} item{'s' * (items != 1)}"
             self._say(f"{mark(verb)} {node} {dim(elapsed(started.at, event.at) + size)}{_error(event)}")

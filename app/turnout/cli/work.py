@@ -9,11 +9,14 @@ from turnout import limits, values
 from turnout.cli import options
 from turnout.cli.answering import answer
 from turnout.cli.connection import Connection, connect
+from turnout.cli.reports import checkout_facts
 from turnout.cli.terminal import moment, note, one_line, print_facts, print_json, print_table
-from turnout.wire import Claim, Receipt, WorkStatus
+from turnout.definition.lanes import CODE_KINDS
+from turnout.wire import Changes, Claim, Receipt, Usage, WorkStatus
 
 _work_id = click.argument("work_id", metavar="ID")
 _token = click.option("--token", required=True, help="The token that the claim gave.")
+_usage = click.option("--usage", metavar="JSON|@FILE", help="The attempt's model, tokens and cost.")
 _run = click.option("--run", metavar="ID", help="Only the work of this run and its descendants.")
 
 
@@ -29,7 +32,7 @@ def work() -> None:
     "--kind",
     "kinds",
     multiple=True,
-    type=click.Choice(["agent", "human", "script", "task", "http"]),
+    type=click.Choice(["agent", "human", *sorted(CODE_KINDS)]),
     default=["agent", "human"],
     help="Repeatable.  [default: agent and human]",
 )
@@ -75,6 +78,8 @@ def list_(
 @options.tools
 @options.skills
 @click.option("--fresh", is_flag=True, help="The claimant starts with a fresh context.")
+@click.option("--profile", "profiles", multiple=True, help="A profile that the claimant has. Repeatable.")
+@click.option("--workspace", is_flag=True, help="The claimant can check out a run's repository.")
 @click.option("--worker", metavar="NAME", help="The claimant's name.  [default: your account's]")
 @options.lease
 @click.option(
@@ -92,6 +97,8 @@ def claim(
     tools: tuple[str, ...],
     skills: tuple[str, ...],
     fresh: bool,
+    profiles: tuple[str, ...],
+    workspace: bool,
     worker: str | None,
     lease_seconds: float | None,
     wait: float,
@@ -106,7 +113,14 @@ def claim(
     with connect() as server:
         if work_id is not None:
             claimed = server.client.claim_one(
-                work_id, worker, tools=tools, skills=skills, fresh_context=fresh, lease_seconds=lease_seconds
+                work_id,
+                worker,
+                tools=tools,
+                skills=skills,
+                fresh_context=fresh,
+                profiles=profiles,
+                workspace=workspace,
+                lease_seconds=lease_seconds,
             )
         elif claims := server.client.claim(
             worker,
@@ -115,12 +129,14 @@ def claim(
             tools=tools,
             skills=skills,
             fresh_context=fresh,
+            profiles=profiles,
+            workspace=workspace,
             lease_seconds=lease_seconds,
             wait=wait,
         ):
             claimed = claims[0]
         else:
-            note("No work is available to these tools, skills and queues. See `turnout work list`.")
+            note("No work is available to these capabilities and queues. See `turnout work list`.")
             raise SystemExit(1)
     if as_json:
         print_json(claimed)
@@ -135,6 +151,8 @@ def _print_claim(claim: Claim) -> None:
         "Node": f"{claim.workflow}/{claim.node}, attempt {claim.attempt} of {claim.max_attempts}",
         "Until": moment(claim.lease_expires_at),
         "Before": claim.last_error,
+        "Profiles": ", ".join(claim.profiles),
+        **checkout_facts(claim.workspace),
         "Context": claim.context.instructions,
         "Prompt": claim.prompt,
         "Input": values.dumps(claim.input),
@@ -157,18 +175,29 @@ def renew(work_id: str, token: str, lease_seconds: float | None, as_json: bool) 
         print_json(renewed)
     else:
         click.echo(f"Renewed until {moment(renewed.lease_expires_at)}")
+        if renewed.messages:
+            note(f"The step has messages. Read them with: turnout messages list {renewed.id}")
 
 
 @work.command()
 @_work_id
 @_token
 @click.option("--output", "given", required=True, metavar="JSON|@FILE|-", help="The result.")
+@click.option("--changes", metavar="JSON|@FILE", help="The commit that a step with a workspace made.")
+@_usage
 @options.as_json
-def submit(work_id: str, token: str, given: str, as_json: bool) -> None:
+def submit(
+    work_id: str, token: str, given: str, changes: str | None, usage: str | None, as_json: bool
+) -> None:
     """Give the result. If it breaks the contract, the claim stands."""
     output = options.read_value(given, "--output")
+    made, used = (
+        options.read_record(changes, "--changes", Changes),
+        options.read_record(usage, "--usage", Usage),
+    )
     with connect() as server:
-        _print_receipt(server, server.client.submit(work_id, token, output), "Accepted", as_json)
+        receipt = server.client.submit(work_id, token, output, usage=used, changes=made)
+        _print_receipt(server, receipt, "Accepted", as_json)
 
 
 @work.command()
@@ -177,14 +206,38 @@ def submit(work_id: str, token: str, given: str, as_json: bool) -> None:
 @click.option("--error", required=True, metavar="TEXT", help="What went wrong.")
 @click.option("--no-retry", is_flag=True, help="Fail the step, whatever attempts it has left.")
 @click.option("--retry-after", type=click.FloatRange(0), metavar="SECONDS", help="Delay the next attempt.")
+@click.option("--uncounted", is_flag=True, help="Give the attempt back, as after a rate limit.")
+@_usage
 @options.as_json
 def fail(
-    work_id: str, token: str, error: str, no_retry: bool, retry_after: float | None, as_json: bool
+    work_id: str,
+    token: str,
+    error: str,
+    no_retry: bool,
+    retry_after: float | None,
+    uncounted: bool,
+    usage: str | None,
+    as_json: bool,
 ) -> None:
     """End the attempt as failed."""
+    if no_retry and uncounted:
+        raise click.UsageError(
+            "--no-retry fails the step, and --uncounted offers it again. Give one of them."
+        )
+    used = options.read_record(usage, "--usage", Usage)
     with connect() as server:
-        receipt = server.client.fail(work_id, token, error, retryable=not no_retry, retry_after=retry_after)
-        _print_receipt(server, receipt, "The attempt has failed", as_json)
+        receipt = server.client.fail(
+            work_id,
+            token,
+            error,
+            retryable=not no_retry,
+            retry_after=retry_after,
+            usage=used,
+            counted=not uncounted,
+        )
+        _print_receipt(
+            server, receipt, f"The attempt {'was given back' if uncounted else 'has failed'}", as_json
+        )
 
 
 def _print_receipt(server: Connection, receipt: Receipt, headline: str, as_json: bool) -> None:

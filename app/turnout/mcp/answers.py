@@ -42,6 +42,8 @@ class Run(Answer, kw_only=True):
     output: Any = UNSET
     error: Error | None = None
     created_at: datetime | None = None
+    workspace: wire.Workspace | None = None
+    usage: str | None = None
 
 
 class Context(Answer):
@@ -65,6 +67,8 @@ class Work(Answer, kw_only=True):
     attempt: int
     max_attempts: int
     queue: str = "default"
+    profiles: list[str] | None = None
+    commit: str | None = None
     worker_id: str | None = None
     lease_until: datetime | None = None
     error: str | None = None
@@ -126,6 +130,8 @@ def work(work: wire.Work, most: int = GLIMPSE) -> Work:
         attempt=work.attempt,
         max_attempts=work.max_attempts,
         queue=work.queue,
+        profiles=work.profiles or None,
+        commit=work.workspace.commit if work.workspace else None,
         worker_id=work.worker,
         error=work.last_error,
     )

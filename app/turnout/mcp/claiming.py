@@ -10,7 +10,7 @@ from turnout.definition.lanes import Capabilities
 from turnout.errors import Invalid
 from turnout.mcp import answers
 from turnout.mcp.standing import LISTED_WORK, Standing, advice, lacking, standing_of
-from turnout.mcp.tool import WAIT_SECONDS, Call, Cursor, Key, Limit, Tool, Wait
+from turnout.mcp.tool import WAIT_SECONDS, Call, Cursor, Key, Limit, Tool, Wait, call_with
 from turnout.service.work import WorkFilter
 from turnout.store.notifications import tree_changed
 from turnout.wire import Name
@@ -20,8 +20,9 @@ Token = Annotated[str, Meta(description="The claim's token.")]
 _Under = Annotated[str | None, Meta(description="Only work of this run and its children.")]
 
 _HOW_TO_DECLARE = (
-    "Declare what you really have with tools, skills and freshContext. "
-    "For a fresh context, have a new subagent or session make the claim."
+    "Declare what you really have with tools, skills, profiles and freshContext. "
+    "For a fresh context, have a new subagent or session make the claim. "
+    "Work in a workspace is for `turnout agent`."
 )
 
 
@@ -149,7 +150,13 @@ class ClaimNext(_Claimant, frozen=True):
 
     def _needs(self, offered: list[wire.Work]) -> list[str]:
         tools, skills = frozenset(self.tools), frozenset(self.skills)
-        mine = Capabilities(frozenset({"agent"}), tools=tools, skills=skills, fresh=self.fresh_context)
+        mine = Capabilities(
+            frozenset({"agent"}),
+            tools=tools,
+            skills=skills,
+            fresh=self.fresh_context,
+            profiles=frozenset(self.profiles),
+        )
         needs = [lacking(mine, work) for work in offered]
         return list(dict.fromkeys(need for each in needs for need in each)) if all(needs) else []
 
@@ -164,6 +171,10 @@ class RenewClaim(Tool, frozen=True):
 
     async def run(self, call: Call) -> answers.Work:
         request = wire.Renew(self.token, self.lease_seconds)
-        shown = answers.work(await call.service.work.renew(call.caller, self.work_id, request))
+        claim = await call.service.work.renew(call.caller, self.work_id, request)
+        shown = answers.work(claim)
         shown.next = "Go on, then call submit_result or fail_work."
+        if claim.messages:
+            read = call_with("read_messages", id=claim.id)
+            shown.next += f" Messages to this work so far: {claim.messages}. {read} gives them."
         return shown

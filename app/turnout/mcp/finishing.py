@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from turnout import values, wire
 from turnout.definition.contracts import Contract
@@ -12,9 +12,20 @@ from turnout.errors import Conflict, NotFound, TurnoutError
 from turnout.mcp.claiming import ClaimNext, Found, Token, WorkId
 from turnout.mcp.decoding import as_meant, decoded
 from turnout.mcp.standing import standing_of
-from turnout.mcp.tool import Call, Tool
+from turnout.mcp.tool import Call, Tool, call_with
 from turnout.values import Json
 
+_Count = Annotated[int, Meta(ge=0, le=10**12)]
+
+
+class Usage(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    model: wire.Name | None = None
+    input_tokens: _Count | None = None
+    output_tokens: _Count | None = None
+    cost_usd: Annotated[float, Meta(ge=0, le=10**9)] | None = None
+
+
+_Used = Annotated[Usage | None, Meta(description="Only figures that you really know.")]
 _Then = Annotated[ClaimNext | None, Meta(description="claim_next's arguments, to claim in the same call.")]
 
 
@@ -27,6 +38,8 @@ class SubmitResult(Tool, frozen=True):
     output: Annotated[Any, Meta(description="The result, as outputSchema asks.")]
     claim_next: _Then = None
     parse_json: Annotated[bool, Meta(description="True if output is JSON text, to be decoded.")] = False
+    usage: _Used = None
+    messages_read: Annotated[int, Meta(ge=0, description="How many messages to this work you have read.")] = 0
 
     async def run(self, call: Call) -> Found:
         output = self.output
@@ -51,7 +64,14 @@ class SubmitResult(Tool, frozen=True):
         return found
 
     async def _submit(self, call: Call, output: Json) -> wire.Receipt:
-        return await call.service.work.submit(call.caller, self.work_id, wire.Submit(self.token, output))
+        request = wire.Submit(self.token, output, _usage(self.usage), messages_read=self.messages_read)
+        try:
+            return await call.service.work.submit(call.caller, self.work_id, request)
+        except Conflict as conflict:
+            if conflict.code != "unread_messages":
+                raise
+            read = call_with("read_messages", id=self.work_id, after=self.messages_read)
+            raise Conflict(conflict.code, f"{conflict.message} Call {read}.") from None
 
 
 class FailWork(Tool, frozen=True):
@@ -62,11 +82,16 @@ class FailWork(Tool, frozen=True):
     token: Token
     error: Annotated[str, Meta(min_length=1, description="What went wrong. The next attempt reads it.")]
     retryable: Annotated[bool, Meta(description="False if no other attempt could succeed.")] = True
+    usage: _Used = None
     claim_next: _Then = None
 
     async def run(self, call: Call) -> Found:
-        request = wire.Fail(self.token, self.error, self.retryable)
+        request = wire.Fail(self.token, self.error, self.retryable, usage=_usage(self.usage))
         return await _go_on(call, await call.service.work.fail(call.caller, self.work_id, request), self)
+
+
+def _usage(given: Usage | None) -> wire.Usage | None:
+    return wire.Usage(**msgspec.structs.asdict(given)) if given else None
 
 
 async def _go_on(call: Call, receipt: wire.Receipt, report: SubmitResult | FailWork) -> Found:

@@ -2,15 +2,17 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, Struct, structs
 
 from turnout import values, wire
 from turnout.errors import Conflict
+from turnout.limits import RUN_STEPS
 from turnout.mcp import answers
 from turnout.mcp.decoding import as_meant
 from turnout.mcp.standing import Standing, standing_of
 from turnout.mcp.tool import WAIT_SECONDS, Call, Cursor, Key, Limit, Tool, Version, Wait, WorkflowId
 from turnout.service.runs import RunFilter
+from turnout.wire import amounts
 
 RunId = Annotated[str, Meta(description="The run's id.")]
 _STEPS_PER_PAGE = 50
@@ -54,7 +56,7 @@ class StartRun(Tool, frozen=True):
 
 
 class GetRun(Tool, frozen=True):
-    """A run's status, input, output or error, what it waits for, and its work on offer."""
+    """A run's status, input, output or error, usage, what it waits for, and its work on offer."""
 
     id: RunId
     steps: Annotated[bool, Meta(description="Also list its steps. read_value gives their values.")] = False
@@ -65,6 +67,9 @@ class GetRun(Tool, frozen=True):
         standing = await standing_of(call, run)
         assert standing.run is not None
         standing.run.input = answers.cut(run.input, answers.GLIMPSE, run.id, "input")
+        standing.run.workspace = run.workspace
+        if (used := await call.service.usage.of(run.id)).total.attempts:
+            standing.run.usage = amounts.summary(used.total, used.limits)
         if self.steps or self.steps_cursor:
             page = await call.service.history.steps(
                 run.id, _STEPS_PER_PAGE, self.steps_cursor or None, with_values=False
@@ -126,11 +131,20 @@ class CancelRun(Tool, frozen=True):
         return await standing_of(call, run)
 
 
+class Limits(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    steps: Annotated[int, Meta(ge=1, le=RUN_STEPS)] | None = None
+    deadline: str | None = None
+    tokens: Annotated[int, Meta(ge=1, le=10**15)] | None = None
+    cost_usd: Annotated[float, Meta(gt=0, le=10**9)] | None = None
+
+
 class RetryRun(Tool, frozen=True):
     """Resume a failed root run at the step that failed, with fresh attempts. Finished steps are kept."""
 
     effect = "once"
     id: RunId
+    limits: Annotated[Limits | None, Meta(description="Raised limits. This needs the app role.")] = None
 
     async def run(self, call: Call) -> Standing:
-        return await standing_of(call, await call.service.runs.retry(call.caller, self.id, wire.RetryRun()))
+        request = wire.RetryRun(wire.RaisedLimits(**structs.asdict(self.limits)) if self.limits else None)
+        return await standing_of(call, await call.service.runs.retry(call.caller, self.id, request))

@@ -12,6 +12,7 @@ LISTED_WORK = 5
 _NOT_FOR_AGENTS = {
     "human": "It waits for a person's answer. Tell the user, and never answer in their place.",
     "signal": "It waits for a signal from outside, which you cannot send.",
+    "after": "It begins once other runs have completed.",
     "timer": "It waits for a timer.",
     "paused": "It is paused until someone resumes it.",
 }
@@ -59,4 +60,7 @@ def advice(run: wire.Run | None, offered: Sequence[wire.Work]) -> str:
 def lacking(capabilities: Capabilities, work: wire.Work) -> list[str]:
     asked = work.context
     tools, skills = frozenset(asked.tools), frozenset(asked.skills)
-    return capabilities.lacks(Lane(work.kind, work.queue, tools=tools, skills=skills, fresh=asked.fresh))
+    checked_out = bool(work.workspace and work.workspace.mode)
+    return capabilities.lacks(
+        Lane(work.kind, work.queue, None, tools, skills, asked.fresh, frozenset(work.profiles), checked_out)
+    )

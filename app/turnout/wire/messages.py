@@ -23,7 +23,7 @@ class SendMessage(Request, frozen=True):
 
 
 class Message(Struct):
-    """`number` counts from 1 in each step. `by` owns the token that sent it, or is the member whose turn did."""
+    """`number` counts from 1 in each step. `by` is the token's owner, or for a turn's post its member."""
 
     step_id: str
     run_id: str
