@@ -4,6 +4,7 @@ A branch is made together with a ref to a small commit that names its run and ha
 later attempt knows the branch for its own and finds the same base, and any other run keeps off.
 """
 
+import re
 from dataclasses import dataclass
 
 from turnout.values import fingerprint
@@ -90,6 +91,11 @@ class Branch:
             return WorkspaceError(
                 f'The branch "{self.name}" is checked out in "{self.remote.shown}", so it was not moved. '
                 "Run `git switch --detach` there, and retry the run."
+            )
+        if clash := re.search(r"'refs/heads/(\S+)' exists; cannot create", ran.complaint):
+            return WorkspaceError(
+                f'git cannot have a branch "{self.name}" beside the branch "{clash[1]}". '
+                "Choose another `workspace.branch`."
             )
         return self.remote.failure(f'push the branch "{self.name}" to', ran)
 

@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from turnout import limits
-from turnout.processes import CannotStart, Finished, child_environment, run_process
+from turnout.processes import CannotStart, child_environment, run_process
 from turnout.values import Json
 
 NAME, EMAIL = "Turnout", "turnout@localhost"
@@ -76,7 +77,7 @@ class Git:
         said: list[str] = []
         env = child_environment({**_ENVIRONMENT, **self.env})
         try:
-            finished: Finished = await run_process(
+            finished = await run_process(
                 [_program(), *_OPTIONS, *args],
                 stdin=stdin,
                 env=env,
@@ -99,6 +100,17 @@ class Git:
         return os.fsdecode(await self.output(*args, stdin=stdin)).strip()
 
 
+@contextmanager
+def explaining_disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WorkspaceError(
+            f"The workspace's files cannot be used: {error}. They are under the worker's TURNOUT_DATA_DIR.",
+            retryable=True,
+        ) from None
+
+
 def paths(listing: bytes) -> list[str]:
     """The entries of a `-z` listing. Bytes that are not UTF-8 become escapes, so that JSON can hold them."""
     return [entry for entry in listing.decode(errors="backslashreplace").split("\0") if entry]
@@ -108,7 +120,8 @@ def without_credentials(text: str, repo: str) -> str:
     """git also quotes the password alone, or pieces of one that it took for a host or a path."""
     if found := re.search(r"://(.*)@", repo, re.DOTALL):
         text = text.replace(f"{found[1]}@", "")
-        password = found[1].split(":", 1)[-1]
+        # An ssh user alone is no secret. An http user alone is a token.
+        password = found[1].split(":", 1)[-1] if ":" in found[1] or repo.startswith("http") else ""
         for piece in re.split(r"[/@:?#]", password):
             if len(piece) > len("git"):
                 text = text.replace(piece, "***")

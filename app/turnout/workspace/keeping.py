@@ -21,9 +21,9 @@ def kept_folder(copy: Copy, step_id: str) -> Path:
     return copy.home.parent / "kept" / re.sub(r"[^\w.-]", "-", step_id)
 
 
-async def vacate(slot: Slot) -> None:
+async def vacate(slot: Slot, worktree: Worktree) -> None:
     """After this, the slot holds nothing that is not also somewhere else."""
-    use, worktree = slot.use, Worktree(slot)
+    use = slot.use
     if use.writes and worktree.path.exists():
         try:
             saved = await _save_changes(worktree, use)
@@ -51,7 +51,7 @@ async def tidy(root: Path) -> None:
 async def _tidy(copy: Copy) -> None:
     for slot in slots.idle(copy, slots.IDLE_SECONDS):
         try:
-            await vacate(slot)
+            await vacate(slot, Worktree(slot))
             await copy.discard(slot.folder)
         finally:
             slot.release()
@@ -73,6 +73,8 @@ async def _save_changes(worktree: Worktree, use: Use) -> bool:
     if changed:
         patch = _new_name(worktree.copy, use, "patch")
         await git("diff-tree", "--patch", "--binary", f"--output={patch}", use.given, tree)
+    else:
+        worktree.matches = use.saved
     has_objects = any(worktree.git_dir.glob("objects/[0-9a-fp]*/*"))
     if has_objects and await worktree.steps_git("rev-list", "-1", "--all", f"^{use.saved}"):
         worktree.git_dir.rename(_new_name(worktree.copy, use, "git"))

@@ -14,7 +14,7 @@ from turnout.values import fingerprint
 from turnout.workspace import keeping, slots
 from turnout.workspace.changes import Delivery, describe, diffs
 from turnout.workspace.copies import Copy
-from turnout.workspace.git import EMAIL, NAME, WorkspaceError, paths
+from turnout.workspace.git import EMAIL, NAME, WorkspaceError, explaining_disk_errors, paths
 from turnout.workspace.remotes import Remote
 from turnout.workspace.slots import Slot, Use
 from turnout.workspace.worktrees import Worktree, has_identity
@@ -124,32 +124,40 @@ async def checked_out(
     """
     settings = settings or Settings.from_environment()
     remote = Remote(checkout.repo, settings.workdir)
-    copy = await Copy.of(remote, settings.data_dir, checkout.commit)
-    await copy.fetch(remote, checkout.commit, *getattr(checkout, "unmerged", []))
-    writes = checkout.mode == "write"
-    slot = slots.take(copy, fingerprint(f"{checkout.branch} {checkout.line}")[:12])
+    with explaining_disk_errors():
+        copy = await Copy.of(remote, settings.data_dir, checkout.commit)
+        await copy.fetch(remote, checkout.commit, *checkout.unmerged)
+        slot = slots.take(copy, fingerprint(f"{checkout.branch} {checkout.line}")[:12])
     try:
-        await keeping.tidy(copy.home.parent)
-        last, worktree = slot.use, Worktree(slot)
-        same_step = (last.step, last.given) == (step_id, checkout.commit)
-        continued = resume and last.resumable and same_step and worktree.git_dir.is_dir()
-        if continued:
-            worktree.unlock()
-            log(f"Continuing the work that an earlier attempt left in {worktree.path}.\n")
-        else:
-            await keeping.vacate(slot)
-            await worktree.reset(checkout.commit, checkout.branch)
-        slot.record(Use(step_id, checkout.commit, checkout.commit, writes, writes and resume, time.time()))
-        place, finished = Place(checkout, remote, slot, continued), False
+        with explaining_disk_errors():
+            await keeping.tidy(copy.home.parent)
+            place = Place(checkout, remote, slot, await _prepare(slot, checkout, step_id, resume))
+        if place.continued:
+            log(f"Continuing the work that an earlier attempt left in {place.path}.\n")
+        finished = False
         try:
             yield place
             finished = place.delivered
         finally:
             slot.record(replace(slot.use, resumable=slot.use.resumable and not finished))
-            if writes and not finished:
+            if checkout.mode == "write" and not finished:
                 log(
                     f"Any uncommitted work is in {place.path}. "
                     f"It moves to {keeping.kept_folder(copy, step_id)} before that folder is cleared.\n"
                 )
     finally:
         slot.release()
+
+
+async def _prepare(slot: Slot, checkout: wire.Checkout, step_id: str, resume: bool) -> bool:
+    """True if the slot has an earlier attempt's work to go on from."""
+    last, worktree, writes = slot.use, Worktree(slot), checkout.mode == "write"
+    same_step = (last.step, last.given) == (step_id, checkout.commit)
+    continued = resume and last.resumable and same_step and worktree.git_dir.is_dir()
+    if continued:
+        worktree.unlock()
+    else:
+        await keeping.vacate(slot, worktree)
+        await worktree.reset(checkout.commit, checkout.branch)
+    slot.record(Use(step_id, checkout.commit, checkout.commit, writes, writes and resume, time.time()))
+    return continued

@@ -1,5 +1,6 @@
 """The repository that every machine shares. Only refs and objects are ever written to it."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,7 +24,7 @@ class Remote:
         if not _URL.fullmatch(repo):
             if _OTHER_TRANSPORT.match(repo):
                 raise _not_an_address(repo)
-            self.path = (workdir / Path(repo).expanduser()).resolve()
+            self.path = (workdir / os.path.expanduser(repo)).resolve()  # noqa: PTH111 - never raises
         self.address = str(self.path or repo)
         self.shown = without_credentials(self.address, self.address)
         self._git = Git(self.address)

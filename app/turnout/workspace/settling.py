@@ -1,10 +1,13 @@
 """What happens between steps: a branch is made, forks are merged, and the branch follows."""
 
+from msgspec.structs import replace
+
 from turnout import wire
 from turnout.settings import Settings
 from turnout.workspace.branches import Branch
 from turnout.workspace.changes import Delivery, describe, diffs
 from turnout.workspace.copies import Copy
+from turnout.workspace.git import explaining_disk_errors
 from turnout.workspace.merging import merge
 from turnout.workspace.remotes import Remote, check_branch
 
@@ -13,18 +16,21 @@ async def settle(settlement: wire.Settlement, settings: Settings | None = None) 
     """Any number of attempts, in any order, have the effect of one. Only a merge has diffs."""
     settings = settings or Settings.from_environment()
     remote = Remote(settlement.repo, settings.workdir)
-    base = await _open(remote, settlement, settings) if settlement.opens else settlement.base
-    commits = settlement.commits or [base]
-    copy = await Copy.of(remote, settings.data_dir, base)
-    await copy.fetch(remote, *commits)
-    commit = await merge(copy, commits)
-    changes = await describe(copy.git, base, commit, await copy.git("rev-parse", f"{commit}^{{tree}}"))
-    merged = commit not in commits
-    if merged:
-        await copy.publish(remote, commit)
-    if settlement.moves and commit != base:
-        branch = await Branch.look_up(remote, settlement.branch, settlement.owner)
-        await branch.advance(copy, commit)
+    with explaining_disk_errors():
+        base = await _open(remote, settlement, settings) if settlement.opens else settlement.base
+        commits = settlement.commits or [base]
+        copy = await Copy.of(remote, settings.data_dir, base)
+        await copy.fetch(remote, base, *commits)
+        commit = await merge(copy, commits)
+        changes = await describe(copy.git, base, commit, await copy.git("rev-parse", f"{commit}^{{tree}}"))
+        merged = commit not in commits
+        if merged:
+            await copy.publish(remote, commit)
+        if settlement.moves and commit != base:
+            branch = await Branch.look_up(remote, settlement.branch, settlement.owner)
+            await branch.advance(copy, commit)
+    if settlement.opens and remote.path:
+        changes = replace(changes, repo=remote.address)
     return Delivery(changes, await diffs(copy.git, base, commits[0], commit) if merged else {})
 
 

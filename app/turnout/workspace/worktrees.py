@@ -21,19 +21,12 @@ class Worktree:
         self._index = slot.folder / "index"
         env = {**self.copy.git.env, "GIT_WORK_TREE": str(self.path), "GIT_INDEX_FILE": str(self._index)}
         self._git = Git(env=env, cwd=self.path)
+        self.matches: str | None = None
+        """A commit that the tracked files and the index are known to equal."""
 
     async def reset(self, commit: str, branch: str) -> None:
         """Exactly the files of `commit`, with nothing else beside them, not even ignored ones."""
-        try:
-            # git leaves the files of a submodule alone.
-            reused = self._index.exists() and not (self.git_dir / "modules").exists()
-            if reused:
-                await self.copy.discard(self.git_dir)
-                await self._read(commit)
-                await self._git("clean", "--quiet", "-ffdx")
-        except WorkspaceError:  # such as a folder that a step made read-only
-            reused = False
-        if not reused:
+        if not await self._reuse(commit):
             self._index.unlink(missing_ok=True)
             await self.copy.discard(self.path)
             self.path.mkdir()
@@ -62,6 +55,18 @@ class Worktree:
             await self._git("read-tree", "--reset", head)
         await self._git("add", "--all")
         return await self._git("write-tree")
+
+    async def _reuse(self, commit: str) -> bool:
+        if not self._index.exists() or (self.git_dir / "modules").exists():  # git would not clear a submodule
+            return False
+        try:
+            await self.copy.discard(self.git_dir)
+            if self.matches != commit:
+                await self._read(commit)
+            await self._git("clean", "--quiet", "-ffdx")
+        except (WorkspaceError, OSError):  # such as a folder that a step made read-only
+            return False
+        return True
 
     async def _read(self, commit: str) -> None:
         self._index.with_suffix(".lock").unlink(missing_ok=True)
