@@ -28,7 +28,7 @@ ALLOWED = {
         # An agent may also cancel and retry runs, but only its own.
         "app": "cancel_run retry_run pause_run resume_run signal_run fork_run cancel_runs retry_runs"
         " pause_queue resume_queue",
-        "agent": "claim_work claim_one renew_claim submit_result fail_work append_log save_conversation"
+        "agent": "claim_work claim_one renew_claim attach_artifact submit_result fail_work append_log save_conversation"
         " create_draft clone_workflow save_draft discard_draft update_workflow",
     }.items()
     for name in names.split()
@@ -161,7 +161,7 @@ async def test_each_role_may_do_just_what_it_should_and_gets_the_documented_answ
             answer = await send(method, sample.url(), sample.body, headers=headers)
             found[name][role] = answer.status_code not in (401, 403, 500) or answer.status_code
             described = operation["responses"].get(str(answer.status_code), operation["responses"]["default"])
-            if answer.content:
+            if "json" in answer.headers.get("content-type", ""):
                 schema = described["content"][answer.headers["content-type"].partition(";")[0]]["schema"]
                 Draft202012Validator({**schema, "components": document["components"]}).validate(answer.json())
     assert {name: roles for name, roles in found.items() if roles != expected[name]} == {}

@@ -15,8 +15,10 @@ from litestar.types import ControllerRouterHandler
 
 from turnout import limits, wire
 from turnout.api import (
+    artifacts,
     cells,
     mcp,
+    memory,
     messages,
     monitoring,
     operating,
@@ -59,6 +61,8 @@ _ROUTES: list[ControllerRouterHandler] = [
     runs.router,
     usage.router,
     work.router,
+    artifacts.router,
+    memory.router,
     transcripts.router,
     messages.router,
     operating.router,

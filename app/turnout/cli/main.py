@@ -20,6 +20,8 @@ _COMMANDS = {
     "runs": ("runs", "List, inspect, watch, cancel and retry runs."),
     "work": ("work", "Answer human work, and do agent work by hand."),
     "messages": ("messages", "Write to a running agent, and take part in a team."),
+    "artifacts": ("artifacts", "List, fetch and attach the files that steps leave."),
+    "memory": ("memory", "Read and write small documents that outlast runs."),
     "queues": ("queues", "List, pause and resume queues."),
     "schedules": ("schedules", "Start runs at set times."),
     "retention": ("retention", "Choose how long finished runs are kept."),

@@ -15,9 +15,11 @@ from uuid_utils import uuid7
 
 from turnout import limits, values, wire
 from turnout.client.address import LocalRole, locate
+from turnout.client.artifacts import Artifacts
 from turnout.client.authoring import Authoring
 from turnout.client.cells import Cells
 from turnout.client.controls import Controls
+from turnout.client.memory import Memory
 from turnout.client.monitoring import Monitoring
 from turnout.client.operating import Operating
 from turnout.client.outcomes import output_of
@@ -36,7 +38,7 @@ _IDS_PER_CALL = 100  # Keeps the query under the 8 KB that proxies allow.
 _RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
 
 
-class AsyncClient(Authoring, Cells, Controls, Monitoring, Operating, Schedules, Talking):
+class AsyncClient(Artifacts, Authoring, Cells, Controls, Memory, Monitoring, Operating, Schedules, Talking):
     """A connection to a Turnout server, for any number of tasks on one event loop.
 
     `url` defaults to TURNOUT_URL, then to the local server. `token` defaults to TURNOUT_TOKEN, then,

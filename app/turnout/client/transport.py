@@ -4,7 +4,7 @@ import asyncio
 import os
 import random
 import time
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Mapping
 from functools import cache
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
@@ -118,6 +118,23 @@ class Transport:
             except (Unavailable, *_LOST) as error:
                 await self._recover(error, backoff)
 
+    async def upload(
+        self,
+        path: str,
+        answer: type[T],
+        pieces: Callable[[], AsyncIterable[bytes]],
+        query: Query,
+        headers: dict[str, str],
+    ) -> T:
+        """A long request that is safe to repeat. By POST, as aiohttp would resend a PUT's half-read body."""
+        backoff = Backoff(self.retry_for)
+        while True:
+            try:
+                async with await self._open("POST", path, query, headers, pieces()) as response:
+                    return self.decode(await response.read(), answer)
+            except (Unavailable, *_LOST) as error:
+                await self._recover(error, backoff)
+
     def decode(self, content: bytes, answer: type[T]) -> T:
         try:
             decoded: T = _decoder(answer).decode(content)  # type: ignore[arg-type]
@@ -127,7 +144,12 @@ class Transport:
         return decoded
 
     async def _open(
-        self, method: str, path: str, query: Query | None, headers: dict[str, str], content: bytes | None
+        self,
+        method: str,
+        path: str,
+        query: Query | None,
+        headers: dict[str, str],
+        content: bytes | AsyncIterable[bytes] | None,
     ) -> aiohttp.ClientResponse:
         if self._session is None:
             # No cap on connections: long polls would use it up and hold back renewals.

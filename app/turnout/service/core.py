@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 
 from turnout.service.activity import Activity
+from turnout.service.artifacts import Artifacts
 from turnout.service.bulk import Bulk
 from turnout.service.cells import Cells
 from turnout.service.conversations import Conversations
@@ -14,6 +15,7 @@ from turnout.service.exports import Exports
 from turnout.service.forks import Forks
 from turnout.service.history import History
 from turnout.service.logs import Logs
+from turnout.service.memory import Memory
 from turnout.service.messages import Messages
 from turnout.service.queues import Queues
 from turnout.service.readiness import Readiness
@@ -53,6 +55,8 @@ class Service:
         self.conversations = Conversations(store)
         self.usage = Usage(store)
         self.messages = Messages(store, self.polls)
+        self.artifacts = Artifacts(store, self.history)
+        self.memory = Memory(store)
         self.queues = Queues(store)
         self.tasks = Tasks(store)
         self.cells = Cells(store, self.runs)

@@ -1,7 +1,9 @@
 """What travels between Turnout and its callers. The API, the client and the CLI share these records."""
 
+from turnout.wire.artifacts import *  # noqa: F403
 from turnout.wire.basics import *  # noqa: F403
 from turnout.wire.cells import *  # noqa: F403
+from turnout.wire.memory import *  # noqa: F403
 from turnout.wire.messages import *  # noqa: F403
 from turnout.wire.monitoring import *  # noqa: F403
 from turnout.wire.operating import *  # noqa: F403

@@ -5,7 +5,7 @@ import logging
 import os
 import secrets
 import socket
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from turnout.engine.offers import Claimant
 from turnout.store import notifications as topics
 from turnout.store.postgres import Store
 from turnout.worker.jobs import Jobs
+from turnout.worker.keeping import StoreKeeper
 from turnout.worker.leases import Leases
 from turnout.worker.running import Runner
 from turnout.worker.slots import Slots
@@ -52,7 +53,8 @@ async def run_worker(
     leases = Leases(store.url, claimant, options.lease_seconds, options.concurrency)
     slots = Slots(store, runner, leases, claimant, options.concurrency, options.only_run)
     jobs = Jobs(store, slots, lanes, options.concurrency, options.only_run)
-    with leases.renewing():
+    keeper = runner.keeper = StoreKeeper(store)
+    with leases.renewing(), closing(keeper):
         async with asyncio.TaskGroup() as group:
             loops = [group.create_task(jobs.run()), group.create_task(_hear_of_revocations(store, leases))]
             loops.append(group.create_task(runner.tools.await_late_servers(store)))

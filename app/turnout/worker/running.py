@@ -15,7 +15,7 @@ from turnout.definition.tools import TOOL_PREFIX
 from turnout.engine.attempts import Report, timed_out
 from turnout.engine.offers import Assignment, policy_of
 from turnout.store.postgres import Store
-from turnout.tasks import Task, TaskContext
+from turnout.tasks import Keeper, Task, TaskContext
 from turnout.values import Value, fingerprint
 from turnout.wire import Failure
 from turnout.worker.attempts import StepFailed
@@ -46,6 +46,7 @@ class Runner:
         self._concurrency = concurrency
         self.tools = tools or Toolbox(self._tasks.values())
         self._compared: set[tuple[int, str, str]] = set()
+        self.keeper: Keeper | None = None  # from when the worker has its store
         self.functions = Functions(concurrency)
         for task in self._tasks.values():
             self.functions.prepare(task)
@@ -54,7 +55,7 @@ class Runner:
         """None if the claim was lost, so that there is nothing to report."""
         work, policy = assignment.work, policy_of(assignment.node)
         token = holding.token = work.token or ""
-        context = holding.context = TaskContext(work.run_id, work.id, work.attempt)
+        context = holding.context = TaskContext(work.run_id, work.id, work.attempt, self.keeper, token)
         current_attempt.set(context)
         deadline = holding.deadline = asyncio.timeout(policy.timeout)
         holding.interruption = None
