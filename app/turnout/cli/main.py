@@ -26,6 +26,9 @@ _COMMANDS = {
     "schedules": ("schedules", "Start runs at set times."),
     "retention": ("retention", "Choose how long finished runs are kept."),
     "tokens": ("tokens", "Create, list and revoke access tokens."),
+    "doctor": ("doctor", "Check the server, the database, workers and agent profiles."),
+    "backup": ("backups", "Write all of Turnout's data to a file."),
+    "restore": ("backups", "Load a backup into a new database."),
     "migrate": ("hosting", "Bring the database's schema up to date."),
 }
 

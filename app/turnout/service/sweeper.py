@@ -129,7 +129,7 @@ class Sweeper:
         except Exception as error:
             if not isinstance(error, NotFound):
                 log.exception(
-                    "A run could not be moved on. It will be tried again.", extra={"run_id": run_id}
+                    "Run %s could not be moved on. It will be tried again.", run_id, extra={"run_id": run_id}
                 )
             self._skipped[run_id] = time.monotonic() + _SKIP_BROKEN_SECONDS
 
