@@ -123,9 +123,10 @@ def test_a_refusal_leaves_the_transaction_as_it_was(resize, conn, committed):
     assert committed() == {kept}
 
 
-def test_a_role_needs_only_the_documented_grants(resize, conn, db, committed):
+def test_a_role_needs_only_the_documented_grants(resize, conn, postgres, db, committed):
     role = f"app_{conn.info.dbname}"
-    db.execute(f"CREATE ROLE {role}")
+    with psycopg.connect(postgres) as admin:
+        admin.execute(f"CREATE ROLE {role} ROLE {conn.info.user}")
     manual = (Path(__file__).parents[2] / "docs/tasks.md").read_text()
     db.execute(manual.split("```sql")[1].split("```")[0].replace("myapp", role))
     conn.execute(f"SET ROLE {role}")

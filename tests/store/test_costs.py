@@ -6,7 +6,7 @@ import psycopg
 import pytest
 from psycopg._queries import MAX_CACHED_STATEMENT_LENGTH
 
-from tests.support.postgres import new_database
+from tests.support.postgres import as_superuser, new_database
 from tests.support.service import ADMIN, claim, fail, publish, renew, start, submit
 from turnout import values, wire
 from turnout.service.core import open_service
@@ -127,7 +127,7 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
     monkeypatch.setattr("turnout.store.batch.TREE_SECONDS", 60)
     with (
         new_database(postgres, migrated_template) as url,
-        psycopg.connect(url, autocommit=True, options="-c search_path=turnout") as db,
+        psycopg.connect(as_superuser(url), autocommit=True, options="-c search_path=turnout") as db,
     ):
         async with open_service(url, sweep=False) as service:
             await publish(service, {"m": {"kind": "map", "each": AGENT, "concurrency": 3}})
