@@ -4,12 +4,15 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import pytest
 
+from tests.support.threaded import threaded_server
 from tests.support.waiting import wait_until
 from turnout import Client
+from turnout.settings import Settings
 
 ADMIN_TOKEN = "test-admin-token"
 
@@ -64,6 +67,7 @@ class Cluster:
         )
         self._processes = []
         self._clients = []
+        self._threads = ExitStack()
 
     def spawn(self, *arguments):
         log = self.folder / f"{arguments[0]}-{len(self._processes)}.log"
@@ -77,6 +81,16 @@ class Cluster:
         server.await_log("is serving at")
         self.url = server.log.split("is serving at ")[1].split()[0].rstrip(".")
         return server
+
+    def serve_in_thread(self):
+        """For a test that needs the API but not a server's process. Only `client()` finds this server."""
+        settings = replace(
+            Settings.from_environment(),
+            database_url=self.database,
+            data_dir=self.folder / "data",
+            admin_token=ADMIN_TOKEN,
+        )
+        self.url = self._threads.enter_context(threaded_server(settings))
 
     def worker(self, *arguments):
         worker = self.spawn("worker", *arguments)
@@ -93,6 +107,7 @@ class Cluster:
         for process in self._processes:
             process.kill()
             print(process.log)
+        self._threads.close()
         assert not [process.log for process in self._processes if "Traceback" in process.log]
 
 

@@ -25,13 +25,16 @@ def script(command, **fields):
 
 
 class Site:
-    """A server and its first worker, started side by side, and short ways to drive them."""
+    """A server and its first worker, started side by side, and short ways to drive them.
 
-    def __init__(self, cluster, *worker_options):
+    The server is a process of its own only if the test is about what that process does.
+    """
+
+    def __init__(self, cluster, *worker_options, server_process=False):
         self.cluster = cluster
         self.folder = cluster.folder
         self.worker = cluster.spawn("worker", *TASKS, *worker_options)
-        self.server = cluster.serve()
+        self.server = cluster.serve() if server_process else cluster.serve_in_thread()
         self.worker.await_log("slots")
         self.client = cluster.client()
 
@@ -103,7 +106,7 @@ def test_a_cancel_or_a_timeout_kills_the_scripts_group_and_frees_its_slot(cluste
 
 
 def test_a_worker_that_wakes_to_a_lost_lease_kills_the_scripts_group_and_works_on(cluster):
-    site = Site(cluster, "--lease", 2)
+    site = Site(cluster, "--lease", 2, server_process=True)
     run, group = site.start_stubborn("script")
     os.kill(site.worker.pid, signal.SIGSTOP)
     assert site.ended(run).error.code == "outcome_unknown"
@@ -193,7 +196,7 @@ def test_a_live_worker_keeps_a_claim_whose_row_a_stalled_transaction_kept_it_fro
 
 
 def test_kill_9_of_the_server_and_the_worker_loses_nothing_that_was_acknowledged(cluster, db):
-    site = Site(cluster, "--lease", 2)
+    site = Site(cluster, "--lease", 2, server_process=True)
     counting = task("count", retry_safe=True, retry={"delay": 0})
     asked = site.start({"kind": "agent", "prompt": "Answer."}, task("hold", retry_safe=True))
     [claim] = site.client.claim(run=asked)
@@ -207,7 +210,7 @@ def test_kill_9_of_the_server_and_the_worker_loses_nothing_that_was_acknowledged
     in_hand = count(db, "work WHERE state = 'claimed'")
 
     site.let_go("answer")
-    site = Site(cluster)
+    site = Site(cluster, server_process=True)
     assert site.result(asked) == "answer"
     outputs = site.client.results([run.id for run in runs], timeout=60)
     assert outputs == [{"run": n, "steps": 20} for n in range(200)]
@@ -218,7 +221,7 @@ def test_kill_9_of_the_server_and_the_worker_loses_nothing_that_was_acknowledged
 
 def test_a_server_and_a_worker_outlive_a_database_crash_and_hear_of_new_work_again(own_postgres, tmp_path):
     with cluster_on(own_postgres.url, tmp_path) as cluster:
-        site = Site(cluster, "--lease", 3)
+        site = Site(cluster, "--lease", 3, server_process=True)
         runs = site.start_together(task("hold"), ["during", "after"])
         site.await_start("during", "after")
 
