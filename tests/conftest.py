@@ -1,4 +1,14 @@
+import gc
 import os
+import signal
+import sys
+
+# Without cached bytecode, each process that a test starts would spend seconds compiling its imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# A shell's background job ignores Ctrl-C, and so would the processes that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(20_000)
 
 pytest_plugins = [
     "tests.support.postgres",
@@ -7,8 +17,12 @@ pytest_plugins = [
 ]
 
 
+def pytest_collection_finish():
+    gc.freeze()  # What imports have made never dies, so the collector need not look at it again.
+
+
 def pytest_xdist_auto_num_workers(config):
-    """One more process than cores, as tests often wait. A file or a test named alone runs in this process."""
+    """Two more processes than cores, as tests often wait. A file or a test named alone runs right here."""
     if len(config.args) == 1 and ".py" in config.args[0]:
         return 0
-    return min((os.cpu_count() or 1) + 1, 4)
+    return min((os.cpu_count() or 1) + 2, 6)
