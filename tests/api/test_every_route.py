@@ -24,11 +24,12 @@ ALLOWED = {
         "approver": "answer_work",
         # As a team's member, which the sample is.
         "agent approver": "send_message",
-        "agent app": "run_cell start_run start_runs",
+        "agent app": "run_cell start_run start_runs set_memory delete_memory",
         # An agent may also cancel and retry runs, but only its own.
         "app": "cancel_run retry_run pause_run resume_run signal_run fork_run cancel_runs retry_runs"
         " pause_queue resume_queue",
-        "agent": "claim_work claim_one renew_claim attach_artifact submit_result fail_work append_log save_conversation"
+        "agent": "claim_work claim_one renew_claim submit_result fail_work"
+        " attach_artifact append_log save_conversation"
         " create_draft clone_workflow save_draft discard_draft update_workflow",
     }.items()
     for name in names.split()
