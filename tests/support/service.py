@@ -2,7 +2,9 @@
 
 import asyncio
 import time
+from contextlib import AsyncExitStack
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import msgspec
 import psycopg
@@ -61,14 +63,23 @@ async def service(database):
         yield service
 
 
+@pytest.fixture(scope="session")
+def shared_app():
+    """Litestar is slow to import, and to build an application. Most tests do without it."""
+    from turnout.api.app import create_app
+
+    return create_app()
+
+
 @pytest.fixture
-async def server_url(service):
-    # Litestar is slow to import, and most tests do without it.
+async def server_url(service, shared_app):
     from turnout.api.server import listen, serving, url_of
 
     with listen("127.0.0.1", 0) as listening:
         url = url_of(listening)
-        async with serving(service, listening):
+        async with AsyncExitStack() as stack:
+            with patch("turnout.api.server.create_app", return_value=shared_app):
+                await stack.enter_async_context(serving(service, listening))
             yield url
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 from litestar import Litestar, get
-from litestar.datastructures import State
 from litestar.middleware import DefineMiddleware
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.spec import Components, SecurityScheme
@@ -38,7 +37,6 @@ from turnout.api import (
 )
 from turnout.api.calls import Call
 from turnout.api.gate import gate
-from turnout.service.core import Service
 
 _VERSION = version("turnout")
 
@@ -77,14 +75,14 @@ _ROUTES: list[ControllerRouterHandler] = [
 ]
 
 
-def create_app(service: Service, allowed_hosts: Collection[str] = ()) -> Litestar:
+def create_app(allowed_hosts: Collection[str] = ()) -> Litestar:
+    """Whoever serves it sets `state.service` first."""
     return Litestar(
         [*_ROUTES, mcp.handle, ui.router],
         lifespan=[mcp.lifespan],
-        state=State({"service": service}),
         request_class=Call,
         request_max_body_size=limits.REQUEST_BYTES,
-        middleware=[DefineMiddleware(gate, service=service, allowed_hosts=allowed_hosts)],
+        middleware=[DefineMiddleware(gate, allowed_hosts=allowed_hosts)],
         exception_handlers={Exception: problems.respond},
         openapi_config=None,
         logging_config=None,

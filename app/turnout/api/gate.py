@@ -15,8 +15,7 @@ from turnout.service.core import Service
 from turnout.values import clean
 
 
-def gate(app: ASGIApp, service: Service, allowed_hosts: Collection[str]) -> ASGIApp:
-    tokens = service.tokens
+def gate(app: ASGIApp, allowed_hosts: Collection[str]) -> ASGIApp:
     names = {"localhost", *(name.lower() for name in allowed_hosts)}
 
     @lru_cache(256)
@@ -41,9 +40,10 @@ def gate(app: ASGIApp, service: Service, allowed_hosts: Collection[str]) -> ASGI
             if origin is not None and origin.partition(b"://")[2].lower() != host.lower():
                 raise Forbidden("origin_not_allowed", "Pages from another origin may not call this server.")
         if not scope["route_handler"].opt.get("public"):
+            service: Service = scope["app"].state.service
             scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
             if scheme.lower() == "bearer" and token.strip():
-                scope["user"] = await tokens.authenticate(token.strip())
+                scope["user"] = await service.tokens.authenticate(token.strip())
             else:
                 scope["user"] = await _from_cookie(Request(scope), service)
         await app(scope, receive, send)

@@ -48,8 +48,10 @@ def url_of(listening: socket.socket) -> str:
 async def serving(
     service: Service, listening: socket.socket, allowed_hosts: Collection[str] = ()
 ) -> AsyncIterator[None]:
+    app = create_app(allowed_hosts)
+    app.state.service = service
     config = uvicorn.Config(
-        create_app(service, allowed_hosts),
+        app,
         http="httptools",
         ws="none",
         lifespan="on",
