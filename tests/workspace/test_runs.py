@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.service import ended, eventually, plain, publish, start
 from tests.support.worker import working
+from turnout.service.artifacts import ArtifactFilter
 
 
 def write(command, **fields):
@@ -43,6 +44,10 @@ def finish(service, begin, tmp_path):
 
 async def steps_of(service, run):
     return {step.node: step for step in (await service.history.steps(run.id, 100, None, True)).items}
+
+
+async def artifacts_of(service, run):
+    return (await service.artifacts.search(ArtifactFilter(run.id), 100, None)).items
 
 
 def files_on_branch(repo, run):
@@ -83,7 +88,26 @@ async def test_a_reader_on_another_machine_sees_what_a_writer_committed(
     assert (repo.own_files(), repo.commit_refs()) == (before, set())
 
 
-async def test_parallel_writers_are_merged_and_a_branch_sees_those_that_it_needs(repo, finish):
+async def test_a_writers_diffs_and_files_are_attached_without_its_secrets(service, repo, finish, monkeypatch):
+    monkeypatch.setenv("TURNOUT_SECRET_KEY", "very-private")
+    command = 'echo "key $KEY" > key; echo notes > "$TURNOUT_ARTIFACTS/notes.txt"'
+
+    run = await finish({"edit": write(command, env={"KEY": "{{ secrets.KEY }}"})})
+
+    found = {each.name: each for each in await artifacts_of(service, run)}
+    tip = repo.tip(f"turnout/{run.id}")
+    assert {name: each.commit for name, each in found.items()} == {
+        "notes.txt": None,
+        "step.diff": tip,
+        "branch.diff": tip,
+    }
+    _, chunks = await service.artifacts.open(found["branch.diff"].digest)
+    diff = b"".join([chunk async for chunk in chunks])
+    assert b"+key " in diff
+    assert b"very-private" not in diff
+
+
+async def test_parallel_writers_are_merged_and_a_branch_sees_those_that_it_needs(service, repo, finish):
     branches = {
         "x": write("echo x > x"),
         "y": write("echo y > y"),
@@ -97,6 +121,8 @@ async def test_parallel_writers_are_merged_and_a_branch_sees_those_that_it_needs
 
     assert (run.error, plain(run.output)) == (None, "x\ny\nz\n")
     assert (files_on_branch(repo, run), repo.commit_refs()) == (["both", "x", "y", "z"], set())
+    diff = await service.artifacts.branch_diff((await steps_of(service, run))["see"].id)
+    assert diff.commit == repo.tip(f"turnout/{run.id}")
 
 
 async def test_a_conflict_is_routed_to_a_writer_that_can_merge_it_on_another_machine(

@@ -14,6 +14,7 @@ from turnout.processes import CannotStart, Finished, OutputTooLarge, child_envir
 from turnout.tasks import TaskContext
 from turnout.values import Json, Value
 from turnout.worker.attempts import StepFailed, refused_result
+from turnout.worker.keeping import keeping_for_script
 from turnout.worker.secrets import NO_SECRETS, Secrets
 
 _OUTPUT = "The script's output"
@@ -37,17 +38,19 @@ async def run_script(
         "TURNOUT_PYTHON": sys.executable,
     }
     try:
-        with secrets.masking(ctx.write) as log:
-            finished = await run_process(
-                [_bash(), "-c", node.command, "bash"] if isinstance(node.command, str) else node.command,
-                # Without the newline, the shell's `read` reports a failure.
-                stdin=f"{input.text}\n".encode(),
-                env=child_environment({**provided, **env}),
-                cwd=workdir / node.cwd if node.cwd else workdir,
-                stdout_limit=limits.SUBMITTED_VALUE_BYTES,
-                on_stderr=log,
-            )
-        return values.submitted(_capture(node, finished, ctx.logged() or "", secrets), _OUTPUT)
+        async with keeping_for_script(ctx) as kept:
+            with secrets.masking(ctx.write) as log:
+                finished = await run_process(
+                    [_bash(), "-c", node.command, "bash"] if isinstance(node.command, str) else node.command,
+                    # Without the newline, the shell's `read` reports a failure.
+                    stdin=f"{input.text}\n".encode(),
+                    env=child_environment({**provided, **kept, **env}),
+                    cwd=workdir / node.cwd if node.cwd else workdir,
+                    stdout_limit=limits.SUBMITTED_VALUE_BYTES,
+                    on_stderr=log,
+                )
+            stderr = ctx.logged() or ""  # before any note on its artifacts
+        return values.submitted(_capture(node, finished, stderr, secrets), _OUTPUT)
     except CannotStart as error:
         raise StepFailed("script_exit", str(error), {"exit_code": None}) from None
     except OutputTooLarge:

@@ -13,15 +13,15 @@ from turnout.tasks import TaskContext
 from turnout.values import Value
 from turnout.worker.attempts import StepFailed
 from turnout.worker.scripts import run_script
-from turnout.worker.secrets import Secrets
-from turnout.workspace import WorkspaceError, checked_out, settle
+from turnout.worker.secrets import NO_SECRETS, Secrets
+from turnout.workspace import Delivery, WorkspaceError, checked_out, settle
 
 
 async def run_settlement(assignment: Assignment, report: Report, ctx: TaskContext) -> Value:
     assert assignment.brief is not None
     with _failing_the_step():
         delivery = await settle(msgspec.convert(assignment.brief.data["settlement"], wire.Settlement))
-    report.changes = delivery.changes
+    await _hand_in(delivery, report, ctx, NO_SECRETS)
     return values.submitted({"commit": delivery.changes.commit}, "The result")
 
 
@@ -38,9 +38,15 @@ async def run_in_checkout(
                 raise WorkspaceError(f"`cwd: {node.cwd}` is outside the checkout. Name a folder inside it.")
             output = await run_script(node, assignment.input, env, place.path, ctx, secrets)
             if checkout.mode == "write":
-                delivery = await place.commit(f"Run {assignment.node.id}")
-                report.changes = delivery.changes
+                await _hand_in(await place.commit(f"Run {assignment.node.id}"), report, ctx, secrets)
     return output
+
+
+async def _hand_in(delivery: Delivery, report: Report, ctx: TaskContext, secrets: Secrets) -> None:
+    for name, diff in delivery.diffs.items():
+        masked = secrets.mask(diff.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        await ctx.attach(name, masked, commit=delivery.changes.commit)
+    report.changes = delivery.changes
 
 
 @contextmanager

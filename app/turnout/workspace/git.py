@@ -70,7 +70,10 @@ class Git:
     env: Mapping[str, str] = field(default_factory=dict)
     cwd: Path = Path("/")
 
-    def having(self, **env: str) -> "Git":
+    def as_turnout(self, **more: str) -> "Git":
+        """Turnout is the author and the committer. `more` may give their `DATE`."""
+        facts = {"NAME": NAME, "EMAIL": EMAIL, **more}
+        env = {f"GIT_{who}_{key}": fact for who in ("AUTHOR", "COMMITTER") for key, fact in facts.items()}
         return replace(self, env={**self.env, **env})
 
     async def attempt(self, *args: str, stdin: bytes = b"", limit: int = limits.ARTIFACT_BYTES) -> Ran:

@@ -26,7 +26,8 @@ async def vacate(slot: Slot, worktree: Worktree) -> None:
     use = slot.use
     if use.writes and worktree.path.exists():
         try:
-            saved = await _save_changes(worktree, use)
+            if saved := await _save_files(worktree, use):
+                await _save_commits(worktree, use)
         except WorkspaceError:
             saved = False
         if not saved:
@@ -61,24 +62,29 @@ async def _tidy(copy: Copy) -> None:
     await copy.compact()
 
 
-async def _save_changes(worktree: Worktree, use: Use) -> bool:
+async def _save_files(worktree: Worktree, use: Use) -> bool:
     """False if a patch cannot hold them, as with a repository inside the checkout."""
+    if (worktree.git_dir / "modules").exists():
+        return False
+    if await worktree.is_exactly(use.saved):
+        return True
     git = worktree.copy.git
     # An attempt that was cut short may have committed ignored files, which the index does not know yet.
     head = (await worktree.heads(use.given))[0] if use.saved == use.given else use.given
     tree = await worktree.snapshot(None if head == use.given else head)
     changed = await git("diff-tree", "-r", use.saved, tree)
-    if re.search(r"^:\d+ 160000 ", changed, re.MULTILINE) or (worktree.git_dir / "modules").exists():
+    if re.search(r"^:\d+ 160000 ", changed, re.MULTILINE):
         return False
     if changed:
         patch = _new_name(worktree.copy, use, "patch")
         await git("diff-tree", "--patch", "--binary", f"--output={patch}", use.given, tree)
-    else:
-        worktree.matches = use.saved
+    return True
+
+
+async def _save_commits(worktree: Worktree, use: Use) -> None:
     has_objects = any(worktree.git_dir.glob("objects/[0-9a-fp]*/*"))
     if has_objects and await worktree.steps_git("rev-list", "-1", "--all", f"^{use.saved}"):
         worktree.git_dir.rename(_new_name(worktree.copy, use, "git"))
-    return True
 
 
 def _new_name(copy: Copy, use: Use, kind: str) -> Path:

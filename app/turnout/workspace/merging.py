@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from turnout.workspace.copies import Copy
-from turnout.workspace.git import EMAIL, NAME, WorkspaceError, paths
+from turnout.workspace.git import WorkspaceError, paths
 
 _NAMED_FILES = 10
 _LISTED_FILES = 1_000
@@ -31,10 +31,7 @@ async def merge(copy: Copy, commits: Sequence[str]) -> str:
 async def repeatable_commit(copy: Copy, tree: str, parents: Sequence[str], message: str) -> str:
     """Its id depends on nothing but the arguments: it takes its time from its parents."""
     times = await copy.git("rev-list", "--no-walk", "--no-commit-header", "--format=%ct", *parents)
-    stamp = {"NAME": NAME, "EMAIL": EMAIL, "DATE": f"@{max(map(int, times.split()))} +0000"}
-    git = copy.git.having(
-        **{f"GIT_{who}_{key}": stamp[key] for who in ("AUTHOR", "COMMITTER") for key in stamp}
-    )
+    git = copy.git.as_turnout(DATE=f"@{max(map(int, times.split()))} +0000")
     return await git("commit-tree", *(word for each in parents for word in ("-p", each)), "-m", message, tree)
 
 

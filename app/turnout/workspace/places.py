@@ -14,16 +14,16 @@ from turnout.values import fingerprint
 from turnout.workspace import keeping, slots
 from turnout.workspace.changes import Delivery, describe, diffs
 from turnout.workspace.copies import Copy
-from turnout.workspace.git import EMAIL, NAME, WorkspaceError, explaining_disk_errors, paths
+from turnout.workspace.git import WorkspaceError, explaining_disk_errors, paths
 from turnout.workspace.remotes import Remote
 from turnout.workspace.slots import Slot, Use
-from turnout.workspace.worktrees import Worktree, has_identity
+from turnout.workspace.worktrees import Worktree
 
 
 class Place:
     """`path` is the top of the checkout. With `continued`, it holds the work of an earlier attempt."""
 
-    def __init__(self, checkout: wire.Checkout, remote: Remote, slot: Slot, continued: bool) -> None:
+    def __init__(self, checkout: wire.Checkout, remote: Remote, slot: Slot) -> None:
         self._checkout = checkout
         self._remote = remote
         self._slot = slot
@@ -31,7 +31,21 @@ class Place:
         self._git = slot.copy.git
         self._last: tuple[list[str], Delivery] | None = None
         self.path = self._worktree.path
-        self.continued = continued
+        self.continued = False
+
+    async def prepare(self, step_id: str, resume: bool) -> None:
+        checkout, last, worktree = self._checkout, self._slot.use, self._worktree
+        same_step = (last.step, last.given) == (step_id, checkout.commit)
+        self.continued = resume and last.resumable and same_step and worktree.git_dir.is_dir()
+        if self.continued:
+            worktree.unlock()
+        else:
+            await keeping.vacate(self._slot, worktree)
+            await worktree.reset(checkout.commit, checkout.branch)
+        writes = checkout.mode == "write"
+        self._slot.record(
+            Use(step_id, checkout.commit, checkout.commit, writes, writes and resume, time.time())
+        )
 
     @property
     def delivered(self) -> bool:
@@ -87,10 +101,10 @@ class Place:
             parents = [commit for commit in dict.fromkeys([given, *heads]) if commit in tips]
             if len(parents) == 1 and await git("rev-parse", f"{parents[0]}^{{tree}}") == tree:
                 return parents[0]
-        identity = [] if await has_identity(git) else ["-c", f"user.name={NAME}", "-c", f"user.email={EMAIL}"]
+        if not await self._worktree.has_identity():
+            git = git.as_turnout()
         text = re.sub("[\0\ud800-\udfff]", "", message).strip() or "Change the workspace"
         return await git(
-            *identity,
             "commit-tree",
             *(word for parent in parents for word in ("-p", parent)),
             tree,
@@ -131,7 +145,8 @@ async def checked_out(
     try:
         with explaining_disk_errors():
             await keeping.tidy(copy.home.parent)
-            place = Place(checkout, remote, slot, await _prepare(slot, checkout, step_id, resume))
+            place = Place(checkout, remote, slot)
+            await place.prepare(step_id, resume)
         if place.continued:
             log(f"Continuing the work that an earlier attempt left in {place.path}.\n")
         finished = False
@@ -147,17 +162,3 @@ async def checked_out(
                 )
     finally:
         slot.release()
-
-
-async def _prepare(slot: Slot, checkout: wire.Checkout, step_id: str, resume: bool) -> bool:
-    """True if the slot has an earlier attempt's work to go on from."""
-    last, worktree, writes = slot.use, Worktree(slot), checkout.mode == "write"
-    same_step = (last.step, last.given) == (step_id, checkout.commit)
-    continued = resume and last.resumable and same_step and worktree.git_dir.is_dir()
-    if continued:
-        worktree.unlock()
-    else:
-        await keeping.vacate(slot, worktree)
-        await worktree.reset(checkout.commit, checkout.branch)
-    slot.record(Use(step_id, checkout.commit, checkout.commit, writes, writes and resume, time.time()))
-    return continued

@@ -4,6 +4,7 @@ Each step gets a new `.git` of its own, which borrows the copy's objects. Turnou
 through the copy and a separate index, so nothing that a step does to its `.git` reaches another step.
 """
 
+import asyncio
 import shutil
 from contextlib import suppress
 
@@ -21,8 +22,8 @@ class Worktree:
         self._index = slot.folder / "index"
         env = {**self.copy.git.env, "GIT_WORK_TREE": str(self.path), "GIT_INDEX_FILE": str(self._index)}
         self._git = Git(env=env, cwd=self.path)
-        self.matches: str | None = None
-        """A commit that the tracked files and the index are known to equal."""
+        self._exactly: str | None = None
+        self._has_identity: bool | None = None
 
     async def reset(self, commit: str, branch: str) -> None:
         """Exactly the files of `commit`, with nothing else beside them, not even ignored ones."""
@@ -32,6 +33,22 @@ class Worktree:
             self.path.mkdir()
             await self._read(commit)
         await self._make_repository(commit, branch)
+
+    async def is_exactly(self, commit: str) -> bool:
+        """True only if every file is the commit's. That spares the next `reset` its own look."""
+        changed, others = await asyncio.gather(
+            self._git.attempt("diff-index", "--quiet", commit, "--"),
+            self._git.attempt("ls-files", "--others", "--directory"),
+        )
+        clean = changed.exit_code == others.exit_code == 0 and not others.stdout
+        self._exactly = commit if clean else None
+        return clean
+
+    async def has_identity(self) -> bool:
+        if self._has_identity is None:
+            ran = await self._git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+            self._has_identity = ran.exit_code == 0
+        return self._has_identity
 
     def unlock(self) -> None:
         """A git that was killed leaves its locks. None is running here, as we hold the slot."""
@@ -57,13 +74,16 @@ class Worktree:
         return await self._git("write-tree")
 
     async def _reuse(self, commit: str) -> bool:
-        if not self._index.exists() or (self.git_dir / "modules").exists():  # git would not clear a submodule
+        if not self._index.exists() or not self.path.is_dir():
+            return False
+        if (self.git_dir / "modules").exists():  # git would not clear a submodule
             return False
         try:
             await self.copy.discard(self.git_dir)
-            if self.matches != commit:
+            if self._exactly != commit:
                 await self._read(commit)
-            await self._git("clean", "--quiet", "-ffdx")
+            if self._exactly is None:
+                await self._git("clean", "--quiet", "-ffdx")
         except (WorkspaceError, OSError):  # such as a folder that a step made read-only
             return False
         return True
@@ -87,10 +107,6 @@ class Worktree:
         ref.write_text(f"{commit}\n")
         # With its time, by which git knows which entries it cannot trust.
         shutil.copy2(self._index, self.git_dir / "index")
-        if not await has_identity(self.copy.git):
+        if not await self.has_identity():
             with (self.git_dir / "config").open("a") as config:
                 config.write(f"[user]\n\tname = {NAME}\n\temail = {EMAIL}\n")
-
-
-async def has_identity(git: Git) -> bool:
-    return (await git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")).exit_code == 0
