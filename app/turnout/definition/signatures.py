@@ -86,7 +86,7 @@ def stubs(tools: Iterable[Signature], built_ins: Iterable[str]) -> str:
         function = f"{group}__{member}" if group else member
         lines += [*tool.types, f"async def {function}{tool.shape}: ..."]
         if group:
-            groups.setdefault(group, []).append(f"    {member} = staticmethod({function})")
+            groups.setdefault(group, []).append(f"    {member} = {function}")
     for group, members in groups.items():
         lines += [f"class {group}:", *members]
     return "\n".join(lines)

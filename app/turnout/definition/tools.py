@@ -1,4 +1,4 @@
-"""Whatever a cell can call is a workflow, so that each call is a child run. These are the ones nobody writes."""
+"""Whatever a cell calls is a workflow, so that each call is a child run. Nobody has to write these."""
 
 import keyword
 import re
@@ -29,7 +29,7 @@ WORKFLOWS, SKILLS = "workflows", "skills"
 # What every cell has, and what the signatures are written with.
 RESERVED = frozenset(
     {*BUILT_INS, WORKFLOWS, SKILLS, "input", "parallel", "gather", "asyncio", "ToolError", "failure"}
-    | {"list", "dict", "str", "int", "float", "bool", "isinstance", "staticmethod"}
+    | {"list", "dict", "str", "int", "float", "bool", "isinstance"}
 )
 
 

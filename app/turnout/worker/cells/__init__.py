@@ -1,1 +1,1 @@
-"""Run a `cell` node. Each claim is one advance: the code runs until it needs a result that it does not have."""
+"""Run a `cell` node. Each claim is one advance: the code runs until it lacks a result."""

@@ -1,4 +1,4 @@
-"""Which tools a cell may call. It is settled before the code runs, and holds for as long as the cell lasts."""
+"""Which tools a cell may call. It is settled before the code runs, and holds while the cell lasts."""
 
 from collections.abc import Collection
 from fnmatch import fnmatchcase

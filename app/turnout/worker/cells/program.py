@@ -1,4 +1,4 @@
-"""A cell's code in an interpreter. Where it stands follows from the results that it was fed, and their order."""
+"""A cell's code in an interpreter. Where it stands follows from its results, and their order."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -40,6 +40,7 @@ class Program:
         self._step_id = step_id
         self._source = source
         self._now = admission.at
+        self._questions = 0
         self._stack = AsyncExitStack()
         self._session: AsyncMontySession | None = None
         self._blocked: AsyncFutureSnapshot | None = None
@@ -93,21 +94,15 @@ class Program:
 
     async def _run(self, running: Awaitable[AsyncSnapshot]) -> None:
         """Until the code returns, or waits for its calls."""
-        questions = 0
+        self._questions = 0
         try:
             paused = await running
             while not isinstance(paused, AsyncFutureSnapshot | MontyComplete):
-                answer = self._answer(paused) if isinstance(paused, AsyncFunctionSnapshot) else None
-                if (
-                    questions := questions + (answer is None or "future" not in answer)
-                ) > limits.CELL_CLOCK_READS:
-                    message = (
-                        f"The cell read the clock, or asked for what it cannot have, more than "
-                        f"{limits.CELL_CLOCK_READS:,} times. Its clock moves only when a call ends: use sleep()."
-                    )
-                    raise StepFailed("limit_exceeded", message, retryable=False)
-                # With no answer, the sandbox refuses: it has no files, environment or other names.
-                paused = await (paused.resume(answer) if answer else paused.resume_auto())  # type: ignore[call-arg]
+                self._count_question()
+                if isinstance(paused, AsyncFunctionSnapshot) and (answer := self._answer(paused)):
+                    paused = await paused.resume(answer)
+                else:  # The sandbox refuses: it has no files, no environment and no other names.
+                    paused = await paused.resume_auto()
             if isinstance(paused, MontyComplete):
                 text = paused.output
                 self.output = as_value(text if isinstance(text, str) else "", "The cell's result")
@@ -117,6 +112,16 @@ class Program:
             raise self.calls.blamed(failure_of(error, self._source)) from None
         except (Invalid, TooLarge) as refusal:
             raise refused_result(refusal) from None
+
+    def _count_question(self) -> None:
+        """The time that the host takes to answer does not count as the cell's, so this ends a busy wait."""
+        if self._questions > limits.CELL_CLOCK_READS:
+            message = (
+                f"The cell read the clock, or was refused something, over {limits.CELL_CLOCK_READS:,} times "
+                "at a stretch. Its clock moves only when a call ends, so wait with `await sleep(seconds)`."
+            )
+            raise StepFailed("limit_exceeded", message, retryable=False)
+        self._questions += 1
 
     def _answer(self, asked: AsyncFunctionSnapshot) -> ExternalResult | None:
         now = datetime.fromtimestamp(self._now, UTC)
@@ -140,6 +145,7 @@ class Program:
             self.calls.add(asked.call_id, tool, text)
         except Refused as refusal:
             return {"exception": RuntimeError(str(refusal))}
+        self._questions -= 1  # Calls have a limit of their own.
         return {"future": ...}
 
     def _print(self, stream: str, text: str) -> None:

@@ -25,6 +25,8 @@ from turnout.worker.cells.source import Source
 
 _STUCK_SECONDS = 60
 _PROBLEMS_SHOWN = 20
+# The checker gives its advice on style the same severity as a fault.
+_ADVICE = re.compile(r"redundant-|useless-|deprecated|unused-.*comment")
 
 
 class _Place(msgspec.Struct):
@@ -82,12 +84,12 @@ class Sandbox:
         )
         try:
             async with checking as session:
-                await session.feed_run(source.function, print_callback=lambda stream, text: None)
-        except MontyTypingError as error:
-            findings = msgspec.json.decode(error.display(), type=list[_Finding])
-            findings.sort(key=lambda one: (one.location.row, one.location.column))
-            found = [_diagnostic(one, source, catalog) for one in findings[:_PROBLEMS_SHOWN]]
-            raise _refusal(found) from None
+                try:
+                    await session.feed_run(source.function, print_callback=_unheard)
+                except MontyTypingError as error:
+                    if faults := _faults(error):
+                        raise _refusal([_diagnostic(one, source, catalog) for one in faults]) from None
+                    await session.feed_run(source.function, print_callback=_unheard, skip_type_check=True)
         except (MontySyntaxError, MontyRuntimeError) as error:
             if _past_limit(error):
                 raise failure_of(error, source) from None
@@ -111,8 +113,8 @@ def failure_of(error: MontyError, source: Source) -> StepFailed:
     ]
     said = error.display("type-msg")
     if not frames:
-        hint = " A cell returns JSON." if "JSON" in said else ""
-        return StepFailed("cell_error", f"{said}.{hint}" if hint else said, {}, retryable=False)
+        hint = ". A cell returns JSON." if re.search("JSON (serializable|compliant)", said) else ""
+        return StepFailed("cell_error", said + hint, {}, retryable=False)
     line, column = source.place(frames[-1].line, frames[-1].column)
     details = {"line": line, "column": column}
     return StepFailed("cell_error", f"line {line}, column {column}: {said}", details, retryable=False)
@@ -137,10 +139,20 @@ def _past_limit(error: MontyError) -> str | None:
         r"TimeoutError: \w+ time limit", said
     ):
         return (
-            f"The cell computed for longer than its limit: {limits.CELL_STRETCH_SECONDS:g}s at a stretch, and "
-            f"{limits.CELL_TOTAL_SECONDS:g}s in all. Waiting for calls does not count."
+            f"The cell computed for longer than its limit: {limits.CELL_STRETCH_SECONDS:g}s at a stretch, "
+            f"and {limits.CELL_TOTAL_SECONDS:g}s in all. Waiting for calls does not count."
         )
     return None
+
+
+def _unheard(stream: str, text: str) -> None:
+    pass
+
+
+def _faults(error: MontyTypingError) -> list[_Finding]:
+    findings = msgspec.json.decode(error.display(), type=list[_Finding])
+    faults = (one for one in findings if not _ADVICE.match(one.code))
+    return sorted(faults, key=lambda one: (one.location.row, one.location.column))[:_PROBLEMS_SHOWN]
 
 
 def _diagnostic(finding: _Finding, source: Source, catalog: Mapping[str, str | None]) -> Diagnostic:

@@ -42,7 +42,7 @@ async def ask(prompt, input=None, *, outcomes=None, output_schema=None):
     return await _tool("ask")(prompt=prompt, input=input, outcomes=outcomes, output_schema=output_schema)
 
 async def sleep(duration):
-    await _tool("sleep")(duration=duration)
+    await {HOST_CALL}("sleep", _text({{"duration": duration}}))
 
 def failure(error):
     code, _, message = _str(error).partition(": ")

@@ -25,7 +25,7 @@ _SHORTEST_MASKED = 8
 
 
 class Policy(Struct):
-    """The owner's word on a server's tools. `approval` is for all of them, or by name with "*" for the rest."""
+    """The owner's word on a server's tools. `approval` is for all, or by name with "*" for the rest."""
 
     approval: str | dict[str, str] = "ask"
     role: ToolRole = "agent"

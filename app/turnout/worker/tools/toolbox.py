@@ -64,12 +64,11 @@ class Toolbox:
             for task in Skills(skills).tasks():
                 self._add(task, f"{SKILLS}.{task.name}")
         if mcp_config:
-            from turnout.worker.tools.configuration import read_servers
-            from turnout.worker.tools.servers import Server
+            from turnout.worker.tools import configuration, servers
 
-            for key, entry in read_servers(mcp_config).items():
+            for key, entry in configuration.read_servers(mcp_config).items():
                 name = self._free_name(key, f'{mcp_config}: the server "{key}"')
-                self._servers[TOOL_PREFIX + name] = Server(name, entry)
+                self._servers[TOOL_PREFIX + name] = servers.Server(name, entry)
 
     @property
     def sources(self) -> frozenset[str]:
