@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tests.benchmarks.jobs import conditions, idle, latency, rates, soak, wake, wide
+from tests.benchmarks.jobs import cells, conditions, idle, latency, rates, soak, wake, wide
 from tests.benchmarks.lab import Case
 from tests.benchmarks.targets import PEERS, Target
 
@@ -73,6 +73,13 @@ WORKLOADS = {
             Target("lateness of an agent's retry, at worst", "under", 100),
             Target("lateness of a task's retry, at worst", "under", 100),
             Target("lateness of a timer, at worst", "under", 100),
+        ],
+    ),
+    "cells": Workload(
+        [Case(cells.cells)],
+        [
+            Target("each of 1,000 calls", "at most", 1.5, "each of 100 calls"),
+            Target("a cell with one call", "under", 100),
         ],
     ),
     "idle": Workload(

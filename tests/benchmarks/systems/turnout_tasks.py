@@ -27,3 +27,8 @@ async def second_time(value, ctx):
 @task
 async def tell_time():
     return time.time()
+
+
+@task(tool=True)
+async def hop_tool(value):
+    return payloads.hop(value)
