@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tests.benchmarks.jobs import cells, conditions, idle, latency, rates, soak, wake, wide
+from tests.benchmarks.jobs import cells, conditions, idle, latency, rates, soak, wake, wide, workspaces
 from tests.benchmarks.lab import Case
 from tests.benchmarks.targets import PEERS, Target
 
@@ -95,6 +95,10 @@ WORKLOADS = {
             Case(wide.features, once=True, patience=900),
             Case(wide.browsing, database=conditions.aged_database, once=True),
         ]
+    ),
+    "workspaces": Workload(
+        [Case(workspaces.workspaces, once=True)],
+        [Target(f"workspace, {step}", "at most", 1.5, f"plain git, {step}") for step in workspaces.STEPS],
     ),
     "soak": Workload(
         [Case(soak.soak, once=True, patience=2 * soak.SECONDS)],
