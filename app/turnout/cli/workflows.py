@@ -9,8 +9,10 @@ from turnout import wire
 from turnout.cli import options
 from turnout.cli.connection import connect
 from turnout.cli.drafts import draft
+from turnout.cli.planning import plan
 from turnout.cli.reports import print_diff, print_draft_state, print_published, print_text
 from turnout.cli.terminal import moment, note, one_line, print_json, print_table, safe
+from turnout.cli.testing import test
 from turnout.client.authoring import Side
 from turnout.definition.editing import with_fields
 from turnout.errors import Invalid
@@ -21,7 +23,7 @@ _files = click.argument(
 _reference = click.argument("name", metavar="NAME[@VERSION]")
 
 
-@click.group(commands=[draft])
+@click.group(commands=[draft, plan, test])
 def workflows() -> None:
     """Write, check, publish and read workflows."""
 

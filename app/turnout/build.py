@@ -1,0 +1,247 @@
+"""Workflows written in Python, from the models that files are read into.
+
+A part takes the keys that it has in a file, and is checked when a `Workflow` is made of it.
+"""
+
+import sys
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+
+from msgspec.structs import replace
+
+from turnout import limits as stated
+from turnout.definition import models
+from turnout.definition.loading import load_data
+from turnout.definition.wording import Path, json_path
+from turnout.errors import Invalid, Problem
+from turnout.importers.writing import to_yaml
+from turnout.values import Json
+
+Node = models.BaseNode
+_Site = tuple[str, int]
+_Step = TypeVar("_Step", bound=Node)
+_AnyModel = TypeVar("_AnyModel", bound=models.Model)
+
+
+class _Part(models.Model):
+    """Holds what it was given unchecked, so that a workflow's problems come at once and in a file's words."""
+
+    __slots__ = ("_site",)
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, **given):
+            kind = type(self).model_fields.get("kind")
+            written = {"kind": kind.default, **given} if kind and isinstance(self, Node) else given
+            state = self.model_construct().__getstate__()
+            # The keys keep the order in which they were written.
+            state["__dict__"] = written | state["__dict__"] | written
+            self.__setstate__(state | {"__pydantic_fields_set__": set(written)})
+            object.__setattr__(self, "_site", _caller())
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some keys changed."""
+        return _changed(self, changes)
+
+
+class Agent(_Part, models.AgentNode):
+    kind: Literal["agent"] = "agent"
+
+
+class Human(_Part, models.HumanNode):
+    kind: Literal["human"] = "human"
+
+
+class Script(_Part, models.ScriptNode):
+    kind: Literal["script"] = "script"
+
+
+class Task(_Part, models.TaskNode):
+    kind: Literal["task"] = "task"
+
+
+class Http(_Part, models.HttpNode):
+    kind: Literal["http"] = "http"
+
+
+class Cell(_Part, models.CellNode):
+    kind: Literal["cell"] = "cell"
+
+
+class Transform(_Part, models.TransformNode):
+    kind: Literal["transform"] = "transform"
+
+
+class Condition(_Part, models.ConditionNode):
+    kind: Literal["condition"] = "condition"
+
+
+class Wait(_Part, models.WaitNode):
+    kind: Literal["wait"] = "wait"
+
+
+class Child(_Part, models.WorkflowNode):
+    kind: Literal["workflow"] = "workflow"
+
+
+class Map(_Part, models.MapNode):
+    kind: Literal["map"] = "map"
+
+
+class Parallel(_Part, models.ParallelNode):
+    kind: Literal["parallel"] = "parallel"
+
+
+class Team(_Part, models.TeamNode):
+    kind: Literal["team"] = "team"
+
+
+class Exit(_Part, models.ExitNode):
+    kind: Literal["exit"] = "exit"
+
+
+class Graph(_Part, models.InlineGraph):
+    """A map's `each`, or a branch, of several nodes."""
+
+
+class Case(_Part, models.Case):
+    pass
+
+
+class Member(_Part, models.Member):
+    pass
+
+
+class Context(_Part, models.AgentContext):
+    pass
+
+
+class Retry(_Part, models.Retry):
+    pass
+
+
+class Throttle(_Part, models.Throttle):
+    pass
+
+
+class Quorum(_Part, models.Quorum):
+    pass
+
+
+class Best(_Part, models.Best):
+    pass
+
+
+class SendsBack(_Part, models.SendsBack):
+    pass
+
+
+class Progress(_Part, models.Novelty):
+    pass
+
+
+class Limits(_Part, models.Limits):
+    pass
+
+
+class Workspace(_Part, models.Workspace):
+    pass
+
+
+class Workflow(Mapping[str, Json]):
+    """A checked workflow, as the data that its file would hold. Raises `Invalid` with every problem."""
+
+    def __init__(
+        self,
+        name: str,
+        nodes: Mapping[str, Node | Mapping[str, Json]],
+        *,
+        title: str | None = None,
+        description: str | None = None,
+        input_schema: models.Schema | None = None,
+        output_schema: models.Schema | None = None,
+        limits: models.Limits | Mapping[str, Json] | None = None,
+        workspace: models.Workspace | Mapping[str, Json] | Literal["parent"] | None = None,
+        start: str | None = None,
+    ) -> None:
+        given = {
+            "name": name,
+            "title": title,
+            "description": description,
+            "input_schema": input_schema,
+            "output_schema": output_schema,
+            "limits": limits,
+            "workspace": workspace,
+            "start": start,
+            "nodes": nodes,
+        }
+        sites = {"$": _caller()}
+        data = _plain({key: value for key, value in given.items() if value is not None}, (), sites)
+        try:
+            self._data: dict[str, Json] = load_data(data).data
+        except Invalid as refusal:
+            problems = [_at_its_site(problem, sites) for problem in refusal.problems]
+            raise Invalid(refusal.code, refusal.message, problems) from None
+        self.name = name
+
+    def to_yaml(self) -> str:
+        return to_yaml(self._data)
+
+    def __getitem__(self, key: str) -> Json:
+        return self._data[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._data)
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+
+def chain(nodes: Mapping[str, _Step]) -> dict[str, _Step]:
+    """The nodes, each leading to the one after it unless it is an exit or has a `next` of its own."""
+    linked = dict(nodes)
+    for (id, node), following in zip(nodes.items(), list(nodes)[1:], strict=False):
+        if not node.gives("next") and not isinstance(node, models.ExitNode):
+            linked[id] = _changed(node, {"next": following})
+    return linked
+
+
+def _changed(model: _AnyModel, changes: dict[str, Any]) -> _AnyModel:
+    copy = type(model)(**_written(model) | changes)
+    if site := getattr(model, "_site", None):
+        object.__setattr__(copy, "_site", site)
+    return copy
+
+
+def _written(model: models.Model) -> dict[str, Any]:
+    return {key: value for key, value in vars(model).items() if model.gives(key)}
+
+
+def _plain(value: object, path: Path, sites: dict[str, _Site]) -> Json:
+    if len(path) > stated.JSON_DEPTH:
+        raise Invalid(
+            "invalid_workflow", f"The workflow holds itself, or is over {stated.JSON_DEPTH} levels deep."
+        )
+    if isinstance(value, models.Model):
+        if site := getattr(value, "_site", None):
+            sites[json_path(path)] = site
+        value = _written(value)
+    if isinstance(value, Mapping):
+        return {key: _plain(member, (*path, key), sites) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(member, (*path, at), sites) for at, member in enumerate(value)]
+    return value
+
+
+def _caller() -> _Site:
+    frame = sys._getframe()
+    while frame.f_code.co_filename == __file__ and frame.f_back:
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+def _at_its_site(problem: Problem, sites: dict[str, _Site]) -> Problem:
+    """At the line that made the innermost part which holds it."""
+    holders = (path for path in sites if f"{problem.path}.".startswith((f"{path}.", f"{path}[")))
+    file, line = sites[max(holders, key=len)]
+    return replace(problem, file=file, line=line)

@@ -1,0 +1,55 @@
+"""A forecast's graphs as a Mermaid flowchart."""
+
+import re
+from collections.abc import Iterator
+
+from turnout.definition.forecast.report import Forecast, Node
+
+_BRACKETS = {"condition": "{}", "exit": "([])", "human": "[//]", "wait": "()"}
+_HAS_CHILDREN = "[[]]"
+# Mermaid takes a line with "direction TB" anywhere in it for that statement, and a label for Markdown.
+_NOT_PLAIN = re.compile(r"(?<=direction) |(?<![^\W_])[_-]|_(?![^\W_])|[^\w -]")
+
+
+def as_mermaid(forecast: Forecast) -> str:
+    """Each graph is drawn once, with a dotted line from the node that starts it or the branches before."""
+    ids = {
+        (graph.name, node.id): f"n{number}_{at}"
+        for number, graph in enumerate(forecast.graphs)
+        for at, node in enumerate(graph.nodes)
+    }
+    firsts = {graph.name: ids[graph.name, graph.start] for graph in forecast.graphs}
+    boxes, arrows = [], [f"  first(( )) --> {firsts[forecast.graphs[0].name]}"]
+    for number, graph in enumerate(forecast.graphs):
+        drawn = [ids[graph.name, node.id] + _box(node) for node in graph.nodes]
+        if number and not graph.lone:
+            drawn = [f"subgraph g{number}[{_text(graph.name)}]", *(f"  {line}" for line in drawn), "end"]
+        boxes += (f"  {line}" for line in drawn)
+        for node in graph.nodes:
+            id = ids[graph.name, node.id]
+            for route in node.routes:
+                label = f"|{_text(route.words)}|" if route.words else ""
+                arrows.append(f"  {id} -->{label} {ids[graph.name, route.to]}")
+            arrows += dict.fromkeys(_to_children(id, node, firsts))
+    return "\n".join(["flowchart TD", *boxes, *arrows]) + "\n"
+
+
+def _to_children(id: str, node: Node, firsts: dict[str, str]) -> Iterator[str]:
+    starts = {child.name: firsts[child.graph] for child in node.children}
+    for child in node.children:
+        yield from (
+            f"  {source} -.-> {starts[child.name]}" for source in [starts[one] for one in child.needs] or [id]
+        )
+        if child.sends_back:
+            yield f"  {starts[child.name]} -.->|sends back| {starts[child.sends_back]}"
+
+
+def _box(node: Node) -> str:
+    brackets = _HAS_CHILDREN if node.children else _BRACKETS.get(node.kind, "[]")
+    half = len(brackets) // 2
+    return brackets[:half] + _text(node.label or node.id, node.kind) + brackets[half:]
+
+
+def _text(*lines: str) -> str:
+    escaped = (_NOT_PLAIN.sub(lambda found: f"#{ord(found[0])};", " ".join(one.split())) for one in lines)
+    return '"' + ("<br>".join(escaped) or " ") + '"'

@@ -1,0 +1,69 @@
+"""What must be there for a workflow's steps to be done."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from turnout.definition import models
+from turnout.definition.forecast.places import node_name, written
+from turnout.definition.kinds import names_in
+from turnout.definition.plan import PlannedGraph, PlannedNode
+
+
+class Need(Struct):
+    name: str
+    nodes: list[str]
+
+
+class Needs(Struct):
+    """`tools` are asked of agents, and `cell_tools` of the catalog. A profile may be "a or b"."""
+
+    queues: list[Need]
+    tasks: list[Need]
+    tools: list[Need]
+    skills: list[Need]
+    profiles: list[Need]
+    secrets: list[Need]
+    commands: list[Need]
+    cell_tools: list[Need]
+    signals: list[Need]
+    repositories: list[Need]
+
+
+def needs_of(graphs: Iterable[PlannedGraph]) -> Needs:
+    found: dict[str, dict[str, list[str]]] = {sort: {} for sort in Needs.__struct_fields__}
+    # Each body has the hidden node too, and it needs the same there.
+    for node in (
+        node for graph in graphs for node in (written(graph) if graph.enclosing else graph.nodes).values()
+    ):
+        for sort, needed in dict.fromkeys(_needed(node)):
+            found[sort].setdefault(needed, []).append(node_name(node))
+    return Needs(**{sort: [Need(*each) for each in sorted(by.items())] for sort, by in found.items()})
+
+
+def _needed(node: PlannedNode) -> Iterator[tuple[str, str]]:
+    yield from (("secrets", name) for name in node.secrets)
+    if node.work is not None:
+        yield "queues", node.work.lane.queue
+    match model := node.model:
+        case models.AgentNode():
+            yield from (("tools", name) for name in model.context.tools)
+            yield from (("skills", name) for name in model.context.skills)
+            if model.profile:
+                yield "profiles", " or ".join(names_in(model.profile))
+        case models.TaskNode():
+            yield "tasks", model.name
+        case models.ScriptNode():
+            yield (
+                "commands",
+                model.command.strip() if isinstance(model.command, str) else shlex.join(model.command),
+            )
+        case models.CellNode():
+            yield from (("cell_tools", name) for name in model.tools or ())
+        case models.WaitNode(signal=str(name)):
+            yield "signals", name
+        case models.WorkspaceNode() if isinstance(
+            workspace := node.graph.plan.definition.workspace, models.Workspace
+        ):
+            yield "repositories", workspace.repo

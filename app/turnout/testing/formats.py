@@ -1,0 +1,240 @@
+"""The format of a test case, and reading files of them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import BeforeValidator, Field, ValidationError
+from pydantic_core import ErrorDetails
+
+from turnout import limits
+from turnout.definition import wording
+from turnout.definition.documents import Fault
+from turnout.definition.durations import Duration
+from turnout.definition.models import ERROR_CODES, Model, Text
+from turnout.definition.reading import Source
+from turnout.definition.shapes import MOST_FAULTS, field_name
+from turnout.definition.times import instant
+from turnout.definition.wording import json_path, show, suggest
+from turnout.errors import Invalid, Problem
+from turnout.files import read_file
+from turnout.values import Json
+
+NEVER = "never"
+Count = Annotated[int, Field(ge=0, le=10**12)]
+Locate = Callable[[wording.Path, str], Problem]
+_M = TypeVar("_M", bound=Model)
+
+
+def _known_code(code: object) -> object:
+    if code not in ERROR_CODES:
+        raise ValueError(
+            f"{show(code)} is not an error code.{suggest(str(code), ERROR_CODES, 'The codes are')}"
+        )
+    return code
+
+
+def _short_for(key: str) -> BeforeValidator:
+    """Lets a lone value stand for an object that has only this key."""
+    return BeforeValidator(lambda given: given if isinstance(given, dict | Model) else {key: given})
+
+
+def _as_files(given: object) -> object:
+    return {str(path): {} for path in given} if isinstance(given, list) else given
+
+
+def _as_span(given: object) -> object:
+    return given if isinstance(given, dict) else {"min": given, "max": given}
+
+
+Code = Annotated[str, BeforeValidator(_known_code)]
+
+
+class Fail(Model):
+    """With no `code`, it is the usual one for the node's kind."""
+
+    message: Text = "The case has this attempt fail."
+    code: Code | None = None
+    details: Any = None
+    retryable: bool = True
+    counted: bool = True
+
+
+class Lines(Model):
+    added: Count = 1
+    deleted: Count = 0
+
+
+class Used(Model):
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cost_usd: Annotated[float, Field(ge=0, le=10**9)] | None = None
+
+
+class Answer(Model):
+    """What becomes of one attempt, one person's turn or one wait for a signal."""
+
+    output: Any = None
+    fail: Annotated[Fail, _short_for("message")] | None = None
+    never: bool = False
+    after: Duration = 0
+    times: Annotated[int, Field(ge=1)] | Literal["any"] = 1
+    by: Text | None = None
+    usage: Used | None = None
+    changes: Annotated[
+        dict[str, Lines | None], BeforeValidator(_as_files), Field(max_length=limits.CHANGED_FILES)
+    ] = Field(default_factory=dict)
+    tree: Text | None = None
+    input: Any = None
+    prompt: Text | None = None
+
+
+class ExpectedError(Model):
+    code: Code | None = None
+    node: Text | None = None
+    message: Text = ""
+
+
+class Span(Model):
+    min: Duration = 0
+    max: Duration | None = None
+
+
+class Expected(Model):
+    status: Literal["completed", "failed", "running"] | None = None
+    path: list[Text] | None = None
+    visits: dict[str, Count] = Field(default_factory=dict)
+    output: Any = None
+    error: Annotated[ExpectedError, _short_for("code")] | None = None
+    elapsed: Annotated[Span, BeforeValidator(_as_span)] | None = None
+
+
+class Script(Model):
+    """All that a run is given."""
+
+    input: Any = None
+    answers: dict[str, Any] = Field(default_factory=dict)
+    run_id: Annotated[str, Field(pattern=r"^[\w-]+$", max_length=100)] | None = None
+    started_at: Annotated[float, BeforeValidator(instant)] | None = None
+    retries: Annotated[int, Field(ge=0, le=100)] = 0
+
+
+class Written(Script):
+    expect: Expected = Field(default_factory=Expected)
+
+
+class _File(Model):
+    workflow: str | None = None
+    cases: Annotated[dict[str, Written], Field(min_length=1)]
+
+
+@dataclass(frozen=True)
+class CaseFile:
+    """`workflow` is a path from the file's folder, if the file gives one."""
+
+    workflow: str | None
+    cases: dict[str, Written]
+    locate: Locate
+
+
+def read_cases(path: Path, content: bytes | str | None = None) -> CaseFile:
+    source = Source(read_file(path) if content is None else content, str(path))
+
+    def locate(at: wording.Path, message: str) -> Problem:
+        return source.problem(Fault(at, message))
+
+    problems = [source.problem(fault) for fault in source.faults]
+    if not problems and (file := shaped(_File, source.data, (), locate, problems)):
+        for name, case in file.cases.items():
+            read_answers(case.answers, ("cases", name, "answers"), locate, problems)
+        if not problems:
+            return CaseFile(file.workflow, file.cases, locate)
+    raise refusal(f"The cases in {path} cannot be read.", problems)
+
+
+def refusal(message: str, problems: list[Problem]) -> Invalid:
+    return Invalid("invalid_case", message, problems[:MOST_FAULTS])
+
+
+def in_code(at: wording.Path, message: str) -> Problem:
+    return Problem(message, json_path(at))
+
+
+@dataclass(frozen=True)
+class Placed:
+    """An answer, or a function that gives one, and where it was written."""
+
+    answer: Answer | Callable[..., object]
+    at: wording.Path
+
+
+def read_answers(
+    answers: Mapping[str, Json], at: wording.Path, locate: Locate, problems: list[Problem]
+) -> dict[str, list[Placed]]:
+    def each(key: str, given: Json) -> Iterator[Placed]:
+        several = isinstance(given, list | tuple)
+        for number, one in enumerate(given if several else [given]):
+            place = (*at, key, number) if several else (*at, key)
+            if answer := one if callable(one) else read_answer(one, place, locate, problems):
+                yield Placed(answer, place)
+
+    return {key: list(each(key, given)) for key, given in answers.items()}
+
+
+def read_answer(given: Json, at: wording.Path, locate: Locate, problems: list[Problem]) -> Answer | None:
+    if given == NEVER:
+        return Answer(never=True)
+    if not isinstance(given, dict) or (given.keys() & {"output", "fail", NEVER}) == set():
+        message = 'an answer is {output: ...}, {fail: ...} or the word never. Put a result under "output".'
+        problems.append(locate(at, message))
+        return None
+    answer = shaped(Answer, given, at, locate, problems)
+    if answer and answer.gives("output") + (answer.fail is not None) + answer.never != 1:
+        problems.append(locate(at, 'an answer needs exactly one of "output", "fail" and "never".'))
+    return answer
+
+
+def shaped(
+    model: type[_M], data: Json, at: wording.Path, locate: Locate, problems: list[Problem]
+) -> _M | None:
+    try:
+        return model.model_validate(data)
+    except ValidationError as refused:
+        faults = dict(reversed([_fault(model, data, error) for error in refused.errors()[:MOST_FAULTS]]))
+        problems += (locate((*at, *path), message) for path, message in reversed(faults.items()))
+        return None
+
+
+def _fault(model: type[Model], data: Json, error: ErrorDetails) -> tuple[wording.Path, str]:
+    """pydantic's location also has steps that the data lacks: the members of unions, and short forms."""
+    path: wording.Path = ()
+    owner = model
+    for step in error["loc"]:
+        if (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
+            path, data, owner = (*path, step), data[step], model
+            if isinstance(step, str) and step in model.model_fields:
+                model = next(_models_in(model.model_fields[step].annotation), model)
+    what = field_name(path[-1:]) if path else "a file of cases"
+    match error["type"]:
+        case "extra_forbidden":
+            return (
+                path,
+                f"{what} is an unknown key.{suggest(str(path[-1]), owner.model_fields, 'The keys are')}",
+            )
+        case "missing":
+            return path, f"{what} needs {show(error['loc'][-1])}."
+        case "value_error":
+            return path, f"{what}: {str(error['ctx']['error']).rstrip('.')}.".replace("?.", "?")
+        case "model_type" | "dict_type":
+            return path, f"{what} must be an object, not {show(data)}."
+        case "too_short":
+            return path, f"{what} cannot be empty."
+    return path, f"{what} {error['msg'].replace('Input should', 'must', 1)}, not {show(data)}."
+
+
+def _models_in(annotation: Any) -> Iterator[type[Model]]:
+    if isinstance(annotation, type) and issubclass(annotation, Model):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

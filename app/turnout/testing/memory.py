@@ -1,0 +1,285 @@
+"""The engine with no database.
+
+As in the store, a transaction starts with nothing in hand, is told only what it asks for, and leaves
+behind only the rows that it marked as changed.
+"""
+
+import copy
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from turnout import values
+from turnout.definition.plan import Plan
+from turnout.definition.pull_requests import PullRequest
+from turnout.engine import facts as needs
+from turnout.engine import machine, offers
+from turnout.engine.facts import Facts, Need
+from turnout.engine.state import CachedResult, Cursor, Detail, Entry, Message, Run, Signal, Work
+from turnout.engine.steps import start_root
+from turnout.engine.tree import Tree
+from turnout.errors import TurnoutError
+from turnout.values import Json, Value
+
+
+@dataclass(eq=False)
+class Action:
+    """Something done to a run, or with no `run_id` a start. It may be run again after `NotLoaded`."""
+
+    run_id: str | None
+    apply: "Callable[[Transaction], Any]"
+
+    def __call__(self, transaction: "Transaction") -> Any:
+        return self.apply(transaction)
+
+
+def on(run_id: str, act: Callable[[Tree, Run], Any]) -> Action:
+    def apply(transaction: Transaction) -> Any:
+        tree = transaction.loaded[run_id]
+        return act(tree, tree.runs[run_id])
+
+    return Action(run_id, apply)
+
+
+def starting(plan: Plan, input: Value, id: str | None = None, **options: Any) -> Action:
+    """Gives the run's id. `options` are those of `start_root`."""
+
+    def apply(transaction: Transaction) -> str:
+        facts = transaction.facts
+        tree = start_root(facts, id or facts.new_id(), plan.top, input, **options)
+        transaction.trees[tree.root.id] = tree
+        return tree.root.id
+
+    return Action(None, apply)
+
+
+def detail_of(entry: Entry) -> Detail:
+    return msgspec.json.decode(entry.detail or "{}", type=Detail)
+
+
+class Memory:
+    """`budget` is how many acts a transaction allows a tree, and `in_hand` how many descendants it loads."""
+
+    def __init__(self, budget: int | None = None, in_hand: int = 500) -> None:
+        self.budget = budget
+        self.in_hand = in_hand
+        self.now = 1_800_000_000.0
+        self.runs: dict[str, Run] = {}
+        self.changed: set[str] = set()  # runs that were written; whoever reads this may empty it
+        self.child_ids: defaultdict[str, list[str]] = defaultdict(list)
+        self.history: dict[tuple[str, int], Entry] = {}  # by run and seq
+        self.items: dict[tuple[str, int, int], str] = {}
+        self.signals: list[Signal] = []
+        self.used: set[tuple[str, int]] = set()  # the run and seq of each used signal
+        self.seats: dict[tuple[str, str], str] = {}
+        self.messages: list[Message] = []
+        self.cached: dict[str, CachedResult] = {}
+        self.pull_requests: list[PullRequest] = []
+        self.asked: list[Need[Any]] = []
+        self._numbers = itertools.count(1)
+
+    def do(self, action: Action) -> Any:
+        [reply] = self.commit([action])
+        if isinstance(reply, TurnoutError):
+            raise reply
+        return reply
+
+    def commit(self, actions: Sequence[Action]) -> list[Any]:
+        """One transaction. Gives each action's answer, or its refusal."""
+        return Transaction(self).run(actions)
+
+    def new_facts(self) -> Facts:
+        return Facts(self.now, lambda: f"run-{next(self._numbers)}-0", lambda: f"token-{next(self._numbers)}")
+
+    def work(self, *states: str) -> list[Work]:
+        found = [run.work for run in self.runs.values() if run.work]
+        found = [work for work in found if work.state in states or not states]
+        return sorted(found, key=lambda work: (-work.priority, work.turn))
+
+    def unused_signals(self, run_id: str, name: str) -> list[int]:
+        sent = (one for one in self.signals if (one.run_id, one.name) == (run_id, name))
+        return [one.seq for one in sent if (run_id, one.seq) not in self.used]
+
+    def text(self, run_id: str, seq: int) -> str:
+        text = self.history[run_id, seq].value
+        assert text is not None
+        return text
+
+    def value(self, run_id: str, seq: int) -> Json:
+        return msgspec.json.decode(self.text(run_id, seq))
+
+    def input(self, work: Work) -> Json:
+        return self.value(work.run_id, work.input_seq)
+
+    def brief(self, work: Work) -> Json:
+        return msgspec.json.decode(self.history[work.run_id, work.step].brief or "{}")
+
+    def children(self, run_id: str, step: int | None = None) -> list[Run]:
+        found = (self.runs[id] for id in self.child_ids[run_id])
+        return [child for child in found if step in (None, child.parent_step)]
+
+    def entries(self, run_id: str, type: str | None = None) -> list[Entry]:
+        return [e for e in self.history.values() if e.run_id == run_id and type in (None, e.type)]
+
+    def live_descendants(self, run_id: str) -> list[str]:
+        """Nearest first. As in SQL, the walk stops at a run that has ended."""
+        line = [run_id]
+        for id in line:
+            line += [child.id for child in self.children(id) if child.ended_at is None]
+        return line[1:]
+
+
+class Transaction:
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
+        self.facts = memory.new_facts()
+        self.trees: dict[str, Tree] = {}
+        self.loaded: dict[str, Tree] = {}  # each run's tree
+        self._acts = Counter[Tree]()
+
+    def run(self, actions: Sequence[Action]) -> list[Any]:
+        for action in actions:
+            if action.run_id:
+                self._load([*(self.memory.runs[action.run_id].ancestors or ()), action.run_id])
+        replies: dict[Action, Any] = {}
+        pending = actions
+        while True:
+            wanted, blocked = list[Need[Any]](), []
+            for action in pending:
+                try:
+                    replies[action] = action(self)
+                except needs.NotLoaded as missing:
+                    wanted += missing.needs
+                    blocked.append(action)
+                except TurnoutError as refusal:
+                    replies[action] = refusal
+            for tree in self.trees.values():
+                wanted += machine.advance(tree, partial(self._has_spent_budget, tree))
+            if not wanted:
+                break
+            for need in dict.fromkeys(wanted):
+                if need not in self.facts.known:
+                    self.memory.asked.append(need)
+                    self.facts.known[need] = self._answer(need)
+            pending = blocked
+        for tree in self.trees.values():
+            self._save(tree)
+        return [replies[action] for action in actions]
+
+    def _has_spent_budget(self, tree: Tree) -> bool:
+        self._acts[tree] += 1
+        return self.memory.budget is not None and self._acts[tree] > self.memory.budget and bool(tree.entries)
+
+    def _load(self, ids: list[str]) -> list[str]:
+        for id in ids:
+            if id not in self.loaded:
+                run = _copied(self.memory.runs[id])
+                if run.parent_id is None:
+                    self.trees[id] = Tree(self.facts, run)
+                tree = self.loaded[id] = self.trees[run.root_id]
+                tree.runs[id] = run
+        return ids
+
+    def _answer(self, need: Need[Any]) -> object:
+        memory = self.memory
+        match need:
+            case needs.ValueAt(run, seq):
+                return Value(memory.text(run, seq))
+            case needs.BriefOf(run, step):
+                return Value(memory.history[run, step].brief or "null")
+            case needs.Items(run, step, start, count):
+                return [Value(memory.items[run, step, at]) for at in range(start, start + count)]
+            case needs.AttemptsOf(run, step):
+                details = [detail_of(entry) for entry in memory.entries(run) if entry.step == step]
+                return [detail.attempt for detail in details if detail.attempt]
+            case needs.ChildrenOf(run, step, with_inputs):
+                # The database promises no order.
+                return {
+                    child.position: needs.EndedChild(
+                        child.id,
+                        child.status,
+                        memory.text(child.id, child.input_seq) if with_inputs else None,
+                        memory.text(child.id, child.output_seq) if child.output_seq else None,
+                        child.error,
+                    )
+                    for child in reversed(memory.children(run, step))
+                }
+            case needs.Unsuccessful(run, step, start, count):
+                found = [
+                    c.id
+                    for c in memory.children(run, step)
+                    if (c.position or 0) >= start and not c.output_seq
+                ]
+                return self._load(found[:count])
+            case needs.LiveDescendants(run):
+                return len(self._load(memory.live_descendants(run)[: memory.in_hand])) < memory.in_hand
+            case needs.StillStopping(run):
+                return any(work.root_id == run for work in memory.work("stopping"))
+            case needs.Child(run):
+                self._load([run])
+                return None
+            case needs.NextSignal(run, name, after):
+                return next((seq for seq in memory.unused_signals(run, name) if seq > after), None)
+            case needs.SignalKey(run, name, key):
+                return next(
+                    (s.seq for s in memory.signals if (s.run_id, s.name, s.key) == (run, name, key)), None
+                )
+            case needs.SeatOf(_, panel, worker):
+                return memory.seats.get((panel, worker))
+            case needs.MessageKey(run, step, key):
+                return next(
+                    (m.seq for m in memory.messages if (m.run_id, m.step, m.key) == (run, step, key)), None
+                )
+            case needs.Cached(_, key):
+                return memory.cached.get(key)
+            case needs.Statuses(_, ids):
+                return {id: memory.runs[id].status for id in ids if id in memory.runs}
+            case needs.Waiter(_, address):
+                for work in sorted(memory.work("timer"), key=lambda work: work.turn):
+                    if work.awaits == address:
+                        return self._load([*(memory.runs[work.run_id].ancestors or ()), work.run_id])[-1]
+                return None
+        raise TypeError(f"Nothing loads {need}.")
+
+    def _save(self, tree: Tree) -> None:
+        memory = self.memory
+        for top in tree.stopping:
+            for id in memory.live_descendants(top):
+                if work := memory.runs[id].work:
+                    work.state, work.due_at = "stopping", self.facts.now
+                    memory.changed.add(id)
+        for run_id, step, start, items in tree.unstarted_items():
+            memory.items.update({(run_id, step, at): item.text for at, item in enumerate(items, start)})
+        memory.signals += tree.signals
+        for (run_id, name), last in tree.signals_used.items():
+            memory.used.update((run_id, seq) for seq in memory.unused_signals(run_id, name) if seq <= last)
+        memory.seats.update(tree.seats)
+        memory.messages += tree.messages
+        memory.cached.update((result.key, result) for result in tree.cached)
+        memory.pull_requests += tree.pull_requests
+        for work in memory.work(*offers.UNCLAIMED) if tree.recalled else ():
+            if work.root_id == tree.root.id and memory.runs[work.run_id].node.kind == "agent":
+                work.state, work.due_at = "delayed", self.facts.now
+                memory.changed.add(work.run_id)
+        if tree.pause_changed:
+            for work in memory.work("ready", "parked"):
+                if work.root_id == tree.root.id:
+                    work.state = "parked" if tree.root.status == "paused" else "ready"
+        for entry in tree.entries:
+            assert memory.history.setdefault((entry.run_id, entry.seq), entry) is entry
+        for id, run in tree.changed.items():
+            if id not in memory.runs and run.parent_id:
+                memory.child_ids[run.parent_id].append(id)
+            memory.runs[id] = _copied(run)
+        memory.changed.update(tree.changed)
+
+
+def _copied(run: Run) -> Run:
+    cursor = msgspec.json.decode(values.dumps(run.cursor), type=Cursor)
+    return replace(run, cursor=cursor, work=copy.copy(run.work), error=copy.copy(run.error))

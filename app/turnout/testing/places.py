@@ -1,0 +1,48 @@
+"""How a case names a node: write, memo/write, prepare/text, or grade.2/check within a map's third item."""
+
+import re
+from collections.abc import Mapping
+
+from turnout.definition.plan import PlannedGraph, PlannedNode
+from turnout.definition.wording import show, suggest
+
+_INDEX = re.compile(r"\.[0-9]+(?=[./]|$)")
+
+
+def child_place(parent: str, kind: str, position: int | None, branch: str | None) -> str:
+    """The place of a child run of the step at `parent`."""
+    return f"{parent}.{position}" if kind == "map" else f"{parent}/{branch}" if branch else parent
+
+
+def node_place(run: str, graph: PlannedGraph, node: str) -> str:
+    """The root run's place is empty."""
+    return run if graph.lone else f"{run}/{node}".removeprefix("/")
+
+
+def in_any_item(place: str) -> str:
+    return _INDEX.sub("", place)
+
+
+def nodes_at(top: PlannedGraph, place: str) -> list[PlannedNode]:
+    """A map and its lone body share a place. Raises ValueError, with a suggestion, if nothing is there."""
+    choices: Mapping[str, PlannedNode | PlannedGraph] = top.nodes
+    found, passed = list[PlannedNode](), list[str]()
+    for name in in_any_item(place).split("/"):
+        if name not in choices:
+            owner = show("/".join(passed)) if passed else "the workflow"
+            raise ValueError(f"{owner} has no node {show(name)}.{suggest(name, choices, 'Its nodes are')}")
+        passed.append(name)
+        found, choices = _opened(choices[name])
+    return found
+
+
+def _opened(
+    part: PlannedNode | PlannedGraph,
+) -> tuple[list[PlannedNode], Mapping[str, PlannedNode | PlannedGraph]]:
+    """The nodes that have the part's own place, and what the next name in a place can be."""
+    if isinstance(part, PlannedGraph):
+        return _opened(part.nodes[part.first]) if part.lone else ([], part.nodes)
+    if part.kind not in ("map", "workflow"):
+        return [part], part.bodies
+    inner, choices = _opened(part.bodies["each"])
+    return [part, *inner], choices

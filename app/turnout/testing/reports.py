@@ -1,0 +1,67 @@
+"""What a claimant would report for an answer."""
+
+from turnout import values
+from turnout.definition import models
+from turnout.definition.plan import PlannedNode
+from turnout.definition.statuses import is_among
+from turnout.engine.attempts import Report
+from turnout.engine.state import Work
+from turnout.testing.formats import Answer
+from turnout.values import Json
+from turnout.wire import Failure, Usage
+
+USUAL_FAILURES = {
+    "agent": "work_failed",
+    "script": "script_exit",
+    "task": "task_error",
+    "http": "http_status",
+    "cell": "cell_error",
+    "workspace": "merge_conflict",
+}
+# No claimant has another attempt after one of these.
+FINAL = ("merge_conflict", "outcome_unknown", "write_scope", "cell_error")
+
+
+def report_of(answer: Answer, node: PlannedNode, work: Work) -> Report:
+    """Raises ValueError if no claimant could report this."""
+    report = Report(work.step, work.token or "", "scripted")
+    report.usage = Usage(**answer.usage.model_dump()) if answer.usage else None
+    if fail := answer.fail:
+        code = fail.code or USUAL_FAILURES[node.kind]
+        report.failure = Failure(code, fail.message, None, fail.details)
+        report.retryable = fail.retryable if fail.gives("retryable") else code not in FINAL
+        report.counted = fail.counted
+        return report
+    output, model = _filled_in(answer.output, node.model), node.model
+    if (
+        isinstance(model, models.HttpNode)
+        and output["status"] >= 400
+        and not is_among(output["status"], model.accept)
+    ):
+        message = f"The request was answered with status {output['status']}."
+        report.failure = Failure("http_status", message, None, output)
+        report.retryable = output["status"] == 429 or output["status"] >= 500
+    else:
+        report.output = values.submitted(output, "The answer's output")
+    return report
+
+
+def _filled_in(output: Json, model: models.BaseNode) -> Json:
+    """Where a worker gives a result its form, an answer needs only the parts that matter."""
+    if isinstance(model, models.HttpNode):
+        usual: dict[str, Json] = {"status": 200, "headers": {}, "body": None}
+        if not (
+            isinstance(output, dict)
+            and output.keys() <= usual.keys()
+            and isinstance(output.get("status", 200), int)
+        ):
+            raise ValueError("a request's output is {status, headers, body}, or some of those.")
+    elif isinstance(model, models.ScriptNode) and model.capture == "status":
+        if not (isinstance(output, dict) and output.get("outcome") in ("pass", "fail")):
+            raise ValueError('with "capture: status", the output needs the outcome "pass" or "fail".')
+        usual = {"outcome": None, "exit_code": int(output["outcome"] == "fail"), "stdout": "", "stderr": ""}
+    elif isinstance(model, models.ScriptNode) and model.capture == "text" and not isinstance(output, str):
+        raise ValueError('with "capture: text", the output must be text.')
+    else:
+        return output
+    return usual | output

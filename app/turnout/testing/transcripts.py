@@ -1,0 +1,183 @@
+"""The answers that a real run got, from its export."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import zip_longest
+
+from msgspec import Struct
+
+from turnout import wire
+from turnout.definition.plan import SETTLING, PlannedGraph, PlannedNode
+from turnout.testing.formats import NEVER, Used
+from turnout.testing.places import child_place, node_place
+from turnout.testing.reports import FINAL, USUAL_FAILURES
+from turnout.testing.scripts import takes_answers
+from turnout.values import Json
+
+
+class ExportedRun(Struct):
+    id: str
+    workflow: str
+    version: int
+    status: wire.RunStatus
+    input: Json
+    output: Json
+    error: wire.Failure | None
+    created_at: datetime
+    steps: list[wire.Step]
+    parent_step_id: str | None = None
+    index: int | None = None
+    branch: str | None = None
+    forked_from: str | None = None
+
+
+class ExportedTree(Struct):
+    """The parts of a run's export that a case is made from. The root comes first."""
+
+    runs: list[ExportedRun]
+    events: list[wire.Event]
+
+
+@dataclass(frozen=True)
+class _Placed:
+    step: wire.Step
+    node: PlannedNode
+    place: str
+    budgeted: bool
+
+
+def transcribe(tree: ExportedTree, top: PlannedGraph, timed: bool) -> dict[str, Json]:
+    """By place, as a case has them. With `timed`, each says how long it took."""
+    steps = sorted(_steps(tree, top), key=lambda placed: int(placed.step.id.rpartition(".")[2]))
+    known, commits = {placed.step.id for placed in steps}, _Commits(steps)
+    found: defaultdict[str, list[Json]] = defaultdict(list)
+    for placed in steps:
+        step = placed.step
+        if step.reused_from in known:
+            continue
+        known.add(step.reused_from or step.id)
+        for answer, seconds in _answers(placed):
+            if answer != NEVER and "output" in answer and step.made_commit and step.node != SETTLING:
+                answer |= commits.changes(placed)
+            found[placed.place].append(
+                answer | {"after": round(seconds, 6)} if timed and seconds > 0 else answer
+            )
+    return {
+        place: answers[0] if len(answers) == 1 else answers
+        for place, answers in found.items()
+        # The hidden steps answer themselves, as long as all goes well.
+        if not place.endswith(SETTLING) or timed or any(one == NEVER or "fail" in one for one in answers)
+    }
+
+
+def _steps(tree: ExportedTree, top: PlannedGraph) -> Iterator[_Placed]:
+    """A cell's calls are left out, as its answer stands for them."""
+    children = defaultdict(list)
+    for run in tree.runs:
+        children[run.parent_step_id].append(run)
+    pending = [(tree.runs[0], top, "", False)]
+    for run, graph, own, budgeted in pending:
+        budgeted, before = budgeted or graph.has_budget, ""
+        for step in run.steps:
+            node, hidden = graph.nodes[step.node], step.node == SETTLING
+            before = before if hidden else step.node
+            place = node_place(own, graph, before) + (SETTLING if hidden else "")
+            if takes_answers(node):
+                yield _Placed(step, node, place, budgeted)
+            for child in children[step.id] if node.bodies else ():
+                within = child_place(place, node.kind, child.index, child.branch)
+                pending.append((child, node.bodies[child.branch or "each"], within, budgeted))
+
+
+def _answers(placed: _Placed) -> Iterator[tuple[Json, float]]:
+    """Each with the seconds that it took."""
+    step, node = placed.step, placed.node
+    since, ended = step.started_at, step.ended_at or step.started_at
+    output = {
+        "output": None
+        if step.node == SETTLING
+        else step.result
+        if "output" in node.templates
+        else step.output
+    }
+    for answer in step.answers:
+        yield {"output": answer.output, "by": answer.by}, (answer.at - since).total_seconds()
+        since = answer.at
+    attempts = [attempt for attempt in step.attempts if attempt.status != "cancelled"]
+    if node.kind == "cell" and step.error and attempts and not _was_cut_short(step):
+        yield _failure(step.error, node, retryable=False), (ended - since).total_seconds()
+    for attempt, following in zip_longest(attempts, attempts[1:]) if node.kind != "cell" else ():
+        answer = _attempt(placed, attempt, following) if attempt.error else output
+        if placed.budgeted and attempt.usage:
+            used = {key: getattr(attempt.usage, key) for key in Used.model_fields}
+            answer = answer | {"usage": {key: value for key, value in used.items() if value is not None}}
+        yield (
+            answer,
+            (attempt.ended_at - (since if attempt is attempts[0] else attempt.started_at)).total_seconds(),
+        )
+    if _was_cut_short(step):
+        yield NEVER, 0
+    elif (step.status == "completed" or step.result is not None) and (
+        node.kind == "cell" or not (attempts or step.answers)
+    ):
+        yield output, (ended - since).total_seconds()
+
+
+def _was_cut_short(step: wire.Step) -> bool:
+    """Whether it ended while it waited for someone."""
+    if step.error is None:
+        return step.status == "cancelled"
+    called_back = (
+        step.error.code == "limit_exceeded" and not step.attempts and step.ended_at != step.started_at
+    )
+    return step.error.code == "deadline" or called_back
+
+
+def _attempt(placed: _Placed, attempt: wire.Attempt, following: wire.Attempt | None) -> Json:
+    assert attempt.error is not None and placed.node.work is not None
+    if attempt.status == "uncounted":
+        return _failure(attempt.error, placed.node, retryable=True, counted=False)
+    # After an operator's retry, the numbers start again.
+    went_on = following.number > attempt.number if following else placed.step.error != attempt.error
+    is_last = attempt.number >= placed.node.work.attempts
+    return _failure(attempt.error, placed.node, None if is_last else went_on)
+
+
+def _failure(error: wire.Failure, node: PlannedNode, retryable: bool | None, counted: bool = True) -> Json:
+    """Only what differs from a case's defaults."""
+    usual = {
+        "code": USUAL_FAILURES[node.kind],
+        "details": None,
+        "retryable": error.code not in FINAL,
+        "counted": True,
+    }
+    given = {"code": error.code, "details": error.details, "retryable": retryable, "counted": counted}
+    fields = {key: value for key, value in given.items() if value is not None and value != usual[key]}
+    return {"fail": {"message": error.message, **fields} if fields else error.message}
+
+
+class _Commits:
+    """History has each commit's files and total lines, so the lines are put down to one of its files."""
+
+    def __init__(self, steps: list[_Placed]) -> None:
+        self._files = {one.step.made_commit: one.step.changes["files"] for one in steps if one.step.changes}
+        self._lines: dict[str, dict[str, int]] = {}
+
+    def changes(self, placed: _Placed) -> Json:
+        made, in_scope = placed.step.changes, placed.node.in_scope
+        before, after = dict.fromkeys(self._files.get(placed.step.commit, ())), dict.fromkeys(made["files"])
+        new = [path for path in after if path not in before]
+        changed = new or [path for path in after if not in_scope or in_scope(path)][:1]
+        self._lines |= {path: {"added": 0, "deleted": 0} for path in changed}
+        for path in changed[:1]:
+            self._lines[path] = {
+                count: max(made[count] - sum(self._lines.get(other, {}).get(count, 0) for other in after), 0)
+                for count in ("added", "deleted")
+            }
+        reverted = dict.fromkeys(path for path in before if path not in after)
+        return {
+            "changes": {path: self._lines[path] for path in changed} | reverted,
+            "tree": made["tree"][:12],
+        }
