@@ -5,7 +5,7 @@ import pytest
 from tests.support.service import ended, publish, start
 from turnout import wire
 from turnout.service import surveying
-from turnout.wire import Amount, amounts
+from turnout.wire import CostSum, TokenSum, amounts
 
 ASK = {"kind": "agent", "prompt": "Go.", "retry": {"delay": 0}}
 
@@ -21,7 +21,7 @@ async def test_usage_covers_descendants_and_never_takes_unknown_for_zero(service
     [held] = await api.claim()
     await api.fail(held.id, held.token, "It died.")
     used = await api.usage(run.id)
-    assert used.total.tokens == used.total.cost_usd == Amount(None, 1)
+    assert (used.total.tokens, used.total.cost_usd) == (TokenSum(None, 1), CostSum(None, 1))
     assert amounts.summary(used.total, used.limits).startswith("tokens unknown (limit 5,000), cost unknown")
 
     parts = [wire.ModelUsage("large", 900, 90, 0.075), wire.ModelUsage("small", 100, 10, 0.025)]
@@ -34,11 +34,11 @@ async def test_usage_covers_descendants_and_never_takes_unknown_for_zero(service
         [held] = await api.claim(wait=30)
         await api.submit(held.id, held.token, None, usage=usage)
     used = await api.usage(run.id)
-    assert (used.total.tokens, used.total.cost_usd) == (Amount(1115, 2), Amount(0.3, 2))
+    assert (used.total.tokens, used.total.cost_usd) == (TokenSum(1115, 2), CostSum(0.3, 2))
     assert {one.model: (one.attempts, one.tokens) for one in used.models} == {
-        None: (1, Amount(None, 1)),
-        "large": (1, Amount(990, 0)),
-        "small": (3, Amount(125, 1)),
+        None: (1, TokenSum(None, 1)),
+        "large": (1, TokenSum(990, 0)),
+        "small": (3, TokenSum(125, 1)),
     }
     assert [(one.workflow, one.node, one.tokens.value) for one in used.nodes] == [
         ("flow", "ask", 1100),
@@ -48,7 +48,7 @@ async def test_usage_covers_descendants_and_never_takes_unknown_for_zero(service
         "tokens at least 1,115 (limit 5,000), cost at least $0.30; 4 agent attempts, 2 not fully reported"
     )
     child = await api.usage(held.run_id)
-    assert (child.total.attempts, child.total.tokens, child.limits.tokens) == (1, Amount(5, 1), 5000)
+    assert (child.total.attempts, child.total.tokens, child.limits.tokens) == (1, TokenSum(5, 1), 5000)
 
 
 async def test_a_tree_without_agents_has_used_nothing_and_its_history_is_not_read(service, api, db):
@@ -59,7 +59,7 @@ async def test_a_tree_without_agents_has_used_nothing_and_its_history_is_not_rea
         used = await api.usage(run.id)
     finally:
         db.execute("ALTER TABLE history RENAME hidden TO detail")
-    assert (used.total.attempts, used.total.cost_usd, used.nodes) == (0, Amount(0, 0), [])
+    assert (used.total.attempts, used.total.cost_usd, used.nodes) == (0, CostSum(0, 0), [])
 
 
 @pytest.mark.parametrize(
@@ -67,4 +67,4 @@ async def test_a_tree_without_agents_has_used_nothing_and_its_history_is_not_rea
     [(0, "$0.00"), (0.00004321, "$0.000043"), (0.02, "$0.02"), (0.0999, "$0.10"), (1234.5, "$1,234.50")],
 )
 def test_a_small_cost_is_not_rounded_to_nothing(cost, shown):
-    assert amounts.cost(Amount(cost, 0)) == shown
+    assert amounts.cost(CostSum(cost, 0)) == shown

@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+import subprocess
 
 import pytest
 
 from tests.api.test_messages import TEAM
 from tests.cli.test_client_commands import STEERING, invoke
+from tests.support.service import eventually
+from tests.support.worker import working
 
 ASK = {"kind": "agent", "prompt": "Go.", "retry": {"delay": 0}}
 
@@ -79,3 +82,33 @@ async def test_a_person_takes_part_in_a_team(api, cli):
         assert body == ["    Shorter.\\u001b[2J", "    2. critic"]
     await api.cancel(run.id)
     assert "team got a message from admin-1" in (await cli(f"runs watch {run.id}", 1)).stderr
+
+
+async def test_a_workspace_is_shown_and_an_answer_is_bound_to_its_commit(service, api, cli, tmp_path):
+    repo = tmp_path / "repo"
+    who = ["-c", "user.name=owner", "-c", "user.email=owner@example.com"]
+    for command in (["init", repo], [*who, "-C", repo, "commit", "--allow-empty", "-m", "First"]):
+        await asyncio.to_thread(subprocess.run, ["git", *command], check=True, capture_output=True)
+    edit = {"kind": "script", "workspace": "write", "command": "echo 1 | tee new.txt", "next": "ok"}
+    run = await start(
+        api, {"edit": edit, "ok": {"kind": "human", "prompt": "Fine?"}}, workspace={"repo": str(repo)}
+    )
+    later = json.loads((await cli(f"run flow --after {run.id} --project demo --detach --json")).stdout)
+    assert (later["waiting_on"]["reason"], later["labels"]) == ("after", {"project": "demo"})
+    await api.cancel(later["id"])
+
+    async def question():
+        return await anext(api.work(kind="human"), None)
+
+    async with working(service, tmp_path):
+        work = await eventually(question)
+    place, answer = work.workspace, f"work answer {work.id} --output {{}}"
+    shown = (await cli(f"runs show {run.id}")).stdout
+    for told in (place.branch, f"{place.commit} (from {place.base[:10]})", f"made {place.commit[:10]}"):
+        assert told in shown
+    assert place.commit in (await cli(f"{answer} --commit {place.base}", 1)).stderr
+    await cli(f"{answer} --input-digest other", 1)
+    await cli(f"{answer} --commit {place.commit[:10]} --input-digest {work.input_digest}")
+    watched = (await cli(f"runs watch {run.id}")).stderr
+    assert f"Branch: {place.branch}" in watched
+    assert "#workspace" not in shown + watched

@@ -122,9 +122,7 @@ def _facts(run: Run, used: RunUsage) -> dict[str, str | None]:
         "Started": moment(run.created_at),
         "Parent": run.parent_id,
         "Forked from": run.forked_from,
-        "Repository": run.workspace and run.workspace.repo,
-        "Branch": run.workspace and run.workspace.branch,
-        "Commit": _commit(run.workspace) if run.workspace else None,
+        **(_workspace_facts(run.workspace) if run.workspace else {}),
         "Labels": ", ".join(f"{name}={value}" for name, value in run.labels.items()),
         "Input": one_line(values.dumps(run.input)),
         "Output": one_line(values.dumps(run.output)) if run.status == "completed" else None,
@@ -135,11 +133,14 @@ def _facts(run: Run, used: RunUsage) -> dict[str, str | None]:
     }
 
 
-def _commit(workspace: Workspace) -> str | None:
-    if workspace.base is None or workspace.commit is None:
-        return None
-    base = "the base" if workspace.commit == workspace.base else f"from {tree.short(workspace.base)}"
-    return f"{workspace.commit} ({base})"
+def _workspace_facts(workspace: Workspace) -> dict[str, str | None]:
+    base, commit = workspace.base or "", workspace.commit
+    origin = "the base" if commit == base else f"from {tree.short(base)}"
+    return {
+        "Repository": workspace.repo,
+        "Branch": workspace.branch,
+        "Commit": commit and f"{commit} ({origin})",
+    }
 
 
 def _waiting(wait: Waiting) -> str:

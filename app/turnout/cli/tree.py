@@ -76,7 +76,7 @@ class _Drawing:
             facts.append(f"{len(step.attempts)} attempts")
         if step.kind == "agent" and step.attempts:
             facts.append(dim(f"by {one_line(step.attempts[-1].worker)}"))
-        if step.made_commit and step.made_commit != step.commit:
+        if step.commit and step.made_commit and step.made_commit != step.commit:
             facts.append(f"made {short(step.made_commit)}")
         elif step.commit:
             facts.append(dim(f"at {short(step.commit)}"))

@@ -1,8 +1,9 @@
 """Adding up what a run's agents have used. A figure that nobody gave is unknown, and never zero."""
 
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from turnout import wire
 from turnout.definition.plan import PlannedNode
@@ -11,6 +12,7 @@ from turnout.service.surveying import survey
 from turnout.store.postgres import Store
 from turnout.store.rows import read_detail
 
+T = TypeVar("T")
 _COUNTS = ("input_tokens", "output_tokens", "cached_tokens")
 
 
@@ -34,12 +36,12 @@ class _Tally:
                 self._sums[name] = self._sums.get(name, 0) + Decimal(str(part))
 
     def fields(self) -> dict[str, Any]:
-        amounts = {name: self._amount(name, int) for name in ("tokens", *_COUNTS)}
-        return {"attempts": self._attempts, **amounts, "cost_usd": self._amount("cost_usd", float)}
+        counts = {name: wire.TokenSum(*self._sum(name, int)) for name in ("tokens", *_COUNTS)}
+        return {"attempts": self._attempts, **counts, "cost_usd": wire.CostSum(*self._sum("cost_usd", float))}
 
-    def _amount(self, name: str, kind: type[int | float]) -> wire.Amount:
-        total = self._sums.get(name) if self._attempts else 0
-        return wire.Amount(None if total is None else kind(total), self._unknown[name])
+    def _sum(self, name: str, kind: Callable[[Decimal], T]) -> tuple[T | None, int]:
+        total = self._sums.get(name) if self._attempts else Decimal()
+        return None if total is None else kind(total), self._unknown[name]
 
 
 class Usage:

@@ -3,14 +3,14 @@
 from decimal import Decimal
 
 from turnout.wire.runs import ModelUsage
-from turnout.wire.usage import Amount, Budget, Spending
+from turnout.wire.usage import Budget, CostSum, Spending, TokenSum
 
 
-def tokens(amount: Amount) -> str:
+def tokens(amount: TokenSum) -> str:
     return "unknown" if amount.value is None else f"{_at_least(amount)}{amount.value:,}"
 
 
-def cost(amount: Amount) -> str:
+def cost(amount: CostSum) -> str:
     return "unknown" if amount.value is None else f"{_at_least(amount)}{_dollars(amount.value)}"
 
 
@@ -25,12 +25,12 @@ def summary(spent: Spending, limits: Budget) -> str:
 
 def of_attempt(usage: ModelUsage) -> str:
     parts = [count for count in (usage.input_tokens, usage.output_tokens) if count is not None]
-    used = Amount(sum(parts) if parts else None, len(parts) < 2)
+    used = TokenSum(sum(parts) if parts else None, len(parts) < 2)
     model = f"{usage.model}, " if usage.model else ""
-    return f"{model}tokens {tokens(used)}, cost {cost(Amount(usage.cost_usd, 0))}"
+    return f"{model}tokens {tokens(used)}, cost {cost(CostSum(usage.cost_usd, 0))}"
 
 
-def _at_least(amount: Amount) -> str:
+def _at_least(amount: TokenSum | CostSum) -> str:
     return "at least " if amount.unknown_attempts else ""
 
 

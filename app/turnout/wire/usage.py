@@ -3,13 +3,20 @@
 from msgspec import Struct
 
 
-class Amount(Struct):
+class TokenSum(Struct):
     """A sum over attempts. `value` is null if none of them gave the figure.
 
     With `unknown_attempts`, the true sum is at least `value`.
     """
 
-    value: int | float | None
+    value: int | None
+    unknown_attempts: int
+
+
+class CostSum(Struct):
+    """As `TokenSum`, in US dollars."""
+
+    value: float | None
     unknown_attempts: int
 
 
@@ -17,11 +24,11 @@ class Spending(Struct):
     """`tokens` are input and output together. `cached_tokens` are part of `input_tokens`."""
 
     attempts: int
-    tokens: Amount
-    input_tokens: Amount
-    output_tokens: Amount
-    cached_tokens: Amount
-    cost_usd: Amount
+    tokens: TokenSum
+    input_tokens: TokenSum
+    output_tokens: TokenSum
+    cached_tokens: TokenSum
+    cost_usd: CostSum
 
 
 class ModelSpending(Spending):
