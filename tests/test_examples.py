@@ -18,6 +18,7 @@ from tests.support.processes import cluster_on
 from tests.support.service import Clock
 from tests.support.waiting import wait_until
 from turnout import RunFailed
+from turnout.files import data_files
 
 EXAMPLES = Path(__file__).parent.parent / "workflows"
 STAND_IN = runpy.run_path(str(EXAMPLES / "stand_in.py"))
@@ -89,7 +90,7 @@ def audit(client, folder):
 
 
 def test_every_example_has_a_test():
-    files = {path.name for path in EXAMPLES.iterdir() if path.is_file()} - {"tasks.py", "stand_in.py"}
+    files = {path.name for path in data_files(EXAMPLES)}
     tests = [name for name in globals() if name.startswith("test_")]
     prefixes = {file: f"test_{Path(file).stem.replace('-', '_')}_" for file in files}
     assert [file for file in files if not any(test.startswith(prefixes[file]) for test in tests)] == []

@@ -6,6 +6,7 @@ from jsonschema import Draft202012Validator
 
 from turnout.definition.loading import load, read_data
 from turnout.definition.schema import workflow_schema
+from turnout.files import data_files
 
 ROOT = Path(__file__).parents[2]
 VALIDATOR = Draft202012Validator(workflow_schema())
@@ -18,7 +19,7 @@ def test_the_committed_schema_is_current():
 
 
 def test_the_schema_accepts_every_example():
-    examples = [path for path in (ROOT / "workflows").rglob("*") if path.suffix in (".yaml", ".yml", ".json")]
+    examples = data_files(ROOT / "workflows")
     assert examples
     for path in examples:
         VALIDATOR.validate(read_data(path.read_bytes()))

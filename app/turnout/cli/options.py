@@ -12,7 +12,8 @@ import msgspec
 
 from turnout import limits, values
 from turnout.cli.terminal import note
-from turnout.errors import Invalid, Malformed
+from turnout.errors import Invalid
+from turnout.files import read_file as read_file
 from turnout.values import Json
 
 T = TypeVar("T")
@@ -62,17 +63,6 @@ def split_version(reference: str) -> tuple[str, int | None]:
     """`name` or `name@3`."""
     found = re.fullmatch(r"(.+)@([1-9][0-9]{0,8})", reference)
     return (found[1], int(found[2])) if found else (reference, None)
-
-
-def read_file(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            content = file.read(limits.REQUEST_BYTES + 1)
-    except OSError as error:
-        raise Malformed("unreadable_file", f"Cannot read {path}: {error.strerror}.") from None
-    if len(content) > limits.REQUEST_BYTES:
-        raise values.refuse_size(str(path), limits.REQUEST_BYTES)
-    return content
 
 
 def read_record(given: str | None, option: str, record: type[T]) -> T | None:

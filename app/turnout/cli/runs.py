@@ -22,6 +22,7 @@ from turnout.cli.terminal import (
     safe,
     status,
 )
+from turnout.cli.testing import save_case
 from turnout.cli.usage import usage, usage_facts
 from turnout.cli.watching import watch_to_the_end
 from turnout.wire import Run, RunStatus, RunUsage, Waiting, Workspace
@@ -36,7 +37,7 @@ def _a_number(_context: click.Context, _option: click.Parameter, given: float | 
     return given
 
 
-@click.group(commands=[*controls.COMMANDS, *operating.COMMANDS, log, usage])
+@click.group(commands=[*controls.COMMANDS, *operating.COMMANDS, save_case, log, usage])
 def runs() -> None:
     """List, inspect, watch, cancel and retry runs."""
 
