@@ -86,7 +86,7 @@ class LogFormat(logging.Formatter):
 
 def log_to_stderr(settings: Settings, usual_level: str = "info") -> None:
     """Where a module of tasks has set up logging of its own, that is kept, unless JSON is asked for."""
-    as_json = _choice("TURNOUT_LOG_FORMAT", settings.log_format or "plain", _FORMATS) == "json"
+    as_json = wants_json(settings)
     level = _choice("TURNOUT_LOG_LEVEL", settings.log_level or usual_level, _LEVELS)
     root = logging.getLogger()
     if not root.handlers:
@@ -101,6 +101,10 @@ def log_to_stderr(settings: Settings, usual_level: str = "info") -> None:
     # In an outage these report every try, with a traceback. Turnout reports it once.
     for noisy in ("psycopg", "procrastinate"):
         logging.getLogger(noisy).setLevel(logging.CRITICAL)
+
+
+def wants_json(settings: Settings) -> bool:
+    return _choice("TURNOUT_LOG_FORMAT", settings.log_format or "plain", _FORMATS) == "json"
 
 
 def _choice(setting: str, given: str, choices: tuple[str, ...]) -> str:

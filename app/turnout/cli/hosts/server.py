@@ -4,18 +4,17 @@ import asyncio
 import logging
 import os
 import socket
-import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import click
 import msgspec
 
 from turnout.api.server import listen, serving, url_of
 from turnout.cli.hosts.lifetime import Stopping, hosted_service, run_loop
-from turnout.cli.hosts.logs import log_to_stderr
+from turnout.cli.hosts.logs import log_to_stderr, wants_json
 from turnout.cli.hosts.supervision import ChildWorker
-from turnout.cli.terminal import note
 from turnout.client.address import LocalServer, local_server
 from turnout.service.sessions import LINK_SECONDS
 from turnout.settings import Settings
@@ -63,8 +62,8 @@ async def _serve(
     stopping = Stopping()
     async with hosted_service(url, direct) as service:
         admin = await service.tokens.authenticate(await service.tokens.bootstrap(settings))
-        # The link signs anyone in as an admin, so it goes only to a person, and never into a log.
-        link = await service.sessions.link(admin) if sys.stderr.isatty() else None
+        # The link signs anyone in as an admin, so it stays out of the log. JSON is bound for a collector.
+        link = None if wants_json(settings) else await service.sessions.link(admin)
         ready: asyncio.Future[None] = asyncio.Future()
         living: asyncio.Future[Any] = asyncio.ensure_future(
             stopping.asked.wait() if worker is None else _keep_worker(worker, stopping, ready)
@@ -78,16 +77,16 @@ async def _serve(
                 return
         async with serving(service, listening, allowed_hosts):
             with advertised(settings, url_of(listening), temporary=False):
+                if link:
+                    click.echo(
+                        f"\n  Open the web UI: {url_of(listening)}{link.url}\n\n"
+                        f"  The link works once, within {LINK_SECONDS // 60} minutes.\n"
+                    )
                 log.info(
                     "Turnout is serving at %s. `turnout ui` prints a link to its web UI, "
                     "and `turnout tokens show` the admin token.",
                     url_of(listening),
                 )
-                if link:
-                    note(
-                        f"\n  Open the web UI: {url_of(listening)}{link.url}\n\n"
-                        f"  The link works once, within {LINK_SECONDS // 60} minutes.\n"
-                    )
                 await living
 
 

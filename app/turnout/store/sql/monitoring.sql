@@ -35,9 +35,10 @@ ORDER BY queue, minute DESC
 SELECT capabilities, concurrency FROM workers WHERE expires_at > clock()
 
 -- name: busy_slots
--- A worker gives each of its claims a key.
+-- A worker gives each of its claims a key. The state is kept from the planner, which would scan an index for it.
 SELECT count(*) FROM work w
-WHERE claim_key IS NOT NULL AND state = 'claimed' AND (SELECT expires_at > clock() FROM workers WHERE name = w.worker)
+WHERE claim_key IS NOT NULL AND state || '' = 'claimed'
+    AND (SELECT expires_at > clock() FROM workers WHERE name = w.worker)
 
 -- name: paused_queue_names
 SELECT queue FROM paused_queues
