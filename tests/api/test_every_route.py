@@ -60,6 +60,7 @@ async def things(service, flow):
         **dict.fromkeys(["run_id", "run", "parent"], run.id),
         **dict.fromkeys(["work_id", "step_id", "step"], held.id),
         **{"workflow": flow, "token": held.token, "token_id": ADMIN.id, "deadline": "1h", "queue": "spare"},
+        **dict.fromkeys(["base", "commit", "tree"], "0" * 40),
     }
 
 

@@ -1,4 +1,4 @@
-"""`turnout workflows import`, for a file from Interlock."""
+"""`turnout workflows import`, for a file from Interlock or ctlrm."""
 
 from pathlib import Path
 
@@ -9,13 +9,22 @@ from turnout.cli.terminal import note
 from turnout.definition.loading import read_data
 from turnout.definition.wording import show
 from turnout.errors import Conflict, Invalid, Malformed
-from turnout.importers.interlock import convert
+from turnout.importers import ctlrm, interlock
 from turnout.values import Json
 
 
-def import_interlock(data: Json, ids: Path | None, lossy: bool, out: Path | None) -> list[wire.Published]:
+def is_foreign(data: Json) -> bool:
+    return interlock.is_interlock(data) or ctlrm.is_ctlrm(data)
+
+
+def import_foreign(data: Json, ids: Path | None, lossy: bool, out: Path | None) -> list[wire.Published]:
     """Convert and publish, all or none. The root is last."""
-    conversion = convert(data, _children(ids) if ids else {})
+    if interlock.is_interlock(data):
+        conversion = interlock.convert(data, _children(ids) if ids else {})
+    elif ids:
+        raise Invalid("invalid_import", "--ids is for Interlock's files, and this is a ctlrm template.")
+    else:
+        conversion = ctlrm.convert(data)
     for sentence in conversion.notes:
         note(f"Note: {sentence}")
     for sentence in conversion.changes:

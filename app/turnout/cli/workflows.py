@@ -206,31 +206,33 @@ def export(name: str) -> None:
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Interlock: a JSON object that names the export of each child's workflowId.",
 )
-@click.option("--lossy", is_flag=True, help="Interlock: accept the changes in behaviour that are listed.")
+@click.option("--lossy", is_flag=True, help="Accept the changes in behaviour that are listed.")
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Interlock: also write the converted YAML to this folder.",
+    help="Also write the converted YAML to this folder.",
 )
 @options.as_json
 def import_(path: str, ids: Path | None, lossy: bool, out: Path | None, as_json: bool) -> None:
-    """Import an export of Turnout's or of Interlock's, all or none. A repeat changes nothing.
+    """Import an export of Turnout's or Interlock's, or a ctlrm template, all or none. A repeat changes nothing.
 
-    Turnout's versions keep their ids and numbers. Interlock's workflows are converted and published,
+    Turnout's versions keep their ids and numbers. Others are converted and published,
     and the one that FILE is about is listed last.
     """
-    from turnout.cli.importing import import_interlock
-    from turnout.importers.interlock import is_interlock
+    from turnout.cli.importing import import_foreign, is_foreign
 
     data = options.read_value("-" if path == "-" else f"@{path}", "FILE")
-    if is_interlock(data):
-        print_published(import_interlock(data, ids, lossy, out), as_json, "imported")
+    if is_foreign(data):
+        print_published(import_foreign(data, ids, lossy, out), as_json, "imported")
         return
     if not (isinstance(data, dict) and "turnout_export" in data):
         advice = "Publish a workflow file with `turnout workflows publish`."
-        raise Invalid("invalid_export", f"{path} is not an export of Turnout's or Interlock's. {advice}")
+        raise Invalid(
+            "invalid_export",
+            f"{path} is not an export of Turnout's or Interlock's, nor a ctlrm template. {advice}",
+        )
     if ids or out:
-        raise click.UsageError(f"--ids and --out are for Interlock's files, and {path} is Turnout's.")
+        raise click.UsageError(f"--ids and --out are for files to convert, and {path} is Turnout's.")
     try:
         exported = msgspec.convert(data, wire.Export)
     except msgspec.ValidationError as error:

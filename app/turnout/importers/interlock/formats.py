@@ -1,6 +1,6 @@
 """Interlock's files: the export of one workflow, the bundle, and the definition inside both."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AliasChoices,
@@ -8,15 +8,11 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
-    ValidationError,
     field_validator,
 )
 from pydantic.alias_generators import to_camel
-from pydantic_core import ErrorDetails
 
 from turnout import limits
-from turnout.definition.wording import Path, json_path, shorten
-from turnout.errors import Invalid, Problem
 from turnout.values import Json
 
 BUNDLE_FORMAT = "interlock-workflows"
@@ -284,9 +280,6 @@ class Bundle(Model):
     prompts: list[SavedPrompt] = []
 
 
-_Read = TypeVar("_Read", bound=Model)
-
-
 def is_interlock(data: Json) -> bool:
     """Whether this is an export, a bundle or a bare definition. Turnout's own `nodes` is never a list."""
     if not isinstance(data, dict):
@@ -298,28 +291,3 @@ def is_interlock(data: Json) -> bool:
 
 def is_definition(data: Json) -> bool:
     return isinstance(data, dict) and isinstance(data.get("nodes"), list) and "edges" in data
-
-
-def read(model: type[_Read], data: Json, what: str, at: Path = ()) -> _Read:
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        raise refusal(what, [_problem(data, each, at) for each in error.errors()[:100]]) from None
-
-
-def refusal(what: str, problems: list[Problem]) -> Invalid:
-    return Invalid("invalid_import", f"{what} cannot be imported.", problems[:100])
-
-
-def _problem(data: Json, error: ErrorDetails, at: Path) -> Problem:
-    """Pydantic's location also names the members of unions, which are not places in the file."""
-    tagged = None
-    for step in error["loc"]:
-        if isinstance(data, dict) and data is not tagged and step in (data.get("kind"), data.get("source")):
-            tagged = data
-        elif isinstance(data, dict | list):
-            at, data = (*at, step), data.get(step) if isinstance(data, dict) else data[int(step)]
-    is_model = error["type"] in ("model_type", "model_attributes_type")
-    return Problem(
-        f"{'Input should be an object' if is_model else shorten(error['msg'], 300)}.", json_path(at)
-    )

@@ -4,6 +4,7 @@ from functools import partial
 
 from turnout.definition.wording import Path, json_path, show
 from turnout.errors import Problem
+from turnout.importers.conversion import refusal
 from turnout.importers.interlock import failures, operations, paths, requests, schemas, waits, wiring
 from turnout.importers.interlock import formats as il
 from turnout.importers.interlock.bindings import Binder, Unconvertible
@@ -23,7 +24,7 @@ _RANKS = {key: at - len(_LEADING) for at, key in enumerate((*_LEADING, "", *_TRA
 class Converter:
     def __init__(self, definition: il.Definition, at: Path, around: Surroundings) -> None:
         if problems := wiring.problems(definition, at):
-            raise il.refusal(around.title, problems)
+            raise refusal(around.title, problems)
         self._definition, self._at, self._around = definition, at, around
         self._layout = Layout(definition)
         self._made: dict[str, Fields] = {}
@@ -35,7 +36,7 @@ class Converter:
         self._unread(None, definition)
         body = self._body(wiring.entry_of(definition))
         if self._problems:
-            raise il.refusal(self._around.title, self._problems)
+            raise refusal(self._around.title, self._problems)
         visits = set(map(layout.first, definition.nodes))
         steps, exact = budget(self._made, self._starts, visits, definition.max_steps)
         if not exact:

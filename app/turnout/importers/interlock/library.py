@@ -10,6 +10,7 @@ from turnout import limits, values
 from turnout.definition.loading import load_data
 from turnout.definition.wording import Path, listing, show
 from turnout.errors import Invalid, Problem
+from turnout.importers.conversion import Conversion, read_as, refusal
 from turnout.importers.interlock import formats as il
 from turnout.importers.interlock.bindings import Unconvertible
 from turnout.importers.interlock.graph import Converter
@@ -21,18 +22,6 @@ from turnout.values import Json
 
 _NOTHING: Mapping[str, Json] = MappingProxyType({})
 _NEWEST_FORMAT = 3
-
-
-@dataclass(frozen=True)
-class Conversion:
-    """`workflows` has each name with its YAML, children first and the root last.
-
-    `changes` has a sentence for each behaviour that could not be kept. `notes` need no consent.
-    """
-
-    workflows: list[tuple[str, str]]
-    changes: list[str]
-    notes: list[str]
 
 
 def convert(
@@ -87,13 +76,13 @@ class _Library:
     def read(self, data: Json, what: str, name: str | None = None) -> list[_Source]:
         """A file's workflows, its root first."""
         if not il.is_interlock(data):
-            raise il.refusal(what, [Problem("This is not an Interlock export, bundle or definition.")])
+            raise refusal(what, [Problem("This is not an Interlock export, bundle or definition.")])
         if il.is_definition(data):
             sources = [_Source(il.Workflow(name="Imported workflow"), {0: (data, ())})]
         elif "format" in data:
-            sources = self._read_bundle(il.read(il.Bundle, data, what), what)
+            sources = self._read_bundle(read_as(il.Bundle, data, what), what)
         else:
-            workflow = il.read(il.Workflow, data, what)
+            workflow = read_as(il.Workflow, data, what)
             key = "definition" if "definition" in data else "draft"
             sources = [_Source(workflow, {0: (workflow.draft, (key,))})]
         if name is not None:
@@ -128,7 +117,7 @@ class _Library:
                 definitions[each.version] = (each.definition, path)
             sources[workflow.id] = _Source(workflow, definitions, bundle)
         if bundle.root_id not in sources:
-            raise il.refusal(what, [Problem("No workflow in the bundle has this id.", "$.rootId")])
+            raise refusal(what, [Problem("No workflow in the bundle has this id.", "$.rootId")])
         self._sources = sources | self._sources
         return [sources.pop(bundle.root_id), *sources.values()]
 
@@ -139,7 +128,7 @@ class _Library:
         source.name = source.name or self._names.take(slug(source.workflow.name))
         name = source.name if version == source.latest else self._names.take(f"{source.name}-v{version}")
         data, at = source.definitions[version]
-        definition, bundle = il.read(il.Definition, data, source.title, at), source.bundle
+        definition, bundle = read_as(il.Definition, data, source.title, at), source.bundle
         around = Surroundings(
             title=source.title,
             is_root=not self._callers,
@@ -203,7 +192,7 @@ class _Library:
         try:
             load_data(data)
         except Invalid as error:
-            raise il.refusal(title, error.problems) from None
+            raise refusal(title, error.problems) from None
         self.written.append((name, to_yaml(data)))
 
     def _depth(self, fields: dict[str, Json]) -> int:

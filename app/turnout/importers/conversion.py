@@ -1,0 +1,50 @@
+"""What an importer gives, and how it refuses a file."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from turnout.definition.wording import Path, json_path, shorten
+from turnout.errors import Invalid, Problem
+from turnout.values import Json
+
+_Read = TypeVar("_Read", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """`workflows` has each name with its YAML, children first and the root last.
+
+    `changes` has a sentence for each behaviour that could not be kept. `notes` need no consent.
+    """
+
+    workflows: list[tuple[str, str]]
+    changes: list[str]
+    notes: list[str]
+
+
+def read_as(model: type[_Read], data: Json, what: str, at: Path = ()) -> _Read:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise refusal(what, [_problem(data, each, at) for each in error.errors()[:100]]) from None
+
+
+def refusal(what: str, problems: list[Problem]) -> Invalid:
+    return Invalid("invalid_import", f"{what} cannot be imported.", problems[:100])
+
+
+def _problem(data: Json, error: ErrorDetails, at: Path) -> Problem:
+    """Pydantic's location also names the members of unions, which are not places in the file."""
+    tagged = None
+    for step in error["loc"]:
+        if isinstance(data, dict) and data is not tagged and step in (data.get("kind"), data.get("source")):
+            tagged = data
+        elif isinstance(data, dict | list):
+            at, data = (*at, step), data.get(step) if isinstance(data, dict) else data[int(step)]
+    is_model = error["type"] in ("model_type", "model_attributes_type")
+    return Problem(
+        f"{'Input should be an object' if is_model else shorten(error['msg'], 300)}.", json_path(at)
+    )
