@@ -1,1 +1,1 @@
-"""Artifacts as files, on the side of whoever makes them. Workers and clients share this."""
+"""Artifacts and archives as files. Servers, workers and clients share this."""

@@ -1,10 +1,14 @@
 """The tests that follow `is`."""
 
+from turnout import values
+from turnout.definition.expressions.failures import ExpressionError
 from turnout.definition.expressions.frame import Frame
 from turnout.definition.expressions.functions import Table
 from turnout.definition.expressions.operators import ARITHMETIC, COMPARISONS
+from turnout.definition.wording import show
 from turnout.values import Json
 
+_DIGEST_OPERATIONS = 10
 TESTS = Table("test", special=("defined", "undefined"))
 
 
@@ -57,3 +61,13 @@ def _starts(frame: Frame, value: str, prefix: str) -> bool:
 def _ends(frame: Frame, value: str, suffix: str) -> bool:
     frame.weigh(suffix)
     return value.endswith(suffix)
+
+
+@TESTS.add("sampled")
+def _sampled(frame: Frame, value: Json, fraction: int | float) -> bool:
+    """A value's digest places it between 0 and 1, so a larger sample contains every smaller one."""
+    if not 0 <= fraction <= 1:
+        raise ExpressionError(f'the test "sampled" takes a fraction from 0 to 1, not {show(fraction)}.')
+    frame.weigh(value)
+    frame.spend(_DIGEST_OPERATIONS)
+    return int(values.digest(value)[:12], 16) < fraction * 16**12
