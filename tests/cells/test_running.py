@@ -50,7 +50,7 @@ async def test_a_mistake_on_the_last_line_stops_the_first_lines_effect(worker, a
     first = "r = await add(a=1)\n"
     cases = [
         ('return await add(a="é", b=2)', 2, 18, "invalid-argument-type", "Expected `int`"),
-        ('if r:\r\n\treturn r["totl"]', 3, 11, "invalid-key", "totl"),
+        ('if input:\r\n\treturn r["totl"]', 3, 11, "invalid-key", "totl"),
         ("await ad(a=1)", 2, 7, "unresolved-reference", 'no tool ad(). Did you mean "add"?'),
         ("add(a=1)", 2, 1, "unused-awaitable", "await"),
         ('x = f"""\n  {nothing}"""', 3, 4, "unresolved-reference", "nothing"),
@@ -87,7 +87,8 @@ return [await counted(input), await counted(text), await echo(k=1), count]
     async with worker():
         run = await api.cell(code, given)
         assert json.dumps(run.output) == json.dumps([given, "one\n  two", {"k": 1}, 2])
-        assert (await api.cell("await echo(1)")).output is None
+        for silent in ("await echo(1)", "# Nothing yet.", "if await add(a=1):\n    pass"):
+            assert await api.result((await api.cell(silent)).id) is None
         assert [child.workflow async for child in api.runs(parent=run.id)] == ["tool:echo"] * 3
 
         for code, cause in [

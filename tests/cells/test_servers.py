@@ -116,6 +116,8 @@ async def test_an_http_server_asks_by_default_and_may_come_late_or_change(
                 assert (await api.get_run(second.run_id)).status == "failed"
             error = (await api.cell("await shop.check_stock(item='tea')")).error
             assert error.code == "task_error" and "cannot be reached" in error.message
+        async with worker(mcp_config=configured(tmp_path, shop={"disabled": True})):
+            assert await offered() == {}
     assert entered == ["tea"] and keys == {b"Bearer open-sesame"}
 
 

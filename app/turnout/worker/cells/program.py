@@ -64,7 +64,7 @@ class Program:
 
         async def resumed() -> AsyncSnapshot:
             blocked = self._blocked or await self._thaw()
-            # The code may have cancelled the task that waited for it.
+            # The code may have dropped it, as with an asyncio.sleep() that it never awaits.
             waits = call.handle in blocked.pending_call_ids
             return await blocked.resume({call.handle: result}) if waits else blocked
 

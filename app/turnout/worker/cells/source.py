@@ -85,7 +85,8 @@ class Source:
     @cached_property
     def function(self) -> str:
         body = (line if row in self._inside_text else f" {line}" for row, line in enumerate(self.lines, 1))
-        return "\n".join(["async def _cell(input: Any):", *body, ""])
+        is_empty = all(line.strip()[:1] in ("", "#") for line in self.lines)
+        return "\n".join(["async def _cell(input: Any):", *body, " pass" if is_empty else ""])
 
     @property
     def program(self) -> str:

@@ -85,12 +85,13 @@ class Configured:
         return _VARIABLE.sub(value, text)
 
 
-def read_servers(file: Path) -> dict[str, Configured]:
+def read_servers(file: Path) -> dict[str, Configured | None]:
+    """None for a server that is disabled."""
     try:
         source = Source(file.read_bytes(), str(file))
     except OSError as error:
         raise Invalid("invalid_setting", f"TURNOUT_MCP_CONFIG is {file}: {error.strerror}.") from None
-    servers: dict[str, Configured] = {}
+    servers: dict[str, Configured | None] = {}
     faults = source.faults or list(_read(source.data, file.parent, servers))
     if faults:
         problems = [source.problem(fault) for fault in faults]
@@ -98,7 +99,7 @@ def read_servers(file: Path) -> dict[str, Configured]:
     return servers
 
 
-def _read(data: Json, folder: Path, servers: dict[str, Configured]) -> Iterator[Fault]:
+def _read(data: Json, folder: Path, servers: dict[str, Configured | None]) -> Iterator[Fault]:
     listed = data.get("mcpServers") if isinstance(data, dict) else None
     if not isinstance(listed, dict):
         yield Fault((), 'it needs "mcpServers", an object with a key for each server.')
@@ -115,12 +116,12 @@ def _read(data: Json, folder: Path, servers: dict[str, Configured]) -> Iterator[
             choices = f" Choose from {listing(ROLES)}." if keys[-1:] == ["role"] else ""
             yield Fault((*place, *keys), f"{'.'.join([name, *keys])}: {message}.{choices}")
             continue
-        if entry.disabled:
+        server = servers[name] = None if entry.disabled else Configured(entry, folder)
+        if server is None:
             continue
-        servers[name] = Configured(entry, folder)
         if bool(entry.command) == bool(entry.url):
             yield Fault(place, f'server {show(name)} needs either a "command" or a "url".')
-        for variable in dict.fromkeys(servers[name].missing):
+        for variable in dict.fromkeys(server.missing):
             yield Fault(
                 place, f"server {show(name)} uses ${{{variable}}}, which the worker's environment lacks."
             )

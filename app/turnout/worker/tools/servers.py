@@ -41,9 +41,10 @@ class Server:
         for noisy in ("mcp", "client", "httpx2"):
             logging.getLogger(noisy).setLevel(logging.CRITICAL)
 
-    async def tools(self) -> list[Tool]:
+    async def tools(self, *, patient: bool = False) -> list[Tool]:
+        """A call is `patient`: it has its own timeout, and the server may be busy with another."""
         try:
-            async with asyncio.timeout(_ANSWER_SECONDS):
+            async with asyncio.timeout(None if patient else _ANSWER_SECONDS):
                 listing = await self._list()
         except Exception as error:
             cause = (

@@ -68,7 +68,10 @@ class Toolbox:
 
             for key, entry in configuration.read_servers(mcp_config).items():
                 name = self._free_name(key, f'{mcp_config}: the server "{key}"')
-                self._servers[TOOL_PREFIX + name] = servers.Server(name, entry)
+                if entry is None:
+                    self.offered[TOOL_PREFIX + name] = []
+                else:
+                    self._servers[TOOL_PREFIX + name] = servers.Server(name, entry)
 
     @property
     def sources(self) -> frozenset[str]:
@@ -94,7 +97,7 @@ class Toolbox:
             await asyncio.sleep(_TRY_AGAIN_SECONDS)
             for source in late:
                 with suppress(StepFailed, Unavailable):
-                    await self._current(store, source)
+                    await self._current(store, source, patient=False)
 
     async def call(
         self, store: Store, functions: Functions, assignment: Assignment, context: TaskContext
@@ -127,9 +130,9 @@ class Toolbox:
         if contract_of(started) != contract_of(self._workflows[name][1]):
             raise changed(name, "has been given another contract")
 
-    async def _current(self, store: Store, source: str) -> list[Tool]:
+    async def _current(self, store: Store, source: str, *, patient: bool = True) -> list[Tool]:
         """A server may be replaced at any time, so it is asked before each call."""
-        tools = await self._servers[source].tools()
+        tools = await self._servers[source].tools(patient=patient)
         if tools != self.offered.get(source):
             found: Mapping[str, list[Tool]] = {source: tools}
             await changing(store, lambda connection: offer(connection, found, socket.gethostname()))
