@@ -27,6 +27,7 @@ ALLOWED = {
         "agent app": "run_cell start_run start_runs set_memory delete_memory",
         # An agent may also cancel and retry runs, but only its own.
         "app": "cancel_run retry_run pause_run resume_run signal_run fork_run cancel_runs retry_runs"
+        " put_project delete_project assign_pull_request unassign_pull_request"
         " pause_queue resume_queue",
         "agent": "claim_work claim_one renew_claim submit_result fail_work"
         " attach_artifact append_log save_conversation"
@@ -102,7 +103,7 @@ class Sample:
             if one["required"] or name == "wait"  # A cell waits unless it is told not to.
         }
         schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
-        self.body = schema and example(schema, known | {"task": None, "key": None})
+        self.body = schema and example(schema, known | {"task": None, "project": None, "key": None})
 
     def url(self, **changes):
         given = self._required | changes

@@ -75,10 +75,14 @@ def list_(
     if as_json:
         print_json(found)
         return
+    print_runs(found)
+    options.mention_limit(found, limit)
+
+
+def print_runs(found: list[Run]) -> None:
     print_table(
         ["ID", "WORKFLOW", "STATUS", "STARTED", "TIME", "AT"], map(_row, found), empty="No runs found."
     )
-    options.mention_limit(found, limit)
 
 
 def _row(run: Run) -> list[object]:

@@ -23,6 +23,7 @@ from turnout.client.memory import Memory
 from turnout.client.monitoring import Monitoring
 from turnout.client.operating import Operating
 from turnout.client.outcomes import output_of
+from turnout.client.projects import Projects
 from turnout.client.schedules import Schedules
 from turnout.client.talking import Talking
 from turnout.client.transport import Query, Transport, segment
@@ -38,7 +39,9 @@ _IDS_PER_CALL = 100  # Keeps the query under the 8 KB that proxies allow.
 _RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
 
 
-class AsyncClient(Artifacts, Authoring, Cells, Controls, Memory, Monitoring, Operating, Schedules, Talking):
+class AsyncClient(
+    Artifacts, Authoring, Cells, Controls, Memory, Monitoring, Operating, Projects, Schedules, Talking
+):
     """A connection to a Turnout server, for any number of tasks on one event loop.
 
     `url` defaults to TURNOUT_URL, then to the local server. `token` defaults to TURNOUT_TOKEN, then,

@@ -9,7 +9,7 @@ from mcp.server import Server, ServerRequestContext
 
 from turnout.definition.wording import show, suggest
 from turnout.errors import NotFound, TurnoutError
-from turnout.mcp import cells, claiming, finishing, messages, reading, runs, workflows
+from turnout.mcp import cells, claiming, finishing, keeping, messages, reading, runs, workflows
 from turnout.mcp.resources import RESOURCES
 from turnout.mcp.tool import Tool, arguments_contract
 from turnout.values import Json, clean
@@ -46,6 +46,10 @@ _TOOLS: list[type[Tool]] = [
     messages.SendMessage,
     messages.ReadMessages,
     reading.ReadValue,
+    keeping.AttachArtifact,
+    keeping.ReadArtifact,
+    keeping.ReadMemory,
+    keeping.WriteMemory,
     cells.Cell,
 ]
 TOOLS = {tool.tool_name(): tool for tool in _TOOLS}

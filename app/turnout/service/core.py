@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 
 from turnout.service.activity import Activity
+from turnout.service.archives import Archives
 from turnout.service.artifacts import Artifacts
 from turnout.service.bulk import Bulk
 from turnout.service.cells import Cells
@@ -17,6 +18,8 @@ from turnout.service.history import History
 from turnout.service.logs import Logs
 from turnout.service.memory import Memory
 from turnout.service.messages import Messages
+from turnout.service.projects import Projects
+from turnout.service.pull_requests import PullRequests
 from turnout.service.queues import Queues
 from turnout.service.readiness import Readiness
 from turnout.service.retention import Retention
@@ -63,6 +66,11 @@ class Service:
         self.forks = Forks(store, self.workflows)
         self.bulk = Bulk(store, self.workflows)
         self.run_exports = RunExports(store, self.workflows, self.history)
+        self.projects = Projects(store)
+        self.pull_requests = PullRequests(store, self.runs, self.history)
+        self.archives = Archives(
+            store, self.history, self.run_exports, self.logs, self.messages, self.artifacts, self.projects
+        )
         self.retention = Retention(store)
         self.schedules = Schedules(store, self.workflows)
         # A process that lasts for one command would start scheduled runs that nobody then works on.
