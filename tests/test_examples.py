@@ -304,3 +304,12 @@ def test_announcement_redoes_the_text_and_its_headline_and_then_takes_a_vote(cli
     for vote in ("clear", "unclear", "clear"):
         answer(client, run, "vote", {"outcome": vote})
     assert client.result(run) == {"headline": "MAPS EXIST.", "text": "Maps exist."}
+
+
+def test_knockout_plays_rounds_until_one_is_left_and_then_asks(client):
+    run = start(client, "knockout", {"goal": "A name for a ferry", "candidates": ["Tern", "Ebb", "Pilot"]})
+    pairs = [answer(client, run, "agent", verdict).input for verdict in ("second", "first")]
+    assert pairs == [{"first": "Tern", "second": "Ebb"}, {"first": "Ebb", "second": "Pilot"}]
+    [work] = wait_until(lambda: list(client.work(run=run, kind="human")))
+    client.answer(work.id, {"outcome": "accept"})
+    assert client.result(run) == {"winner": "Ebb", "rounds": 2, "accepted": True}
