@@ -214,7 +214,7 @@ def export(name: str) -> None:
 )
 @options.as_json
 def import_(path: str, ids: Path | None, lossy: bool, out: Path | None, as_json: bool) -> None:
-    """Import an export of Turnout's or Interlock's, or a ctlrm template, all or none. A repeat changes nothing.
+    """Import an export of Turnout's or Interlock's, or a ctlrm template. A repeat changes nothing.
 
     Turnout's versions keep their ids and numbers. Others are converted and published,
     and the one that FILE is about is listed last.
