@@ -204,14 +204,16 @@ async def test_a_frozen_attempt_neither_shares_its_successors_folder_nor_moves_t
 async def test_a_failed_writer_says_where_its_work_is_and_its_retry_starts_clean(
     service, repo, finish, tmp_path
 ):
-    command = "echo $TURNOUT_ATTEMPT >> tries; [ $TURNOUT_ATTEMPT = 2 ]"
+    command = "echo $TURNOUT_ATTEMPT >> tries; echo Said >&2; [ $TURNOUT_ATTEMPT = 3 ]"
 
-    run = await finish({"edit": write(command, retry={"attempts": 2, "delay": 0})})
+    run = await finish({"edit": write(command, retry={"attempts": 3, "delay": 0})})
 
-    assert repo.run(f"git show turnout/{run.id}:tries") == "2"
-    [patch] = tmp_path.glob("data/workspaces/kept/*/1.patch")
-    assert "+1\n" in patch.read_text()
-    assert str(patch.parent) in (await steps_of(service, run))["edit"].attempts[0].log
+    assert repo.run(f"git show turnout/{run.id}:tries") == "3"
+    [kept] = tmp_path.glob("data/workspaces/kept/*")
+    assert [(kept / f"{number}.patch").read_text()[-3:] for number in (1, 2)] == ["+1\n", "+2\n"]
+    attempts = (await steps_of(service, run))["edit"].attempts
+    assert [str(kept) in attempt.log for attempt in attempts] == [True] * 3
+    assert attempts[1].error.message.endswith("ends with:\nSaid")
 
 
 async def test_a_mistake_in_the_workspace_fails_the_run_with_its_cause(service, repo, begin, tmp_path):

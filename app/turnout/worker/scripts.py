@@ -37,6 +37,7 @@ async def run_script(
         "TURNOUT_ATTEMPT": str(ctx.attempt),
         "TURNOUT_PYTHON": sys.executable,
     }
+    notes = ctx.logged() or ""  # those on its checkout, and later on its artifacts, are not its stderr
     try:
         async with keeping_for_script(ctx) as kept:
             with secrets.masking(ctx.write) as log:
@@ -49,7 +50,7 @@ async def run_script(
                     stdout_limit=limits.SUBMITTED_VALUE_BYTES,
                     on_stderr=log,
                 )
-            stderr = ctx.logged() or ""  # before any note on its artifacts
+            stderr = (ctx.logged() or "").removeprefix(notes)
         return values.submitted(_capture(node, finished, stderr, secrets), _OUTPUT)
     except CannotStart as error:
         raise StepFailed("script_exit", str(error), {"exit_code": None}) from None

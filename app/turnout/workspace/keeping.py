@@ -64,7 +64,7 @@ async def _tidy(copy: Copy) -> None:
 
 async def _save_files(worktree: Worktree, use: Use) -> bool:
     """False if a patch cannot hold them, as with a repository inside the checkout."""
-    if (worktree.git_dir / "modules").exists():
+    if await worktree.has_work_in_submodules():
         return False
     if await worktree.is_exactly(use.saved):
         return True

@@ -33,15 +33,18 @@ class Place:
         self.path = self._worktree.path
         self.continued = False
 
-    async def prepare(self, step_id: str, resume: bool) -> None:
+    async def prepare(self, step_id: str, resume: bool, log: Callable[[str], None]) -> None:
         checkout, last, worktree = self._checkout, self._slot.use, self._worktree
         same_step = (last.step, last.given) == (step_id, checkout.commit)
         self.continued = resume and last.resumable and same_step and worktree.git_dir.is_dir()
         if self.continued:
             worktree.unlock()
+            log(f"Continuing the work that an earlier attempt left in {self.path}.\n")
         else:
             await keeping.vacate(self._slot, worktree)
             await worktree.reset(checkout.commit, checkout.branch)
+            if (kept := keeping.kept_folder(worktree.copy, step_id)).exists():
+                log(f"What an earlier attempt left is kept in {kept}.\n")
         writes = checkout.mode == "write"
         self._slot.record(
             Use(step_id, checkout.commit, checkout.commit, writes, writes and resume, time.time())
@@ -146,9 +149,7 @@ async def checked_out(
         with explaining_disk_errors():
             await keeping.tidy(copy.home.parent)
             place = Place(checkout, remote, slot)
-            await place.prepare(step_id, resume)
-        if place.continued:
-            log(f"Continuing the work that an earlier attempt left in {place.path}.\n")
+            await place.prepare(step_id, resume, log)
         finished = False
         try:
             yield place

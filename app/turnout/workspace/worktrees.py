@@ -44,6 +44,12 @@ class Worktree:
         self._exactly = commit if clean else None
         return clean
 
+    async def has_work_in_submodules(self) -> bool:
+        if not (self.git_dir / "modules").exists():
+            return False
+        unsaved = "git status --porcelain && git rev-list -1 --all --not --remotes --tags"
+        return bool(await Git(cwd=self.path)("submodule", "--quiet", "foreach", "--recursive", unsaved))
+
     async def has_identity(self) -> bool:
         if self._has_identity is None:
             ran = await self._git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
