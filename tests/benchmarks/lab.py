@@ -4,21 +4,29 @@ import asyncio
 import importlib
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import click
 import psycopg
+from psycopg import sql
 
 from tests.benchmarks.figures import Meter
 from tests.benchmarks.forking import apart, run_loop
 from tests.benchmarks.payloads import expect
 from tests.benchmarks.settings import CHOSEN
-from tests.support.postgres import new_database
+from tests.support import postgres
 from turnout.store.embedded import embedded_postgres, server
 from turnout.store.embedded.folder import Folder
+
+
+@contextmanager
+def new_database(url, template="template0"):
+    """As the superuser, who may force a checkpoint."""
+    with postgres.new_database(url, template) as database:
+        yield postgres.as_superuser(database)
 
 
 @dataclass(frozen=True)
@@ -90,6 +98,8 @@ def open_lab(folder, scale, shares):
     with ExitStack() as life:
         folder = Path(folder or life.enter_context(tempfile.TemporaryDirectory(prefix="turnout-"))).absolute()
         url = life.enter_context(embedded_postgres(folder))
+        with psycopg.connect(url, autocommit=True) as admin, suppress(psycopg.errors.DuplicateObject):
+            admin.execute(sql.SQL("CREATE ROLE {}").format(sql.Identifier(postgres.OWNER)))
         yield Lab(url, server.find(Folder(folder)).pid, scale, shares, life)
 
 
