@@ -1,6 +1,7 @@
 """Random workflows. To add a kind of node, add a function to KINDS."""
 
 SIGNALS = ("go", "stop")
+WORKSPACES = [None, None, {"repo": "repository"}]
 
 
 def _by_outcome(random, routes):
@@ -55,6 +56,17 @@ def workflow(random, depth, routes):
 SAYS_YES = "{{ output is mapping and output.outcome | default(null) == 'yes' }}"
 
 
+def team(random, depth, routes):
+    fresh = {"context": {"fresh": True}}
+    members = {
+        name: {"starts": random.random() < 0.5}
+        | random.choice([{"kind": "human"}, fresh, fresh | {"retry": {"attempts": 1}}])
+        for name in "xyz"[: random.randint(1, 3)]
+    }
+    limits = {"max_turns": random.randint(1, 5), "concurrency": random.randint(1, 3), "tail": 2}
+    return {"kind": "team", "members": members} | limits
+
+
 def _fan(random, count):
     joins = ["all", "all", "collect", {"best": "{{ output | tojson | length }}"}]
     joins += [{"quorum": random.randint(1, count), "when": SAYS_YES}] if count else []
@@ -90,7 +102,7 @@ def parallel(random, depth, routes):
 
 
 KINDS = {agent: 4, human: 2, script: 1, task: 1, transform: 1, condition: 1, exit: 1, wait: 3}
-KINDS |= {workflow: 2, map: 7, parallel: 9}
+KINDS |= {workflow: 2, map: 7, parallel: 9, team: 3}
 
 
 def node(random, depth, routes):
@@ -101,6 +113,18 @@ def node(random, depth, routes):
         made["on_failure"] = random.choice(routes)
     if random.random() < 0.1:
         made["max_visits"] = 1
+    elif routes and random.random() < 0.2:
+        made["max_visits"] = random.randint(1, 2)
+        made["on_failure"] = {random.choice(["max_visits", "work_failed", "default"]): random.choice(routes)}
+    if random.random() < 0.15:
+        made["progress"] = {
+            "value": random.choice(["{{ 1 }}", "{{ input }}"]),
+            "patience": random.randint(1, 2),
+        }
+        if routes and random.random() < 0.5:
+            made["on_failure"] = {"no_progress": random.choice(routes)}
+    if made["kind"] in ("agent", "script", "task") and random.random() < 0.25:
+        made["cache"] = random.choice([30, 3600])
     if random.random() < 0.15:
         made["deadline"] = random.choice([10, 50])
     if random.random() < 0.15:
@@ -110,14 +134,36 @@ def node(random, depth, routes):
 
 def graph(random, depth):
     ids = [f"n{depth}{at}" for at in range(random.randint(1, 3))]
-    return {
+    nodes = {
         id: node(random, depth, [ids[at + 1], *ids] if id != ids[-1] else []) for at, id in enumerate(ids)
     }
+    if len(ids) > 1 and random.random() < 0.2:
+        judge, judged = sorted(random.sample(ids, 2))
+        nodes[judged]["requires"] = judge
+    return nodes
+
+
+def _give_checkouts(random, part):
+    """To the agents, scripts and agent members anywhere within a part of a workflow."""
+    if part.get("kind", "agent" if "starts" in part else None) in ("agent", "script"):
+        part["workspace"] = "read" if "cache" in part or random.random() < 0.2 else "write"
+    for inner in part.values():
+        if isinstance(inner, dict):
+            _give_checkouts(random, inner)
 
 
 def publish(random, memory):
     """Gives the name of the outermost of three workflows."""
+    outermost = random.choice(WORKSPACES)
     for depth in range(3):
-        limits = {"steps": random.randint(2, 5)} | random.choice([{}, {}, {}, {"deadline": 60}])
-        memory.publish(graph(random, depth), f"level-{depth}", limits=limits)
+        limits = {"steps": random.choice([2, 3, 4, 5, 8])} | random.choice([{}, {}, {}, {"deadline": 60}])
+        limits |= random.choice([{}, {}, {}, {}, {"tokens": 25}, {"cost_usd": 0.02}])
+        nodes, fields = graph(random, depth), {}
+        if outermost and (
+            workspace := outermost if depth == 2 else random.choice([*WORKSPACES[1:], "parent"])
+        ):
+            _give_checkouts(random, nodes)
+            fields["workspace"] = workspace
+            limits["steps"] += 3
+        memory.publish(nodes, f"level-{depth}", limits=limits, **fields)
     return "level-2"

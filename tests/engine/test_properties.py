@@ -1,14 +1,19 @@
 """Random workflows, with things happening to them in random orders, groups and budgets."""
 
 from collections import Counter, defaultdict
+from random import Random
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import msgspec
 
 from tests.engine import random_workflows
 from tests.support import memory as actions
 from tests.support.memory import Memory, detail_of
+from turnout.definition.forecast import forecast
+from turnout.definition.plan import SETTLING
 from turnout.errors import Conflict
+from turnout.testing.formats import Lines
+from turnout.testing.repository import Repository
+from turnout.wire import Settlement, Usage
 
 # What can happen. Each gives the actions that it adds to a transaction.
 
@@ -22,12 +27,31 @@ def claim(random, memory, claims):
     return []
 
 
-def answer(random, held):
-    return actions.result(held, {"outcome": random.choice(["yes", "no"]), "odd": held.token})
+def node_of(memory, work):
+    return memory.runs[work.run_id].graph.nodes[work.node]
+
+
+def said(random, node, outcomes, odd):
+    team = node.graph.enclosing
+    if team is None or team.kind != "team":
+        return {"outcome": random.choice(outcomes), "odd": odd}
+    mentioned = some(random, list(team.bodies)) if random.random() < 0.7 else []
+    return {"result": odd, "posts": [{"text": odd, "mentions": [name]} for name in mentioned]}
+
+
+def answer(random, memory, held):
+    node, brief, changes = node_of(memory, held), memory.brief(held), None
+    if node.id == SETTLING:
+        changes = memory.repository.settle(msgspec.convert(brief["settlement"], Settlement))
+    elif node.writes:
+        files = {held.token: Lines()} if random.random() < 0.8 else {}
+        changes = memory.repository.commit(brief["workspace"]["commit"], files, None)
+    usage = Usage(input_tokens=10, cost_usd=0.01) if node.kind == "agent" else None
+    return actions.result(held, said(random, node, ["yes", "no"], held.token), changes=changes, usage=usage)
 
 
 def succeed(random, memory, claims):
-    return [answer(random, held) for held in some(random, memory.work("claimed"))]
+    return [answer(random, memory, held) for held in some(random, memory.work("claimed"))]
 
 
 def fail(random, memory, claims):
@@ -38,17 +62,19 @@ def fail(random, memory, claims):
 
 
 def report_late(random, memory, claims):
-    return [random.choice([answer(random, held), actions.failure(held)]) for held in some(random, claims)]
+    return [
+        random.choice([answer(random, memory, held), actions.failure(held)]) for held in some(random, claims)
+    ]
 
 
-def decide(random, work):
+def decide(random, memory, work):
     by = f"reviewer-{random.randint(1, 3)}"
-    return actions.answer(work, by, {"outcome": random.choice(["yes", "yes", "no"]), "odd": by})
+    return actions.answer(work, by, said(random, node_of(memory, work), ["yes", "yes", "no"], by))
 
 
 def people_answer(random, memory, claims):
     asked = some(random, memory.offered(human=True)) + some(random, memory.work())[:1]
-    return [decide(random, work) for work in asked for _ in range(random.randint(1, 2))]
+    return [decide(random, memory, work) for work in asked for _ in range(random.randint(1, 2))]
 
 
 def pass_time(random, memory, claims):
@@ -65,7 +91,19 @@ def cancel(random, memory, claims):
     return [actions.cancel(id) for id in some(random, live[1:] if random.random() < 0.9 else live)[:1]]
 
 
+def speak(random, memory, claims):
+    teams = [run for run in memory.runs.values() if run.ended_at is None and run.node.kind == "team"]
+    return [
+        actions.message(
+            run.id, run.cursor.step, "x", text="Hello.", mentions=some(random, list(run.node.bodies))
+        )
+        for run in some(random, teams)[:1]
+        if run.cursor.step
+    ]
+
+
 EVENTS = {claim: 10, succeed: 7, fail: 2, people_answer: 4, report_late: 1, pass_time: 1, wake: 8, cancel: 1}
+EVENTS |= {speak: 1}
 
 
 def control(random, memory, root):
@@ -93,7 +131,9 @@ def check_runs(memory):
         assert run.work is None or run.work.state != "stopping", "work that is waited for is being stopped"
         if run.work:
             check_work(memory, run, run.work)
-        if (fan := run.cursor.fan) and fan.branches:
+        if (fan := run.cursor.fan) and run.node.kind == "team":
+            check_team(memory, run, fan)
+        elif fan and fan.branches:
             check_branches(memory, run, fan)
         elif fan:
             children = memory.children(run.id, run.cursor.step)
@@ -134,6 +174,21 @@ def check_branches(memory, run, fan):
                 assert given[needed] == output_of(memory, other.run_id), "a branch works on a stale output"
 
 
+def check_team(memory, run, fan):
+    turns = memory.children(run.id, run.cursor.step)
+    speaking = [turn.cursor.branch for turn in turns if turn.ended_at is None]
+    assert len(speaking) == len(set(speaking)) == fan.running, "a member has two turns at once"
+    assert len(turns) == fan.started <= run.node.model.max_turns
+    sent = [entry for entry in memory.entries(run.id, "message.sent") if entry.step == run.cursor.step]
+    messages = {entry.seq: memory.value(run.id, entry.seq) for entry in sent}
+    assert [message["number"] for message in messages.values()] == list(range(1, len(sent) + 1))
+    for member in run.node.bodies:
+        own = (memory.value(turn.id, turn.input_seq) for turn in turns if turn.cursor.branch == member)
+        heard = [message for turn in own for message in turn["woken_by"]]
+        heard += [messages[seq] for seq in fan.queued.get(member, ())]
+        assert heard == [one for one in messages.values() if member in one["mentions"]], "a mention is lost"
+
+
 def output_of(memory, id):
     return memory.output(id) if id and memory.runs[id].output_seq else None
 
@@ -165,7 +220,7 @@ def check_history(memory, root):
             assert status == "running", "a run went on after its end"
             if entry.type in ("run.paused", "run.resumed"):
                 continue
-            if entry.type in ("step.answered", "step.sent_back"):
+            if entry.type in ("step.answered", "step.sent_back", "message.sent", "workspace.changed"):
                 assert open_step == entry.step, "something happened to a step that had ended"
             elif entry.type == "step.started":
                 assert open_step is None, "a run has two steps at once"
@@ -226,18 +281,88 @@ def check_signals(memory):
     assert heard <= Counter(memory.history[used].value for used in memory.used), "a signal was used twice"
 
 
-def play(random):
+def check_approvals(memory):
+    """Work that requires a node is only ever done after that node has completed, on the same commit."""
+    judged = {}
+    for entry in memory.history.values():
+        if entry.type == "step.completed":
+            node, started = (
+                memory.runs[entry.run_id].graph.nodes[entry.node],
+                memory.history[entry.run_id, entry.step],
+            )
+            for required in node.required:
+                judge, commit = judged[entry.run_id, required]
+                assert judge.writes or judge.bodies or commit == detail_of(started).commit, (
+                    "an approval is stale"
+                )
+            judged[entry.run_id, entry.node] = node, detail_of(started).commit
+
+
+def check_branch(memory, root):
+    """A run that owns a branch completes only once the branch has followed its last commit."""
+    run = memory.runs[root]
+    if run.status == "completed" and run.cursor.workspace and not memory.entries(root, "step.rerouted"):
+        steps = [
+            entry for entry in memory.entries(root) if entry.type in ("workspace.changed", "step.completed")
+        ]
+        last_change = max(entry.seq for entry in steps if entry.type == "workspace.changed")
+        assert any(entry.node == SETTLING and entry.seq > last_change for entry in steps)
+
+
+# What the plan says of it.
+
+
+def taken(memory):
+    """By run, with its descendants."""
+    counts = defaultdict(Counter)
+    for entry in memory.history.values():
+        run = memory.runs[entry.run_id]
+        by_agent = entry.node and run.graph.nodes[entry.node].kind == "agent"
+        for id in (*(run.ancestors or ()), run.id):
+            counts[id]["steps"] += entry.type == "step.started"
+            counts[id]["agent_calls"] += bool(by_agent and detail_of(entry).attempt)
+            counts[id]["child_runs"] += entry.type == "run.started" and id != run.id
+    return counts
+
+
+def check_bounds(memory, plans, reached, retried):
+    """A retry by an operator comes on top of the most."""
+    for id, counts in taken(memory).items():
+        run = memory.runs[id]
+        for measure, count in counts.items() if run.graph.enclosing is None else ():
+            bounds = getattr(plans[run.graph.plan.name], measure)
+            assert retried or count <= bounds.most, f"more {measure} than the plan's most"
+            assert run.status != "completed" or count >= bounds.least, f"fewer {measure} than its least"
+            if not retried and run.status == "completed" and bounds.least < bounds.most and count:
+                reached[measure, "least"] += count == bounds.least
+                reached[measure, "most"] += count == bounds.most
+
+
+def check_width(memory, plan, reached):
+    wanting = len(memory.work("ready", "claimed", "delayed", "parked"))
+    assert wanting <= plan.at_once, "more steps at once than the plan's most"
+    reached["at_once", "most"] += wanting == plan.at_once > 1
+
+
+def play(random, reached):
     memory = Memory(in_hand=random.choice([1, 2, 4, 500]))
+    memory.repository = Repository()
     workflow = random_workflows.publish(random, memory)
+    plans, retried = {name: forecast(plan) for name, plan in memory.plans.items()}, False
     budgets = random.choice([[None], [None, None, 0, 1, 2, 3, 5, 8, 13]])
     memory.budget = random.choice(budgets)
     root, claims = memory.start(workflow=workflow, start_at=random.choice([None, None, memory.now + 5])), []
 
     for _ in range(60):
         check_runs(memory)
+        check_width(memory, plans[workflow], reached)
         memory.budget = random.choice(budgets)
         if memory.runs[root].status == "failed" and random.random() < 0.7:
-            group = [actions.retry(root, random.choice([None, 7]), random.choice([None, 200, 900]))]
+            if not retried:
+                check_bounds(memory, plans, reached, retried)
+            steps, deadline = random.choice([None, 12]), random.choice([None, 200, 900])
+            raised = random.choice([{}, {"tokens": 200, "cost_usd": 0.2}])
+            group, retried = [actions.retry(root, steps, deadline, **raised)], True
         elif memory.work() and random.random() < 0.2:
             group = [control(random, memory, root)]
         elif memory.runs[root].status == "failed" or memory.work():
@@ -255,16 +380,25 @@ def play(random):
         check_runs(memory)
         memory.sweep(after=10)
         memory.claim_all()
-        memory.commit([answer(random, held) for held in memory.work("claimed")])
-        memory.commit([decide(random, work) for work in memory.offered(human=True)])
+        memory.commit([answer(random, memory, held) for held in memory.work("claimed")])
+        memory.commit([decide(random, memory, work) for work in memory.offered(human=True)])
         for address in [work.awaits for work in memory.work("timer") if work.awaits]:
             memory.commit([actions.signal(*address.split("/"), memory.now)])
     assert all(run.ended_at for run in memory.runs.values())
     check_history(memory, root)
     check_signals(memory)
+    check_approvals(memory)
+    check_branch(memory, root)
+    check_bounds(memory, plans, reached, retried)
 
 
-@settings(max_examples=300, derandomize=True, database=None, deadline=None)
-@given(st.randoms(use_true_random=True))
-def test_any_workflow_stays_sound_whatever_happens_to_it(random):
-    play(random)
+def test_any_workflow_stays_sound_and_within_its_plan_whatever_happens_to_it():
+    reached = Counter()
+    for seed in range(300):
+        try:
+            play(Random(seed), reached)
+        except Exception as error:
+            error.add_note(f"The seed is {seed}.")
+            raise
+    # Some run meets each bound exactly, so a bound that was one too tight would fail above.
+    assert len(+reached) == 7, reached

@@ -216,8 +216,8 @@ def export(name: str) -> None:
 def import_(path: str, ids: Path | None, lossy: bool, out: Path | None, as_json: bool) -> None:
     """Import an export of Turnout's or Interlock's, or a ctlrm template. A repeat changes nothing.
 
-    Turnout's versions keep their ids and numbers. Others are converted and published,
-    and the one that FILE is about is listed last.
+    All are imported, or none. Turnout's versions keep their ids and numbers. Others are converted
+    and published, and the one that FILE is about is listed last.
     """
     from turnout.cli.importing import import_foreign, is_foreign
 

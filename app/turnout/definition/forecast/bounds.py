@@ -63,7 +63,8 @@ def graph_bounds(graph: PlannedGraph, bodies: Costs) -> Bounds:
         }
         opening = opens and measure == STEPS
         total.most[measure] = opening + walks.dearest(weights, graph.plan.step_limit - opens)
-        total.least[measure] = opening + cheapest(_priced(graph, costs, walks, measure), start, _END)
+        ways = {_Visit(id): _priced(graph.nodes[id], cost, walks, measure) for id, cost in costs.items()}
+        total.least[measure] = opening + cheapest(ways, start, _END)
         if total.most[measure] > _TOO_MANY:
             total.most[measure] = math.inf
     total.unknown = {measure: why for cost in reversed(reached) for measure, why in cost.unknown.items()}
@@ -82,34 +83,30 @@ def _edges(graph: PlannedGraph, caps: Mapping[_Visit, int]) -> Iterator[tuple[_V
         yield _Visit(id, True), entering(handler) if (handler := _when_refused(node)) else []
 
 
-def _priced(
-    graph: PlannedGraph, costs: Mapping[str, Cost], walks: Walks[_Visit], measure: str
-) -> dict[_Visit, list[tuple[_Visit, float]]]:
+def _priced(node: PlannedNode, cost: Cost, walks: Walks[_Visit], measure: str) -> list[tuple[_Visit, float]]:
     """Each way on from a node, with the least that the node has taken by then."""
-    edges = {}
-    for id, node in written(graph).items():
-        least, bare = costs[id].least[measure], int(measure == STEPS)
-        attempted = bare + (measure == AGENT_CALLS and node.kind == "agent")
-        ways = [
-            (
-                _Visit(target or ""),
-                least if code is None else attempted if code in _AFTER_AN_ATTEMPT else bare,
-            )
-            for code, target in _ways_on(node)
-        ]
-        if (handler := _when_refused(node)) and _Visit(id) in walks.group_of:
-            # Before it is refused, each of its visits has led back to it.
-            own = walks.group_of[_Visit(id)]
-            back = (price for to, price in ways if _leads_back(walks, to, own))
-            ways.append(
-                (_Visit(handler), times(node.model.max_visits or 0, min(back, default=math.inf)) + bare)
-            )
-        edges[_Visit(id)] = ways
-    return edges
+    model, bare = node.model, int(measure == STEPS)
+    attempted = bare + (measure == AGENT_CALLS and node.kind == "agent")
+    prices: dict[str | None, float] = {
+        None: cost.least[measure],
+        **dict.fromkeys(_AFTER_AN_ATTEMPT, attempted),
+    }
+    ways = list(_ways_on(node))
 
-
-def _leads_back(walks: Walks[_Visit], to: _Visit, group: int) -> bool:
-    return any(walks.group_of.get(_Visit(to.node, refused)) == group for refused in (False, True))
+    # It is refused, or seen to be stuck, only after several visits that each led back to it.
+    own = walks.group_of.get(_Visit(node.id))
+    back = (
+        prices.get(code, bare)
+        for code, target in ways
+        if target and own in (walks.group_of.get(_Visit(target, refused), -1) for refused in (False, True))
+    )
+    one_round = min(back, default=math.inf)
+    if model.progress:
+        prices["no_progress"] = times(model.progress.patience, one_round) + bare
+    priced = [(_Visit(target or ""), prices.get(code, bare)) for code, target in ways]
+    if handler := _when_refused(node):
+        priced.append((_Visit(handler), times(model.max_visits or 0, one_round) + bare))
+    return priced
 
 
 def _ways_on(node: PlannedNode) -> Iterator[tuple[str | None, str | None]]:

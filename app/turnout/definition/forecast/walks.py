@@ -9,6 +9,9 @@ from typing import Generic, TypeVar
 
 V = TypeVar("V", bound=Hashable)
 
+_LONGEST_PIECE = 100
+_EDGES_FOLLOWED = 50_000
+
 
 def times(count: float, each: float) -> float:
     """Either may be infinite, and nothing of an unknown amount is still nothing."""
@@ -56,7 +59,18 @@ class Walks(Generic[V]):
                 for vertex, weight in self._between_caps(cut, order, weights).items():
                     within[vertex] = min(within[vertex], weight)
             onward.update({vertex: weight + after for vertex, weight in within.items()})
-        return min(onward[self._start], self._heaviest_visits(self.group_of, weights, length))
+        most = min(onward[self._start], self._heaviest_visits(self.group_of, weights, length))
+        return min(most, self._in_pieces(weights, length)) if self.endless_loops() else most
+
+    def _in_pieces(self, weights: Mapping[V, float], length: int) -> float:
+        """A long walk weighs no more than the heaviest short ones that it can be cut into, caps aside."""
+        edges = {vertex: self._edges[vertex] for vertex in self.group_of}
+        piece = max(min(length, _LONGEST_PIECE, _EDGES_FOLLOWED // sum(map(len, edges.values()))), 1)
+        best, heaviest = dict.fromkeys(edges, 0.0), [0.0]
+        for _ in range(piece):
+            best = {at: weights[at] + max(map(best.__getitem__, to), default=0) for at, to in edges.items()}
+            heaviest.append(max(best.values()))
+        return times(length // piece, heaviest[piece]) + heaviest[length % piece]
 
     def _heaviest_visits(self, vertices: Iterable[V], weights: Mapping[V, float], left: int) -> float:
         """Spend the visits on the heaviest vertices first, whatever the edges."""
