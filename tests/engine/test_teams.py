@@ -142,3 +142,10 @@ def test_what_is_wrong_with_a_team_is_told_with_its_line():
     assert len(told) == len(expected), told
     for line, words in expected:
         assert any(at == line and words in text for at, text in told), told
+
+
+def test_members_of_two_teams_have_their_own_conversations_whatever_their_names(memory):
+    one = {"kind": "team", "members": {"critic": {}}}
+    memory.publish({"both": {"kind": "parallel", "branches": {"a": one, "b": one}}})
+    memory.start()
+    assert len({memory.brief(work)["conversation"] for work in memory.offered()}) == 2

@@ -192,7 +192,8 @@ def _conversations(body: BaseNode | Graph) -> set[str]:
     if isinstance(body, Graph):
         return set().union(*map(_conversations, body.nodes.values()))
     if isinstance(body, models.AgentNode):
-        return {body.context.conversation} if body.context.conversation else set()
+        named = body.context.conversation
+        return {named} if named and named != teams.OWN_CONVERSATION else set()
     inner = () if isinstance(body, models.MapNode) else kind_of(body).bodies(body)
     return set().union(*(_conversations(each) for _, each in inner))
 

@@ -10,6 +10,7 @@ from turnout.definition.wording import show, suggest
 from turnout.values import Json
 
 OUTCOMES = ("quiet", "turn_limit")
+OWN_CONVERSATION = "#member"  # for one member of one team step. No file can have this name.
 _FOR_AGENTS = ("profile", "context", "lease", "timeout", "retry", "workspace", "write_scope")
 _WHO = (
     "You are {{ input.member }}{% if input.role %} ({{ input.role }}){% endif %} in a team. {{ input.brief }}"
@@ -45,7 +46,7 @@ def turn_node(team: TeamNode, name: str) -> AgentNode | HumanNode:
     own = {field: getattr(member, field) for field in _FOR_AGENTS if getattr(member, field) is not None}
     context = member.context or AgentContext()
     if not (context.fresh or context.conversation):
-        own["context"] = context.model_copy(update={"conversation": name})
+        own["context"] = context.model_copy(update={"conversation": OWN_CONVERSATION})
     return AgentNode(kind="agent", prompt=_WHO + _HOW, **shared, **own)
 
 

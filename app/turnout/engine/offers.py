@@ -5,6 +5,7 @@ from msgspec import Struct
 from turnout.definition.lanes import CODE_KINDS, Capabilities
 from turnout.definition.models import AgentNode, ScriptNode
 from turnout.definition.plan import SETTLING, PlannedNode, WorkPolicy
+from turnout.definition.teams import OWN_CONVERSATION
 from turnout.engine import workspaces
 from turnout.engine.facts import BriefOf, Facts, Need, ValueAt
 from turnout.engine.scope import Scope, build, evaluate
@@ -148,7 +149,7 @@ def _brief(tree: Tree, run: Run, node: PlannedNode, scope: Scope) -> Json:
     model, brief = node.model, dict[str, Json]()
     if isinstance(model, AgentNode) and model.context.conversation:
         # It comes first, as the store finds a conversation's steps by the start of their briefs.
-        brief["conversation"] = f"{_conversing(tree, run).id}/{model.context.conversation}"
+        brief["conversation"] = _conversation(tree, run, model.context.conversation)
     if node.id == SETTLING:
         brief["settlement"] = workspaces.settlement(run, node, scope)
     elif node.worker_evaluates:
@@ -176,8 +177,10 @@ def _what_is_read(node: PlannedNode, scope: Scope) -> Scope:
     return read
 
 
-def _conversing(tree: Tree, run: Run) -> Run:
+def _conversation(tree: Tree, run: Run, name: str) -> str:
     """Branches and turns share the conversations of the run above. An item or a workflow has its own."""
+    if name == OWN_CONVERSATION:
+        return f"{run.parent_id}.{run.parent_step}/{run.cursor.branch}"
     while run.cursor.branch is not None and run.graph.enclosing is not None and run.parent_id:
         run = tree.runs[run.parent_id]
-    return run
+    return f"{run.id}/{name}"
