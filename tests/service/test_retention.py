@@ -4,7 +4,7 @@ import psycopg
 import pytest
 from psycopg import sql
 
-from tests.support.service import ADMIN, claim, eventually, new_token, publish, start
+from tests.support.service import ADMIN, claim, eventually, new_token, next_claim, publish, start, submit
 from turnout import AsyncClient, wire
 from turnout.errors import Forbidden, Invalid, NotFound
 from turnout.service import retention
@@ -23,10 +23,29 @@ def rows_about_runs(db):
     return {name: db.execute(count.format(sql.Identifier(name))).fetchone()[0] for (name,) in tables}
 
 
+async def leave_traces(service, api):
+    """Two ended runs, with rows in the tables that only some nodes use."""
+    ask = {"kind": "agent", "prompt": "Go.", "cache": "30d", "pull_request": "port/silt#12"}
+    await publish(service, {"ask": ask}, "traced")
+    await start(service, workflow="traced")
+    held = await next_claim(service)
+    await api.append_log(held.id, held.token, "Going.")
+    await api.save_conversation(held.id, held.token, wire.ConversationHandle("command"))
+    for name in "abcd":
+        await api.attach(held.id, held.token, name, name.encode())
+    await submit(service, held)
+
+    members = {name: {"kind": "agent", "role": name, "brief": "Go."} for name in ("one", "two")}
+    await publish(service, {"talk": {"kind": "team", "members": members}}, "team")
+    run = await start(service, workflow="team")
+    await api.send_message(run.id, "Hello.", member="one", mentions=["two"])
+    await api.cancel(run.id)
+
+
 async def test_a_tree_vanishes_at_once_and_then_leaves_every_table_in_chunks(
     service, api, db, clock, monkeypatch
 ):
-    monkeypatch.setattr(retention, "RUNS_PER_CHUNK", 2)
+    monkeypatch.setattr(retention, "RUNS_PER_CHUNK", 3)
     monkeypatch.setattr(retention, "ROWS_PER_CHUNK", 3)
     inner = {"kind": "map", "items": "{{ [1, 2] }}", "each": {"kind": "agent", "prompt": "Go."}}
     await publish(
@@ -36,6 +55,7 @@ async def test_a_tree_vanishes_at_once_and_then_leaves_every_table_in_chunks(
     [held] = await claim(service, worker="one")
     await service.runs.signal(ADMIN, run.id, "ping", wire.SendSignal())
     await api.cancel(run.id)
+    await leave_traces(service, api)
     before = rows_about_runs(db)
     # A new table must get rows here, which shows whether retention removes them.
     assert {name for name, count in before.items() if not count} == {"work", "removals"}
@@ -43,7 +63,7 @@ async def test_a_tree_vanishes_at_once_and_then_leaves_every_table_in_chunks(
     clock.advance(2 * DAY)
     await remove_expired(service.store)
     assert rows_about_runs(db) == before
-    assert (await api.set_retention("1d")).expired == 1
+    assert (await api.set_retention("1d")).expired == 3
 
     while await service.store.using(remove_chunk, by_key=True):
         now = rows_about_runs(db)
@@ -85,6 +105,16 @@ async def test_only_trees_that_ended_long_enough_ago_are_removed(service, api, c
     clock.advance(9 * DAY)
     await remove_expired(service.store)
     assert {run.id async for run in api.runs()} == {live.id, retried.id}
+
+
+async def test_a_cached_result_goes_when_its_time_is_up_though_retention_is_off(service, db, clock):
+    await publish(service, {"ask": {"kind": "agent", "prompt": "Go.", "cache": "1d"}})
+    await start(service)
+    await submit(service, await next_claim(service))
+    for ahead, kept in [(DAY - 60, 1), (120, 0)]:
+        clock.advance(ahead)
+        await remove_expired(service.store)
+        assert rows_about_runs(db)["cached_results"] == kept
 
 
 async def test_of_a_retry_and_a_removal_the_first_wins(service, api, clock, database):

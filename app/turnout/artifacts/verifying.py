@@ -5,8 +5,8 @@ import io
 import stat
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 import msgspec
 from msgspec import Struct
@@ -89,8 +89,7 @@ def _manifest(path: Path, archive: zipfile.ZipFile) -> tuple[Manifest, str]:
     if (member := archive.getinfo(MANIFEST)).file_size > _MANIFEST_BYTES:
         raise refuse_size(f"{MANIFEST} in {path}", _MANIFEST_BYTES)
     try:
-        with _unpacking(archive, member) as file:
-            text = b"".join(iter(lambda: file.read(limits.MIB), b""))
+        text = b"".join(_unpacked(archive, member))
         return msgspec.json.decode(text, type=Manifest), hashlib.sha256(text).hexdigest()
     except (msgspec.DecodeError, *_DAMAGED) as error:
         raise Invalid("invalid_archive", f"{MANIFEST} in {path} cannot be read: {error}.") from None
@@ -99,15 +98,19 @@ def _manifest(path: Path, archive: zipfile.ZipFile) -> tuple[Manifest, str]:
 def _matches(archive: zipfile.ZipFile, member: zipfile.ZipInfo, listed: Listed) -> bool:
     if member.file_size != listed.size or stat.S_ISLNK(member.external_attr >> 16):
         return False
+    hashed = hashlib.sha256()
     try:
-        with _unpacking(archive, member) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == listed.sha256  # type: ignore[arg-type]
+        for piece in _unpacked(archive, member):
+            hashed.update(piece)
     except _DAMAGED:
         return False
+    return hashed.hexdigest() == listed.sha256
 
 
-def _unpacking(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
     # `zipfile` unpacks the other methods with no bound on memory.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile("it is packed by a method other than Deflate")
-    return archive.open(member)
+    with archive.open(member) as file:
+        while piece := file.read(limits.MIB):
+            yield piece

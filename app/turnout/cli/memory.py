@@ -9,7 +9,7 @@ import msgspec
 
 from turnout import values
 from turnout.cli import options
-from turnout.cli.terminal import moment, print_json, print_table
+from turnout.cli.terminal import moment, note, print_json, print_table
 from turnout.errors import Invalid, TurnoutError, Unavailable
 from turnout.wire.memory import (
     MEMORY_VARIABLE,
@@ -105,9 +105,8 @@ def _carry_out(call: MemoryCall, answer: Any) -> Any:
     except TurnoutError as error:
         if error.code != "stale_revision":
             raise
-        refusal = click.ClickException(error.message)
-        refusal.exit_code = _STALE
-        raise refusal from None
+        note(f"Error: {error}")
+        raise SystemExit(_STALE) from None
 
 
 def _ask_server(call: MemoryCall) -> object:

@@ -1,6 +1,7 @@
 """Saving a download."""
 
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,7 +17,7 @@ output = click.option(
 def save(pieces: Iterable[bytes], path: Path | None) -> None:
     """A file appears only once all of it has come. On a terminal, the bytes are shown as harmless text."""
     if path is None or str(path) == "-":
-        stdout = click.get_binary_stream("stdout")
+        stdout = sys.stdout.buffer
         if stdout.isatty():
             click.echo(safe(b"".join(pieces).decode(errors="replace")), nl=False)
         else:

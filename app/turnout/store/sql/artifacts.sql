@@ -77,8 +77,8 @@ WITH held AS ({held_work}), replaced AS (
     INSERT INTO artifacts (run_id, root_id, step, claim, attempt, node, name, media_type, commit, digest, size)
     SELECT run_id, root_id, step, %(claim)s, attempt, node, %(name)s, %(media_type)s, %(commit)s, %(digest)s, %(size)s
     FROM held WHERE {room_to_attach}
-    ON CONFLICT (run_id, step, claim, name) DO UPDATE SET (media_type, commit, digest, size, attached_at)
-        = (excluded.media_type, excluded.commit, excluded.digest, excluded.size, excluded.attached_at)
+    ON CONFLICT (run_id, step, claim, name) DO UPDATE SET (number, media_type, commit, digest, size, attached_at)
+        = (DEFAULT, excluded.media_type, excluded.commit, excluded.digest, excluded.size, excluded.attached_at)
     RETURNING *
 )
 SELECT {artifact_columns} FROM held LEFT JOIN a ON true

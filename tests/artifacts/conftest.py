@@ -1,0 +1,4 @@
+from tests.cli.test_operating_commands import turnout
+from tests.mcp.conftest import site
+
+__all__ = ["site", "turnout"]
