@@ -13,7 +13,6 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from tests.benchmarks.figures import Figure
 from tests.benchmarks.payloads import expect
 from turnout import wire
 from turnout.settings import Settings
@@ -28,6 +27,11 @@ STEPS = [f"{warmth} {mode}" for warmth in ("cold", "warm") for mode in ("read", 
 
 
 async def workspaces(system, scale):
+    times = await _measure(scale)
+    return [system.meter.figure(name, median(each), "ms", len(each)) for name, each in times.items()]
+
+
+async def _measure(scale):
     """Cold is a machine's first step, which fetches the repository. A write includes moving the branch."""
     times = defaultdict(list)
     with tempfile.TemporaryDirectory(prefix="turnout-") as temporary:
@@ -47,7 +51,7 @@ async def workspaces(system, scale):
                 if mode == "write":
                     trees = [_git(repo, "rev-parse", f"{side.branch}^{{tree}}") for side in sides]
                     expect(trees[0], trees[1])
-    return [Figure(name, median(each), "ms", len(each)) for name, each in times.items()]
+    return times
 
 
 class Ours:
@@ -128,7 +132,7 @@ def _git(folder, *arguments, stdin=""):
 
 
 if __name__ == "__main__":
-    measured = {figure.name: figure.value for figure in asyncio.run(workspaces(None, 1))}
+    measured = {name: median(each) for name, each in asyncio.run(_measure(1)).items()}
     for step in STEPS:
         ours, plain = measured[f"workspace, {step}"], measured[f"plain git, {step}"]
         print(f"{step:10}  {ours:6.0f} ms; plain git {plain:6.0f} ms; {ours / plain:.2f}x")
