@@ -44,9 +44,11 @@ def turnout(site):
 @pytest.fixture(scope="package")
 def context(browser, site):
     """Shared, so that the UI's files are fetched and compiled once."""
-    return browser.new_context(
+    context = browser.new_context(
         base_url=site.url, viewport={"width": 1440, "height": 900}, reduced_motion="reduce"
     )
+    context.new_page()  # Keeps the window open. A new one costs Chromium far more than a new tab.
+    return context
 
 
 @pytest.fixture
