@@ -18,12 +18,11 @@ return seen[-1]
 
 
 async def cells(system, scale):
-    count, times = samples(20, scale), []
-    for number, value in enumerate(make_values(_WARM_UP + count)):
-        await rest()
-        # Code that a worker has seen is not checked again, so each is new.
-        times.append(await _timed(system, f"return await hop_tool(input)  # {number}", value, hop(value)))
-    figures = [system.meter.figure("a cell with one call", median(times[_WARM_UP:]) * 1000, "ms", count)]
+    count = samples(20, scale)
+    await _one_call_each(system, range(-_WARM_UP, 0))
+    with system.meter.span() as span:
+        times = await _one_call_each(system, range(count))
+    figures = [system.meter.figure("a cell with one call", median(times) * 1000, "ms", count, span)]
     [value] = make_values(1)
     for calls, repeats in ((100, 5), (1000, 1)):
         given, wanted = {"value": value, "calls": calls}, hop(value, calls)
@@ -32,6 +31,15 @@ async def cells(system, scale):
         name = f"each of {calls:,} calls"
         figures.append(system.meter.figure(name, seconds * 1000 / calls, "ms", calls * repeats, span))
     return figures
+
+
+async def _one_call_each(system, numbers):
+    """Code that a worker has seen is not checked again, so each is new."""
+    times = []
+    for number, value in zip(numbers, make_values(len(numbers)), strict=True):
+        await rest()
+        times.append(await _timed(system, f"return await hop_tool(input)  # {number}", value, hop(value)))
+    return times
 
 
 async def _timed(system, code, input, wanted):
