@@ -8,9 +8,10 @@ from pathlib import Path
 from turnout.definition import wording
 from turnout.definition.linking import link
 from turnout.definition.plan import Plan
+from turnout.definition.reading import Source
 from turnout.definition.wording import show
 from turnout.errors import NotFound
-from turnout.files import SUFFIXES, Folder, WorkflowFiles, holds_cases
+from turnout.files import SUFFIXES, Folder, WorkflowFiles, holds_cases, read_file
 from turnout.testing.comparing import first_differences, line_diff
 from turnout.testing.formats import CaseFile, Expected, ExpectedError, read_cases, refusal
 from turnout.testing.places import in_any_item, nodes_at
@@ -84,7 +85,15 @@ def bound(path: Path, file: CaseFile, plan: Plan) -> list[Case]:
 def _under(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_SEARCHED]
-        yield from filter(holds_cases, (Path(parent, name) for name in names if not name.startswith(".")))
+        named = filter(holds_cases, (Path(parent, name) for name in names if not name.startswith(".")))
+        yield from (path for path in named if not _is_another_tools(path))
+
+
+def _is_another_tools(path: Path) -> bool:
+    """Such as compose.test.yaml. One that is beside its workflow is ours, however broken."""
+    source = Source(read_file(path), str(path))
+    has_cases = "cases" in source.data if isinstance(source.data, dict) else bool(source.faults)
+    return not has_cases and Folder(path.parent).find(path.name.partition(".")[0]) is None
 
 
 def _beside(workflow: Path) -> Iterator[Path]:

@@ -154,7 +154,7 @@ def read_cases(path: Path, content: bytes | str | None = None) -> CaseFile:
 
 
 def refusal(message: str, problems: list[Problem]) -> Invalid:
-    return Invalid("invalid_case", message, problems[:MOST_FAULTS])
+    return Invalid("invalid_case", message, sorted(problems, key=lambda each: each.line or 0)[:MOST_FAULTS])
 
 
 def in_code(at: wording.Path, message: str) -> Problem:

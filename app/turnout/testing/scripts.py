@@ -119,4 +119,4 @@ def _unanswerable(top: PlannedGraph, key: str) -> str | None:
         return None
     if not nodes or nodes[-1].bodies:
         return f'{show(key)} has nodes within it. Answer those, as in "{key}/NODE".'
-    return f"{show(key)} is a {nodes[-1].kind} node, which the engine does by itself, so it takes no answer."
+    return f"{show(key)} takes no answer: the engine does this {nodes[-1].kind} node by itself."
