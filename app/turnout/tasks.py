@@ -194,9 +194,11 @@ class Keeper(Protocol):
         commit: str | None,
     ) -> "Artifact": ...
 
+    async def read_artifact(self, step_id: str, token: str, id: str, name: str | None) -> bytes: ...
+
     async def use_memory(self, step_id: str, token: str, call: "MemoryCall") -> Any: ...
 
-    def lend_memory(self, step_id: str, token: str) -> AbstractAsyncContextManager[dict[str, str]]: ...
+    def lend_access(self, step_id: str, token: str) -> AbstractAsyncContextManager[dict[str, str]]: ...
 
 
 class TaskMemory:
@@ -271,6 +273,11 @@ class TaskContext:
         """Attach bytes, a `Path` or a binary file, and give the `Artifact`. An async task awaits this."""
         keeper = self._keeper("attach")
         return keeper.complete(keeper.attach(self.step_id, self.token, name, source, media_type, commit))
+
+    def read_artifact(self, id: str, name: str | None = None) -> Any:
+        """An artifact's bytes: by its digest, or the newest with this `name` in a run or a step."""
+        keeper = self._keeper("read_artifact")
+        return keeper.complete(keeper.read_artifact(self.step_id, self.token, id, name))
 
     def _keeper(self, use: str) -> Keeper:
         if self.keeper is None:

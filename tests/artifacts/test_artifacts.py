@@ -10,6 +10,8 @@ import psycopg
 import pytest
 
 from tests.support.service import ADMIN, claim, eventually, fail, next_claim, publish, start, submit
+from tests.support.worker import working
+from tests.workspace.repositories import Repo
 from turnout import limits
 from turnout.artifacts.outbox import Outbox
 from turnout.errors import Conflict, Invalid, NotFound, TooLarge, TurnoutError
@@ -41,6 +43,10 @@ def stored(db):
 
 async def names(api, **filter):
     return [artifact.name async for artifact in api.artifacts(**filter)]
+
+
+async def first_question(api):
+    return await anext(api.work(kind="human"), None)
 
 
 async def paused_upload(service, db, held, name, data):
@@ -216,6 +222,30 @@ async def test_people_and_models_attach_list_and_fetch(site, held, turnout, tmp_
         assert "not text" in await agent.refusal("read_artifact", id=digest)
     listed = json.loads((await turnout(f"artifacts list {held.id} --json")).stdout)
     assert [one["name"] for one in listed] == ["long.md", "a.bin"]
+
+
+async def test_a_persons_step_finds_its_own_trees_diff_of_the_commit_that_it_shows(
+    service, api, turnout, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("TURNOUT_DATA_DIR", str(tmp_path / "data"))
+    Repo(tmp_path / "repo")
+    write = {"kind": "script", "workspace": "write", "capture": "text"}
+    nodes = {
+        "one": {**write, "command": "echo first > a", "next": "two"},
+        "two": {**write, "command": "echo second > b", "next": "approve"},
+        "approve": {"kind": "human", "prompt": "Ship it?"},
+    }
+    await publish(service, nodes, workspace={"repo": str(tmp_path / "repo")})
+    async with working(service, tmp_path):
+        await start(service)
+        asked = await eventually(lambda: first_question(api))
+
+    await publish(service, ASK, "other")
+    await start(service, workflow="other")
+    other = await next_claim(service)
+    await api.attach(other.id, other.token, "branch.diff", b"misleading", commit=asked.workspace.commit)
+    shown = (await turnout(f"artifacts diff {asked.id}")).stdout
+    assert "+first" in shown and "+second" in shown
 
 
 async def test_an_outbox_gives_up_only_its_own_regular_files(tmp_path):

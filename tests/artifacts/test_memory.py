@@ -90,9 +90,15 @@ async def test_tasks_and_scripts_keep_things_only_while_their_claims_hold(
             await ctx.memory.set("s", "k", None, revision=0)
         [document] = await ctx.memory.list("s")
         await ctx.memory.set("s", "k", [*document.value, "awaiting"], revision=revision)
-        await ctx.attach("awaiting.txt", b"two")
+        await ctx.attach("awaiting.txt", await ctx.read_artifact(ctx.run_id, "blocking.txt") + b", two")
 
-    script = 'turnout memory get s k > "$TURNOUT_ARTIFACTS/seen.json" && printf %s "$TURNOUT_MEMORY"'
+    script = """
+        set -e
+        cd "$TURNOUT_ARTIFACTS"
+        turnout memory get s k > seen.json
+        turnout artifacts get "$TURNOUT_RUN_ID" awaiting.txt -o copy.txt
+        printf %s "$TURNOUT_WORKER_ACCESS"
+    """
     nodes = {
         "a": {"kind": "task", "name": "blocking", "next": "b"},
         "b": {"kind": "task", "name": "awaiting", "next": "c"},
@@ -101,12 +107,17 @@ async def test_tasks_and_scripts_keep_things_only_while_their_claims_hold(
     await publish(service, nodes)
     async with working(service, tmp_path):
         run_id = (await start(service)).id
-        monkeypatch.setenv("TURNOUT_MEMORY", await api.result(run_id, timeout=60))
+        monkeypatch.setenv("TURNOUT_WORKER_ACCESS", await api.result(run_id, timeout=60))
         assert "has ended" in (await turnout("memory get s k", 1)).stderr
         [ctx] = spent
-        for call in (ctx.memory.get("s", "k"), ctx.memory.delete("s", "k"), ctx.attach("late", b"")):
+        for call in (
+            ctx.memory.get("s", "k"),
+            ctx.memory.delete("s", "k"),
+            ctx.attach("late", b""),
+            ctx.read_artifact(run_id, "copy.txt"),
+        ):
             with pytest.raises(Conflict, match="has ended"):
                 await call
     made = {one.name: await api.read_artifact(one.digest) async for one in api.artifacts(run=run_id)}
     assert json.loads(made.pop("seen.json")) == ["blocking", "awaiting"]
-    assert made == {"blocking.txt": b"one", "awaiting.txt": b"two"}
+    assert made == {"blocking.txt": b"one", "awaiting.txt": b"one, two", "copy.txt": b"one, two"}

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import zipfile
+import zlib
 from collections.abc import AsyncGenerator, AsyncIterable
 from datetime import UTC, datetime
 from typing import Literal
@@ -14,6 +15,7 @@ from turnout import limits
 from turnout.errors import TooLarge
 
 MANIFEST = "manifest.json"
+_SAMPLE_BYTES = 65_536
 
 
 class Listed(Struct, frozen=True):
@@ -63,7 +65,7 @@ class Packer:
     def __init__(self, subject: str) -> None:
         self._manifest = Manifest(1, subject, datetime.now(UTC), {})
         self._outlet = _Outlet()
-        self._zip = zipfile.ZipFile(self._outlet, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+        self._zip = zipfile.ZipFile(self._outlet, "w", zipfile.ZIP_DEFLATED)
 
     def __contains__(self, path: str) -> bool:
         return path in self._manifest.files
@@ -75,6 +77,7 @@ class Packer:
             return
         check_count(len(self._manifest.files) + 1)
         hashed, size = hashlib.sha256(), 0
+        self._zip.compresslevel = _level(piece)
         with self._zip.open(path, "w", force_zip64=True) as file:
             while piece is not None:
                 hashed.update(piece)
@@ -83,9 +86,19 @@ class Packer:
                 if packed := self._outlet.take():
                     yield packed
                 piece = await anext(rest, None)
+        self._zip.getinfo(path).date_time = self._manifest.created_at.timetuple()[:6]
         self._manifest.files[path] = Listed(hashed.hexdigest(), size)
 
     def finish(self) -> bytes:
+        self._zip.compresslevel = 1
         with self._zip:
             self._zip.writestr(MANIFEST, msgspec.json.format(msgspec.json.encode(self._manifest), indent=1))
         return self._outlet.take()
+
+
+def _level(start: bytes) -> int:
+    """Deflating a file that is already packed is slow, and gains nothing."""
+    packed = (
+        len(start) >= _SAMPLE_BYTES and len(zlib.compress(start[:_SAMPLE_BYTES], 1)) > 0.95 * _SAMPLE_BYTES
+    )
+    return 0 if packed else 1

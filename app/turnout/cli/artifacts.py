@@ -7,6 +7,7 @@ import click
 
 from turnout.cli import options, saving
 from turnout.cli.connection import connect
+from turnout.cli.in_script import download, in_script
 from turnout.cli.terminal import print_json, print_table
 from turnout.errors import NotFound
 
@@ -42,6 +43,9 @@ def get(id: str, name: str | None, output: Path | None) -> None:
     """Print an artifact: by its digest, or the newest with this NAME in a run or a step."""
     if name is None and "-" in id:
         raise click.UsageError("After a run or a step, give the artifact's name.")
+    if in_script():
+        saving.save(download(id, name), output)
+        return
     with connect() as server:
         if name is not None:
             if not (found := list(server.client.artifacts(**_owner(id), name=name, limit=1))):

@@ -1,7 +1,5 @@
 """`turnout memory`. Inside a script it asks that script's worker, and otherwise the server."""
 
-import os
-import socket
 from typing import Any
 
 import click
@@ -9,16 +7,10 @@ import msgspec
 
 from turnout import values
 from turnout.cli import options
+from turnout.cli.in_script import in_script, use_memory
 from turnout.cli.terminal import moment, note, print_json, print_table
-from turnout.errors import Invalid, TurnoutError, Unavailable
-from turnout.wire.memory import (
-    MEMORY_VARIABLE,
-    MemoryCall,
-    MemoryDocument,
-    MemoryReceipt,
-    ScriptAnswer,
-    ScriptRequest,
-)
+from turnout.errors import TurnoutError
+from turnout.wire.memory import MemoryCall, MemoryDocument, MemoryReceipt
 
 _STALE = 3
 _revision = click.option(
@@ -84,7 +76,7 @@ def list_(scope: str | None, as_json: bool) -> None:
 
 
 def _list_scopes(as_json: bool) -> None:
-    if os.environ.get(MEMORY_VARIABLE):
+    if in_script():
         raise click.UsageError("Inside a script, name the scope to list.")
     from turnout.cli.connection import connect
 
@@ -99,8 +91,8 @@ def _list_scopes(as_json: bool) -> None:
 
 def _carry_out(call: MemoryCall, answer: Any) -> Any:
     try:
-        if address := os.environ.get(MEMORY_VARIABLE):
-            return msgspec.convert(_ask_worker(address, call), answer)
+        if in_script():
+            return msgspec.convert(use_memory(call), answer)
         return _ask_server(call)
     except TurnoutError as error:
         if error.code != "stale_revision":
@@ -123,25 +115,3 @@ def _ask_server(call: MemoryCall) -> object:
                 return None
             case "list":
                 return list(server.client.memory(call.scope))
-
-
-def _ask_worker(address: str, call: MemoryCall) -> object:
-    credential, _, place = address.partition("@")
-    host, _, port = place.rpartition(":")
-    try:
-        line = msgspec.json.encode(ScriptRequest(credential, call)) + b"\n"
-    except UnicodeError:
-        raise Invalid("invalid_request", "The scope and the key must be UTF-8 text.") from None
-    try:
-        with socket.create_connection((host, int(port))) as worker, worker.makefile("rb") as reply:
-            worker.sendall(line)
-            answer = msgspec.json.decode(reply.read(), type=ScriptAnswer)
-    except (OSError, ValueError, OverflowError, msgspec.DecodeError):
-        raise Unavailable(
-            "worker_unreachable",
-            f"The worker that {MEMORY_VARIABLE} names does not answer. Its script has ended.",
-        ) from None
-    for refusal in TurnoutError.__subclasses__():
-        if refusal.status == answer.status:
-            raise refusal(answer.code, answer.message)
-    return answer.result

@@ -8,6 +8,7 @@ from uuid_utils import uuid7
 
 from turnout import values
 from turnout.client.transport import Query, Transport, segment
+from turnout.errors import Invalid, NotFound
 from turnout.values import Json
 from turnout.wire import Page
 from turnout.wire.memory import MemoryDocument, MemoryReceipt, MemoryScope, WriteMemory
@@ -41,4 +42,10 @@ class Memory:
 
 
 def _path(scope: str, key: str) -> str:
-    return "/v1/memory/" + "/".join(map(segment, [scope, *key.split("/")]))
+    try:
+        return "/v1/memory/" + "/".join(map(segment, [scope, *key.split("/")]))
+    except NotFound:
+        raise Invalid(
+            "invalid_request",
+            f"{scope!r} and {key!r} cannot be a scope and a key. Only a key has /, between two names.",
+        ) from None

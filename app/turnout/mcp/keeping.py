@@ -69,7 +69,7 @@ class ReadArtifact(Tool, frozen=True):
     async def run(self, call: Call) -> Files | Piece:
         if "-" not in self.id:
             return await self._text(call)
-        filter = ArtifactFilter(step=self.id) if "." in self.id else ArtifactFilter(run=self.id)
+        filter = ArtifactFilter.owned_by(self.id)
         page = await call.service.artifacts.search(filter, _LISTED, self.cursor or None)
         return Files(
             artifacts=[File(one.name, one.digest, one.size, one.step_id) for one in page.items],

@@ -5,6 +5,7 @@ import re
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from functools import cache
 from pathlib import PurePosixPath
+from typing import Self
 
 from msgspec import Struct
 
@@ -54,6 +55,11 @@ class ArtifactFilter(Struct, frozen=True):
     digest: str | None = None
     name: str | None = None
 
+    @classmethod
+    def owned_by(cls, id: str, name: str | None = None) -> Self:
+        """`id` is a step's or a run's."""
+        return cls(step=id, name=name) if "." in id else cls(run=id, name=name)
+
 
 class Artifacts:
     def __init__(self, store: Store, history: History) -> None:
@@ -101,6 +107,12 @@ class Artifacts:
                 return found
         why = f"nothing has attached one for {step.commit}" if step.commit else "it has no workspace"
         raise NotFound("artifact_not_found", f"The step {step.id} has no diff: {why}.")
+
+    async def named(self, id: str, name: str) -> Artifact:
+        """The newest of that name in a step, or in a run with its descendants."""
+        if found := await self._newest(ArtifactFilter.owned_by(id, name)):
+            return found
+        raise NotFound("artifact_not_found", f"{id} has no artifact named {name[:300]!r}.")
 
     async def open(self, digest: str, name: str | None = None) -> tuple[Artifact, AsyncIterator[bytes]]:
         """The first chunk is read now, so damage to a small file is refused before any answer has begun."""

@@ -7,8 +7,6 @@ from msgspec import Meta, Struct
 
 from turnout.wire.basics import Name, Request
 
-MEMORY_VARIABLE = "TURNOUT_MEMORY"
-
 Revision = Annotated[int, Meta(ge=0, le=10**18)]
 MemoryAction = Literal["get", "set", "delete", "list"]
 
@@ -46,7 +44,7 @@ class MemoryReceipt(Struct):
     revision: int
 
 
-class MemoryCall(Request, frozen=True):
+class MemoryCall(Request, frozen=True, tag=True):
     """What a task or a script asks of its worker."""
 
     action: MemoryAction
@@ -54,19 +52,3 @@ class MemoryCall(Request, frozen=True):
     key: str = ""
     value: Any = None
     revision: Revision | None = None
-
-
-class ScriptRequest(Request, frozen=True):
-    """One line from a script to the address in TURNOUT_MEMORY, which reads CREDENTIAL@HOST:PORT."""
-
-    credential: str
-    call: MemoryCall
-
-
-class ScriptAnswer(Struct):
-    """With a `status` other than 200 it is a refusal, as it would be over HTTP."""
-
-    result: Any = None
-    status: int = 200
-    code: str = ""
-    message: str = ""

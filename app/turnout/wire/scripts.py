@@ -1,0 +1,34 @@
+"""What passes between a script and its worker, at the address that TURNOUT_WORKER_ACCESS gives."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from turnout.wire.basics import Request
+from turnout.wire.memory import MemoryCall
+
+# It reads CREDENTIAL@HOST:PORT.
+ACCESS_VARIABLE = "TURNOUT_WORKER_ACCESS"
+
+
+class ArtifactCall(Request, frozen=True, tag=True):
+    """A digest, or a run's or a step's id with a `name`."""
+
+    id: str
+    name: str | None = None
+
+
+class ScriptRequest(Request, frozen=True):
+    """One line."""
+
+    credential: str
+    call: MemoryCall | ArtifactCall
+
+
+class ScriptAnswer(Struct):
+    """One line, which an artifact's bytes follow. A `status` other than 200 is a refusal, as over HTTP."""
+
+    result: Any = None
+    status: int = 200
+    code: str = ""
+    message: str = ""
