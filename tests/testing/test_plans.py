@@ -152,14 +152,16 @@ def test_a_warning_takes_account_of_what_happens_to_a_value_on_its_way():
 
 
 def test_mermaid_has_no_syntax_from_users_text():
-    text = '"] --> x[`<img src=x>` %%{init}%% direction LR\nclick _a_ #1; $$x$$ fa:fa-user'
+    text = '"] --> x[`<img src=x>` %%{init}%% direction LR\nclick _a_ #1; $$x$$ fa:fa-user \\n'
     nodes = {"end": {"kind": "transform", "label": text, "next": {text: "o"}}, "o": {"kind": "exit"}}
     lines = as_mermaid(planned(nodes)).splitlines()
     labels = re.findall('"(.*?)(?:<br>transform)?"', f"{lines[1]} {lines[4]}")
     assert len(lines) == 5 and len(labels) == 2
     for label in labels:
         assert re.fullmatch(r"([a-zA-Z0-9 -]|#\d+;)*", label) and "direction LR" not in label
-        assert re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) == text.replace("\n", " ")
+        shown = re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label)
+        assert shown.replace("\u2060", "") == text.replace("\n", " ")
+        assert not re.search(r"\$\$|:fa-|\\n", shown)
 
 
 def test_a_thousand_nodes_in_one_loop_and_children_that_double_are_planned():

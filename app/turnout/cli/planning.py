@@ -101,7 +101,7 @@ def _drawn(graphs: "list[Graph]") -> Iterator[str]:
     for graph in graphs:
         if graph.name not in inline:
             rows = list(_rows(graph, inline, "  "))
-            names, kinds = (max(width(row[column]) for row in rows) for column in (0, 1))
+            names, kinds = max(width(row[0]) for row in rows), max(width(row[1]) for row in rows)
             yield click.style(graph.name, bold=True)
             for name, kind, ways in rows:
                 yield f"{pad(name, names)}  {pad(dim(kind), kinds)}  {'; '.join(ways)}".rstrip()

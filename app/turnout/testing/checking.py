@@ -67,7 +67,7 @@ def case_files(paths: Iterable[Path]) -> list[Path]:
             files := sorted(_under(path) if path.is_dir() else [path] if holds_cases(path) else _beside(path))
         ):
             advice = f"Write them in {'NAME' if path.is_dir() else path.stem}.test.yaml, beside the workflow."
-            raise NotFound("not_found", f"Found no cases for {path}. {advice}")
+            raise NotFound("not_found", f"Found no cases for {show(str(path))}. {advice}")
         found |= {file.resolve(): file for file in files}
     return list(found.values())
 
@@ -91,9 +91,9 @@ def _under(folder: Path) -> Iterator[Path]:
 
 def _is_another_tools(path: Path) -> bool:
     """Such as compose.test.yaml. One that is beside its workflow is ours, however broken."""
-    source = Source(read_file(path), str(path))
-    has_cases = "cases" in source.data if isinstance(source.data, dict) else bool(source.faults)
-    return not has_cases and Folder(path.parent).find(path.name.partition(".")[0]) is None
+    data = Source(read_file(path), str(path)).data
+    is_other_data = isinstance(data, dict | list) and "cases" not in data
+    return is_other_data and Folder(path.parent).find(path.name.partition(".")[0]) is None
 
 
 def _beside(workflow: Path) -> Iterator[Path]:

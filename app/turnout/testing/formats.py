@@ -210,6 +210,7 @@ def _fault(model: type[Model], data: Json, error: ErrorDetails) -> tuple[wording
     """pydantic's location also has steps that the data lacks: the members of unions, and short forms."""
     path: wording.Path = ()
     owner = model
+    step: Json
     for step in error["loc"]:
         if (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
             path, data, owner = (*path, step), data[step], model

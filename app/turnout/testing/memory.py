@@ -75,7 +75,7 @@ class Memory:
         self.child_ids: defaultdict[str, list[str]] = defaultdict(list)
         self.history: dict[tuple[str, int], Entry] = {}  # by run and seq
         self.items: dict[tuple[str, int, int], str] = {}
-        self.signals: list[Signal] = []
+        self.signals: defaultdict[tuple[str, str], list[Signal]] = defaultdict(list)  # by run and name
         self.used: set[tuple[str, int]] = set()  # the run and seq of each used signal
         self.seats: dict[tuple[str, str], str] = {}
         self.messages: list[Message] = []
@@ -103,8 +103,7 @@ class Memory:
         return sorted(found, key=lambda work: (-work.priority, work.turn))
 
     def unused_signals(self, run_id: str, name: str) -> list[int]:
-        sent = (one for one in self.signals if (one.run_id, one.name) == (run_id, name))
-        return [one.seq for one in sent if (run_id, one.seq) not in self.used]
+        return [one.seq for one in self.signals[run_id, name] if (run_id, one.seq) not in self.used]
 
     def text(self, run_id: str, seq: int) -> str:
         text = self.history[run_id, seq].value
@@ -227,9 +226,7 @@ class Transaction:
             case needs.NextSignal(run, name, after):
                 return next((seq for seq in memory.unused_signals(run, name) if seq > after), None)
             case needs.SignalKey(run, name, key):
-                return next(
-                    (s.seq for s in memory.signals if (s.run_id, s.name, s.key) == (run, name, key)), None
-                )
+                return next((one.seq for one in memory.signals[run, name] if one.key == key), None)
             case needs.SeatOf(_, panel, worker):
                 return memory.seats.get((panel, worker))
             case needs.MessageKey(run, step, key):
@@ -256,7 +253,8 @@ class Transaction:
                     memory.changed.add(id)
         for run_id, step, start, items in tree.unstarted_items():
             memory.items.update({(run_id, step, at): item.text for at, item in enumerate(items, start)})
-        memory.signals += tree.signals
+        for signal in tree.signals:
+            memory.signals[signal.run_id, signal.name].append(signal)
         for (run_id, name), last in tree.signals_used.items():
             memory.used.update((run_id, seq) for seq in memory.unused_signals(run_id, name) if seq <= last)
         memory.seats.update(tree.seats)

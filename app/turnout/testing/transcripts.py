@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import zip_longest
 
 from msgspec import Struct
@@ -58,12 +58,12 @@ def transcribe(tree: ExportedTree, top: PlannedGraph, timed: bool) -> dict[str, 
         if step.reused_from in known:
             continue
         known.add(step.reused_from or step.id)
-        for answer, seconds in _answers(placed):
+        for answer, took in _answers(placed):
             if answer != NEVER and "output" in answer and step.made_commit and step.node != SETTLING:
                 answer |= commits.changes(placed)
-            found[placed.place].append(
-                answer | {"after": round(seconds, 6)} if timed and seconds > 0 else answer
-            )
+            if timed and took > timedelta():
+                answer["after"] = took.total_seconds()
+            found[placed.place].append(answer)
     return {
         place: answers[0] if len(answers) == 1 else answers
         for place, answers in found.items()
@@ -91,38 +91,35 @@ def _steps(tree: ExportedTree, top: PlannedGraph) -> Iterator[_Placed]:
                 pending.append((child, node.bodies[child.branch or "each"], within, budgeted))
 
 
-def _answers(placed: _Placed) -> Iterator[tuple[Json, float]]:
-    """Each with the seconds that it took."""
+def _answers(placed: _Placed) -> Iterator[tuple[Json, timedelta]]:
+    """Each with the time that it took."""
     step, node = placed.step, placed.node
     since, ended = step.started_at, step.ended_at or step.started_at
-    output = {
-        "output": None
-        if step.node == SETTLING
-        else step.result
-        if "output" in node.templates
-        else step.output
-    }
-    for answer in step.answers:
-        yield {"output": answer.output, "by": answer.by}, (answer.at - since).total_seconds()
-        since = answer.at
-    attempts = [attempt for attempt in step.attempts if attempt.status != "cancelled"]
-    if node.kind == "cell" and step.error and attempts and not _was_cut_short(step):
-        yield _failure(step.error, node, retryable=False), (ended - since).total_seconds()
-    for attempt, following in zip_longest(attempts, attempts[1:]) if node.kind != "cell" else ():
-        answer = _attempt(placed, attempt, following) if attempt.error else output
+    for given in step.answers:
+        yield {"output": given.output, "by": given.by}, given.at - since
+        since = given.at
+    attempts = [one for one in step.attempts if one.status != "cancelled" and node.kind != "cell"]
+    for attempt, following in zip_longest(attempts, attempts[1:]):
+        answer = _attempt(placed, attempt, following) if attempt.error else _output(placed)
         if placed.budgeted and attempt.usage:
             used = {key: getattr(attempt.usage, key) for key in Used.model_fields}
-            answer = answer | {"usage": {key: value for key, value in used.items() if value is not None}}
-        yield (
-            answer,
-            (attempt.ended_at - (since if attempt is attempts[0] else attempt.started_at)).total_seconds(),
-        )
+            answer["usage"] = {key: value for key, value in used.items() if value is not None}
+        yield answer, (attempt.ended_at or ended) - (since if attempt is attempts[0] else attempt.started_at)
     if _was_cut_short(step):
-        yield NEVER, 0
-    elif (step.status == "completed" or step.result is not None) and (
-        node.kind == "cell" or not (attempts or step.answers)
-    ):
-        yield output, (ended - since).total_seconds()
+        yield NEVER, timedelta()
+    elif attempts or step.answers:
+        return
+    elif step.status == "completed" or step.result is not None:
+        yield _output(placed), ended - since
+    elif node.kind == "cell" and step.error and step.children:
+        yield _failure(step.error, node, retryable=False), ended - since
+
+
+def _output(placed: _Placed) -> Json:
+    step = placed.step
+    if step.node == SETTLING:
+        return {"output": None}
+    return {"output": step.result if "output" in placed.node.templates else step.output}
 
 
 def _was_cut_short(step: wire.Step) -> bool:

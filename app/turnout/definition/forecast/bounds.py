@@ -94,11 +94,11 @@ def _priced(node: PlannedNode, cost: Cost, walks: Walks[_Visit], measure: str) -
     ways = list(_ways_on(node))
 
     # It is refused, or seen to be stuck, only after several visits that each led back to it.
-    own = walks.group_of.get(_Visit(node.id))
+    own = walks.group_of.get(_Visit(node.id), -1)
     back = (
         prices.get(code, bare)
         for code, target in ways
-        if target and own in (walks.group_of.get(_Visit(target, refused), -1) for refused in (False, True))
+        if target and own in (walks.group_of.get(_Visit(target)), walks.group_of.get(_Visit(target, True)))
     )
     one_round = min(back, default=math.inf)
     if model.progress:

@@ -9,6 +9,8 @@ _BRACKETS = {"condition": "{}", "exit": "([])", "human": "[//]", "wait": "()"}
 _HAS_CHILDREN = "[[]]"
 # Mermaid takes a line with "direction TB" anywhere in it for that statement, and a label for Markdown.
 _NOT_PLAIN = re.compile(r"(?<=direction) |(?<![^\W_])[_-]|_(?![^\W_])|[^\w -]")
+# It finds formulas, icons and line breaks even after escaping, so an invisible character parts those.
+_READ_AGAIN = re.compile(r"(?<=\$)(?=\$)|(?<=:)(?=fa-)|(?<=\\)(?=n)")
 
 
 def as_mermaid(forecast: Forecast) -> str:
@@ -19,7 +21,7 @@ def as_mermaid(forecast: Forecast) -> str:
         for at, node in enumerate(graph.nodes)
     }
     firsts = {graph.name: ids[graph.name, graph.start] for graph in forecast.graphs}
-    boxes, arrows = [], [f"  first(( )) --> {firsts[forecast.graphs[0].name]}"]
+    boxes, arrows = list[str](), [f"  first(( )) --> {firsts[forecast.graphs[0].name]}"]
     for number, graph in enumerate(forecast.graphs):
         drawn = [ids[graph.name, node.id] + _box(node) for node in graph.nodes]
         if number and not graph.lone:
@@ -51,5 +53,6 @@ def _box(node: Node) -> str:
 
 
 def _text(*lines: str) -> str:
-    escaped = (_NOT_PLAIN.sub(lambda found: f"#{ord(found[0])};", " ".join(one.split())) for one in lines)
+    parted = (_READ_AGAIN.sub("\u2060", " ".join(line.split())) for line in lines)
+    escaped = (_NOT_PLAIN.sub(lambda found: f"#{ord(found[0])};", line) for line in parted)
     return '"' + ("<br>".join(escaped) or " ") + '"'
