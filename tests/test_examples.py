@@ -313,3 +313,22 @@ def test_knockout_plays_rounds_until_one_is_left_and_then_asks(client):
     [work] = wait_until(lambda: list(client.work(run=run, kind="human")))
     client.answer(work.id, {"outcome": "accept"})
     assert client.result(run) == {"winner": "Ebb", "rounds": 2, "accepted": True}
+
+
+def test_ratchet_keeps_the_lowest_of_runs_that_overlap(client):
+    runs = [start(client, "ratchet", {"metric": "warnings", "value": value}) for value in (3, 7)]
+    assert client.result(runs[0], timeout=60)["best"] == 3
+    client.wait(runs[1])
+    with pytest.raises(RunFailed, match=r"from 3 up to 3\.5"):
+        client.result(start(client, "ratchet", {"metric": "warnings", "value": 3.5}), timeout=60)
+
+
+def test_agent_notes_shows_what_was_learned_and_loses_nothing_that_was_added_meanwhile(client):
+    client.set_memory("notes", "billing", ["Old."])
+    run = start(client, "agent-notes", {"subject": "billing", "task": "Explain May."})
+    [work] = claim(client, run)
+    assert work.input["notes"] == ["Old."]
+    client.set_memory("notes", "billing", ["Old.", "Meanwhile."])
+    client.submit(work.id, work.token, {"answer": "A refund.", "learned": ["New.", "Old."]})
+    assert client.result(run, timeout=60) == "A refund."
+    assert client.get_memory("notes", "billing").value == ["Old.", "Meanwhile.", "New."]

@@ -9,7 +9,7 @@ _WITHHELD = frozenset(
         "TURNOUT_DATABASE_URL",
         "TURNOUT_DIRECT_DATABASE_URL",
         "TURNOUT_TOKEN",
-        "TURNOUT_MEMORY",
+        "TURNOUT_WORKER_ACCESS",
         "TURNOUT_ADMIN_TOKEN",
         # These carry the key to a collector of traces.
         "OTEL_EXPORTER_OTLP_HEADERS",
