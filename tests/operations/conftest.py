@@ -4,7 +4,15 @@ import os
 import pytest
 from click.testing import CliRunner
 
+from tests.support.postgres import new_database
 from turnout.cli.main import main
+
+
+@pytest.fixture
+def empty_database(postgres):
+    """Its owner's URL, since none of this may need a superuser."""
+    with new_database(postgres) as url:
+        yield url
 
 
 @pytest.fixture

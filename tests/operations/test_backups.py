@@ -1,10 +1,12 @@
 import asyncio
+from contextlib import suppress
 
 import psycopg
 
 from tests.support import invariants
 from tests.support.service import ADMIN, claim, ended, new_token, plain, publish, start, submit
 from turnout import wire
+from turnout.errors import Conflict, NotFound
 from turnout.service.core import open_service
 from turnout.store.embedded.programs import major_version, wheel_programs
 
@@ -12,12 +14,15 @@ FLOW = {"fan": {"kind": "map", "each": {"kind": "agent", "prompt": "Go."}}}
 ODD = {"z": "é\u0000😀\\.\n", "a": 2**80}
 
 
-async def finish_everything(url, token, held=()):
+async def finish_everything(url, token, held):
     """The outputs of all runs, once each piece of work has been answered with its input."""
     async with open_service(url) as service:
         assert (await service.tokens.authenticate(token)).roles == ["agent"]
-        for work in [*held, *await claim(service, limit=100)]:
-            await submit(service, work, plain(work.input))
+        for work in held:
+            with suppress(NotFound, Conflict):  # The claim came after the snapshot.
+                await submit(service, work, plain(work.input))
+        while ready := await claim(service, limit=100):
+            await asyncio.gather(*(submit(service, work, plain(work.input)) for work in ready))
         with psycopg.connect(url) as db:
             ids = db.execute("SELECT id::text FROM turnout.runs WHERE parent_id IS NULL").fetchall()
         runs = [await service.runs.get(id, wait=30) for (id,) in ids]
@@ -32,13 +37,14 @@ async def test_a_backup_of_live_runs_moves_to_a_newer_embedded_postgres_and_back
     token = await new_token(service, "agent")
     await publish(service, FLOW)
     await start(service, [ODD, 2])
-    held = await claim(service)
+    held = list(await claim(service))
     file = tmp_path / "the backup"
 
     backing_up = asyncio.create_task(turnout("backup", file, database_url=database))
     while not backing_up.done():
         [run] = await service.runs.start(ADMIN, [wire.StartRun("flow", [ODD, 2])])
         for work in await claim(service, run=run.id, limit=2):
+            held.append(work)
             await submit(service, work, plain(work.input))
     assert backing_up.result().exit_code == 0
     assert file.stat().st_mode & 0o777 == 0o600
@@ -50,6 +56,7 @@ async def test_a_backup_of_live_runs_moves_to_a_newer_embedded_postgres_and_back
 
     with psycopg.connect(empty_database, autocommit=True) as db:
         db.execute("CREATE SCHEMA turnout; CREATE TABLE public.orders AS SELECT 1")
+        db.execute(f"REVOKE CREATE ON DATABASE {db.info.dbname} FROM current_user")
         assert (
             await turnout("restore", "-", input=file.read_bytes(), database_url=empty_database)
         ).exit_code == 0

@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
 
 import click
 
@@ -63,12 +62,12 @@ def restore(file: str) -> None:
 
 
 @contextmanager
-def _writing(file: str, force: bool) -> Iterator[IO[bytes]]:
+def _writing(file: str, force: bool) -> Iterator[Path | None]:
     """The file appears whole, and readable only by its owner, or not at all."""
     if file == "-":
         if sys.stdout.isatty():
             raise Malformed("backup_to_terminal", "A backup is not text. Redirect it, or name a file.")
-        yield sys.stdout.buffer
+        yield None
         return
     path = Path(file).resolve()
     if path.exists() and not (force and path.is_file()):
@@ -77,10 +76,9 @@ def _writing(file: str, force: bool) -> Iterator[IO[bytes]]:
         descriptor, draft = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
     except OSError as error:
         raise Malformed("unwritable_file", f"Cannot write {file}: {error.strerror}.") from None
+    os.close(descriptor)
     try:
-        with os.fdopen(descriptor, "wb") as output:
-            yield output
-            os.fsync(output)
+        yield Path(draft)
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)

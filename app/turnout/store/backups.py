@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
@@ -22,8 +22,8 @@ _TOO_NEW = b"SET transaction_timeout = 0;\n"
 _OPENING_LINES = 40
 
 
-def dump(url: str, output: IO[bytes]) -> None:
-    """One snapshot, which holds up no run."""
+def dump(url: str, file: Path | None) -> None:
+    """One snapshot, which holds up no run. With no file, it goes to stdout."""
     with connect(url) as connection:
         require_direct(connection, "make a backup")
         needed = connection.info.server_version // 10_000
@@ -36,7 +36,8 @@ def dump(url: str, output: IO[bytes]) -> None:
         )
     address, environment = _login(url)
     options = ["--format=custom", "--schema=turnout", "--exclude-table-data=turnout.workers"]
-    with _running([programs / "pg_dump", *address, *options], env=environment, stdout=output):
+    options += [f"--file={file}"] if file else []
+    with _running([programs / "pg_dump", *address, *options], env=environment):
         pass
 
 

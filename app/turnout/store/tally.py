@@ -83,10 +83,12 @@ def _error_code(entry: Entry) -> str | None:
 
 def _log(run: Run, entry: Entry) -> None:
     """An error's message may quote the run's data, so only its code is logged."""
+    detail = read_detail(entry.detail) if entry.detail else None
     about = {
         "workflow": run.graph.plan.name,
         "node": entry.node,
         "error": _error_code(entry),
+        "attempt": detail and detail.attempt and detail.attempt.number,
         "run_id": run.id,
         "root_id": run.root_id if run.parent_id else None,
         "step_id": entry.step and step_id(run.id, entry.step),
