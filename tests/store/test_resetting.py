@@ -3,11 +3,20 @@
 import psycopg
 import pytest
 
+from tests.support.postgres import Databases
+
 STATE = """
     SELECT (SELECT count(*) FROM turnout.paused_queues), (SELECT version_num FROM turnout.alembic_version),
         nextval('turnout.runs_number_seq'), turnout.clock() < now() + interval '1 hour',
         current_setting('is_superuser')"""
 IDENTITY = "SELECT oid FROM pg_database WHERE datname = current_database()"
+
+
+@pytest.fixture
+def databases(postgres, migrated_template):
+    """With a new spare: autovacuum may have analyzed an older one, which is then rightly dropped."""
+    with psycopg.connect(postgres, autocommit=True) as admin:
+        yield Databases(postgres, admin, migrated_template)
 
 
 def test_a_database_comes_back_empty_and_out_of_reach_of_its_last_user(databases):

@@ -146,14 +146,14 @@ def why_untaken(lane: Lane, takers: Takers) -> str:
         return f'No agent has claimed it from the queue "{lane.queue}".' + (
             f" It needs {', '.join(needs)}." if needs else ""
         )
-    if not takers.workers:
-        return "No worker is running. Start one with `turnout worker`."
-    lacking = min((worker.lacks(lane) for worker in takers.workers), key=len)
-    if not lacking:
-        return "It is next in line for a worker with a free slot."
     options = ("" if lane.queue == "default" else f" --queue {lane.queue}") + (
         " --import MODULE" if lane.task else ""
     )
+    if not takers.workers:
+        return f"No worker is running. Start one with `turnout worker{options}`."
+    lacking = min((worker.lacks(lane) for worker in takers.workers), key=len)
+    if not lacking:
+        return "It is next in line for a worker with a free slot."
     return f"No running worker has {' and '.join(lacking)}. Start one with `turnout worker{options}`."
 
 
