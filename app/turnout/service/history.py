@@ -6,11 +6,13 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from turnout import wire
+from turnout.definition.models import CellNode
 from turnout.definition.plan import PlannedGraph
 from turnout.engine.state import Detail, EndedAttempt, Run, Work, step_id
 from turnout.errors import NotFound
 from turnout.service import ids
 from turnout.service.paging import page
+from turnout.service.steps import FoundStep, find_step
 from turnout.service.views import moment, raw
 from turnout.service.waiting import LongPolls
 from turnout.store import notifications as topics
@@ -68,6 +70,8 @@ class History:
         run_id, number = ids.step_id(id)
         for step in (await self.steps(run_id, 1, str(max(number - 1, 0)))).items:
             if step.id == step_id(run_id, number):
+                if step.kind == "cell":
+                    step.code = _code(await find_step(self._store, step.id))
                 return step
         raise NotFound("step_not_found", f"The run {run_id} has no step {number}.")
 
@@ -122,6 +126,13 @@ class History:
             return [_event(row, plans[row[-2]].graphs[row[-1]]) for row in rows]
 
         return await self._store.using(read)
+
+
+def _code(cell: FoundStep) -> str:
+    """What its expression gave, or else what the node says."""
+    assert isinstance(cell.node.model, CellNode)
+    given = cell.brief and cell.brief.data.get("code")
+    return given if isinstance(given, str) else cell.node.model.code
 
 
 def _event(row: tuple[Any, ...], graph: PlannedGraph) -> wire.Event:

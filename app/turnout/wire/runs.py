@@ -180,6 +180,7 @@ class Step(Struct):
 
     `changes` is that commit against base: `{tree, files, added, deleted, lines}`. `reused_from` is the step
     whose result a node with `cache` took. `result` is what was handed in, if `output` then reshaped it.
+    `code` is a cell's, and is given when that one step is read.
     """
 
     id: str
@@ -202,6 +203,7 @@ class Step(Struct):
     reused_from: str | None = None
     changes: Any = None
     result: Any = None
+    code: str | None = None
 
 
 class Event(Struct):
