@@ -84,6 +84,21 @@ async def test_a_retry_in_doubt_counts_once_though_the_run_fails_again_at_once(s
     assert db.execute("SELECT count(*) FROM history WHERE type = 'run.retried'").fetchone() == (1,)
 
 
+async def test_a_pause_in_doubt_does_not_undo_the_resume_that_followed_it(service, db, cut, monkeypatch):
+    await publish(service, {"a": AGENT})
+    run = await start(service)
+    committer, replays = service.store._committer, []
+    with monkeypatch.context() as held_back:
+        held_back.setattr(committer, "_later", replays.extend)
+        cut.append(True)
+        pausing = asyncio.create_task(service.runs.pause(ADMIN, run.id))
+        await eventually(lambda: replays)
+    await service.runs.resume(ADMIN, run.id)
+    committer._later(replays)
+    assert (await pausing).status == "running"
+    assert db.execute("SELECT count(*) FROM history WHERE type = 'run.paused'").fetchone() == (1,)
+
+
 async def test_recovery_goes_on_when_its_connection_dies_halfway(service, db, clock, cut):
     await publish(service, {"a": {**AGENT, "retry": {"delay": 0}}})
     await service.runs.start(ADMIN, [wire.StartRun("flow")] * 250)

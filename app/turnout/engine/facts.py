@@ -105,6 +105,13 @@ class MessageKey(Need[int | None], frozen=True):
     key: str
 
 
+class Recorded(Need[bool], frozen=True):
+    """Whether this entry of the history is from the transaction that began at this time."""
+
+    seq: int
+    at: float
+
+
 class Cached(Need[CachedResult | None], frozen=True):
     """The newest result that is kept under this key."""
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from turnout import values, wire
 from turnout.definition.durations import seconds
 from turnout.engine import cancelling, pausing, retrying, waits
+from turnout.engine.facts import Recorded
 from turnout.engine.state import Run
 from turnout.engine.tree import Tree
-from turnout.errors import Conflict, Forbidden, Invalid
+from turnout.errors import Forbidden, Invalid
 from turnout.service import ids
 from turnout.service.access import Caller, has, require
 from turnout.store.batch import Batch, new_id
@@ -25,8 +26,7 @@ class Control(Command[None]):
     def __init__(self, caller: Caller, run_id: str, act: Act) -> None:
         self.run_id = self._id = ids.run_id(run_id)
         self._caller, self._act = caller, act
-        self._left_as: wire.RunStatus | None = None
-        self._found_ended_at: float | None = None
+        self._wrote: Recorded | None = None
 
     def apply(self, batch: Batch) -> None:
         tree, run = batch.find(self._id)
@@ -34,17 +34,13 @@ class Control(Command[None]):
             raise Forbidden(
                 "forbidden", "An agent's token may cancel and retry only the runs that it started."
             )
-        if self.in_doubt and self._found_ended_at not in (None, run.ended_at):
-            return  # The failure that this was to retry has been retried, even if the run has failed anew.
-        ended_at = run.ended_at
-        try:
-            self._act(tree, run)
-        except Conflict as conflict:
-            # What is in the way is this very command, if its first commit went through after all.
-            overtaken = conflict.code == "run_ended" and run.status != self._left_as
-            if overtaken or not (self._left_as and self.in_doubt):
-                raise
-        self._left_as, self._found_ended_at = run.status, ended_at
+        # The run's state cannot say whether a commit in doubt went through: others may have acted since.
+        if self._wrote is not None and batch.facts.get(self._wrote):
+            return
+        before = len(tree.entries)
+        self._act(tree, run)
+        for entry in tree.entries[before : before + 1]:
+            self._wrote = Recorded(entry.run_id, entry.seq, batch.facts.now)
 
 
 class Controls:

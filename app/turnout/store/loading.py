@@ -102,6 +102,8 @@ class Loader:
                 return len(rows) < DESCENDANTS_IN_HAND
             case needs.StillStopping(run):
                 return bool(await fetch(connection, "some_stopping", root=run))
+            case needs.Recorded(run, seq, at):
+                return bool(await fetch(connection, "recorded_at", run=run, seq=seq, at=at))
             case needs.Child(run):
                 await self.runs([run])
                 return None

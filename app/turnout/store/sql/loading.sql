@@ -53,6 +53,9 @@ SELECT id::text FROM ({live_descendants}) below LIMIT %(limit)s
 -- name: some_stopping
 SELECT true FROM work WHERE root_id = %(root)s AND state = 'stopping' LIMIT 1
 
+-- name: recorded_at
+SELECT true FROM history WHERE run_id = %(run)s AND seq = %(seq)s AND at = to_timestamp(%(at)s)
+
 -- name: unsuccessful_children
 SELECT id::text FROM runs
 WHERE parent_id = %(run)s AND parent_step = %(step)s AND position >= %(start)s AND output_seq IS NULL
