@@ -1,4 +1,4 @@
-"""What an earlier version stored opens whole, and its runs finish. Mend the code or add a migration, never the files."""
+"""What an earlier version stored opens whole, and its runs finish. If not, add a migration."""
 
 import json
 from datetime import datetime
