@@ -51,8 +51,12 @@ async def run_process(
     cwd: Path | None,
     stdout_limit: int,
     on_stderr: Callable[[str], None],
+    on_stdout: Callable[[bytes], None] | None = None,
 ) -> Finished:
-    """Run a program to its end. However this call ends, the program's whole group has been killed."""
+    """Run a program to its end. However this call ends, the program's whole group has been killed.
+
+    `on_stdout` takes the chunks, and then `b""`, in place of the result. What a reader raises ends the call.
+    """
     stdout = bytearray()
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
 
@@ -67,7 +71,7 @@ async def run_process(
 
     process = _spawn(argv, env, cwd)
     assert process.stdin and process.stdout and process.stderr
-    pipes = Pipes(process.stdin, {process.stdout: take_stdout, process.stderr: take_stderr})
+    pipes = Pipes(process.stdin, {process.stdout: on_stdout or take_stdout, process.stderr: take_stderr})
     exited: asyncio.Future[None] = asyncio.get_running_loop().create_future()
     try:
         _guard.watch(process.pid)
