@@ -77,6 +77,25 @@ def test_a_check_that_would_take_exponential_time_is_refused():
     assert "limit" in problem.message
 
 
+@pytest.mark.parametrize("wrap", [dict, lambda part: {"not": part}, lambda part: {**part, "multipleOf": 1}])
+def test_a_pattern_that_would_take_minutes_on_a_long_text_is_refused_untried(wrap):
+    (problem,) = Contract(wrap({"pattern": "a[ab]{999}c"})).problems("ab" * 2**20)
+    assert "limit" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("pattern", "texts"),
+    [
+        ("^.{1,1000}$", ["a" * 1000] * 8000),
+        (r"^[\p{L}\s]+\.?$", ["a" * 8_000_000]),
+        ("^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$", ["a" * 8_000_000]),
+    ],
+    ids=["bounded", "letters", "base64"],
+)
+def test_usual_patterns_cover_the_largest_value(pattern, texts):
+    assert Contract({"items": {"pattern": pattern}}).problems(texts) == []
+
+
 def test_a_check_that_runs_out_of_stack_is_a_problem_and_not_a_crash():
     schema = {"properties": {"a": {"$ref": "#"}}}
     for _ in range(12):

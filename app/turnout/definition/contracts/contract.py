@@ -20,6 +20,7 @@ from turnout.values import Json
 MOST_PROBLEMS = 20
 _MOST_KEYWORDS = 2_000_000
 _FAST_EXPANSION = 10_000
+_TOO_MUCH_WORK = Problem("The value takes more work to check against this schema than the limit allows.")
 
 # Keywords that both libraries read alike. Any other sends every value to jsonschema.
 _AGREED = frozenset(
@@ -43,11 +44,16 @@ class Contract:
         self.schema = schema
 
     def problems(self, data: Json) -> list[Problem]:
-        if self._accepts_quickly(data):
-            return []
-        allowed = min(100_000 + 20 * len(values.dumps(data)), _MOST_KEYWORDS)
-        token = keywords.budget.set(keywords.Budget(allowed))
+        token = keywords.budget.set(spent := keywords.Budget())
         try:
+            accepted = self._accepts_quickly(data)
+            # The fast library takes OverBudget for a mismatch, which under "not" accepts the value.
+            if spent.pattern_steps < 0:
+                return [_TOO_MUCH_WORK]
+            if accepted:
+                return []
+            allowed = min(100_000 + 20 * len(values.dumps(data)), _MOST_KEYWORDS)
+            keywords.budget.set(keywords.Budget(allowed))
             return self._refusals(data)
         finally:
             keywords.budget.reset(token)
@@ -59,9 +65,7 @@ class Contract:
                 cause = best_match([error])
                 found.append(Problem(explain(cause), shorten(json_path(cause.absolute_path), 1_000)))
         except keywords.OverBudget:
-            return found or [
-                Problem("The value takes more work to check against this schema than the limit allows.")
-            ]
+            return found or [_TOO_MUCH_WORK]
         except RecursionError:
             return found or [Problem("The value is nested too deeply to check against this schema.")]
         return found
@@ -141,8 +145,8 @@ class _Pattern:
     """`pattern` for the fast library, on the same engine as the authority: the two dialects differ."""
 
     def __init__(self, parent_schema: Json, value: str, schema_path: Json) -> None:
-        self._matches = keywords.matcher(value)
+        self._pattern = value
 
     def validate(self, instance: Json) -> None:
-        if isinstance(instance, str) and not self._matches(instance):
+        if isinstance(instance, str) and not keywords.matches(self._pattern, instance):
             raise ValueError("no match")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, TypeAlias
 
 import jsonschema
@@ -13,6 +13,7 @@ import re2  # type: ignore[import-untyped]
 from jsonschema import ValidationError
 from jsonschema.protocols import Validator
 
+from turnout import limits
 from turnout.definition.equality import identity
 from turnout.definition.wording import suggest
 from turnout.values import Json
@@ -33,7 +34,10 @@ class OverBudget(Exception):
 
 @dataclass(slots=True)
 class Budget:
-    keywords: int
+    """What one check may still use."""
+
+    keywords: int = 0
+    pattern_steps: int = 128 * limits.SUBMITTED_VALUE_BYTES
 
 
 budget: ContextVar[Budget] = ContextVar("budget")
@@ -41,19 +45,45 @@ budget: ContextVar[Budget] = ContextVar("budget")
 
 @lru_cache(maxsize=1_024)
 def matcher(pattern: str) -> Callable[[str], bool]:
-    options = re2.Options()
-    options.log_errors = False
-    options.never_capture = True
-    translated = _ESCAPE.sub(lambda m: rf"\x{{{m[1] or m[2]}}}" if m[1] or m[2] else m[0], pattern)
-    try:
-        search = re2.compile(translated.encode(), options).search
-    except re2.error as error:
-        raise PatternError(error.args[0].decode(errors="replace")) from None
+    search = _compiled(pattern, re2.Options.Encoding.UTF8).search
     return lambda text: search(text.encode()) is not None
 
 
+def matches(pattern: str, text: str) -> bool:
+    """RE2 is linear in the text, but can take a step for each place in the pattern at each character."""
+    left = budget.get()
+    left.pattern_steps -= len(text) * min(len(text), _places(pattern))
+    if left.pattern_steps < 0:
+        raise OverBudget
+    return matcher(pattern)(text)
+
+
+@lru_cache(maxsize=1_024)
+def _places(pattern: str) -> int:
+    """At how many places in the pattern a match can stand at once, or more."""
+    if pattern.startswith("^") and "|" not in pattern and sum(map(pattern.count, "*+?{")) <= 1:
+        return 1  # as in ^.{1,1000}$
+    try:
+        # In UTF-8, one class of letters alone is a thousand instructions.
+        return int(_compiled(pattern, re2.Options.Encoding.LATIN1).programsize)
+    except PatternError:
+        return int(_compiled(pattern, re2.Options.Encoding.UTF8).programsize)
+
+
+def _compiled(pattern: str, encoding: object) -> Any:
+    options = re2.Options()
+    options.log_errors = False
+    options.never_capture = True
+    options.encoding = encoding
+    translated = _ESCAPE.sub(lambda m: rf"\x{{{m[1] or m[2]}}}" if m[1] or m[2] else m[0], pattern)
+    try:
+        return re2.compile(translated.encode(), options)
+    except re2.error as error:
+        raise PatternError(error.args[0].decode(errors="replace")) from None
+
+
 def _pattern(validator: Any, pattern: str, instance: Json, schema: Json) -> Iterator[ValidationError]:
-    if isinstance(instance, str) and not matcher(pattern)(instance):
+    if isinstance(instance, str) and not matches(pattern, instance):
         yield ValidationError(f"{instance!r} does not match {pattern!r}")
 
 
@@ -62,7 +92,7 @@ def _pattern_properties(
 ) -> Iterator[ValidationError]:
     if isinstance(instance, dict):
         for pattern, subschema in patterns.items():
-            for key in filter(matcher(pattern), instance):
+            for key in filter(partial(matches, pattern), instance):
                 yield from validator.descend(instance[key], subschema, path=key, schema_path=pattern)
 
 
@@ -73,7 +103,7 @@ def _additional_properties(
         return
     declared, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
     for key in instance:
-        if key in declared or any(matcher(pattern)(key) for pattern in patterns):
+        if key in declared or any(matches(pattern, key) for pattern in patterns):
             continue
         if rest is False:
             yield UnexpectedKey(f"Additional properties are not allowed ({key!r} was unexpected)", path=[key])
