@@ -47,7 +47,7 @@ function address(template: string, { path = {}, query = {} }: Untyped): string {
   return search.size ? `${filled}?${search}` : filled;
 }
 
-async function exchange(method: Method, template: string, options: Untyped): Promise<unknown> {
+async function exchange(method: Method, template: string, options: Untyped): Promise<string> {
   const json = options.body === undefined ? undefined : stringifyJson(options.body);
   let response: Response;
   let text: string;
@@ -66,7 +66,7 @@ async function exchange(method: Method, template: string, options: Untyped): Pro
     if (options.signal?.aborted) throw error;
     throw new ApiError(0, "server_unreachable", "The server does not answer. Check that it is running.");
   }
-  if (response.ok) return text ? parseJson(text) : undefined;
+  if (response.ok) return text;
   if (!response.headers.get("Content-Type")?.startsWith("application/problem+json")) {
     throw new ApiError(response.status, "unexpected_answer", `The server answered ${response.status}.`);
   }
@@ -77,9 +77,9 @@ async function exchange(method: Method, template: string, options: Untyped): Pro
 function caller<M extends Method>(method: M) {
   return async <P extends PathWith<M>>(template: P, options?: Options<paths[P][M]>) => {
     try {
-      const answer = await exchange(method, template, (options ?? {}) as Untyped);
+      const text = await exchange(method, template, (options ?? {}) as Untyped);
       reportReachable(true);
-      return answer as Answer<paths[P][M]>;
+      return (text ? parseJson(text) : undefined) as Answer<paths[P][M]>;
     } catch (error) {
       if (error instanceof ApiError) reportReachable(!error.transient);
       throw error;
@@ -95,6 +95,13 @@ export const api = {
   patch: caller("patch"),
   delete: caller("delete"),
 };
+
+/** A file's text. One that is cut off, as a damaged one is, is not asked for again. */
+export async function downloadText(url: string, signal: AbortSignal): Promise<string> {
+  return exchange("get", url, { signal }).catch((error) => {
+    throw error instanceof ApiError && error.transient ? new Error("The file did not arrive whole.") : error;
+  });
+}
 
 /** A key by which the server knows a repeated request. `randomUUID` is missing on plain HTTP. */
 export function newKey(): string {

@@ -16,6 +16,102 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/ready": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["ready"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/artifacts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_artifacts"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/artifacts/{digest}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["download_artifact"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/cells": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["run_cell"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/cells/catalog": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_catalog"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/doctor": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["run_diagnosis"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/drafts": {
         parameters: {
             query?: never;
@@ -48,6 +144,22 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/inbox": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_inbox"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/me": {
         parameters: {
             query?: never;
@@ -56,6 +168,118 @@ export interface paths {
             cookie?: never;
         };
         get: operations["get_me"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memory": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_memory_scopes"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memory/{scope_name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_memory"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/memory/{scope_name}/{key}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_memory"];
+        put: operations["set_memory"];
+        post?: never;
+        delete: operations["delete_memory"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/projects": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_projects"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/projects/{project}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_project"];
+        put: operations["put_project"];
+        post?: never;
+        delete: operations["delete_project"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/projects/{project}/archive": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["archive_project"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/projects/{project}/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_project_runs"];
         put?: never;
         post?: never;
         delete?: never;
@@ -74,6 +298,22 @@ export interface paths {
         get?: never;
         put?: never;
         post: operations["publish_workflows"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/pull-requests": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_pull_requests"];
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -192,6 +432,22 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/runs/{run_id}/archive": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["archive_run"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/runs/{run_id}/cancel": {
         parameters: {
             query?: never;
@@ -288,6 +544,22 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/runs/{run_id}/pull-requests": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["assign_pull_request"];
+        delete: operations["unassign_pull_request"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/runs/{run_id}/resume": {
         parameters: {
             query?: never;
@@ -344,6 +616,22 @@ export interface paths {
             cookie?: never;
         };
         get: operations["list_steps"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/runs/{run_id}/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_usage"];
         put?: never;
         post?: never;
         delete?: never;
@@ -512,6 +800,86 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/steps/{step_id}/conversation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_conversation"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/steps/{step_id}/diff": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_step_diff"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/steps/{step_id}/log": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_log"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/steps/{step_id}/messages": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["list_messages"];
+        put?: never;
+        post: operations["send_message"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/steps/{step_id}/team": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get: operations["get_team"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/steps/{step}": {
         parameters: {
             query?: never;
@@ -656,6 +1024,22 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/work/{work_id}/artifacts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["attach_artifact"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/work/{work_id}/claim": {
         parameters: {
             query?: never;
@@ -672,6 +1056,22 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/work/{work_id}/conversation": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put: operations["save_conversation"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/work/{work_id}/fail": {
         parameters: {
             query?: never;
@@ -682,6 +1082,22 @@ export interface paths {
         get?: never;
         put?: never;
         post: operations["fail_work"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/work/{work_id}/log": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["append_log"];
         delete?: never;
         options?: never;
         head?: never;
@@ -921,15 +1337,39 @@ export interface components {
             by: string;
             output: unknown;
         };
+        AppendLog: {
+            number?: number | null;
+            text: string;
+            token: string;
+        };
+        Artifact: {
+            attached_at: string;
+            attempt: number;
+            commit: string | null;
+            digest: string;
+            media_type: string;
+            name: string;
+            node: string;
+            run_id: string;
+            size: number;
+            step_id: string;
+        };
+        AssignPullRequest: {
+            pull_request: string;
+        };
         Attempt: {
             ended_at: string | null;
             error?: components["schemas"]["Failure"] | null;
             log?: string | null;
             number: number;
             started_at: string;
-            status: "running" | "completed" | "failed" | "cancelled";
+            status: "running" | "completed" | "failed" | "cancelled" | "uncounted";
             usage?: components["schemas"]["Usage"] | null;
             worker: string;
+        };
+        Budget: {
+            cost_usd: number | null;
+            tokens: number | null;
         };
         BulkCancel: {
             all?: boolean;
@@ -962,21 +1402,59 @@ export interface components {
             status?: "running" | "paused" | "completed" | "failed" | "cancelled" | null;
             workflow?: string | null;
         };
+        Catalog: {
+            text: string;
+            tools: components["schemas"]["CatalogEntry"][];
+        };
+        CatalogEntry: {
+            approval: "allow" | "ask";
+            available: boolean;
+            description: string | null;
+            name: string;
+            signature: string;
+        };
+        ChangedFile: {
+            added?: number;
+            deleted?: number;
+            path: string;
+        };
+        Changes: {
+            base: string;
+            commit: string;
+            files?: components["schemas"]["ChangedFile"][];
+            repo?: string | null;
+            touched?: string[];
+            tree: string;
+        };
+        Checkout: {
+            base: string;
+            branch: string;
+            commit: string;
+            line: string;
+            mode?: "read" | "write" | null;
+            repo: string;
+            unmerged?: string[];
+            write_scope?: string[] | null;
+        };
         Claim: {
             attempt: number;
             context: components["schemas"]["Context"];
+            conversation: string | null;
             deadline: string | null;
             id: string;
             input: unknown;
+            input_digest: string | null;
             kind: string;
             label: string | null;
             last_error: string | null;
             lease_expires_at: string;
             lease_seconds: number;
             max_attempts: number;
+            messages?: number;
             node: string;
             outcomes: string[];
             output_schema: unknown;
+            profiles: string[];
             prompt: string | null;
             queue: string;
             root_id: string;
@@ -985,26 +1463,31 @@ export interface components {
             token: string;
             worker: string | null;
             workflow: string;
+            workspace: components["schemas"]["Checkout"] | null;
         };
         ClaimOne: {
             fresh_context?: boolean;
             key?: string | null;
             lease_seconds?: number | null;
+            profiles?: string[];
             skills?: string[];
             tools?: string[];
             worker?: string;
+            workspace?: boolean;
         };
         ClaimWork: {
             fresh_context?: boolean;
             key?: string | null;
             lease_seconds?: number | null;
             limit?: number;
+            profiles?: string[];
             queue?: string | string[] | null;
             run?: string | null;
             skills?: string[];
             tools?: string[];
             wait?: number;
             worker?: string;
+            workspace?: boolean;
         };
         CloneWorkflow: {
             name: string;
@@ -1015,6 +1498,29 @@ export interface components {
             instructions?: string;
             skills?: string[];
             tools?: string[];
+        };
+        Conversation: {
+            earlier: components["schemas"]["EarlierStep"][];
+            handle: components["schemas"]["ConversationHandle"] | null;
+            id: string;
+            interrupted: string | null;
+            saved_at: string | null;
+            saved_by: string | null;
+            truncated: boolean;
+        };
+        ConversationHandle: {
+            folder?: string | null;
+            host?: string | null;
+            messages_read?: number;
+            model?: string | null;
+            profile?: string | null;
+            provider: string;
+            session_id?: string | null;
+            usage?: components["schemas"]["Usage"] | null;
+        };
+        CostSum: {
+            unknown_attempts: number;
+            value: number | null;
         };
         CreateDraft: {
             content?: string | {
@@ -1056,6 +1562,14 @@ export interface components {
             updated_at: string;
             version: number;
         };
+        EarlierStep: {
+            error: components["schemas"]["Failure"] | null;
+            input: string;
+            node: string;
+            prompt: string;
+            result: string | null;
+            step_id: string;
+        };
         Event: {
             at: string;
             data: {
@@ -1083,6 +1597,7 @@ export interface components {
             version: number;
         };
         Fail: {
+            counted?: boolean;
             error: string;
             next?: components["schemas"]["ClaimWork"] | null;
             retry_after?: number | null;
@@ -1096,6 +1611,11 @@ export interface components {
             message: string;
             node?: string | null;
         };
+        Finding: {
+            check: string;
+            message: string;
+            status: "ok" | "warning" | "fault";
+        };
         ForkRun: {
             input?: unknown;
             key?: string | null;
@@ -1104,11 +1624,79 @@ export interface components {
             version?: number | "latest" | null;
         };
         GiveAnswer: {
+            commit?: string | null;
+            input_digest?: string | null;
             output: unknown;
         };
         Health: {
             status: "ok";
             version: string;
+        };
+        Log: {
+            cursor: string;
+            ended: boolean;
+            items: components["schemas"]["LogPiece"][];
+            more: boolean;
+        };
+        LogPiece: {
+            at: string;
+            attempt: number;
+            attempt_started_at: string;
+            text: string;
+            worker: string;
+        };
+        LogReceipt: {
+            full: boolean;
+        };
+        MemoryDocument: {
+            key: string;
+            revision: number;
+            scope: string;
+            updated_at: string | null;
+            updated_by: string | null;
+            value: unknown;
+        };
+        MemoryReceipt: {
+            revision: number;
+        };
+        MemoryScope: {
+            documents: number;
+            scope: string;
+            size: number;
+        };
+        Message: {
+            at: string;
+            by?: string | null;
+            mentions: string[];
+            number: number;
+            room: string | null;
+            run_id: string;
+            sender: string;
+            step_id: string;
+            text: string;
+        };
+        Messages: {
+            after: number;
+            ended: boolean;
+            items: components["schemas"]["Message"][];
+            more: boolean;
+            step_id: string;
+        };
+        ModelSpending: {
+            attempts: number;
+            cached_tokens: components["schemas"]["TokenSum"];
+            cost_usd: components["schemas"]["CostSum"];
+            input_tokens: components["schemas"]["TokenSum"];
+            model: string | null;
+            output_tokens: components["schemas"]["TokenSum"];
+            tokens: components["schemas"]["TokenSum"];
+        };
+        ModelUsage: {
+            cached_tokens?: number | null;
+            cost_usd?: number | null;
+            input_tokens?: number | null;
+            model?: string | null;
+            output_tokens?: number | null;
         };
         NewToken: {
             created_at: string;
@@ -1118,11 +1706,49 @@ export interface components {
             roles: ("viewer" | "agent" | "approver" | "app" | "admin")[];
             token: string;
         };
+        NodeSpending: {
+            attempts: number;
+            cached_tokens: components["schemas"]["TokenSum"];
+            cost_usd: components["schemas"]["CostSum"];
+            input_tokens: components["schemas"]["TokenSum"];
+            node: string;
+            output_tokens: components["schemas"]["TokenSum"];
+            tokens: components["schemas"]["TokenSum"];
+            workflow: string;
+        };
         NodeState: {
             node: string;
             status: "waiting" | "running" | "completed" | "failed" | "cancelled";
             step_id: string;
             visits: number;
+        };
+        "Page_turnout.wire.artifacts.Artifact_": {
+            items: components["schemas"]["Artifact"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.memory.MemoryDocument_": {
+            items: components["schemas"]["MemoryDocument"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.memory.MemoryScope_": {
+            items: components["schemas"]["MemoryScope"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.messages.Message_": {
+            items: components["schemas"]["Message"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.monitoring.Finding_": {
+            items: components["schemas"]["Finding"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.projects.Project_": {
+            items: components["schemas"]["Project"][];
+            next_cursor?: string | null;
+        };
+        "Page_turnout.wire.projects.PullRequestLink_": {
+            items: components["schemas"]["PullRequestLink"][];
+            next_cursor?: string | null;
         };
         "Page_turnout.wire.runs.Event_": {
             items: components["schemas"]["Event"][];
@@ -1211,6 +1837,15 @@ export interface components {
             running: number;
             total: number;
         };
+        Project: {
+            created_at: string;
+            goals: string[];
+            name: string;
+            runs?: components["schemas"]["RunCounts"] | null;
+            title: string | null;
+            updated_at: string;
+            updated_by: string;
+        };
         PublishAll: {
             workflows: components["schemas"]["Document"][];
         };
@@ -1223,6 +1858,16 @@ export interface components {
             id: string;
             name: string;
             version: number;
+        };
+        PullRequestLink: {
+            number: number;
+            repository: string;
+            run: components["schemas"]["Run"];
+            url: string | null;
+        };
+        PutProject: {
+            goals?: string[] | null;
+            title?: string | null;
         };
         PutSchedule: {
             catch_up?: number | boolean;
@@ -1260,8 +1905,10 @@ export interface components {
             oldest_wait_seconds: number;
         };
         RaisedLimits: {
+            cost_usd?: number | null;
             deadline?: string | number | null;
             steps?: number | null;
+            tokens?: number | null;
         };
         Receipt: {
             next: components["schemas"]["Claim"][];
@@ -1308,6 +1955,14 @@ export interface components {
             version: number;
             waiting_on: components["schemas"]["Waiting"] | null;
             workflow: string;
+            workspace?: components["schemas"]["Workspace"] | null;
+        };
+        RunCounts: {
+            cancelled?: number;
+            completed?: number;
+            failed?: number;
+            paused?: number;
+            running?: number;
         };
         RunGraph: {
             nodes: {
@@ -1318,6 +1973,17 @@ export interface components {
             path: string;
             start: string;
             states: components["schemas"]["NodeState"][];
+        };
+        RunUsage: {
+            limits: components["schemas"]["Budget"];
+            models: components["schemas"]["ModelSpending"][];
+            nodes: components["schemas"]["NodeSpending"][];
+            run_id: string;
+            total: components["schemas"]["Spending"];
+        };
+        SaveConversation: {
+            handle: components["schemas"]["ConversationHandle"];
+            token: string;
         };
         SaveDraft: {
             content: string | {
@@ -1346,6 +2012,13 @@ export interface components {
             version: number | null;
             workflow: string | null;
         };
+        SendMessage: {
+            key?: string | null;
+            member?: string | null;
+            mentions?: string[];
+            room?: string | null;
+            text: string;
+        };
         SendSignal: {
             key?: string | null;
             value?: unknown;
@@ -1360,13 +2033,32 @@ export interface components {
             expires_at: string;
             url: string;
         };
-        StartRun: {
+        Spending: {
+            attempts: number;
+            cached_tokens: components["schemas"]["TokenSum"];
+            cost_usd: components["schemas"]["CostSum"];
+            input_tokens: components["schemas"]["TokenSum"];
+            output_tokens: components["schemas"]["TokenSum"];
+            tokens: components["schemas"]["TokenSum"];
+        };
+        StartCell: {
+            code?: string | null;
             input?: unknown;
             key?: string | null;
             labels?: {
                 [key: string]: string;
             };
             priority?: number;
+        };
+        StartRun: {
+            after?: string[];
+            input?: unknown;
+            key?: string | null;
+            labels?: {
+                [key: string]: string;
+            };
+            priority?: number;
+            project?: string | null;
             start_at?: string | null;
             task?: string | null;
             version?: number | null;
@@ -1378,20 +2070,29 @@ export interface components {
         Step: {
             answers?: components["schemas"]["Answer"][];
             attempts: components["schemas"]["Attempt"][];
+            changes?: unknown;
             children?: components["schemas"]["Progress"] | null;
+            code?: string | null;
+            commit?: string | null;
             ended_at: string | null;
             error: components["schemas"]["Failure"] | null;
             id: string;
             input: unknown;
+            input_digest?: string | null;
             kind: string;
             label: string | null;
+            made_commit?: string | null;
             node: string;
             output: unknown;
+            result?: unknown;
+            reused_from?: string | null;
             run_id: string;
             started_at: string;
             status: "waiting" | "running" | "completed" | "failed" | "cancelled";
         };
         Submit: {
+            changes?: components["schemas"]["Changes"] | null;
+            messages_read?: number | null;
             next?: components["schemas"]["ClaimWork"] | null;
             output: unknown;
             token: string;
@@ -1413,6 +2114,23 @@ export interface components {
             version: number;
             workflow: string;
         };
+        Team: {
+            ended: boolean;
+            members: components["schemas"]["TeamMember"][];
+            node: string;
+            rooms: {
+                [key: string]: string[];
+            };
+            run_id: string;
+            step_id: string;
+            workflow: string;
+        };
+        TeamMember: {
+            kind: "agent" | "human";
+            name: string;
+            queue: string;
+            role: string;
+        };
         Tick: {
             at: string;
             message?: string | null;
@@ -1426,6 +2144,10 @@ export interface components {
             queues: string[] | null;
             roles: ("viewer" | "agent" | "approver" | "app" | "admin")[];
         };
+        TokenSum: {
+            unknown_attempts: number;
+            value: number | null;
+        };
         UpdateWorkflow: {
             archived?: boolean | null;
             description?: string | null;
@@ -1433,9 +2155,11 @@ export interface components {
             title?: string | null;
         };
         Usage: {
+            cached_tokens?: number | null;
             cost_usd?: number | null;
             input_tokens?: number | null;
             model?: string | null;
+            models?: components["schemas"]["ModelUsage"][];
             output_tokens?: number | null;
         };
         Version: {
@@ -1455,7 +2179,7 @@ export interface components {
             children?: components["schemas"]["Progress"] | null;
             message: string;
             node: string | null;
-            reason: "available" | "claimed" | "retry" | "throttle" | "paused" | "human" | "timer" | "signal" | "children" | "engine";
+            reason: "available" | "claimed" | "retry" | "throttle" | "paused" | "human" | "timer" | "signal" | "children" | "engine" | "after";
             run_id?: string | null;
             signal?: string | null;
             until?: string | null;
@@ -1464,9 +2188,11 @@ export interface components {
         Work: {
             attempt: number;
             context: components["schemas"]["Context"];
+            conversation: string | null;
             deadline: string | null;
             id: string;
             input: unknown;
+            input_digest: string | null;
             kind: string;
             label: string | null;
             last_error: string | null;
@@ -1474,6 +2200,7 @@ export interface components {
             node: string;
             outcomes: string[];
             output_schema: unknown;
+            profiles: string[];
             prompt: string | null;
             queue: string;
             root_id: string;
@@ -1481,6 +2208,7 @@ export interface components {
             status: "available" | "claimed" | "delayed" | "throttled" | "paused";
             worker: string | null;
             workflow: string;
+            workspace: components["schemas"]["Checkout"] | null;
         };
         Worker: {
             claims: number;
@@ -1501,6 +2229,17 @@ export interface components {
             title: string | null;
             updated_at: string;
             version: number;
+        };
+        Workspace: {
+            base: string | null;
+            branch: string;
+            commit: string | null;
+            repo: string;
+        };
+        WriteMemory: {
+            revision?: number | null;
+            value: unknown;
+            write_id?: string | null;
         };
     };
     responses: never;
@@ -1526,6 +2265,190 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Health"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    ready: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": {
+                        [key: string]: string;
+                    };
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_artifacts: {
+        parameters: {
+            query?: {
+                commit?: string | null;
+                cursor?: string | null;
+                digest?: string | null;
+                limit?: number;
+                name?: string | null;
+                run?: string | null;
+                step?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_turnout.wire.artifacts.Artifact_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    download_artifact: {
+        parameters: {
+            query?: {
+                name?: string | null;
+            };
+            header?: never;
+            path: {
+                digest: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": unknown;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    run_cell: {
+        parameters: {
+            query?: {
+                wait?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["StartCell"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"] | components["schemas"]["Catalog"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_catalog: {
+        parameters: {
+            query?: {
+                search?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Catalog"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    run_diagnosis: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_turnout.wire.monitoring.Finding_"];
                 };
             };
             default: {
@@ -1600,6 +2523,37 @@ export interface operations {
             };
         };
     };
+    list_inbox: {
+        parameters: {
+            query: {
+                cursor?: string | null;
+                limit?: number;
+                member: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_turnout.wire.messages.Message_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     get_me: {
         parameters: {
             query?: never;
@@ -1615,6 +2569,345 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Token"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_memory_scopes: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_turnout.wire.memory.MemoryScope_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_memory: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path: {
+                scope_name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_turnout.wire.memory.MemoryDocument_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_memory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                key: string;
+                scope_name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryDocument"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    set_memory: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                key: string;
+                scope_name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["WriteMemory"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MemoryReceipt"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    delete_memory: {
+        parameters: {
+            query?: {
+                revision?: number | null;
+                write_id?: string | null;
+            };
+            header?: never;
+            path: {
+                key: string;
+                scope_name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_projects: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_turnout.wire.projects.Project_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    put_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PutProject"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Project"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    delete_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    archive_project: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/zip": unknown;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_project_runs: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+                status?: "running" | "paused" | "completed" | "failed" | "cancelled" | null;
+                values?: boolean;
+            };
+            header?: never;
+            path: {
+                project: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_turnout.wire.runs.Run_"];
                 };
             };
             default: {
@@ -1646,6 +2939,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_turnout.wire.workflows.Published_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_pull_requests: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                limit?: number;
+                number?: number | null;
+                repository?: string | null;
+                run?: string | null;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Page_turnout.wire.projects.PullRequestLink_"];
                 };
             };
             default: {
@@ -1958,6 +3284,35 @@ export interface operations {
             };
         };
     };
+    archive_run: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/zip": unknown;
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     cancel_run: {
         parameters: {
             query?: never;
@@ -2142,6 +3497,68 @@ export interface operations {
             };
         };
     };
+    assign_pull_request: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AssignPullRequest"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PullRequestLink"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    unassign_pull_request: {
+        parameters: {
+            query: {
+                pull_request: string;
+            };
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     resume_run: {
         parameters: {
             query?: never;
@@ -2260,6 +3677,35 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Page_turnout.wire.runs.Step_"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_usage: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunUsage"];
                 };
             };
             default: {
@@ -2660,6 +4106,193 @@ export interface operations {
             };
         };
     };
+    get_conversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                step_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Conversation"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_step_diff: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                step_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Artifact"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_log: {
+        parameters: {
+            query?: {
+                cursor?: string | null;
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                step_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Log"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    list_messages: {
+        parameters: {
+            query?: {
+                after?: number;
+                limit?: number;
+                member?: string | null;
+                room?: string | null;
+                wait?: number;
+            };
+            header?: never;
+            path: {
+                step_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Messages"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    send_message: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                step_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SendMessage"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Message"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    get_team: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                step_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Team"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     get_step: {
         parameters: {
             query?: never;
@@ -2969,6 +4602,41 @@ export interface operations {
             };
         };
     };
+    attach_artifact: {
+        parameters: {
+            query: {
+                commit?: string | null;
+                media_type?: string | null;
+                name: string;
+            };
+            header?: {
+                "Turnout-Claim"?: string | null;
+            };
+            path: {
+                work_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Artifact"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     claim_one: {
         parameters: {
             query?: never;
@@ -3002,6 +4670,37 @@ export interface operations {
             };
         };
     };
+    save_conversation: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                work_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SaveConversation"];
+            };
+        };
+        responses: {
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     fail_work: {
         parameters: {
             query?: never;
@@ -3023,6 +4722,39 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
+    append_log: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                work_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AppendLog"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["LogReceipt"];
                 };
             };
             default: {

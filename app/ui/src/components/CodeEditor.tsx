@@ -11,14 +11,18 @@ const LOOK = EditorView.theme({
   ".cm-scroller": { fontFamily: "var(--mantine-font-family-monospace)" },
 });
 
-type Props = ReactCodeMirrorProps & { language: keyof typeof LANGUAGES; label: string };
+type Props = ReactCodeMirrorProps & {
+  /** Any other goes in `extensions`, so that only its own pages load it. */
+  language?: keyof typeof LANGUAGES;
+  label: string;
+};
 
 /** CodeMirror in the page's theme. Tab leaves it, so that it is no trap for the keyboard. */
 export function CodeEditor({ language, label, extensions, ...rest }: Props) {
   const scheme = useComputedColorScheme(undefined, { getInitialValueInEffect: false });
   const all = useMemo(
     () => [
-      LANGUAGES[language](),
+      language ? LANGUAGES[language]() : [],
       LOOK,
       EditorView.lineWrapping,
       EditorView.cspNonce.of(nonce),

@@ -1,6 +1,7 @@
 import { useMemo } from "react";
 import { stringifyJson } from "../api/json";
 import { TextBlock } from "./TextBlock";
+import { spellOutUnseen } from "./unseen";
 
 const TOKEN = /("(?:[^"\\]|\\.)*":?|-?\d[\d.e+-]*|true|false|null)/;
 
@@ -22,7 +23,8 @@ function colored(text: string) {
   );
 }
 
-export function JsonView({ value, label }: { value: unknown; label: string }) {
-  const text = useMemo(() => stringifyJson(value, 2), [value]);
+/** With `exact`, no character is invisible. */
+export function JsonView({ value, label, exact }: { value: unknown; label: string; exact?: boolean }) {
+  const text = useMemo(() => (exact ? spellOutUnseen : String)(stringifyJson(value, 2)), [value, exact]);
   return <TextBlock text={text} label={label} decorate={colored} />;
 }

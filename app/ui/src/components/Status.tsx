@@ -1,5 +1,5 @@
 import { Badge } from "@mantine/core";
-import { Ban, Check, CircleDot, Hourglass, Pause, X } from "lucide-react";
+import { Ban, Check, CircleDot, Hourglass, Pause, Undo2, X } from "lucide-react";
 
 export const STATUSES = {
   running: { color: "blue", icon: CircleDot },
@@ -8,6 +8,7 @@ export const STATUSES = {
   completed: { color: "teal", icon: Check },
   failed: { color: "red", icon: X },
   cancelled: { color: "gray", icon: Ban },
+  uncounted: { color: "gray", icon: Undo2 },
 };
 export type Status = keyof typeof STATUSES;
 

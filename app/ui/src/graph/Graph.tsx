@@ -19,7 +19,7 @@ import {
 import { curveBasis, line } from "d3-shape";
 import { useEffect, useMemo } from "react";
 import { STATUSES, type Status } from "../components/Status";
-import { graphOf, type NodeDefinition } from "./definition";
+import { graphOf, type NodeDefinition, type Route, routesOf } from "./definition";
 import { type LaidRoute, layOut, NODE_SIZE, type Point } from "./layout";
 import { NodeCard } from "./NodeCard";
 
@@ -87,6 +87,8 @@ function Refit({ size }: { size: string }) {
 
 type Props = {
   definition: unknown;
+  /** Drawn beside those of the definition. */
+  moreRoutes?: Route[];
   states?: Map<string, NodeState>;
   selected?: string;
   onSelect?: (id: string) => void;
@@ -95,10 +97,13 @@ type Props = {
 };
 
 /** A definition, laid out to be read. */
-export function Graph({ definition, states, selected, onSelect, maxHeight = 700 }: Props) {
+export function Graph({ definition, moreRoutes, states, selected, onSelect, maxHeight = 700 }: Props) {
   const room = useElementSize();
   const graph = useMemo(() => graphOf(definition), [definition]);
-  const layout = useMemo(() => layOut(graph), [graph]);
+  const layout = useMemo(
+    () => layOut(graph, [...routesOf(graph), ...(moreRoutes ?? [])]),
+    [graph, moreRoutes],
+  );
   const nodes = [...layout.positions].map(
     ([id, position]): CardNode => ({
       id,

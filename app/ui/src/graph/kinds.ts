@@ -5,13 +5,16 @@ import {
   Code,
   Flag,
   GitFork,
+  GitMerge,
   Globe,
   Layers,
   type LucideIcon,
   Shuffle,
   Split,
+  SquareFunction,
   SquareTerminal,
   User,
+  Users,
   Workflow,
 } from "lucide-react";
 
@@ -23,12 +26,15 @@ export const KINDS: Record<string, Look> = {
   script: { icon: SquareTerminal, color: "cyan" },
   task: { icon: Code, color: "cyan" },
   http: { icon: Globe, color: "cyan" },
+  cell: { icon: SquareFunction, color: "cyan" },
   transform: { icon: Shuffle, color: "gray" },
   condition: { icon: Split, color: "gray" },
   wait: { icon: Clock, color: "gray" },
   workflow: { icon: Workflow, color: "indigo" },
   map: { icon: Layers, color: "indigo" },
   parallel: { icon: GitFork, color: "indigo" },
+  team: { icon: Users, color: "violet" },
+  workspace: { icon: GitMerge, color: "gray" },
   exit: { icon: Flag, color: "gray" },
 };
 

@@ -1,6 +1,7 @@
 import { Badge, Box, Tabs } from "@mantine/core";
 import { useMay } from "../api/me";
 import { PageHeader } from "../components/PageHeader";
+import { Mentions } from "./Mentions";
 import { countOf, useUnknownOutcomes, useWork } from "./queries";
 import { UnknownOutcomes } from "./UnknownOutcomes";
 import { WorkList } from "./WorkList";
@@ -22,6 +23,9 @@ export function Component() {
           <Tabs.Tab value="human" px="xs" rightSection={badge(people)}>
             To answer
           </Tabs.Tab>
+          <Tabs.Tab value="mentions" px="xs">
+            Mentions
+          </Tabs.Tab>
           <Tabs.Tab value="unknown" px="xs" rightSection={badge(unknown, "red")}>
             In doubt
           </Tabs.Tab>
@@ -33,6 +37,9 @@ export function Component() {
         </Tabs.List>
         <Tabs.Panel value="human">
           <WorkList kind="human" />
+        </Tabs.Panel>
+        <Tabs.Panel value="mentions">
+          <Mentions />
         </Tabs.Panel>
         <Tabs.Panel value="unknown">
           <UnknownOutcomes />

@@ -1,102 +1,65 @@
-import { Anchor, Button, Divider, Group, Stack, Text } from "@mantine/core";
-import { useMemo, useState } from "react";
+import { Anchor, Code, Divider, Stack, Text } from "@mantine/core";
 import { Link } from "react-router";
-import { api, newKey } from "../api/client";
-import { isObject } from "../api/json";
-import { useMay, useMe } from "../api/me";
-import { useAction } from "../api/queries";
-import { ContractForm, emptyValue } from "../components/ContractForm";
-import { ErrorAlert } from "../components/ErrorAlert";
+import { useMay } from "../api/me";
 import { JsonView } from "../components/JsonView";
 import { Markdown } from "../components/Markdown";
-import type { Work } from "./queries";
+import { Section } from "../components/Section";
+import { Answer } from "./Answer";
+import type { AnswerProps } from "./answering";
+import { Evidence } from "./Evidence";
+import { toolOf, turnOf, type Work } from "./queries";
+import { TurnAnswer, TurnContext } from "./Turn";
 
-type Props = { work: Work; onDone: () => void };
-
-export function WorkForm({ work, onDone }: Props) {
-  const role = work.kind === "human" ? "approver" : "agent";
-  const may = useMay(role);
-  const { tools = [], skills = [], fresh, instructions } = work.context;
-  const needs = [
+/** What it asks for that a person at this page cannot give. */
+function needsOf({ context: { tools = [], skills = [], fresh }, profiles, workspace }: Work): string[] {
+  return [
     ...tools.map((tool) => `the tool ${tool}`),
     ...skills.map((skill) => `the skill ${skill}`),
+    ...(profiles.length ? [`the profile ${profiles.join(" or ")}`] : []),
     ...(fresh ? ["a fresh context"] : []),
+    ...(workspace?.mode ? ["a checkout of the workspace"] : []),
   ];
+}
+
+export function WorkForm({ work, onDone }: AnswerProps) {
+  const role = work.kind === "human" ? "approver" : "agent";
+  const may = useMay(role);
+  const [needs, tool, turn] = [needsOf(work), toolOf(work), turnOf(work)];
+  const title = tool ? "Arguments" : turn ? "The team's task" : "Input";
+  const link = (
+    <Anchor component={Link} to={`/runs/${work.root_id}`} size="xs">
+      See the run
+    </Anchor>
+  );
   return (
     <Stack gap="sm">
-      <Markdown>{[work.prompt, instructions].filter(Boolean).join("\n\n")}</Markdown>
-      <div>
-        <Group justify="space-between" mb={4}>
-          <Text size="xs" fw={600} c="dimmed">
-            Input
-          </Text>
-          <Anchor component={Link} to={`/runs/${work.root_id}`} size="xs">
-            See the run
-          </Anchor>
-        </Group>
-        <JsonView value={work.input} label="Input" />
-      </div>
+      {tool ? (
+        <Text size="sm">
+          A cell asks to call <Code fw={700}>{tool}</Code>. If you approve, it is called with exactly these
+          arguments.
+        </Text>
+      ) : (
+        <Markdown>{[work.prompt, work.context.instructions].filter(Boolean).join("\n\n")}</Markdown>
+      )}
+      <Section title={title} aside={link}>
+        <JsonView value={turn ? turn.task : work.input} label={title} exact={tool !== undefined} />
+      </Section>
+      {turn && <TurnContext work={work} turn={turn} />}
+      {work.workspace && <Evidence work={work} checkout={work.workspace} />}
       <Divider />
       {needs.length ? (
         <Text size="sm" c="dimmed">
           This needs an agent with {needs.join(", ")}.
         </Text>
-      ) : may ? (
-        <Answer work={work} onDone={onDone} />
-      ) : (
+      ) : !may ? (
         <Text size="sm" c="dimmed">
           To answer, sign in with a token that has the role {role}.
         </Text>
+      ) : turn ? (
+        <TurnAnswer work={work} turn={turn} onDone={onDone} />
+      ) : (
+        <Answer work={work} onDone={onDone} />
       )}
     </Stack>
-  );
-}
-
-/** The contract, less the outcome, which the buttons give. */
-function fieldsOf({ output_schema: schema, outcomes }: Work): unknown {
-  if (!outcomes.length || !isObject(schema) || !isObject(schema.properties)) return schema;
-  const { outcome: _, ...properties } = schema.properties;
-  const required = Array.isArray(schema.required) ? schema.required.filter((name) => name !== "outcome") : [];
-  return { ...schema, properties, required };
-}
-
-function inWords(outcome: string): string {
-  return outcome.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
-}
-
-function Answer({ work, onDone }: Props) {
-  const { owner } = useMe();
-  const schema = useMemo(() => fieldsOf(work), [work]);
-  const [value, setValue] = useState(() => emptyValue(schema));
-  const [key] = useState(newKey);
-  const send = useAction(
-    async (outcome: string | null) => {
-      const path = { work_id: work.id };
-      const output = outcome === null ? value : { ...(value as object), outcome };
-      if (work.kind === "human") return api.post("/v1/work/{work_id}/answer", { path, body: { output } });
-      // Claimed only now, so that reading it holds up no agent. After a refused result, the key gives the same claim.
-      const { token } = await api.post("/v1/work/{work_id}/claim", { path, body: { worker: owner, key } });
-      return api.post("/v1/work/{work_id}/result", { path, body: { token, output } });
-    },
-    { inline: true, done: "Your answer is recorded.", onSuccess: onDone },
-  );
-  const ready = work.outcomes.length ? isObject(value) : value !== undefined;
-  return (
-    <>
-      <ContractForm schema={schema} value={value} onChange={setValue} label="Answer" />
-      <ErrorAlert error={send.error} />
-      <Group gap="xs">
-        {(work.outcomes.length ? work.outcomes : [null]).map((outcome, index) => (
-          <Button
-            key={outcome}
-            variant={index ? "default" : "filled"}
-            disabled={!ready || send.isPending}
-            onClick={() => send.mutate(outcome)}
-          >
-            {inWords(outcome ?? "submit")}
-          </Button>
-        ))}
-      </Group>
-    </>
   );
 }

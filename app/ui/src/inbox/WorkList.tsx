@@ -4,11 +4,12 @@ import { Bot, Inbox } from "lucide-react";
 import { useState } from "react";
 import { useSearchParams } from "react-router";
 import { api } from "../api/client";
+import { stringifyJson } from "../api/json";
 import { EmptyState } from "../components/EmptyState";
 import { Loaded } from "../components/Loaded";
 import { MoreButton } from "../components/MoreButton";
 import { Time } from "../components/Time";
-import { useWork, type Work } from "./queries";
+import { toolOf, turnOf, useWork, type Work } from "./queries";
 import { WorkForm } from "./WorkForm";
 
 const EMPTY = {
@@ -23,6 +24,16 @@ const EMPTY = {
     </EmptyState>
   ),
 };
+
+function titleOf(work: Work): string {
+  const tool = toolOf(work);
+  return tool ? `Call ${tool}?` : turnOf(work) ? `${work.node}'s turn` : (work.label ?? work.node);
+}
+
+function gistOf(work: Work): string | null {
+  const woke = turnOf(work)?.woken_by.at(-1);
+  return woke ? `${woke.sender}: ${woke.text}` : toolOf(work) ? stringifyJson(work.input) : work.prompt;
+}
 
 export function WorkList({ kind }: { kind: "human" | "agent" }) {
   const list = useWork(kind);
@@ -72,9 +83,9 @@ function Items({ items, asked, kind }: { items: Work[]; asked?: Work; kind: keyo
           <Accordion.Control>
             <Group gap="xs" pr="xs">
               <Text fw={600} size="sm">
-                {work.label ?? work.node}
+                {titleOf(work)}
               </Text>
-              <Badge color="gray">{work.workflow}</Badge>
+              <Badge color="gray">{work.workflow.startsWith("tool:") ? "a cell" : work.workflow}</Badge>
               {kind === "human" && work.max_attempts > 1 && (
                 <Badge>
                   {work.attempt} of {work.max_attempts} approvals
@@ -89,7 +100,7 @@ function Items({ items, asked, kind }: { items: Work[]; asked?: Work; kind: keyo
             {work.id !== opened?.id && (
               <Box mt={2}>
                 <Text size="sm" c="dimmed" truncate>
-                  {work.prompt?.slice(0, 300)}
+                  {gistOf(work)?.slice(0, 300)}
                 </Text>
               </Box>
             )}

@@ -25,7 +25,13 @@ export function Children({ step, progress }: { step: Step; progress: Schemas["Pr
   if (opened && ![...first, ...others].some(({ id }) => id === opened.id)) others.push(opened);
   const rows = (runs: Run[]) =>
     runs.map((run) => (
-      <Row key={run.id} node={run.branch ?? step.node} run={run} open={run.id === opened?.id} />
+      <Row
+        key={run.id}
+        title={titleOf(run, step)}
+        node={run.branch ?? step.node}
+        run={run}
+        open={run.id === opened?.id}
+      />
     ));
   const counts = { cancelled: 0, ...progress };
   const parts = PARTS.filter((part) => counts[part]);
@@ -69,13 +75,19 @@ export function Children({ step, progress }: { step: Step; progress: Schemas["Pr
   );
 }
 
-function Row({ run, node, open }: { run: Run; node: string; open: boolean }) {
+function titleOf({ branch, index, workflow }: Run, { kind }: Step): string {
+  const number = (index ?? 0) + 1;
+  if (kind === "cell") return `Call ${number}: ${workflow.split(":")[1] ?? workflow}`;
+  return kind === "team" ? `Turn ${number}: ${branch}` : (branch ?? `Item ${index ?? 0}`);
+}
+
+function Row({ run, title, node, open }: { run: Run; title: string; node: string; open: boolean }) {
   return (
     <Accordion.Item value={run.id}>
       <Accordion.Control styles={{ label: { paddingBlock: 6 }, chevron: { marginInline: 8 } }}>
         <Group gap="xs" wrap="nowrap">
           <Text size="sm" fw={500} style={{ whiteSpace: "nowrap" }}>
-            {run.branch ?? `Item ${run.index ?? 0}`}
+            {title}
           </Text>
           <Text size="xs" c="dimmed" truncate flex={1}>
             {standing(run, node)}

@@ -1,12 +1,24 @@
 import { Button } from "@mantine/core";
-import { Ban, Download, type LucideIcon, Pause, Play, Radio, RotateCcw } from "lucide-react";
+import {
+  Ban,
+  Download,
+  FileArchive,
+  Gauge,
+  type LucideIcon,
+  Pause,
+  Play,
+  Radio,
+  RotateCcw,
+} from "lucide-react";
 import { lazy, Suspense, useState } from "react";
 import { api } from "../api/client";
 import { useMay } from "../api/me";
 import { useAction } from "../api/queries";
 import { confirmFirst } from "../components/confirm";
-import type { Run } from "./queries";
+import { type Run, useUsage } from "./queries";
+import { spentLimits } from "./spending";
 
+const RetryDialog = lazy(() => import("./RetryDialog"));
 const SignalDialog = lazy(() => import("./SignalDialog"));
 
 export function RunActions({ run }: { run: Run }) {
@@ -14,6 +26,8 @@ export function RunActions({ run }: { run: Run }) {
   // An agent's token may cancel and retry the runs that it started, and only the server knows which those are.
   const starter = useMay("app", "agent");
   const [signalling, setSignalling] = useState(false);
+  const [raising, setRaising] = useState(false);
+  const usage = useUsage(run).data;
   const control = useAction((verb: "cancel" | "retry" | "pause" | "resume") =>
     api.post(`/v1/runs/{run_id}/${verb}`, { path: { run_id: run.id } }),
   );
@@ -45,9 +59,15 @@ export function RunActions({ run }: { run: Run }) {
           () => control.mutate("retry"),
         )
       : control.mutate("retry");
+  const failed = root && run.status === "failed";
+  const spent = usage && spentLimits(usage).length > 0;
+  // A step in doubt is done again only by Retry, which asks first.
+  const mayRaise = operator && failed && run.error?.code !== "outcome_unknown";
+  const needsMore = mayRaise && (spent || run.error?.code === "limit_exceeded");
   return (
     <>
-      {starter && root && run.status === "failed" && button("Retry", RotateCcw, retry, "filled")}
+      {starter && failed && button("Retry", RotateCcw, retry, needsMore ? "default" : "filled")}
+      {mayRaise && button("Raise limits", Gauge, () => setRaising(true), needsMore ? "filled" : "default")}
       {operator && root && run.status === "running" && button("Pause", Pause, () => control.mutate("pause"))}
       {operator &&
         run.status === "paused" &&
@@ -64,6 +84,20 @@ export function RunActions({ run }: { run: Run }) {
       >
         Export
       </Button>
+      <Button
+        component="a"
+        href={`/v1/runs/${run.root_id}/archive`}
+        download
+        variant="default"
+        size="xs"
+        title="Download an archive, with transcripts and artifacts"
+        leftSection={<FileArchive size={14} />}
+      >
+        ZIP
+      </Button>
+      <Suspense>
+        {raising && <RetryDialog run={run} usage={usage} onClose={() => setRaising(false)} />}
+      </Suspense>
       <Suspense>{signalling && <SignalDialog run={run} onClose={() => setSignalling(false)} />}</Suspense>
     </>
   );

@@ -1,41 +1,31 @@
 import { Anchor, Badge, Grid, Group, Paper, Stack, Title } from "@mantine/core";
-import { useMemo, useState } from "react";
-import { Link, useParams } from "react-router";
+import { useState } from "react";
+import { Link, useLocation, useParams, useSearchParams } from "react-router";
 import { CopyIcon } from "../components/CopyIcon";
 import { Loaded } from "../components/Loaded";
 import { PageHeader } from "../components/PageHeader";
 import { StatusBadge } from "../components/Status";
 import { Elapsed, Time } from "../components/Time";
-import { Graph, type NodeState } from "../graph/Graph";
-import { type Run, shortId, useRun, useRunGraph, useSteps } from "./queries";
+import { isRoutine, type Run, shortId, useRun, useSteps } from "./queries";
 import { RunActions } from "./RunActions";
+import { RunGraph } from "./RunGraph";
+import { RunSummary } from "./RunSummary";
 import { RunValues } from "./RunValues";
 import { Standing } from "./Standing";
 import { Timeline } from "./Timeline";
 
 export function Component() {
   const { id = "" } = useParams();
-  return <RunPage key={id} id={id} />;
+  return <RunPage key={`${id} ${useLocation().search}`} id={id} />;
 }
 
 function RunPage({ id }: { id: string }) {
   const run = useRun(id);
   const steps = useSteps(id);
-  const graph = useRunGraph(id);
-  const [opened, setOpened] = useState<string | null>();
-  const states = graph.data?.states;
-  const { start, nodes } = graph.data ?? {};
-  const definition = useMemo(() => ({ start, nodes }), [start, nodes]);
-  const looks = new Map<string, NodeState>(
-    states?.map(({ node, status, visits }) => [
-      node,
-      { status, note: visits > 1 ? `${status} · ${visits} visits` : status },
-    ]),
-  );
-  const loaded = steps.data?.pages.flatMap((page) => page.items);
-  const shown = opened === undefined ? loaded?.[0]?.id : opened;
-  const selected =
-    loaded?.find((step) => step.id === shown)?.node ?? states?.find((state) => state.step_id === shown)?.node;
+  const asked = useSearchParams()[0].get("step");
+  const [opened, setOpened] = useState<string | null | undefined>(asked ? `${id}.${asked}` : undefined);
+  const loaded = steps.data?.pages.flatMap((page) => page.items) ?? [];
+  const shown = opened === undefined ? loaded.find((step) => !isRoutine(step))?.id : opened;
 
   return (
     <Loaded query={run}>
@@ -50,23 +40,13 @@ function RunPage({ id }: { id: string }) {
           </PageHeader>
           <Stack>
             <Standing run={run} />
+            <RunSummary run={run} />
             <Grid>
               <Grid.Col span={{ base: 12, md: 5 }}>
                 <Title order={2} mb="xs">
                   Graph
                 </Title>
-                <Loaded query={graph}>
-                  {() => (
-                    <Graph
-                      definition={definition}
-                      states={looks}
-                      selected={selected}
-                      onSelect={(node) =>
-                        setOpened(states?.find((state) => state.node === node)?.step_id ?? null)
-                      }
-                    />
-                  )}
-                </Loaded>
+                <RunGraph id={id} steps={loaded} shown={shown} onOpen={setOpened} />
               </Grid.Col>
               <Grid.Col span={{ base: 12, md: 7 }} miw={0}>
                 <Title order={2} mb="xs">
@@ -89,6 +69,7 @@ function RunPage({ id }: { id: string }) {
 }
 
 function Facts({ run }: { run: Run }) {
+  const { project, ...labels } = run.labels;
   const link = (to: string, text: string) => (
     <Anchor component={Link} to={to} inherit>
       {text}
@@ -109,7 +90,8 @@ function Facts({ run }: { run: Run }) {
       </span>
       {run.parent_id && link(`/runs/${run.parent_id}`, "Parent run")}
       {run.forked_from && link(`/runs/${run.forked_from.split(".")[0]}`, "Forked from another run")}
-      {Object.entries(run.labels).map(([name, value]) => (
+      {project && link(`/projects/${encodeURIComponent(project)}`, `Project ${project}`)}
+      {Object.entries(labels).map(([name, value]) => (
         <Badge key={name} color="gray">
           {name}={value}
         </Badge>

@@ -1,6 +1,7 @@
-import { Box, SimpleGrid, Text } from "@mantine/core";
+import { SimpleGrid } from "@mantine/core";
 import { JsonView } from "../components/JsonView";
 import { Loaded } from "../components/Loaded";
+import { Section } from "../components/Section";
 import { type Run, useRunValues } from "./queries";
 
 type Props = { of: { input: unknown; output: unknown; status: string }; owner: "Run" | "Step" };
@@ -10,12 +11,9 @@ export function Values({ of: { input, output, status }, owner }: Props) {
   return (
     <SimpleGrid type="container" cols={{ base: 1, "520px": Object.keys(values).length }} spacing="sm">
       {Object.entries(values).map(([name, value]) => (
-        <Box key={name} miw={0}>
-          <Text size="xs" fw={600} c="dimmed" mb={4}>
-            {owner} {name}
-          </Text>
+        <Section key={name} title={`${owner} ${name}`}>
           <JsonView value={value} label={`${owner} ${name}`} />
-        </Box>
+        </Section>
       ))}
     </SimpleGrid>
   );

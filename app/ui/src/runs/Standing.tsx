@@ -14,10 +14,12 @@ function why({ reason, message, below }: Waiting): string {
   return person ? message.replace(/ A person gives one with `[^`]*`\.$/, "") : message;
 }
 
+const placeOf = (node: string) => (node === "#workspace" ? "the workspace" : node);
+
 /** One line on why a run failed or what it waits for. */
 export function standing({ error, waiting_on: waiting }: Run, knownNode?: string): string {
   const [node, message] = error ? [error.node, error.message] : [waiting?.node, waiting && why(waiting)];
-  return [node !== knownNode && node, message].filter(Boolean).join(": ");
+  return [node && node !== knownNode && placeOf(node), message].filter(Boolean).join(": ");
 }
 
 export function FailureAlert({ failure, title }: { failure: Schemas["Failure"]; title?: string }) {
@@ -45,11 +47,13 @@ export function FailureAlert({ failure, title }: { failure: Schemas["Failure"]; 
 export function Standing({ run: { error, waiting_on: waiting, status } }: { run: Run }) {
   const mayAnswer = useMay("approver");
   if (error && status === "failed")
-    return <FailureAlert failure={error} title={error.node ? `Failed at ${error.node}` : "Failed"} />;
+    return (
+      <FailureAlert failure={error} title={error.node ? `Failed at ${placeOf(error.node)}` : "Failed"} />
+    );
   if (!waiting) return null;
   const { reason, work_id } = waiting.below ?? waiting;
   const moving = ["claimed", "children", "engine"].includes(reason);
-  const title = `${moving ? "Working" : "Waiting"}${waiting.node ? ` at ${waiting.node}` : ""}`;
+  const title = `${moving ? "Working" : "Waiting"}${waiting.node ? ` at ${placeOf(waiting.node)}` : ""}`;
   return (
     <Alert
       role="status"
@@ -62,6 +66,11 @@ export function Standing({ run: { error, waiting_on: waiting, status } }: { run:
         <Text size="sm" miw={0}>
           <b>{title}.</b> {why(waiting)}
         </Text>
+        {reason === "after" && (
+          <Button component={Link} to={`/runs/${waiting.run_id}`} variant="default" size="compact-sm">
+            Open the run that goes first
+          </Button>
+        )}
         {reason === "human" && mayAnswer && (
           <Button component={Link} to={`/inbox?work=${work_id}`} size="compact-sm">
             Answer

@@ -1,42 +1,60 @@
-import { Button, Group, Stack, Text } from "@mantine/core";
+import { Anchor, Button, Group, Stack, Text } from "@mantine/core";
 import { GitBranch } from "lucide-react";
 import { lazy, Suspense, useState } from "react";
-import type { Schemas } from "../api/client";
+import { Link } from "react-router";
 import { useMay } from "../api/me";
+import { ArtifactList } from "../artifacts/ArtifactList";
+import { BranchDiff } from "../artifacts/BranchDiff";
+import { type Artifact, useArtifacts } from "../artifacts/queries";
+import { Commit } from "../components/Commit";
+import { ErrorAlert } from "../components/ErrorAlert";
 import { Loaded } from "../components/Loaded";
-import { StatusBadge } from "../components/Status";
-import { TextBlock } from "../components/TextBlock";
-import { Elapsed, Time } from "../components/Time";
+import { LogView } from "../components/LogView";
+import { Section } from "../components/Section";
+import { Time } from "../components/Time";
+import { AgentMessages } from "../messages/AgentMessages";
+import { TeamPanel } from "../messages/TeamPanel";
+import { Attempts } from "./Attempts";
 import { Children } from "./Children";
-import { type Run, type Step, useStep } from "./queries";
+import { pageOfStep, type Run, type Step, useLog, useStep } from "./queries";
 import { Values } from "./RunValues";
 import { FailureAlert } from "./Standing";
 
+const CellCode = lazy(() => import("./CellCode"));
 const ForkDialog = lazy(() => import("./ForkDialog"));
+
+const CHILDREN: Record<string, string> = { cell: "Calls", team: "Turns", map: "Items", parallel: "Branches" };
+const DIFFS = new Map([
+  ["step.diff", "what this step changed"],
+  ["branch.diff", "everything since the base"],
+]);
 
 export function StepDetail({ run, step }: { run: Run; step: Step }) {
   const whole = useStep(step.id, step.ended_at);
-  const mayFork = useMay("app") && !run.parent_id;
+  const mayFork = useMay("app") && !run.parent_id && step.kind !== "workspace";
   const [forking, setForking] = useState(false);
-  const toldElsewhere = [run.error, step.error?.details == null ? step.attempts.at(-1)?.error : null].some(
-    (error) => error?.message === step.error?.message,
-  );
+  const isCell = step.kind === "cell";
+  const lastTold = step.error?.details == null && !isCell ? step.attempts.at(-1)?.error : null;
+  const toldElsewhere = [run.error, lastTold].some((error) => error?.message === step.error?.message);
   return (
     <Stack gap="sm">
       {step.error && !toldElsewhere && <FailureAlert failure={step.error} />}
-      {step.children && <Children step={step} progress={step.children} />}
-      {step.attempts.map((attempt, index) => (
-        <Attempt
-          key={`${attempt.number} ${attempt.started_at}`}
-          attempt={attempt}
-          again={step.attempts.findIndex(({ number }) => number === attempt.number) < index}
-        />
-      ))}
+      <Provenance run={run} step={step} />
+      {step.kind === "team" && <TeamPanel step={step} />}
+      <Suspense>{whole.data?.code && <CellCode code={whole.data.code} failure={step.error} />}</Suspense>
+      {step.children && (step.children.total > 0 || !isCell) && (
+        <Section title={CHILDREN[step.kind] ?? "Child"}>
+          <Children step={step} progress={step.children} />
+        </Section>
+      )}
+      {isCell ? <CellLog step={step} /> : <Attempts step={step} />}
+      {step.kind === "agent" && <AgentMessages step={step} />}
       {step.answers?.map(({ by, at }) => (
         <Text key={`${by} ${at}`} size="sm">
           <b>{by}</b> answered <Time at={at} />.
         </Text>
       ))}
+      {step.attempts.length > 0 && <StepArtifacts step={step} />}
       <Loaded query={whole}>
         {(whole) => (
           <>
@@ -61,38 +79,60 @@ export function StepDetail({ run, step }: { run: Run; step: Step }) {
   );
 }
 
-function Attempt({
-  attempt: { number, worker, status, started_at, ended_at, usage, error, log },
-  again,
-}: {
-  attempt: Schemas["Attempt"];
-  /** Retrying a run counts its step's attempts from 1 again. */
-  again: boolean;
-}) {
-  const name = again ? `${number}, again` : number;
-  const tokens = (usage?.input_tokens ?? 0) + (usage?.output_tokens ?? 0);
-  const spent = [
-    usage?.model,
-    tokens && `${tokens.toLocaleString()} tokens`,
-    usage?.cost_usd && `$${usage.cost_usd}`,
-  ];
+/** The commits that a step saw and made, and whose result it took. */
+function Provenance({ run, step: { id, commit, made_commit, reused_from } }: { run: Run; step: Step }) {
+  const [diffing, setDiffing] = useState(false);
+  if (!commit && !made_commit && !reused_from) return null;
   return (
-    <Stack gap={6}>
-      <Group gap="2px 10px">
-        <Text size="sm" fw={600}>
-          Attempt {name}
-        </Text>
-        <StatusBadge status={status} />
-        <Text size="sm" c="dimmed" miw={0}>
-          {[worker, ...spent].filter(Boolean).join(" · ")} · <Elapsed from={started_at} to={ended_at} />
-        </Text>
+    <>
+      <Group gap="2px 14px" fz="sm">
+        {reused_from && (
+          <Anchor component={Link} to={pageOfStep(reused_from)} inherit>
+            Reused from an earlier step
+          </Anchor>
+        )}
+        {commit && (
+          <span>
+            Saw <Commit id={commit} />
+          </span>
+        )}
+        {made_commit && (
+          <span>
+            Made <Commit id={made_commit} />
+          </span>
+        )}
+        {commit && commit !== run.workspace?.base && !made_commit && (
+          <Anchor component="button" inherit aria-expanded={diffing} onClick={() => setDiffing(!diffing)}>
+            The changes that it saw
+          </Anchor>
+        )}
       </Group>
-      {error && (
-        <Text size="sm" c="var(--mantine-color-red-light-color)" style={{ whiteSpace: "pre-wrap" }}>
-          {error.code}: {error.message}
-        </Text>
-      )}
-      {log && <TextBlock text={log} label={`Log of attempt ${name}`} />}
-    </Stack>
+      {diffing && <BranchDiff step_id={id} />}
+    </>
+  );
+}
+
+/** A cell's attempts are only its stretches between calls, so what they printed reads as one log. */
+function CellLog({ step }: { step: Step }) {
+  const { data, error } = useLog(step);
+  const text = data?.items.map((piece) => piece.text).join("");
+  return text ? (
+    <Section title="Log">
+      <LogView text={text} label="Log" />
+    </Section>
+  ) : (
+    <ErrorAlert error={error} />
+  );
+}
+
+function StepArtifacts({ step }: { step: Step }) {
+  const query = useArtifacts({ step: step.id }, step.ended_at);
+  const origin = ({ name, attempt, commit }: Artifact) =>
+    [commit && DIFFS.get(name), step.attempts.length > 1 && `attempt ${attempt}`].filter(Boolean).join(" · ");
+  if (!query.error && !query.data?.pages[0]?.items.length) return null;
+  return (
+    <Section title="Artifacts">
+      <ArtifactList query={query} origin={origin} opens="step.diff" />
+    </Section>
   );
 }

@@ -1,10 +1,11 @@
-import { Accordion, Box, Group, Paper, Text } from "@mantine/core";
+import { Accordion, Box, Button, Group, Paper, Text } from "@mantine/core";
+import { useState } from "react";
 import { Loaded } from "../components/Loaded";
 import { MoreButton } from "../components/MoreButton";
 import { STATUSES, StatusBadge } from "../components/Status";
 import { Elapsed, useNow } from "../components/Time";
 import { lookOf } from "../graph/kinds";
-import { type Run, type Step, useStep, useSteps } from "./queries";
+import { isRoutine, type Run, type Step, useStep, useSteps } from "./queries";
 import { StepDetail } from "./StepDetail";
 
 type Props = { run: Run; opened: string | null; onOpen: (step: string | null) => void };
@@ -12,11 +13,13 @@ type Props = { run: Run; opened: string | null; onOpen: (step: string | null) =>
 /** A run's steps, newest first, each with a bar for its place in time. */
 export function Timeline({ run, opened, onOpen }: Props) {
   const query = useSteps(run.id);
+  const [routine, setRoutine] = useState(false);
   return (
     <Loaded query={query}>
       {({ pages }) => {
         const steps = pages.flatMap((page) => page.items);
         const from = steps.at(-1)?.started_at;
+        const shown = steps.filter((step) => routine || !isRoutine(step) || step.id === opened);
         if (!from)
           return (
             <Text size="sm" c="dimmed">
@@ -33,12 +36,24 @@ export function Timeline({ run, opened, onOpen }: Props) {
               mb={-1}
               radius={0}
             >
-              {steps.map((step) => (
+              {shown.map((step) => (
                 <Row key={step.id} run={run} step={step} from={from} open={step.id === opened} />
               ))}
               {opened && !steps.some((step) => step.id === opened) && <OlderRow run={run} id={opened} />}
             </Accordion>
             <MoreButton query={query} label="Show earlier steps" />
+            {steps.some(isRoutine) && (
+              <Button
+                variant="subtle"
+                color="gray"
+                size="compact-xs"
+                fw={400}
+                m={4}
+                onClick={() => setRoutine(!routine)}
+              >
+                {routine ? "Hide" : "Show"} the steps that moved the branch
+              </Button>
+            )}
           </Paper>
         );
       }}
@@ -64,11 +79,11 @@ function Row({ run, step, from, open }: { run: Run; step: Step; from: string; op
           <Icon size={16} color={`var(--mantine-color-${color}-light-color)`} aria-label={step.kind} />
           <Text size="sm" fw={600} truncate flex={1}>
             {step.label ?? step.node}{" "}
-            {step.attempts.length > 1 && (
-              <Text span size="xs" c="dimmed">
-                {step.attempts.length} attempts
-              </Text>
-            )}
+            <Text span size="xs" c="dimmed">
+              {step.reused_from
+                ? "reused"
+                : step.kind !== "cell" && step.attempts.length > 1 && `${step.attempts.length} attempts`}
+            </Text>
           </Text>
           <Bar step={step} from={from} to={run.ended_at} />
           <Text size="xs" c="dimmed" w={48} ta="right">

@@ -1,11 +1,13 @@
 import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-query";
 import { api, type Schemas } from "../api/client";
+import { useFollowed } from "../api/following";
 import { paged, queryClient } from "../api/queries";
 
 export type Run = Schemas["Run"];
 export type Step = Schemas["Step"];
 
 const LIVE_MS = 700;
+const SLOW_MS = 3000;
 // An ended run may yet be retried by someone else.
 const ENDED_MS = 5000;
 
@@ -71,6 +73,48 @@ export function useChildren(step: Step, status?: Run["status"]) {
     queryFn: ({ pageParam: cursor }) =>
       api.get("/v1/runs", { query: { step: step.id, status, values: false, limit: 20, cursor } }),
   });
+}
+
+/** A retry opens an ended step again, so its end is in the key. */
+export function useLog({ id: step_id, ended_at }: Step, enabled = true) {
+  return useFollowed(
+    ["log", step_id, ended_at],
+    (cursor: string | undefined, signal) =>
+      api.get("/v1/steps/{step_id}/log", { path: { step_id }, query: { cursor }, signal }),
+    enabled,
+  );
+}
+
+/** For what costs the server more than a run does, or seldom changes. */
+function slowly(name: string, { id, ended_at }: Run) {
+  return {
+    queryKey: [name, id, ended_at],
+    refetchInterval: !ended_at && SLOW_MS,
+    placeholderData: keepPreviousData,
+  };
+}
+
+export function useUsage(run: Run) {
+  return useQuery({
+    ...slowly("usage", run),
+    queryFn: () => api.get("/v1/runs/{run_id}/usage", { path: { run_id: run.id } }),
+  });
+}
+
+export function usePullRequests(run: Run) {
+  return useQuery({
+    ...slowly("pull requests", run),
+    queryFn: () => api.get("/v1/pull-requests", { query: { run: run.root_id } }),
+  });
+}
+
+/** The engine's own steps, which move the branch, are of no interest once they have done so. */
+export function isRoutine(step: Step): boolean {
+  return step.kind === "workspace" && step.status === "completed";
+}
+
+export function pageOfStep(id: string): string {
+  return `/runs/${id.replace(".", "?step=")}`;
 }
 
 /** Ids begin with the time, so it is their ends that differ. */

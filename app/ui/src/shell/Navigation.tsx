@@ -13,6 +13,7 @@ import {
   Activity,
   CalendarClock,
   ChartColumn,
+  FolderKanban,
   Inbox,
   KeyRound,
   LogOut,
@@ -73,6 +74,7 @@ export function Navigation({ onNavigate }: { onNavigate: () => void }) {
         ),
       )}
       {link("/workflows", "Workflows", Workflow)}
+      {link("/projects", "Projects", FolderKanban)}
       <Text size="xs" c="dimmed" fw={600} px="sm" mt="lg" mb={4}>
         Operations
       </Text>

@@ -49,6 +49,11 @@ export function textOf(value: unknown): string {
   return value == null ? "" : typeof value === "string" ? value : stringifyJson(value);
 }
 
+/** A field that takes one name, or a list of them. */
+export function namesIn(value: unknown): string[] {
+  return [value ?? []].flat().map(textOf);
+}
+
 export function same(one: unknown, other: unknown): boolean {
   return stringifyJson({ value: one }) === stringifyJson({ value: other });
 }

@@ -1,11 +1,12 @@
-import { routesOf } from "../../graph/definition";
+import { type NodeDefinition, routesOf } from "../../graph/definition";
 import type { Edits } from "./editing";
-import { listOf, type Path, textOf, valueAt } from "./reading";
-import { hasMember, inside, memberPath, type Scope } from "./scopes";
+import { listOf, objectOf, type Path, textOf, valueAt } from "./reading";
+import { changedRequirements } from "./requirements";
+import { hides, inside, memberPath, type Scope } from "./scopes";
 
 /** The fields in which expressions are evaluated. */
 const EVALUATED =
-  "input output prompt items when cases join sends_back fail duration until throttle env url query headers body".split(
+  "input output prompt items when cases join sends_back fail duration until throttle env url query headers body progress pull_request".split(
     " ",
   );
 
@@ -31,21 +32,29 @@ function* strings(value: unknown, path: Path): Generator<[Path, string]> {
   }
 }
 
+/** Python has braces of its own, so a cell's code is evaluated only if it is nothing but an expression. */
+function evaluatedIn(node: NodeDefinition): Path[] {
+  return [
+    ...EVALUATED.map((field) => [field]),
+    ...Object.keys(objectOf(node.members)).map((name) => ["members", name, "brief"]),
+    ...(/^\s*\{\{.*\}\}\s*$/s.test(textOf(node.code)) ? [["code"]] : []),
+  ];
+}
+
 function* renamedExpressions(scope: Scope, old: string, name: string): Generator<[Path, string]> {
   const inTag = (tag: string) =>
     tag.replace(REFERENCE, (found, dotted, bracketed) =>
       (dotted ?? bracketed) === old ? `nodes${access(name)}` : found,
     );
   for (const [id, node] of Object.entries(scope.members)) {
-    for (const field of EVALUATED) {
-      for (const [path, text] of strings(node[field], [...memberPath(scope, id), field])) {
+    for (const field of evaluatedIn(node)) {
+      for (const [path, text] of strings(valueAt(node, field), [...memberPath(scope, id), ...field])) {
         const renamed = text.replace(TAG, (tag, raw) => (raw ? tag : inTag(tag)));
         if (renamed !== text) yield [path, renamed];
       }
     }
     const body = inside(scope, id);
-    // A body's own node of that id hides the one around it.
-    if (body && !(body.shape === "graph" && hasMember(body, old))) yield* renamedExpressions(body, old, name);
+    if (body && !hides(body, old)) yield* renamedExpressions(body, old, name);
   }
 }
 
@@ -66,7 +75,7 @@ export function mentions(scope: Scope, id: string): Path[] {
 export function renameMember(edits: Edits, scope: Scope, old: string, name: string): void {
   edits.setAll(mentions(scope, old).map((path) => [path, name]));
   if (scope.shape === "graph") {
-    edits.setAll([...renamedExpressions(scope, old, name)]);
+    edits.setAll([...renamedExpressions(scope, old, name), ...changedRequirements(scope, old, name)]);
     if (textOf(edits.get([...scope.path, "start"])) === old) edits.set([...scope.path, "start"], name);
   }
   edits.renameKey(memberPath(scope, old), name);

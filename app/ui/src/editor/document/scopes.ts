@@ -30,6 +30,11 @@ export function hasMember(scope: Scope, id: string | undefined): id is string {
   return id !== undefined && Object.hasOwn(scope.members, id);
 }
 
+/** A body's own node of that id hides the one around it. */
+export function hides(body: Scope, id: string): boolean {
+  return body.shape === "graph" && hasMember(body, id);
+}
+
 /** The scope inside a member, if it has one. */
 export function inside(scope: Scope, id: string): Scope | undefined {
   const [node, path] = [objectOf(valueAt(scope.members, [id])), memberPath(scope, id)];

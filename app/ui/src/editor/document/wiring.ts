@@ -1,10 +1,11 @@
 import { isObject } from "../../api/json";
 import { type NodeDefinition, type Route, routesOf } from "../../graph/definition";
 import { NODE_SIZE } from "../../graph/layout";
-import { KIND_FORMS, kindForm } from "../forms/kinds";
+import { CHECKOUT, KIND_FORMS, kindForm } from "../forms/kinds";
 import type { Edits } from "./editing";
 import { listOf, objectOf, type Path, startsWith, textOf } from "./reading";
 import { mentions } from "./renaming";
+import { changedRequirements } from "./requirements";
 import { freeName, memberPath, type Scope } from "./scopes";
 
 const BRANCH_KEYS = ["needs", "when", "optional", "sends_back"];
@@ -81,7 +82,7 @@ export function disconnect(edits: Edits, scope: Scope, { source, target, path }:
   );
 }
 
-/** Routes to the removed node go on to where it led, if that is one place. */
+/** Routes to the removed node go on to where it led, if that is one place. Nothing requires it any more. */
 export function removeMember(edits: Edits, scope: Scope, id: string): void {
   const next = scope.members[id]?.next;
   const onward = scope.shape === "graph" && typeof next === "string" && next !== id ? next : undefined;
@@ -89,6 +90,7 @@ export function removeMember(edits: Edits, scope: Scope, id: string): void {
     if (onward && !startsWith(path, memberPath(scope, onward))) edits.set(path, onward);
     else cut(edits, path);
   }
+  if (scope.shape === "graph") edits.setAll([...changedRequirements(scope, id)]);
   edits.set(memberPath(scope, id), undefined);
   if (scope.start === id) {
     const first = Object.keys(scope.members).find((each) => each !== id);
@@ -148,7 +150,9 @@ export function changeKind(edits: Edits, path: Path, kind: string): void {
   const node = objectOf(edits.get(path));
   const keysOf = (of: unknown) => {
     const form = kindForm(of);
-    return [...(form?.fields ?? []), ...(form?.running ?? [])].map((field) => field.key.split(".")[0] ?? "");
+    return [...(form?.fields ?? []), ...(form?.running ?? []), ...(form?.checkout ? CHECKOUT : [])].map(
+      (field) => field.key.split(".")[0] ?? "",
+    );
   };
   const dropped = keysOf(node.kind).filter((key) => !keysOf(kind).includes(key));
   if (kind === "exit") dropped.push("next", "outcomes");

@@ -4,13 +4,15 @@ import { useEffect, useState } from "react";
 import { useEditor } from "../context";
 import { type Path, startsWith, textOf, valueAt } from "../document/reading";
 import { renameMember } from "../document/renaming";
+import { misleads } from "../document/requirements";
 import { isGraphBody, memberPath } from "../document/scopes";
 import { changeKind, makeGraph, removeMember } from "../document/wiring";
 import { Fields, pathOf } from "./Fields";
-import { IconButton, NameInput } from "./inputs";
+import { IconButton, NameInput, refuseId } from "./inputs";
 import {
   ANY_NODE,
   BRANCH,
+  CHECKOUT,
   DATA,
   type Field,
   KIND_FORMS,
@@ -28,10 +30,6 @@ const ABOUT = {
   branches: "Branches run side by side. An arrow makes one wait for another.",
   lone: "This node runs once for each item. Add another to make it a graph.",
 };
-
-function refuseId(id: string): string | undefined {
-  return /^[\p{L}\p{N}_][\p{L}\p{N}_-]{0,99}$/u.test(id) ? undefined : "Use letters, digits, _ and -.";
-}
 
 const FORM_ID = "node-form";
 
@@ -61,7 +59,7 @@ export function Inspector() {
 }
 
 function NodeForm({ id }: { id: string }) {
-  const { scope, place, problems, edit, go } = useEditor();
+  const { data, scope, scopes, place, problems, edit, go } = useEditor();
   const [path, node] = [memberPath(scope, id), scope.members[id] ?? {}];
   // Not its id, so that the fields keep the focus through a rename.
   const identity = `${scope.path} ${Object.keys(scope.members).indexOf(id)}`;
@@ -76,6 +74,7 @@ function NodeForm({ id }: { id: string }) {
   const sections = {
     Branch: scope.shape === "branches" ? BRANCH : [],
     "Data and contracts": isGraph ? [] : DATA.slice(leading),
+    Workspace: form?.checkout ? CHECKOUT : [],
     "Failures and loops": routed ? ROUTING : [],
     Running: form?.running ?? [],
     More: isGraph ? [] : ANY_NODE,
@@ -84,6 +83,9 @@ function NodeForm({ id }: { id: string }) {
   const loose = problems.filter(
     (each) => startsWith(each.path, path) && !shown.some((at) => startsWith(each.path, at)),
   );
+
+  const refuse = (name: string) =>
+    misleads(data, scopes, id, name) ? 'A "requires" would then mean another node.' : refuseId(name);
 
   function rename(name: string) {
     edit((edits) => renameMember(edits, scope, id, name));
@@ -100,7 +102,7 @@ function NodeForm({ id }: { id: string }) {
               label="Id"
               value={id}
               taken={scope.members}
-              refuse={refuseId}
+              refuse={refuse}
               onRename={rename}
             />
           )}

@@ -1,18 +1,27 @@
-import { Autocomplete, Button, Input, MultiSelect, Select, Stack, Switch, TagsInput } from "@mantine/core";
+import { Autocomplete, Button, Input, MultiSelect, Stack, Switch, TagsInput } from "@mantine/core";
 import { useQuery } from "@tanstack/react-query";
 import { ArrowRight } from "lucide-react";
+import { lazy, Suspense } from "react";
 import { api } from "../../api/client";
-import { isObject } from "../../api/json";
 import { useEditor } from "../context";
 import { Contract } from "../contracts/Contract";
-import { listOf, textOf } from "../document/reading";
+import { namesIn, textOf } from "../document/reading";
 import { inside } from "../document/scopes";
-import { type ControlProps, Fields } from "./Fields";
+import type { ControlProps } from "./Fields";
 import { AS_NUMBER, AS_YAML, MONOSPACE, Pick, Typed } from "./inputs";
-import type { Field } from "./kinds";
 import { Cases, Failure, Next, Pairs } from "./routes";
+import { Join, Workspace } from "./shapes";
+import { TeamMembers, TeamRooms } from "./team";
+
+const Python = lazy(() => import("./Python"));
 
 const unlessEmpty = (list: unknown[]) => (list.length ? list : undefined);
+/** For a field that takes one name or several. One name is written bare, unless there is a list already. */
+const oneOrMore = (props: ControlProps): ControlProps => ({
+  ...props,
+  set: (list) =>
+    props.set(Array.isArray(list) && list.length === 1 && !Array.isArray(props.value) ? list[0] : list),
+});
 const typed = ({ field, value, set, look }: ControlProps) => ({
   ...look,
   value,
@@ -80,70 +89,73 @@ function Body({ look }: ControlProps) {
   );
 }
 
-const JOINS: Record<string, { label: string; starter: unknown; fields?: Field[] }> = {
-  all: { label: "All outputs; one failure fails it", starter: undefined },
-  collect: { label: "A record of each, failed or not", starter: "collect" },
-  quorum: {
-    label: "Whether a quorum is met",
-    starter: { quorum: 2 },
-    fields: [
-      { key: "quorum", label: "Quorum", control: "number" },
-      { key: "when", label: "One counts when", control: "template", empty: "It completes" },
-    ],
-  },
-  best: {
-    label: "The output with the best score",
-    starter: { best: "{{ output.score }}" },
-    fields: [{ key: "best", label: "Score", control: "template" }],
-  },
-};
-
-function Join({ path, value, set, look }: ControlProps) {
-  const chosen = isObject(value) ? ("best" in value ? "best" : "quorum") : textOf(value) || "all";
-  const fields = JOINS[chosen]?.fields;
-  const data = Object.entries(JOINS).map(([value, { label }]) => ({ value, label }));
-  return (
-    <>
-      <Select
-        {...look}
-        data={data}
-        value={chosen}
-        allowDeselect={false}
-        onChange={(name) => set(JOINS[name ?? ""]?.starter)}
-      />
-      {fields && <Fields owner={path} fields={fields} />}
-    </>
-  );
-}
-
 function Member(props: ControlProps) {
   const { scope, place } = useEditor();
   return <Pick {...typed(props)} options={Object.keys(scope.members).filter((id) => id !== place.id)} />;
 }
 
-function Members({ value, set, look }: ControlProps) {
-  const { scope, place } = useEditor();
-  const others = Object.keys(scope.members).filter((id) => id !== place.id);
+function Several({ value, set, look, among }: ControlProps & { among: string[] }) {
   return (
     <MultiSelect
       {...look}
       searchable
       selectFirstOptionOnChange
-      data={others}
-      value={listOf(value).map(textOf)}
+      data={[...new Set(among)]}
+      value={namesIn(value)}
       onChange={(ids) => set(unlessEmpty(ids))}
     />
   );
 }
 
-function Words({ value, set, look, parse = String }: ControlProps & { parse?: (word: string) => unknown }) {
+function Members(props: ControlProps) {
+  const { scope, place } = useEditor();
+  return <Several {...props} among={Object.keys(scope.members).filter((id) => id !== place.id)} />;
+}
+
+function Required(props: ControlProps) {
+  const { scopes, scope, place } = useEditor();
+  const ids = scopes.flatMap(({ shape, members }) => (shape === "graph" ? Object.keys(members) : []));
+  return (
+    <Several {...oneOrMore(props)} among={ids.filter((id) => scope.shape !== "graph" || id !== place.id)} />
+  );
+}
+
+type WordsProps = ControlProps & { parse?: (word: string) => unknown; splitChars?: string[] };
+
+function Words({ value, set, look, parse = String, splitChars }: WordsProps) {
   return (
     <TagsInput
       {...look}
       placeholder="Type, then Enter"
-      value={listOf(value).map(textOf)}
+      splitChars={splitChars}
+      value={namesIn(value)}
       onChange={(words) => set(unlessEmpty(words.map((word) => parse(word))))}
     />
+  );
+}
+
+/** No list allows all, and an empty one none, so taking the last name out must not remove the list. */
+function Allowed(props: ControlProps) {
+  const { value, set } = props;
+  return (
+    <Stack gap={6}>
+      <Switch
+        label="May call any tool"
+        checked={value == null}
+        onChange={() => set(value == null ? [] : undefined)}
+      />
+      {value != null && <Words {...props} set={(names) => set(names ?? [])} />}
+    </Stack>
+  );
+}
+
+function Code({ value, set, look }: ControlProps) {
+  return (
+    <Input.Wrapper {...look} labelElement="div" descriptionProps={{ mb: 4 }} errorProps={{ mt: 4 }}>
+      <Suspense>
+        <Python label={look.label} code={textOf(value)} onChange={(code) => set(code || undefined)} />
+      </Suspense>
+    </Input.Wrapper>
   );
 }
 
@@ -169,6 +181,15 @@ export const CONTROLS = {
   ),
   words: Words,
   numbers: (props: ControlProps) => <Words {...props} parse={AS_NUMBER.parse} />,
+  names: (props: ControlProps) => <Words {...oneOrMore(props)} />,
+  /** A glob may hold a comma. */
+  globs: (props: ControlProps) => <Words {...props} splitChars={[]} />,
+  allowed: Allowed,
+  python: Code,
+  required: Required,
+  workspace: Workspace,
+  teamMembers: TeamMembers,
+  teamRooms: TeamRooms,
   command: Command,
   workflow: ChildWorkflow,
   body: Body,

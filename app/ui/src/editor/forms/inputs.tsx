@@ -42,6 +42,8 @@ export const AS_YAML: Notation = {
 
 export const MONOSPACE = { input: { fontFamily: "var(--mantine-font-family-monospace)", fontSize: 13 } };
 
+const WORKSPACE_NAMES = ["branch", "base", "commit", "tree", "files", "lines"];
+
 function useNames(): string[] {
   const { data, scopes } = useEditor();
   const withFields = (name: string, schema: unknown) => [
@@ -53,6 +55,7 @@ function useNames(): string[] {
     ...new Set([
       "input",
       ...withFields("run.input", objectOf(data).input_schema),
+      ...(objectOf(data).workspace ? WORKSPACE_NAMES.map((name) => `workspace.${name}`) : []),
       ...(scopes.length > 1 ? ["parent", "index"] : []),
       ...nodes.flatMap(([id, node]) =>
         withFields(`nodes${access(id)}`, "output" in node ? {} : node.output_schema),
@@ -147,6 +150,10 @@ export function Typed({
       {...rest}
     />
   );
+}
+
+export function refuseId(id: string): string | undefined {
+  return /^[\p{L}\p{N}_][\p{L}\p{N}_-]{0,99}$/u.test(id) ? undefined : "Use letters, digits, _ and -.";
 }
 
 type NameProps = Omit<TextInputProps, "value"> & {

@@ -23,6 +23,10 @@ export type KindForm = {
   running?: Field[];
   /** Whether its result may choose among outcomes. */
   decides?: boolean;
+  /** The outcomes that the engine gives it. */
+  outcomes?: [string, string];
+  /** Whether it can run in a checkout of the workspace. */
+  checkout?: boolean;
 };
 
 const YES_NO = ["true", "false"];
@@ -30,8 +34,7 @@ const QUEUED: Field[] = [
   { key: "queue", label: "Queue", control: "text", empty: "default" },
   { key: "priority", label: "Priority", control: "number", empty: "0", hint: "Higher goes first." },
 ];
-const WORK: Field[] = [
-  ...QUEUED,
+const ATTEMPTS: Field[] = [
   { key: "timeout", label: "Timeout", control: "number", hint: "For one attempt, such as 30s or 5m." },
   {
     key: "retry.attempts",
@@ -42,6 +45,10 @@ const WORK: Field[] = [
   { key: "retry.delay", label: "First retry after", control: "number", empty: "1s" },
   { key: "retry.backoff", label: "Backoff factor", control: "number", empty: "2" },
   { key: "retry.max_delay", label: "Longest retry delay", control: "number", empty: "1h" },
+];
+const WORK: Field[] = [
+  ...QUEUED,
+  ...ATTEMPTS,
   {
     key: "throttle.key",
     label: "Throttle key",
@@ -50,6 +57,13 @@ const WORK: Field[] = [
   },
   { key: "throttle.concurrency", label: "Throttle: at once", control: "number" },
   { key: "throttle.rate", label: "Throttle: rate", control: "text", hint: "Such as 5/s." },
+  {
+    key: "cache",
+    label: "Reuse a result for",
+    control: "number",
+    empty: "Never",
+    hint: "Such as 1d, while its input and commit are the same.",
+  },
 ];
 const RETRY_SAFE: Field = {
   key: "retry_safe",
@@ -61,6 +75,54 @@ const JOIN: Field[] = [
   { key: "join", label: "Result", control: "join" },
   { key: "distinct_workers", label: "A different worker for each", control: "toggle" },
 ];
+const AGENT_RUNNING: Field[] = [
+  {
+    key: "profile",
+    label: "Profiles",
+    control: "names",
+    hint: "A worker needs one of these. They are tried in order.",
+  },
+  {
+    key: "context.conversation",
+    label: "Conversation",
+    control: "text",
+    hint: "Nodes with the same name here continue one conversation.",
+  },
+  { key: "context.instructions", label: "Instructions", control: "prose" },
+  { key: "context.tools", label: "Tools that it needs", control: "words" },
+  { key: "context.skills", label: "Skills that it needs", control: "words" },
+  { key: "context.fresh", label: "Needs a fresh context", control: "toggle" },
+  { key: "lease", label: "Lease", control: "number", empty: "5m" },
+];
+export const CHECKOUT: Field[] = [
+  {
+    key: "workspace",
+    label: "Checkout",
+    control: "choice",
+    options: ["read", "write"],
+    empty: "None",
+    hint: "What a writer changes becomes a commit. The workflow needs a workspace.",
+  },
+  {
+    key: "write_scope",
+    label: "May change only",
+    control: "globs",
+    hint: "Globs, such as src or !src/vendor.",
+  },
+];
+export const MEMBER: Field[] = [
+  { key: "role", label: "Role", control: "text" },
+  { key: "brief", label: "Brief", control: "prompt", empty: "What is this member to do?" },
+  {
+    key: "starts",
+    label: "Has a turn at the start",
+    control: "toggle",
+    hint: "If nobody has, the first member does.",
+  },
+  { key: "result_schema", label: "Member's result contract", control: "contract" },
+  { key: "queue", label: "Queue", control: "text", empty: "default" },
+];
+export const AGENT_MEMBER: Field[] = [...CHECKOUT, ...AGENT_RUNNING, ...ATTEMPTS];
 const AGENT = { kind: "agent", prompt: "Work on {{ input }}." };
 
 export const KIND_FORMS: Record<string, KindForm> = {
@@ -68,14 +130,8 @@ export const KIND_FORMS: Record<string, KindForm> = {
     title: "Agent",
     about: "An AI agent claims it and submits a result.",
     fields: [{ key: "prompt", label: "Prompt", control: "prompt", empty: "What should the agent do?" }],
-    running: [
-      { key: "context.instructions", label: "Instructions", control: "prose" },
-      { key: "context.tools", label: "Tools that it needs", control: "words" },
-      { key: "context.skills", label: "Skills that it needs", control: "words" },
-      { key: "context.fresh", label: "Needs a fresh context", control: "toggle" },
-      { key: "lease", label: "Lease", control: "number", empty: "5m" },
-      ...WORK,
-    ],
+    running: [...AGENT_RUNNING, ...WORK],
+    checkout: true,
     decides: true,
   },
   human: {
@@ -111,6 +167,7 @@ export const KIND_FORMS: Record<string, KindForm> = {
       RETRY_SAFE,
     ],
     running: WORK,
+    checkout: true,
     decides: true,
   },
   task: {
@@ -144,6 +201,28 @@ export const KIND_FORMS: Record<string, KindForm> = {
       { ...RETRY_SAFE, control: "choice", options: YES_NO, empty: "true for GET and HEAD" },
     ],
     running: WORK,
+  },
+  cell: {
+    title: "Cell",
+    about: "A few lines of Python call tools, durably.",
+    starter: { code: "return input\n" },
+    fields: [
+      {
+        key: "code",
+        label: "Code",
+        control: "python",
+        hint: "The body of an async function, or one {{ expression }} that gives it.",
+      },
+      {
+        key: "tools",
+        label: "Tools that it may call",
+        control: "allowed",
+        hint: "Names, or patterns such as github.*",
+      },
+      { key: "max_calls", label: "Most calls", control: "number", empty: "1000" },
+    ],
+    running: WORK,
+    decides: true,
   },
   transform: { title: "Transform", about: "Builds a new value from earlier ones.", fields: [] },
   condition: {
@@ -200,6 +279,32 @@ export const KIND_FORMS: Record<string, KindForm> = {
       ...JOIN,
     ],
   },
+  team: {
+    title: "Team",
+    about: "Agents and people talk in rooms until all is done.",
+    starter: { members: { lead: { brief: "Work on {{ input }}." } } },
+    fields: [
+      { key: "members", label: "Members", control: "teamMembers" },
+      {
+        key: "rooms",
+        label: "Rooms",
+        control: "teamRooms",
+        hint: "With none, everyone is in one, named main.",
+      },
+      { key: "max_turns", label: "Most turns", control: "number", empty: "30" },
+    ],
+    running: [
+      {
+        key: "tail",
+        label: "Messages that a turn sees",
+        control: "number",
+        empty: "20",
+        hint: "Of each room.",
+      },
+      { key: "concurrency", label: "At once", control: "number", empty: "all" },
+    ],
+    outcomes: ["quiet", "turn_limit"],
+  },
   exit: {
     title: "Exit",
     about: "Ends the run, as completed or failed.",
@@ -215,6 +320,14 @@ export const NEXT: Field = { key: "next", label: "Next", control: "next" };
 export const ROUTING: Field[] = [
   { key: "on_failure", label: "On failure", control: "failure" },
   { key: "max_visits", label: "Most visits", control: "number", hint: "Bounds a loop." },
+  {
+    key: "progress.value",
+    label: "Must be new on each visit",
+    control: "value",
+    empty: "{{ workspace.tree }}",
+    hint: "Stops a loop that goes round in circles.",
+  },
+  { key: "progress.patience", label: "Visits with nothing new", control: "number", empty: "3" },
 ];
 export const DATA: Field[] = [
   {
@@ -230,6 +343,19 @@ export const DATA: Field[] = [
 ];
 export const ANY_NODE: Field[] = [
   { key: "label", label: "Label", control: "text" },
+  {
+    key: "requires",
+    label: "Requires",
+    control: "required",
+    hint: "Nodes whose approval must still stand, for the same input and commit.",
+  },
+  {
+    key: "pull_request",
+    label: "Pull request",
+    control: "value",
+    empty: "{{ output.url }}",
+    hint: "Ties the run to it.",
+  },
   { key: "deadline", label: "Deadline", control: "number", hint: "For the whole step, queueing included." },
   { key: "outcomes", label: "Listed outcomes", control: "words", hint: "For outcomes that share one route." },
 ];
@@ -255,4 +381,13 @@ export const WORKFLOW: Field[] = [
   { key: "output_schema", label: "Output contract", control: "contract" },
   { key: "limits.steps", label: "Most steps in a run", control: "number", empty: "1000" },
   { key: "limits.deadline", label: "Deadline for a run", control: "number", empty: "None" },
+  {
+    key: "limits.tokens",
+    label: "Most tokens",
+    control: "number",
+    empty: "No limit",
+    hint: "With its descendants'.",
+  },
+  { key: "limits.cost_usd", label: "Most cost, in US dollars", control: "number", empty: "No limit" },
+  { key: "workspace", label: "Workspace", control: "workspace", hint: "Gives each run a git branch." },
 ];

@@ -7,9 +7,10 @@ import { listOf, objectOf, type Path, textOf, valueAt } from "../document/readin
 import { freeName } from "../document/scopes";
 import type { ControlProps } from "./Fields";
 import { AS_YAML, IconButton, MONOSPACE, NameInput, Pick, Typed } from "./inputs";
+import { kindForm } from "./kinds";
 
 const ERROR_CODES =
-  "default timeout deadline max_visits limit_exceeded contract expression script_exit http_status task_error work_failed lease_expired child_failed outcome_unknown exit".split(
+  "default timeout deadline max_visits limit_exceeded contract expression script_exit http_status task_error work_failed lease_expired child_failed outcome_unknown exit workspace write_scope merge_conflict not_approved no_progress cell_error tool_changed".split(
     " ",
   );
 
@@ -27,7 +28,7 @@ export function AddButton({ children, onClick }: { children: string; onClick: ()
   );
 }
 
-function Rows({ look, children }: { look: ControlProps["look"]; children: ReactNode }) {
+export function Rows({ look, children }: { look: ControlProps["look"]; children: ReactNode }) {
   return (
     <Input.Wrapper {...look} labelElement="div">
       <Stack gap={6} my={2}>
@@ -67,7 +68,7 @@ function Target({
 type MappingProps = ControlProps & { noun: string; names?: string[]; children: (key: string) => ReactNode };
 
 /** A row for each key of a mapping. With `names`, the keys are chosen from those. */
-function Mapping({ path, value, set, noun, names, children }: MappingProps) {
+export function Mapping({ path, value, set, noun, names, children }: MappingProps) {
   const { edit } = useEditor();
   const keys = Object.keys(objectOf(value));
   return keys.map((key, index) => {
@@ -124,11 +125,13 @@ export function Pairs(props: ControlProps) {
 export function Next(props: ControlProps) {
   const { path, value, set, look } = props;
   const { data } = useEditor();
-  const isCondition = valueAt(data, [...path.slice(0, -1), "kind"]) === "condition";
+  const kind = valueAt(data, [...path.slice(0, -1), "kind"]);
+  const isCondition = kind === "condition";
+  const [first, second] = kindForm(kind)?.outcomes ?? ["done", "other"];
   const label = isCondition ? "Otherwise" : isObject(value) ? "Next, by outcome" : look.label;
   const more = isObject(value)
     ? { ...value, [freeName("other", value)]: null }
-    : { done: value ?? null, other: null };
+    : { [first]: value ?? null, [second]: null };
   return (
     <Rows look={{ ...look, label }}>
       {isObject(value) ? (

@@ -1,0 +1,88 @@
+import { parsePatch, type StructuredPatch, type StructuredPatchHunk } from "diff";
+import type { ChangeData, HunkData } from "react-diff-view";
+import { spellOutUnseen } from "../components/unseen";
+
+export type ChangedFile = {
+  name: string;
+  notes: string[];
+  added: number;
+  deleted: number;
+  lines: number;
+  hunks: StructuredPatchHunk[];
+};
+
+const PLAIN_MODE = "100644";
+const MODES: Record<string, string> = { "100755": "executable", "120000": "link", "160000": "submodule" };
+const LINE_CHARS = 2000;
+
+/** None if the text is no diff, such as the list of files that stands in for one that was too large. */
+export function filesOf(text: string): ChangedFile[] {
+  try {
+    const patches = parsePatch(text);
+    return patches.every((patch) => patch.newFileName) ? patches.map(fileOf) : [];
+  } catch {
+    return [];
+  }
+}
+
+function fileOf(patch: StructuredPatch): ChangedFile {
+  const [before, after] = [patch.oldFileName, patch.newFileName].map((name = "") =>
+    spellOutUnseen(patch.isGit ? name.replace(/^[ab]\//, "") : name),
+  );
+  const count = (counts: (line: string) => boolean) =>
+    patch.hunks.reduce((sum, hunk) => sum + hunk.lines.filter(counts).length, 0);
+  const mode = patch.newMode;
+  const notes = [
+    patch.isCreate && "new",
+    patch.isDelete && "deleted",
+    patch.isRename && `renamed from ${before}`,
+    patch.isCopy && `copied from ${before}`,
+    patch.isBinary && "binary",
+    mode && (mode !== PLAIN_MODE || !patch.isCreate) && (MODES[mode] ?? `mode ${mode}`),
+  ];
+  return {
+    name: (after === "/dev/null" ? before : after) ?? "",
+    notes: notes.filter((note) => typeof note === "string"),
+    added: count((line) => line.startsWith("+")),
+    deleted: count((line) => line.startsWith("-")),
+    lines: count(() => true),
+    hunks: patch.hunks,
+  };
+}
+
+function shown(line: string): string {
+  const more = line.length - 1 - LINE_CHARS;
+  const cut = more > 0 ? ` [and ${more.toLocaleString()} more characters, which the download has]` : "";
+  return spellOutUnseen(line.slice(1, 1 + LINE_CHARS)) + cut;
+}
+
+/** A file's first `most` lines, as the view takes them. */
+export function hunksOf(file: ChangedFile, most: number): HunkData[] {
+  const hunks: HunkData[] = [];
+  let room = most;
+  for (const { lines, ...range } of file.hunks) {
+    if (room <= 0) break;
+    let [before, after] = [range.oldStart, range.newStart];
+    const changes: ChangeData[] = [];
+    for (const line of lines.slice(0, room)) {
+      const [content, last] = [shown(line), changes.at(-1)];
+      if (line.startsWith("+"))
+        changes.push({ type: "insert", isInsert: true, content, lineNumber: after++ });
+      else if (line.startsWith("-"))
+        changes.push({ type: "delete", isDelete: true, content, lineNumber: before++ });
+      else if (line.startsWith("\\") && last) last.content += " [no newline at the end]";
+      else
+        changes.push({
+          type: "normal",
+          isNormal: true,
+          content,
+          oldLineNumber: before++,
+          newLineNumber: after++,
+        });
+    }
+    room -= lines.length;
+    const content = `@@ -${range.oldStart},${range.oldLines} +${range.newStart},${range.newLines} @@`;
+    hunks.push({ ...range, content, changes });
+  }
+  return hunks;
+}

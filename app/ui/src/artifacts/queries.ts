@@ -1,0 +1,31 @@
+import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-query";
+import { api, downloadText, type Schemas } from "../api/client";
+import { paged } from "../api/queries";
+
+export type Artifact = Schemas["Artifact"];
+
+const LIVE_MS = 2000;
+
+/** Newest first. With no `endedAt`, more may come. */
+export function useArtifacts(of: { step: string } | { run: string }, endedAt: string | null) {
+  return useInfiniteQuery({
+    ...paged,
+    queryKey: ["artifacts", of, endedAt],
+    queryFn: ({ pageParam: cursor }) => api.get("/v1/artifacts", { query: { ...of, limit: 30, cursor } }),
+    refetchInterval: !endedAt && LIVE_MS,
+    placeholderData: keepPreviousData,
+  });
+}
+
+export function addressOf({ digest, name }: Artifact): string {
+  return `/v1/artifacts/${digest}?${new URLSearchParams({ name })}`;
+}
+
+export function useText(artifact: Artifact) {
+  return useQuery({
+    queryKey: ["artifact text", artifact.digest],
+    queryFn: ({ signal }) => downloadText(addressOf(artifact), signal),
+    staleTime: "static",
+    gcTime: 10_000,
+  });
+}

@@ -1,0 +1,33 @@
+import { Box, Button, Code } from "@mantine/core";
+import { useState } from "react";
+import { CopyIcon } from "./CopyIcon";
+import { Tail } from "./Tail";
+
+// A browser takes seconds to lay out megabytes of text. The start moves in whole blocks, so it seldom jumps.
+const BLOCK_CHARS = 20_000;
+const EARLIER_CHARS = 200_000;
+
+/** The end of a log that may still be growing. */
+export function LogView({ text, label }: { text: string; label: string }) {
+  const [asked, setAsked] = useState<number>();
+  const from = asked ?? Math.max(0, Math.floor(text.length / BLOCK_CHARS) - 1) * BLOCK_CHARS;
+  return (
+    <Box pos="relative" miw={0}>
+      {from > 0 && (
+        <Button
+          variant="subtle"
+          size="compact-xs"
+          onClick={() => setAsked(Math.max(0, from - EARLIER_CHARS))}
+        >
+          Show earlier text ({from.toLocaleString()} characters)
+        </Button>
+      )}
+      <Tail label={label} mah={340} bdrs="md" bg="var(--page-background)">
+        <Code block pr={36} bg="transparent" style={{ whiteSpace: "pre-wrap", overflowWrap: "anywhere" }}>
+          {text.slice(from)}
+        </Code>
+      </Tail>
+      <CopyIcon text={text} label={label} pos="absolute" bottom={7} right={16} />
+    </Box>
+  );
+}

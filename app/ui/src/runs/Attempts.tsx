@@ -1,0 +1,73 @@
+import { Button, Group, Stack, Text } from "@mantine/core";
+import { useState } from "react";
+import type { Schemas } from "../api/client";
+import { counted } from "../components/amounts";
+import { ErrorAlert } from "../components/ErrorAlert";
+import { LogView } from "../components/LogView";
+import { StatusBadge } from "../components/Status";
+import { Elapsed } from "../components/Time";
+import { type Step, useLog } from "./queries";
+import { usedBy } from "./spending";
+
+type Attempt = Schemas["Attempt"];
+
+const LATEST = 4;
+
+/** A step's attempts, oldest first, each with its transcript or log. */
+export function Attempts({ step }: { step: Step }) {
+  const isAgent = step.kind === "agent";
+  const transcript = useLog(step, isAgent);
+  const [all, setAll] = useState(false);
+  const hidden = all ? 0 : Math.max(0, step.attempts.length - LATEST);
+  const written = Map.groupBy(transcript.data?.items ?? [], (piece) => Date.parse(piece.attempt_started_at));
+  return (
+    <>
+      {hidden > 0 && (
+        <Button variant="subtle" size="compact-xs" onClick={() => setAll(true)}>
+          Show {counted(hidden, "earlier attempt")}
+        </Button>
+      )}
+      {step.attempts.slice(hidden).map((attempt) => {
+        // A retry of the run counts from 1 again, and an uncounted attempt gives its number back.
+        const again = step.attempts.find(({ number }) => number === attempt.number) !== attempt;
+        const name = `${attempt.number}${again ? ", again" : ""}`;
+        const pieces = written.get(Date.parse(attempt.started_at));
+        const log = pieces?.map((piece) => piece.text).join("") ?? attempt.log;
+        return (
+          <Stack key={`${attempt.number} ${attempt.started_at}`} gap={6}>
+            <Heading attempt={attempt} name={name} isAgent={isAgent} />
+            {log && <LogView text={log} label={`${isAgent ? "Transcript" : "Log"} of attempt ${name}`} />}
+          </Stack>
+        );
+      })}
+      <ErrorAlert error={transcript.error} />
+    </>
+  );
+}
+
+function Heading({ attempt, name, isAgent }: { attempt: Attempt; name: string; isAgent: boolean }) {
+  const { worker, status, started_at, ended_at, usage, error } = attempt;
+  const used = usage || (isAgent && ended_at) ? usedBy(usage) : [];
+  return (
+    <>
+      <Group gap="2px 10px">
+        <Text size="sm" fw={600}>
+          Attempt {name}
+        </Text>
+        <StatusBadge status={status} />
+        <Text size="sm" c="dimmed" miw={0}>
+          {[worker, ...used].join(" · ")} · <Elapsed from={started_at} to={ended_at} />
+        </Text>
+      </Group>
+      {error && (
+        <Text
+          size="sm"
+          c={status === "uncounted" ? "dimmed" : "var(--mantine-color-red-light-color)"}
+          style={{ whiteSpace: "pre-wrap" }}
+        >
+          {status === "uncounted" ? "Given back, so it used up no attempt" : error.code}: {error.message}
+        </Text>
+      )}
+    </>
+  );
+}
