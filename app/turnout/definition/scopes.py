@@ -1,7 +1,7 @@
 """`write_scope`: the paths that a step may change.
 
-The engine matches up to 100,000 paths inside a transaction. A glob library tries each glob on each path, which
-then takes minutes, so all the globs become one pattern for RE2.
+The engine matches up to 100,000 paths inside a transaction. A glob library tries each glob on each path,
+which then takes minutes, so all the globs become one pattern for RE2.
 """
 
 import re
