@@ -7,6 +7,7 @@ import socket
 import threading
 from collections.abc import Sequence
 
+from turnout.agents.attempts import Performer
 from turnout.agents.claiming import ClaimLoop
 from turnout.agents.handling import Handler, Handlers
 from turnout.client import AsyncClient
@@ -17,13 +18,14 @@ from turnout.wire import ClaimWork, Run
 class Agent:
     """Claims agent work, and submits what `handler` returns for each `Assignment`.
 
-    The handler is sync or async, and runs up to `concurrency` times at once. `tools`, `skills` and
-    `fresh_context` declare what it offers. With `run`, it takes only that run's and its descendants' work.
+    The handler is sync or async, and runs up to `concurrency` times at once. `tools`, `skills`, `profiles`
+    and `fresh_context` declare what it offers. With `workspace`, it also takes steps that need a checkout,
+    which it finds in `Assignment.folder`. With `run`, it takes only that run's and its descendants' work.
     """
 
     def __init__(
         self,
-        handler: Handler,
+        handler: Handler | Performer,
         *,
         name: str | None = None,
         queue: str | list[str] | None = None,
@@ -31,7 +33,9 @@ class Agent:
         concurrency: int = 1,
         tools: Sequence[str] = (),
         skills: Sequence[str] = (),
+        profiles: Sequence[str] = (),
         fresh_context: bool = False,
+        workspace: bool = False,
         lease_seconds: float | None = None,
         url: str | None = None,
         token: str | None = None,
@@ -47,7 +51,9 @@ class Agent:
             run=run,
             tools=list(tools),
             skills=list(skills),
+            profiles=list(profiles),
             fresh_context=fresh_context,
+            workspace=workspace,
             lease_seconds=lease_seconds,
         )
         self._stopping = False
@@ -68,8 +74,8 @@ class Agent:
 
     async def serve(self) -> Run | None:
         """Work until `stop` is called, or until the `run` has ended, which is then returned."""
-        handlers = Handlers(self._handler)
-        claims = ClaimLoop(self._client, self._request, handlers, self._concurrency)
+        performer = self._handler if isinstance(self._handler, Performer) else Handlers(self._handler)
+        claims = ClaimLoop(self._client, self._request, performer, self._concurrency)
         # Leases are renewed on a thread of their own, which no handler can hold up.
         thread = LoopThread("turnout-agent")
         self._serving = thread, claims
@@ -82,7 +88,8 @@ class Agent:
             self._serving = None
             thread.submit(claims.abort())
             await asyncio.wait([serving])
-            await handlers.unwound()
+            if isinstance(performer, Handlers):
+                await performer.unwound()
             thread.close(self._client.close())
 
     def stop(self, *, now: bool = False) -> None:

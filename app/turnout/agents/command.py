@@ -1,56 +1,59 @@
-"""A handler that is a shell command: the work goes to its stdin, and its stdout is the result."""
+"""A shell command that does the work: the work goes to its stdin, and its stdout is the result."""
+
+from collections.abc import Mapping
 
 import msgspec
 
-from turnout import limits, values
-from turnout.agents.handling import Assignment, WorkFailed
+from turnout import values
+from turnout.agents.attempts import Attempt, Performer
+from turnout.agents.children import Child
+from turnout.agents.outcomes import BadResult, WorkFailed
 from turnout.definition.expected import wants_no_text, wants_only_text
 from turnout.errors import Invalid, TooLarge
-from turnout.processes import CannotStart, OutputTooLarge, child_environment, run_process
+from turnout.processes import CannotStart
 from turnout.values import Json
-from turnout.wire import Work
-
-_STDERR_CHARS = 2_000
-_STDOUT = "The command's output"
+from turnout.wire import Receipt, Work
 
 
-async def run_command(command: str, work: Assignment) -> Json:
-    stderr = ""
+class Command(Performer):
+    def __init__(self, command: str) -> None:
+        self._command = command
 
-    def keep_tail(text: str) -> None:
-        nonlocal stderr
-        stderr = (stderr + text)[-_STDERR_CHARS:]
-
-    try:
-        finished = await run_process(
-            ["bash", "-c", command],
-            stdin=msgspec.json.encode({field: getattr(work, field) for field in Work.__struct_fields__})
-            + b"\n",
-            env=child_environment({}),
-            cwd=None,
-            stdout_limit=limits.SUBMITTED_VALUE_BYTES,
-            on_stderr=keep_tail,
-        )
-    except (CannotStart, OutputTooLarge) as error:
-        raise WorkFailed(str(error)) from None
-    if code := finished.exit_code:
-        ending = f"exited with code {code}" if code > 0 else f"was killed by signal {-code}"
-        raise WorkFailed(f"The command {ending}.\n{stderr}".strip())
-    if not finished.stdout.strip():
-        raise WorkFailed(f"The command printed nothing on stdout.\n{stderr}".strip())
-    return read_output(finished.stdout, work.output_schema)
+    async def perform(self, attempt: Attempt) -> Receipt:
+        child = Child(attempt.folder, attempt.outbox().environment, attempt.log)
+        try:
+            await attempt.unless_lost(
+                child.run(["bash", "-c", self._command], work_as_json(attempt.claim, {}))
+            )
+        except CannotStart as error:
+            raise WorkFailed(str(error)) from None
+        return await attempt.submit(output_of(child, attempt.claim.output_schema))
 
 
-def read_output(stdout: bytes, contract: Json) -> Json:
+def work_as_json(work: Work, changed: Mapping[str, Json]) -> bytes:
+    """A claim's token is left out."""
+    fields = {field: getattr(work, field) for field in Work.__struct_fields__}
+    return msgspec.json.encode({**fields, **changed}) + b"\n"
+
+
+def output_of(command: Child, contract: Json) -> Json:
+    if command.exit_code:
+        raise WorkFailed(command.ending("The command"))
+    if not command.stdout.strip():
+        raise WorkFailed(f"The command printed nothing on stdout.\n{command.stderr}".strip())
+    return read_output(command.stdout, contract)
+
+
+def read_output(stdout: bytes, contract: Json, what: str = "The command's output") -> Json:
     """JSON, or plain text where the contract allows a string. Where it allows nothing else, 42 is text."""
     try:
-        output = values.parse(stdout, _STDOUT)
+        output = values.parse(stdout, what)
         if isinstance(output, str) or not wants_only_text(contract):
             return output
     except (Invalid, TooLarge) as error:
         if wants_no_text(contract):
-            raise WorkFailed(error.message) from None
+            raise BadResult(error.message) from None
     try:
         return stdout.decode("utf-8-sig").rstrip("\r\n")
     except UnicodeDecodeError as error:
-        raise WorkFailed(f"{_STDOUT} is not UTF-8 text: {error}.") from None
+        raise BadResult(f"{what} is not UTF-8 text: {error}.") from None

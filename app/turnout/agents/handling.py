@@ -1,59 +1,49 @@
-"""What a handler receives and may answer, and how it is called."""
+"""What a Python handler receives, and how it is called."""
 
 import asyncio
 import inspect
-import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from pathlib import Path
 
-from turnout.values import Json
-from turnout.wire import Claim, Usage, Work
+from turnout.agents.attempts import Attempt, Performer
+from turnout.agents.link import log
+from turnout.agents.outcomes import ClaimLost, Result, WorkFailed
+from turnout.wire import Receipt, Work
 
-log = logging.getLogger("turnout.agent")
 
-
-class Assignment(Work):
+class Assignment(Work, kw_only=True):
     """Claimed work, without its token. `cancelled` is set once its result is no longer wanted."""
 
     cancelled: threading.Event
+    _attempt: Attempt
 
     @classmethod
-    def of(cls, claim: Claim) -> "Assignment":
-        work = {field: getattr(claim, field) for field in Work.__struct_fields__}
-        return cls(**work, cancelled=threading.Event())
+    def of(cls, attempt: Attempt) -> "Assignment":
+        work = {field: getattr(attempt.claim, field) for field in Work.__struct_fields__}
+        return cls(**work, cancelled=threading.Event(), _attempt=attempt)
 
+    @property
+    def folder(self) -> Path | None:
+        """The top of the step's checkout. What a `workspace: write` step leaves there is committed."""
+        return self._attempt.folder
 
-@dataclass(frozen=True)
-class Result:
-    """An output, with what it cost."""
+    @property
+    def artifacts(self) -> Path:
+        """A folder whose files are attached to the step when the attempt ends."""
+        return self._attempt.outbox().path
 
-    output: Json
-    usage: Usage | None = None
-
-
-class WorkFailed(Exception):
-    """Raise this to fail the attempt, and to say whether and when another may follow."""
-
-    def __init__(
-        self,
-        message: str,
-        *,
-        retryable: bool = True,
-        retry_after: float | None = None,
-        usage: Usage | None = None,
-    ) -> None:
-        super().__init__(message)
-        self.retryable = retryable
-        self.retry_after = retry_after
-        self.usage = usage
+    def log(self, text: object) -> None:
+        """Add a line to the step's log, from any thread."""
+        if not self.cancelled.is_set():
+            self._attempt.lost.get_loop().call_soon_threadsafe(self._attempt.log.line, str(text))
 
 
 Handler = Callable[[Assignment], object]
 
 
-class Handlers:
+class Handlers(Performer):
     """Runs a handler for the claim loop, which lives on another thread.
 
     An async handler runs on the loop that made this object, and a blocking one on a thread of its own.
@@ -64,10 +54,23 @@ class Handlers:
         self._home = asyncio.get_running_loop()
         self._awaiting: dict[threading.Event, asyncio.Future[object]] = {}
 
-    async def handle(self, assignment: Assignment) -> Result | WorkFailed:
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._call(assignment), self._home))
+    async def perform(self, attempt: Attempt) -> Receipt:
+        assignment = Assignment.of(attempt)
+        attempt.lost.add_done_callback(lambda _: self._cancel(assignment))
+        try:
+            calling = asyncio.run_coroutine_threadsafe(self._call(assignment), self._home)
+            outcome = await asyncio.wrap_future(calling)
+        except asyncio.CancelledError:
+            self._cancel(assignment)
+            raise
+        if attempt.lost.done():
+            raise ClaimLost(attempt.lost.result())
+        if isinstance(outcome, WorkFailed):
+            raise outcome
+        attempt.usage = outcome.usage
+        return await attempt.submit(outcome.output)
 
-    def cancel(self, assignment: Assignment) -> None:
+    def _cancel(self, assignment: Assignment) -> None:
         """Cancel an async handler. A blocking one can only be told."""
 
         def interrupt() -> None:

@@ -1,0 +1,208 @@
+"""One claim in a worker's hands: its lease, log, checkout and artifacts, and how it is handed in."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from turnout import values
+from turnout.agents.link import Link, log
+from turnout.agents.live_log import LiveLog
+from turnout.agents.outcomes import BadResult, ClaimLost, UnreadMessages, WorkFailed
+from turnout.artifacts.outbox import Outbox
+from turnout.errors import Conflict, NotFound, TurnoutError, Unavailable
+from turnout.values import Json
+from turnout.wire import Changes, Claim, ClaimWork, Receipt, Usage
+from turnout.workspace import Place, WorkspaceError, checked_out
+
+T = TypeVar("T")
+
+# A renewal is also how a cancel is learned of, so long leases are renewed far sooner than they need.
+_RENEW_SECONDS = 3
+_LAST_WORD_SECONDS = 2
+
+
+class Performer(ABC):
+    """What does the work, on the claim loop's thread."""
+
+    def offer(self, request: ClaimWork) -> ClaimWork | None:
+        """What to claim with just now, or None to claim nothing."""
+        return request
+
+    @abstractmethod
+    async def perform(self, attempt: "Attempt") -> Receipt:
+        """End with `attempt.submit`, or raise `WorkFailed`."""
+
+
+class Attempt:
+    """`usage` is reported however the attempt ends. `lost` gets the reason once the claim has been lost."""
+
+    def __init__(self, link: Link, claim: Claim, following: Callable[[], ClaimWork | None]) -> None:
+        self.claim = claim
+        self.client = link.client
+        self.name = f"{claim.workflow}/{claim.node} {claim.id}"
+        self.usage: Usage | None = None
+        self.log = LiveLog(self._append_log)
+        self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._link = link
+        self._following = following
+        self._place: Place | None = None
+        self._outbox: Outbox | None = None
+
+    @property
+    def folder(self) -> Path | None:
+        """The top of the step's checkout."""
+        return self._place.path if self._place else None
+
+    @property
+    def writes(self) -> bool:
+        return self.claim.workspace is not None and self.claim.workspace.mode == "write"
+
+    def outbox(self) -> Outbox:
+        """Made on first use, so that a plain step touches no disk."""
+        if self._outbox is None:
+            self._outbox = Outbox()
+        return self._outbox
+
+    async def call(self, call: Callable[[], Awaitable[T]]) -> T:
+        return await self._link.patiently(call, self.claim.lease_seconds)
+
+    async def unless_lost(self, action: Coroutine[Any, Any, T]) -> T:
+        """Cancel the action, and raise `ClaimLost`, if the claim is lost before it ends."""
+        task = asyncio.create_task(action)
+        try:
+            await asyncio.wait([task, self.lost], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            if task.cancel():
+                await asyncio.gather(task, return_exceptions=True)
+        if task.cancelled():
+            raise ClaimLost(self.lost.result())
+        return task.result()
+
+    async def run(self, performer: Performer) -> Receipt | None:
+        log.info("%s: claimed, attempt %d of %d", self.name, self.claim.attempt, self.claim.max_attempts)
+        lease = asyncio.create_task(self._keep_lease())
+        try:
+            try:
+                return await self._in_checkout(performer)
+            except WorkFailed as failure:
+                return await self._fail(failure)
+        except ClaimLost as reason:
+            log.warning("%s: dropped. %s", self.name, reason)
+        except TurnoutError as error:
+            log.warning("%s: not accepted. %s", self.name, error)
+        except asyncio.CancelledError:
+            await self._hand_back()
+            raise
+        finally:
+            lease.cancel()
+            self.log.close()
+            if self._outbox:
+                self._outbox.__exit__()
+        return None
+
+    async def submit(self, output: Json, *, messages_read: int | None = None) -> Receipt:
+        """Hand in the output with the artifacts and the commit, and claim the next work in the same call."""
+        claim, changes = self.claim, None
+        try:
+            await self._deliver_outbox()
+            if self._place and self.writes:
+                changes = await self.unless_lost(self._commit(self._place))
+            await self.log.flush()
+            receipt = await self.call(
+                partial(
+                    self.client.submit,
+                    *(claim.id, claim.token, output),
+                    usage=self.usage,
+                    next=self._following(),
+                    changes=changes,
+                    messages_read=messages_read,
+                )
+            )
+        except (Conflict, NotFound, Unavailable) as error:
+            if error.code == "unread_messages":
+                raise UnreadMessages from None
+            raise
+        except TurnoutError as refusal:
+            if refusal.code != "contract":
+                raise WorkFailed(str(refusal)) from None
+            paths = "\n".join(map(str, refusal.problems)) or refusal.message
+            raise BadResult(f"The result breaks its contract:\n{paths}") from None
+        log.info("%s: done", self.name)
+        return receipt
+
+    async def _in_checkout(self, performer: Performer) -> Receipt:
+        checkout = self.claim.workspace
+        if checkout is None or checkout.mode is None:
+            return await performer.perform(self)
+        try:
+            async with checked_out(checkout, self.claim.id, log=self.log.line) as self._place:
+                return await performer.perform(self)
+        except WorkspaceError as error:
+            raise WorkFailed(error.message, retryable=error.retryable) from None
+
+    async def _commit(self, place: Place) -> Changes:
+        delivery = await place.commit(self.claim.label or f"Run {self.claim.node}")
+        attach = partial(self.client.attach, self.claim.id, self.claim.token, commit=delivery.changes.commit)
+        for name, diff in delivery.diffs.items():
+            await self.call(partial(attach, name, diff))
+        return delivery.changes
+
+    async def _deliver_outbox(self) -> None:
+        async def attach(name: str, file: IO[bytes]) -> object:
+            file.seek(0)
+            return await self.client.attach(self.claim.id, self.claim.token, name, file)
+
+        if self._outbox:
+            await self._outbox.deliver(lambda *file: self.call(partial(attach, *file)), self.log.line)
+
+    async def _append_log(self, text: str, number: int) -> None:
+        await self.call(partial(self.client.append_log, self.claim.id, self.claim.token, text, number=number))
+
+    async def _fail(self, failure: WorkFailed) -> Receipt:
+        message = values.clean(self.log.masked(str(failure))) or "The handler failed."
+        log.warning("%s: %s. %s", self.name, "failed" if failure.counted else "given back", message)
+        with suppress(TurnoutError):  # The failure that came first is the one to tell.
+            await self._deliver_outbox()
+        await self.log.flush()
+        fail = partial(
+            self.client.fail,
+            *(self.claim.id, self.claim.token, message),
+            retryable=failure.retryable,
+            retry_after=failure.retry_after,
+            counted=failure.counted,
+            next=self._following(),
+        )
+        if usage := failure.usage or self.usage:
+            try:
+                return await self.call(partial(fail, usage=usage))
+            except (Conflict, NotFound, Unavailable):
+                raise
+            except TurnoutError as refusal:
+                log.warning("%s: its usage is left out. %s", self.name, refusal)
+        return await self.call(fail)
+
+    async def _hand_back(self) -> None:
+        """This spares the next claimant the rest of the lease."""
+        with suppress(TurnoutError, TimeoutError):
+            async with asyncio.timeout(_LAST_WORD_SECONDS):
+                await self.log.flush()
+                message = "The agent was stopped before it finished."
+                await self.client.fail(self.claim.id, self.claim.token, message, usage=self.usage)
+
+    async def _keep_lease(self) -> None:
+        claim = self.claim
+        while not self.lost.done():
+            await asyncio.sleep(min(claim.lease_seconds / 3, _RENEW_SECONDS))
+            try:
+                # A renewal on a dead connection must leave time for another.
+                async with asyncio.timeout(max(claim.lease_seconds / 3, _RENEW_SECONDS)):
+                    await self.client.renew(claim.id, claim.token)
+            except TimeoutError:
+                continue
+            except TurnoutError as error:
+                if error.status < 500:
+                    self.lost.set_result(error.message)

@@ -1,0 +1,83 @@
+"""A program that works on an attempt, with its output read line by line."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from turnout import limits
+from turnout.agents.live_log import LiveLog
+from turnout.agents.outcomes import WorkFailed
+from turnout.processes import OutputTooLarge, child_environment, run_process
+
+_STDERR_CHARS = 2_000
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+
+
+class Child:
+    """Its stderr goes to the log. After `run`, `stderr` has the end of it."""
+
+    def __init__(self, folder: Path | None, variables: Mapping[str, str], log: LiveLog) -> None:
+        self._folder = folder
+        # OpenCode believes PWD rather than its working folder.
+        self._environment = child_environment({**variables, **({"PWD": str(folder)} if folder else {})})
+        self._log = log
+        self.exit_code = 0
+        self.stdout = b""
+        self.stderr = ""
+        log.hide_credentials(self._environment)
+
+    async def run(
+        self,
+        argv: Sequence[str],
+        stdin: bytes,
+        on_stdout: Callable[[bytes], None] | None = None,
+        on_stderr: Callable[[str], None] | None = None,
+    ) -> None:
+        """The readers get whole lines. One that raises kills the program, and this call raises the same."""
+
+        def take_stderr(line: bytes) -> None:
+            text = self._log.masked(_COLOURS.sub("", line.decode(errors="replace")))
+            self.stderr = f"{self.stderr}{text}\n"[-_STDERR_CHARS:]
+            (on_stderr or self._log.line)(text)
+
+        errors = _Lines(take_stderr, limits.LOG_CHARS)
+        try:
+            finished = await run_process(
+                argv,
+                stdin=stdin,
+                env=self._environment,
+                cwd=self._folder,
+                stdout_limit=limits.SUBMITTED_VALUE_BYTES,
+                on_stderr=lambda text: errors.feed(text.encode()),
+                on_stdout=_Lines(on_stdout, limits.BUILT_VALUE_BYTES).feed if on_stdout else None,
+            )
+        except OutputTooLarge as error:
+            raise WorkFailed(str(error)) from None
+        errors.feed(b"")
+        self.exit_code, self.stdout = finished.exit_code, finished.stdout
+
+    def ending(self, name: str) -> str:
+        code = self.exit_code
+        how = f"exited with code {code}" if code >= 0 else f"was killed by signal {-code}"
+        return f"{name} {how}.\n{self.stderr}".strip()
+
+
+class _Lines:
+    """Splits chunks into lines; `b""` ends the last. A line longer than `most` comes in parts."""
+
+    def __init__(self, take: Callable[[bytes], None], most: int) -> None:
+        self._take = take
+        self._most = most
+        self._begun = bytearray()
+
+    def feed(self, chunk: bytes) -> None:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            self._finish(end)
+        self._begun += rest
+        if self._begun and (not chunk or len(self._begun) > self._most):
+            self._finish(b"")
+
+    def _finish(self, end: bytes) -> None:
+        line, self._begun = bytes(self._begun + end), bytearray()
+        self._take(line)

@@ -1,0 +1,118 @@
+"""What all providers share: one turn of a program, and the ways in which it can go wrong."""
+
+import asyncio
+import re
+import tempfile
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from turnout.agents import spending
+from turnout.agents.children import Child
+from turnout.agents.live_log import LiveLog
+from turnout.agents.profiles import Profile
+from turnout.artifacts.outbox import VARIABLE
+from turnout.processes import CannotStart
+from turnout.values import Json
+from turnout.wire import ModelUsage, Usage, Work
+
+_USUAL_WAIT_SECONDS = 60
+_LONGEST_WAIT_SECONDS = 900
+
+
+class Unusable(Exception):
+    """The trouble is with the profile, and not with the step."""
+
+
+class Dead(Unusable):
+    """Credentials, billing, or a missing program or model."""
+
+
+class RateLimited(Unusable):
+    def __init__(self, message: str, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.seconds = min(max(seconds or _USUAL_WAIT_SECONDS, 1), _LONGEST_WAIT_SECONDS)
+
+
+class SessionLost(Exception):
+    """The program does not have the session that it was asked to resume."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """`text` is all that the model is to be told. `session` is the one to resume."""
+
+    work: Work
+    text: str
+    session: str | None
+    folder: Path
+    outbox: Path
+    correction: str | None = None
+
+    @property
+    def writes(self) -> bool:
+        return self.work.workspace is not None and self.work.workspace.mode == "write"
+
+
+class Program(ABC):
+    """One run of a program. It notes its usage in `calls`, or in `totals` if that is the whole session's."""
+
+    changes_folder: ClassVar[bool] = True
+    """Whether a session can be resumed in another working folder."""
+
+    def __init__(self, profile: Profile, turn: Turn, log: LiveLog) -> None:
+        self.profile = profile
+        self.turn = turn
+        self.log = log
+        self.session: str | None = None
+        self.session_known = asyncio.Event()
+        self.has_spoken = False
+        self.calls: list[ModelUsage] = []
+        self.totals: list[ModelUsage] = []
+
+    @staticmethod
+    def takes_instructions(work: Work) -> bool:
+        """Whether the program gets these by means of its own, so that the text need not have them."""
+        return False
+
+    @staticmethod
+    def takes_contract(contract: Json) -> bool:
+        return False
+
+    @staticmethod
+    def reopening(session: str, *, copy: bool) -> list[str]:
+        """The arguments that open a session, or a copy of it, in a terminal."""
+        return []
+
+    async def run(self) -> None:
+        with tempfile.TemporaryDirectory(prefix="turnout-turn-", ignore_cleanup_errors=True) as name:
+            scratch = Path(name)
+            variables = {**self.variables(scratch), **self.profile.env, VARIABLE: str(self.turn.outbox)}
+            try:
+                await self.converse(Child(self.turn.folder, variables, self.log), scratch)
+            except CannotStart as error:
+                raise Dead(str(error)) from None
+
+    def spent(self, before: Usage | None) -> list[ModelUsage]:
+        """What this turn used, given the session's totals `before` it."""
+        parts = spending.since(before, self.totals) or self.calls or [ModelUsage()] * self.has_spoken
+        named = (replace(part, model=part.model or self.profile.model) for part in parts)
+        return [spending.priced(part, self.profile.prices) for part in named]
+
+    def gives(self, pattern: str) -> bool:
+        """Whether one of the profile's own arguments starts so."""
+        return any(re.match(pattern, argument) for argument in self.profile.arguments)
+
+    def variables(self, scratch: Path) -> dict[str, str]:
+        return {}
+
+    @abstractmethod
+    async def converse(self, child: Child, scratch: Path) -> None:
+        """Run the program to its end, or raise `Unusable`, `SessionLost` or `WorkFailed`."""
+
+    @abstractmethod
+    def output(self) -> Json:
+        """The result, or `BadResult`."""
