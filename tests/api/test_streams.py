@@ -108,6 +108,18 @@ async def test_a_caller_who_hangs_up_claims_nothing(service, http):
     assert [held.attempt for held in await claim(service)] == [1]
 
 
+async def test_a_caller_who_hangs_up_in_mid_request_is_not_logged_as_a_fault(http, admin_token, monkeypatch):
+    from turnout.api import problems
+
+    statuses, document = [], problems.ProblemDocument
+    monkeypatch.setattr(problems, "ProblemDocument", lambda *all: statuses.append(all[2]) or document(*all))
+    _, writer = await asyncio.open_connection(http.base_url.host, http.base_url.port)
+    headers = f"Host: localhost\r\nAuthorization: Bearer {admin_token}\r\nContent-Length: 100"
+    writer.write(f"POST /v1/runs HTTP/1.1\r\n{headers}\r\n\r\n{{".encode())
+    writer.close()
+    assert await eventually(lambda: statuses) == [422]
+
+
 async def test_one_call_gives_a_result_and_waits_for_more_and_a_start_waits_for_the_end(service, http):
     await publish(service, {"a": AGENT})
     starting = asyncio.create_task(http.post("/v1/runs?wait=60", json={"workflow": "flow"}))

@@ -1,12 +1,14 @@
 """What every route is handed: the request, with its caller, the service, and a strictly read body."""
 
 import re
+from collections.abc import AsyncGenerator
 from functools import cache
 from typing import Annotated, Any, get_args
 
 import msgspec
 from litestar import Request
 from litestar.datastructures import State
+from litestar.exceptions import InternalServerException
 from litestar.params import QueryParameter
 
 from turnout import limits, values
@@ -28,6 +30,16 @@ class Call(Request[Caller, None, State]):
     def service(self) -> Service:
         service: Service = self.app.state.service
         return service
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        """Litestar takes a caller who hangs up for a fault of the server's."""
+        try:
+            async for piece in super().stream():
+                yield piece
+        except InternalServerException as error:
+            if "disconnected" not in error.detail:
+                raise
+            raise Invalid("invalid_request", "The connection closed before the body had come.") from None
 
     async def json(self) -> Any:
         """The body as the route's own record. Litestar's reading would take "1" for 1."""
