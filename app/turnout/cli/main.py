@@ -14,7 +14,7 @@ _COMMANDS = {
     "serve": ("hosting", "Start the database, the API, the web UI and a worker."),
     "ui": ("ui", "Print a link that signs a browser in to the web UI."),
     "worker": ("hosting", "Run script and task nodes."),
-    "agent": ("agent", "Do agent work with a command of yours."),
+    "agent": ("agent", "Do agent work with Claude Code, Codex, OpenCode or a command."),
     "mcp": ("mcp", "Serve the tools to Claude Code, Codex or OpenCode."),
     "workflows": ("workflows", "Check, publish and read workflows."),
     "runs": ("runs", "List, inspect, watch, cancel and retry runs."),

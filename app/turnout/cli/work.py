@@ -9,6 +9,7 @@ from turnout import limits, values
 from turnout.cli import options
 from turnout.cli.answering import answer
 from turnout.cli.connection import Connection, connect
+from turnout.cli.opening import open_
 from turnout.cli.reports import checkout_facts
 from turnout.cli.terminal import moment, note, one_line, print_facts, print_json, print_table
 from turnout.definition.lanes import CODE_KINDS
@@ -20,7 +21,7 @@ _usage = click.option("--usage", metavar="JSON|@FILE", help="The attempt's model
 _run = click.option("--run", metavar="ID", help="Only the work of this run and its descendants.")
 
 
-@click.group(commands=[answer])
+@click.group(commands=[answer, open_])
 def work() -> None:
     """Answer human work, and do agent work by hand."""
 
