@@ -343,10 +343,11 @@ class AsyncClient(
         usage: wire.Usage | None = None,
         next: wire.ClaimWork | None = None,
         counted: bool = True,
+        code: wire.FailureCode = "work_failed",
     ) -> Receipt:
         """End this attempt as failed, and claim `next` in the same call."""
         request = wire.Fail(
-            token, values.clean(error), retryable, retry_after, usage, next and _keyed(next), counted
+            token, values.clean(error), retryable, retry_after, usage, next and _keyed(next), counted, code
         )
         return await self._http.call("POST", f"/v1/work/{segment(work_id)}/fail", Receipt, request)
 

@@ -204,7 +204,7 @@ class AgentWork:
         self, caller: Caller, id: str, request: wire.Fail, hangup: Hangup | None = None
     ) -> wire.Receipt:
         run_id, step = ids.step_id(id)
-        failure = wire.Failure("work_failed", values.clean(request.error))
+        failure = wire.Failure(request.code, values.clean(request.error))
         digest = fingerprint(f"failed: {failure.message}")
         report = Report(
             step, request.token, digest, None, failure, request.retryable, request.retry_after, request.usage

@@ -1,7 +1,7 @@
 """Work, claims and queues."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -9,6 +9,8 @@ from turnout import limits
 from turnout.wire.basics import LeaseSeconds, Name, Request, RunStatus, WaitSeconds, WorkStatus
 from turnout.wire.runs import Usage
 from turnout.wire.workspaces import Changes, Checkout
+
+FailureCode = Literal["work_failed", "workspace"]
 
 
 class Context(Struct):
@@ -106,6 +108,7 @@ class Fail(Request, frozen=True):
     usage: Usage | None = None
     next: ClaimWork | None = None
     counted: bool = True
+    code: FailureCode = "work_failed"
 
 
 class GiveAnswer(Request, frozen=True):
