@@ -18,13 +18,15 @@ _MARKS = {"ok": mark("completed"), "warning": click.style("!", fg="yellow"), "fa
 
 @click.command()
 @click.option(
-    "--profiles", type=click.Path(path_type=Path), metavar="FILE", help="The agent profiles to check."
+    "--profiles",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file of agent profiles.  [default: profiles.yaml in the data folder]",
 )
 @options.as_json
 def doctor(profiles: Path | None, as_json: bool) -> None:
     """Check the server, the database, workers, waiting work and agent profiles.
 
-    It changes nothing, and exits with 1 if it finds a fault.
+    It changes nothing, but makes one tiny call to each profile's model. It exits with 1 on a fault.
     """
     findings: list[Finding] = []
 
