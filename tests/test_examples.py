@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -91,9 +92,12 @@ def audit(client, folder):
 
 def test_every_example_has_a_test():
     files = {path.name for path in data_files(EXAMPLES)}
-    tests = [name for name in globals() if name.startswith("test_")]
-    prefixes = {file: f"test_{Path(file).stem.replace('-', '_')}_" for file in files}
-    assert [file for file in files if not any(test.startswith(prefixes[file]) for test in tests)] == []
+    sources = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*examples.py"))
+    tests = re.findall(r"^def (test_\w+)", sources, re.MULTILINE)
+    names = {file: Path(file).stem.replace("-", "_") for file in files}
+    assert [
+        file for file in files if not any(re.search(f"(^test|_and)_{names[file]}_", test) for test in tests)
+    ] == []
 
 
 def test_audit_reports_what_is_wrong_and_skips_what_is_not_the_projects(client, tmp_path):
