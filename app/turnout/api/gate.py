@@ -1,4 +1,4 @@
-"""What every request must pass: its Host, its Origin and its token or session."""
+"""What every request must pass: its Host, its Origin, its token or session, and its query's names."""
 
 import ipaddress
 from collections.abc import Collection
@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from litestar import Request
 from litestar.types import ASGIApp, Receive, Scope, Send
 
+from turnout.api.parameters import check_query
 from turnout.errors import Forbidden, Unauthorized
 from turnout.service.access import Caller
 from turnout.service.core import Service
@@ -46,6 +47,8 @@ def gate(app: ASGIApp, allowed_hosts: Collection[str]) -> ASGIApp:
                 scope["user"] = await service.tokens.authenticate(token.strip())
             else:
                 scope["user"] = await _from_cookie(Request(scope), service)
+        if scope["query_string"] and scope["path"].startswith("/v1/"):
+            check_query(scope)
         await app(scope, receive, send)
 
     return check
