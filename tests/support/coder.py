@@ -1,6 +1,6 @@
 """Stands in for a coding agent under `turnout agent --exec`, for the examples that ship code.
 
-Its first greeting has a flaw that only a reviewer sees. If the file HANG exists, it takes that away and hangs,
+Its first greeting has a flaw for a reviewer to see. If the file HANG exists, it takes that away and hangs,
 with its work half done.
 """
 
