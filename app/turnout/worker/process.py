@@ -5,7 +5,7 @@ import logging
 import os
 import secrets
 import socket
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from turnout.engine.offers import Claimant
 from turnout.store import notifications as topics
 from turnout.store.postgres import Store
 from turnout.worker.jobs import Jobs
-from turnout.worker.keeping import StoreKeeper
 from turnout.worker.leases import Leases
 from turnout.worker.running import Runner
 from turnout.worker.slots import Slots
@@ -39,7 +38,6 @@ async def run_worker(
     store: Store, runner: Runner, options: WorkerOptions, stop: asyncio.Event, hurry: asyncio.Event
 ) -> None:
     """After `stop`, steps in hand get the grace period to finish, unless `hurry` cuts it short."""
-    runner.store = store
     names = frozenset(tasks.registered()) | runner.tools.sources
     if not options.queues:
         own = (task.options.get("queue", "default") for task in tasks.registered().values())
@@ -53,9 +51,8 @@ async def run_worker(
     leases = Leases(store.url, claimant, options.lease_seconds, options.concurrency)
     slots = Slots(store, runner, leases, claimant, options.concurrency, options.only_run)
     jobs = Jobs(store, slots, lanes, options.concurrency, options.only_run)
-    keeper = runner.keeper = StoreKeeper(store)
-    with leases.renewing(), closing(keeper):
-        async with asyncio.TaskGroup() as group:
+    with leases.renewing():
+        async with runner.opened(store), asyncio.TaskGroup() as group:
             loops = [group.create_task(jobs.run()), group.create_task(_hear_of_revocations(store, leases))]
             loops.append(group.create_task(runner.tools.await_late_servers(store)))
             log.info(
@@ -74,7 +71,6 @@ async def run_worker(
                 store.listener.ring_all()
                 for loop in loops:
                     loop.cancel()
-    await runner.close()
 
 
 async def _hear_of_revocations(store: Store, leases: Leases) -> None:

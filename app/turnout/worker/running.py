@@ -3,26 +3,28 @@
 import asyncio
 import logging
 import traceback
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from turnout import tasks
 from turnout.definition.expressions import Template
 from turnout.definition.models import CellNode, HttpNode, ScriptNode, TaskNode, WorkspaceNode
-from turnout.definition.plan import PlannedNode
-from turnout.definition.tasks import PREFIX
 from turnout.definition.tools import TOOL_PREFIX
 from turnout.engine.attempts import Report, timed_out
 from turnout.engine.offers import Assignment, policy_of
 from turnout.store.postgres import Store
-from turnout.tasks import Keeper, Task, TaskContext
+from turnout.tasks import TaskContext
 from turnout.values import Value, fingerprint
 from turnout.wire import Failure
 from turnout.worker.attempts import StepFailed
 from turnout.worker.current import current_attempt
 from turnout.worker.fields import Fields
 from turnout.worker.functions import Functions
+from turnout.worker.keeping import StoreKeeper
 from turnout.worker.leases import Holding
+from turnout.worker.options import UnusedOptions
 from turnout.worker.scripts import run_script
 from turnout.worker.secrets import NO_SECRETS, Secrets
 from turnout.worker.tools.toolbox import Toolbox
@@ -36,7 +38,10 @@ log = logging.getLogger(__name__)
 
 
 class Runner:
-    store: Store  # Its worker opens it later.
+    """It is made before the database is opened, so that a task that cannot run is reported first."""
+
+    _store: Store
+    _keeper: StoreKeeper
 
     def __init__(self, workdir: Path, concurrency: int, tools: Toolbox | None = None) -> None:
         self._workdir = workdir
@@ -45,17 +50,26 @@ class Runner:
         self._cells: Cells | None = None
         self._concurrency = concurrency
         self.tools = tools or Toolbox(self._tasks.values())
-        self._compared: set[tuple[int, str, str]] = set()
-        self.keeper: Keeper | None = None  # from when the worker has its store
-        self.functions = Functions(concurrency)
+        self._unused_options = UnusedOptions()
+        self._functions = Functions(concurrency)
         for task in self._tasks.values():
-            self.functions.prepare(task)
+            self._functions.prepare(task)
+
+    @asynccontextmanager
+    async def opened(self, store: Store) -> AsyncIterator[None]:
+        self._store, self._keeper = store, StoreKeeper(store)
+        with closing(self._keeper):
+            yield
+        self._functions.close()
+        for part in (self._sender, self._cells, self.tools):
+            if part is not None:
+                await part.close()
 
     async def attempt(self, assignment: Assignment, holding: Holding) -> Report | None:
         """None if the claim was lost, so that there is nothing to report."""
         work, policy = assignment.work, policy_of(assignment.node)
         token = holding.token = work.token or ""
-        context = holding.context = TaskContext(work.run_id, work.id, work.attempt, self.keeper, token)
+        context = holding.context = TaskContext(work.run_id, work.id, work.attempt, self._keeper, token)
         current_attempt.set(context)
         deadline = holding.deadline = asyncio.timeout(policy.timeout)
         holding.interruption = None
@@ -87,14 +101,6 @@ class Runner:
         report.log = context.logged()
         return report
 
-    async def close(self) -> None:
-        self.functions.close()
-        if self._sender is not None:
-            await self._sender.close()
-        if self._cells is not None:
-            await self._cells.close()
-        await self.tools.close()
-
     async def _run(
         self, assignment: Assignment, report: Report, context: TaskContext, secrets: Secrets
     ) -> Value | None:
@@ -104,19 +110,19 @@ class Runner:
             if self._cells is None:
                 from turnout.worker.cells.advancing import Cells
 
-                self._cells = Cells(self.store, self._concurrency)
+                self._cells = Cells(self._store, self._concurrency)
             reached = await self._cells.advance(assignment, context)
             if isinstance(reached, Value):
                 return reached
             report.advance = reached
             return None
         if isinstance(model, TaskNode) and model.name.startswith(TOOL_PREFIX):
-            return await self.tools.call(self.store, self.functions, assignment, context)
+            return await self.tools.call(self._store, self._functions, assignment, context)
         if isinstance(model, TaskNode):
             task = self._tasks[model.name]
             if task.options:
-                self._warn_of_unused_options(task, node)
-            return await self.functions.run(task, assignment.input, context)
+                self._unused_options.warn(task, node)
+            return await self._functions.run(task, assignment.input, context)
         if isinstance(model, HttpNode):
             if self._sender is None:
                 from turnout.worker.requests import Sender
@@ -135,24 +141,6 @@ class Runner:
         if model.workspace:
             return await run_in_checkout(assignment, env, report, context, secrets)
         return await run_script(model, assignment.input, env, self._workdir, context, secrets)
-
-    def _warn_of_unused_options(self, task: Task, node: PlannedNode) -> None:
-        """Once for each node of a version. A node that sets a field, to any value, has made its choice."""
-        plan = node.graph.plan
-        place = (plan.version_id, node.graph.path, node.id)
-        if plan.name.startswith(PREFIX) or place in self._compared:
-            return
-        self._compared.add(place)
-        if unused := [option for option in task.options if not node.model.gives(option)]:
-            log.warning(
-                'Node "%s" of %s@%d runs the task "%s" without its @task options: %s. '
-                "They apply only when the task is started by itself, so set them on the node.",
-                node.id,
-                plan.name,
-                plan.version,
-                task.name,
-                ", ".join(unused),
-            )
 
 
 def _cut_short(retry_safe: bool) -> Failure:
