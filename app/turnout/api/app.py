@@ -114,6 +114,7 @@ def openapi_document() -> dict[str, Any]:
     for methods in document["paths"].values():
         for operation in methods.values():
             operation["responses"].pop("400", None)
+            operation["responses"].get("204", {}).pop("content", None)
             operation["responses"]["default"] = refusal
     for path in ("/health", "/ready"):
         document["paths"][path]["get"]["security"] = []
