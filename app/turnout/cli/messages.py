@@ -9,7 +9,8 @@ import click
 from turnout import limits, values
 from turnout.cli import options
 from turnout.cli.connection import connect
-from turnout.cli.terminal import dim, moment, note, one_line, print_json, print_table, safe
+from turnout.cli.terminal import moment, note, one_line, print_json, print_table, safe
+from turnout.cli.turns import as_text
 from turnout.wire import Message
 
 _step = click.argument("step_id", metavar="STEP|RUN")
@@ -115,12 +116,9 @@ def team(step_id: str, as_json: bool) -> None:
 def _print(found: Iterable[Message], *, with_steps: bool, empty: str) -> None:
     message = None
     for message in found:
-        room = [f"#{message.room}"] if message.room else []
-        who = one_line(" ".join([message.sender, *room, *(f"@{name}" for name in message.mentions)]), 1000)
         by = f" by {one_line(message.by)}" if message.by and message.by != message.sender else ""
         place = f"  {message.step_id}" if with_steps else ""
-        click.echo(f"{message.number}. {click.style(who, bold=True)}  {dim(moment(message.at) + by + place)}")
-        # Indented, so that no text can pass for another message's heading.
-        click.echo("    " + safe(message.text.rstrip()).replace("\n", "\n    "))
+        said = (message.number, message.sender, message.room, tuple(message.mentions), message.text)
+        click.echo(as_text(*said, aside=moment(message.at) + by + place))
     if message is None:
         note(empty)
