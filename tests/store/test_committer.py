@@ -110,6 +110,20 @@ async def test_recovery_goes_on_when_its_connection_dies_halfway(service, db, cl
     assert db.execute("SELECT count(*) FROM history WHERE type = 'attempt.failed'").fetchone() == (250,)
 
 
+async def test_a_commit_may_queue_for_as_long_as_ever(service, monkeypatch):
+    run, limits = Batch.run, []
+
+    async def run_and_look(batch, commands):
+        answer = await run(batch, commands)
+        limits.append(await (await batch.loaded.connection.execute("SHOW lock_timeout")).fetchone())
+        return answer
+
+    await publish(service, {"a": AGENT})
+    monkeypatch.setattr(Batch, "run", run_and_look)
+    await start(service)
+    assert limits == [(connections.LOCK_WAIT,)]
+
+
 async def test_one_bad_member_of_a_batch_fails_alone(service, db):
     await publish(service, {"a": AGENT})
     await service.runs.start(ADMIN, [wire.StartRun("flow")] * 12)
@@ -123,7 +137,12 @@ async def test_one_bad_member_of_a_batch_fails_alone(service, db):
     assert (await submit(service, held[0], "sound")).run_status == "completed"
 
 
-async def test_a_locked_tree_holds_up_no_other(database, db, monkeypatch):
+@pytest.mark.parametrize(
+    "lock",
+    ["SELECT FROM runs WHERE id = %s FOR UPDATE", "SELECT FROM work WHERE run_id = %s FOR UPDATE"],
+    ids=["by its root", "by its work alone, as a claimant does"],
+)
+async def test_a_locked_tree_holds_up_no_other(database, db, monkeypatch, lock):
     # With no limit on the wait for a lock, any wait at all would hang the others.
     monkeypatch.setitem(connections.BY_KEY, "lock_timeout", "0")
     async with open_service(database) as service:
@@ -131,7 +150,7 @@ async def test_a_locked_tree_holds_up_no_other(database, db, monkeypatch):
         await service.runs.start(ADMIN, [wire.StartRun("flow")] * 21)
         stuck, *others = await claim(service, limit=20)
         with db.transaction():
-            db.execute("SELECT FROM runs WHERE id = %s FOR UPDATE", [stuck.run_id])
+            db.execute(lock, [stuck.run_id])
             waiting = asyncio.create_task(submit(service, stuck))
             await asyncio.gather(*(submit(service, one) for one in others))
             await next_claim(service)

@@ -11,7 +11,9 @@ SWEEP_SECONDS = 1.0
 
 
 class Announcement:
-    def __init__(self) -> None:
+    def __init__(self, lock_wait: str | None = None) -> None:
+        """Commits that notify queue for one lock. `lock_wait` replaces the transaction's limit on that."""
+        self._lock_wait = lock_wait
         self._about_work: set[str] = set()
         self._about_runs: set[str] = set()
         self._queues: dict[str, Lane] = {}
@@ -55,6 +57,7 @@ class Announcement:
             "queues": dumps(list(self._queues)),
             "enough_jobs": jobs.ENOUGH_JOBS,
             "notices": dumps(notices),
+            "lock_wait": self._lock_wait,
         }
 
     async def send(self, connection: Connection) -> None:

@@ -14,7 +14,7 @@ from turnout.errors import NotFound, TurnoutError
 from turnout.store.announcing import Announcement
 from turnout.store.claiming import Claims
 from turnout.store.commands import Command
-from turnout.store.connections import Connection, fetch
+from turnout.store.connections import LOCK_WAIT, Connection, fetch
 from turnout.store.lanes import Lanes
 from turnout.store.loading import Loader
 from turnout.store.plans import Plans
@@ -42,7 +42,11 @@ class Batch:
     loaded: Loader
     _best_waiting: int | None  # the highest priority on offer to those who might follow on
 
-    def __init__(self, connection: Connection, plans: Plans, lanes: Lanes) -> None:
+    def __init__(
+        self, connection: Connection, plans: Plans, lanes: Lanes, lock_wait: str | None = None
+    ) -> None:
+        """`lock_wait` shortens the wait for a row, such as work that a frozen claimant has locked."""
+        self._lock_wait = lock_wait
         self._connection = connection
         self._plans = plans
         self.lanes = lanes
@@ -72,7 +76,7 @@ class Batch:
         if in_use := await self._look_up_starts(ours):
             ours, busy = [command for command in ours if command not in in_use], busy + in_use
         await self._decide(ours)
-        unsaved, announcement = Unsaved(self.loaded), Announcement()
+        unsaved, announcement = Unsaved(self.loaded), Announcement(self._lock_wait and LOCK_WAIT)
         claims = Claims(self.loaded, self.lanes, unsaved, ours)
         claims.follow_on(self._best_waiting)
         await unsaved.add_transitions()
@@ -92,6 +96,7 @@ class Batch:
             "lock_trees",
             runs=values.dumps(run_ids),
             claim_keys=values.dumps(claim_keys),
+            lock_wait=self._lock_wait,
             lanes=values.dumps(frozenset().union(*map(self.lanes.eligible, followers))),
         )
         now, newest_lane, taken_keys, self._best_waiting = rows[0][:4]

@@ -30,6 +30,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
 _PAUSE_PER_COMMAND = 0.0001
 _CLASHES = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected, psycopg.errors.UniqueViolation)
 _CLASH_TRIES = 20
+_LINE_LOCK_WAIT = "100ms"  # A command that has to wait longer does so apart.
 
 
 class Committer:
@@ -95,10 +96,10 @@ class Committer:
         commands = [command for command in commands if not command.done.done()]
         if not commands:
             return
-        began = time.perf_counter()
+        began, lock_wait = time.perf_counter(), None if commands[0].alone else _LINE_LOCK_WAIT
         try:
             async with self._pool.connection() as connection, connection.transaction():
-                batch = Batch(connection, self._plans, self._lanes)
+                batch = Batch(connection, self._plans, self._lanes, lock_wait)
                 answered, busy = await batch.run(commands)
         except Exception as error:
             self._recover(commands, error)
@@ -119,7 +120,7 @@ class Committer:
             for command in commands:
                 command.alone = True
             self._enqueue(commands)
-        elif isinstance(error, _CLASHES) and commands[0].tries < _CLASH_TRIES:
+        elif isinstance(error, _CLASHES) and (commands[0].tries < _CLASH_TRIES or not commands[0].alone):
             commands[0].alone = commands[0].in_doubt = True
             self._later(commands)
         else:

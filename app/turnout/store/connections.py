@@ -20,6 +20,7 @@ Pool: TypeAlias = AsyncConnectionPool[Session]
 
 PATIENCE_SECONDS = 5.0
 STALL_SECONDS = 15
+LOCK_WAIT = "2s"
 
 _SESSION = {
     "search_path": "turnout",
@@ -27,7 +28,7 @@ _SESSION = {
     "synchronous_commit": "on",
     "default_transaction_isolation": "read committed",
     # A frozen or cut-off process must not hold its locks for long.
-    "lock_timeout": "2s",
+    "lock_timeout": LOCK_WAIT,
     "idle_in_transaction_session_timeout": f"{STALL_SECONDS}s",
     "tcp_user_timeout": "15s",
 }

@@ -14,7 +14,7 @@ FROM (
             ORDER BY priority DESC, turn LIMIT 1
         )) FROM json_array_elements_text(%(lanes)s::json) AS lanes (id)
     )
-    OFFSET 0
+    WHERE {limit_lock_waits} OFFSET 0
 ) here
 LEFT JOIN json_array_elements_text(%(runs)s::json) wanted ON true
 LEFT JOIN LATERAL (
@@ -27,6 +27,10 @@ LEFT JOIN LATERAL (
         FROM runs run WHERE w.run_id IS NULL AND id = wanted::uuid LIMIT 1
     ) r WHERE locked OR {in_kept_tree}
 ) other ON true
+
+-- name: limit_lock_waits
+-- For the rest of the transaction, if a limit is given. It is always true.
+(%(lock_wait)s::text IS NULL OR set_config('lock_timeout', %(lock_wait)s::text, true) IS NOT NULL)
 
 -- name: with_locked_work
 LEFT JOIN LATERAL (SELECT * FROM work WHERE run_id = r.id LIMIT 1 FOR UPDATE) w ON true

@@ -11,8 +11,8 @@ SELECT run_id, root_id, version_id, graph, node, step, input_seq, state, priorit
     to_timestamp(due_at), worker, token, claim_key, to_timestamp(claimed_at), lease_seconds,
     to_timestamp(lease_until), to_timestamp(cutoff), last_error, to_timestamp(deadline), throttle, panel, seat, awaits
 FROM json_to_recordset(%(work)s::json) AS w (
-    run_id uuid, root_id uuid, version_id bigint, graph text, node text, step integer, input_seq integer,
-    state text, priority integer, turn bigint, attempt integer, lane bigint, due_at float8, worker text,
+    run_id uuid, root_id uuid, version_id bigint, graph text, node text, step int, input_seq int,
+    state text, priority int, turn bigint, attempt int, lane bigint, due_at float8, worker text,
     token text, claim_key text, claimed_at float8, lease_seconds float8, lease_until float8, cutoff float8,
     last_error text, deadline float8, throttle text, panel text, seat text, awaits text
 )
@@ -38,9 +38,9 @@ started AS (
         priority, input_seq, output_seq, last_seq, to_timestamp(%(now)s), to_timestamp(ended_at), cursor, error,
         key, request_hash, started_by, labels::jsonb
     FROM json_to_recordset(%(started)s::json) AS r (
-        id uuid, root_id uuid, parent_id uuid, parent_step integer, position integer, ancestors uuid[],
-        workflow_id uuid, version_id bigint, graph text, status text, priority integer, input_seq integer,
-        output_seq integer, last_seq integer, ended_at float8, cursor text, error text, key text,
+        id uuid, root_id uuid, parent_id uuid, parent_step int, position int, ancestors uuid[],
+        workflow_id uuid, version_id bigint, graph text, status text, priority int, input_seq int,
+        output_seq int, last_seq int, ended_at float8, cursor text, error text, key text,
         request_hash text, started_by uuid, labels text
     )
 )
@@ -50,14 +50,14 @@ moved AS (
     UPDATE runs SET (status, output_seq, last_seq, ended_at, cursor, error)
         = (r.status, r.output_seq, r.last_seq, to_timestamp(r.ended_at), r.cursor, r.error)
     FROM json_to_recordset(%(moved)s::json) AS r (
-        id uuid, status text, output_seq integer, last_seq integer, ended_at float8, cursor text, error text
+        id uuid, status text, output_seq int, last_seq int, ended_at float8, cursor text, error text
     )
     WHERE runs.id = ANY (ARRAY[r.id])
 ), recorded AS (
     INSERT INTO history (run_id, root_id, at, seq, step, ref, type, node, value, brief, detail)
     SELECT run_id, root_id, to_timestamp(%(now)s), seq, step, ref, type, node, value, brief, detail
     FROM json_to_recordset(%(entries)s::json) AS e (
-        run_id uuid, root_id uuid, seq integer, step integer, ref integer, type text, node text, value text,
+        run_id uuid, root_id uuid, seq int, step int, ref int, type text, node text, value text,
         brief text, detail text
     )
 ), finished AS (
@@ -95,7 +95,10 @@ ARRAY(
     WHERE current_setting('transaction_isolation') <> 'serializable' AND NOT EXISTS (
         SELECT FROM procrastinate_jobs WHERE queue_name = queue AND status = 'todo' OFFSET %(enough_jobs)s - 1
     )
-), (SELECT count(pg_notify(notice ->> 0, notice ->> 1)) FROM json_array_elements(%(notices)s::json) notice)
+), (
+    SELECT count(pg_notify(notice ->> 0, notice ->> 1)) FROM json_array_elements(%(notices)s::json) notice
+    WHERE {limit_lock_waits}
+)
 
 -- name: recall_agent_work
 UPDATE work w SET state = 'delayed', due_at = to_timestamp(%(now)s)
