@@ -124,6 +124,19 @@ async def test_a_commit_may_queue_for_as_long_as_ever(service, monkeypatch):
     assert limits == [(connections.LOCK_WAIT,)]
 
 
+async def test_whoever_waits_through_an_outage_gets_a_connection_once_it_is_over(database, monkeypatch):
+    refusals, connect = [psycopg.OperationalError()] * 2, connections.Session.connect
+
+    async def refuse_at_first(*arguments, **options):
+        if refusals:
+            raise refusals.pop()
+        return await connect(*arguments, **options)
+
+    monkeypatch.setattr(connections.Session, "connect", refuse_at_first)
+    async with connections.make_pool(database, connections.BY_KEY, 1) as pool, pool.connection(30) as session:
+        assert not refusals and not session.closed
+
+
 async def test_one_bad_member_of_a_batch_fails_alone(service, db):
     await publish(service, {"a": AGENT})
     await service.runs.start(ADMIN, [wire.StartRun("flow")] * 12)

@@ -79,8 +79,9 @@ def make_pool(url: str, planning: Mapping[str, str], size: int) -> Pool:
         max_size=size,
         open=False,
         timeout=PATIENCE_SECONDS,
-        # The pool's own retries back off for minutes. Giving up early lets the next caller try afresh.
+        # The pool's own retries back off for minutes. So it gives up early, and `check` starts it afresh.
         reconnect_timeout=1,
+        reconnect_failed=AsyncConnectionPool.check,
     )
 
 
