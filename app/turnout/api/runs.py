@@ -1,6 +1,7 @@
 """/v1/runs"""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated
 
 from litestar import Response, Router, get, post
@@ -11,6 +12,7 @@ from msgspec.structs import force_setattr
 from turnout import values as json_values
 from turnout import wire
 from turnout.api.calls import Call, Cursor, Limit, Wait, WithValues
+from turnout.errors import Unavailable
 from turnout.service import ids
 from turnout.service.runs import RunFilter
 
@@ -136,13 +138,14 @@ async def signal_run(
 async def _frames(batches: AsyncIterator[list[wire.Event]]) -> AsyncIterator[str]:
     """One write for each batch. A comment opens the stream, and keeps a quiet one open through proxies."""
     yield ":\n\n"
-    async for events in batches:
-        frames = (
-            (f"id: {event.id}\n" if event.id else "")
-            + f"event: {event.type}\ndata: {json_values.dumps(event)}\n\n"
-            for event in events
-        )
-        yield "".join(frames) or ":\n\n"
+    with suppress(Unavailable):  # The stream ends as when a server stops, and its reader resumes it.
+        async for events in batches:
+            frames = (
+                (f"id: {event.id}\n" if event.id else "")
+                + f"event: {event.type}\ndata: {json_values.dumps(event)}\n\n"
+                for event in events
+            )
+            yield "".join(frames) or ":\n\n"
 
 
 router = Router(

@@ -4,11 +4,12 @@ import asyncio
 import logging
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 
 import procrastinate
 import psycopg
 from procrastinate.connector import BaseConnector
-from procrastinate.jobs import Job
+from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
 
 from turnout.definition.lanes import Lane
@@ -51,6 +52,11 @@ class _FetchWhenFree(JobManager):
             self._pause = _AFTER_A_JOB_SECONDS if job else math.inf
             if job:
                 return job
+
+    async def finish_job_by_id_async(self, job_id: int, status: Status, delete_job: bool) -> None:
+        """A job that an outage leaves behind is in nobody's way, and is tidied once its worker is gone."""
+        with suppress(procrastinate.exceptions.ConnectorException):
+            await super().finish_job_by_id_async(job_id, status, delete_job)
 
 
 class Jobs:

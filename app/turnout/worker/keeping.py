@@ -48,7 +48,7 @@ class StoreKeeper:
         self, step_id: str, token: str, name: str, source: Source, media_type: str | None, commit: str | None
     ) -> Artifact:
         async with reading(name, source) as pieces:
-            return await _through_outages(
+            return await through_outages(
                 lambda: attach(self._store, step_id, token, Upload(name, pieces(), media_type, commit))
             )
 
@@ -57,7 +57,7 @@ class StoreKeeper:
         return b"".join([chunk async for chunk in chunks])
 
     async def use_memory(self, step_id: str, token: str, call: MemoryCall) -> Any:
-        return await _through_outages(partial(self._memory.as_holder, step_id, token, call, new_id()))
+        return await through_outages(partial(self._memory.as_holder, step_id, token, call, new_id()))
 
     def lend_access(self, step_id: str, token: str) -> AbstractAsyncContextManager[dict[str, str]]:
         return self._scripts.lend(partial(self._serve_script, step_id, token))
@@ -74,7 +74,7 @@ class StoreKeeper:
     async def _open(
         self, step_id: str, token: str, call: ArtifactCall
     ) -> tuple[Artifact, AsyncIterator[bytes]]:
-        await _through_outages(partial(write_as_holder, self._store, "held_work", step_id, token))
+        await through_outages(partial(write_as_holder, self._store, "held_work", step_id, token))
         digest = call.id if call.name is None else (await self._artifacts.named(call.id, call.name)).digest
         return await self._artifacts.open(digest)
 
@@ -99,7 +99,7 @@ def _path_to_turnout() -> dict[str, str]:
     return {"PATH": os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])}
 
 
-async def _through_outages(action: Callable[[], Awaitable[T]]) -> T:
+async def through_outages(action: Callable[[], Awaitable[T]]) -> T:
     """An attempt's work is not thrown away because the database is gone for a while."""
     while True:
         try:

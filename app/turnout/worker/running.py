@@ -5,6 +5,7 @@ import logging
 import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,7 @@ from turnout.worker.attempts import StepFailed
 from turnout.worker.current import current_attempt
 from turnout.worker.fields import Fields
 from turnout.worker.functions import Functions
-from turnout.worker.keeping import StoreKeeper
+from turnout.worker.keeping import StoreKeeper, through_outages
 from turnout.worker.leases import Holding
 from turnout.worker.options import UnusedOptions
 from turnout.worker.scripts import run_script
@@ -111,7 +112,7 @@ class Runner:
                 from turnout.worker.cells.advancing import Cells
 
                 self._cells = Cells(self._store, self._concurrency)
-            reached = await self._cells.advance(assignment, context)
+            reached = await through_outages(partial(self._cells.advance, assignment, context))
             if isinstance(reached, Value):
                 return reached
             report.advance = reached
