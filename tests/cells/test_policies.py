@@ -7,10 +7,10 @@ from turnout import AsyncClient, Forbidden, Invalid, task, tasks
 from turnout.worker.tools.toolbox import Toolbox
 
 
-def offer(function, **options):
+def offer(function, name="pay", **options):
     """As a worker with other code would."""
-    tasks._registry.pop("pay", None)
-    task(name="pay", **options)(function)
+    tasks._registry.pop(name, None)
+    task(name=name, **options)(function)
 
 
 async def test_a_person_approves_the_exact_arguments_and_a_denied_call_never_enters(worker, api, question):
@@ -82,7 +82,7 @@ async def test_a_cell_has_only_what_its_starters_role_and_its_node_allow(worker,
             await viewer.cell("return 1")
 
 
-async def test_a_tool_that_changes_under_a_cell_is_not_called(worker, api, question):
+async def test_a_tool_that_changes_under_a_cell_is_not_called(worker, service, api, question, server_url):
     paid = []
 
     def cents(input: int):
@@ -95,26 +95,80 @@ async def test_a_tool_that_changes_under_a_cell_is_not_called(worker, api, quest
     def euros(input: float):
         paid.append(input)
 
-    later, at_once = "await ask('Go on?')\nawait pay(5)", "await pay(5)"
-    for code, before, function, after, cause in [
-        (later, True, euros, True, "another contract"),
-        (later, True, cents, "ask", "a stricter policy"),
-        (later, True, cents, False, "withdrawn"),
-        (at_once, "ask", euros, "ask", "another contract"),
-        (at_once, "ask", cents, "deny", "a stricter policy"),
-        (later, True, reworded, True, None),
-    ]:
-        offer(cents, tool=before)
-        async with worker():
-            run = await api.cell(code, wait=0)
-            work = await question(run)
-        offer(function, tool=after)
-        async with worker():
+    later, at_once = "await ask('Go on?')\nawait {}(5)", "await {}(5)"
+    nested = "await ask('Go on?')\nawait workflows.{}(5)"
+    cases = {
+        "a": (later, True, euros, {"tool": True}, "another contract"),
+        "b": (later, True, cents, {"tool": "ask"}, "a stricter policy"),
+        "c": (later, True, cents, {"tool": False}, "withdrawn"),
+        "d": (at_once, "ask", euros, {"tool": "ask"}, "another contract"),
+        "e": (at_once, "ask", cents, {"tool": "deny"}, "a stricter policy"),
+        "f": (at_once, "ask", cents, {"tool": "ask", "tool_role": "app"}, "a stricter policy"),
+        "g": (nested, True, cents, {"tool": "deny"}, "a stricter policy"),
+        "h": (later, True, reworded, {"tool": True}, None),
+    }
+    await api.publish({"name": "g", "nodes": {"a": {"kind": "task", "name": "g"}}})
+    for name, (_, before, *_) in cases.items():
+        offer(cents, name, tool=before)
+    async with worker(), AsyncClient(server_url, await new_token(service, "agent")) as agent:
+        runs = [await agent.cell(code.format(name), wait=0) for name, (code, *_) in cases.items()]
+        questions = [await question(run) for run in runs]
+    for name, (_, _, function, after, _) in cases.items():
+        offer(function, name, **after)
+    async with worker():
+        for run, work, (*_, cause) in zip(runs, questions, cases.values(), strict=True):
             await api.answer(work.id, {"outcome": "approved"})
             error = (await api.wait(run.id)).error
-        if cause:
-            assert error.code == "tool_changed" and cause in error.message and paid == []
+            if cause:
+                assert error.code == "tool_changed" and cause in error.message and paid == []
     assert paid == [5]
+
+
+async def test_a_workflow_is_no_way_round_a_tasks_policy(worker, api, question):
+    entered = []
+    for name, approval in {"pay": "ask", "wipe-all": "deny"}.items():
+        offer(lambda input, name=name: entered.append(name), name, tool=approval)
+    pay = {"kind": "task", "name": "pay"}
+    for name, nodes in {
+        "paying": {"a": pay},
+        "wiping": {"a": {"kind": "task", "name": "wipe-all"}},
+        "nesting": {"a": {"kind": "workflow", "workflow": "wiping"}},
+        "asking": {
+            "a": {"kind": "human", "prompt": "Pay?", "next": {"yes": "b", "no": "c"}},
+            "b": {**pay, "requires": "a"},
+            "c": {"kind": "exit"},
+        },
+    }.items():
+        await api.publish({"name": name, "nodes": nodes})
+    async with worker():
+        assert [tool.name for tool in (await api.catalog(search="workflows.")).tools] == ["workflows.asking"]
+        for name, cause in [("paying", "needs an approval"), ("nesting", "runs wipe_all(), and the owner")]:
+            assert cause in (await api.cell(f"await workflows.{name}()")).error.message
+        run = await api.cell("await workflows.asking()", wait=0)
+        await api.answer((await question(run)).id, {"outcome": "yes"})
+        await api.result(run.id)
+    assert entered == ["pay"]
+
+
+async def test_code_that_a_revoked_token_sent_makes_no_more_calls(worker, api, question, server_url):
+    paid = []
+    offer(lambda input: paid.append(input), tool="ask")
+    await api.publish({"name": "paying", "nodes": {"a": {"kind": "cell", "code": "await pay('published')"}}})
+    token = await api.create_token("bot", ["agent"])
+    async with worker(), AsyncClient(server_url, token.token) as bot:
+        sent = [
+            await bot.cell(code, wait=0) for code in ("await pay(1)", "await ask('?')\nawait agent('Go.')")
+        ]
+        published = await bot.start("paying")
+        questions = [await question(run) for run in (*sent, published)]
+        await api.revoke_token(token.id)
+        for work in questions:
+            await api.answer(work.id, {"outcome": "approved"})
+        for run in sent:
+            error = (await api.wait(run.id)).error
+            assert error.code == "not_approved" and "revoked" in error.message
+        await api.result(published.id)
+    assert paid == ["published"]
 
 
 @pytest.mark.parametrize(

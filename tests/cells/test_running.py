@@ -89,11 +89,13 @@ return [await counted(input), await counted(text), await echo(k=1), count]
         assert json.dumps(run.output) == json.dumps([given, "one\n  two", {"k": 1}, 2])
         for silent in ("await echo(1)", "# Nothing yet.", "if await add(a=1):\n    pass"):
             assert await api.result((await api.cell(silent)).id) is None
+        assert (await api.cell("```python\nreturn '```'\n```\n")).output == "```"
         assert [child.workflow async for child in api.runs(parent=run.id)] == ["tool:echo"] * 3
 
         for code, cause in [
             ("return {1}", "set is not JSON serializable. A cell returns JSON."),
             ("return float('nan')", "JSON"),
+            ("return echo(1)", "An `await` is missing"),
             ("x = [1]\nreturn x[input or 5]", "line 2, column 8: IndexError"),
             ("return open('notes.txt').read()", "PermissionError"),
             ("import os\nreturn os.getenv('HOME')", "not supported"),
@@ -108,6 +110,9 @@ try:
     await broken()
 except ToolError as error:
     caught = failure(error)
+import asyncio
+both = await asyncio.gather(echo("asyncio.gather("), broken(), return_exceptions=True)
+assert both[0] == "asyncio" + ".gather(" and isinstance(both[1], ToolError)
 return [caught, await parallel(add(a=1), broken(), add(a=input)), await parallel([echo(n) for n in (7, 8)])]
 """
     async with worker():
@@ -116,7 +121,7 @@ return [caught, await parallel(add(a=1), broken(), add(a=input)), await parallel
     assert good == {"ok": True, "value": {"total": 2}}
     assert (bad["ok"], bad["error"]["code"], misfit["error"]["code"]) == (False, "task_error", "contract")
     assert "$.a" in misfit["error"]["message"]
-    assert [one["value"] for one in listed] == [7, 8] and sorted(entered) == [1, 7, 8]
+    assert [one["value"] for one in listed] == [7, 8] and sorted(entered[1:]) == [1, 7, 8]
 
 
 @pytest.mark.parametrize("memory", ["its process", "its bytes", "nothing"])

@@ -23,9 +23,7 @@ def configured(folder, **servers):
 
 
 @asynccontextmanager
-async def served(server, bound, keys):
-    app = server.streamable_http_app()
-
+async def served(app, bound, keys):
     async def noting_keys(scope, receive, send):
         keys.update(value for name, value in scope.get("headers", ()) if name == b"authorization")
         await app(scope, receive, send)
@@ -96,7 +94,7 @@ async def test_an_http_server_asks_by_default_and_may_come_late_or_change(
         assert read_servers(file)["ourselves"].policy.approvals == {"*": "ask"}
         async with worker(mcp_config=file):
             assert await offered() == {}
-            async with served(server, bound, keys):
+            async with served(server.streamable_http_app(), bound, keys):
                 approvals = {name: tool.approval for name, tool in (await eventually(offered)).items()}
                 assert approvals == {
                     "shop.check_stock": "allow",
@@ -119,6 +117,29 @@ async def test_an_http_server_asks_by_default_and_may_come_late_or_change(
         async with worker(mcp_config=configured(tmp_path, shop={"disabled": True})):
             assert await offered() == {}
     assert entered == ["tea"] and keys == {b"Bearer open-sesame"}
+
+
+async def test_an_sse_server_is_called_and_a_slow_call_times_out(worker, api, tmp_path):
+    server, keys = shop([]), set()
+
+    @server.tool()
+    async def stall() -> None:
+        await asyncio.Future()
+
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        entry = {"type": "sse", "url": f"http://127.0.0.1:{bound.getsockname()[1]}/sse"}
+        entry["headers"] = {"Authorization": "Bearer open-sesame"}
+        file = configured(
+            tmp_path,
+            shop={**entry, "turnout": {"approval": "allow"}},
+            hasty={**entry, "turnout": {"approval": "allow", "timeout": "100ms"}},
+        )
+        async with served(server.sse_app(), bound, keys), worker(mcp_config=file):
+            run = await api.cell("return await parallel(shop.check_stock(item='tea'), hasty.stall())")
+    stock, stalled = run.output
+    assert stock["value"] == {"item": "tea", "count": 3} and stalled["error"]["code"] == "timeout"
+    assert keys == {b"Bearer open-sesame"}
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Listing and reading skills."""
 
 
-async def test_skills_are_read_within_their_folders_and_never_outside(worker, api, tmp_path):
+async def test_skills_are_read_within_their_folders_and_never_outside(worker, api, tmp_path, caplog):
     folder = tmp_path / "skills"
     for name, content in {
         "skills/tides/SKILL.md": b"\xef\xbb\xbf---\r\ndescription: >\r\n  Tide tables.\r\n---\r\nGo.",
@@ -44,3 +44,4 @@ return [await skills.list(), read, await parallel([skills.read(**each) for each 
     assert torn["name"] == "torn" and "cannot be read" in torn["description"]
     assert main.startswith("---\n") and note == "Ebb."
     assert [one["error"]["code"] for one in others] == ["task_error"] * len(refused)
+    assert f"add {tmp_path / 'elsewhere'} to TURNOUT_SKILLS" in caplog.text

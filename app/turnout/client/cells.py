@@ -36,5 +36,5 @@ class Cells:
         return await self._http.call("POST", "/v1/cells", Run, request, {"wait": wait})
 
     async def catalog(self, *, search: str | None = None) -> Catalog:
-        """What this token's cells may call. `search` keeps the tools that have each of its words."""
+        """What this token's cells may call. `search` keeps the tools that have its words."""
         return await self._http.call("GET", "/v1/cells/catalog", Catalog, query={"search": search})

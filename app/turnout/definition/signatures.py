@@ -29,12 +29,13 @@ class Outcome(TypedDict):
 # Each with what the catalog says of it. The first three are calls; the rest happen inside the cell.
 BUILT_IN_SIGNATURES = {
     "agent": (
-        "async def agent(prompt: str, input: Any = None, *, output_schema: Any = None) -> Any",
-        "Offer a step to the agents, and give its result.",
+        "async def agent(prompt: str, input: Any = None, *, output_schema: dict[str, Any] | None = None) "
+        "-> Any",
+        "Offer a step to the agents, and give its result. output_schema is a JSON Schema.",
     ),
     "ask": (
         "async def ask(prompt: str, input: Any = None, *, outcomes: list[str] | None = None, "
-        "output_schema: Any = None) -> dict[str, Any]",
+        "output_schema: dict[str, Any] | None = None) -> dict[str, Any]",
         'Ask a person. Gives the form and its "outcome": by default "approved" or "denied".',
     ),
     "sleep": (
@@ -68,6 +69,10 @@ class Signature:
     types: list[str]
     notes: list[str]  # what the contract says of each parameter
 
+    @property
+    def type_names(self) -> list[str]:
+        return [re.split(r"\W", type.removeprefix("class "))[0] for type in self.types]
+
     def __str__(self) -> str:
         return "\n".join([*self.types, f"async def {self.name}{self.shape}"])
 
@@ -82,14 +87,18 @@ def stubs(tools: Iterable[Signature], built_ins: Iterable[str]) -> str:
     groups: dict[str, list[str]] = {}
     for tool in tools:
         group, _, member = tool.name.rpartition(".")
-        # Written inside its class, a member called `list` would hide the type from its neighbours.
-        function = f"{group}__{member}" if group else member
+        function = stub_name(tool.name)
         lines += [*tool.types, f"async def {function}{tool.shape}: ..."]
         if group:
             groups.setdefault(group, []).append(f"    {member} = {function}")
     for group, members in groups.items():
         lines += [f"class {group}:", *members]
     return "\n".join(lines)
+
+
+def stub_name(tool: str) -> str:
+    """Written inside its group's class, a member called `list` would hide the type from its neighbours."""
+    return tool.replace(".", "__")
 
 
 def _signature(name: str, workflow: Definition, taken: set[str]) -> Signature:

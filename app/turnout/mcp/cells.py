@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from turnout import limits, wire
 from turnout.definition.wording import shorten
@@ -13,6 +13,20 @@ from turnout.mcp.tool import WAIT_SECONDS, Call, Key, Tool, Wait, call_with
 _CATALOG_CHARS = 40_000
 # Work for agents may be this caller's own to do, so the wait is cut short once there is some.
 _LOOK_SECONDS = 0.5
+_PRINTED_CHARS = 8_000
+_MEND = "Mend the code, and call cell again. A new cell makes all of its calls anew."
+# A retry replays the same code, so it helps with none of these, or needs a check first.
+_AFTER_FAILING = {
+    **dict.fromkeys(("cell_error", "contract", "expression", "limit_exceeded"), _MEND),
+    "tool_changed": f"Read the catalog again. {_MEND}",
+    "not_approved": "The call was not allowed. Tell the user, and do not try another way.",
+    "outcome_unknown": "Find out whether the call took effect. If it did not, retry_run makes it again.",
+}
+_NO_RESULT = "The code has run, and returned nothing: its result is what it gives to a top-level `return`."
+
+
+class Ran(Standing, kw_only=True):
+    printed: str | None = None
 
 
 class Catalog(answers.Answer):
@@ -45,13 +59,22 @@ class Cell(Tool, frozen=True):
             waiting = run.waiting_on and (run.waiting_on.below or run.waiting_on)
             if run.ended or standing.work or left <= 0 or (waiting and waiting.reason == "human"):
                 break
-        if run.error and run.error.code == "cell_error":
-            standing.next = "Mend the code, and call cell again. A new cell makes all of its calls anew."
+        if run.error:
+            standing.next = _AFTER_FAILING.get(run.error.code, standing.next)
         elif not run.ended:
             standing.next += (
                 f" Do not send the code again: {call_with('wait_for_run', id=run.id)} follows it."
             )
-        return standing
+        elif run.status == "completed" and answers.as_text(run.output) == "null":
+            standing.next = _NO_RESULT
+        printed = await _printed(call, run) if "print" in self.code else ""
+        return Ran(**structs.asdict(standing), printed=printed or None)
+
+
+async def _printed(call: Call, run: wire.Run) -> str:
+    steps = await call.service.history.steps(run.id, 1, None, with_values=False)
+    text = "".join(attempt.log or "" for step in steps.items for attempt in step.attempts)
+    return text if len(text) <= _PRINTED_CHARS else f"…{text[-_PRINTED_CHARS:]}"
 
 
 def _shown(catalog: wire.Catalog) -> Catalog:

@@ -1,7 +1,7 @@
 """Cells that are given by themselves, and the catalog as a caller sees it."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
@@ -19,7 +19,10 @@ from turnout.store.postgres import Store
 
 _HOW = """\
 # A cell is the body of an async Python function. It sees `input`, awaits these tools, and returns JSON.
-# gather(...) makes calls at once. A call that fails raises ToolError."""
+# gather(...) makes calls at once. A call that fails raises ToolError. Results are plain dicts and lists.
+# It may import json, re, math, datetime, collections, itertools and the like. It has no files or network,
+# no `yield`, `del` or exception classes of its own, and of asyncio only gather and sleep."""
+_NONE_FOUND = "# No tool has any of these words in its name or description."
 
 
 class Cells:
@@ -39,25 +42,36 @@ class Cells:
         return run
 
     async def catalog(self, caller: Caller, search: str | None = None) -> wire.Catalog:
-        """`search` keeps the tools whose name or description has each of its words."""
+        """`search` keeps the tools whose name or description has each of its words, or failing that any."""
 
         async def read(connection: Connection) -> list[tuple[Listed, Plan]]:
+            listed = await tools.listed(connection)
+            allowed = [tool for tool in listed.values() if not tool.refusal(caller.roles)]
+            plans = await self._store.plans.many(connection, {tool.version_id for tool in allowed})
             return [
-                (tool, await self._store.plans.get(connection, tool.version_id))
-                for tool in (await tools.listed(connection)).values()
-                if not tool.refusal(caller.roles)
+                (tool, plans[tool.version_id])
+                for tool in allowed
+                if not tools.refusal_within(plans[tool.version_id], listed, caller.roles)
             ]
 
         allowed = await self._store.using(read)
         [(workers, _)] = await self._store.fetch("takers")
         serving = [msgspec.json.decode(worker, type=Capabilities) for worker in workers]
+        entries = await asyncio.to_thread(list, _entries(allowed, serving))
         words = (search or "").casefold().split()
-        entries = [
-            entry
-            for entry in await asyncio.to_thread(list, _entries(allowed, serving))
-            if all(word in f"{entry.name} {entry.description or ''}".casefold() for word in words)
-        ]
-        return wire.Catalog(entries, "\n\n".join([_HOW, COMMON_TYPES, *map(_as_python, entries)]))
+        found = _matching(entries, words, all) or _matching(entries, words, any)
+        parts = [_HOW, COMMON_TYPES, *map(_as_python, found)] if found else [_NONE_FOUND]
+        return wire.Catalog(found, "\n\n".join(parts))
+
+
+def _matching(
+    entries: list[wire.CatalogEntry], words: list[str], enough: Callable[[Iterable[bool]], bool]
+) -> list[wire.CatalogEntry]:
+    return [
+        entry
+        for entry in entries
+        if enough(word in f"{entry.name} {entry.description or ''}".casefold() for word in words)
+    ]
 
 
 def _entries(allowed: list[tuple[Listed, Plan]], serving: list[Capabilities]) -> Iterator[wire.CatalogEntry]:

@@ -1,12 +1,14 @@
 """The catalog: the tools that workers offer, and the published workflows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
 from turnout.definition.loading import Loaded
+from turnout.definition.models import TaskNode
 from turnout.definition.plan import Plan
 from turnout.definition.tools import (
+    CELL_WORKFLOW,
     ROLES,
     TOOL_PREFIX,
     WORKFLOWS,
@@ -20,6 +22,9 @@ from turnout.service.tasks import register, registered_version
 from turnout.store.catalog import changing
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
+
+# A schedule or `enqueue` has no token, and is the application's own doing.
+_WITHOUT_A_TOKEN = ["app"]
 
 
 class Listed(Struct, frozen=True):
@@ -35,6 +40,40 @@ class Listed(Struct, frozen=True):
         if not any(role in roles for role in ROLES[ROLES.index(self.role) :]):
             return f"the run's starter needs the role {self.role} for it"
         return None
+
+
+class Starter(Struct, frozen=True):
+    """`revoked` holds only where the token sent the code, so replacing one stops no published workflow."""
+
+    roles: list[str]
+    revoked: bool = False
+
+
+async def starter_of(connection: Connection, root_id: str) -> Starter:
+    rows = await fetch(connection, "starter", root=root_id, cell=CELL_WORKFLOW)
+    return Starter(*rows[0]) if rows else Starter(_WITHOUT_A_TOKEN)
+
+
+def refusal_within(workflow: Plan, tools: Mapping[str, Listed], roles: Collection[str]) -> str | None:
+    """Why a cell may not call this workflow: it would get round the policy of one of its tasks."""
+    for node in _task_nodes([workflow]):
+        if (tool := tools.get(identifier(node.name))) is None:
+            continue
+        if why := tool.refusal(roles):
+            return f"it runs {tool.name}(), and {why}"
+        if tool.approval == "ask" and not node.requires:
+            return f"it runs {tool.name}(), which needs an approval, in a node that `requires` none"
+    return None
+
+
+def _task_nodes(plans: Iterable[Plan]) -> Iterator[TaskNode]:
+    """Of these workflows and all that they nest, each workflow once."""
+    waiting, seen = list(plans), set()
+    while waiting:
+        if (plan := waiting.pop()).version_id not in seen and not plan.name.startswith(TOOL_PREFIX):
+            seen.add(plan.version_id)
+            waiting += plan.children.values()
+            yield from (node.model for node in plan.all_nodes() if isinstance(node.model, TaskNode))
 
 
 async def offer(connection: Connection, by_source: Mapping[str, Sequence[Tool]], by: str) -> None:
@@ -59,9 +98,18 @@ async def listed(connection: Connection, *, with_workflows: bool = True) -> dict
     return dict(sorted(found.items()))
 
 
+async def named(connection: Connection, names: Collection[str]) -> dict[str, Listed]:
+    return {row[0]: Listed(*row) for row in await fetch(connection, "named_tools", names=list(names))}
+
+
 async def listed_now(connection: Connection, admitted: Mapping[str, Plan]) -> dict[str, Listed]:
-    """Those of these tools that are still offered. A workflow is followed through a change of name."""
-    found = {row[0]: Listed(*row) for row in await fetch(connection, "named_tools", names=list(admitted))}
+    """Those of these tools that are still offered, and of the tasks that they run.
+
+    A workflow is followed through a change of name.
+    """
+    found = await named(
+        connection, {*admitted, *(identifier(n.name) for n in _task_nodes(admitted.values()))}
+    )
     for name, plan in admitted.items():
         if name.startswith(f"{WORKFLOWS}."):
             for _, version_id in await fetch(connection, "workflow_tool", id=plan.workflow_id):

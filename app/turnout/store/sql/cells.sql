@@ -25,8 +25,9 @@ WHERE NOT f.archived
 -- name: workflow_tool
 {workflow_tools} AND f.id = %(id)s
 
--- name: starter_roles
-SELECT t.roles FROM runs r JOIN tokens t ON t.id = r.started_by WHERE r.id = %(root)s
+-- name: starter
+SELECT t.roles, t.revoked_at IS NOT NULL AND (SELECT name FROM workflows WHERE id = r.workflow_id) = %(cell)s
+FROM runs r JOIN tokens t ON t.id = r.started_by WHERE r.id = %(root)s
 
 -- name: cell_journal
 -- A large result is left for `call_result`, so that a long journal is never in memory whole.

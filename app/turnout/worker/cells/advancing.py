@@ -12,6 +12,7 @@ from turnout.definition.plan import Plan
 from turnout.definition.wording import show
 from turnout.engine.calls import Advance, Call
 from turnout.engine.offers import Assignment
+from turnout.engine.state import Work
 from turnout.service.tools import ensured
 from turnout.store.postgres import Store
 from turnout.tasks import TaskContext
@@ -59,7 +60,7 @@ class Cells:
                 return program.output
             program.read, program.log = journal.last_seq, None
             admitted = Value(values.dumps(program.admission)) if is_first else None
-            calls = await self._calls(program)
+            calls = await self._calls(work, program)
             advance = Advance(read=program.read, first=program.calls.started, calls=calls, admitted=admitted)
             self._paused.keep(work.id, program)
             program = None
@@ -89,10 +90,11 @@ class Cells:
             admission = msgspec.json.decode(journal.admitted, type=Admission)
         return Program(self._sandbox, work.id, source, admission, model.max_calls)
 
-    async def _calls(self, program: Program) -> list[Call]:
-        wanted = program.calls.to_start()
+    async def _calls(self, work: Work, program: Program) -> list[Call]:
+        if not (wanted := program.calls.to_start()):
+            return []
         names = {call.tool for call in wanted if call.built_in is None}
-        plans = await confirmed(self._store, program.admission, names)
+        plans = await confirmed(self._store, work, program.admission, names)
         return [
             Call(
                 (await self._built_in(*call.built_in) if call.built_in else plans[call.tool]).top, call.input

@@ -2,10 +2,8 @@
 
 import re
 import sys
-from collections.abc import Mapping
 from contextlib import AsyncExitStack
 
-import msgspec
 from cachetools import LRUCache
 from pydantic_monty import (
     AsyncMonty,
@@ -19,35 +17,11 @@ from pydantic_monty import (
 )
 
 from turnout import limits, values
-from turnout.definition.wording import suggest
 from turnout.worker.attempts import StepFailed
+from turnout.worker.cells.findings import Diagnostic, Review, refusal
 from turnout.worker.cells.source import Source
 
 _STUCK_SECONDS = 60
-_PROBLEMS_SHOWN = 20
-# The checker gives its advice on style the same severity as a fault.
-_ADVICE = re.compile(r"redundant-|useless-|deprecated|unused-.*comment")
-
-
-class _Place(msgspec.Struct):
-    row: int
-    column: int
-
-
-class _Finding(msgspec.Struct):
-    code: str
-    message: str
-    location: _Place
-
-
-class Diagnostic(msgspec.Struct):
-    line: int
-    column: int
-    code: str
-    message: str
-
-    def __str__(self) -> str:
-        return f"line {self.line}, column {self.column}: {self.message} [{self.code}]"
 
 
 class Sandbox:
@@ -74,8 +48,8 @@ class Sandbox:
             os_policy={"datetime": "call_host", "sleep": "call_host", "random_start": {"seed": seed}},
         )
 
-    async def check(self, source: Source, stubs: str, catalog: Mapping[str, str | None]) -> None:
-        """Raises `StepFailed` unless the code fits the stubs. `catalog` says why a tool may not be used."""
+    async def check(self, source: Source, stubs: str, review: Review) -> None:
+        """Raises `StepFailed` unless the code fits the stubs."""
         key = values.digest([source.code, stubs])
         if key in self._passed:
             return
@@ -87,14 +61,14 @@ class Sandbox:
                 try:
                     await session.feed_run(source.function, print_callback=_unheard)
                 except MontyTypingError as error:
-                    if faults := _faults(error):
-                        raise _refusal([_diagnostic(one, source, catalog) for one in faults]) from None
+                    if faults := review.faults(error.display()):
+                        raise refusal(faults) from None
                     await session.feed_run(source.function, print_callback=_unheard, skip_type_check=True)
         except (MontySyntaxError, MontyRuntimeError) as error:
             if _past_limit(error):
                 raise failure_of(error, source) from None
             places = [source.place(frame.line, frame.column) for frame in error.traceback()] or [(1, 1)]
-            raise _refusal([Diagnostic(*places[-1], "unsupported-syntax", error.display("msg"))]) from None
+            raise refusal([Diagnostic(*places[-1], "unsupported-syntax", error.display("msg"))]) from None
         except MontyError as error:
             raise failure_of(error, source) from None
         self._passed[key] = True
@@ -112,9 +86,12 @@ def failure_of(error: MontyError, source: Source) -> StepFailed:
         if frame.filename == "<python-input-1>" and frame.function_name not in (None, "<module>")
     ]
     said = error.display("type-msg")
+    if re.search("type coroutine is not JSON", said):
+        said += ". An `await` is missing."
+    elif not frames and re.search("JSON (serializable|compliant)", said):
+        said += ". A cell returns JSON."
     if not frames:
-        hint = ". A cell returns JSON." if re.search("JSON (serializable|compliant)", said) else ""
-        return StepFailed("cell_error", said + hint, {}, retryable=False)
+        return StepFailed("cell_error", said, {}, retryable=False)
     line, column = source.place(frames[-1].line, frames[-1].column)
     details = {"line": line, "column": column}
     return StepFailed("cell_error", f"line {line}, column {column}: {said}", details, retryable=False)
@@ -147,30 +124,3 @@ def _past_limit(error: MontyError) -> str | None:
 
 def _unheard(stream: str, text: str) -> None:
     pass
-
-
-def _faults(error: MontyTypingError) -> list[_Finding]:
-    findings = msgspec.json.decode(error.display(), type=list[_Finding])
-    faults = (one for one in findings if not _ADVICE.match(one.code))
-    return sorted(faults, key=lambda one: (one.location.row, one.location.column))[:_PROBLEMS_SHOWN]
-
-
-def _diagnostic(finding: _Finding, source: Source, catalog: Mapping[str, str | None]) -> Diagnostic:
-    """The checker knows only the tools that were admitted, so what it says of any other is reworded."""
-    line, column = source.place(finding.location.row, finding.location.column)
-    message = values.clean(finding.message, 1_000)
-    called = re.match(r"([\w.]+)\(", source.lines[line - 1][column - 1 :])
-    if called and finding.code in ("unresolved-reference", "unresolved-attribute"):
-        name = called[1]
-        if refusal := catalog.get(name):
-            return Diagnostic(line, column, "tool-not-allowed", f"The cell may not call {name}(): {refusal}.")
-        hint = suggest(name, [tool for tool, refusal in catalog.items() if not refusal])
-        if hint or any(tool.startswith(name.partition(".")[0] + ".") for tool in catalog):
-            message = f"There is no tool {name}().{hint}"
-    return Diagnostic(line, column, finding.code, message)
-
-
-def _refusal(found: list[Diagnostic]) -> StepFailed:
-    lines = ["The code did not pass its check, so none of it has run.", *map(str, found)]
-    details = {"diagnostics": msgspec.to_builtins(found)}
-    return StepFailed("cell_error", "\n".join(lines), details, retryable=False)

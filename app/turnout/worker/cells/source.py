@@ -3,19 +3,23 @@
 import io
 import re
 import tokenize
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
 from turnout.definition.tools import BUILT_INS
 
 HOST_CALL = "_turnout_call"
+# The sandbox's own takes no `return_exceptions`, and a module cannot be patched. The names are equally long,
+# so that columns stay right.
+_THEIR_GATHER, _OUR_GATHER = "asyncio.gather", "_caught_gather"
+_FENCED = re.compile(r"(\s*)```\w*[ \t]*(\n.*\n)[ \t]*```\s*", re.DOTALL)
 
 # Values cross as JSON text, so that writing them counts against the cell's own limits.
 _PRELUDE = f"""
 import asyncio
 import json as _json
-from asyncio import gather
+from asyncio import gather as _gather
 from typing import Any, Literal
 ToolError = RuntimeError
 _str, _Exception = str, Exception
@@ -50,6 +54,17 @@ def failure(error):
         return {{"code": code, "message": message}}
     return {{"code": "cell_error", "message": _str(error)}}
 
+async def _caught(call):
+    try:
+        return await call
+    except _Exception as error:
+        return error
+
+def gather(*calls, return_exceptions=False):
+    return _gather(*[_caught(call) if return_exceptions else call for call in calls])
+
+{_OUR_GATHER} = gather
+
 async def _outcome(call):
     try:
         return {{"ok": True, "value": await call}}
@@ -58,7 +73,7 @@ async def _outcome(call):
 
 async def parallel(*calls, _lists=(list, tuple)):
     each = [call for given in calls for call in (given if isinstance(given, _lists) else [given])]
-    return await gather(*[_outcome(call) for call in each])
+    return await _gather(*[_outcome(call) for call in each])
 """
 
 
@@ -73,6 +88,8 @@ def prelude(tools: Iterable[str]) -> str:
 class Source:
     def __init__(self, code: str) -> None:
         self.code = re.sub(r"\r\n?", "\n", code.removeprefix("\ufeff"))
+        if fenced := _FENCED.fullmatch(self.code):  # as an agent may hand it in
+            self.code = fenced[1] + fenced[2]
         self.lines = self.code.split("\n")
 
     @cached_property
@@ -82,28 +99,40 @@ class Source:
     def mentions(self, tool: str) -> bool:
         return self.words.issuperset(tool.split("."))
 
-    @cached_property
+    @property
     def function(self) -> str:
-        body = (line if row in self._inside_text else f" {line}" for row, line in enumerate(self.lines, 1))
-        is_empty = all(line.strip()[:1] in ("", "#") for line in self.lines)
-        return "\n".join(["async def _cell(input: Any):", *body, " pass" if is_empty else ""])
+        """What is checked."""
+        return self._wrapped(self.lines)
 
     @property
     def program(self) -> str:
-        return f"{self.function}\n_text(await _cell(_json.loads(_input)))"
+        """What is run."""
+        lines = list(self.lines)
+        for token in self._tokens if "return_exceptions" in self.words else ():
+            row, column = token.start
+            if token.string == "asyncio" and lines[row - 1].startswith(f"{_THEIR_GATHER}(", column):
+                before, rest = lines[row - 1][:column], lines[row - 1][column:]
+                lines[row - 1] = before + rest.replace(_THEIR_GATHER, _OUR_GATHER, 1)
+        return f"{self._wrapped(lines)}\n_text(await _cell(_json.loads(_input)))"
 
     def place(self, row: int, column: int) -> tuple[int, int]:
         """The line and column in the user's text, of a place in `function`."""
         line = min(max(row - 1, 1), len(self.lines))
         return line, max(column - (line not in self._inside_text), 1)
 
+    def _wrapped(self, lines: list[str]) -> str:
+        body = (line if row in self._inside_text else f" {line}" for row, line in enumerate(lines, 1))
+        is_empty = all(line.strip()[:1] in ("", "#") for line in lines)
+        return "\n".join(["async def _cell(input: Any):", *body, " pass" if is_empty else ""])
+
     @cached_property
     def _inside_text(self) -> set[int]:
         """The lines that go on a string literal, which indenting would change."""
-        rows: set[int] = set()
-        if re.search(r"'''|\"\"\"|\\\n", self.code):
-            # The type checker reports code that does not parse.
-            with suppress(tokenize.TokenError, SyntaxError):
-                for token in tokenize.generate_tokens(io.StringIO(self.code).readline):
-                    rows.update(range(token.start[0] + 1, token.end[0] + 1))
-        return rows
+        tokens = self._tokens if re.search(r"'''|\"\"\"|\\\n", self.code) else ()
+        return {row for token in tokens for row in range(token.start[0] + 1, token.end[0] + 1)}
+
+    @property
+    def _tokens(self) -> Iterator[tokenize.TokenInfo]:
+        # The type checker reports code that does not parse.
+        with suppress(tokenize.TokenError, SyntaxError):
+            yield from tokenize.generate_tokens(io.StringIO(self.code).readline)

@@ -1,5 +1,6 @@
 """Listing and reading skills: folders that have a SKILL.md."""
 
+import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,6 +14,8 @@ from turnout.definition.wording import show, suggest
 from turnout.errors import Invalid
 from turnout.tasks import Task
 from turnout.worker.attempts import StepFailed
+
+log = logging.getLogger(__name__)
 
 _MAIN = "SKILL.md"
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
@@ -36,6 +39,10 @@ class Skills:
             if not folder.is_dir():
                 raise Invalid("invalid_setting", f"TURNOUT_SKILLS has {folder}, which is not a folder.")
         self._roots = [folder.resolve() for folder in folders]
+        for main in self._mains():
+            if not self._is_inside(main):
+                hint = f"To offer it, add {main.resolve().parent} to TURNOUT_SKILLS."
+                log.warning("The skill %s is left out, as a link leads outside. %s", main.parent, hint)
 
     def tasks(self) -> list[Task]:
         both = [
@@ -60,14 +67,21 @@ class Skills:
         return _text(found[input.name], input.path)
 
     def _found(self) -> dict[str, Path]:
-        """By its folder's name. A link counts only if it leads into one of the owner's folders."""
+        """By its folder's name."""
         found: dict[str, Path] = {}
-        for root in self._roots:
-            for main in [*root.glob(_MAIN), *sorted(root.glob(f"*/{_MAIN}"))]:
-                folder = main.parent.resolve()
-                if any(map(folder.is_relative_to, self._roots)) and _within(folder, _MAIN):
-                    found.setdefault(values.clean(main.parent.name), folder)
+        for main in filter(self._is_inside, self._mains()):
+            found.setdefault(values.clean(main.parent.name), main.parent.resolve())
         return found
+
+    def _mains(self) -> list[Path]:
+        return [
+            main for root in self._roots for main in (*root.glob(_MAIN), *sorted(root.glob(f"*/{_MAIN}")))
+        ]
+
+    def _is_inside(self, main: Path) -> bool:
+        """A link counts only if it leads into one of the owner's folders."""
+        folder = main.parent.resolve()
+        return any(map(folder.is_relative_to, self._roots)) and _within(folder, _MAIN) is not None
 
 
 def _within(folder: Path, path: str | Path) -> Path | None:

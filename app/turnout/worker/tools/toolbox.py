@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from turnout.definition.models import Definition, TaskNode
+from turnout.definition.plan import Plan
 from turnout.definition.tools import (
     APPROVAL_NODE,
     APPROVALS,
@@ -25,7 +26,7 @@ from turnout.definition.tools import (
 from turnout.definition.wording import listing
 from turnout.engine.offers import Assignment
 from turnout.errors import Invalid, Unavailable
-from turnout.service.tools import offer
+from turnout.service.tools import Listed, Starter, offer, starter_of
 from turnout.store.catalog import changing
 from turnout.store.postgres import Store
 from turnout.tasks import Task, TaskContext
@@ -108,26 +109,31 @@ class Toolbox:
             message = f'"{model.name}" is a tool, which only a cell can call.'
             raise StepFailed("task_error", message, retryable=False)
         name = plan.name.removeprefix(TOOL_PREFIX)
+        root_id = assignment.work.root_id
+        starter = await store.using(lambda connection: starter_of(connection, root_id), by_key=True)
         if model.name in self._functions:
             task, function = self._functions[model.name]
-            self._check(name, plan.definition, function)
+            self._check(name, plan, starter, function)
             return await functions.run(task, assignment.input, context)
         tool = next((one for one in await self._current(store, model.name) if one.name == name), None)
-        self._check(name, plan.definition, tool)
+        self._check(name, plan, starter, tool)
         return await self._servers[model.name].call(name, assignment.input, model.retry_safe)
 
     async def close(self) -> None:
         await asyncio.gather(*(server.close() for server in self._servers.values()))
 
-    def _check(self, name: str, started: Definition, tool: Tool | None) -> None:
+    def _check(self, name: str, started: Plan, starter: Starter, tool: Tool | None) -> None:
         """The call may have waited for days, for a person or for a worker."""
+        if starter.revoked:
+            raise revoked()
         if tool is None:
             raise changed(name, "has been withdrawn")
         if name not in self._workflows or self._workflows[name][0] != tool:
             self._workflows[name] = tool, tool_workflow(tool).definition
-        if tool.approval == "deny" or (tool.approval == "ask" and APPROVAL_NODE not in started.nodes):
+        is_unasked = tool.approval == "ask" and APPROVAL_NODE not in started.definition.nodes
+        if is_unasked or Listed(name, started.version_id, tool.approval, tool.role).refusal(starter.roles):
             raise changed(name, "has been given a stricter policy")
-        if contract_of(started) != contract_of(self._workflows[name][1]):
+        if contract_of(started.definition) != contract_of(self._workflows[name][1]):
             raise changed(name, "has been given another contract")
 
     async def _current(self, store: Store, source: str, *, patient: bool = True) -> list[Tool]:
@@ -164,3 +170,8 @@ class Toolbox:
 def changed(name: str, how: str) -> StepFailed:
     message = f"{name}() {how} since the cell was admitted, so it was not called. Start a new cell."
     return StepFailed("tool_changed", message, retryable=False)
+
+
+def revoked() -> StepFailed:
+    message = "The token that started the cell has been revoked, so the cell makes no more calls."
+    return StepFailed("not_approved", message, retryable=False)
