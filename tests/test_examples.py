@@ -336,3 +336,42 @@ def test_agent_notes_shows_what_was_learned_and_loses_nothing_that_was_added_mea
     client.submit(work.id, work.token, {"answer": "A refund.", "learned": ["New.", "Old."]})
     assert client.result(run, timeout=60) == "A refund."
     assert client.get_memory("notes", "billing").value == ["Old.", "Meanwhile.", "New."]
+
+
+def test_converge_repairs_a_draft_and_asks_again_only_the_reviewer_whose_evidence_changed(client):
+    run = start(client, "converge", {"topic": "Silt", "terms": ["dredging"], "words": 4})
+    answer(client, run, "generate", {"title": "Harbour silt", "text": "Harbours fill up with silt."})
+    repair = answer(client, run, "repair", {"title": "Harbour silt", "text": "Dredging is iterated."})
+    assert repair.input["findings"] == ["It lacks the term dredging.", "It is too long."]
+    for work in claim(client, run, 2):
+        outcome = "approved" if work.node == "title" else "changes_requested"
+        client.submit(work.id, work.token, {"outcome": outcome, "finding": f"On the {work.node}."})
+    draft = {"title": "Harbour silt", "text": "Dredging never ends."}
+    assert "On the text." in answer(client, run, "repair", draft).input["findings"]
+    answer(client, run, "text", {"outcome": "approved", "finding": "None."})
+    assert client.result(run, timeout=60) == {"converged": True, "draft": draft}
+
+
+def test_converge_stops_when_its_repairs_go_back_and_forth(client):
+    run = start(client, "converge", {"topic": "Silt", "terms": ["dredging"], "words": 80})
+    first, second = ({"title": "Silt", "text": text} for text in ("Harbours fill.", "Harbours fill up."))
+    for node, draft in [("generate", first), ("repair", second), ("repair", first), ("repair", second)]:
+        answer(client, run, node, draft)
+    findings = ["It lacks the term dredging."]
+    assert client.result(run, timeout=60) == {"converged": False, "draft": second, "findings": findings}
+
+
+def test_newsroom_passes_a_story_from_the_desk_to_the_editor_who_sees_only_the_office(client):
+    def post(room, text, mention):
+        return {"posts": [{"room": room, "text": text, "mentions": [mention]}]}
+
+    run = start(client, "newsroom", {"story": "Silt"})
+    answer(client, run, "reporter", {"result": "Draft.", **post("desk", "Draft.", "checker")})
+    answer(client, run, "checker", post("desk", "Name the harbour.", "reporter"))
+    again = answer(client, run, "reporter", {"result": "Final.", **post("office", "Final.", "editor")})
+    assert (again.input["last_result"], again.input["woken_by"][0]["text"]) == ("Draft.", "Name the harbour.")
+    [editor] = wait_until(lambda: list(client.work(run=run, kind="human")))
+    assert list(editor.input["rooms"]) == ["office"]
+    client.answer(editor.id, {})
+    assert client.result(run, timeout=60) == "Final."
+    assert [one.room for one in client.messages(run)] == ["desk", "desk", "office"]

@@ -40,12 +40,10 @@ async def start(api, **nodes):
     return await api.start("flow")
 
 
-async def test_in_a_terminal_the_form_is_asked_for_until_it_fits(api, env):
-    run = await start(api, ask=ASK)
-    typed = ["lots", "0", "007", "", "[1]", "", "maybe", "pay", "40", "", "y", "", "pay"]
+async def answer_in_a_terminal(work_id, typed, env):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, "".join(f"{line}\n" for line in typed).encode())
-    command = [sys.executable, "-m", "turnout", "work", "answer", run.waiting_on.work_id, "--json"]
+    command = [sys.executable, "-m", "turnout", "work", "answer", work_id, "--json"]
     done = await asyncio.to_thread(
         subprocess.run,
         command,
@@ -57,6 +55,13 @@ async def test_in_a_terminal_the_form_is_asked_for_until_it_fits(api, env):
     )
     for end in (keyboard, terminal):
         os.close(end)
+    return done
+
+
+async def test_in_a_terminal_the_form_is_asked_for_until_it_fits(api, env):
+    run = await start(api, ask=ASK)
+    typed = ["lots", "0", "007", "", "[1]", "", "maybe", "pay", "40", "", "y", "", "pay"]
+    done = await answer_in_a_terminal(run.waiting_on.work_id, typed, env)
     assert json.loads(done.stdout)["run_status"] == "completed", done.stderr
     for told in ("Pay?", "Type a whole number.", "Type one of: pay, refuse.", "$.amount", "Why\\u001b"):
         assert told in done.stderr

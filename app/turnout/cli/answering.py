@@ -9,6 +9,7 @@ from turnout.cli import forms, options
 from turnout.cli.connection import connect
 from turnout.cli.reports import checkout_facts
 from turnout.cli.terminal import moment, note, one_line, print_facts, print_json
+from turnout.cli.turns import Turn, turn_of
 from turnout.client import Client
 from turnout.errors import Conflict, Invalid
 from turnout.values import Json
@@ -54,14 +55,15 @@ def _interview(client: Client, work_id: str, commit: str | None, input_digest: s
     work = client.get_work(work_id)
     if work.kind != "human":
         raise Conflict("not_human", f"This is {work.kind} work, which is claimed and not answered.")
-    _introduce(work)
+    turn = turn_of(work)
+    _introduce(work, turn)
     if commit is None and work.workspace:
         commit = work.workspace.commit
     if input_digest is None:
         input_digest = work.input_digest
     output: dict[str, Json] = {}
     while True:
-        output = forms.fill_in(work.output_schema, output)
+        output = (turn.fill_in if turn else forms.fill_in)(work.output_schema, output)
         if not output:
             click.confirm("Mark it as done?", abort=True, err=True)
         try:
@@ -72,13 +74,16 @@ def _interview(client: Client, work_id: str, commit: str | None, input_digest: s
             note(f"\n{error}\nCorrect it below, or press Ctrl-C and give the whole answer with --output.\n")
 
 
-def _introduce(work: Work) -> None:
+def _introduce(work: Work, turn: Turn | None) -> None:
+    input = turn.task if turn else work.input
     facts = {
         "Step": f"{work.workflow}/{work.label or work.node}",
         "Approvals": f"{work.attempt} of {work.max_attempts} so far" if work.max_attempts > 1 else None,
         "Deadline": moment(work.deadline) if work.deadline else None,
         **checkout_facts(work.workspace),
-        "Input": None if work.input is None else one_line(values.dumps(work.input), 2000),
+        "Input": None if input is None else one_line(values.dumps(input), 2000),
     }
     print_facts(facts, err=True)
     note(f"\n{(work.prompt or '').strip()}\n")
+    if turn:
+        turn.print_messages()

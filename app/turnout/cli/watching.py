@@ -187,7 +187,8 @@ class _Narrator:
                 return  # The engine's own steps on the repository matter only if they go wrong.
             items = started.data.get("children") if started.data.get("kind") == "map" else None
             size = "" if items is None else f", {items:,} item{'s' * (items != 1)}"
-            self._say(f"{mark(verb)} {node} {dim(elapsed(started.at, event.at) + size)}{_error(event)}")
+            took = "reused" if event.data.get("reused_from") else elapsed(started.at, event.at)
+            self._say(f"{mark(verb)} {node} {dim(took + size)}{_error(event)}")
         elif event.type == "attempt.failed" and (due := event.data.get("retry_at")):
             delay = elapsed(event.at, datetime.fromisoformat(due))
             attempt = dim(f"attempt {event.data.get('attempt')} failed, next in {delay}")

@@ -91,15 +91,18 @@ def shape(data: Json) -> Shaped:
             shaped.definition = Definition.model_validate(data)
             break
         except ValidationError as error:
-            errors = [
-                (_locate(data, each), each) for each in error.errors(include_url=False)[: 5 * MOST_FAULTS]
-            ]
+            errors = _located(Definition, data, error)
         if attempt == 0:
-            shaped.faults = list(_faults(errors))
+            shaped.faults = list(_faults(errors, subject(None)))
             data = json.loads(json.dumps(data))
         for place, _ in errors:
             shaped.patched.update(_patch(data, place))
     return shaped
+
+
+def misfits(model: type[Model], data: Json, error: ValidationError, whole: str) -> Iterator[Fault]:
+    """The faults of other data than a workflow. `whole` is what the messages call it."""
+    return _faults(_located(model, data, error), whole)
 
 
 def subject(node_path: Path | None) -> str:
@@ -130,9 +133,13 @@ def _models_in(model: type[Model], key: str) -> list[type[Model]]:
     return within(model.model_fields[key].annotation) if key in model.model_fields else []
 
 
-def _locate(data: Json, error: ErrorDetails) -> _Place:
+def _located(model: type[Model], data: Json, error: ValidationError) -> list[tuple[_Place, ErrorDetails]]:
+    return [(_locate(model, data, each), each) for each in error.errors(include_url=False)[: 5 * MOST_FAULTS]]
+
+
+def _locate(model: type[Model], data: Json, error: ErrorDetails) -> _Place:
     """Follow pydantic's location, which also has steps that name the members of unions."""
-    place, expected = _Place(), list[type[Model]]()
+    place, expected = _Place(model=model), list[type[Model]]()
     step: Json
     for step in error["loc"]:
         at_model = place.path == place.model_path
@@ -165,7 +172,7 @@ def _locate(data: Json, error: ErrorDetails) -> _Place:
     return place
 
 
-def _faults(errors: list[tuple[_Place, ErrorDetails]]) -> Iterator[Fault]:
+def _faults(errors: list[tuple[_Place, ErrorDetails]], whole: str) -> Iterator[Fault]:
     # A union gives an error for each member. Only the one for the type that was written is of use.
     inner = {place.path[:end] for place, _ in errors for end in range(len(place.path))}
     inner |= {place.path for place, error in errors if error["type"] not in _TYPES and not place.is_key}
@@ -174,7 +181,7 @@ def _faults(errors: list[tuple[_Place, ErrorDetails]]) -> Iterator[Fault]:
         if error["type"] in _TYPES:
             types.setdefault(place.path, []).append(_TYPES[error["type"]])
     for place, error in errors:
-        who = subject(place.node_path)
+        who = subject(place.node_path) if place.node_path else whole
         within = place.path[len(place.node_path or ()) :]
         what = f"{field_name(within)} of {who}" if within else who
         if error["type"] not in _TYPES:

@@ -134,9 +134,11 @@ def _waiting(run: Run, takers: Takers) -> wire.Waiting:
         return wire.Waiting("timer", node, f"It {verb} {moment(until):%F %T} UTC.", until=moment(until))
     if fan is not None:
         message = f"{fan.completed + fan.failed:,} of {fan.total:,} children have ended."
-        return wire.Waiting(
-            "children", node, "Its child is running." if fan.total == 1 else message, children=fan.progress()
-        )
+        if run.node.kind == "team":
+            message = f"Turns so far: {fan.total:,}, with {fan.running:,} under way."
+        elif fan.total == 1:
+            message = "Its child is running."
+        return wire.Waiting("children", node, message, children=fan.progress())
     return wire.Waiting("engine", node, "The engine is working through its steps.")
 
 
