@@ -1,0 +1,120 @@
+"""The guarantees, each as a comparison of the ledger with the database that yields what is wrong."""
+
+from collections import Counter, defaultdict
+
+from tests.chaos import ledger
+from turnout.values import fingerprint
+
+_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
+
+
+def _starts(noted, stored):
+    for start in noted[ledger.Started]:
+        run = stored.roots.get(start.run)
+        if run is None or (run.key, run.input) != (start.key, start.input):
+            yield f"the start of {start.run} was acknowledged, but the database has {run}"
+    for key, count in Counter(run.key for run in stored.roots.values()).items():
+        if count > 1:
+            yield f"the key {key} started {count} runs"
+
+
+def _results(noted, stored):
+    for one in noted[ledger.Accepted]:
+        if one.token is None:
+            kept = one.output in stored.answers[one.step]
+        else:
+            kept = any(result.output == one.output for result in stored.results[one.step])
+        if not kept:
+            yield f"{one.output} was accepted for {one.step}, but is not stored"
+    # A worker's result is acknowledged when the next step is handed it.
+    for effect in noted[ledger.Effect]:
+        input = stored.inputs.get(effect.step)
+        if effect.step not in stored.inputs or effect.input not in (None, input):
+            yield f"{effect.step} was run on {effect.input}, but its stored input is {input}"
+    for end in noted[ledger.Ended]:
+        run, (status, output) = stored.roots.get(end.run), end.seen
+        if run is None or run.status != status or (status == "completed" and run.output != output):
+            yield f"{end.run} was seen to end as {end.seen}, but the database has {run}"
+    for branch in noted[ledger.Branch]:
+        if branch.head != branch.commit:
+            yield f"{branch.run} ended at {branch.commit}, but its branch is at {branch.head}"
+
+
+def _controls(noted, stored):
+    sent = defaultdict(list)
+    for control in noted[ledger.Control]:
+        sent[control.run, control.event].append(control.acknowledged)
+    for (run, event), acknowledged in sent.items():
+        count = sum(entry[1:] == (event, run) for entry in stored.events[run])
+        if not sum(acknowledged) <= count <= len(acknowledged):
+            yield f"{run} has {count} of {event}, for {len(acknowledged)} sent, {sum(acknowledged)} answered"
+
+
+def _one_result(noted, stored):
+    for step, count in Counter(one.step for one in noted[ledger.Accepted]).items():
+        if count > 1:
+            yield f"{count} results were accepted for {step}"
+    for step, results in stored.results.items():
+        if len(results) > 1:
+            yield f"{len(results)} results are stored for {step}"
+    for one in noted[ledger.Accepted]:
+        if one.token and any(result.token != fingerprint(one.token) for result in stored.results[one.step]):
+            yield f"a result for {one.step} was accepted from a token that did not hold it"
+    for call in noted[ledger.StaleCall]:
+        if call.refusal is None:
+            yield f'"{call.verb}" was accepted for {call.step} with a stale token'
+
+
+def _unsafe_effects(noted, stored):
+    for step, count in Counter(effect.step for effect in noted[ledger.Effect] if not effect.safe).items():
+        if count > 1:
+            yield f"the unsafe step {step} had its effect {count} times"
+
+
+def _endings(noted, stored):
+    yield from (f"a run has not ended: {run}" for run in stored.unfinished)
+    for end in noted[ledger.Ended]:
+        if end.seen not in end.allowed:
+            yield f"{end.run} ended as {end.seen}, and not as one of {end.allowed}"
+
+
+def _leaks(noted, stored):
+    yield from (f"work is left: {row}" for row in stored.work)
+    for slots in noted[ledger.Slots]:
+        if slots.used > slots.limit or (slots.all_wanted and slots.used < slots.limit):
+            yield f"{slots.used} slots of {slots.of} were in use at once, of {slots.limit}"
+    yield from (f"a process is left: {stray.command}" for stray in noted[ledger.Stray])
+
+
+def _streams(noted, stored):
+    for stream in noted[ledger.Streamed]:
+        events = stream.events
+        if [id for id, _, _ in events] != list(range(1, len(events) + 1)):
+            yield f"the stream of {stream.run} has a gap or a repeat"
+        elif events != stored.events[stream.run][: len(events)]:
+            yield f"the stream of {stream.run} differs from its history"
+        elif not any(type in _ENDINGS and run == stream.run for _, type, run in events):
+            yield f"the stream of {stream.run} stopped before the run's end"
+
+
+def _the_rest(noted, stored):
+    yield from stored.broken_invariants
+    yield from (broke.what for broke in noted[ledger.Broke])
+
+
+CHECKS = {
+    "no acknowledged start is lost or doubled": _starts,
+    "no acknowledged result is lost": _results,
+    "no signal, cancel, pause or retry is lost or doubled": _controls,
+    "no step has two accepted results, or one from a stale token": _one_result,
+    "no unsafe effect is repeated": _unsafe_effects,
+    "no run is stranded, or ends wrongly": _endings,
+    "no slot or child process is leaked": _leaks,
+    "event streams have no gaps": _streams,
+    "the invariants hold, and nothing else broke": _the_rest,
+}
+
+
+def check(noted, stored):
+    """Each guarantee, with its breaches."""
+    return {name: list(breaches(noted, stored)) for name, breaches in CHECKS.items()}

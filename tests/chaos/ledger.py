@@ -1,0 +1,129 @@
+"""What the users of a cluster did and were told, in one file that Turnout never sees.
+
+Each record is one `write` to a file opened for appending, so `kill -9` cannot tear one.
+"""
+
+import os
+from collections import defaultdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+VARIABLE = "CHAOS_LEDGER"
+
+
+class Record(msgspec.Struct, tag=True):
+    pass
+
+
+class Started(Record):
+    """A start was acknowledged."""
+
+    key: str
+    run: str
+    input: Any
+
+
+class Effect(Record):
+    """A task, a script or an agent began its work."""
+
+    step: str
+    safe: bool
+    input: Any
+
+
+class Accepted(Record):
+    """A result or a person's answer was acknowledged. An answer has no token."""
+
+    step: str
+    output: Any
+    token: str | None = None
+
+
+class StaleCall(Record):
+    """A token was used after its step had been granted to another. `refusal` is the error's code."""
+
+    step: str
+    verb: str
+    refusal: str | None
+
+
+class Control(Record):
+    """A control should have left `event` in the run's history. If its reply was lost, it only may have."""
+
+    run: str
+    event: str
+    acknowledged: bool
+
+
+class Streamed(Record):
+    """The id, type and run of each event that a stream gave, across all of its reconnections."""
+
+    run: str
+    events: list[tuple[int, str, str]]
+
+
+class Ended(Record):
+    """How a run was seen to end, and the ways in which it may. Each is a status with an output."""
+
+    run: str
+    seen: tuple[str, Any]
+    allowed: list[tuple[str, Any]]
+
+
+class Branch(Record):
+    """Where git has a run's branch, and where the run says that it is."""
+
+    run: str
+    head: str
+    commit: str
+
+
+class Slots(Record):
+    """How many slots were seen in use at once. With `all_wanted`, each of them should have been."""
+
+    of: str
+    used: int
+    limit: int
+    all_wanted: bool
+
+
+class Stray(Record):
+    """A process outlived the step or the worker that started it."""
+
+    command: str
+
+
+class Broke(Record):
+    """Something went wrong that no fault explains, such as an HTTP 500."""
+
+    what: str
+
+
+_ANY = Started | Effect | Accepted | StaleCall | Control | Streamed | Ended | Branch | Slots | Stray | Broke
+
+
+def path():
+    return Path(os.environ[VARIABLE])
+
+
+@cache
+def _descriptor():
+    return os.open(path(), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+
+
+def note(record):
+    os.write(_descriptor(), msgspec.json.encode(record) + b"\n")
+
+
+def by_kind(records):
+    kinds = defaultdict(list)
+    for record in records:
+        kinds[type(record)].append(record)
+    return kinds
+
+
+def read():
+    return by_kind(msgspec.json.Decoder(_ANY).decode_lines(path().read_bytes()))
