@@ -46,6 +46,16 @@ def test_the_blocking_client_has_every_call_of_the_async_one():
     assert calls(Client) == calls(AsyncClient)
 
 
+async def test_one_name_in_place_of_a_list_is_not_split_into_letters(api):
+    await api.publish(
+        {"name": "ask", "nodes": {"ask": {**ASK["nodes"]["ask"], "context": {"tools": ["web"]}}}}
+    )
+    run = await api.start("ask")
+    later = await api.start("ask", after=run.id)
+    assert [found.waiting_on.run_id async for found in api.runs(ids=later.id)] == [run.id]
+    assert [claim.run_id for claim in await api.claim(tools="web")] == [run.id]
+
+
 async def test_values_come_back_as_given_and_what_json_lacks_is_never_sent(relay, relayed):
     await relayed.publish(ECHO)
     value = {"z": 2**80 + 1, "a": ["\0", "🚂", 1.5, None]}

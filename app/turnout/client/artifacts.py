@@ -1,20 +1,17 @@
 """The calls of `AsyncClient` for artifacts."""
 
 import hashlib
-from collections.abc import AsyncGenerator, Callable
-from typing import Any
+from collections.abc import AsyncGenerator
 
 from turnout.artifacts.sources import Source, reading
-from turnout.client.transport import Query, Transport, segment
+from turnout.client.calls import Calls
+from turnout.client.transport import Query, segment
 from turnout.errors import Invalid, TurnoutError, Unavailable
 from turnout.wire import Page
 from turnout.wire.artifacts import CLAIM_HEADER, Artifact
 
 
-class Artifacts:
-    _http: Transport
-    _items: Callable[..., AsyncGenerator[Any, None]]
-
+class Artifacts(Calls):
     async def attach(
         self,
         work_id: str,

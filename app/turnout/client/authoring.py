@@ -1,11 +1,12 @@
-"""The calls of `AsyncClient` that write, compare and carry workflows."""
+"""The calls of `AsyncClient` that read, write, compare and carry workflows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncGenerator, Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
 from turnout import values, wire
-from turnout.client.transport import Query, Transport, segment
+from turnout.client.calls import Calls
+from turnout.client.transport import Query, segment
 from turnout.definition.editing import text_of
 from turnout.values import Json
 from turnout.wire import Draft, Page, Published
@@ -14,8 +15,28 @@ Source = Path | str | bytes | Mapping[str, Json]
 Side = int | Literal["draft"]
 
 
-class Authoring:
-    _http: Transport
+class Authoring(Calls):
+    def workflows(
+        self, *, search: str | None = None, archived: bool = False, limit: int | None = None
+    ) -> AsyncGenerator[wire.Workflow, None]:
+        """`search` keeps those whose name, title or description has each of its words."""
+        query = {"search": search, "archived": "true" if archived else None}
+        return self._items("/v1/workflows", Page[wire.Workflow], query, limit)
+
+    def tasks(self, *, limit: int | None = None) -> AsyncGenerator[wire.Task, None]:
+        """The tasks that workers and `enqueue` have registered."""
+        return self._items("/v1/tasks", Page[wire.Task], {}, limit)
+
+    async def get_workflow(self, workflow: str) -> wire.Workflow:
+        """A workflow, by name or id, with its latest definition."""
+        return await self._http.call("GET", f"/v1/workflows/{segment(workflow)}", wire.Workflow)
+
+    def versions(self, workflow: str) -> AsyncGenerator[wire.Version, None]:
+        return self._items(f"/v1/workflows/{segment(workflow)}/versions", Page[wire.Version], {})
+
+    async def get_version(self, workflow: str, version: int) -> wire.Version:
+        path = f"/v1/workflows/{segment(workflow)}/versions/{version:d}"
+        return await self._http.call("GET", path, wire.Version)
 
     async def publish(self, definition: Source, *, file: str | None = None) -> Published:
         """Publish a `Path`, YAML or JSON text, or a mapping. `file` names it in problems."""

@@ -1,19 +1,15 @@
-"""The calls of `AsyncClient` that answer for a person, send signals, and pause runs and queues."""
+"""The calls of `AsyncClient` that answer for a person, and signal, cancel, retry or pause."""
 
 from collections.abc import AsyncGenerator
 
-from msgspec import Raw
-from uuid_utils import uuid7
-
-from turnout import values, wire
-from turnout.client.transport import Transport, segment
+from turnout import wire
+from turnout.client.calls import Calls, checked, keyed
+from turnout.client.transport import segment
 from turnout.values import Json
 from turnout.wire import Page, Queue, Receipt, Run
 
 
-class Controls:
-    _http: Transport
-
+class Controls(Calls):
     async def answer(
         self, work_id: str, output: Json, *, commit: str | None = None, input_digest: str | None = None
     ) -> Receipt:
@@ -21,16 +17,32 @@ class Controls:
 
         With `commit` or `input_digest`, it raises `Conflict` unless that is what the step shows.
         """
-        request = wire.GiveAnswer(Raw(values.submitted(output, "The answer").text), commit, input_digest)
+        request = wire.GiveAnswer(checked(output, "The answer"), commit, input_digest)
         return await self._http.call("POST", f"/v1/work/{segment(work_id)}/answer", Receipt, request)
 
     async def signal(self, run_id: str, name: str, value: Json = None, *, key: str | None = None) -> Run:
         """Queue a signal for a `wait` node, also before it begins. A repeated `key` sends it only once."""
-        sent = Raw(values.submitted(value, "The signal's value").text)
-        request = wire.SendSignal(sent, str(uuid7()) if key is None else key)
+        request = keyed(wire.SendSignal(checked(value, "The signal's value"), key))
         return await self._http.call(
             "POST", f"/v1/runs/{segment(run_id)}/signals/{segment(name)}", Run, request
         )
+
+    async def cancel(self, run_id: str) -> Run:
+        return await self._http.call("POST", f"/v1/runs/{segment(run_id)}/cancel", Run, repeatable=False)
+
+    async def retry(
+        self,
+        run_id: str,
+        *,
+        steps: int | None = None,
+        deadline: str | float | None = None,
+        tokens: int | None = None,
+        cost_usd: float | None = None,
+    ) -> Run:
+        """Reopen a failed run at its failed step. The other arguments raise its limits: `deadline="2h"`."""
+        request = wire.RetryRun(wire.RaisedLimits(steps, deadline, tokens, cost_usd))
+        path = f"/v1/runs/{segment(run_id)}/retry"
+        return await self._http.call("POST", path, Run, request, repeatable=False)
 
     async def pause(self, run_id: str) -> Run:
         """Take a root run's work off offer. Live claims may finish, and deadlines go on."""

@@ -1,11 +1,12 @@
 """The calls of `AsyncClient` that ask how the installation is."""
 
-from turnout.client.transport import Transport
-from turnout.wire import Finding, Page
+from turnout.client.calls import Calls
+from turnout.wire import Finding, Health, Page
 
 
-class Monitoring:
-    _http: Transport
+class Monitoring(Calls):
+    async def health(self) -> Health:
+        return await self._http.call("GET", "/health", Health)
 
     async def diagnose(self) -> list[Finding]:
         """The checks of `turnout doctor` that the server makes of its database, workers and queues."""

@@ -6,17 +6,15 @@ from typing import Literal
 
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
-from uuid_utils import uuid7
 
-from turnout import values, wire
-from turnout.client.transport import Transport, segment
+from turnout import wire
+from turnout.client.calls import Calls, checked, keyed
+from turnout.client.transport import segment
 from turnout.values import Json
 from turnout.wire import BulkResult, Retention, Run, RunSelection
 
 
-class Operating:
-    _http: Transport
-
+class Operating(Calls):
     async def fork(
         self,
         run_id: str,
@@ -29,10 +27,10 @@ class Operating:
     ) -> Run:
         """Start a new run from a step or a node of this one; by default, from where it stopped."""
         input, run_input = (
-            given if given is UNSET else values.submitted(given, name).data
+            given if given is UNSET else checked(given, name)
             for name, given in (("input", input), ("run_input", run_input))
         )
-        request = wire.ForkRun(step, input, run_input, version, str(uuid7()) if key is None else key)
+        request = keyed(wire.ForkRun(step, input, run_input, version, key))
         return await self._http.call("POST", f"/v1/runs/{segment(run_id)}/fork", Run, request)
 
     async def cancel_runs(

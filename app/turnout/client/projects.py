@@ -1,24 +1,21 @@
 """The calls of `AsyncClient` for projects, pull requests and archives."""
 
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from types import NoneType
-from typing import Any
 
-from turnout.client.transport import Query, Transport, segment
+from turnout.client.calls import Calls, listed
+from turnout.client.transport import Query, segment
 from turnout.wire import Page, Run, RunStatus
 from turnout.wire.projects import AssignPullRequest, Project, PullRequestLink, PutProject
 
 
-class Projects:
-    _http: Transport
-    _items: Callable[..., AsyncGenerator[Any, None]]
-
+class Projects(Calls):
     async def put_project(
         self, name: str, *, title: str | None = None, goals: Sequence[str] | None = None
     ) -> Project:
         """Make a project, or change it. What is left out stays as it is."""
-        listed = None if goals is None else [goals] if isinstance(goals, str) else list(goals)
-        return await self._http.call("PUT", _path(name), Project, PutProject(title, listed))
+        request = PutProject(title, None if goals is None else listed(goals))
+        return await self._http.call("PUT", _path(name), Project, request)
 
     async def get_project(self, name: str) -> Project:
         """A project, with its root runs counted by status."""
@@ -50,7 +47,7 @@ class Projects:
     ) -> AsyncGenerator[PullRequestLink, None]:
         """The runs of a pull request, newest first, or the pull requests of a `run`."""
         query: Query = {"repository": repository, "number": number, "run": run}
-        return self._items("/v1/pull-requests", Page[PullRequestLink], query, None)
+        return self._items("/v1/pull-requests", Page[PullRequestLink], query)
 
     async def assign_pull_request(self, run_id: str, pull_request: str) -> PullRequestLink:
         """`pull_request` is its address, or owner/name#12."""

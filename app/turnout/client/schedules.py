@@ -1,19 +1,16 @@
 """The calls of `AsyncClient` that manage schedules."""
 
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncGenerator, Mapping
 from datetime import datetime
-from typing import Any
 
-from turnout import values, wire
-from turnout.client.transport import Transport, segment
+from turnout import wire
+from turnout.client.calls import Calls, checked
+from turnout.client.transport import segment
 from turnout.values import Json
 from turnout.wire import Page, Schedule
 
 
-class Schedules:
-    _http: Transport
-    _items: Callable[..., AsyncGenerator[Any, None]]
-
+class Schedules(Calls):
     async def put_schedule(
         self,
         name: str,
@@ -35,7 +32,7 @@ class Schedules:
             cron=cron,
             workflow=workflow,
             task=task,
-            input=values.submitted(input, "The input").data,
+            input=checked(input, "The input"),
             timezone=timezone,
             overlap=overlap,
             catch_up=catch_up,
@@ -51,7 +48,7 @@ class Schedules:
         return await self._http.call("GET", _path(name), Schedule, query={"count": count})
 
     def schedules(self) -> AsyncGenerator[Schedule, None]:
-        return self._items("/v1/schedules", Page[Schedule], {}, None)
+        return self._items("/v1/schedules", Page[Schedule], {})
 
     async def pause_schedule(self, name: str) -> Schedule:
         return await self._http.call("POST", f"{_path(name)}/pause", Schedule)

@@ -3,10 +3,9 @@
 from collections.abc import AsyncGenerator, Sequence
 from types import NoneType
 
-from uuid_utils import uuid7
-
 from turnout import limits, values
-from turnout.client.transport import Query, Transport, segment
+from turnout.client.calls import Calls, keyed, listed
+from turnout.client.transport import Query, segment
 from turnout.wire import (
     AppendLog,
     Conversation,
@@ -24,12 +23,9 @@ from turnout.wire import (
 )
 
 _FOLLOW_SECONDS = limits.LONG_POLL_SECONDS / 2
-_INBOX_PAGE = 200
 
 
-class Talking:
-    _http: Transport
-
+class Talking(Calls):
     async def append_log(
         self, work_id: str, token: str, text: str, *, number: int | None = None
     ) -> LogReceipt:
@@ -74,7 +70,7 @@ class Talking:
 
         A run's id will do for `step_id` if only one step can be meant.
         """
-        request = SendMessage(text, member, room, list(mentions), str(uuid7()) if key is None else key)
+        request = keyed(SendMessage(text, member, room, listed(mentions), key))
         return await self._http.call("POST", f"/v1/steps/{segment(step_id)}/messages", Message, request)
 
     async def messages(
@@ -102,16 +98,9 @@ class Talking:
                 return
             step_id, after = page.step_id, page.after
 
-    async def inbox(self, member: str) -> AsyncGenerator[Message, None]:
+    def inbox(self, member: str) -> AsyncGenerator[Message, None]:
         """The messages that mention a member, in all runs, newest first."""
-        cursor = None
-        while True:
-            query: Query = {"member": member, "limit": _INBOX_PAGE, "cursor": cursor}
-            page = await self._http.call("GET", "/v1/inbox", Page[Message], query=query)
-            for message in page.items:
-                yield message
-            if (cursor := page.next_cursor) is None:
-                return
+        return self._items("/v1/inbox", Page[Message], {"member": member})
 
     async def get_team(self, step_id: str) -> Team:
         """A team's members and rooms, by its step, one of its turns, or a run that has only one team."""

@@ -1,0 +1,58 @@
+"""What the groups of calls share: the connection, paging, and making a caller's arguments fit to send."""
+
+import math
+from collections.abc import AsyncGenerator, Iterable
+from typing import TypeVar
+
+from msgspec import Raw
+from msgspec.structs import replace
+from uuid_utils import uuid7
+
+from turnout import values, wire
+from turnout.client.transport import Query, Transport
+from turnout.values import Json
+from turnout.wire import Page
+
+T = TypeVar("T")
+Keyed = TypeVar(
+    "Keyed",
+    bound=wire.ClaimOne | wire.ForkRun | wire.SendMessage | wire.SendSignal | wire.StartCell | wire.StartRun,
+)
+
+PAGE_ITEMS = 200
+
+
+class Calls:
+    _http: Transport
+
+    async def _items(
+        self, path: str, kind: type[Page[T]], query: Query, limit: int | None = None
+    ) -> AsyncGenerator[T, None]:
+        left, cursor = math.inf if limit is None else limit, None
+        while left > 0:
+            paging = {**query, "limit": min(left, PAGE_ITEMS), "cursor": cursor}
+            page = await self._http.call("GET", path, kind, query=paging)
+            for item in page.items:
+                yield item
+            left, cursor = left - len(page.items), page.next_cursor
+            if cursor is None:
+                return
+
+
+def new_key() -> str:
+    """A key that makes a request safe to repeat. Time-ordered, so the server's index grows at one end."""
+    return str(uuid7())
+
+
+def keyed(request: Keyed) -> Keyed:
+    return replace(request, key=new_key()) if request.key is None else request
+
+
+def checked(value: Json, what: str) -> Raw:
+    """The encoder by itself would send NaN as null."""
+    return Raw(values.submitted(value, what).text)
+
+
+def listed(given: Iterable[str]) -> list[str]:
+    """One string is one item, and not its letters."""
+    return [given] if isinstance(given, str) else list(given)

@@ -1,0 +1,177 @@
+"""The calls of `AsyncClient` that start, read and wait for runs."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from contextlib import aclosing
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from turnout import limits, wire
+from turnout.client.calls import PAGE_ITEMS, Calls, checked, keyed, listed
+from turnout.client.outcomes import output_of
+from turnout.client.transport import Query, segment
+from turnout.values import Json
+from turnout.wire import Event, Page, Run
+
+_IDS_PER_CALL = 100  # Keeps the query under the 8 KB that proxies allow.
+_RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
+
+
+class Runs(Calls):
+    async def start(
+        self,
+        workflow: str = "",
+        input: Json = None,
+        *,
+        task: str | None = None,
+        version: int | None = None,
+        key: str | None = None,
+        priority: int = 0,
+        labels: Mapping[str, str] | None = None,
+        start_at: datetime | None = None,
+        project: str | None = None,
+        after: Sequence[str] = (),
+        wait: float | None = None,
+    ) -> Run:
+        """Start a workflow or a `task`. A repeated `key` gives the same run. `wait` is at most 60 seconds."""
+        start = wire.StartRun(
+            workflow,
+            input,
+            version,
+            key,
+            priority,
+            dict(labels or {}),
+            start_at,
+            task,
+            project,
+            listed(after),
+        )
+        return await self._http.call("POST", "/v1/runs", Run, _sendable(start, "The input"), {"wait": wait})
+
+    async def start_many(self, runs: Iterable[wire.StartRun]) -> list[Run]:
+        """Start runs, in order. Each 1,000 are one transaction, and all are checked as JSON first."""
+        starts = [_sendable(start, f"The input of run {index}") for index, start in enumerate(runs)]
+        started: list[Run] = []
+        for first in range(0, len(starts), limits.BATCH_RUNS):
+            batch = wire.StartRuns(starts[first : first + limits.BATCH_RUNS])
+            started += (await self._http.call("POST", "/v1/runs/batch", Page[Run], batch)).items
+        return started
+
+    async def get_run(self, run_id: str, *, wait: float | None = None) -> Run:
+        """The run as it stands, after giving it up to `wait` seconds (at most 60) to end."""
+        return await self._http.call("GET", f"/v1/runs/{segment(run_id)}", Run, query={"wait": wait})
+
+    def runs(
+        self,
+        *,
+        workflow: str | None = None,
+        status: wire.RunStatus | None = None,
+        key: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        parent: str | None = None,
+        step: str | None = None,
+        ids: Sequence[str] = (),
+        values: bool = True,
+        limit: int | None = None,
+    ) -> AsyncGenerator[Run, None]:
+        """Root runs, or the children of a `parent` run or a `step`, newest first.
+
+        With `values=False`, inputs and outputs are left out.
+        """
+        query: Query = {
+            "workflow": workflow,
+            "status": status,
+            "key": key,
+            "label": [f"{name}={value}" for name, value in (labels or {}).items()],
+            "parent": parent,
+            "step": step,
+            "id": listed(ids),
+            "values": None if values else "false",
+        }
+        return self._items("/v1/runs", Page[Run], query, limit)
+
+    def steps(
+        self, run_id: str, *, values: bool = True, limit: int | None = None
+    ) -> AsyncGenerator[wire.Step, None]:
+        """The run's steps with their attempts, oldest first."""
+        query = {"values": None if values else "false"}
+        return self._items(f"/v1/runs/{segment(run_id)}/steps", Page[wire.Step], query, limit)
+
+    async def history(self, run_id: str, *, after: int = 0) -> AsyncGenerator[Event, None]:
+        """The events so far. A root run gives those of its whole tree."""
+        path = f"/v1/runs/{segment(run_id)}/events"
+        while True:
+            page = await self._http.call(
+                "GET", path, Page[Event], query={"after": after, "limit": PAGE_ITEMS}
+            )
+            for event in page.items:
+                after = event.id or after
+                yield event
+            if page.next_cursor is None:
+                return
+
+    async def events(self, run_id: str, *, after: int = 0) -> AsyncGenerator[Event, None]:
+        """The history and then each new event, until the run ends. No outage loses or repeats one."""
+        path = f"/v1/runs/{segment(run_id)}/events"
+        had_ended = False
+        while True:
+            last = None
+            async with aclosing(self._http.stream(path, lambda: after)) as stream:  # noqa: B023
+                async for data in stream:
+                    last = self._http.decode(data, Event)
+                    after = last.id or after
+                    yield last
+            if had_ended or (last and last.run_id == run_id and last.type in _RUN_ENDINGS):
+                return
+            # A server that shuts down also closes its streams in good order.
+            had_ended = (await self.get_run(run_id, wait=0.2)).ended
+
+    async def wait(self, run_id: str, *, timeout: float | None = None) -> Run:
+        """The run, once it has ended in any way. Raises `TimeoutError` after `timeout` seconds."""
+        return await self._ended(run_id, _deadline(timeout))
+
+    async def wait_many(self, run_ids: Iterable[str], *, timeout: float | None = None) -> list[Run]:
+        """`wait` for many runs, in few requests. The order is that of `run_ids`."""
+        ids, deadline = listed(run_ids), _deadline(timeout)
+        ended: dict[str, Run] = {}
+        for first in range(0, len(ids), _IDS_PER_CALL):
+            pending = ids[first : first + _IDS_PER_CALL]
+            while pending:
+                # Runs tend to end in the order of their starts, so the last one is the one to wait for.
+                last = pending.pop()
+                ended[last] = await self._ended(last, deadline)
+                if pending:
+                    ended.update({run.id: run async for run in self.runs(ids=pending) if run.ended})
+                pending = [run_id for run_id in pending if run_id not in ended]
+        return [ended[run_id] for run_id in ids]
+
+    async def result(self, run_id: str, *, timeout: float | None = None) -> Json:
+        """The run's output. Raises `RunFailed` if it failed or was cancelled, or `TimeoutError`."""
+        return output_of(await self.wait(run_id, timeout=timeout))
+
+    async def results(self, run_ids: Iterable[str], *, timeout: float | None = None) -> list[Json]:
+        """The outputs, in order. Once all have ended, raises `RunFailed` for the first without one."""
+        return [output_of(run) for run in await self.wait_many(run_ids, timeout=timeout)]
+
+    async def _ended(self, run_id: str, deadline: float) -> Run:
+        while True:
+            left = max(0, deadline - time.monotonic())
+            # The server keeps to `wait`. The margin bounds the time spent on one that is away or frozen.
+            async with asyncio.timeout(None if left == math.inf else left + 2):
+                run = await self.get_run(run_id, wait=round(min(left, limits.LONG_POLL_SECONDS / 2), 3))
+            if run.ended:
+                return run
+            if time.monotonic() >= deadline:
+                reason = run.waiting_on.message if run.waiting_on else ""
+                raise TimeoutError(f"Run {run_id} has not ended in time, and goes on. {reason}".strip())
+
+
+def _sendable(start: wire.StartRun, what: str) -> wire.StartRun:
+    return keyed(replace(start, input=checked(start.input, what)))
+
+
+def _deadline(timeout: float | None) -> float:
+    return math.inf if timeout is None else time.monotonic() + timeout

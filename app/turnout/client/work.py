@@ -1,0 +1,127 @@
+"""The calls of `AsyncClient` that find, claim and finish work."""
+
+from collections.abc import AsyncGenerator, Sequence
+
+from turnout import values, wire
+from turnout.client.calls import Calls, checked, keyed, listed
+from turnout.client.transport import segment
+from turnout.values import Json
+from turnout.wire import Claim, Page, Receipt
+
+
+class Claiming(Calls):
+    def work(
+        self,
+        *,
+        run: str | None = None,
+        queue: str | None = None,
+        kind: str | list[str] | None = None,
+        status: wire.WorkStatus | None = None,
+        limit: int | None = None,
+    ) -> AsyncGenerator[wire.Work, None]:
+        """Unfinished work: by default, the available agent work. `run` includes its descendants."""
+        query = {"run": run, "queue": queue, "kind": kind, "status": status}
+        return self._items("/v1/work", Page[wire.Work], query, limit)
+
+    async def get_work(self, work_id: str) -> wire.Work:
+        return await self._http.call("GET", f"/v1/work/{segment(work_id)}", wire.Work)
+
+    async def claim(
+        self,
+        worker: str = "anonymous",
+        *,
+        queue: str | list[str] | None = None,
+        run: str | None = None,
+        tools: Sequence[str] = (),
+        skills: Sequence[str] = (),
+        fresh_context: bool = False,
+        profiles: Sequence[str] = (),
+        workspace: bool = False,
+        lease_seconds: float | None = None,
+        limit: int = 1,
+        wait: float = 0,
+        key: str | None = None,
+    ) -> list[Claim]:
+        """Claim up to `limit` pieces of agent work that these capabilities allow, waiting up to `wait`."""
+        request = wire.ClaimWork(
+            worker=worker,
+            tools=listed(tools),
+            skills=listed(skills),
+            fresh_context=fresh_context,
+            profiles=listed(profiles),
+            workspace=workspace,
+            lease_seconds=lease_seconds,
+            key=key,
+            queue=queue,
+            run=run,
+            limit=limit,
+            wait=wait,
+        )
+        return (await self._http.call("POST", "/v1/work/claim", Page[Claim], keyed(request))).items
+
+    async def claim_one(
+        self,
+        work_id: str,
+        worker: str = "anonymous",
+        *,
+        tools: Sequence[str] = (),
+        skills: Sequence[str] = (),
+        fresh_context: bool = False,
+        profiles: Sequence[str] = (),
+        workspace: bool = False,
+        lease_seconds: float | None = None,
+        key: str | None = None,
+    ) -> Claim:
+        """Claim this piece of work. Raises `Conflict` if it is taken."""
+        request = wire.ClaimOne(
+            worker=worker,
+            tools=listed(tools),
+            skills=listed(skills),
+            fresh_context=fresh_context,
+            profiles=listed(profiles),
+            workspace=workspace,
+            lease_seconds=lease_seconds,
+            key=key,
+        )
+        return await self._http.call("POST", f"/v1/work/{segment(work_id)}/claim", Claim, keyed(request))
+
+    async def renew(self, work_id: str, token: str, *, lease_seconds: float | None = None) -> Claim:
+        """Extend a lease. Raises `Conflict` if the claim was cancelled or has lapsed."""
+        request = wire.Renew(token, lease_seconds)
+        return await self._http.call("POST", f"/v1/work/{segment(work_id)}/renew", Claim, request)
+
+    async def submit(
+        self,
+        work_id: str,
+        token: str,
+        output: Json,
+        *,
+        usage: wire.Usage | None = None,
+        next: wire.ClaimWork | None = None,
+        changes: wire.Changes | None = None,
+        messages_read: int | None = None,
+    ) -> Receipt:
+        """Give the result, and claim `next` in the same call. After `Invalid`, the claim still stands."""
+        request = wire.Submit(
+            token, checked(output, "The output"), usage, next and keyed(next), changes, messages_read
+        )
+        return await self._http.call("POST", f"/v1/work/{segment(work_id)}/result", Receipt, request)
+
+    async def fail(
+        self,
+        work_id: str,
+        token: str,
+        error: str,
+        *,
+        retryable: bool = True,
+        retry_after: float | None = None,
+        usage: wire.Usage | None = None,
+        next: wire.ClaimWork | None = None,
+        counted: bool = True,
+        code: wire.FailureCode = "work_failed",
+    ) -> Receipt:
+        """End this attempt as failed, and claim `next` in the same call."""
+        request = wire.Fail(
+            token, values.clean(error), retryable, retry_after, usage, next and keyed(next), counted, code
+        )
+        return await self._http.call("POST", f"/v1/work/{segment(work_id)}/fail", Receipt, request)
