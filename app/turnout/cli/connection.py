@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from turnout.cli.terminal import note
 from turnout.client import Client
-from turnout.client.address import DEFAULT_URL, local_server
+from turnout.client.address import DEFAULT_URL
+from turnout.discovery import local_server
 from turnout.errors import TurnoutError
 from turnout.settings import Settings
 

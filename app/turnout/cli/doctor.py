@@ -8,6 +8,7 @@ import click
 
 from turnout.cli import options
 from turnout.cli.terminal import mark, print_json, safe
+from turnout.discovery import local_server
 from turnout.errors import TurnoutError
 from turnout.settings import Settings
 from turnout.wire import Finding
@@ -61,7 +62,6 @@ async def _installation(settings: Settings) -> AsyncIterator[Finding]:
 
 async def _ask_server(settings: Settings) -> tuple[Finding, list[Finding]]:
     from turnout.client import AsyncClient
-    from turnout.client.address import local_server
 
     if not (settings.url or settings.token or local_server(settings)):
         advice = "`turnout serve` starts one, and TURNOUT_URL names one elsewhere."

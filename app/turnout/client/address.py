@@ -1,28 +1,18 @@
 """Which server to call, and with which token."""
 
 import ipaddress
-import os
 from dataclasses import dataclass, field
 from typing import Literal
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
-import msgspec
-
+from turnout.discovery import local_server
 from turnout.errors import Malformed, Unauthorized
 from turnout.settings import DEFAULT_PORT, Settings
 
 DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
 LocalRole = Literal["admin", "agent"]
-
-
-class LocalServer(msgspec.Struct):
-    """The note that a running server leaves in the data folder."""
-
-    url: str
-    pid: int
-    temporary: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,21 +22,6 @@ class Address:
     proxy: str | None
     no_token: str
     """Why there is no token, for when the server asks for one."""
-
-
-def local_server(settings: Settings) -> LocalServer | None:
-    """The server on this data folder, unless its process has gone."""
-    try:
-        server = msgspec.json.decode((settings.data_dir / "server.json").read_bytes(), type=LocalServer)
-    except (OSError, msgspec.DecodeError):
-        return None
-    try:
-        os.kill(server.pid, 0)
-    except ProcessLookupError:
-        return None
-    except PermissionError:
-        pass  # It lives, under another account.
-    return server
 
 
 def local_token(settings: Settings, role: LocalRole) -> str:

@@ -2,20 +2,18 @@
 
 import asyncio
 import logging
-import os
 import socket
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import click
-import msgspec
 
 from turnout.api.server import listen, serving, url_of
 from turnout.cli.hosts.lifetime import Stopping, hosted_service, run_loop
 from turnout.cli.hosts.logs import log_to_stderr, wants_json
 from turnout.cli.hosts.supervision import ChildWorker
-from turnout.client.address import LocalServer, local_server
+from turnout.discovery import advertised
 from turnout.service.sessions import LINK_SECONDS
 from turnout.settings import Settings
 from turnout.store import schema
@@ -34,21 +32,6 @@ def serve_until_stopped(
     with listen(host, port) as listening, open_database(settings) as url:
         schema.migrate(direct := direct_url(settings, url))
         run_loop(_serve(settings, url, direct, listening, [host, *allowed_hosts], worker))
-
-
-@contextmanager
-def advertised(settings: Settings, url: str, *, temporary: bool) -> Iterator[None]:
-    """Let this account's clients find the server. A temporary one gives way to any other."""
-    file, ours = settings.data_dir / "server.json", LocalServer(url, os.getpid(), temporary)
-    if not (temporary and local_server(settings)):
-        draft = file.with_suffix(f".{ours.pid}")
-        draft.write_bytes(msgspec.json.encode(ours))
-        draft.replace(file)
-    try:
-        yield
-    finally:
-        if local_server(settings) == ours:
-            file.unlink(missing_ok=True)
 
 
 async def _serve(

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from turnout.cli.hosts.lifetime import hosted_service, run_loop
 from turnout.cli.hosts.logs import log_to_stderr
 from turnout.cli.hosts.supervision import RunWorker
+from turnout.discovery import advertised
 from turnout.settings import Settings
 
 
@@ -32,7 +33,6 @@ def temporary_server(
     with ExitStack() as stack:
         try:
             from turnout.api.server import listen, url_of
-            from turnout.cli.hosts.server import advertised
             from turnout.store import schema
             from turnout.store.database import direct_url, open_database
 
