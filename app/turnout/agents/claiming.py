@@ -11,7 +11,7 @@ from turnout import limits
 from turnout.agents.attempts import Attempt, Performer
 from turnout.agents.link import Link, log
 from turnout.client import AsyncClient
-from turnout.client.asynchronous import new_key
+from turnout.client.calls import new_key
 from turnout.errors import TurnoutError, Unavailable
 from turnout.wire import Claim, ClaimWork, Run
 

@@ -5,7 +5,6 @@ from typing import Self
 from turnout.client.address import LocalRole, locate
 from turnout.client.artifacts import Artifacts
 from turnout.client.authoring import Authoring
-from turnout.client.calls import new_key as new_key
 from turnout.client.cells import Cells
 from turnout.client.controls import Controls
 from turnout.client.memory import Memory
