@@ -51,7 +51,8 @@ def test_mentions_queue_turns_that_see_what_woke_them_and_only_their_own_rooms(m
     memory.do(answer(editor, "owner", {"posts": [post("shorter", "writer", room="office")]}))
     assert memory.offered() == []
     memory.do(result(again, {"result": "second"}))
-    assert texts(memory.input(last := memory.claim())["woken_by"]) == ["shorter"]
+    last = memory.claim()
+    assert texts(memory.input(last)["woken_by"]) == ["shorter"]
     memory.do(result(last, {"result": "third"}))
     results = {"writer": "third", "critic": 7, "editor": None}
     assert memory.output(run) == {"outcome": "quiet", "turns": 5, "results": results}
@@ -64,14 +65,15 @@ def test_mentions_queue_turns_that_see_what_woke_them_and_only_their_own_rooms(m
         (post("hi", "stranger"), r"mentions\[0\].*stranger"),
         (post("hi", "editor"), r"mentions\[0\].*editor"),
         (post("hi", room="cellar"), "room.*cellar"),
-        ({"text": "hi"}, "room"),
+        ({"text": "hi", "mentions": ["critic"]}, "room"),
     ],
 )
 def test_a_post_past_the_member_s_rooms_is_refused_with_its_reason_and_keeps_the_claim(memory, wrong, reason):
     run, _ = team(memory)
     held = memory.claim()
-    with pytest.raises(Invalid, match=reason):
+    with pytest.raises(Invalid, match=reason) as refusal:
         memory.do(result(held, {"posts": [post("fine", "critic"), wrong]}))
+    assert len(refusal.value.problems) == 1
     memory.do(result(held, {}))
     assert (memory.output(run)["turns"], memory.messages) == (1, [])
 
@@ -89,8 +91,12 @@ def test_a_team_that_would_talk_for_ever_ends_at_its_turn_limit(memory):
 def test_a_member_can_post_between_turns_once_for_each_key_and_a_stranger_cannot(memory):
     run, step = team(memory)
     nudge = message(run, step, "writer", "key", text="look", room="desk", mentions=["critic"])
-    assert memory.commit([nudge, message(run, step, "writer", "key", text="look", room="desk")]) == [1, 1]
+    again = message(run, step, "writer", "key", text="look", room="desk", mentions=["critic"])
+    assert memory.commit([nudge, again]) == [1, 1]
     assert memory.do(nudge) == 1
+    for other in ({"room": "office"}, {"room": "desk"}, {"text": "see", "mentions": ["critic"]}):
+        with pytest.raises(Conflict, match="already sent message 1, which differs"):
+            memory.do(message(run, step, "writer", "key", **{"text": "look", **other}))
     assert [work.node for work in memory.offered()] == ["writer", "critic"]
     for sender, sent in [("guest", {}), ("editor", {"room": "desk"}), ("critic", {"mentions": ["editor"]})]:
         with pytest.raises(Invalid, match="is not in"):
@@ -129,7 +135,8 @@ def test_what_is_wrong_with_a_team_is_told_with_its_line():
     with pytest.raises(Invalid) as refusal:
         load(
             "name: t\nnodes:\n  t:\n    kind: team\n    members:\n      a: {breif: x}\n"
-            "      b: {kind: human, profile: big}\n      c: {workspace: write}\n    rooms:\n      main: [a, b, cc]\n"
+            "      b: {kind: human, profile: big}\n      c: {workspace: write}\n"
+            "    rooms:\n      main: [a, b, cc]\n"
         )
     told = [(problem.line, problem.message) for problem in refusal.value.problems]
     expected = [

@@ -79,7 +79,8 @@ def _turn_contract(member: Member, rooms: dict[str, list[str]]) -> dict[str, Jso
         result = {}
     elif isinstance(result, dict):
         result = {"$id": "urn:turnout:result", **result}  # Its references then start from itself.
-    everyone = list(dict.fromkeys(name for members in rooms.values() for name in members))
+    audiences = list(rooms.values())
+    alike = all(set(members) == set(audiences[0]) for members in audiences)
     post: dict[str, Json] = {
         "type": "object",
         "required": ["room", "text"] if len(rooms) > 1 else ["text"],
@@ -87,18 +88,17 @@ def _turn_contract(member: Member, rooms: dict[str, list[str]]) -> dict[str, Jso
         "properties": {
             "room": {"type": "string", "enum": list(rooms)},
             "text": {"type": "string", "minLength": 1, "maxLength": limits.MESSAGE_CHARS},
-            "mentions": _mentions(everyone),
+            "mentions": _mentions(audiences[0] if rooms and alike else None),
         },
     }
-    if narrower := [
-        {
-            "if": {"properties": {"room": {"const": room}}},
-            "then": {"properties": {"mentions": _mentions(members)}},
-        }
-        for room, members in rooms.items()
-        if set(members) != set(everyone)
-    ]:
-        post["allOf"] = narrower
+    if not alike:
+        post["allOf"] = [
+            {
+                "if": {"required": ["room"], "properties": {"room": {"const": room}}},
+                "then": {"properties": {"mentions": {"items": {"enum": members}}}},
+            }
+            for room, members in rooms.items()
+        ]
     posts = {"posts": {"type": "array", "maxItems": limits.TURN_POSTS, "items": post}} if rooms else {}
     return {
         "type": "object",
@@ -108,5 +108,7 @@ def _turn_contract(member: Member, rooms: dict[str, list[str]]) -> dict[str, Jso
     }
 
 
-def _mentions(members: list[str]) -> Json:
-    return {"type": "array", "maxItems": limits.TEAM_MEMBERS, "items": {"type": "string", "enum": members}}
+def _mentions(members: list[str] | None) -> Json:
+    """With no `members`, it depends on the room."""
+    name = {"type": "string"} if members is None else {"type": "string", "enum": members}
+    return {"type": "array", "maxItems": limits.TEAM_MEMBERS, "items": name}

@@ -5,7 +5,7 @@ from msgspec import Struct
 from turnout import limits, values
 from turnout.definition.models import TeamNode
 from turnout.definition.teams import rooms_with
-from turnout.definition.wording import listing, show
+from turnout.definition.wording import listing, show, suggest
 from turnout.engine.facts import MessageKey, ValueAt
 from turnout.engine.state import Detail, Message, Run
 from turnout.engine.tree import Tree
@@ -25,8 +25,12 @@ def send(tree: Tree, run: Run, step: int, post: Post, sender: str, by: str, key:
     recent = (one.seq for one in tree.messages if (one.run_id, one.step, one.key) == (run.id, step, key))
     if seq := next(recent, None) or tree.facts.get(MessageKey(run.id, step, key)):
         earlier = tree.facts.get(ValueAt(run.id, seq)).data
-        if (earlier["text"], earlier["sender"]) != (post.text, sender):
-            raise Conflict("key_reused", f"The key {show(key)} has already sent another message.")
+        first = (earlier["sender"], earlier["text"], earlier["room"], set(earlier["mentions"]))
+        if first != (sender, post.text, post.room or earlier["room"], set(post.mentions)):
+            raise Conflict(
+                "key_reused",
+                f"This key has already sent message {earlier['number']}, which differs. Give a new key.",
+            )
         return int(earlier["number"])
 
     cursor, model = run.cursor, run.node.model
@@ -75,10 +79,9 @@ def _check_room(team: TeamNode, post: Post, sender: str) -> None:
     room = post.room or (next(iter(rooms)) if len(rooms) == 1 else None)
     if room not in rooms:
         wrong = f"is not in the room {show(room)}" if room else "must name a room"
-        raise Invalid("not_a_member", f"{show(sender)} {wrong}. Its rooms: {listing(rooms) or 'none'}.")
+        code = "not_a_member" if room or not rooms else "room_needed"
+        raise Invalid(code, f"{show(sender)} {wrong}. Its rooms: {listing(rooms) or 'none'}.")
     for name in post.mentions:
         if name not in rooms[room]:
-            raise Invalid(
-                "not_a_member",
-                f"{show(name)} is not in the room {show(room)}, which has {listing(rooms[room])}.",
-            )
+            hint = suggest(name, rooms[room], "It has")
+            raise Invalid("not_a_member", f"{show(name)} is not in the room {show(room)}.{hint}")

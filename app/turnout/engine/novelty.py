@@ -14,7 +14,7 @@ def visit(run: Run, node: PlannedNode, patience: int, scope: Scope) -> None:
     mark = values.digest(value)[:16]
     past = run.cursor.novelties.setdefault(node.id, Novelties())
     past.idle = past.idle + 1 if mark in past.marks else 0
-    past.marks = [*(one for one in past.marks[-REMEMBERED:] if one != mark), mark]
+    past.marks = [*(one for one in past.marks if one != mark), mark][-REMEMBERED:]
     if past.idle >= patience:
         past.idle = 0  # Whoever handles this may send the loop round again.
         times = "on this visit" if patience == 1 else f"in {patience} visits"
