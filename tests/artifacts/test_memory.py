@@ -48,8 +48,14 @@ async def test_limits_names_and_guarded_scopes_are_kept(service, api, server_url
         with pytest.raises(TooLarge, match=words):
             await api.set_memory("s", key, value)
     assert [scope async for scope in api.memory_scopes()] == [wire.MemoryScope("s", 2, 100)]
-    for scope, key, value in [("a b", "k", 1), ("t", "k?", 1), ("t", "k", float("nan"))]:
-        with pytest.raises(Invalid):
+    for scope, key, value, words in [
+        ("a b", "k", 1, "cannot be a scope"),
+        ("..", "k", 1, "cannot be a scope"),
+        ("t", "k?", 1, "cannot be a key"),
+        ("t", "../k", 1, "cannot be a key"),
+        ("t", "k", float("nan"), "The document"),
+    ]:
+        with pytest.raises(Invalid, match=words):
             await api.set_memory(scope, key, value)
     async with AsyncClient(server_url, await new_token(service, "agent")) as agent:
         for call in (agent.set_memory("guarded.bars", "k", 1), agent.delete_memory("guarded.bars", "k")):

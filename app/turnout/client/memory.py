@@ -8,10 +8,16 @@ from uuid_utils import uuid7
 
 from turnout import values
 from turnout.client.transport import Query, Transport, segment
-from turnout.errors import Invalid, NotFound
 from turnout.values import Json
 from turnout.wire import Page
-from turnout.wire.memory import MemoryDocument, MemoryReceipt, MemoryScope, WriteMemory
+from turnout.wire.memory import (
+    MemoryDocument,
+    MemoryReceipt,
+    MemoryScope,
+    WriteMemory,
+    checked_key,
+    checked_scope,
+)
 
 
 class Memory:
@@ -35,17 +41,12 @@ class Memory:
 
     def memory(self, scope: str) -> AsyncGenerator[MemoryDocument, None]:
         """A scope's documents, by key."""
-        return self._items(f"/v1/memory/{segment(scope)}", Page[MemoryDocument], {}, None)
+        return self._items(f"/v1/memory/{segment(checked_scope(scope))}", Page[MemoryDocument], {}, None)
 
     def memory_scopes(self, *, limit: int | None = None) -> AsyncGenerator[MemoryScope, None]:
         return self._items("/v1/memory", Page[MemoryScope], {}, limit)
 
 
 def _path(scope: str, key: str) -> str:
-    try:
-        return "/v1/memory/" + "/".join(map(segment, [scope, *key.split("/")]))
-    except NotFound:
-        raise Invalid(
-            "invalid_request",
-            f"{scope!r} and {key!r} cannot be a scope and a key. Only a key has /, between two names.",
-        ) from None
+    """A name is checked here too, as one with / or .. would reach another document's address."""
+    return "/v1/memory/" + "/".join(map(segment, [checked_scope(scope), *checked_key(key).split("/")]))

@@ -1,12 +1,11 @@
 """Documents by scope and key, with compare-and-swap."""
 
-import re
 from typing import Any
 
 from msgspec import Struct
 
 from turnout import limits, values, wire
-from turnout.errors import Conflict, Invalid, TooLarge
+from turnout.errors import Conflict, TooLarge
 from turnout.service import ids
 from turnout.service.access import Caller, require
 from turnout.service.holding import write_as_holder
@@ -15,12 +14,18 @@ from turnout.store.batch import new_id
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
 from turnout.values import Json, Value
-from turnout.wire.memory import MemoryCall, MemoryDocument, MemoryReceipt, MemoryScope, WriteMemory
+from turnout.wire.memory import (
+    MemoryCall,
+    MemoryDocument,
+    MemoryReceipt,
+    MemoryScope,
+    WriteMemory,
+    checked_key,
+    checked_scope,
+)
 
 # So that an agent cannot move a bar that its own work has to clear.
 GUARDED = "guarded."
-_NAME_CHARS = 200
-_is_part = re.compile(r"(?!\.+$)[\w.:@-]+").fullmatch
 
 
 class _Write(Struct, frozen=True):
@@ -40,13 +45,15 @@ class Memory:
         self._store = store
 
     async def get(self, scope: str, key: str) -> MemoryDocument:
-        for row in await self._store.fetch("get_document", scope=_scope(scope), key=_key(key)):
+        for row in await self._store.fetch("get_document", scope=checked_scope(scope), key=checked_key(key)):
             return _document(*row)
         return MemoryDocument(scope, key, None, 0, None, None)
 
     async def documents(self, scope: str, limit: int, cursor: str | None) -> wire.Page[MemoryDocument]:
         after = values.clean(cursor or "")
-        rows = await self._store.fetch("list_documents", scope=_scope(scope), after=after, limit=limit + 1)
+        rows = await self._store.fetch(
+            "list_documents", scope=checked_scope(scope), after=after, limit=limit + 1
+        )
         return page([_document(*row) for row in rows], limit, lambda document: document.key)
 
     async def scopes(self, limit: int, cursor: str | None) -> wire.Page[MemoryScope]:
@@ -81,8 +88,8 @@ class Memory:
         return (await self.documents(call.scope, limits.MEMORY_SCOPE_DOCUMENTS, None)).items
 
     async def _write(self, write: _Write) -> MemoryReceipt:
-        _scope(write.scope)
-        _key(write.key)
+        checked_scope(write.scope)
+        checked_key(write.key)
         return await self._store.using(lambda connection: _apply(connection, write), by_key=True)
 
 
@@ -159,23 +166,3 @@ def _text(value: Json) -> str:
             "Shorten it, or spread it over several keys.",
         )
     return text
-
-
-def _scope(scope: str) -> str:
-    if len(scope) > _NAME_CHARS or not _is_part(scope):
-        raise _bad_name(scope, "scope", "")
-    return scope
-
-
-def _key(key: str) -> str:
-    if len(key) > _NAME_CHARS or not all(map(_is_part, key.split("/"))):
-        raise _bad_name(key, "key", ", in parts joined by /")
-    return key
-
-
-def _bad_name(name: str, what: str, more: str) -> Invalid:
-    return Invalid(
-        "invalid_request",
-        f"{name[:_NAME_CHARS]!r} cannot be a {what}. "
-        f"Use up to {_NAME_CHARS} letters, digits and _-.:@{more}.",
-    )

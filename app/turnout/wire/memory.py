@@ -1,14 +1,18 @@
 """Small JSON documents that outlast runs."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from turnout.errors import Invalid
 from turnout.wire.basics import Name, Request
 
 Revision = Annotated[int, Meta(ge=0, le=10**18)]
 MemoryAction = Literal["get", "set", "delete", "list"]
+_NAME_CHARS = 200
+_is_part = re.compile(r"(?!\.+$)[\w.:@-]+").fullmatch
 
 
 class MemoryDocument(Struct):
@@ -52,3 +56,23 @@ class MemoryCall(Request, frozen=True, tag=True):
     key: str = ""
     value: Any = None
     revision: Revision | None = None
+
+
+def checked_scope(scope: str) -> str:
+    if len(scope) > _NAME_CHARS or not _is_part(scope):
+        raise _bad_name(scope, "scope", ", but not only dots")
+    return scope
+
+
+def checked_key(key: str) -> str:
+    if len(key) > _NAME_CHARS or not all(map(_is_part, key.split("/"))):
+        raise _bad_name(key, "key", ", in parts joined by /. No part may be empty or only dots")
+    return key
+
+
+def _bad_name(name: str, what: str, more: str) -> Invalid:
+    return Invalid(
+        "invalid_request",
+        f"{name[:_NAME_CHARS]!r} cannot be a {what}. "
+        f"Use up to {_NAME_CHARS} letters, digits and _-.:@{more}.",
+    )
