@@ -5,6 +5,8 @@ A part takes the keys that it has in a file, and is checked when a `Workflow` is
 
 import sys
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from msgspec.structs import replace
@@ -12,6 +14,7 @@ from msgspec.structs import replace
 from turnout import limits as stated
 from turnout.definition import models
 from turnout.definition.loading import load_data
+from turnout.definition.shapes import field_name
 from turnout.definition.wording import Path, json_path
 from turnout.errors import Invalid, Problem
 from turnout.importers.writing import to_yaml
@@ -19,7 +22,7 @@ from turnout.values import Json
 
 Node = models.BaseNode
 _Site = tuple[str, int]
-_Step = TypeVar("_Step", bound=Node)
+_Step = TypeVar("_Step", bound=Node | Mapping[str, Json])
 _AnyModel = TypeVar("_AnyModel", bound=models.Model)
 
 
@@ -176,8 +179,8 @@ class Workflow(Mapping[str, Json]):
             "nodes": nodes,
         }
         sites = {"$": _caller()}
-        data = _plain({key: value for key, value in given.items() if value is not None}, (), sites)
         try:
+            data = _plain({key: value for key, value in given.items() if value is not None}, (), sites)
             self._data: dict[str, Json] = load_data(data).data
         except Invalid as refusal:
             problems = [_at_its_site(problem, sites) for problem in refusal.problems]
@@ -199,10 +202,15 @@ class Workflow(Mapping[str, Json]):
 
 def chain(nodes: Mapping[str, _Step]) -> dict[str, _Step]:
     """The nodes, each leading to the one after it unless it is an exit or has a `next` of its own."""
-    linked = dict(nodes)
-    for (id, node), following in zip(nodes.items(), list(nodes)[1:], strict=False):
-        if not node.gives("next") and not isinstance(node, models.ExitNode):
-            linked[id] = _changed(node, {"next": following})
+    if not isinstance(nodes, Mapping):
+        raise TypeError('chain takes the nodes by id, as in {"write": Agent(...), "check": Script(...)}.')
+    linked: dict[str, Any] = dict(nodes)
+    for id, following in pairwise(nodes):
+        node = linked[id]
+        keys = node if isinstance(node, Mapping) else _written(node) if isinstance(node, Node) else None
+        if keys is not None and "next" not in keys and keys.get("kind") != "exit":
+            next = {"next": following}
+            linked[id] = _changed(node, next) if isinstance(node, Node) else {**keys, **next}
     return linked
 
 
@@ -230,7 +238,12 @@ def _plain(value: object, path: Path, sites: dict[str, _Site]) -> Json:
         return {key: _plain(member, (*path, key), sites) for key, member in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(member, (*path, at), sites) for at, member in enumerate(value)]
-    return value
+    if callable(value):
+        advice = "Call it" if isinstance(value, type) and issubclass(value, _Part) else "Give JSON data"
+        name = getattr(value, "__name__", "a function")
+        problem = Problem(f"{field_name(path)} is {name} itself, not a value. {advice}.", json_path(path))
+        raise Invalid("invalid_workflow", "The workflow has 1 problem.", [problem])
+    return value.total_seconds() if isinstance(value, timedelta) else value
 
 
 def _caller() -> _Site:

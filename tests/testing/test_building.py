@@ -1,4 +1,5 @@
 import runpy
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,25 @@ def test_a_chain_links_copies_and_keeps_what_was_written():
         "c": {"kind": "exit"},
         "d": {"kind": "transform", "input": None},
     }
+
+
+def test_a_chain_takes_plain_nodes_and_a_duration_may_be_a_timedelta():
+    wait = build.Wait(duration=timedelta(hours=2))
+    nodes = build.chain({"a": {"kind": "transform"}, "b": wait, "c": {"kind": "exit"}})
+    result = testing.run(build.Workflow("flow", nodes))
+    assert (result.path, result.elapsed) == (["a", "b", "c"], 7200)
+
+
+@pytest.mark.parametrize(
+    ("node", "told"),
+    [
+        (build.Exit, '"nodes.a" is Exit itself.*Call it'),
+        (build.Exit(output_schema=int), '"nodes.a.output_schema" is int itself'),
+    ],
+)
+def test_a_class_in_place_of_a_value_is_named_with_its_place(node, told):
+    with pytest.raises(Invalid, match=f"test_building.py:[0-9]+: {told}"):
+        build.Workflow("flow", build.chain({"a": node, "b": build.Exit()}))
 
 
 def test_every_kind_and_every_key_of_a_workflow_can_be_built():

@@ -56,9 +56,13 @@ def test_every_example_has_a_case_and_all_of_them_pass():
         (["answers:", "  write: A text"], 4, 'Put a result under "output"'),
         (["answers:", "  write: {output: a, afer: 1}"], 4, 'Did you mean "after"?'),
         (["answers:", "  write: {output: a, changes: [x]}"], 4, "can change nothing"),
-        (["input: poems", "answers:", "  write: {output: a, prompt: prose}"], 5, "It is:\n    Write poems."),
+        (
+            ["input: poems", "answers:", "  write: {output: a, prompt: prose}"],
+            5,
+            'lacks "prose". It is:\n    Write poems.',
+        ),
         (["answers:", "  write: {output: a, input: 1}"], 4, "expected 1, but it is null"),
-        (["answers: {write: never}"], 2, "still waits"),
+        (["answers: {write: never}"], 2, 'still waits at "write"'),
         (["answers: {write: {fail: Oops, times: 3}}", "expect: {error: timeout}"], 4, "work_failed: Oops"),
         (["expect: {visits: {wirte: 0}}"], 3, 'Did you mean "write"?'),
         ([f"answers: {{{WRITE}, {COUNT}}}", "expect: {visits: {write: 2}}"], 4, "but it had 1"),
@@ -81,6 +85,17 @@ def test_what_is_wrong_is_told_with_its_line(turnout, lines, line, message):
     result = turnout("test")
     assert result.exit_code == 1
     assert f"flow.test.yaml:{line}: " in result.stdout and message in result.stdout, result.stdout
+
+
+def test_all_faults_in_a_file_of_cases_are_told_at_once_in_the_words_used_for_workflows(turnout):
+    Path("flow.test.yaml").write_text(
+        "cases:\n  a:\n    expect: {path: write}\n    answers: {write: {output: 1, times: all}}\n  b:\n"
+    )
+    assert turnout("test").stdout.splitlines()[1:4] == [
+        '    flow.test.yaml:3: "expect.path" of case "a" must be a list, not "write".',
+        '    flow.test.yaml:4: "times" of this answer: "all" is neither a count from 1 up nor "any".',
+        '    flow.test.yaml:5: case "b" must be an object, not empty.',
+    ]
 
 
 def test_cases_are_found_by_folder_workflow_or_name_and_other_tools_files_are_left_alone(turnout):
@@ -121,6 +136,14 @@ def test_items_take_their_time_side_by_side_and_a_function_answers_each():
     assert [step.place for step in result.asked] == ["a.0/b", "a.1/b", "a.2/b", "a.3/b"]
     with pytest.raises(testing.CaseFailed, match=r"answers\[\"a.9/b\"\].*never used"):
         testing.run(workflow, [1], {"a/b": {"output": 1}, "a.9/b": {"output": 1}})
+
+
+@pytest.mark.parametrize(
+    ("place", "advice"), [("writer", 'Did you mean "desk/writer"'), ("desk", '"desk/writer", "desk/critic"')]
+)
+def test_an_answer_at_the_wrong_depth_is_told_where_it_belongs(place, advice):
+    with pytest.raises(Invalid, match=advice):
+        testing.run(flow("{desk: {kind: team, members: {writer: {}, critic: {}}}}"), answers={place: "never"})
 
 
 def test_a_wait_for_a_date_counts_from_the_start_and_a_failed_run_can_be_retried():

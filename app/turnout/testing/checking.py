@@ -9,7 +9,7 @@ from turnout.definition import wording
 from turnout.definition.linking import link
 from turnout.definition.plan import Plan
 from turnout.definition.reading import Source
-from turnout.definition.wording import show
+from turnout.definition.wording import listing, show
 from turnout.errors import NotFound
 from turnout.files import SUFFIXES, Folder, WorkflowFiles, holds_cases, read_file
 from turnout.testing.comparing import first_differences, line_diff
@@ -154,7 +154,9 @@ def _error_differences(expected: ExpectedError, result: Result) -> Iterator[_Dif
 def _fate(result: Result) -> str:
     if error := result.error:
         return f"failed at {show(error.node)} with {error.code}: {error.message}"
-    return "completed." if result.status == "completed" else "still waits, and nothing more is to come."
+    if result.status == "completed":
+        return "completed."
+    return f"still waits at {listing(result.waiting, 6)}, and nothing more is to come."
 
 
 def _time(seconds: float) -> str:

@@ -3,20 +3,19 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError
-from pydantic_core import ErrorDetails
 
 from turnout import limits
 from turnout.definition import wording
 from turnout.definition.documents import Fault
 from turnout.definition.durations import Duration
-from turnout.definition.models import ERROR_CODES, Model, Text
+from turnout.definition.models import ERROR_CODES, SLUG, Model, Text
 from turnout.definition.reading import Source
-from turnout.definition.shapes import MOST_FAULTS, field_name
+from turnout.definition.shapes import MOST_FAULTS, misfits
 from turnout.definition.times import instant
-from turnout.definition.wording import json_path, show, suggest
+from turnout.definition.wording import json_path, show
 from turnout.errors import Invalid, Problem
 from turnout.files import read_file
 from turnout.values import Json
@@ -25,14 +24,10 @@ NEVER = "never"
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Locate = Callable[[wording.Path, str], Problem]
 _M = TypeVar("_M", bound=Model)
-
-
-def _known_code(code: object) -> object:
-    if code not in ERROR_CODES:
-        raise ValueError(
-            f"{show(code)} is not an error code.{suggest(str(code), ERROR_CODES, 'The codes are')}"
-        )
-    return code
+if TYPE_CHECKING:
+    Code = str
+else:
+    Code = Literal[ERROR_CODES]
 
 
 def _short_for(key: str) -> BeforeValidator:
@@ -48,7 +43,10 @@ def _as_span(given: object) -> object:
     return given if isinstance(given, dict) else {"min": given, "max": given}
 
 
-Code = Annotated[str, BeforeValidator(_known_code)]
+def _how_often(given: object) -> object:
+    if given != "any" and not (type(given) is int and given >= 1):
+        raise ValueError(f'{show(given)} is neither a count from 1 up nor "any"')
+    return given
 
 
 class Fail(Model):
@@ -79,7 +77,7 @@ class Answer(Model):
     fail: Annotated[Fail, _short_for("message")] | None = None
     never: bool = False
     after: Duration = 0
-    times: Annotated[int, Field(ge=1)] | Literal["any"] = 1
+    times: Annotated[int | Literal["any"], BeforeValidator(_how_often)] = 1
     by: Text | None = None
     usage: Used | None = None
     changes: Annotated[
@@ -115,7 +113,7 @@ class Script(Model):
 
     input: Any = None
     answers: dict[str, Any] = Field(default_factory=dict)
-    run_id: Annotated[str, Field(pattern=r"^[\w-]+$", max_length=100)] | None = None
+    run_id: Annotated[str, Field(pattern=SLUG, max_length=100)] | None = None
     started_at: Annotated[float, BeforeValidator(instant)] | None = None
     retries: Annotated[int, Field(ge=0, le=100)] = 0
 
@@ -126,7 +124,7 @@ class Written(Script):
 
 class _File(Model):
     workflow: str | None = None
-    cases: Annotated[dict[str, Written], Field(min_length=1)]
+    cases: Annotated[dict[str, Any], Field(min_length=1)]
 
 
 @dataclass(frozen=True)
@@ -145,11 +143,15 @@ def read_cases(path: Path, content: bytes | str | None = None) -> CaseFile:
         return source.problem(Fault(at, message))
 
     problems = [source.problem(fault) for fault in source.faults]
-    if not problems and (file := shaped(_File, source.data, (), locate, problems)):
-        for name, case in file.cases.items():
-            read_answers(case.answers, ("cases", name, "answers"), locate, problems)
+    if not problems and (file := shaped(_File, "the file", source.data, (), locate, problems)):
+        cases = {}
+        for name, given in file.cases.items():
+            if case := shaped(Written, f"case {show(name)}", given, ("cases", name), locate, problems):
+                cases[name] = case
+            if isinstance(given, dict) and isinstance(answers := given.get("answers"), dict):
+                read_answers(answers, ("cases", name, "answers"), locate, problems)
         if not problems:
-            return CaseFile(file.workflow, file.cases, locate)
+            return CaseFile(file.workflow, cases, locate)
     raise refusal(f"The cases in {path} cannot be read.", problems)
 
 
@@ -189,53 +191,18 @@ def read_answer(given: Json, at: wording.Path, locate: Locate, problems: list[Pr
         message = 'an answer is {output: ...}, {fail: ...} or the word never. Put a result under "output".'
         problems.append(locate(at, message))
         return None
-    answer = shaped(Answer, given, at, locate, problems)
+    answer = shaped(Answer, "this answer", given, at, locate, problems)
     if answer and answer.gives("output") + (answer.fail is not None) + answer.never != 1:
         problems.append(locate(at, 'an answer needs exactly one of "output", "fail" and "never".'))
     return answer
 
 
 def shaped(
-    model: type[_M], data: Json, at: wording.Path, locate: Locate, problems: list[Problem]
+    model: type[_M], what: str, data: Json, at: wording.Path, locate: Locate, problems: list[Problem]
 ) -> _M | None:
     try:
         return model.model_validate(data)
     except ValidationError as refused:
-        faults = dict(reversed([_fault(model, data, error) for error in refused.errors()[:MOST_FAULTS]]))
-        problems += (locate((*at, *path), message) for path, message in reversed(faults.items()))
+        faults = dict.fromkeys(misfits(model, data, refused, what))
+        problems += (locate((*at, *fault.path), fault.message) for fault in faults)
         return None
-
-
-def _fault(model: type[Model], data: Json, error: ErrorDetails) -> tuple[wording.Path, str]:
-    """pydantic's location also has steps that the data lacks: the members of unions, and short forms."""
-    path: wording.Path = ()
-    owner = model
-    step: Json
-    for step in error["loc"]:
-        if (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
-            path, data, owner = (*path, step), data[step], model
-            if isinstance(step, str) and step in model.model_fields:
-                model = next(_models_in(model.model_fields[step].annotation), model)
-    what = field_name(path[-1:]) if path else "a file of cases"
-    match error["type"]:
-        case "extra_forbidden":
-            return (
-                path,
-                f"{what} is an unknown key.{suggest(str(path[-1]), owner.model_fields, 'The keys are')}",
-            )
-        case "missing":
-            return path, f"{what} needs {show(error['loc'][-1])}."
-        case "value_error":
-            return path, f"{what}: {str(error['ctx']['error']).rstrip('.')}.".replace("?.", "?")
-        case "model_type" | "dict_type":
-            return path, f"{what} must be an object, not {show(data)}."
-        case "too_short":
-            return path, f"{what} cannot be empty."
-    return path, f"{what} {error['msg'].replace('Input should', 'must', 1)}, not {show(data)}."
-
-
-def _models_in(annotation: Any) -> Iterator[type[Model]]:
-    if isinstance(annotation, type) and issubclass(annotation, Model):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _models_in(argument)

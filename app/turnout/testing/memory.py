@@ -6,7 +6,7 @@ behind only the rows that it marked as changed.
 
 import copy
 import itertools
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -21,7 +21,7 @@ from turnout.definition.pull_requests import PullRequest
 from turnout.engine import facts as needs
 from turnout.engine import machine, offers
 from turnout.engine.facts import Facts, Need
-from turnout.engine.state import CachedResult, Cursor, Detail, Entry, Message, Run, Signal, Work
+from turnout.engine.state import CachedResult, Cursor, Detail, Entry, Message, Run, Work
 from turnout.engine.steps import start_root
 from turnout.engine.tree import Tree
 from turnout.errors import TurnoutError
@@ -72,10 +72,13 @@ class Memory:
         self.now = 1_800_000_000.0
         self.runs: dict[str, Run] = {}
         self.changed: set[str] = set()  # runs that were written; whoever reads this may empty it
-        self.child_ids: defaultdict[str, list[str]] = defaultdict(list)
+        # By parent run and step. With None for the step, all of the run's.
+        self.child_ids: defaultdict[tuple[str, int | None], list[str]] = defaultdict(list)
         self.history: dict[tuple[str, int], Entry] = {}  # by run and seq
+        self.of_step: defaultdict[tuple[str, int | None], list[Entry]] = defaultdict(list)
         self.items: dict[tuple[str, int, int], str] = {}
-        self.signals: defaultdict[tuple[str, str], list[Signal]] = defaultdict(list)  # by run and name
+        self.signal_keys: dict[tuple[str, str, str], int] = {}  # seqs, by run, name and key
+        self.unused: defaultdict[tuple[str, str], deque[int]] = defaultdict(deque)  # seqs, by run and name
         self.used: set[tuple[str, int]] = set()  # the run and seq of each used signal
         self.seats: dict[tuple[str, str], str] = {}
         self.messages: list[Message] = []
@@ -103,7 +106,7 @@ class Memory:
         return sorted(found, key=lambda work: (-work.priority, work.turn))
 
     def unused_signals(self, run_id: str, name: str) -> list[int]:
-        return [one.seq for one in self.signals[run_id, name] if (run_id, one.seq) not in self.used]
+        return list(self.unused[run_id, name])
 
     def text(self, run_id: str, seq: int) -> str:
         text = self.history[run_id, seq].value
@@ -120,8 +123,7 @@ class Memory:
         return msgspec.json.decode(self.history[work.run_id, work.step].brief or "{}")
 
     def children(self, run_id: str, step: int | None = None) -> list[Run]:
-        found = (self.runs[id] for id in self.child_ids[run_id])
-        return [child for child in found if step in (None, child.parent_step)]
+        return [self.runs[id] for id in self.child_ids[run_id, step]]
 
     def entries(self, run_id: str, type: str | None = None) -> list[Entry]:
         return [e for e in self.history.values() if e.run_id == run_id and type in (None, e.type)]
@@ -195,7 +197,7 @@ class Transaction:
             case needs.Items(run, step, start, count):
                 return [Value(memory.items[run, step, at]) for at in range(start, start + count)]
             case needs.AttemptsOf(run, step):
-                details = [detail_of(entry) for entry in memory.entries(run) if entry.step == step]
+                details = map(detail_of, memory.of_step[run, step])
                 return [detail.attempt for detail in details if detail.attempt]
             case needs.ChildrenOf(run, step, with_inputs):
                 # The database promises no order.
@@ -224,9 +226,9 @@ class Transaction:
                 self._load([run])
                 return None
             case needs.NextSignal(run, name, after):
-                return next((seq for seq in memory.unused_signals(run, name) if seq > after), None)
+                return next((seq for seq in memory.unused[run, name] if seq > after), None)
             case needs.SignalKey(run, name, key):
-                return next((one.seq for one in memory.signals[run, name] if one.key == key), None)
+                return memory.signal_keys.get((run, name, key))
             case needs.SeatOf(_, panel, worker):
                 return memory.seats.get((panel, worker))
             case needs.MessageKey(run, step, key):
@@ -254,9 +256,12 @@ class Transaction:
         for run_id, step, start, items in tree.unstarted_items():
             memory.items.update({(run_id, step, at): item.text for at, item in enumerate(items, start)})
         for signal in tree.signals:
-            memory.signals[signal.run_id, signal.name].append(signal)
+            memory.signal_keys[signal.run_id, signal.name, signal.key] = signal.seq
+            memory.unused[signal.run_id, signal.name].append(signal.seq)
         for (run_id, name), last in tree.signals_used.items():
-            memory.used.update((run_id, seq) for seq in memory.unused_signals(run_id, name) if seq <= last)
+            unused = memory.unused[run_id, name]
+            while unused and unused[0] <= last:
+                memory.used.add((run_id, unused.popleft()))
         memory.seats.update(tree.seats)
         memory.messages += tree.messages
         memory.cached.update((result.key, result) for result in tree.cached)
@@ -271,9 +276,11 @@ class Transaction:
                     work.state = "parked" if tree.root.status == "paused" else "ready"
         for entry in tree.entries:
             assert memory.history.setdefault((entry.run_id, entry.seq), entry) is entry
+            memory.of_step[entry.run_id, entry.step].append(entry)
         for id, run in tree.changed.items():
             if id not in memory.runs and run.parent_id:
-                memory.child_ids[run.parent_id].append(id)
+                for at in (run.parent_step, None):
+                    memory.child_ids[run.parent_id, at].append(id)
             memory.runs[id] = _copied(run)
         memory.changed.update(tree.changed)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from turnout.definition.plan import PlannedGraph, PlannedNode
+from turnout.definition.plan import SETTLING, PlannedGraph, PlannedNode
 from turnout.definition.wording import show, suggest
 
 _INDEX = re.compile(r"\.[0-9]+(?=[./]|$)")
@@ -23,17 +23,25 @@ def in_any_item(place: str) -> str:
     return _INDEX.sub("", place)
 
 
-def nodes_at(top: PlannedGraph, place: str) -> list[PlannedNode]:
-    """A map and its lone body share a place. Raises ValueError, with a suggestion, if nothing is there."""
+def nodes_at(top: PlannedGraph, place: str) -> tuple[list[PlannedNode], list[str]]:
+    """A map and its lone body share a place. Also gives the names within it.
+
+    Raises ValueError, with a suggestion, if nothing is there.
+    """
     choices: Mapping[str, PlannedNode | PlannedGraph] = top.nodes
     found, passed = list[PlannedNode](), list[str]()
     for name in in_any_item(place).split("/"):
         if name not in choices:
             owner = show("/".join(passed)) if passed else "the workflow"
-            raise ValueError(f"{owner} has no node {show(name)}.{suggest(name, choices, 'Its nodes are')}")
+            holders = (each for each, part in choices.items() if name in _opened(part)[1])
+            if holder := next(holders, None):
+                hint = f" Did you mean {show('/'.join([*passed, holder, name]))}?"
+            else:
+                hint = suggest(name, choices, "Its nodes are")
+            raise ValueError(f"{owner} has no node {show(name)}.{hint}")
         passed.append(name)
         found, choices = _opened(choices[name])
-    return found
+    return found, [name for name in choices if name != SETTLING]
 
 
 def _opened(

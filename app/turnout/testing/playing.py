@@ -38,7 +38,8 @@ _DUE, _ANSWER = 0, 1
 class Result:
     """`path` has the run's own nodes, and `visits` counts the steps at each place in its whole tree.
 
-    A run that still waits when nothing more is to come has the status "running". `elapsed` is in seconds.
+    A run that still waits when nothing more is to come has the status "running", and `waiting` has the places
+    at which it does. `elapsed` is in seconds.
     """
 
     status: RunStatus
@@ -47,6 +48,7 @@ class Result:
     path: list[str]
     visits: Counter[str]
     elapsed: float
+    waiting: list[str]
     asked: list[Step] = field(repr=False)
 
 
@@ -146,10 +148,8 @@ class Play:
         if (answer.changes or answer.tree) and not node.writes:
             self._stop((*at, "changes"), f'{name} has no "workspace: write", so it can change nothing.')
         if answer.prompt is not None and answer.prompt not in (step.prompt or ""):
-            self._stop(
-                (*at, "prompt"),
-                f"the prompt of {name} lacks this. It is:\n{shorten(step.prompt or '', 2000)}",
-            )
+            found = shorten(step.prompt or "", 2000)
+            self._stop((*at, "prompt"), f"the prompt of {name} lacks {show(answer.prompt)}. It is:\n{found}")
         wrong = (
             list(first_differences(answer.input, step.input, f"the input of {name}"))
             if answer.gives("input")
@@ -216,6 +216,7 @@ class Play:
             [entry.node or "" for entry in started if entry.run_id == root.id],
             Counter(self._place(memory.runs[entry.run_id], entry.node) for entry in started),
             round((root.ended_at or memory.now) - began, 3),
+            [self._place(run, run.cursor.node) for run in memory.runs.values() if run.work],
             self._asked,
         )
 

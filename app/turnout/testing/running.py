@@ -35,15 +35,14 @@ def run(
     """
     given = {
         "input": input,
-        "answers": dict(answers or {}),
+        "answers": dict(answers) if isinstance(answers, Mapping) else answers,
         "run_id": run_id,
         "started_at": started_at,
         "retries": retries,
     }
     problems: list[Problem] = []
-    script = shaped(
-        Script, {key: value for key, value in given.items() if value is not None}, (), in_code, problems
-    )
+    written = {key: value for key, value in given.items() if value is not None}
+    script = shaped(Script, "the run", written, (), in_code, problems)
     if script is None:
         raise refusal("The run cannot start.", problems)
     play = Play(_plan(workflow, children), script, (), in_code)
@@ -82,4 +81,8 @@ def _loaded(workflow: Workflow) -> list[Loaded]:
     """It comes last, after the children that are beside its file."""
     if isinstance(workflow, Mapping):
         return [load_data(dict(workflow))]
+    if not isinstance(workflow, str | os.PathLike):
+        raise TypeError(
+            f"A workflow is a path, a mapping or a build.Workflow, not {type(workflow).__name__}."
+        )
     return [file.loaded for file in WorkflowFiles([Path(workflow)], any_version=True).files]

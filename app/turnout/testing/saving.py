@@ -64,20 +64,18 @@ def _tried(tree: ExportedTree, plan: Plan, name: str, path: Path, timed: bool) -
     else:
         expect["output"] = root.output
 
-    def text() -> str:
-        return to_yaml({"workflow": plan.name, "cases": {name: case}})
-
     try:
         if not root.error:
             script = Script.model_validate({key: value for key, value in case.items() if key != "expect"})
             expect["output"] = _loosened(root.output, Play(plan, script, (), in_code).to_the_end().output)
     except (CaseFailed, Invalid):
         pass  # The check below says it again, with lines.
+    text = to_yaml({"workflow": plan.name, "cases": {name: case}})
     try:
-        bound(path, read_cases(path, text()), plan)[0].check()
+        bound(path, read_cases(path, text), plan)[0].check()
     except (CaseFailed, Invalid) as failure:
-        return Saved(text(), failure.problems)
-    return Saved(text(), [])
+        return Saved(text, failure.problems)
+    return Saved(text, [])
 
 
 def _loosened(real: Json, replayed: Json) -> Json:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from turnout.definition.plan import SETTLING, PlannedGraph, PlannedNode
-from turnout.definition.wording import Path, show, suggest
+from turnout.definition.wording import Path, listing, show, suggest
 from turnout.errors import Problem
 from turnout.testing.formats import Answer, Locate, Placed, Script, read_answer, read_answers, refusal
 from turnout.testing.places import in_any_item, nodes_at
@@ -112,11 +112,12 @@ def _times(placed: Placed) -> float:
 def _unanswerable(top: PlannedGraph, key: str) -> str | None:
     place, hidden = key.removesuffix(SETTLING).removesuffix("/"), key.endswith(SETTLING)
     try:
-        nodes = nodes_at(top, place) if place or not hidden else []
+        nodes, within = nodes_at(top, place) if place or not hidden else ([], [])
     except ValueError as error:
         return str(error)
     if hidden or any(map(takes_answers, nodes)):
         return None
-    if not nodes or nodes[-1].bodies:
-        return f'{show(key)} has nodes within it. Answer those, as in "{key}/NODE".'
+    if within:
+        places = listing((f"{key}/{name}" for name in within), 6)
+        return f"{show(key)} has nodes within it. Answer those: {places}."
     return f"{show(key)} takes no answer: the engine does this {nodes[-1].kind} node by itself."
