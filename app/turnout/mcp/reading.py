@@ -7,10 +7,9 @@ from msgspec import Meta
 
 from turnout import values
 from turnout.definition.wording import show, suggest
-from turnout.errors import Invalid, NotFound
+from turnout.errors import Invalid
 from turnout.mcp import answers
 from turnout.mcp.tool import Call, Tool, Version, call_with
-from turnout.service import ids
 from turnout.values import Json
 
 _Field = Literal[
@@ -58,11 +57,7 @@ class ReadValue(Tool, frozen=True):
             return texts.get(field, work.output_schema)
         if "." not in id:
             return getattr(await service.runs.get(id), field)
-        run_id, number = ids.step_id(id)
-        for step in (await service.history.steps(run_id, 1, str(max(number - 1, 0)))).items:
-            if step.id == id.lower():
-                return getattr(step, field)
-        raise NotFound("step_not_found", f"Run {run_id} has no such step. get_run with steps lists them.")
+        return getattr(await service.history.step(id), field)
 
 
 def _part(value: object, path: str) -> Json:

@@ -81,8 +81,6 @@ class Artifacts:
             await self._history.standing(run)
         below = filter.run and ids.run_id(filter.run)
         root = below and (await self._history.standing(below))[0]
-        if cursor is not None and not re.fullmatch(r"[0-9]{1,18}", cursor):
-            raise ids.bad_cursor()
         rows = await self._store.fetch(
             "list_artifacts",
             root=root,
@@ -92,7 +90,7 @@ class Artifacts:
             commit=_commit(filter.commit),
             digest=filter.digest and _digest(filter.digest),
             name=filter.name and values.clean(filter.name),
-            before=cursor and int(cursor),
+            before=ids.serial_cursor(cursor),
             limit=limit + 1,
         )
         found = page(rows, limit, lambda row: row[0])

@@ -1,7 +1,6 @@
 """Cancelling or retrying every root run that a filter matches."""
 
 import asyncio
-import re
 import time
 from collections.abc import Sequence
 
@@ -37,9 +36,7 @@ class Bulk:
     ) -> wire.BulkResult:
         """Newest first, so that no run is met twice, and none that starts meanwhile is met at all."""
         filter = await self._filter(request, statuses)
-        if request.cursor is not None and not re.fullmatch(r"[0-9]{1,18}", request.cursor):
-            raise ids.bad_cursor()
-        newest = None if request.cursor is None else int(request.cursor)
+        newest = ids.serial_cursor(request.cursor)
         if request.dry_run:
             [(count, newest)] = await self._store.fetch("count_bulk", **filter, newest=newest)
             return wire.BulkResult(count, 0, [], str(newest or 0))

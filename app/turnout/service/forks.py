@@ -12,11 +12,12 @@ from turnout.errors import Conflict, Invalid, NotFound
 from turnout.service import ids
 from turnout.service.access import Caller, require
 from turnout.service.starting import NewRun, Start
+from turnout.service.steps import read_run
 from turnout.service.workflows import Workflows
-from turnout.store.batch import Batch, new_id, no_such_run
+from turnout.store.batch import Batch, new_id
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
-from turnout.store.rows import read_detail, read_runs
+from turnout.store.rows import read_detail
 from turnout.values import Value
 
 
@@ -81,12 +82,10 @@ class Forks:
         return new if isinstance(new, str) else new.id
 
     async def _read_run(self, connection: Connection, id: str) -> Run:
-        rows = await fetch(connection, "get_runs", ids=[id], values=False)
-        for run in await read_runs(connection, self._store.plans, rows):
-            if run.graph.enclosing is not None:
-                raise _inline(f"Run {id}", run.graph.enclosing)
-            return run
-        raise no_such_run(id)
+        run = await read_run(connection, self._store.plans, id)
+        if run.graph.enclosing is not None:
+            raise _inline(f"Run {id}", run.graph.enclosing)
+        return run
 
 
 async def _read_fork(

@@ -5,11 +5,8 @@ from typing import Any
 from turnout import wire
 from turnout.definition.plan import SETTLING
 from turnout.engine.state import Run, step_id
-from turnout.service import ids
-from turnout.store.batch import no_such_run
-from turnout.store.connections import Connection, fetch
+from turnout.service.steps import find_run
 from turnout.store.postgres import Store
-from turnout.store.rows import read_runs
 
 # Over the default limit of a run's steps, and few enough that a run of a million costs no more.
 _RECENT_ENTRIES = 10_000
@@ -17,25 +14,15 @@ _DRAWN = {"kind", "label", "next", "on_failure", "cases"}
 
 
 async def graph_of(store: Store, id: str) -> wire.RunGraph:
-    async def read(connection: Connection) -> wire.RunGraph:
-        for run in await read_runs(
-            connection, store.plans, await fetch(connection, "get_runs", ids=[ids.run_id(id)], values=False)
-        ):
-            visits = await fetch(connection, "latest_visits", run=run.id, entries=_RECENT_ENTRIES)
-            nodes = {
-                name: node.model.model_dump(mode="json", exclude_unset=True, include=_DRAWN)
-                for name, node in run.graph.nodes.items()
-                if name != SETTLING
-            }
-            return wire.RunGraph(
-                run.graph.path,
-                run.graph.first,
-                nodes,
-                [_state(run, *row) for row in visits if row[0] != SETTLING],
-            )
-        raise no_such_run(id)
-
-    return await store.using(read)
+    run = await find_run(store, id)
+    visits = await store.fetch("latest_visits", run=run.id, entries=_RECENT_ENTRIES)
+    nodes = {
+        name: node.model.model_dump(mode="json", exclude_unset=True, include=_DRAWN)
+        for name, node in run.graph.nodes.items()
+        if name != SETTLING
+    }
+    states = [_state(run, *row) for row in visits if row[0] != SETTLING]
+    return wire.RunGraph(run.graph.path, run.graph.first, nodes, states)
 
 
 def _state(run: Run, node: str, step: int, last_entry: str, visits: int) -> wire.NodeState:

@@ -8,25 +8,20 @@ from typing import Any
 from turnout import wire
 from turnout.definition.models import CellNode
 from turnout.definition.plan import PlannedGraph
-from turnout.engine.state import Detail, EndedAttempt, Run, Work, step_id
-from turnout.errors import NotFound
+from turnout.engine.state import Detail, Work, step_id
 from turnout.service import ids
+from turnout.service.folding import fold_steps
 from turnout.service.paging import page
-from turnout.service.steps import FoundStep, find_step
-from turnout.service.views import moment, raw
+from turnout.service.steps import FoundStep, find_step, no_such_step, place_of, read_run
+from turnout.service.views import moment
 from turnout.service.waiting import LongPolls
 from turnout.store import notifications as topics
 from turnout.store.batch import no_such_run
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
-from turnout.store.rows import read_detail, read_runs
+from turnout.store.rows import read_detail
 
 _NO_DETAIL = Detail()
-_STEP_ENDINGS: dict[str, Any] = {
-    "step.completed": "completed",
-    "step.failed": "failed",
-    "step.cancelled": "cancelled",
-}
 _STREAM_PAGE = 1000
 _STREAM_CLAIMS = 200
 _STREAM_PAUSE_SECONDS = 0.02
@@ -44,10 +39,7 @@ class History:
         id, first = ids.run_id(id), ids.number_cursor(cursor, 0) + 1
 
         async def read(connection: Connection) -> list[wire.Step]:
-            rows = await fetch(connection, "get_runs", ids=[id], values=False)
-            if not rows:
-                raise no_such_run(id)
-            [run] = await read_runs(connection, self._store.plans, rows)
+            run = await read_run(connection, self._store.plans, id)
             entries = await fetch(
                 connection, "step_entries", run=id, first=first, limit=limit, values=with_values
             )
@@ -67,13 +59,13 @@ class History:
         return wire.Page(steps.items[::-1], str(numbers[-1]) if len(rows) > limit else None)
 
     async def step(self, id: str) -> wire.Step:
-        run_id, number = ids.step_id(id)
+        run_id, number = place_of(id)
         for step in (await self.steps(run_id, 1, str(max(number - 1, 0)))).items:
             if step.id == step_id(run_id, number):
                 if step.kind == "cell":
                     step.code = _code(await find_step(self._store, step.id))
                 return step
-        raise NotFound("step_not_found", f"The run {run_id} has no step {number}.")
+        raise no_such_step(run_id, number)
 
     async def events(self, id: str, after: int, limit: int) -> wire.Page[wire.Event]:
         await self.standing(id := ids.run_id(id))
@@ -165,72 +157,3 @@ def _claimed(work: Work) -> wire.Event:
     return wire.Event(
         None, "work.claimed", work.run_id, work.id, work.node, moment(work.claimed_at or 0), data
     )
-
-
-def fold_steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
-    steps: dict[int, wire.Step] = {}
-    for run_id, _, type, number, node_id, at, text, value, result in entries:
-        detail = read_detail(text) if text else _NO_DETAIL
-        if type == "step.started":
-            node = run.graph.nodes[node_id]
-            id = step_id(run_id, number)
-            steps[number] = wire.Step(
-                id,
-                run_id,
-                node_id,
-                node.kind,
-                node.model.label,
-                "running",
-                raw(value),
-                None,
-                None,
-                at,
-                None,
-                [],
-                commit=detail.commit,
-                input_digest=detail.input_digest,
-            )
-        if (step := steps.get(number)) is None:
-            continue
-        if type == "step.answered":
-            step.answers.append(wire.Answer(detail.by or "", at, raw(value)))
-        elif type == "workspace.changed":
-            step.made_commit, step.changes = detail.commit, raw(value)
-        elif detail.attempt is not None and (type != "cell.advanced" or detail.attempt.log):
-            step.attempts.append(_attempt(detail.attempt, detail, at))
-        step.children = detail.children or step.children
-        step.reused_from = detail.reused_from or step.reused_from
-        if type in _STEP_ENDINGS:
-            step.result = raw(result)
-            step.status, step.output, step.error, step.ended_at = (
-                _STEP_ENDINGS[type],
-                raw(value),
-                detail.error,
-                at,
-            )
-        elif type == "run.retried":
-            step.status, step.output, step.error, step.ended_at = "running", None, None, None
-
-    current = steps.get(run.cursor.step)
-    if current is not None and current.ended_at is None:
-        _show_live(current, run)
-    return list(steps.values())
-
-
-def _attempt(ended: EndedAttempt, detail: Detail, at: Any) -> wire.Attempt:
-    error = detail.error if ended.status in ("failed", "uncounted") else None
-    return wire.Attempt(
-        ended.number, ended.worker, ended.status, moment(ended.started_at), at, error, ended.usage, ended.log
-    )
-
-
-def _show_live(step: wire.Step, run: Run) -> None:
-    work, fan = run.work, run.cursor.fan
-    if fan is not None:
-        step.children = fan.progress()
-    elif work is not None and work.state == "claimed":
-        step.attempts.append(
-            wire.Attempt(work.attempt, work.worker or "", "running", moment(work.claimed_at or 0), None)
-        )
-    else:
-        step.status = "waiting"

@@ -40,6 +40,15 @@ def number_cursor(cursor: str | None, default: int) -> int:
     return int(cursor)
 
 
+def serial_cursor(cursor: str | None) -> int | None:
+    """For a column of 64 bits, where `number_cursor` is for one of 32."""
+    if cursor is None:
+        return None
+    if not re.fullmatch(r"[0-9]{1,18}", cursor):
+        raise bad_cursor()
+    return int(cursor)
+
+
 def uuid_cursor(cursor: str | None) -> str | None:
     if cursor is not None and not is_uuid(cursor):
         raise bad_cursor()

@@ -10,7 +10,8 @@ import msgspec
 from turnout import limits, wire
 from turnout.definition.plan import Plan
 from turnout.service import ids, views
-from turnout.service.history import History, fold_steps
+from turnout.service.folding import fold_steps
+from turnout.service.history import History
 from turnout.service.workflows import Workflows
 from turnout.store.batch import no_such_run
 from turnout.store.connections import Connection, fetch

@@ -52,9 +52,8 @@ class Sweeper:
         self._last_heard = 0.0
         self._jobs_checked = 0.0
         self._followers_after = _FIRST_RUN
-        self._skipped: dict[
-            str, float
-        ] = {}  # runs and roots that are left alone for now, so that others get a turn
+        # Runs and roots that are left alone for now, so that others get a turn.
+        self._skipped: dict[str, float] = {}
 
     async def run(self) -> None:
         with self._store.listener.watch(topics.DUE) as watch:

@@ -16,6 +16,7 @@ from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import ids, views
 from turnout.service.access import Caller, queues_for, require
 from turnout.service.history import History
+from turnout.service.paging import page
 from turnout.service.reporting import Finish, Take
 from turnout.service.waiting import Hangup, LongPolls
 from turnout.store import notifications as topics
@@ -148,11 +149,8 @@ class AgentWork:
             after=after,
             limit=limit + 1,
         )
-        last = found[limit - 1].work if len(found) > limit else None
-        return wire.Page(
-            [views.work_view(one) for one in found[:limit]],
-            f"{last.priority}_{last.turn}_{last.run_id}" if last else None,
-        )
+        listed = page(found, limit, lambda last: f"{last.work.priority}_{last.work.turn}_{last.work.run_id}")
+        return wire.Page([views.work_view(one) for one in listed.items], listed.next_cursor)
 
     async def get(self, id: str) -> wire.Work:
         run, step = ids.step_id(id)
