@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support.service import next_claim, publish, start, submit
+from tests.support.service import eventually, next_claim, publish, start, submit
 from turnout import limits, wire
 from turnout.artifacts.archives import Packer
 from turnout.artifacts.verifying import verify
@@ -43,6 +43,27 @@ async def test_a_project_counts_its_root_runs_and_a_pull_request_finds_them(serv
         ("git.example/port/silt", first.id),
     ]
     assert "not a pull request" in (await turnout(f"prs assign {first.id} twelve", 2)).stderr
+
+
+async def test_the_label_of_a_project_that_does_not_exist_starts_nothing(service, api, clock):
+    await publish(service, {"ask": ASK})
+    labels = {"project": "harbour"}
+    with pytest.raises(NotFound, match="no project"):
+        await api.start("flow", labels=labels)
+    with pytest.raises(NotFound, match="no project"):
+        await api.put_schedule("nightly", "@daily", workflow="flow", labels=labels)
+
+    await api.put_project("harbour")
+    await api.put_schedule("nightly", "@daily", workflow="flow", labels=labels)
+    await api.delete_project("harbour")
+    clock.advance(86400)
+
+    async def ticks():
+        return (await api.get_schedule("nightly")).recent
+
+    [tick] = await eventually(ticks)
+    assert (tick.outcome, "no project" in tick.message) == ("failed", True)
+    assert [run async for run in api.runs()] == []
 
 
 async def test_an_archive_has_all_that_its_runs_left(service, api, db, turnout, tmp_path, monkeypatch):

@@ -114,6 +114,7 @@ def test_a_refusal_leaves_the_transaction_as_it_was(resize, conn, committed):
         (Invalid, "timezone", resize, PHOTO, {"start_at": datetime(2100, 1, 1)}),
         (Invalid, "not a task", print, PHOTO, {}),
         (NotFound, 'Did you mean "resize"', "resise", PHOTO, {}),
+        (NotFound, "no project", resize, PHOTO, {"labels": {"project": "harbour"}}),
         (Conflict, "another request", resize, {"url": "/b"}, {"key": "k"}),
     ]:
         with pytest.raises(refusal, match=cause):

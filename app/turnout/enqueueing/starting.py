@@ -15,6 +15,7 @@ from turnout.definition.plan import Plan
 from turnout.definition.tasks import PREFIX
 from turnout.errors import Conflict, Invalid, NotFound
 from turnout.service import naming
+from turnout.service.projects import refuse_unknown_project
 from turnout.service.starting import NewRun, Start, prepare
 from turnout.service.tasks import registered_version
 from turnout.store.batch import Batch
@@ -69,6 +70,7 @@ def _known_of(driver: Driver) -> _Known:
 async def _start(borrowed: Borrowed, known: _Known, order: Order) -> str:
     try:
         async with borrowed.transaction() as connection:
+            await refuse_unknown_project(connection, order.request)
             new = prepare(order.request, await _plan(connection, borrowed, known, order), None)
             return await _run(connection, known, new)
     except psycopg.errors.UniqueViolation:

@@ -15,6 +15,8 @@ from turnout.store.catalog import Entry, read_entry
 from turnout.store.connections import Connection, fetch
 from turnout.store.plans import Plans
 
+_NAME_CHARS = 100
+
 
 class FoundVersion(NamedTuple):
     id: int
@@ -99,13 +101,18 @@ def archived(name: str, refused: str) -> Conflict:
     return Conflict("workflow_archived", f'Workflow "{name}" is archived, so it {refused}. {advice}')
 
 
-async def check_new_name(connection: Connection, name: str) -> None:
-    if not re.fullmatch(SLUG, name) or len(name) > 100:
+def check_slug(name: str, whose: str, advice: str = "") -> None:
+    """The rule for the name of a workflow, a schedule or a project."""
+    if not re.fullmatch(SLUG, name) or len(name) > _NAME_CHARS:
         raise Invalid(
             "invalid_name",
-            f"{show(name)} cannot be a workflow's name. Use up to 100 lower-case letters, digits, - and _, "
-            'as in "weekly-report", and put free text in the title.',
+            f"{show(name)} cannot be a {whose}'s name. Use up to {_NAME_CHARS} lower-case letters, digits, "
+            f'- and _, as in "weekly-report"{advice}.',
         )
+
+
+async def check_new_name(connection: Connection, name: str) -> None:
+    check_slug(name, "workflow", ", and put free text in the title")
     if ids.is_uuid(name):
         raise Invalid("invalid_name", f'"{name}" cannot be a name, as it has the form of an id.')
     if holder := await read_entry(connection, name=name):

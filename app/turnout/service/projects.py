@@ -1,18 +1,18 @@
 """Projects: a title and goals for the runs that are started under a name."""
 
-import re
 from collections.abc import Iterable
 
 from turnout import values, wire
-from turnout.definition.models import SLUG
 from turnout.definition.wording import show, suggest
-from turnout.errors import Conflict, Invalid, NotFound
+from turnout.errors import Conflict, NotFound
 from turnout.service.access import Caller, require
+from turnout.service.naming import check_slug
 from turnout.service.paging import page
+from turnout.service.starting import PROJECT_LABEL, labels_of
+from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
 from turnout.wire.projects import Project, PutProject, RunCounts
 
-_NAME_CHARS = 100
 _SUGGESTED_FROM = 1000
 
 
@@ -22,12 +22,7 @@ class Projects:
 
     async def put(self, caller: Caller, name: str, request: PutProject) -> Project:
         require(caller, "make or change a project", "app")
-        if len(name) > _NAME_CHARS or not re.fullmatch(SLUG, name):
-            raise Invalid(
-                "invalid_request",
-                f"{show(name)} cannot name a project. Use up to {_NAME_CHARS} lower-case letters, digits, "
-                "- and _, and put free text in its title.",
-            )
+        check_slug(name, "project", ", and put free text in the title")
         await self._store.fetch(
             "put_project", name=name, title=request.title, goals=request.goals, by=caller.owner
         )
@@ -51,15 +46,23 @@ class Projects:
 
 
 async def find_project(store: Store, name: str) -> Project:
-    for row in await store.fetch("get_project", name=values.clean(name)):
+    return await store.using(lambda connection: _read_project(connection, name))
+
+
+def projects_of(requests: Iterable[wire.StartRun]) -> set[str]:
+    return {name for request in requests if (name := labels_of(request).get(PROJECT_LABEL))}
+
+
+async def refuse_unknown_project(connection: Connection, request: wire.StartRun) -> None:
+    for name in projects_of([request]):
+        await _read_project(connection, name)
+
+
+async def _read_project(connection: Connection, name: str) -> Project:
+    for row in await fetch(connection, "get_project", name=values.clean(name)):
         return Project(*row)
-    known = [row[0] for row in await store.fetch("list_projects", after="", limit=_SUGGESTED_FROM)]
+    known = [row[0] for row in await fetch(connection, "list_projects", after="", limit=_SUGGESTED_FROM)]
     raise NotFound(
         "project_not_found",
         f"There is no project {show(name)}.{suggest(name, known)} `turnout projects set NAME` makes one.",
     )
-
-
-async def refuse_unknown_projects(store: Store, requests: Iterable[wire.StartRun]) -> None:
-    for name in {request.project for request in requests if request.project}:
-        await find_project(store, name)

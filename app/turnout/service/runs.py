@@ -17,7 +17,7 @@ from turnout.service.access import Caller, require
 from turnout.service.controls import Controls
 from turnout.service.naming import named_by
 from turnout.service.paging import page
-from turnout.service.projects import refuse_unknown_projects
+from turnout.service.projects import find_project, projects_of
 from turnout.service.starting import Start, prepare
 from turnout.service.waiting import Hangup, LongPolls
 from turnout.service.workflows import Workflows
@@ -57,7 +57,8 @@ class Runs:
         plans = {named: await self._workflows.plan(*named) for named in set(names)}
         if any(plan.name.startswith(PREFIX) for plan in plans.values()):
             require(caller, "start a task", "app")
-        await refuse_unknown_projects(self._store, requests)
+        for project in projects_of(requests):
+            await find_project(self._store, project)
         prepared = [
             prepare(
                 request,

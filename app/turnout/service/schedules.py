@@ -1,6 +1,5 @@
 """Saving, reading, pausing and removing schedules."""
 
-import re
 from collections.abc import Callable
 from datetime import datetime
 from itertools import islice
@@ -8,13 +7,13 @@ from itertools import islice
 from msgspec import structs
 
 from turnout import limits, values, wire
-from turnout.definition.models import SLUG
 from turnout.definition.wording import show, suggest
 from turnout.errors import Invalid, NotFound
 from turnout.service.access import Caller, require
 from turnout.service.cron import Cron, checked
-from turnout.service.naming import named_by
+from turnout.service.naming import check_slug, named_by
 from turnout.service.paging import page
+from turnout.service.projects import refuse_unknown_project
 from turnout.service.starting import prepare
 from turnout.service.ticking import LABEL, start_of
 from turnout.service.workflows import Workflows
@@ -40,6 +39,7 @@ class Schedules:
         _check(name, request)
         start = start_of(name, request)
         plan = await self._workflows.plan(named_by(start), start.version)
+        await self._store.using(lambda connection: refuse_unknown_project(connection, start))
         run = prepare(start, plan, None)
         run.refuse_if_archived()
         if len(run.input.text.encode()) > limits.SCHEDULE_INPUT_BYTES:
@@ -110,11 +110,7 @@ class Schedules:
 
 
 def _check(name: str, request: wire.PutSchedule) -> None:
-    if not re.fullmatch(SLUG, name) or len(name) > 100:
-        raise Invalid(
-            "invalid_name",
-            f"{show(name)} cannot be a schedule's name. Use up to 100 lower-case letters, digits, - and _.",
-        )
+    check_slug(name, "schedule")
     if LABEL in request.labels:
         raise Invalid("invalid_request", f'The label "{LABEL}" is set by the schedule, to its own name.')
     checked(request.cron, request.timezone)

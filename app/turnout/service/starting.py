@@ -35,6 +35,11 @@ class NewRun(Struct, gc=False):
             raise naming.archived(self.plan.name, "starts no new runs")
 
 
+def labels_of(request: wire.StartRun) -> dict[str, str]:
+    """`project` is one of them, and may as well be given as one."""
+    return request.labels | {PROJECT_LABEL: request.project} if request.project else request.labels
+
+
 def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: str = "$") -> NewRun:
     """Check a request outside any transaction. `path` is its place in the body."""
     input = values.submitted(request.input, "The input" if path == "$" else f"The input of {path}")
@@ -44,7 +49,7 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         placed = [Problem(p.message, where + p.path[1:] if where else p.path) for p in problems]
         kind, name = ("task" if plan.name.startswith(PREFIX) else "workflow"), plan.name.removeprefix(PREFIX)
         raise Invalid("contract", f'The input breaks the contract of {kind} "{name}".', placed)
-    named = request.labels | {PROJECT_LABEL: request.project} if request.project else request.labels
+    named = labels_of(request)
     labels = values.dumps(named) if named else None
     after = tuple(dict.fromkeys(map(ids.run_id, request.after)))
     start_at = max(request.start_at.timestamp(), 0) if request.start_at else None

@@ -6,6 +6,7 @@ from turnout import values, wire
 from turnout.definition.plan import Plan
 from turnout.errors import TurnoutError, Unavailable
 from turnout.service.cron import Cron
+from turnout.service.projects import refuse_unknown_project
 from turnout.service.starting import NewRun, Start, prepare
 from turnout.service.views import moment
 from turnout.service.workflows import Workflows
@@ -64,7 +65,7 @@ class Ticker:
                 _admit(schedule, now)
                 if schedule.progress.owed and _blocked(schedule):
                     schedule.not_before = now + _CATCH_UP_POLL_SECONDS
-                elif schedule.progress.owed and (run := await self._next_run(schedule, plans)):
+                elif schedule.progress.owed and (run := await self._next_run(connection, schedule, plans)):
                     runs.append(run)
             if runs:
                 await batch.run([start := Start(runs)])
@@ -75,12 +76,15 @@ class Ticker:
             self._store.tally.add(batch)
         return len(due)
 
-    async def _next_run(self, schedule: Stored, plans: dict[tuple[str, int | None], Plan]) -> NewRun | None:
+    async def _next_run(
+        self, connection: Connection, schedule: Stored, plans: dict[tuple[str, int | None], Plan]
+    ) -> NewRun | None:
         tick = schedule.progress.owed.pop(0)
         request = start_of(schedule.name, schedule.settings, tick)
         try:
             if (named := (schedule.workflow_id, request.version)) not in plans:
                 plans[named] = await self._workflows.plan(*named)
+            await refuse_unknown_project(connection, request)
             run = prepare(request, plans[named], None)
             run.refuse_if_archived()
         except Unavailable:
