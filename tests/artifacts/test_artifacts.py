@@ -113,7 +113,7 @@ async def test_only_an_attempt_that_outlasts_its_upload_attaches(service, api, d
 
 
 async def test_a_damaged_file_never_downloads_whole_and_attaching_it_again_mends_it(
-    api, http, db, held, turnout, tmp_path
+    api, http, db, held, turnout, tmp_path, caplog
 ):
     long, short = [await api.attach(held.id, held.token, str(size), LONG[:size]) for size in (2500, 10)]
     for damage in (
@@ -130,6 +130,8 @@ async def test_a_damaged_file_never_downloads_whole_and_attaching_it_again_mends
         for artifact in (long, short):
             await api.attach(held.id, held.token, "again", LONG[: artifact.size])
             assert await api.read_artifact(artifact.digest) == LONG[: artifact.size]
+    assert f"was cut short: The stored bytes of {long.digest} do not match" in caplog.text
+    assert "Traceback" not in caplog.text
 
 
 async def test_pages_are_served_as_bytes_and_bad_uploads_leave_nothing(api, http, db, held, monkeypatch):

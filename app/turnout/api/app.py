@@ -38,6 +38,7 @@ from turnout.api import (
 )
 from turnout.api.calls import Call
 from turnout.api.gate import gate
+from turnout.api.streams import cut_short
 
 _VERSION = version("turnout")
 
@@ -84,7 +85,7 @@ def create_app(allowed_hosts: Collection[str] = ()) -> Litestar:
         lifespan=[mcp.lifespan],
         request_class=Call,
         request_max_body_size=limits.REQUEST_BYTES,
-        middleware=[DefineMiddleware(gate, allowed_hosts=allowed_hosts)],
+        middleware=[DefineMiddleware(gate, allowed_hosts=allowed_hosts), cut_short],
         exception_handlers={Exception: problems.respond},
         openapi_config=None,
         logging_config=None,

@@ -1,17 +1,14 @@
 """Artifacts: attached under /v1/work by a claim's holder, and read under /v1/artifacts."""
 
-from collections.abc import AsyncIterator
 from typing import Annotated
 
 from litestar import Router, get, post
-from litestar.exceptions import InternalServerException
 from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
 from litestar.response import Stream
 
 from turnout import wire
 from turnout.api.calls import Call, Cursor, Limit
 from turnout.api.downloads import BYTES, download
-from turnout.errors import Malformed
 from turnout.service.artifacts import ArtifactFilter, Upload
 from turnout.wire.artifacts import CLAIM_HEADER, Artifact
 
@@ -30,7 +27,7 @@ async def attach_artifact(
     commit: Annotated[str | None, QueryParameter(description="The commit that the file is about.")] = None,
 ) -> Artifact:
     """Attach the body's bytes to the work that the token holds. 409 once that attempt has ended."""
-    upload = Upload(name, _body(request), media_type, commit, request.content_length)
+    upload = Upload(name, request.stream(), media_type, commit, request.content_length)
     return await request.service.artifacts.attach(request.user, work_id, token, upload)
 
 
@@ -66,14 +63,6 @@ async def download_artifact(
 async def get_step_diff(request: Call, step_id: FromPath[str]) -> Artifact:
     """The `branch.diff` of the commit that a step saw, which is what a person approves there."""
     return await request.service.artifacts.branch_diff(step_id)
-
-
-async def _body(request: Call) -> AsyncIterator[bytes]:
-    try:
-        async for piece in request.stream():
-            yield piece
-    except InternalServerException:
-        raise Malformed("upload_cut_short", "The connection closed before the whole file had come.") from None
 
 
 router = Router(

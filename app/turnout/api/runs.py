@@ -23,9 +23,8 @@ _EVENT_STREAM = "text/event-stream"
 async def start_run(request: Call, data: JSONBody[wire.StartRun], wait: Wait = 0) -> wire.Run:
     """Start a run. A repeated `key` gives the run that it started, or 409 if the request differs."""
     [run] = await request.service.runs.start(request.user, [data])
-    force_setattr(
-        data, "input", None
-    )  # Or a large one would stay in memory, parsed, for the whole long poll.
+    # Or a large input would stay in memory, parsed, for the whole long poll.
+    force_setattr(data, "input", None)
     return await request.service.runs.get(run.id, wait, request.hangup) if wait and not run.ended else run
 
 
