@@ -9,8 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from turnout.api.server import listen, serving, url_of
-from turnout.cli.hosts.server import advertised
 from turnout.cli.main import main
+from turnout.discovery import advertised
 
 ASK = "{name: ask, nodes: {ask: {kind: agent, prompt: Answer.}}}"
 

@@ -7,8 +7,8 @@ import click
 from turnout import values
 from turnout.cli import forms, options
 from turnout.cli.connection import connect
-from turnout.cli.reports import checkout_facts
-from turnout.cli.terminal import moment, note, one_line, print_facts, print_json
+from turnout.cli.reports import checkout_facts, print_result
+from turnout.cli.terminal import moment, note, one_line, print_facts
 from turnout.cli.turns import Turn, turn_of
 from turnout.client import Client
 from turnout.errors import Conflict, Invalid
@@ -38,10 +38,7 @@ def answer(
             receipt = _interview(client, work_id, commit, input_digest)
         else:
             receipt = client.answer(work_id, output, commit=commit, input_digest=input_digest)
-        if as_json:
-            print_json(receipt)
-        else:
-            click.echo(f"Answered. Run {receipt.run_id}: {receipt.run_status}")
+        print_result(receipt, f"Answered. Run {receipt.run_id}: {receipt.run_status}", as_json)
         if receipt.run_status != "running":
             return
         waiting = client.get_run(receipt.run_id).waiting_on

@@ -8,6 +8,7 @@ import click
 from turnout.cli import options, saving
 from turnout.cli.connection import connect
 from turnout.cli.in_script import download, in_script
+from turnout.cli.reports import print_result
 from turnout.cli.terminal import print_json, print_table
 from turnout.errors import NotFound
 
@@ -88,10 +89,7 @@ def attach(
         artifact = server.client.attach(
             work_id, token, name or Path(file.name).name, file, media_type=media_type, commit=commit
         )
-    if as_json:
-        print_json(artifact)
-    else:
-        click.echo(artifact.digest)
+    print_result(artifact, artifact.digest, as_json)
 
 
 def _owner(id: str | None) -> dict[str, str | None]:

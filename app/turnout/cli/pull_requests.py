@@ -4,6 +4,7 @@ import click
 
 from turnout.cli import options
 from turnout.cli.connection import connect
+from turnout.cli.reports import print_result
 from turnout.cli.terminal import moment, print_json, print_table, safe
 from turnout.definition.pull_requests import pull_request
 from turnout.wire.projects import PullRequestLink
@@ -50,10 +51,7 @@ def assign(run_id: str, reference: str, as_json: bool) -> None:
     """Record that a run belongs to a pull request."""
     with connect() as server:
         link = server.client.assign_pull_request(run_id, reference)
-    if as_json:
-        print_json(link)
-    else:
-        click.echo(f"Run {link.run.id} belongs to {link.repository}#{link.number}.")
+    print_result(link, f"Run {link.run.id} belongs to {link.repository}#{link.number}.", as_json)
 
 
 @prs.command()

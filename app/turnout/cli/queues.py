@@ -4,7 +4,8 @@ import click
 
 from turnout.cli import options
 from turnout.cli.connection import connect
-from turnout.cli.terminal import moment, print_json, print_table, safe
+from turnout.cli.reports import print_result
+from turnout.cli.terminal import moment, print_json, print_table
 from turnout.wire import Queue
 
 
@@ -52,8 +53,7 @@ def resume(name: str, as_json: bool) -> None:
 
 
 def _report(queue: Queue, as_json: bool) -> None:
-    if as_json:
-        print_json(queue)
-        return
     done = "Paused" if queue.paused else "Resumed"
-    click.echo(safe(f"{done} {queue.name}: {queue.available:,} available, {queue.claimed:,} claimed"))
+    print_result(
+        queue, f"{done} {queue.name}: {queue.available:,} available, {queue.claimed:,} claimed", as_json
+    )

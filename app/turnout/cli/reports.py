@@ -1,4 +1,4 @@
-"""How commands tell of workflows, drafts and checkouts."""
+"""How commands tell of what they did, and of workflows, drafts and checkouts."""
 
 import shlex
 import sys
@@ -9,6 +9,14 @@ from turnout import wire
 from turnout.cli.terminal import note, print_json, safe
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def print_result(record: object, sentence: str, as_json: bool) -> None:
+    """What a command has done: the record for programs, or a sentence for people."""
+    if as_json:
+        print_json(record)
+    else:
+        click.echo(safe(sentence))
 
 
 def print_text(text: str) -> None:

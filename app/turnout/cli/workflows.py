@@ -10,7 +10,7 @@ from turnout.cli import options
 from turnout.cli.connection import connect
 from turnout.cli.drafts import draft
 from turnout.cli.planning import plan
-from turnout.cli.reports import print_diff, print_draft_state, print_published, print_text
+from turnout.cli.reports import print_diff, print_draft_state, print_published, print_result, print_text
 from turnout.cli.terminal import moment, note, one_line, print_json, print_table, safe
 from turnout.cli.testing import test
 from turnout.client.authoring import Side
@@ -153,13 +153,6 @@ def clone(name: str, new_name: str, as_json: bool) -> None:
         print_draft_state(server.client.clone_workflow(name, new_name, version=number), as_json)
 
 
-def _report(workflow: wire.Workflow, message: str, as_json: bool) -> None:
-    if as_json:
-        print_json(workflow)
-    else:
-        click.echo(safe(message))
-
-
 @workflows.command()
 @click.argument("name")
 @click.argument("new_name")
@@ -168,7 +161,9 @@ def rename(name: str, new_name: str, as_json: bool) -> None:
     """Rename a workflow. Its id, versions and runs stay, and so do its parents' pins."""
     with connect() as server:
         renamed = server.client.update_workflow(name, name=new_name)
-    _report(renamed, f"{name} is now {renamed.name}. Use that name in its file and its callers.", as_json)
+    print_result(
+        renamed, f"{name} is now {renamed.name}. Use that name in its file and its callers.", as_json
+    )
 
 
 @workflows.command()
@@ -178,7 +173,7 @@ def archive(name: str, as_json: bool) -> None:
     """Hide a workflow and refuse new runs of it. Live runs, and parents that pin it, go on."""
     with connect() as server:
         archived = server.client.update_workflow(name, archived=True)
-    _report(archived, f"{archived.name} archived", as_json)
+    print_result(archived, f"{archived.name} archived", as_json)
 
 
 @workflows.command()
@@ -188,7 +183,7 @@ def restore(name: str, as_json: bool) -> None:
     """Bring back an archived workflow."""
     with connect() as server:
         restored = server.client.update_workflow(name, archived=False)
-    _report(restored, f"{restored.name} restored", as_json)
+    print_result(restored, f"{restored.name} restored", as_json)
 
 
 @workflows.command()
