@@ -7,6 +7,8 @@ from click.testing import CliRunner
 
 from tests.support.service import eventually, publish, start
 from turnout.cli.main import main
+from turnout.errors import Unavailable
+from turnout.wire import Budget
 
 ASK = {"ask": {"kind": "agent", "prompt": "Go."}}
 
@@ -73,6 +75,35 @@ async def test_runs_past_their_deadline_are_retried_with_more_time_forked_and_ex
     await turnout(f"runs export {fork} -o fork.json")
     await turnout("runs export nothing -o fork.json", 2)
     assert json.loads((tmp_path / "fork.json").read_text())["runs"][0]["steps"][0]["input"] == 7
+
+
+async def test_a_bulk_retry_raises_tokens_and_cost(service, api, turnout):
+    await publish(service, ASK, limits={"tokens": 10, "cost_usd": 1})
+    run = await start(service)
+    [claim] = await api.claim()
+    await api.fail(claim.id, claim.token, "No.", retryable=False)
+    assert "not a number" in (await turnout("runs bulk-retry --all -y --cost-usd nan", 2)).stderr
+    assert "not a number" in (await turnout("work claim --lease nan", 2)).stderr
+    await turnout("runs bulk-retry --all -y --tokens 500 --cost-usd 2.5")
+    assert (await api.usage(run.id)).limits == Budget(500, 2.5)
+
+
+async def test_an_export_replaces_a_file_only_when_whole_and_keeps_it_private(
+    service, turnout, tmp_path, monkeypatch
+):
+    await publish(service, ASK)
+    run, kept = await start(service), tmp_path / "run.json"
+    kept.touch(0o600)
+    await turnout(f"runs export {run.id} -o run.json")
+    assert (json.loads(whole := kept.read_text())["root_id"], kept.stat().st_mode & 0o777) == (run.id, 0o600)
+    assert "Cannot write nowhere/" in (await turnout(f"runs export {run.id} -o nowhere/run.json", 2)).stderr
+
+    async def database_gone(*_):
+        raise Unavailable("database_unavailable", "The database has gone.")
+
+    monkeypatch.setattr(service.history, "events", database_gone)
+    await turnout(f"runs export {run.id} -o run.json", 1)
+    assert [file.read_text() for file in tmp_path.iterdir()] == [whole]
 
 
 async def test_retention_is_off_until_it_is_set(turnout):

@@ -1,6 +1,5 @@
 """`turnout backup` and `turnout restore`"""
 
-import os
 import shutil
 import sys
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from turnout.cli import saving
 from turnout.cli.terminal import note
 from turnout.errors import Conflict, Malformed, NotFound
 from turnout.settings import Settings
@@ -69,19 +69,11 @@ def _writing(file: str, force: bool) -> Iterator[Path | None]:
             raise Malformed("backup_to_terminal", "A backup is not text. Redirect it, or name a file.")
         yield None
         return
-    path = Path(file).resolve()
+    path = Path(file)
     if path.exists() and not (force and path.is_file()):
         raise Conflict("file_exists", f"{file} exists. Choose another name, or replace a file with --force.")
-    try:
-        descriptor, draft = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
-    except OSError as error:
-        raise Malformed("unwritable_file", f"Cannot write {file}: {error.strerror}.") from None
-    os.close(descriptor)
-    try:
-        yield Path(draft)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    with saving.whole(path, 0o600) as draft:
+        yield draft
 
 
 @contextmanager

@@ -4,14 +4,13 @@ import click
 
 from turnout.cli import options
 from turnout.cli.connection import Connection, connect
-from turnout.cli.terminal import note, print_json, safe
+from turnout.cli.reports import print_result
+from turnout.cli.terminal import note
 from turnout.wire import Run
-
-_run_id = click.argument("run_id", metavar="ID")
 
 
 @click.command()
-@_run_id
+@options.run_id
 @click.argument("name")
 @click.option("--value", "given", default="null", metavar="JSON|@FILE|-", help="What the wait gives.")
 @click.option("--key", help="Sending again with the same key sends nothing.")
@@ -27,7 +26,7 @@ def signal(run_id: str, name: str, given: str, key: str | None, as_json: bool) -
 
 
 @click.command()
-@_run_id
+@options.run_id
 @options.as_json
 def pause(run_id: str, as_json: bool) -> None:
     """Take a run's work off offer. Live claims may finish, and deadlines go on."""
@@ -37,7 +36,7 @@ def pause(run_id: str, as_json: bool) -> None:
 
 
 @click.command()
-@_run_id
+@options.run_id
 @options.as_json
 def resume(run_id: str, as_json: bool) -> None:
     """Put a paused run's work on offer again."""
@@ -47,10 +46,7 @@ def resume(run_id: str, as_json: bool) -> None:
 
 
 def _report(server: Connection, run: Run, headline: str, as_json: bool) -> None:
-    if as_json:
-        print_json(run)
-    else:
-        click.echo(safe(headline))
+    print_result(run, headline, as_json)
     if run.status == "running":
         server.mention_if_unattended(run.root_id)
 

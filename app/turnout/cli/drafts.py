@@ -9,6 +9,7 @@ from turnout.cli.connection import connect
 from turnout.cli.reports import draft_state, print_draft_state, print_published, print_text
 from turnout.cli.terminal import note, print_json, safe
 from turnout.errors import Conflict
+from turnout.files import read_file
 
 _file = click.Path(exists=True, dir_okay=False, path_type=Path)
 _REVISION = "The draft's revision, as `draft show` gave it."
@@ -25,7 +26,7 @@ def draft() -> None:
 @options.as_json
 def new(name: str, path: Path | None, as_json: bool) -> None:
     """Begin a new workflow as a draft, empty or from a FILE that may be incomplete."""
-    content = options.read_file(path) if path else None
+    content = read_file(path) if path else None
     with connect() as server:
         print_draft_state(server.client.create_draft(name, content), as_json)
 
@@ -51,7 +52,7 @@ def show(name: str, as_json: bool) -> None:
 @options.as_json
 def save(name: str, path: Path, revision: int | None, as_json: bool) -> None:
     """Replace the draft with a FILE, which may be incomplete."""
-    content = options.read_file(path)
+    content = read_file(path)
     with connect() as server:
         if revision is None:
             current = server.client.get_draft(name)

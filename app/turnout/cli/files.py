@@ -3,11 +3,9 @@
 from pathlib import Path
 
 from turnout.client import Client
-from turnout.files import SUFFIXES, WorkflowFiles, data_files
+from turnout.files import WorkflowFiles, data_files
 from turnout.settings import shipped
 from turnout.wire import Document, Published
-
-__all__ = ["SUFFIXES", "Bundle", "examples"]
 
 
 class Bundle(WorkflowFiles):

@@ -68,7 +68,7 @@ def serve(
 @_concurrency
 @click.option(
     "--lease",
-    type=click.FloatRange(1, limits.LEASE_SECONDS),
+    type=options.Number(1, limits.LEASE_SECONDS),
     default=20,
     show_default=True,
     envvar="TURNOUT_WORKER_LEASE",
@@ -77,7 +77,7 @@ def serve(
 )
 @click.option(
     "--grace",
-    type=click.FloatRange(0),
+    type=options.Number(0),
     default=30,
     show_default=True,
     metavar="SECONDS",

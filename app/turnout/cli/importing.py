@@ -4,11 +4,11 @@ from pathlib import Path
 
 from turnout import wire
 from turnout.cli.connection import connect
-from turnout.cli.options import read_file
 from turnout.cli.terminal import note
 from turnout.definition.loading import read_data
 from turnout.definition.wording import show
 from turnout.errors import Conflict, Invalid, Malformed
+from turnout.files import read_file
 from turnout.importers import ctlrm, interlock
 from turnout.values import Json
 

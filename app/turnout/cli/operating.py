@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from functools import partial, reduce
-from typing import IO, Any, Literal, get_args
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, get_args
 
 import click
 
-from turnout import limits
-from turnout.cli import options
+from turnout.cli import options, saving
 from turnout.cli.connection import connect
 from turnout.cli.terminal import note, print_json
 from turnout.cli.watching import report_start
 from turnout.wire import BulkResult, RunSelection, RunStatus
 
-_run_id = click.argument("run_id", metavar="ID")
 _REFUSALS_SHOWN = 20
 
 
@@ -27,7 +26,7 @@ def _version(_context: click.Context, _option: click.Parameter, given: str | Non
 
 
 @click.command()
-@_run_id
+@options.run_id
 @click.option(
     "--step", metavar="STEP|NODE", help="A step's id, or a node. By default, where the run stopped."
 )
@@ -61,13 +60,12 @@ def fork(
 
 
 @click.command()
-@_run_id
-@click.option("--output", "-o", type=click.File("wb", lazy=True), default="-", help="A file to write.")
-def export(run_id: str, output: IO[bytes]) -> None:
+@options.run_id
+@saving.output
+def export(run_id: str, output: Path | None) -> None:
     """Print a run's whole tree as JSON, with its definitions and history."""
     with connect() as server:
-        for piece in server.client.export_run(run_id):
-            output.write(piece)
+        saving.save(server.client.export_run(run_id), output)
 
 
 def _time(_context: click.Context, _option: click.Parameter, given: str | None) -> datetime | None:
@@ -86,19 +84,17 @@ def _time(_context: click.Context, _option: click.Parameter, given: str | None) 
         ) from None
 
 
-def _selecting(command: Callable[..., None]) -> Callable[..., None]:
-    shared = [
-        click.option("--workflow", help="Only this workflow's runs."),
-        click.option("--status", type=click.Choice(get_args(RunStatus))),
-        options.labels,
-        click.option("--created-before", metavar="TIME|AGE", callback=_time, help="As in 2030-01-31, or 2h."),
-        click.option("--created-after", metavar="TIME|AGE", callback=_time),
-        click.option("--all", is_flag=True, help="Allow an empty filter."),
-        click.option("--dry-run", is_flag=True, help="Only count them."),
-        click.option("--yes", "-y", is_flag=True, help="Do not ask."),
-        options.as_json,
-    ]
-    return reduce(lambda decorated, option: option(decorated), reversed(shared), command)
+_selecting = options.together(
+    click.option("--workflow", help="Only this workflow's runs."),
+    click.option("--status", type=click.Choice(get_args(RunStatus))),
+    options.labels,
+    click.option("--created-before", metavar="TIME|AGE", callback=_time, help="As in 2030-01-31, or 2h."),
+    click.option("--created-after", metavar="TIME|AGE", callback=_time),
+    click.option("--all", is_flag=True, help="Allow an empty filter."),
+    click.option("--dry-run", is_flag=True, help="Only count them."),
+    click.option("--yes", "-y", is_flag=True, help="Do not ask."),
+    options.as_json,
+)
 
 
 @click.command("bulk-cancel")
@@ -111,16 +107,16 @@ def bulk_cancel(**given: Any) -> None:
 
 @click.command("bulk-retry")
 @_selecting
-@click.option(
-    "--steps", type=click.IntRange(1, limits.RUN_STEPS), metavar="N", help="Raise their step limit."
-)
-@click.option("--deadline", metavar="DURATION", help="Raise their deadline, counted from each one's start.")
-def bulk_retry(steps: int | None, deadline: str | None, **given: Any) -> None:
+@options.raised_limits
+def bulk_retry(
+    steps: int | None, deadline: str | None, tokens: int | None, cost_usd: float | None, **given: Any
+) -> None:
     """Retry every failed run that matches a filter."""
     with connect() as server:
-        _in_bulk(
-            partial(server.client.retry_runs, steps=steps, deadline=deadline), "Retry", "Retried", **given
+        retry = partial(
+            server.client.retry_runs, steps=steps, deadline=deadline, tokens=tokens, cost_usd=cost_usd
         )
+        _in_bulk(retry, "Retry", "Retried", **given)
 
 
 def _in_bulk(

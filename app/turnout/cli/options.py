@@ -1,11 +1,13 @@
 """Options that several commands share, and the JSON values given in them."""
 
+import math
 import os
 import re
 import sys
-from collections.abc import Sized
+from collections.abc import Callable, Sized
+from functools import reduce
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 import msgspec
@@ -13,11 +15,28 @@ import msgspec
 from turnout import limits, values
 from turnout.cli.terminal import note
 from turnout.errors import Invalid
+from turnout.files import SUFFIXES
 from turnout.files import read_file as read_file
 from turnout.values import Json
 
 T = TypeVar("T")
 
+
+class Number(click.FloatRange):
+    """Click's range lets NaN through, which JSON would turn into null, as if nothing had been given."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
+def together(*options: Callable[[T], T]) -> Callable[[T], T]:
+    """Several options as one decorator. `--help` lists them in this order."""
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+run_id = click.argument("run_id", metavar="ID")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 limit = click.option(
     "--limit", type=click.IntRange(1), default=50, show_default=True, help="List at most this many."
@@ -31,9 +50,26 @@ skills = click.option("--skill", "skills", multiple=True, help="A skill that the
 lease = click.option(
     "--lease",
     "lease_seconds",
-    type=click.FloatRange(1, limits.LEASE_SECONDS),
+    type=Number(1, limits.LEASE_SECONDS),
     metavar="SECONDS",
     help="How long a claim lasts without a renewal.",
+)
+priority = click.option(
+    "--priority",
+    type=click.IntRange(-limits.PRIORITY, limits.PRIORITY),
+    default=0,
+    metavar="N",
+    help="Higher goes first.",
+)
+raised_limits = together(
+    click.option(
+        "--steps", type=click.IntRange(1, limits.RUN_STEPS), metavar="N", help="Raise the limit of steps."
+    ),
+    click.option("--deadline", metavar="DURATION", help="Raise the deadline, counted from the run's start."),
+    click.option("--tokens", type=click.IntRange(1), metavar="N", help="Raise the limit of tokens."),
+    click.option(
+        "--cost-usd", type=Number(0, 10**9, min_open=True), metavar="DOLLARS", help="Raise the limit of cost."
+    ),
 )
 
 
@@ -85,7 +121,7 @@ def read_value(given: str, option: str) -> Json:
         path = Path(os.path.expanduser(given[1:]))  # noqa: PTH111 - Path's raises on an unknown ~name
         if not (content := read_file(path)).strip():
             raise Invalid("invalid_json", f"{path} is empty. For no value, write null in it.")
-        if path.suffix.lower() not in (".json", ".yaml", ".yml"):
+        if path.suffix.lower() not in SUFFIXES:
             return values.parse(content, str(path))
         from turnout.definition.loading import read_data
 

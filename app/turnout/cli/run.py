@@ -8,15 +8,15 @@ from pathlib import Path
 
 import click
 
-from turnout import limits
 from turnout.cli import options
 from turnout.cli.connection import connect
-from turnout.cli.files import SUFFIXES, Bundle, examples
+from turnout.cli.files import Bundle, examples
 from turnout.cli.reports import mention_kept_draft
 from turnout.cli.terminal import note
 from turnout.cli.watching import report_start
 from turnout.client import Client
 from turnout.errors import NotFound
+from turnout.files import SUFFIXES
 
 
 def _moment(_context: click.Context, _option: click.Parameter, given: str | None) -> datetime | None:
@@ -41,13 +41,7 @@ def _moment(_context: click.Context, _option: click.Parameter, given: str | None
 )
 @click.option("--detach", is_flag=True, help="Print the run's id, and do not wait.")
 @click.option("--key", help="Starting again with the same key gives the same run.")
-@click.option(
-    "--priority",
-    type=click.IntRange(-limits.PRIORITY, limits.PRIORITY),
-    default=0,
-    metavar="N",
-    help="Higher goes first.",
-)
+@options.priority
 @click.option(
     "--start-at",
     metavar="TIME|+DURATION",

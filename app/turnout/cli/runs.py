@@ -1,16 +1,16 @@
 """`turnout runs`"""
 
-import math
 from typing import get_args
 
 import click
 import msgspec
 
-from turnout import limits, values
+from turnout import values
 from turnout.cli import controls, operating, options, tree
 from turnout.cli.connection import connect
 from turnout.cli.hints import signal_command
 from turnout.cli.logs import log
+from turnout.cli.reports import print_result
 from turnout.cli.terminal import (
     dim,
     elapsed,
@@ -26,15 +26,6 @@ from turnout.cli.testing import save_case
 from turnout.cli.usage import usage, usage_facts
 from turnout.cli.watching import watch_to_the_end
 from turnout.wire import Run, RunStatus, RunUsage, Waiting, Workspace
-
-_run_id = click.argument("run_id", metavar="ID")
-
-
-def _a_number(_context: click.Context, _option: click.Parameter, given: float | None) -> float | None:
-    """Click's ranges let NaN through, and JSON would turn it into no limit at all."""
-    if given is not None and math.isnan(given):
-        raise click.BadParameter("nan is not an amount.")
-    return given
 
 
 @click.group(commands=[*controls.COMMANDS, *operating.COMMANDS, save_case, log, usage])
@@ -99,7 +90,7 @@ def _row(run: Run) -> list[object]:
 
 
 @runs.command()
-@_run_id
+@options.run_id
 @click.option("--all", "everything", is_flag=True, help="Draw every step, attempt and child, however many.")
 @click.option("--json", "as_json", is_flag=True, help="Print the run and its steps, with values and logs.")
 def show(run_id: str, everything: bool, as_json: bool) -> None:
@@ -155,7 +146,7 @@ def _waiting(wait: Waiting) -> str:
 
 
 @runs.command()
-@_run_id
+@options.run_id
 @options.imports
 @options.as_json
 def watch(run_id: str, imports: tuple[str, ...], as_json: bool) -> None:
@@ -168,33 +159,19 @@ def watch(run_id: str, imports: tuple[str, ...], as_json: bool) -> None:
 
 
 @runs.command()
-@_run_id
+@options.run_id
 @options.as_json
 def cancel(run_id: str, as_json: bool) -> None:
     """End a run and its descendants, and kill their processes."""
     with connect() as server:
         run = server.client.cancel(run_id)
-    if as_json:
-        print_json(run)
-    else:
-        click.echo(f"Cancelled {run.id}")
+    print_result(run, f"Cancelled {run.id}", as_json)
 
 
 @runs.command()
-@_run_id
+@options.run_id
 @click.option("--watch", is_flag=True, help="Then show its progress, and print its output.")
-@click.option(
-    "--steps", type=click.IntRange(1, limits.RUN_STEPS), metavar="N", help="Raise its limit of steps."
-)
-@click.option("--deadline", metavar="DURATION", help="Raise its deadline, counted from its start.")
-@click.option("--tokens", type=click.IntRange(1), metavar="N", help="Raise its limit of tokens.")
-@click.option(
-    "--cost-usd",
-    type=click.FloatRange(0, 10**9, min_open=True),
-    metavar="DOLLARS",
-    callback=_a_number,
-    help="Raise its limit of cost.",
-)
+@options.raised_limits
 @options.imports
 @options.as_json
 def retry(
@@ -213,9 +190,6 @@ def retry(
         if watch:
             watch_to_the_end(server, run, as_json=as_json)
             return
-        if as_json:
-            print_json(run)
-        else:
-            click.echo(f"Retried {run.id}: {run.status}")
+        print_result(run, f"Retried {run.id}: {run.status}", as_json)
         if not run.ended:
             server.mention_if_unattended(run.id)

@@ -1,13 +1,16 @@
-"""Saving a download."""
+"""Saving a download or a backup, so that no file is ever left half written."""
 
-import os
+import secrets
+import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from turnout.cli.terminal import safe
+from turnout.errors import Malformed
 
 output = click.option(
     "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="A file to write it to."
@@ -26,13 +29,23 @@ def save(pieces: Iterable[bytes], path: Path | None) -> None:
         with path.open("wb") as device:
             device.writelines(pieces)
     else:
-        path = path.resolve()
-        if not path.parent.is_dir():
-            raise click.UsageError(safe(f"There is no folder {path.parent}."))
-        partial = path.with_name(f".turnout-{os.getpid()}.partial")
-        try:
-            with partial.open("xb") as file:
-                file.writelines(pieces)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with whole(path) as draft, draft.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.writelines(pieces)
+
+
+@contextmanager
+def whole(path: Path, mode: int = 0o666) -> Iterator[Path]:
+    """A new file to write, which takes the place of `path` only if the block ends well."""
+    place = path.resolve()
+    draft = place.with_name(f".turnout-{secrets.token_hex(8)}.partial")
+    try:
+        draft.touch(mode, exist_ok=False)
+    except OSError as error:
+        raise Malformed("unwritable_file", f"Cannot write {path}: {error.strerror}.") from None
+    try:
+        yield draft
+        draft.replace(place)
+    finally:
+        draft.unlink(missing_ok=True)

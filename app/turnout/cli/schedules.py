@@ -44,7 +44,7 @@ def schedules() -> None:
     show_default=True,
     help="How many of the latest ticks to run after downtime.",
 )
-@click.option("--priority", type=int, default=0, help="Higher goes first.")
+@options.priority
 @options.labels
 @click.option("--paused", is_flag=True, help="Save it paused.")
 @options.as_json

@@ -11,7 +11,7 @@ _FIGURES = ["ATTEMPTS", "INPUT", "CACHED", "OUTPUT", "COST"]
 
 
 @click.command()
-@click.argument("run_id", metavar="ID")
+@options.run_id
 @options.as_json
 def usage(run_id: str, as_json: bool) -> None:
     """List the tokens and cost of a run and its descendants, by model and by node."""

@@ -1,5 +1,6 @@
 """`turnout work`"""
 
+import math
 import os
 from typing import get_args
 
@@ -10,7 +11,7 @@ from turnout.cli import options
 from turnout.cli.answering import answer
 from turnout.cli.connection import Connection, connect
 from turnout.cli.opening import open_
-from turnout.cli.reports import checkout_facts
+from turnout.cli.reports import checkout_facts, print_result
 from turnout.cli.terminal import moment, note, one_line, print_facts, print_json, print_table
 from turnout.definition.lanes import CODE_KINDS
 from turnout.wire import Changes, Claim, Receipt, Usage, WorkStatus
@@ -85,7 +86,7 @@ def list_(
 @options.lease
 @click.option(
     "--wait",
-    type=click.FloatRange(0, limits.LONG_POLL_SECONDS),
+    type=options.Number(0, limits.LONG_POLL_SECONDS),
     default=0,
     metavar="SECONDS",
     help="Wait this long for work to appear.",
@@ -206,7 +207,12 @@ def submit(
 @_token
 @click.option("--error", required=True, metavar="TEXT", help="What went wrong.")
 @click.option("--no-retry", is_flag=True, help="Fail the step, whatever attempts it has left.")
-@click.option("--retry-after", type=click.FloatRange(0), metavar="SECONDS", help="Delay the next attempt.")
+@click.option(
+    "--retry-after",
+    type=options.Number(0, math.inf, max_open=True),
+    metavar="SECONDS",
+    help="Delay the next attempt.",
+)
 @click.option("--uncounted", is_flag=True, help="Give the attempt back, as after a rate limit.")
 @_usage
 @options.as_json
@@ -242,9 +248,6 @@ def fail(
 
 
 def _print_receipt(server: Connection, receipt: Receipt, headline: str, as_json: bool) -> None:
-    if as_json:
-        print_json(receipt)
-    else:
-        click.echo(f"{headline}. Run {receipt.run_id}: {receipt.run_status}")
+    print_result(receipt, f"{headline}. Run {receipt.run_id}: {receipt.run_status}", as_json)
     if receipt.run_status == "running":
         server.mention_if_unattended(receipt.run_id)

@@ -46,11 +46,13 @@ class Operating(Calls):
         *,
         steps: int | None = None,
         deadline: str | float | None = None,
+        tokens: int | None = None,
+        cost_usd: float | None = None,
         dry_run: bool = False,
         cursor: str | None = None,
     ) -> BulkResult:
         """Retry the failed roots that match. A dry run's `next_cursor` leaves out any newer runs."""
-        limits = wire.RaisedLimits(steps, deadline)
+        limits = wire.RaisedLimits(steps, deadline, tokens, cost_usd)
         request = wire.BulkRetry(**asdict(selection), dry_run=dry_run, cursor=cursor, limits=limits)
         return await self._in_bulk("/v1/runs/bulk-retry", request)
 
