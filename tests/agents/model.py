@@ -61,7 +61,8 @@ class Model(ThreadingHTTPServer):
         self.requests.append(request)
         if not self._script:
             return Refuse(400, "invalid_request_error", "The script has ended.")
-        return self._script[0] if isinstance(self._script[0], Refuse) else self._script.popleft()
+        reply = self._script[0] if isinstance(self._script[0], Refuse) else self._script.popleft()
+        return reply() if callable(reply) else reply
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 import asyncio
 import threading
-from contextlib import asynccontextmanager
 
 import pytest
 
@@ -17,21 +16,6 @@ def asking(**fields):
 async def attempts(api, run):
     [step] = [step async for step in api.steps(run.id)]
     return step.attempts
-
-
-@pytest.fixture
-def serving(server_url, admin_token):
-    @asynccontextmanager
-    async def serve(handler, url=server_url, **options):
-        agent = Agent(handler, url=url, token=admin_token, **options)
-        task = asyncio.create_task(agent.serve())
-        try:
-            yield agent, task
-        finally:
-            agent.stop(now=True)
-            await task
-
-    return serve
 
 
 async def test_work_is_claimed_only_into_free_slots_and_then_with_each_result(api, serving, server_url):

@@ -11,7 +11,7 @@ from typing import IO, Any, TypeVar
 from turnout import values
 from turnout.agents.link import Link, log
 from turnout.agents.live_log import LiveLog
-from turnout.agents.outcomes import BadResult, ClaimLost, UnreadMessages, WorkFailed
+from turnout.agents.outcomes import BadResult, CheckoutFailed, ClaimLost, UnreadMessages, WorkFailed
 from turnout.artifacts.outbox import Outbox
 from turnout.errors import Conflict, NotFound, TurnoutError, Unavailable
 from turnout.values import Json
@@ -73,8 +73,9 @@ class Attempt:
     async def unless_lost(self, action: Coroutine[Any, Any, T]) -> T:
         """Cancel the action, and raise `ClaimLost`, if the claim is lost before it ends."""
         task = asyncio.create_task(action)
+        either: list[asyncio.Future[Any]] = [task, self.lost]
         try:
-            await asyncio.wait([task, self.lost], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         finally:
             if task.cancel():
                 await asyncio.gather(task, return_exceptions=True)
@@ -90,6 +91,8 @@ class Attempt:
                 return await self._in_checkout(performer)
             except WorkFailed as failure:
                 return await self._fail(failure)
+            except OSError as error:  # such as a full disk
+                return await self._fail(WorkFailed(f"The agent could not go on: {error}"))
         except ClaimLost as reason:
             log.warning("%s: dropped. %s", self.name, reason)
         except TurnoutError as error:
@@ -142,7 +145,7 @@ class Attempt:
             async with checked_out(checkout, self.claim.id, log=self.log.line) as self._place:
                 return await performer.perform(self)
         except WorkspaceError as error:
-            raise WorkFailed(error.message, retryable=error.retryable) from None
+            raise CheckoutFailed(error.message, retryable=error.retryable) from None
 
     async def _commit(self, place: Place) -> Changes:
         delivery = await place.commit(self.claim.label or f"Run {self.claim.node}")
@@ -174,6 +177,7 @@ class Attempt:
             retryable=failure.retryable,
             retry_after=failure.retry_after,
             counted=failure.counted,
+            code="workspace" if isinstance(failure, CheckoutFailed) else "work_failed",
             next=self._following(),
         )
         if usage := failure.usage or self.usage:

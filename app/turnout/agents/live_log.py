@@ -9,6 +9,7 @@ from turnout import limits
 from turnout.errors import TurnoutError
 
 _PAUSE_SECONDS = 0.25
+_TAIL_CHARS = 8_000
 _CREDENTIAL = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _SHORTEST_CREDENTIAL = 8
 
@@ -17,6 +18,7 @@ class LiveLog:
     """`send` takes a piece and its number. A log that nobody writes to costs no call."""
 
     def __init__(self, send: Callable[[str, int], Awaitable[object]]) -> None:
+        self.tail = ""
         self._send = send
         self._unsent: list[str] = []
         self._written = 0
@@ -43,6 +45,7 @@ class LiveLog:
         if self._written <= limits.ATTEMPT_LOG_CHARS:
             self._unsent.append(self.masked(text).removesuffix("\n") + "\n")
             self._written += len(self._unsent[-1])
+            self.tail = (self.tail + self._unsent[-1])[-_TAIL_CHARS:]
             if self._sender is None or self._sender.done():
                 self._hurry.clear()
                 self._sender = asyncio.create_task(self._send_all())

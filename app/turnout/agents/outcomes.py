@@ -36,6 +36,10 @@ class WorkFailed(Exception):
         self.counted = counted
 
 
+class CheckoutFailed(WorkFailed):
+    """The workspace could not be checked out or committed."""
+
+
 class BadResult(WorkFailed):
     """The result cannot be read, or breaks its contract. The claim stands, so it can be corrected."""
 

@@ -51,6 +51,8 @@ class Profiled(Performer):
                     rest = Rest(f'The profile "{name}" cannot be used: {error}', True, DEAD_SECONDS)
                 except RateLimited as error:
                     rest = Rest(f'The profile "{name}" is rate-limited: {error}', False, error.seconds)
+                if attempt.usage:  # It had begun, and the next profile finds what it left.
+                    conversation = replace(conversation, interrupted=attempt.log.tail)
                 roster.rest(name, rest)
                 log.warning("%s It is left aside for %d s.", attempt.log.masked(rest.reason), rest.seconds)
             attempt.log.line(f"[turnout] {rest.reason}")

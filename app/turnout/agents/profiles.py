@@ -83,7 +83,7 @@ def read_profiles(path: Path | None) -> ProfileFile:
 def _shape_fault(error: ErrorDetails) -> Fault:
     path = tuple(step for step in error["loc"] if step != "[key]")
     if error["type"] == "extra_forbidden":
-        keys = {1: ProfileFile, 3: Profile}.get(len(path), Prices).model_fields
+        keys = {1: ProfileFile.model_fields, 3: Profile.model_fields}.get(len(path), Prices.model_fields)
         return Fault(
             path, f"{show(path[-1])} is not a key here.{suggest(str(path[-1]), keys, 'The keys are')}"
         )

@@ -14,6 +14,7 @@ from turnout.agents import spending
 from turnout.agents.children import Child
 from turnout.agents.live_log import LiveLog
 from turnout.agents.profiles import Profile
+from turnout.agents.strays import sweeping
 from turnout.artifacts.outbox import VARIABLE
 from turnout.processes import CannotStart
 from turnout.values import Json
@@ -91,10 +92,15 @@ class Program(ABC):
         with tempfile.TemporaryDirectory(prefix="turnout-turn-", ignore_cleanup_errors=True) as name:
             scratch = Path(name)
             variables = {**self.variables(scratch), **self.profile.env, VARIABLE: str(self.turn.outbox)}
-            try:
-                await self.converse(Child(self.turn.folder, variables, self.log), scratch)
-            except CannotStart as error:
-                raise Dead(str(error)) from None
+            async with sweeping() as (mark, spare):
+                child = Child(self.turn.folder, variables | mark, self.log)
+                try:
+                    await self.converse(child, scratch)
+                except CannotStart as error:
+                    raise Dead(str(error)) from None
+                # One that ends well has tidied up, and what it leaves may be a daemon that others use.
+                if child.exit_code == 0:
+                    spare()
 
     def spent(self, before: Usage | None) -> list[ModelUsage]:
         """What this turn used, given the session's totals `before` it."""

@@ -19,6 +19,8 @@ from turnout.values import Json
 Event = TypeVar("Event")
 
 _EXCERPT_CHARS = 2_000
+# The programs refuse not much more, and in a way that would look like a dead profile.
+TEXT_CHARS = 1_000_000
 _FENCE = re.compile(r"^```(?:json)?[ \t]*\r?$", re.MULTILINE)
 _DEAD = re.compile(
     r"status:? 40[123]\b|unauthorized|api[ _-]?key|not logged in|(log|sign) ?in again"
@@ -56,6 +58,12 @@ class Streaming(Program, Generic[Event]):
         self.show(line)
 
     async def converse(self, child: Child, scratch: Path) -> None:
+        if len(self.turn.text) > TEXT_CHARS:
+            raise WorkFailed(
+                f"The prompt and input have {len(self.turn.text):,} characters, and the limit for an agent "
+                f"program is {TEXT_CHARS:,}. Give the node less input, or put it in a file of the workspace.",
+                retryable=False,
+            )
         argv = [self.profile.executable, *self.arguments(scratch)]
         await child.run(argv, self.turn.text.encode(), self._on_line, self.on_stderr)
         if self.finished and self.failure is None:
