@@ -25,8 +25,10 @@ RETRY_SECONDS = 15
 class AsyncClient(
     Artifacts,
     Authoring,
+    Cells,
     Claiming,
     Controls,
+    Memory,
     Monitoring,
     Operating,
     Projects,
@@ -34,8 +36,6 @@ class AsyncClient(
     Schedules,
     Talking,
     Tokens,
-    Cells,
-    Memory,
 ):
     """A connection to a Turnout server, for any number of tasks on one event loop.
 

@@ -2,19 +2,14 @@
 
 from collections.abc import Mapping
 
-from msgspec import Raw
-from uuid_utils import uuid7
-
 from turnout import values, wire
-from turnout.client.transport import Transport
+from turnout.client.calls import Calls, checked, keyed
 from turnout.errors import Invalid
 from turnout.values import Json
 from turnout.wire import Catalog, Run
 
 
-class Cells:
-    _http: Transport
-
+class Cells(Calls):
     async def cell(
         self,
         code: str,
@@ -29,10 +24,7 @@ class Cells:
         if not code.strip():
             raise Invalid("invalid_request", "The cell has no code.")
         values.submitted(code, "The code")
-        sent = Raw(values.submitted(input, "The input").text)
-        request = wire.StartCell(
-            code, sent, str(uuid7()) if key is None else key, priority, dict(labels or {})
-        )
+        request = keyed(wire.StartCell(code, checked(input, "The input"), key, priority, dict(labels or {})))
         return await self._http.call("POST", "/v1/cells", Run, request, {"wait": wait})
 
     async def catalog(self, *, search: str | None = None) -> Catalog:

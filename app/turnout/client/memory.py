@@ -1,13 +1,10 @@
 """The calls of `AsyncClient` for documents that outlast runs."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from types import NoneType
-from typing import Any
 
-from uuid_utils import uuid7
-
-from turnout import values
-from turnout.client.transport import Query, Transport, segment
+from turnout.client.calls import Calls, checked, new_key
+from turnout.client.transport import Query, segment
 from turnout.values import Json
 from turnout.wire import Page
 from turnout.wire.memory import (
@@ -20,10 +17,7 @@ from turnout.wire.memory import (
 )
 
 
-class Memory:
-    _http: Transport
-    _items: Callable[..., AsyncGenerator[Any, None]]
-
+class Memory(Calls):
     async def get_memory(self, scope: str, key: str) -> MemoryDocument:
         """A document. One that does not exist has the value None and the revision 0."""
         return await self._http.call("GET", _path(scope, key), MemoryDocument)
@@ -32,16 +26,16 @@ class Memory:
         self, scope: str, key: str, value: Json, *, revision: int | None = None
     ) -> MemoryReceipt:
         """With `revision`, raises `Conflict` unless the document is still at it."""
-        request = WriteMemory(values.submitted(value, "The document").data, revision, str(uuid7()))
+        request = WriteMemory(checked(value, "The document"), revision, new_key())
         return await self._http.call("PUT", _path(scope, key), MemoryReceipt, request)
 
     async def delete_memory(self, scope: str, key: str, *, revision: int | None = None) -> None:
-        query: Query = {"revision": revision, "write_id": str(uuid7())}
+        query: Query = {"revision": revision, "write_id": new_key()}
         await self._http.call("DELETE", _path(scope, key), NoneType, query=query)
 
     def memory(self, scope: str) -> AsyncGenerator[MemoryDocument, None]:
         """A scope's documents, by key."""
-        return self._items(f"/v1/memory/{segment(checked_scope(scope))}", Page[MemoryDocument], {}, None)
+        return self._items(f"/v1/memory/{segment(checked_scope(scope))}", Page[MemoryDocument], {})
 
     def memory_scopes(self, *, limit: int | None = None) -> AsyncGenerator[MemoryScope, None]:
         return self._items("/v1/memory", Page[MemoryScope], {}, limit)
