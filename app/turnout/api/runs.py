@@ -13,7 +13,7 @@ from turnout import values as json_values
 from turnout import wire
 from turnout.api.calls import Call, Cursor, Limit, Wait, WithValues
 from turnout.errors import Unavailable
-from turnout.service import ids
+from turnout.service.paging import number_cursor
 from turnout.service.runs import RunFilter
 
 _EVENT_STREAM = "text/event-stream"
@@ -89,7 +89,7 @@ async def list_events(
     cursor: Cursor = None,
 ) -> Response[wire.Page[wire.Event]]:
     """A root's events cover its whole tree. With `Accept: text/event-stream` they stream until the last."""
-    history, seen = request.service.history, ids.number_cursor(last_event_id or cursor or after, 0)
+    history, seen = request.service.history, number_cursor(last_event_id or cursor or after, 0)
     if _EVENT_STREAM not in request.headers.get("accept", ""):
         return Response(await history.events(run_id, seen, limit))
     await history.standing(run_id)

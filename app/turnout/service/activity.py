@@ -6,12 +6,11 @@ import time
 from contextlib import suppress
 from itertools import groupby
 
-import msgspec
 import psycopg
 
 from turnout import wire
-from turnout.definition.lanes import Capabilities
 from turnout.errors import Unavailable
+from turnout.service.backlog import read_capabilities
 from turnout.service.paging import page
 from turnout.store.postgres import Store
 from turnout.store.tally import Counted
@@ -85,6 +84,6 @@ def _worker(
 ) -> wire.Worker:
     if capabilities is None:
         return wire.Worker(name, kinds, queues, [], None, claims)
-    able = msgspec.json.decode(capabilities, type=Capabilities)
+    able = read_capabilities(capabilities)
     served = None if able.queues is None else sorted(able.queues)
     return wire.Worker(name, sorted(able.kinds), served, sorted(able.tasks), slots, claims)

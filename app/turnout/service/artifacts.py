@@ -17,7 +17,7 @@ from turnout.service import ids
 from turnout.service.access import Caller, require
 from turnout.service.history import History
 from turnout.service.holding import write_as_holder
-from turnout.service.paging import page
+from turnout.service.paging import page, serial_cursor
 from turnout.store import contents
 from turnout.store.postgres import Store
 from turnout.wire.artifacts import CLAIM_HEADER, Artifact
@@ -90,7 +90,7 @@ class Artifacts:
             commit=_commit(filter.commit),
             digest=filter.digest and _digest(filter.digest),
             name=filter.name and values.clean(filter.name),
-            before=ids.serial_cursor(cursor),
+            before=serial_cursor(cursor),
             limit=limit + 1,
         )
         found = page(rows, limit, lambda row: row[0])

@@ -5,10 +5,14 @@ from typing import NamedTuple
 import msgspec
 
 from turnout.definition.lanes import CODE_KINDS, Capabilities, Lane
+from turnout.service.views import Takers
 from turnout.store.connections import Connection, fetch
+from turnout.store.postgres import Store
 from turnout.store.rows import read_lane
 
 MOST_COUNTED = 10_000
+
+read_capabilities = msgspec.json.Decoder(Capabilities).decode
 
 
 class LaneBacklog(NamedTuple):
@@ -37,9 +41,14 @@ async def read_backlog(connection: Connection) -> Backlog:
     [(lag,)] = await fetch(connection, "sweeper_lag")
     return Backlog(
         [LaneBacklog(read_lane(row), *row[-2:]) for row in lanes],
-        [msgspec.json.decode(capabilities, type=Capabilities) for capabilities, _ in workers],
+        [read_capabilities(capabilities) for capabilities, _ in workers],
         sum(slots for _, slots in workers),
         busy,
         frozenset(queue for (queue,) in await fetch(connection, "paused_queue_names")),
         lag,
     )
+
+
+async def read_takers(store: Store) -> Takers:
+    [(workers, paused)] = await store.fetch("takers")
+    return Takers([read_capabilities(worker) for worker in workers], frozenset(paused))

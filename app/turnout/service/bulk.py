@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from turnout import values, wire
 from turnout.errors import Invalid, TurnoutError
-from turnout.service import controls, ids
+from turnout.service import controls
 from turnout.service.access import Caller, require
+from turnout.service.paging import serial_cursor
 from turnout.service.workflows import Workflows
 from turnout.store.postgres import Store
 
@@ -36,7 +37,7 @@ class Bulk:
     ) -> wire.BulkResult:
         """Newest first, so that no run is met twice, and none that starts meanwhile is met at all."""
         filter = await self._filter(request, statuses)
-        newest = ids.serial_cursor(request.cursor)
+        newest = serial_cursor(request.cursor)
         if request.dry_run:
             [(count, newest)] = await self._store.fetch("count_bulk", **filter, newest=newest)
             return wire.BulkResult(count, 0, [], str(newest or 0))

@@ -1,9 +1,7 @@
 """Cells that are given by themselves, and the catalog as a caller sees it."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
-
-import msgspec
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from turnout import wire
 from turnout.definition.lanes import Capabilities
@@ -12,6 +10,7 @@ from turnout.definition.signatures import BUILT_IN_SIGNATURES, COMMON_TYPES, sig
 from turnout.definition.tools import CELL_WORKFLOW, TOOL_PREFIX, cell_workflow
 from turnout.service import tools
 from turnout.service.access import Caller, require
+from turnout.service.backlog import read_takers
 from turnout.service.runs import Runs
 from turnout.service.tools import Listed
 from turnout.store.connections import Connection
@@ -55,8 +54,7 @@ class Cells:
             ]
 
         allowed = await self._store.using(read)
-        [(workers, _)] = await self._store.fetch("takers")
-        serving = [msgspec.json.decode(worker, type=Capabilities) for worker in workers]
+        serving = (await read_takers(self._store)).workers
         entries = await asyncio.to_thread(list, _entries(allowed, serving))
         words = (search or "").casefold().split()
         found = _matching(entries, words, all) or _matching(entries, words, any)
@@ -74,7 +72,9 @@ def _matching(
     ]
 
 
-def _entries(allowed: list[tuple[Listed, Plan]], serving: list[Capabilities]) -> Iterator[wire.CatalogEntry]:
+def _entries(
+    allowed: list[tuple[Listed, Plan]], serving: Sequence[Capabilities]
+) -> Iterator[wire.CatalogEntry]:
     for name, (text, description) in BUILT_IN_SIGNATURES.items():
         yield wire.CatalogEntry(name, text, description, "allow", True)
     written = signatures((tool.name, plan.definition) for tool, plan in allowed)

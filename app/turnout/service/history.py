@@ -11,7 +11,7 @@ from turnout.definition.plan import PlannedGraph
 from turnout.engine.state import Detail, Work, step_id
 from turnout.service import ids
 from turnout.service.folding import fold_steps
-from turnout.service.paging import page
+from turnout.service.paging import number_cursor, page
 from turnout.service.steps import FoundStep, find_step, no_such_step, place_of, read_run
 from turnout.service.views import moment
 from turnout.service.waiting import LongPolls
@@ -36,7 +36,7 @@ class History:
     async def steps(
         self, id: str, limit: int, cursor: str | None, with_values: bool = True
     ) -> wire.Page[wire.Step]:
-        id, first = ids.run_id(id), ids.number_cursor(cursor, 0) + 1
+        id, first = ids.run_id(id), number_cursor(cursor, 0) + 1
 
         async def read(connection: Connection) -> list[wire.Step]:
             run = await read_run(connection, self._store.plans, id)
@@ -50,7 +50,7 @@ class History:
     async def latest_steps(
         self, id: str, limit: int, cursor: str | None, with_values: bool = True
     ) -> wire.Page[wire.Step]:
-        before = ids.number_cursor(cursor, 2**31 - 1)
+        before = number_cursor(cursor, 2**31 - 1)
         rows = await self._store.fetch("latest_steps", run=ids.run_id(id), before=before, limit=limit + 1)
         if not (numbers := [number for (number,) in rows[:limit]]):
             await self.standing(id)

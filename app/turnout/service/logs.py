@@ -3,9 +3,9 @@
 import re
 
 from turnout import limits, values, wire
-from turnout.service import ids
 from turnout.service.access import Caller, require
 from turnout.service.holding import write_as_holder
+from turnout.service.paging import bad_cursor
 from turnout.service.steps import FoundStep, find_step
 from turnout.service.views import moment
 from turnout.service.waiting import Hangup, LongPolls
@@ -87,5 +87,5 @@ async def _page(store: Store, step: FoundStep, position: int, seq: int) -> wire.
 
 def _place(cursor: str | None) -> tuple[int, int]:
     if not (match := re.fullmatch(r"([0-9]{1,18})_([0-9]{1,9})", cursor or "0_0")):
-        raise ids.bad_cursor()
+        raise bad_cursor()
     return int(match[1]), int(match[2])

@@ -14,7 +14,7 @@ from turnout.engine.state import step_id
 from turnout.errors import Conflict, Invalid
 from turnout.service import ids
 from turnout.service.access import Caller, queues_for, require
-from turnout.service.paging import page
+from turnout.service.paging import bad_cursor, page
 from turnout.service.steps import FoundStep, find_run, find_step
 from turnout.service.teams import Teams, ambiguous, no_team, team_view
 from turnout.service.waiting import Hangup, LongPolls
@@ -180,6 +180,6 @@ def _place(cursor: str | None) -> dict[str, object]:
         return dict.fromkeys(["at", "run", "step", "number"])
     match = re.fullmatch(r"([0-9]{1,17})_(.*)\.([0-9]{1,9})_([0-9]{1,9})", cursor)
     if not (match and ids.is_uuid(match[2])):
-        raise ids.bad_cursor()
+        raise bad_cursor()
     at = _EPOCH + int(match[1]) * _MICROSECOND
     return {"at": at, "run": match[2], "step": int(match[3]), "number": int(match[4])}

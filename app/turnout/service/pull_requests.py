@@ -9,6 +9,7 @@ from turnout.errors import Invalid
 from turnout.service import ids
 from turnout.service.access import Caller, require
 from turnout.service.history import History
+from turnout.service.paging import number_cursor
 from turnout.service.runs import RunFilter, Runs
 from turnout.store.batch import no_such_run
 from turnout.store.connections import Connection, fetch
@@ -30,7 +31,7 @@ class PullRequests:
         """The newest run first."""
         if number is None and run is None:
             raise Invalid("invalid_request", "Give a pull request's number, or a run.")
-        skip = ids.number_cursor(cursor, 0)
+        skip = number_cursor(cursor, 0)
         rows = await self._store.fetch(
             "list_pull_requests",
             repository=repository and _parsed(parsing.repository, repository),

@@ -4,19 +4,18 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from turnout import values, wire
-from turnout.definition.lanes import Capabilities
 from turnout.definition.tasks import PREFIX
 from turnout.engine.state import Run
 from turnout.errors import Invalid
 from turnout.service import ids, views
 from turnout.service.access import Caller, require
+from turnout.service.backlog import read_takers
 from turnout.service.controls import Controls
 from turnout.service.naming import named_by
-from turnout.service.paging import page
+from turnout.service.paging import page, uuid_cursor
 from turnout.service.projects import find_project, projects_of
 from turnout.service.starting import Start, prepare
 from turnout.service.waiting import Hangup, LongPolls
@@ -114,14 +113,14 @@ class Runs:
             key=filter.key and values.clean(filter.key),
             labels=_labels(filter.labels),
             ids=[ids.run_id(id) for id in filter.ids] or None,
-            after=ids.uuid_cursor(cursor),
+            after=uuid_cursor(cursor),
             limit=limit + 1,
             values=with_values,
         )
         return page(runs, limit, lambda run: run.id)
 
     async def unknown_outcomes(self, limit: int, cursor: str | None) -> wire.Page[wire.Run]:
-        after = ids.uuid_cursor(cursor)
+        after = uuid_cursor(cursor)
         runs = await self._read("list_unknown_outcomes", after=after, limit=limit + 1, values=False)
         return page(runs, limit, lambda run: run.id)
 
@@ -164,10 +163,7 @@ class Runs:
 
     async def _current_takers(self) -> views.Takers:
         if time.monotonic() > self._takers_stale_at:
-            [(workers, paused)] = await self._store.fetch("takers")
-            self._takers = views.Takers(
-                [msgspec.json.decode(one, type=Capabilities) for one in workers], frozenset(paused)
-            )
+            self._takers = await read_takers(self._store)
             self._takers_stale_at = time.monotonic() + _TAKERS_KNOWN_SECONDS
         return self._takers
 

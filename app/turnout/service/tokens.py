@@ -13,7 +13,7 @@ from turnout import wire
 from turnout.errors import NotFound, Unauthorized, Unavailable
 from turnout.service import ids
 from turnout.service.access import Caller, require
-from turnout.service.paging import page
+from turnout.service.paging import page, uuid_cursor
 from turnout.settings import Settings
 from turnout.store.batch import new_id
 from turnout.store.postgres import Store
@@ -43,7 +43,7 @@ class Tokens:
 
     async def list(self, caller: Caller, limit: int, cursor: str | None) -> wire.Page[wire.Token]:
         require(caller, "list tokens", "admin")
-        rows = await self._store.fetch("list_tokens", after=ids.uuid_cursor(cursor), limit=limit + 1)
+        rows = await self._store.fetch("list_tokens", after=uuid_cursor(cursor), limit=limit + 1)
         return page([wire.Token(*row) for row in rows], limit, lambda token: token.id)
 
     async def revoke(self, caller: Caller, id: str) -> None:

@@ -16,7 +16,7 @@ from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import ids, views
 from turnout.service.access import Caller, queues_for, require
 from turnout.service.history import History
-from turnout.service.paging import page
+from turnout.service.paging import bad_cursor, page
 from turnout.service.reporting import Finish, Take
 from turnout.service.waiting import Hangup, LongPolls
 from turnout.store import notifications as topics
@@ -272,5 +272,5 @@ def _position(cursor: str | None) -> tuple[int, int, str]:
         return _FIRST_PAGE
     match = re.fullmatch(r"(-?[0-9]{1,8})_([0-9]{1,18})_(.*)", cursor)
     if not (match and ids.is_uuid(match[3])):
-        raise ids.bad_cursor()
+        raise bad_cursor()
     return int(match[1]), int(match[2]), match[3]

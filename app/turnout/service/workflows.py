@@ -11,10 +11,10 @@ from turnout.definition.editing import Content, with_fields
 from turnout.definition.loading import Loaded
 from turnout.definition.plan import Plan
 from turnout.errors import Unavailable
-from turnout.service import ids, naming, publishing
+from turnout.service import naming, publishing
 from turnout.service.access import Caller, require
 from turnout.service.naming import by_id_or_name
-from turnout.service.paging import page
+from turnout.service.paging import number_cursor, page
 from turnout.service.publishing import Checked
 from turnout.store.batch import new_id
 from turnout.store.catalog import Entry, changing, read_entry, save_entry
@@ -138,7 +138,7 @@ class Workflows:
 
     async def versions(self, workflow: str, limit: int, cursor: str | None) -> wire.Page[wire.Version]:
         found = by_id_or_name((await self.get(workflow)).id)
-        newest = ids.number_cursor(cursor, _NEWEST)
+        newest = number_cursor(cursor, _NEWEST)
         rows = await self._store.fetch(
             "list_versions", **found, newest=newest, limit=limit + 1, with_definition=False
         )
