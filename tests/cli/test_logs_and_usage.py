@@ -93,6 +93,7 @@ async def test_a_workspace_is_shown_and_an_answer_is_bound_to_its_commit(service
     run = await start(
         api, {"edit": edit, "ok": {"kind": "human", "prompt": "Fine?"}}, workspace={"repo": str(repo)}
     )
+    await api.put_project("demo")
     later = json.loads((await cli(f"run flow --after {run.id} --project demo --detach --json")).stdout)
     assert (later["waiting_on"]["reason"], later["labels"]) == ("after", {"project": "demo"})
     await api.cancel(later["id"])

@@ -1,7 +1,6 @@
 """`turnout cell`"""
 
 import json
-import sys
 from pathlib import Path
 
 import click
@@ -12,6 +11,7 @@ from turnout.cli.connection import connect
 from turnout.cli.terminal import print_json, safe
 from turnout.cli.watching import report_start
 from turnout.errors import Invalid, TooLarge
+from turnout.files import read_file
 
 
 @click.command()
@@ -62,7 +62,7 @@ def cell(
 
 def _read(file: Path) -> str:
     from_stdin = file == Path("-")
-    content = sys.stdin.buffer.read(limits.REQUEST_BYTES) if from_stdin else options.read_file(file)
+    content = options.read_stdin() if from_stdin else read_file(file)
     try:
         return content.decode(json.detect_encoding(content))
     except UnicodeError:

@@ -9,6 +9,7 @@ import click
 from turnout import limits, values
 from turnout.cli import options
 from turnout.cli.connection import connect
+from turnout.cli.reports import print_result
 from turnout.cli.terminal import moment, note, one_line, print_json, print_table, safe
 from turnout.cli.turns import as_text
 from turnout.wire import Message
@@ -43,12 +44,8 @@ def send(
         text = sys.stdin.read(limits.MESSAGE_CHARS + 1)
     with connect() as server:
         sent = server.client.send_message(step_id, text, member=member, room=room, mentions=mentions, key=key)
-    if as_json:
-        print_json(sent)
-    else:
-        click.echo(
-            safe(f"Sent message {sent.number} to {f'#{sent.room} in ' if sent.room else ''}{sent.step_id}")
-        )
+    place = f"#{sent.room} in " if sent.room else ""
+    print_result(sent, f"Sent message {sent.number} to {place}{sent.step_id}", as_json)
 
 
 @messages.command("list")

@@ -15,8 +15,7 @@ import msgspec
 from turnout import limits, values
 from turnout.cli.terminal import note
 from turnout.errors import Invalid
-from turnout.files import SUFFIXES
-from turnout.files import read_file as read_file
+from turnout.files import SUFFIXES, read_file
 from turnout.values import Json
 
 T = TypeVar("T")
@@ -101,6 +100,13 @@ def split_version(reference: str) -> tuple[str, int | None]:
     return (found[1], int(found[2])) if found else (reference, None)
 
 
+def read_stdin() -> bytes:
+    content = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1)
+    if len(content) > limits.REQUEST_BYTES:
+        raise values.refuse_size("Standard input", limits.REQUEST_BYTES)
+    return content
+
+
 def read_record(given: str | None, option: str, record: type[T]) -> T | None:
     if given is None:
         return None
@@ -113,10 +119,7 @@ def read_record(given: str | None, option: str, record: type[T]) -> T | None:
 def read_value(given: str, option: str) -> Json:
     """A value given as JSON text, as `@file` (JSON, or YAML by its suffix), or as `-` for stdin."""
     if given == "-":
-        content = sys.stdin.buffer.read(limits.REQUEST_BYTES + 1)
-        if len(content) > limits.REQUEST_BYTES:
-            raise values.refuse_size("Standard input", limits.REQUEST_BYTES)
-        return values.parse(content, "Standard input")
+        return values.parse(read_stdin(), "Standard input")
     if given.startswith("@"):
         path = Path(os.path.expanduser(given[1:]))  # noqa: PTH111 - Path's raises on an unknown ~name
         if not (content := read_file(path)).strip():

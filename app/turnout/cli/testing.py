@@ -82,7 +82,7 @@ def _print(verdict: _Verdict) -> None:
 
 
 @click.command("save-case")
-@click.argument("run_id", metavar="ID")
+@options.run_id
 @click.option("--name", help="What the case is called. By default, after the run.")
 @click.option(
     "--output",
