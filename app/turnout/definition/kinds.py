@@ -198,11 +198,6 @@ def _conversations(body: BaseNode | Graph) -> set[str]:
     return set().union(*(_conversations(each) for _, each in inner))
 
 
-def _agent_faults(node: models.AgentNode) -> Iterator[Fault]:
-    if node.context.fresh and node.context.conversation:
-        yield Fault(("context", "conversation"), 'cannot both be "fresh" and continue a conversation.')
-
-
 def _team_faults(node: models.TeamNode) -> Iterator[Fault]:
     yield from teams.team_faults(node)
     if (outcomes := node_outcomes(node)) and set(outcomes) != set(teams.OUTCOMES):
@@ -278,7 +273,7 @@ def _http_templates(node: models.HttpNode) -> Iterator[TemplateField]:
 
 
 _KINDS: dict[type[BaseNode], Kind] = {
-    models.AgentNode: Kind(templates=lambda node: _given(node, "prompt"), faults=_agent_faults),
+    models.AgentNode: Kind(templates=lambda node: _given(node, "prompt")),
     models.ScriptNode: Kind(
         templates=lambda node: [
             TemplateField(("env", name), value, ("secrets",)) for name, value in node.env.items()
