@@ -1,4 +1,4 @@
-"""Starting the machine's Chromium."""
+"""Starting the machine's Chromium, and finding things in its pages."""
 
 import shutil
 from contextlib import contextmanager
@@ -22,3 +22,15 @@ def faults_of(page):
         "console", lambda line: faults.append(line.text) if "Content Security Policy" in line.text else None
     )
     return faults
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def field(page, name):
+    return page.get_by_role("textbox", name=name, exact=True)
+
+
+def group(page, name):
+    return page.get_by_role("group", name=name, exact=True)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -32,7 +33,8 @@ def site(browser, postgres, migrated_template, tmp_path_factory):
         new_database(postgres, migrated_template) as database,
         cluster_on(database, tmp_path_factory.mktemp("site")) as cluster,
     ):
-        cluster.server = cluster.serve(worker=True)
+        shutil.copy(Path(__file__).with_name("tools.py"), cluster.folder / "shop.py")
+        cluster.server = cluster.serve("--import", "shop", worker=True)
         yield cluster
 
 

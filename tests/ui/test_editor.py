@@ -5,6 +5,8 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.ui.browser import button, field
+
 BIG = 2**53 + 1
 NOTED = f"""\
 # Why this exists.
@@ -33,14 +35,6 @@ def open_draft(page, turnout, name, text=None):
 def saved(page, turnout, name):
     expect(page.get_by_role("status")).to_have_text("Draft saved")
     return turnout.get_draft(name)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def field(page, name):
-    return page.get_by_role("textbox", name=name, exact=True)
 
 
 def node(page, name):
@@ -212,3 +206,79 @@ def test_routes_and_branches_are_set_by_keyboard(page, turnout):
     page.get_by_label("Route from parallel to human").press("Enter")
     page.keyboard.press("Delete")
     assert "next" not in saved(page, turnout, "branched").definition["nodes"]["parallel"]
+
+
+GATED = """\
+name: NAME
+workspace: {repo: "{{ input.repo }}"}   # the caller's
+limits: {tokens: 5000, cost_usd: 2.50}
+nodes:
+  write:
+    kind: agent
+    prompt: Write.
+    profile: fast
+    workspace: write
+    context: {conversation: author}
+    next: review
+  review:
+    kind: human
+    prompt: Good?
+    next: talk
+  talk:
+    kind: team
+    requires: review
+    progress: {value: "{{ nodes.review }}"}
+    members:
+      lead: {brief: "See {{ nodes.review }}."}
+      owner: {kind: human}
+    rooms: {desk: [lead, owner]}
+    next: all
+  all:
+    kind: map
+    pull_request: "{{ nodes.review.url }}"
+    each:
+      nodes:
+        call:
+          kind: cell
+          requires: [write, review]
+          tools: []
+          cache: 1d
+          code: |
+            return "{{ nodes.review }}"
+"""
+
+
+def test_gates_teams_and_cells_survive_being_opened_and_follow_a_rename_or_a_deletion(page, turnout):
+    text = open_draft(page, turnout, "gated", GATED).text
+    expect(field(page, "Repository")).to_have_value("{{ input.repo }}")
+    button(page, "Open all").click()
+    node(page, "call").press("Enter")
+    expect(field(page, "Code")).to_contain_text("nodes.review")
+    button(page, "gated").click()
+    node(page, "review").press("Enter")
+    enter(page, "Id", "call")
+    expect(page.get_by_text("would then mean another node")).to_be_visible()
+    assert saved(page, turnout, "gated").text == text
+
+    enter(page, "Id", "judge")
+    text = text.replace("review", "judge").replace('return "{{ nodes.judge', 'return "{{ nodes.review')
+    assert saved(page, turnout, "gated").text == text
+
+    node(page, "talk").press("Enter")
+    button(page, "Member lead").click()
+    enter(page, "Member's name", "chair")
+    node(page, "write").press("Enter")
+    page.get_by_role("button", name="Workspace").click()
+    field(page, "May change only").press_sequentially("{src,tests}\n")
+    page.get_by_role("button", name="Running").press("Enter")
+    enter(page, "Profiles", "slow")
+    nodes = (draft := saved(page, turnout, "gated")).definition["nodes"]
+    assert nodes["talk"]["rooms"] == {"desk": ["chair", "owner"]}
+    assert (nodes["write"]["write_scope"], nodes["write"]["profile"]) == (["{src,tests}"], ["fast", "slow"])
+    assert "cost_usd: 2.50" in draft.text and draft.problems == []
+
+    node(page, "judge").press("Enter")
+    button(page, "Delete node").click()
+    nodes = saved(page, turnout, "gated").definition["nodes"]
+    assert "requires" not in nodes["talk"]
+    assert nodes["all"]["each"]["nodes"]["call"]["requires"] == ["write"]

@@ -1,10 +1,8 @@
 from playwright.sync_api import expect
 
+from tests.ui.browser import button
+
 BIG = 2**70 + 1
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
 
 
 def test_a_run_appears_and_moves_with_no_reload_even_across_a_lost_connection(page, turnout):

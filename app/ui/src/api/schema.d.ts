@@ -1597,6 +1597,7 @@ export interface components {
             version: number;
         };
         Fail: {
+            code?: "work_failed" | "workspace";
             counted?: boolean;
             error: string;
             next?: components["schemas"]["ClaimWork"] | null;
@@ -4065,9 +4066,7 @@ export interface operations {
                 headers: {
                     [name: string]: unknown;
                 };
-                content: {
-                    "application/json": null;
-                };
+                content?: never;
             };
             default: {
                 headers: {

@@ -2,26 +2,43 @@ import "react-diff-view/style/index.css";
 import "./diff.css";
 
 import { Badge, Button, Group, Paper, Stack, Text, UnstyledButton } from "@mantine/core";
+import { useQuery } from "@tanstack/react-query";
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { memo, useMemo, useState } from "react";
 import { Decoration, Diff, Hunk } from "react-diff-view";
 import { counted } from "../components/amounts";
+import { Loaded } from "../components/Loaded";
 import { TextBlock } from "../components/TextBlock";
 import { type ChangedFile, filesOf, hunksOf } from "./patches";
+import { type Artifact, unchanging } from "./queries";
 
 // What is drawn at a time, so that no diff holds up the page.
 const FILES = 100;
 const FILE_LINES = 500;
-const OPEN_LINES = 1500;
+const OPEN_LINES = 1000;
 
 const sum = (files: ChangedFile[], figure: (file: ChangedFile) => number) =>
   files.reduce((total, file) => total + figure(file), 0);
-const drawn = (file: ChangedFile) => Math.min(file.lines, FILE_LINES);
+const drawn = (file: ChangedFile) => (file.lines > FILE_LINES ? 0 : file.lines);
 
-export default memo(function DiffView({ text, label }: { text: string; label: string }) {
-  const files = useMemo(() => filesOf(text), [text]);
+/** Parsed in a query, as React may start a render over and over while a live page moves. */
+export default function DiffView({ text, artifact: { digest, name } }: { text: string; artifact: Artifact }) {
+  const parsed = useQuery({
+    ...unchanging,
+    queryKey: ["changed files", digest],
+    queryFn: () => filesOf(text),
+  });
+  return (
+    <Loaded query={parsed}>
+      {(files) =>
+        files.length ? <Files files={files} label={name} /> : <TextBlock text={text} label={name} />
+      }
+    </Loaded>
+  );
+}
+
+const Files = memo(function Files({ files, label }: { files: ChangedFile[]; label: string }) {
   const [listed, setListed] = useState(FILES);
-  if (!files.length) return <TextBlock text={text} label={label} />;
   return (
     <Stack gap={6} role="group" aria-label={label}>
       <Text size="xs" c="dimmed">
@@ -33,7 +50,7 @@ export default memo(function DiffView({ text, label }: { text: string; label: st
           // biome-ignore lint/suspicious/noArrayIndexKey: a file whose type changed is there twice.
           key={index}
           file={file}
-          startsOpen={index < FILES && sum(files.slice(0, index + 1), drawn) <= OPEN_LINES}
+          startsOpen={index < FILES && drawn(file) > 0 && sum(files.slice(0, index + 1), drawn) <= OPEN_LINES}
         />
       ))}
       {files.length > listed && (

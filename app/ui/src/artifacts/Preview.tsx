@@ -58,7 +58,7 @@ function Changes({ artifact }: { artifact: Artifact }) {
     <Loaded query={useText(artifact)}>
       {(text) => (
         <Suspense>
-          <DiffView text={text} label={artifact.name} />
+          <DiffView text={text} artifact={artifact} />
         </Suspense>
       )}
     </Loaded>

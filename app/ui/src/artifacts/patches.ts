@@ -14,14 +14,28 @@ export type ChangedFile = {
 const PLAIN_MODE = "100644";
 const MODES: Record<string, string> = { "100755": "executable", "120000": "link", "160000": "submodule" };
 const LINE_CHARS = 2000;
+// The page has a turn between slices, each of whole files.
+const SLICE_CHARS = 500_000;
 
 /** None if the text is no diff, such as the list of files that stands in for one that was too large. */
-export function filesOf(text: string): ChangedFile[] {
+export async function filesOf(text: string): Promise<ChangedFile[]> {
+  const files: ChangedFile[] = [];
+  for (let from = 0; from < text.length; ) {
+    const to = text.indexOf("\ndiff --git ", from + SLICE_CHARS) + 1 || text.length;
+    const patches = patchesOf(text.slice(from, to));
+    if (!patches?.every((patch) => patch.newFileName)) return [];
+    for (const patch of patches) files.push(fileOf(patch));
+    from = to;
+    await new Promise((resume) => setTimeout(resume));
+  }
+  return files;
+}
+
+function patchesOf(text: string): StructuredPatch[] | undefined {
   try {
-    const patches = parsePatch(text);
-    return patches.every((patch) => patch.newFileName) ? patches.map(fileOf) : [];
+    return parsePatch(text);
   } catch {
-    return [];
+    return undefined;
   }
 }
 
@@ -56,6 +70,9 @@ function shown(line: string): string {
   return spellOutUnseen(line.slice(1, 1 + LINE_CHARS)) + cut;
 }
 
+// A diff names an empty range by the line before it.
+const span = (start: number, lines: number) => `${lines ? start : start - 1},${lines}`;
+
 /** A file's first `most` lines, as the view takes them. */
 export function hunksOf(file: ChangedFile, most: number): HunkData[] {
   const hunks: HunkData[] = [];
@@ -81,7 +98,7 @@ export function hunksOf(file: ChangedFile, most: number): HunkData[] {
         });
     }
     room -= lines.length;
-    const content = `@@ -${range.oldStart},${range.oldLines} +${range.newStart},${range.newLines} @@`;
+    const content = `@@ -${span(range.oldStart, range.oldLines)} +${span(range.newStart, range.newLines)} @@`;
     hunks.push({ ...range, content, changes });
   }
   return hunks;

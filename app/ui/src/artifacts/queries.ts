@@ -21,11 +21,13 @@ export function addressOf({ digest, name }: Artifact): string {
   return `/v1/artifacts/${digest}?${new URLSearchParams({ name })}`;
 }
 
+/** For what is known by its digest, and may be large. */
+export const unchanging = { staleTime: "static", gcTime: 10_000 } as const;
+
 export function useText(artifact: Artifact) {
   return useQuery({
+    ...unchanging,
     queryKey: ["artifact text", artifact.digest],
     queryFn: ({ signal }) => downloadText(addressOf(artifact), signal),
-    staleTime: "static",
-    gcTime: 10_000,
   });
 }

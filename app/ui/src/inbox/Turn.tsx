@@ -17,7 +17,7 @@ import type { Turn, Work } from "./queries";
 /** What woke a member, and its rooms as they are now. */
 export function TurnContext({ work, turn }: { work: Work; turn: Turn }) {
   const names = Object.keys(turn.rooms);
-  const [first] = turn.woken_by;
+  const woke = turn.woken_by.at(-1);
   const team = useTeam(work.id);
   return (
     <>
@@ -26,7 +26,7 @@ export function TurnContext({ work, turn }: { work: Work; turn: Turn }) {
           <JsonView value={turn.last_result} label="Your last result" />
         </Section>
       )}
-      {first && (
+      {woke && (
         <Section title="What woke you">
           <Paper p="sm" bg="var(--mantine-primary-color-light)">
             <MessageList messages={turn.woken_by} label="What woke you" />
@@ -35,7 +35,9 @@ export function TurnContext({ work, turn }: { work: Work; turn: Turn }) {
       )}
       {names.length > 0 && (
         <Section title="Your rooms">
-          <Loaded query={team}>{(team) => <Rooms team={team} names={names} endedAt={null} />}</Loaded>
+          <Loaded query={team}>
+            {(team) => <Rooms team={team} names={names} opens={woke?.room} endedAt={null} />}
+          </Loaded>
         </Section>
       )}
     </>

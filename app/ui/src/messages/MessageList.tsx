@@ -11,6 +11,7 @@ export type Said = Pick<Message, "number" | "room" | "sender" | "text" | "mentio
 
 export function MessageRow({ message, children }: { message: Said; children?: ReactNode }) {
   const { sender, by, room, at, mentions, text } = message;
+  const origin = [by && by !== sender && `by ${by}`, room && `in ${room}`].filter(Boolean);
   return (
     <Group gap="xs" wrap="nowrap" align="flex-start">
       <Avatar name={sender} color="initials" size={28} aria-hidden />
@@ -20,7 +21,8 @@ export function MessageRow({ message, children }: { message: Said; children?: Re
             {sender}
           </Text>
           <Text size="xs" c="dimmed" miw={0}>
-            {[by && by !== sender && `by ${by}`, room && `in ${room}`].filter(Boolean).join(" ")}{" "}
+            {origin.join(" ")}
+            {origin.length > 0 && at && " · "}
             {at && <Time at={at} />}
           </Text>
           {mentions.map((name) => (

@@ -10,14 +10,16 @@ type Props = {
   endedAt: string | null;
   /** The rooms to show, by default all. */
   names?: string[];
+  /** The room on show at first. */
+  opens?: string | null;
   /** What stands under a room's messages. */
   footer?: (room: string) => ReactNode;
 };
 
 /** A team's rooms, live. */
-export function Rooms({ team, endedAt, names = Object.keys(team.rooms), footer }: Props) {
+export function Rooms({ team, endedAt, names = Object.keys(team.rooms), opens, footer }: Props) {
   const messages = useMessages(team.step_id, endedAt);
-  const [shown, setShown] = useState(names[0]);
+  const [shown, setShown] = useState(opens ?? names[0]);
   return (
     <Loaded query={messages}>
       {({ items }) => {

@@ -20,7 +20,7 @@ export function RunSummary({ run }: { run: Run }) {
   return (
     <Paper p="sm" role="group" aria-label="Summary">
       <ErrorAlert error={error} />
-      <Group gap="sm 32px" align="flex-start" fz="sm">
+      <Group gap="12px 32px" align="flex-start" fz="sm">
         {run.workspace && (
           <Section title="Branch">
             <Text size="sm" ff="monospace" title={run.workspace.repo} component="div">
@@ -102,7 +102,7 @@ function Itemised({ usage }: { usage: Usage }) {
     Node: usage.nodes.map((row) => [`${row.workflow}: ${row.node}`, row]),
   };
   return (
-    <Group mt="sm" gap="sm 32px" align="flex-start">
+    <Group mt="sm" gap="12px 32px" align="flex-start">
       {Object.entries(groups).map(([title, rows]) => (
         <Box key={title} flex="1 1 320px" miw={0}>
           <Table
