@@ -9,7 +9,7 @@ from tests.support.service import ADMIN, claim, eventually, fail, next_claim, pu
 from turnout import wire
 from turnout.errors import Conflict
 from turnout.service.core import open_service
-from turnout.store import connections
+from turnout.store import connections, jobs
 from turnout.store.batch import Batch
 
 AGENT = {"kind": "agent", "prompt": "Go."}
@@ -135,6 +135,21 @@ async def test_whoever_waits_through_an_outage_gets_a_connection_once_it_is_over
     monkeypatch.setattr(connections.Session, "connect", refuse_at_first)
     async with connections.make_pool(database, connections.BY_KEY, 1) as pool, pool.connection(30) as session:
         assert not refusals and not session.closed
+
+
+async def test_a_start_is_replayed_when_its_connection_dies_as_it_defers_its_job(service, db, monkeypatch):
+    defer = jobs.defer
+
+    async def cut_and_defer(connection, lanes):
+        monkeypatch.setattr(jobs, "defer", defer)
+        db.execute("SELECT pg_terminate_backend(%s, 30000)", [connection.info.backend_pid])
+        await defer(connection, lanes)
+
+    await publish(service, {"a": {"kind": "script", "command": "true"}})
+    monkeypatch.setattr(jobs, "defer", cut_and_defer)
+    run = await start(service)
+    assert jobs.defer is defer
+    assert db.execute("SELECT run_id::text FROM work").fetchall() == [(run.id,)]
 
 
 async def test_one_bad_member_of_a_batch_fails_alone(service, db):

@@ -42,4 +42,8 @@ def jobs_for(lanes: Iterable[Lane]) -> list[Job]:
 
 async def defer(connection: Connection, lanes: Iterable[Lane]) -> None:
     """Defer one job for each lane, inside the connection's transaction."""
-    await _deferring.batch_defer_jobs_async(jobs_for(lanes), connection=connection)
+    try:
+        await _deferring.batch_defer_jobs_async(jobs_for(lanes), connection=connection)
+    except procrastinate.exceptions.ConnectorException as error:
+        # Only the database's own error tells a caller whether to try again.
+        raise error.__cause__ or error from None
