@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from turnout.cli import options
 from turnout.cli.connection import connect
+from turnout.cli.reports import print_text
 from turnout.cli.terminal import mark, note, one_line, print_json, safe
 from turnout.errors import Conflict, NotFound, Problem, TurnoutError
 from turnout.files import holds_cases
@@ -117,7 +118,7 @@ def save_case(run_id: str, name: str | None, path: Path | None) -> None:
             file.write(saved.text)
         note(f"Wrote {path}.")
     else:
-        click.echo(saved.text.encode(), nl=False)
+        print_text(saved.text)
     if saved.problems:
         cause = "Something that a case cannot script had a part in the run, such as a cancel or a message."
         raise Conflict("not_replayed", f"The case does not pass as it is. {cause}", saved.problems)
