@@ -34,6 +34,7 @@ def test_with_no_server_a_run_outlives_ctrl_c_and_is_resumed_with_an_agent_attac
     (cluster.folder / "ask.yaml").write_text(ASK_THEN_SHOUT)
     first = cluster.spawn("run", "ask.yaml")
     first.await_log("--exec COMMAND")
+    assert re.search(r"turnout agent --run \S+ --tool web --provider claude\n", first.log)
     attach = re.search(r"turnout (agent .* --tool web --exec) COMMAND", first.log)[1].split()
     first.popen.send_signal(signal.SIGINT)
     assert first.popen.wait(60) == 130

@@ -1,13 +1,14 @@
 """Telling whoever watches a run how to give it what it waits for: an agent, an answer or a signal."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from turnout.cli.terminal import dim, one_line
 from turnout.client import AsyncClient
 from turnout.wire import Waiting
 
 _QUESTIONS_AT_ONCE = 5
+_PROVIDERS = ["claude", "codex", "opencode"]
 
 
 class Hints:
@@ -30,11 +31,8 @@ class Hints:
         if self._looks_unclaimed < 2:
             self._looks_unclaimed = self._looks_unclaimed + 1 if await self._needs_an_agent() else 0
             if self._looks_unclaimed == 2:
-                self._once(
-                    "This run waits for an agent. Attach one from another terminal:",
-                    f"turnout agent --run {self._run_id}{await self._capabilities()} --exec COMMAND\n"
-                    + dim("COMMAND gets the work as JSON on stdin, and prints its result."),
-                )
+                headline = "This run waits for an agent. Attach one from another terminal:"
+                self._once(headline, await self._agent_commands())
 
     def _once(self, headline: str, command: str) -> None:
         if command not in self._given:
@@ -47,15 +45,26 @@ class Hints:
             work async for work in client.work(run=run, status="claimed", limit=1)
         ]
 
-    async def _capabilities(self) -> str:
-        """The options without which an agent would not be given the work that waits."""
-        needs = {
-            f" {option} {shlex.quote(one_line(name))}": None
-            async for work in self._client.work(run=self._run_id, limit=20)
-            for option, names in (("--tool", work.context.tools), ("--skill", work.context.skills))
-            for name in names
-        }
-        return "".join(needs)
+    async def _agent_commands(self) -> str:
+        """With the options without which an agent would not be given the work that waits."""
+        waiting = [work async for work in self._client.work(run=self._run_id, limit=20)]
+        tools = _options("--tool", (name for work in waiting for name in work.context.tools))
+        skills = _options("--skill", (name for work in waiting for name in work.context.skills))
+        asked = [name for work in waiting for name in work.profiles[:1]]
+        command = f"turnout agent --run {self._run_id}{tools}{skills}"
+        # A provider counts as a profile of its own name, also where no file has one.
+        providers = [name for name in asked if name in _PROVIDERS] if asked else _PROVIDERS[:1]
+        others = [name for name in asked if name not in _PROVIDERS]
+        advice = "" if asked else "--provider also takes codex or opencode. "
+        return (
+            f"{command}{_options('--provider', providers)}{_options('--profile', others)}\n"
+            f"  {command}{_options('--profile', asked)} --exec COMMAND\n"
+            + dim(f"{advice}COMMAND gets the work as JSON on stdin, and prints its result.")
+        )
+
+
+def _options(option: str, names: Iterable[str]) -> str:
+    return "".join(f" {option} {shlex.quote(one_line(name))}" for name in dict.fromkeys(names))
 
 
 def signal_command(wait: Waiting) -> str | None:
