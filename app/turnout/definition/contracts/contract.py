@@ -22,6 +22,13 @@ _MOST_KEYWORDS = 2_000_000
 _FAST_EXPANSION = 10_000
 _TOO_MUCH_WORK = Problem("The value takes more work to check against this schema than the limit allows.")
 
+# jsonschema says only "too long" or "too short".
+_BOUNDS = {
+    f"{end}{counted}": f"{word}: at {how} {{}}"
+    for end, how in (("min", "least"), ("max", "most"))
+    for counted, word in (("Length", "characters"), ("Items", "items"), ("Properties", "keys"))
+}
+
 # Keywords that both libraries read alike. Any other sends every value to jsonschema.
 _AGREED = frozenset(
     """type enum const required properties additionalProperties propertyNames minProperties maxProperties
@@ -109,6 +116,8 @@ def _brief(error: ValidationError) -> str:
     message, written = error.message, repr(error.instance)
     if message.startswith(written):
         message = show(error.instance) + message[len(written) :]
+    if bound := _BOUNDS.get(str(error.validator)):
+        message += f" ({bound.format(error.validator_value)})"
     return shorten(message, 200)
 
 
