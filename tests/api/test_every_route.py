@@ -15,12 +15,23 @@ ROLES = {"viewer", "agent", "approver", "app", "admin"}
 PUBLIC = {"health", "ready", "get_workflow_schema"}
 # It takes its token in the body, and test_sessions.py covers it.
 SIGN_IN = "sign_in"
-# Unless it is listed, anyone may GET and only an admin may do more.
+EVERYONE = "viewer agent approver app"
+# Who may make each call, beside an admin. A new route fails the test of roles until it is here.
 ALLOWED = {
     name: set(roles.split())
     for roles, names in {
-        "admin": "list_tokens get_retention",
-        "viewer agent approver app": "validate_workflow preview_schedule create_sign_in_link sign_out",
+        EVERYONE: "health list_workflows get_workflow_schema get_workflow list_versions get_version"
+        " diff_workflow export_workflow get_draft list_runs get_run list_steps list_events"
+        " get_usage list_work get_work list_artifacts download_artifact get_step_diff"
+        " list_memory_scopes list_memory get_memory list_projects get_project list_project_runs"
+        " archive_project archive_run list_pull_requests get_log get_conversation list_messages"
+        " get_team list_inbox export_run get_schedule list_schedules list_tasks get_catalog"
+        " list_queues get_me get_run_graph get_step list_unknown_outcomes list_queue_activity"
+        " list_workers ready run_diagnosis validate_workflow preview_schedule create_sign_in_link"
+        " sign_in sign_out",
+        "admin": "list_tokens create_token revoke_token get_retention set_retention turn_off_retention"
+        " publish_workflow publish_workflows publish_draft import_workflows"
+        " put_schedule delete_schedule pause_schedule resume_schedule",
         "approver": "answer_work",
         # As a team's member, which the sample is.
         "agent approver": "send_message",
@@ -150,10 +161,11 @@ async def test_each_role_may_do_just_what_it_should_and_gets_the_documented_answ
     flow = (await publish(service, FLOW)).id
     tokens = {role: await new_token(service, role) for role in sorted(ROLES)}
     document = (await http.get("/openapi.json")).json()
+    assert {operation["operationId"] for _, _, operation in operations()} == ALLOWED.keys()
     found, expected = {}, {}
     for method, path, operation in operations():
         name, sample = operation["operationId"], Sample(method, path, operation, await things(service, flow))
-        allowed = ALLOWED.get(name, ROLES if method == "GET" else set()) | {"admin"}
+        allowed = ALLOWED[name] | {"admin"}
         expected[name] = {role: role in allowed or 403 for role in tokens}
         expected[name] |= dict.fromkeys(["nobody", "stranger"], name in PUBLIC or 401)
         if name == SIGN_IN:
@@ -164,10 +176,42 @@ async def test_each_role_may_do_just_what_it_should_and_gets_the_documented_answ
             answer = await send(method, sample.url(), sample.body, headers=headers)
             found[name][role] = answer.status_code not in (401, 403, 500) or answer.status_code
             described = operation["responses"].get(str(answer.status_code), operation["responses"]["default"])
+            assert bool(answer.content) or "content" not in described, name
             if "json" in answer.headers.get("content-type", ""):
                 schema = described["content"][answer.headers["content-type"].partition(";")[0]]["schema"]
                 Draft202012Validator({**schema, "components": document["components"]}).validate(answer.json())
     assert {name: roles for name, roles in found.items() if roles != expected[name]} == {}
+
+
+async def test_the_routes_outside_the_document_are_known_and_hold_data_only_behind_a_token(shared_app, http):
+    handlers = [
+        each
+        for route in shared_app.routes
+        for each in getattr(route, "route_handlers", None) or [route.route_handler]
+    ]
+    assert {each.handler_name for each in handlers} - ALLOWED.keys() == {
+        *("openapi", "page", "asset", "options_handler"),
+        *("metrics", "handle"),
+    }
+    for path in ("/metrics", "/mcp"):
+        assert (await http.get(path, headers={"Authorization": ""})).status_code == 401
+
+
+async def test_a_query_parameter_that_a_call_lacks_is_refused_with_a_suggestion(service, http):
+    known = await things(service, (await publish(service, FLOW)).id)
+    for method, path, operation in operations():
+        if path.startswith("/v1/"):
+            answer = await http.request(method, Sample(method, path, operation, known).url() + "&qqq=")
+            assert 'no query parameter "qqq"' in answer.json()["detail"], path
+    for query, told in {
+        "staus=failed": 'Did you mean "status"?',
+        "status=failed&status=running": '"status" takes one value',
+    }.items():
+        answer = await http.get(f"/v1/runs?{query}")
+        assert (answer.status_code, answer.json()["code"]) == (422, "invalid_request")
+        assert told in answer.json()["detail"]
+    for url in ("/v1/runs?label=a=1&label=b=2&%6cimit=1&", "/health?at=1"):
+        assert (await http.get(url)).status_code == 200
 
 
 @pytest.mark.parametrize("place", ["url", "body"])
