@@ -2,7 +2,18 @@
 
 from dataclasses import dataclass, field
 
-from tests.benchmarks.jobs import cells, conditions, idle, latency, rates, soak, wake, wide, workspaces
+from tests.benchmarks.jobs import (
+    cells,
+    collaboration,
+    conditions,
+    idle,
+    latency,
+    rates,
+    soak,
+    wake,
+    wide,
+    workspaces,
+)
 from tests.benchmarks.lab import Case
 from tests.benchmarks.targets import PEERS, Target
 
@@ -96,6 +107,7 @@ WORKLOADS = {
             Case(wide.browsing, database=conditions.aged_database, once=True),
         ]
     ),
+    "sharing": Workload([Case(collaboration.sharing, once=True, patience=900)]),
     "workspaces": Workload(
         [Case(workspaces.workspaces, once=True)],
         [Target(f"workspace, {step}", "at most", 1.5, f"plain git, {step}") for step in workspaces.STEPS],

@@ -48,37 +48,37 @@ class Http:
         self._session = session
 
     async def publish(self, definition):
-        return (await self._post("/v1/workflows", definition))["version"]
+        return (await self.post("/v1/workflows", definition))["version"]
 
     async def run(self, workflow, input):
-        run = await self._post("/v1/runs?wait=60", {"workflow": workflow, "input": input})
+        run = await self.post("/v1/runs?wait=60", {"workflow": workflow, "input": input})
         while run["status"] == "running":
-            run = await self._get(f"/v1/runs/{run['id']}?wait=60")
+            run = await self.get(f"/v1/runs/{run['id']}?wait=60")
         expect((run["status"], run["error"]), ("completed", None))
         return run["output"]
 
     async def newest(self, limit, status=None):
-        page = await self._get(
+        page = await self.get(
             f"/v1/runs?values=false&limit={limit}" + (f"&status={status}" if status else "")
         )
         return [run["id"] for run in page["items"]]
 
     async def show(self, run_id):
-        run, steps = await self._get(f"/v1/runs/{run_id}"), await self._get(f"/v1/runs/{run_id}/steps")
+        run, steps = await self.get(f"/v1/runs/{run_id}"), await self.get(f"/v1/runs/{run_id}/steps")
         return run["status"], len(steps["items"])
 
     async def cancel(self, run_id):
-        return (await self._post(f"/v1/runs/{run_id}/cancel", None))["status"]
+        return (await self.post(f"/v1/runs/{run_id}/cancel", None))["status"]
 
     async def claim_and_submit(self, run_id):
-        [claim] = (await self._post("/v1/work/claim", {"run": run_id}))["items"]
+        [claim] = (await self.post("/v1/work/claim", {"run": run_id}))["items"]
         result = {"token": claim["token"], "output": hop(claim["input"])}
-        return (await self._post(f"/v1/work/{claim['id']}/result", result))["run_status"]
+        return (await self.post(f"/v1/work/{claim['id']}/result", result))["run_status"]
 
-    async def _get(self, path):
+    async def get(self, path):
         return await _answer(self._session.get(path))
 
-    async def _post(self, path, body):
+    async def post(self, path, body):
         return await _answer(self._session.post(path, json=body))
 
 
@@ -92,35 +92,35 @@ class Cli:
     async def publish(self, definition):
         file = self._folder / f"{definition['name']}.json"
         file.write_text(json.dumps(definition))
-        [published] = await self._json("workflows", "publish", file)
+        [published] = await self.json("workflows", "publish", file)
         return published["version"]
 
     async def run(self, workflow, input):
         return json.loads(await self.call("run", workflow, "--input", "-", stdin=json.dumps(input)))
 
     async def newest(self, limit, status=None):
-        runs = await self._json(
+        runs = await self.json(
             "runs", "list", f"--limit={limit}", *([f"--status={status}"] if status else [])
         )
         return [run["id"] for run in runs]
 
     async def show(self, run_id):
-        run = await self._json("runs", "show", run_id)
+        run = await self.json("runs", "show", run_id)
         return run["status"], len(run["steps"])
 
     async def cancel(self, run_id):
-        return (await self._json("runs", "cancel", run_id))["status"]
+        return (await self.json("runs", "cancel", run_id))["status"]
 
     async def claim_and_submit(self, run_id):
-        claim = await self._json("work", "claim", "--run", run_id)
+        claim = await self.json("work", "claim", "--run", run_id)
         result = [f"--token={claim['token']}", "--output", json.dumps(hop(claim["input"]))]
-        return (await self._json("work", "submit", claim["id"], *result))["run_status"]
+        return (await self.json("work", "submit", claim["id"], *result))["run_status"]
 
     async def call(self, *arguments, stdin=""):
         command = [sys.executable, "-m", "turnout", *arguments]
         return await spawn(command, stdin, env=self._env, cwd=self._folder)
 
-    async def _json(self, *arguments):
+    async def json(self, *arguments):
         return json.loads(await self.call(*arguments, "--json"))
 
 
