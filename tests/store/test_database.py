@@ -94,3 +94,12 @@ def test_a_wrong_password_is_refused_without_being_shown(tmp_path):
 
 def test_every_query_is_short_enough_for_psycopg_to_parse_only_once():
     assert {name for name, text in SQL.items() if len(text) >= 4096} == set()
+
+
+def test_a_database_that_is_lost_during_start_up_is_named(postgres):
+    with (
+        pytest.raises(Unavailable, match="Check that Postgres is running"),
+        open_database(settings(postgres)) as url,
+        psycopg.connect(url) as connection,
+    ):
+        connection.execute("SELECT pg_terminate_backend(pg_backend_pid())")

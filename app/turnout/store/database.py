@@ -31,7 +31,10 @@ def open_database(settings: Settings) -> Iterator[str]:
     url = _libpq_url(settings.database_url, _SETTING)
     with connect(url) as connection:
         _check_server(connection.info)
-    yield url
+    try:
+        yield url
+    except psycopg.OperationalError as error:
+        raise _cannot_connect(url, error, _SETTING) from None
 
 
 def has_database(settings: Settings) -> bool:
