@@ -7,6 +7,11 @@ from pathlib import Path
 DEFAULT_PORT = 4320
 
 
+def user_path(given: str) -> Path:
+    """As a shell reads it. `Path.expanduser` raises on a ~name that is nobody's."""
+    return Path(os.path.expanduser(given))  # noqa: PTH111
+
+
 @dataclass(frozen=True)
 class Settings:
     database_url: str | None
@@ -30,13 +35,13 @@ class Settings:
         skills = filter(None, (read("SKILLS") or "").split(os.pathsep))
         return cls(
             database_url=read("DATABASE_URL"),
-            data_dir=Path(data_dir).expanduser().absolute() if data_dir else _default_data_dir(),
+            data_dir=user_path(data_dir).absolute() if data_dir else _default_data_dir(),
             admin_token=read("ADMIN_TOKEN"),
-            workdir=Path(read("WORKDIR") or ".").expanduser().absolute(),
+            workdir=user_path(read("WORKDIR") or ".").absolute(),
             url=read("URL"),
             token=read("TOKEN"),
-            mcp_config=Path(mcp_config).expanduser().absolute() if mcp_config else None,
-            skills=tuple(Path(folder).expanduser().absolute() for folder in skills),
+            mcp_config=user_path(mcp_config).absolute() if mcp_config else None,
+            skills=tuple(user_path(folder).absolute() for folder in skills),
             direct_database_url=read("DIRECT_DATABASE_URL"),
             log_format=read("LOG_FORMAT"),
             log_level=read("LOG_LEVEL"),

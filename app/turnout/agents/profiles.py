@@ -12,7 +12,7 @@ from turnout.definition.models import Model, Prose, Word
 from turnout.definition.reading import Source
 from turnout.definition.wording import json_path, show, suggest
 from turnout.errors import Invalid, NotFound
-from turnout.settings import Settings
+from turnout.settings import Settings, user_path
 
 Provider: TypeAlias = Literal["claude", "codex", "opencode", "command"]
 _Dollars = Annotated[float, Field(ge=0, le=10**6)]
@@ -41,7 +41,7 @@ class Profile(Model):
         if self.provider == "command":
             return "bash"
         program = self.program or self.provider
-        return str(Path(program).expanduser().absolute()) if "/" in program else program
+        return str(user_path(program).absolute()) if "/" in program else program
 
 
 class ProfileFile(Model):
@@ -81,7 +81,7 @@ def read_profiles(path: Path | None) -> ProfileFile:
 
 
 def _shape_fault(error: ErrorDetails) -> Fault:
-    path = tuple(step for step in error["loc"] if step != "[key]")
+    path = error["loc"]
     if error["type"] == "extra_forbidden":
         keys = {1: ProfileFile.model_fields, 3: Profile.model_fields}.get(len(path), Prices.model_fields)
         return Fault(
@@ -89,6 +89,7 @@ def _shape_fault(error: ErrorDetails) -> Fault:
         )
     if error["type"] == "missing":
         return Fault(path[:-1], f"{show(path[-2])} needs {show(path[-1])}.")
+    path = tuple(step for step in path if step != "[key]")
     wrong = "Input should be a mapping" if error["type"] in ("model_type", "dict_type") else error["msg"]
     return Fault(
         path, f"{json_path(path)[2:] or 'the file'}{wrong.removeprefix('Input').removeprefix('String')}."

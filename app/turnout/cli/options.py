@@ -1,12 +1,10 @@
 """Options that several commands share, and the JSON values given in them."""
 
 import math
-import os
 import re
 import sys
 from collections.abc import Callable, Sized
 from functools import reduce
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -16,6 +14,7 @@ from turnout import limits, values
 from turnout.cli.terminal import note
 from turnout.errors import Invalid
 from turnout.files import SUFFIXES, read_file
+from turnout.settings import user_path
 from turnout.values import Json
 
 T = TypeVar("T")
@@ -121,7 +120,7 @@ def read_value(given: str, option: str) -> Json:
     if given == "-":
         return values.parse(read_stdin(), "Standard input")
     if given.startswith("@"):
-        path = Path(os.path.expanduser(given[1:]))  # noqa: PTH111 - Path's raises on an unknown ~name
+        path = user_path(given[1:])
         if not (content := read_file(path)).strip():
             raise Invalid("invalid_json", f"{path} is empty. For no value, write null in it.")
         if path.suffix.lower() not in SUFFIXES:

@@ -9,7 +9,7 @@ from turnout.definition import models, teams
 from turnout.definition.branches import branch_faults, downstream
 from turnout.definition.documents import Fault
 from turnout.definition.durations import seconds
-from turnout.definition.expressions import is_single_expression
+from turnout.definition.expressions import ExpressionError, is_single_expression
 from turnout.definition.models import BaseNode, Graph
 from turnout.definition.requests import request_faults
 from turnout.definition.times import instant
@@ -253,6 +253,14 @@ def _wait_faults(node: models.WaitNode) -> Iterator[Fault]:
             yield Fault((field,), f'has a problem in "{field}": {error}.')
 
 
+def _is_evaluated(code: str) -> bool:
+    """Python has braces of its own, so a cell's code is evaluated only if it is nothing but an expression."""
+    try:
+        return is_single_expression(code)
+    except ExpressionError:
+        return code.strip().startswith("{{") and code.strip().endswith("}}")
+
+
 def _human_faults(node: models.HumanNode) -> Iterator[Fault]:
     form = node.output_schema if isinstance(node.output_schema, dict) else {}
     if "object" not in str(form.get("type", "object")):
@@ -282,10 +290,7 @@ _KINDS: dict[type[BaseNode], Kind] = {
     ),
     models.HumanNode: Kind(templates=lambda node: _given(node, "prompt"), faults=_human_faults),
     models.TaskNode: Kind(),
-    # Python has braces of its own, so code is evaluated only if it is nothing but an expression.
-    models.CellNode: Kind(
-        templates=lambda node: _given(node, "code") if is_single_expression(node.code) else []
-    ),
+    models.CellNode: Kind(templates=lambda node: _given(node, "code") if _is_evaluated(node.code) else []),
     models.WorkspaceNode: Kind(),
     models.TeamNode: Kind(
         templates=lambda node: [

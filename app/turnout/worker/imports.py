@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from turnout.errors import Invalid, TurnoutError
+from turnout.settings import user_path
 from turnout.worker.tracebacks import user_traceback
 
 
@@ -16,7 +17,7 @@ def import_modules(names: Iterable[str]) -> None:
         _make_importable(Path.cwd())
         try:
             if name.endswith(".py") or "/" in name:
-                _import_file(Path(name).expanduser().resolve())
+                _import_file(user_path(name).resolve())
             else:
                 _import_name(name)
         except TurnoutError:

@@ -1,10 +1,10 @@
 """The repository that every machine shares. Only refs and objects are ever written to it."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from turnout.settings import user_path
 from turnout.workspace.git import Git, Ran, WorkspaceError, without_credentials
 
 COMMITS = "refs/turnout/commits/"
@@ -24,7 +24,7 @@ class Remote:
         if not _URL.fullmatch(repo):
             if _OTHER_TRANSPORT.match(repo):
                 raise _not_an_address(repo)
-            self.path = (workdir / os.path.expanduser(repo)).resolve()  # noqa: PTH111 - never raises
+            self.path = (workdir / user_path(repo)).resolve()
         self.address = str(self.path or repo)
         self.shown = without_credentials(self.address, self.address)
         self._git = Git(self.address)

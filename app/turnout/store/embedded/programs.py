@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from turnout.settings import user_path
 from turnout.store.embedded.account import Account
 from turnout.store.embedded.folder import SCRATCH_PREFIX, Folder, cannot_start
 
@@ -51,7 +52,7 @@ def client_programs(*names: str) -> Iterator[tuple[int, Path]]:
 
     What an older pg_dump writes can be read in more places.
     """
-    chosen = [Path(_chosen()).expanduser()] if _chosen() else []
+    chosen = [user_path(_chosen())] if _chosen() else []
     for source in (chosen, machine_programs(names[0]), wheel_programs()):
         yield from sorted((major, folder) for folder in source if (major := major_version(folder, names)))
 
@@ -64,7 +65,7 @@ def find_programs(folder: Folder, account: Account) -> Path:
     """The folder of the newest programs that can serve this data."""
     needed = folder.major_version()
     if chosen := _chosen():
-        sources = [[Path(chosen).expanduser().resolve()]]
+        sources = [[user_path(chosen).resolve()]]
         where, advice = f"in TURNOUT_POSTGRES_BIN ({chosen})", "Correct or unset that setting."
     else:
         sources = [[found for found in machine_programs() if account.can_reach(found)], wheel_programs()]
