@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -29,6 +30,7 @@ def main(seed, steps, count, without, keep):
     """Run mixed workflows on a private cluster under faults, and check every guarantee."""
     if FAKETIME is None:
         raise click.ClickException("The wrong clocks need libfaketime: apt-get install libfaketime")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Postgres must not be left running.
     folder = Path(tempfile.mkdtemp(prefix="turnout-chaos-"))
     os.environ[ledger.VARIABLE] = str(folder / "ledger.jsonl")
     os.environ[sabotage.VARIABLE] = without or ""

@@ -34,8 +34,9 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 async def until(condition, pause=0.05):
-    while not condition():
+    while not (value := condition()):
         await asyncio.sleep(pause)
+    return value
 
 
 class Member:
@@ -50,7 +51,8 @@ class Member:
         self._env = {**env, "TURNOUT_DATA_DIR": str(folder / name)}
         if name in SKEWS:
             self._env |= {"LD_PRELOAD": str(FAKETIME), "FAKETIME": f"{SKEWS[name]:+}"}
-            self._env |= {"FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+            # Only the wall clock is wrong. With its "fix", a thread that waits for the GIL spins.
+            self._env |= {"FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
 
     async def start(self):
         """As a supervisor would: again, if it gives up because Postgres is away."""
@@ -113,7 +115,7 @@ class Cluster:
     async def stop(self):
         """SIGTERM to each, the agents first."""
         for names in (AGENTS, WORKERS + SERVERS):
-            stopping = [self.members[name] for name in names]
+            stopping = [self.members[name] for name in names if self.members[name].serving]
             for member in stopping:
                 member.serving = False
                 member.popen.terminate()
@@ -123,10 +125,10 @@ class Cluster:
                     ledger.note(ledger.Broke(f"{member.name} stopped with code {member.popen.returncode}"))
 
 
-def descendants():
-    """Each live process that this one has started, at any remove, with its command. Postgres is left out."""
+def descendants(pid=None):
+    """Each live process below that one, or this one, with its command. Postgres is left out."""
     found = {}
-    for process in psutil.Process().children(recursive=True):
+    for process in psutil.Process(pid).children(recursive=True):
         with suppress(psutil.NoSuchProcess):
             if process.name() != "postgres" and (command := process.cmdline()):
                 found[process] = " ".join(command)

@@ -71,17 +71,20 @@ async def total(input):
 
 @task
 async def meet(input, ctx):
-    """Holds its slot until `wanted` steps hold one together, or the first has waited `seconds`."""
+    """Holds its slot until `wanted` steps hold one together, or the first has waited `seconds`.
+
+    Each count that it sees is left as a file, since the attempt that saw the most may lose its lease.
+    """
     room = ledger.path().with_name(input["room"])
-    over, mine = room / "over", room / f"{ctx.step_id}.here"
+    over, mine = room / "over", room / f"{ctx.step_id}.{ctx.attempt}.here"
     mine.touch()
-    until, present = time.monotonic() + input["seconds"], 0
+    until = time.monotonic() + input["seconds"]
     try:
         while not over.exists():
-            present = max(present, len(list(room.glob("*.here"))))
-            if present >= input["wanted"] or time.monotonic() > until:
+            present = min(len(list(room.glob("*.here"))), input["wanted"])
+            (room / f"{present}.seen").touch()
+            if present == input["wanted"] or time.monotonic() > until:
                 over.touch()
             await asyncio.sleep(0.05)
     finally:
-        mine.unlink(missing_ok=True)
-    return present
+        mine.unlink()

@@ -32,6 +32,10 @@ class Relay:
             transport.abort()
 
     async def link(self, from_client, to_client):
+        with suppress(asyncio.CancelledError):  # Python 3.11 logs a handler that is cancelled at the end.
+            await self._link(from_client, to_client)
+
+    async def _link(self, from_client, to_client):
         if self.away or not (upstream := await self._connect()):
             to_client.close()
             return

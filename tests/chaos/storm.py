@@ -69,6 +69,7 @@ class Storm:
         async with asyncio.timeout(2 * _PATIENCE_SECONDS):
             await self._count_slots("the workers", "meeting", SLOTS * len(WORKERS))
             await self._count_slots("the throttle", "throttled-meeting", THROTTLE["concurrency"])
+            await self._kill_in_mid_script()
             if not await _note_strays(lambda command: command.startswith("sleep")):
                 await self._cluster.stop()
                 await _note_strays(lambda command: True)
@@ -131,10 +132,21 @@ class Storm:
             await asyncio.sleep(0.25)
 
     async def _count_slots(self, of, workflow, limit):
-        (self._folder / workflow).mkdir()
+        (room := self._folder / workflow).mkdir()
         items = [{"room": workflow, "wanted": limit, "seconds": _LEAK_SECONDS}] * limit
-        run = await self._app.ended((await self._app.start(workflow, items)).id)
-        ledger.note(ledger.Slots(of, max(run.output), limit, True))
+        await self._app.ended((await self._app.start(workflow, items)).id)
+        ledger.note(ledger.Slots(of, max(int(seen.stem) for seen in room.glob("*.seen")), limit, True))
+
+    async def _kill_in_mid_script(self):
+        """A fault seldom falls on a long script, and only a long one's children live to be seen."""
+        run = await self._app.start("endless", {"n": 0})
+        workers = [self._cluster.members[name] for name in WORKERS]
+
+        def in_mid_script():
+            return [one for one in workers if "sleep 3600" in descendants(one.popen.pid).values()]
+
+        (await until(in_mid_script))[0].kill()
+        await self._app.client.cancel(run.id)
 
     async def _ask(self, query):
         while True:
