@@ -52,7 +52,8 @@ def test_a_child_workflow_s_own_budget_holds_and_counts_towards_its_caller_s(mem
     memory.publish({"w": call, "after": {**AGENT, "next": "last"}, "last": AGENT}, limits={"tokens": 25})
     run = memory.start()
     spend(memory, memory.claim(), 20)
-    assert (held := memory.claim()).node == "after"
+    held = memory.claim()
+    assert held.node == "after"
     spend(memory, held, 5)
     assert memory.error(run).node == "last"
 
@@ -67,3 +68,19 @@ def test_an_uncounted_failure_waits_without_spending_an_attempt(memory):
         memory.sweep(1)
     memory.do(failure(held := memory.claim()))
     assert (held.attempt, memory.error(run).code) == (1, "work_failed")
+
+
+def test_work_is_called_back_when_a_child_that_has_spent_its_own_budget_also_spends_its_caller_s(memory):
+    memory.publish({"m": {"kind": "map", "items": [1, 2], "each": AGENT}}, name="part", limits={"tokens": 10})
+    branches = {"inner": {"kind": "workflow", "workflow": "part"}, "outer": AGENT}
+    memory.publish(
+        {"p": {"kind": "parallel", "branches": branches, "join": "collect"}}, limits={"tokens": 50}
+    )
+    run = memory.start()
+    first, second = [memory.claim(work) for work in memory.offered() if work.node == "m"]
+    spend(memory, first, 20)
+    memory.sweep(1)
+    assert [work.node for work in memory.offered()] == ["outer"]
+    spend(memory, second, 40)
+    memory.sweep(1)
+    assert "used 60 tokens" in memory.error(run).message

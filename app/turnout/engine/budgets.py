@@ -10,28 +10,38 @@ from turnout.wire import Failure, Usage
 
 def charge(tree: Tree, run: Run, usage: Usage) -> None:
     """Only what is known counts. Once a budget is spent, work on offer is called back, to be checked."""
-    had_room = overspent(tree, run) is None
     for holder in _holders(tree, run):
+        had_room = _past_limit(tree, holder) is None
         holder.cursor.tokens += (usage.input_tokens or 0) + (usage.output_tokens or 0)
         holder.cursor.cost_usd = round(holder.cursor.cost_usd + (usage.cost_usd or 0), 9)
         tree.changed[holder.id] = holder
-    if had_room and overspent(tree, run):
-        tree.recalled = True
-        for other in tree.runs.values():
-            if other.work and other.work.state in offers.UNCLAIMED and other.node.kind == "agent":
-                offers.put_off(tree.facts, other.work)
-                tree.changed[other.id] = other
+        if had_room and _past_limit(tree, holder):
+            _recall(tree)
 
 
 def overspent(tree: Tree, run: Run) -> Failure | None:
-    raised = tree.root.cursor
     for holder in _holders(tree, run):
-        limits, used = holder.graph.plan.definition.limits, holder.cursor
-        if limits.tokens and used.tokens >= (most := max(limits.tokens, raised.token_limit)):
-            return _spent("tokens", f"{used.tokens:,} tokens, and its limit is {most:,}")
-        if limits.cost_usd and used.cost_usd >= (dollars := max(limits.cost_usd, raised.cost_limit)):
-            return _spent("cost_usd", f"${used.cost_usd:,.6g}, and its limit is ${dollars:,.6g}")
+        if failure := _past_limit(tree, holder):
+            return failure
     return None
+
+
+def _past_limit(tree: Tree, holder: Run) -> Failure | None:
+    limits, used, raised = holder.graph.plan.definition.limits, holder.cursor, tree.root.cursor
+    if limits.tokens and used.tokens >= (most := max(limits.tokens, raised.token_limit)):
+        return _spent("tokens", f"{used.tokens:,} tokens, and its limit is {most:,}")
+    if limits.cost_usd and used.cost_usd >= (dollars := max(limits.cost_usd, raised.cost_limit)):
+        return _spent("cost_usd", f"${used.cost_usd:,.6g}, and its limit is ${dollars:,.6g}")
+    return None
+
+
+def _recall(tree: Tree) -> None:
+    """The store does the same for the work that is not in hand."""
+    tree.recalled = True
+    for run in tree.runs.values():
+        if run.work and run.work.state in offers.UNCLAIMED and run.node.kind == "agent":
+            offers.put_off(tree.facts, run.work)
+            tree.changed[run.id] = run
 
 
 def _holders(tree: Tree, run: Run) -> Iterator[Run]:
