@@ -156,3 +156,15 @@ def test_members_of_two_teams_have_their_own_conversations_whatever_their_names(
     memory.publish({"both": {"kind": "parallel", "branches": {"a": one, "b": one}}})
     memory.start()
     assert len({memory.brief(work)["conversation"] for work in memory.offered()}) == 2
+
+
+def test_mentions_past_what_one_turn_takes_wait_for_the_next(memory):
+    run, step = team(memory)
+    held, sent = memory.claim(), [str(number) for number in range(205)]
+    memory.commit([message(run, step, "critic", text=text, mentions=["writer"]) for text in sent])
+    for woken_by in (sent[:200], sent[200:]):
+        memory.do(result(held, {}))
+        held = memory.claim()
+        assert texts(memory.input(held)["woken_by"]) == woken_by
+    memory.do(result(held, {}))
+    assert memory.output(run)["outcome"] == "quiet"

@@ -12,6 +12,8 @@ from turnout.engine.state import Fan, Run, StepError
 from turnout.engine.tree import Tree
 from turnout.values import Json, Value
 
+_MENTIONS_PER_TURN = 200  # So that a turn's input stays within the limit of a value.
+
 
 def move(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, fan: Fan) -> bool:
     """Make one move, if there is any. Posts come first, so that a turn sees all that has been said."""
@@ -63,7 +65,8 @@ def _hear(tree: Tree, run: Run, fan: Fan, name: str) -> None:
 def _start_turn(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, fan: Fan, name: str) -> None:
     member, rooms, facts = fan.branches[name], rooms_with(team, name), tree.facts
     last = branches.output_of(member)
-    seqs = [run.cursor.input, *fan.queued[name], *(seq for room in rooms for seq in fan.tails.get(room, ()))]
+    woken_by, later = fan.queued[name][:_MENTIONS_PER_TURN], fan.queued[name][_MENTIONS_PER_TURN:]
+    seqs = [run.cursor.input, *woken_by, *(seq for room in rooms for seq in fan.tails.get(room, ()))]
     facts.require([*(ValueAt(run.id, seq) for seq in seqs), *filter(None, [last])])
     scope = gather(tree, run, node, run.cursor.input)
     add_step(scope, run)
@@ -77,7 +80,7 @@ def _start_turn(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, fan: Fa
         "role": team.members[name].role,
         "brief": evaluate(node, f"members.{name}.brief", scope, as_text=True),
         "last_result": _result(tree, last),
-        "woken_by": said(fan.queued[name]),
+        "woken_by": said(woken_by),
         "rooms": {
             room: {"members": members, "tail": said(fan.tails.get(room, []))}
             for room, members in rooms.items()
@@ -85,12 +88,12 @@ def _start_turn(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, fan: Fa
     }
     input = build(turn, "The turn's input")
     del fan.queued[name]
+    if later:
+        fan.queued[name] = later  # behind the others who wait
     own_fork = [fan.forks.pop(name)] if name in fan.forks else []
     fan.total += 1
-    member.status, member.run_id = (
-        "running",
-        spawn(tree, run, fan, node.bodies[name], input, name, own_fork).id,
-    )
+    child = spawn(tree, run, fan, node.bodies[name], input, name, own_fork)
+    member.status, member.run_id = "running", child.id
 
 
 def _result(tree: Tree, turn: ValueAt | None) -> Json:
