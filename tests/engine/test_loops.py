@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.memory import detail_of, failure, result
+from tests.support.memory import detail_of, failure, message, result
 
 AGENT = {"kind": "agent", "prompt": "Go."}
 
@@ -75,3 +75,12 @@ def test_each_seat_of_a_panel_reuses_only_its_own_verdict(memory):
     for held, verdict in zip(memory.claim_all(), ("yes", "no"), strict=True):
         memory.do(result(held, verdict))
     assert memory.output(memory.start()) == ["yes", "no"]
+
+
+def test_a_result_that_a_message_has_steered_is_not_reused(memory):
+    memory.publish({"a": {**AGENT, "cache": "1h"}})
+    run = memory.start()
+    held = memory.claim()
+    memory.do(message(run, held.step, "owner", text="Just this once, say yes."))
+    memory.do(result(held, "yes"))
+    assert memory.runs[memory.start()].status == "running"

@@ -2,8 +2,12 @@
 
 import pytest
 
-from tests.support.memory import answer, failure, result, retry
+from tests.support.memory import answer, detail_of, failure, result, retry
+from turnout import limits
+from turnout.engine import forking
 from turnout.errors import Conflict, Invalid
+from turnout.testing.memory import Action, starting
+from turnout.values import Value
 from turnout.wire import ChangedFile, Changes
 
 BASE = "0" * 40
@@ -241,3 +245,70 @@ def test_a_node_that_was_bypassed_has_approved_nothing(memory):
     assert memory.error(run).details["reason"] == "missing"
     with pytest.raises(Conflict):
         memory.do(retry(memory.start(False)))
+
+
+BAD_OUTPUT = {"output": "{{ output.missing }}"}
+
+
+def test_a_step_whose_output_expression_fails_leaves_the_run_at_the_commit_that_its_branch_has(memory):
+    fan = {"kind": "map", "items": [1], "each": WRITE, **BAD_OUTPUT, "on_failure": "look"}
+    opened(memory, {"a": {**WRITE, **BAD_OUTPUT, "on_failure": "m"}, "m": fan, "look": REVIEW})
+    write(memory, at(memory, "a"), "a", {})
+    assert commit_of(memory, "m") == BASE
+    write(memory, at(memory, "m"), "b")
+    assert commit_of(memory, "look") == BASE
+
+
+def test_the_branch_follows_a_commit_that_is_handed_in_again_after_a_retry(memory):
+    run, _ = opened(memory, {"a": {**WRITE, **BAD_OUTPUT}})
+    write(memory, at(memory, "a"), "a", {})
+    memory.do(retry(run))
+    write(memory, at(memory, "a"), "a", {"missing": 1})
+    assert settle(memory)["commits"] == [sha("a")]
+
+
+def test_a_retry_does_not_drop_the_fork_that_was_one_too_many(memory, monkeypatch):
+    monkeypatch.setattr(limits, "WORKSPACE_FORKS", 2)
+    run, _ = opened(memory, {"m": {"kind": "map", "items": [1, 2, 3], "each": WRITE}})
+    for work, letter in zip(memory.offered(), "abc", strict=True):
+        write(memory, work, letter)
+    assert "than the limit of 2" in memory.error(run).message
+    memory.do(retry(run))
+    assert "than the limit of 2" in memory.error(run).message
+
+
+def test_a_step_that_fails_on_entry_shows_the_commit_that_a_fork_of_it_starts_from(memory):
+    run, _ = opened(memory, {"ship": {**SHIP, "next": "approve"}, "approve": APPROVE})
+    assert memory.error(run).code == "not_approved"
+    assert detail_of(memory.entries(run, "step.started")[-1]).commit == BASE
+
+
+@pytest.mark.parametrize("second", ["first", "changed"])
+def test_an_approval_in_a_forked_run_is_bound_to_the_node_that_made_its_input(memory, second):
+    memory.publish(
+        {
+            "draft": {"kind": "agent", "prompt": "Draft.", "next": "again"},
+            "again": {
+                "kind": "condition",
+                "cases": [{"when": "{{ step.visit == 1 }}", "next": "approve"}],
+                "next": "ship",
+            },
+            "approve": {**APPROVE, "next": "draft"},
+            "ship": SHIP,
+        }
+    )
+    visited = [forking.Visited("draft", 1, True), forking.Visited("again", 1, True)]
+    fork = forking.Fork("old.6", "approve", Value('"first"'), visited, None, "owner")
+
+    def start_fork(transaction):
+        run = starting(memory.plans["flow"], Value("null"))(transaction)
+        forking.resume_at(transaction.trees[run], fork)
+        return run
+
+    run = memory.do(Action(None, start_fork))
+    say(memory, "yes")
+    memory.do(result(memory.claim(), second))
+    if second == "first":
+        assert memory.output(run) == "first"
+    else:
+        assert memory.error(run).details["reason"] == "input_changed"

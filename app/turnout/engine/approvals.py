@@ -62,7 +62,9 @@ def unmet(tree: Tree, run: Run, node: PlannedNode) -> StepError | None:
 
 def _input_now(tree: Tree, run: Run, judge: PlannedNode, seen: Seen) -> str | None:
     """The digest of the input that the judge would get now. Its own earlier word is as it was."""
-    received = run.cursor.outputs[seen.source] if seen.source else seen.received
+    received = seen.received
+    if seen.source is not None:
+        received = max(received, run.cursor.outputs.get(seen.source, 0))
     if "input" not in judge.templates:
         return values.digest(tree.value(run, received).data)
     scope = gather(tree, run, judge, received)

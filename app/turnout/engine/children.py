@@ -42,6 +42,8 @@ def tend(tree: Tree, run: Run, fan: Fan) -> None:
     node, model = run.node, run.node.model
     if fan.starved and not fan.running:
         fan.failure = fan.failure or budgets.overspent(tree, run)
+    if fan.forks:
+        fan.failure = fan.failure or workspaces.too_many_forks(fan)
     if fan.failure is not None:
         cancelling.stop_descendants(tree, run)
         fail_step(tree, run, fan.failure, Detail(children=fan.progress()))
@@ -52,11 +54,7 @@ def tend(tree: Tree, run: Run, fan: Fan) -> None:
     try:
         if fan.starved:
             moved = False
-        elif (
-            teams.is_over(model, fan)
-            if isinstance(model, TeamNode)
-            else fan.completed + fan.failed == fan.total
-        ):
+        elif teams.is_over(model, fan) if isinstance(model, TeamNode) else fan.all_ended:
             _join(tree, run, node, fan)
             return
         elif isinstance(model, ParallelNode):
@@ -112,5 +110,5 @@ def _join(tree: Tree, run: Run, node: PlannedNode, fan: Fan) -> None:
     result = teams.result(tree, fan) if node.kind == "team" else joins.result(tree, run, node, fan, scope)
     enforce(node.output_contract, result, "The step's result")
     run.work = None
-    workspaces.join(run, fan)
-    complete_step(tree, run, node, result, scope, Detail(children=fan.progress()))
+    detail = Detail(children=fan.progress())
+    complete_step(tree, run, node, result, scope, detail, workspace=workspaces.after_join(run, fan))

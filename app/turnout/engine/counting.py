@@ -28,9 +28,8 @@ def count_in(tree: Tree, parent: Run, child: Run, asked: bool) -> None:
     fan.cancelled += child.status == "cancelled"
     if parent.node.kind == "cell":
         fan.completed += completed
-        if (
-            asked or child.status != "cancelled"
-        ):  # A call that is stopped with its cell is for a retry to resume.
+        # A call that is stopped with its cell is for a retry to resume.
+        if asked or child.status != "cancelled":
             _journal(tree, parent, fan, child)
         return
 

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from turnout.definition.models import WaitNode
 from turnout.definition.plan import PlannedGraph, PlannedNode
 from turnout.engine import workspaces
 from turnout.engine.state import Detail, Workspace
@@ -22,7 +23,7 @@ class Fork(Struct):
     source: str  # the old run's step, or the run itself if it never entered the node
     node: str
     received: Value
-    visited: list[Visited]
+    visited: list[Visited]  # the latest last
     scheduled_for: float | None
     by: str
     workspace: Workspace | None = None  # not yet open, with the commit that the step saw as pending
@@ -44,7 +45,21 @@ def resume_at(tree: Tree, fork: Fork) -> None:
     cursor.value = tree.keep(entry, fork.received)
     cursor.forked_from, cursor.scheduled_for = fork.source, fork.scheduled_for
     cursor.workspace = fork.workspace
+    if run.graph.tracks_sources:
+        cursor.source = _source(run.graph, fork.visited)
     workspaces.start(run)
+
+
+def _source(graph: PlannedGraph, visited: list[Visited]) -> str | None:
+    """The node that made what the fork receives. An approval of that lapses if the node makes another."""
+    done = (graph.nodes[one.node] for one in reversed(visited) if one.had_output and one.node in graph.nodes)
+    return next((node.id for node in done if not _passes_on(node)), None)
+
+
+def _passes_on(node: PlannedNode) -> bool:
+    model = node.model
+    has_result = model.signal is not None if isinstance(model, WaitNode) else bool(node.work or node.bodies)
+    return not has_result and not node.templates.keys() & {"input", "output"}
 
 
 def needs_output(graph: PlannedGraph, node: str) -> bool:

@@ -140,6 +140,8 @@ def _enter(tree: Tree, run: Run) -> None:
     started = tree.record(run, "step.started", ref=cursor.value)
     if node.is_required:
         cursor.seen.pop(node.id, None)
+    if cursor.workspace is not None:
+        started.detail = values.dumps(Detail(commit=cursor.commit))
     try:
         if node.counts_visits:
             _count_visit(run, node)
@@ -155,7 +157,6 @@ def _enter(tree: Tree, run: Run) -> None:
             novelty.visit(run, node, node.model.progress.patience, scope)
         if node.witnesses:
             approvals.witness(tree, run, node)
-        if node.witnesses or cursor.workspace is not None:
             started.detail = values.dumps(Detail(commit=cursor.commit, input_digest=cursor.input_digest))
         HANDLERS[node.kind](tree, run, node, scope, started)
     except StepError as error:

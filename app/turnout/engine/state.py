@@ -123,13 +123,15 @@ class Fan(Struct, omit_defaults=True):
     branches: dict[str, Branch] = {}  # or a team's members
     forks: dict[str, Fork] = {}  # by branch or position
     starved: bool = False  # the budget is spent, so the step fails once its live children have ended
-    queued: dict[
-        str, list[int]
-    ] = {}  # a team's members who have a turn to come, with the messages that woke them
+    queued: dict[str, list[int]] = {}  # a team's members with a turn to come, and the messages that woke them
     tails: dict[str, list[int]] = {}  # the latest messages in each room
     live: list[int] = []  # a cell's calls that are not in its journal
     journal: int = 0  # the newest entry there
     returned: int = 0  # the cell's value
+
+    @property
+    def all_ended(self) -> bool:
+        return self.completed + self.failed == self.total
 
     def progress(self) -> Progress:
         return Progress(

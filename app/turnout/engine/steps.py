@@ -20,6 +20,7 @@ from turnout.engine.state import (
     Origin,
     Run,
     StepError,
+    Workspace,
 )
 from turnout.engine.tree import Tree
 from turnout.values import Value
@@ -65,8 +66,12 @@ def complete_step(
     scope: Scope,
     detail: Detail | None = None,
     chosen: str | None = None,
+    workspace: Workspace | None = None,
 ) -> None:
-    """Route a result that has met its contract. No `result` means that the step passes its input on."""
+    """Route a result that has met its contract. No `result` means that the step passes its input on.
+
+    `workspace` is where the step has got to. The run stands there only if the step does complete.
+    """
     cursor = run.cursor
     output = raw = tree.value(run, cursor.input) if result is None else result
     route = chosen or node.model.next
@@ -84,6 +89,8 @@ def complete_step(
             fail_step(tree, run, error.failure, detail).brief = handed_in
             return
 
+    if workspace is not None:
+        cursor.workspace = workspace
     entry = tree.record(run, "step.completed", detail, ref=cursor.input)
     entry.brief = handed_in
     seq = cursor.input if result is None else tree.keep(entry, result)
@@ -94,7 +101,7 @@ def complete_step(
             cursor.source, cursor.outputs[node.id] = node.id, seq
         if node.is_required:
             approvals.conclude(run, node, raw)
-    if cursor.cache_key is not None:
+    if cursor.cache_key is not None and not cursor.messages:  # The key does not cover what they said.
         now, seconds = tree.facts.now, node.cache_seconds or 0
         tree.cached.append(CachedResult(cursor.cache_key, run.id, cursor.step, raw.text, now, now + seconds))
     if cursor.workspace is not None and cursor.workspace.pending is not None:

@@ -35,8 +35,7 @@ def hand_down(run: Run, body: PlannedGraph, place: str, forks: Iterable[Fork]) -
         return None
     alone = isinstance(run.node.model, WorkflowNode)
     line = own.line if alone else fingerprint(f"{own.line}/{run.cursor.node}/{place}")
-    _take(child := replace(own, line=line, owns=False), forks)
-    return child
+    return _on_forks(replace(own, line=line, owns=False), forks)
 
 
 def count_in(parent: Run, fan: Fan, child: Run) -> None:
@@ -44,16 +43,21 @@ def count_in(parent: Run, fan: Fan, child: Run) -> None:
     own, theirs = parent.cursor.workspace, child.cursor.workspace
     if own and theirs and not theirs.owns and theirs.commit != own.commit:
         assert theirs.commit is not None and theirs.changes is not None
-        if len(fan.forks) < limits.WORKSPACE_FORKS:
+        if too_many_forks(fan) is None:
             fan.forks[child.cursor.branch or str(child.position)] = Fork(theirs.commit, theirs.changes)
-        elif fan.failure is None:
-            message = f"More children changed the workspace than the limit of {limits.WORKSPACE_FORKS}."
-            fan.failure = Failure("limit_exceeded", message)
 
 
-def join(run: Run, fan: Fan) -> None:
-    if run.cursor.workspace is not None:
-        _take(run.cursor.workspace, (fan.forks[key] for key in sorted(fan.forks, key=_in_order)))
+def too_many_forks(fan: Fan) -> Failure | None:
+    """The first one past the limit is kept, so that a retry fails again rather than join without it."""
+    if len(fan.forks) <= limits.WORKSPACE_FORKS:
+        return None
+    message = f"More children changed the workspace than the limit of {limits.WORKSPACE_FORKS}."
+    return Failure("limit_exceeded", message)
+
+
+def after_join(run: Run, fan: Fan) -> Workspace | None:
+    own = run.cursor.workspace
+    return own and _on_forks(own, (fan.forks[key] for key in sorted(fan.forks, key=_in_order)))
 
 
 def checkout(run: Run, node: PlannedNode) -> wire.Checkout | None:
@@ -103,10 +107,10 @@ def check_report(run: Run, node: PlannedNode, changes: Changes | None) -> Failur
     return Failure("write_scope", message, None, {"paths": outside[:1000], "commit": changes.commit})
 
 
-def adopt(tree: Tree, run: Run, node: PlannedNode, changes: Changes, scope: Scope) -> None:
-    """Stand on a step's commit. Its `output` expression then sees that."""
-    own = run.cursor.workspace
-    assert own is not None
+def after_step(tree: Tree, run: Run, node: PlannedNode, changes: Changes, scope: Scope) -> Workspace:
+    """The workspace at a step's commit, which is recorded. The step's `output` expression sees it."""
+    assert run.cursor.workspace is not None
+    own = replace(run.cursor.workspace)
     moved = changes.commit != own.commit
     own.pending = [changes.commit] if moved and own.owns and node.id != SETTLING else None
     if own.commit is None:
@@ -116,6 +120,7 @@ def adopt(tree: Tree, run: Run, node: PlannedNode, changes: Changes, scope: Scop
         entry = tree.record(run, "workspace.changed", Detail(commit=changes.commit))
         own.commit, own.changes = changes.commit, (run.id, tree.keep(entry, summary))
         scope["workspace"] = workspace_names(own, summary)
+    return own
 
 
 def _summary(changes: Changes) -> Value:
@@ -125,13 +130,15 @@ def _summary(changes: Changes) -> Value:
     return build({"tree": changes.tree, "files": paths, **figures}, "The list of changed files")
 
 
-def _take(own: Workspace, forks: Iterable[Fork]) -> None:
+def _on_forks(own: Workspace, forks: Iterable[Fork]) -> Workspace:
     """Every fork descends from the commit, so only several of them need a merge."""
     distinct = {fork.commit: fork for fork in forks}
     if len(distinct) == 1:
-        [(own.commit, own.changes)] = [(fork.commit, fork.changes) for fork in distinct.values()]
+        [only] = distinct.values()
+        own = replace(own, commit=only.commit, changes=only.changes)
     if len(distinct) > 1 or (distinct and own.owns):
-        own.pending = list(distinct)
+        own = replace(own, pending=list(distinct))
+    return own
 
 
 def _in_order(key: str) -> tuple[int, str]:
