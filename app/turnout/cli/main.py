@@ -1,5 +1,7 @@
 """The `turnout` command: loads a subcommand only when it is called, and reports every refusal."""
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -41,6 +43,12 @@ class _Turnout(click.Group):
         super().__init__(**attributes)
         # Click suggests spellings from these.
         self.commands = {name: click.Command(name) for name in _COMMANDS}
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        """As a process of its own. Looking for garbage among its imports took a fifth of a short command."""
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)

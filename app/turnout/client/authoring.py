@@ -7,7 +7,6 @@ from typing import Literal
 from turnout import values, wire
 from turnout.client.calls import Calls
 from turnout.client.transport import Query, segment
-from turnout.definition.editing import text_of
 from turnout.values import Json
 from turnout.wire import Draft, Page, Published
 
@@ -116,6 +115,8 @@ def _path(workflow: str) -> str:
 def _body(definition: Source, file: str | None) -> tuple[bytes, Query]:
     if isinstance(definition, Path):
         return definition.read_bytes(), {"file": file or str(definition)}
+    from turnout.definition.editing import text_of  # YAML is slow to import, and few calls need it.
+
     return definition if isinstance(definition, bytes) else text_of(definition).encode(), {"file": file}
 
 
