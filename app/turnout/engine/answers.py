@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from turnout.definition.kinds import node_outcomes
 from turnout.definition.models import HumanNode
 from turnout.engine import attempts
+from turnout.engine.cursor import Answer
 from turnout.engine.facts import SeatOf, ValueAt
 from turnout.engine.scope import build, output_scope
-from turnout.engine.state import Answer, Detail, EndedAttempt, Run, StepError
+from turnout.engine.state import Detail, EndedAttempt, Run, StepError
 from turnout.engine.steps import complete_step, fail_step
 from turnout.engine.tree import Tree
 from turnout.errors import Conflict, Invalid

@@ -3,8 +3,9 @@
 from turnout import values
 from turnout.definition.kinds import approving_outcome
 from turnout.definition.plan import PlannedNode
+from turnout.engine.cursor import Seen
 from turnout.engine.scope import enclosing, evaluate, gather
-from turnout.engine.state import Run, Seen, StepError, step_id
+from turnout.engine.state import Run, StepError, step_id
 from turnout.engine.tree import Tree
 from turnout.values import Value
 

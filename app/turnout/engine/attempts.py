@@ -108,7 +108,7 @@ def accept(tree: Tree, run: Run, report: Report) -> bool:
         calls.finish(tree, run, cursor.fan, report.output or Value("null"), ended(work, "completed", report))
     else:
         run.work = None
-        moved = report.changes and workspaces.after_step(tree, run, node, report.changes, scope)
+        moved = workspaces.after_step(tree, run, node, report.changes, scope) if report.changes else None
         result, then = (None, cursor.detour.then) if cursor.detour else (report.output, None)
         complete_step(tree, run, node, result, scope, Detail(ended(work, "completed", report)), then, moved)
     return True

@@ -4,10 +4,11 @@ from turnout.definition.branches import downstream
 from turnout.definition.models import ParallelNode
 from turnout.definition.plan import PlannedNode
 from turnout.engine import cancelling, retrying
+from turnout.engine.cursor import Branch, Fan, Fork
 from turnout.engine.facts import Child, ValueAt
 from turnout.engine.scope import Scope, add_step, build, gather, holds
 from turnout.engine.spawning import spawn
-from turnout.engine.state import Branch, Detail, Fan, Fork, Run, StepError
+from turnout.engine.state import Detail, Run, StepError
 from turnout.engine.tree import Tree
 from turnout.values import Json
 from turnout.wire import Failure

@@ -5,8 +5,9 @@ from msgspec import Struct
 from turnout import limits
 from turnout.definition.plan import PlannedGraph
 from turnout.engine import offers, timers
+from turnout.engine.cursor import Fan
 from turnout.engine.spawning import spawn, too_deep
-from turnout.engine.state import Detail, EndedAttempt, Fan, Run
+from turnout.engine.state import Detail, EndedAttempt, Run
 from turnout.engine.tree import Tree
 from turnout.values import Value
 from turnout.wire import Failure

@@ -1,9 +1,10 @@
 """`cell` nodes, between their advances: ending the step, and going on after a retry."""
 
 from turnout.engine import cancelling, offers, retrying
+from turnout.engine.cursor import Fan
 from turnout.engine.facts import Unsuccessful
 from turnout.engine.scope import output_scope
-from turnout.engine.state import Detail, Fan, Run
+from turnout.engine.state import Detail, Run
 from turnout.engine.steps import complete_step
 from turnout.engine.tree import Tree
 

@@ -5,10 +5,11 @@ from turnout.definition.models import MapNode, ParallelNode, TeamNode
 from turnout.definition.plan import PlannedNode
 from turnout.definition.teams import starters
 from turnout.engine import branches, budgets, cancelling, cells, joins, retrying, teams, timers, workspaces
+from turnout.engine.cursor import Branch, Fan
 from turnout.engine.facts import Items, Unsuccessful
 from turnout.engine.scope import Scope, build, enforce, evaluate, output_scope, preview
 from turnout.engine.spawning import spawn, too_deep
-from turnout.engine.state import Branch, Detail, Entry, Fan, Run, StepError
+from turnout.engine.state import Detail, Entry, Run, StepError
 from turnout.engine.steps import complete_step, fail_step
 from turnout.engine.tree import Tree
 from turnout.values import Value

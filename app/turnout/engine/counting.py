@@ -4,7 +4,8 @@ from turnout import limits, values
 from turnout.definition.models import FanNode, ParallelNode, TeamNode
 from turnout.definition.plan import SETTLING
 from turnout.engine import budgets, offers, workspaces
-from turnout.engine.state import Detail, Fan, Run
+from turnout.engine.cursor import Fan
+from turnout.engine.state import Detail, Run
 from turnout.engine.tree import Tree
 from turnout.values import Json
 from turnout.wire import Failure

@@ -5,7 +5,8 @@ from msgspec import Struct
 from turnout.definition.models import WaitNode
 from turnout.definition.plan import PlannedGraph, PlannedNode
 from turnout.engine import workspaces
-from turnout.engine.state import Detail, Workspace
+from turnout.engine.cursor import Workspace
+from turnout.engine.state import Detail
 from turnout.engine.tree import Tree
 from turnout.values import Value
 

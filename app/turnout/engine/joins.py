@@ -4,9 +4,10 @@ from turnout import limits
 from turnout.definition.models import Best, FanNode, Quorum
 from turnout.definition.plan import PlannedNode
 from turnout.engine.counting import summary
+from turnout.engine.cursor import Fan
 from turnout.engine.facts import ChildrenOf, EndedChild, ValueAt
 from turnout.engine.scope import Scope, build, evaluate, holds, preview
-from turnout.engine.state import Fan, Run, StepError
+from turnout.engine.state import Run, StepError
 from turnout.engine.tree import Tree
 from turnout.values import Value, dumps
 

@@ -2,8 +2,9 @@
 
 from turnout import values
 from turnout.definition.plan import PlannedNode
+from turnout.engine.cursor import Novelties
 from turnout.engine.scope import Scope, build, evaluate, preview
-from turnout.engine.state import Novelties, Run, StepError
+from turnout.engine.state import Run, StepError
 
 # They live in the cursor, so their number is bounded.
 REMEMBERED = 256

@@ -3,9 +3,10 @@
 from turnout import values
 from turnout.definition.plan import PlannedNode
 from turnout.engine import budgets, offers
+from turnout.engine.cursor import Fan
 from turnout.engine.facts import BriefOf, Cached
 from turnout.engine.scope import Scope, output_scope
-from turnout.engine.state import Detail, Entry, Fan, Run, Work
+from turnout.engine.state import Detail, Entry, Run, Work
 from turnout.engine.steps import complete_step, fail_step
 from turnout.engine.tree import Tree
 from turnout.values import Json, Value

@@ -2,8 +2,9 @@
 
 from turnout.definition.models import ParallelNode, TeamNode
 from turnout.engine import timers
+from turnout.engine.cursor import Fan
 from turnout.engine.facts import StillStopping
-from turnout.engine.state import Detail, Fan, Run
+from turnout.engine.state import Detail, Run
 from turnout.engine.tree import Tree
 from turnout.errors import Conflict
 from turnout.wire import Failure

@@ -6,8 +6,9 @@ from turnout import values
 from turnout.definition.contracts import Contract
 from turnout.definition.expressions import ExpressionError
 from turnout.definition.plan import PlannedNode
+from turnout.engine.cursor import Workspace
 from turnout.engine.facts import ValueAt
-from turnout.engine.state import Run, StepError, Workspace, step_id
+from turnout.engine.state import Run, StepError, step_id
 from turnout.engine.tree import Tree
 from turnout.errors import TurnoutError
 from turnout.values import Json, Value

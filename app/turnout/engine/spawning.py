@@ -6,7 +6,8 @@ from turnout import limits
 from turnout.definition.models import FanNode
 from turnout.definition.plan import PlannedGraph
 from turnout.engine import timers, workspaces
-from turnout.engine.state import Cursor, Fan, Fork, Run, step_id
+from turnout.engine.cursor import Cursor, Fan, Fork
+from turnout.engine.state import Run, step_id
 from turnout.engine.steps import open_run
 from turnout.engine.tree import Tree
 from turnout.values import Value

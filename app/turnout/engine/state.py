@@ -1,34 +1,15 @@
-"""The records that the engine changes and the store keeps."""
+"""The rows that the engine changes and the store keeps."""
 
 from typing import Literal
 
 from msgspec import Struct
 
 from turnout.definition.plan import PlannedGraph, PlannedNode
+from turnout.engine.cursor import Cursor
+from turnout.engine.cursor import Workspace as Workspace
 from turnout.wire import Failure, Progress, RunStatus, Usage
 
-Phase = Literal["start", "enter", "work", "wait", "children"]
 WorkState = Literal["ready", "claimed", "delayed", "throttled", "parked", "timer", "stopping"]
-
-
-class Branch(Struct, omit_defaults=True):
-    """One branch of a parallel step, and its latest child."""
-
-    status: Literal["pending", "running", "resuming", "judging", "completed", "skipped", "failed"] = "pending"
-    run_id: str | None = None
-    input_seq: int = 0
-    output_seq: int | None = None
-    error: Failure | None = None
-    cancelled: bool = False
-    sent_back: int = 0
-    feedback: tuple[str, int] | None = None  # the run and seq of the output that sent work back here
-
-
-class Answer(Struct):
-    by: str
-    at: float
-    seq: int
-    digest: str
 
 
 class Signal(Struct):
@@ -59,130 +40,6 @@ class CachedResult(Struct):
     @property
     def step_id(self) -> str:
         return step_id(self.run_id, self.step)
-
-
-class Fork(Struct):
-    """The commit at which a child ended."""
-
-    commit: str
-    changes: tuple[str, int]
-
-
-class Workspace(Struct, omit_defaults=True):
-    """Until it is open, it has no `commit`, and `base` is as the workflow wrote it."""
-
-    repo: str
-    base: str
-    branch: str
-    line: str
-    owns: bool  # whether the branch follows this run
-    pending: list[str] | None = None  # commits to merge, or for the branch to follow, before the next step
-    commit: str | None = None
-    changes: tuple[str, int] | None = None  # the run and seq of the summary of the commit against base
-    unmerged: list[str] = []  # the commits of the latest merge that failed
-
-
-class Detour(Struct):
-    """The nodes between which a run is at the hidden one. None is the run's start, or its end."""
-
-    after: str | None
-    then: str | None
-
-
-class Seen(Struct):
-    """What a required node last judged. `source` is the node whose output it `received`."""
-
-    step: int
-    visit: int | None
-    digest: str
-    commit: str | None
-    received: int
-    source: str | None
-    own_output: int | None
-    approved: bool = False
-
-
-class Novelties(Struct):
-    marks: list[str] = []
-    idle: int = 0  # the latest visits that brought nothing new
-
-
-class Fan(Struct, omit_defaults=True):
-    """The counters of a step that has children."""
-
-    total: int
-    started: int = 0
-    running: int = 0
-    completed: int = 0
-    failed: int = 0
-    cancelled: int = 0  # of those that count as failed
-    output_size: int = 0
-    failure: Failure | None = None
-    resume_from: int | None = None  # after a retry: the position from which ended children may need reopening
-    widest: int = 0  # the most live children that it has had, beyond its fair share
-    branches: dict[str, Branch] = {}  # or a team's members
-    forks: dict[str, Fork] = {}  # by branch or position
-    starved: bool = False  # the budget is spent, so the step fails once its live children have ended
-    queued: dict[str, list[int]] = {}  # a team's members with a turn to come, and the messages that woke them
-    tails: dict[str, list[int]] = {}  # the latest messages in each room
-    live: list[int] = []  # a cell's calls that are not in its journal
-    journal: int = 0  # the newest entry there
-    returned: int = 0  # the cell's value
-
-    @property
-    def all_ended(self) -> bool:
-        return self.completed + self.failed == self.total
-
-    def progress(self) -> Progress:
-        return Progress(
-            self.total, self.running, self.completed, self.failed - self.cancelled, self.cancelled
-        )
-
-
-class Cursor(Struct, omit_defaults=True):
-    """Where a run stands. Values are named by the seq of the history entry that holds them."""
-
-    node: str
-    value: int  # what the previous node gave
-    phase: Phase = "enter"
-    step: int = 0  # 0 until the node is entered
-    input: int = 0
-    steps: int = 0
-    visits: dict[str, int] = {}  # only for nodes that limit or read their visits
-    outputs: dict[str, int] = {}  # only for nodes that an expression names
-    fan: Fan | None = None
-    error: Failure | None = None  # the step has failed, and that is yet to be routed
-    step_limit: int = 0  # on a root, raised by a retry
-    until: float | None = None
-    step_deadline: float | None = None
-    run_deadline: float | None = None
-    scheduled_for: float | None = None
-    throttle: str | None = None
-    answers: list[Answer] = []
-    branch: str | None = None
-    handicap: int = 0  # seconds by which this run's work queues behind other work
-    panel: str | None = None  # the step above that wants distinct workers, and which of its children this is
-    seat: str | None = None
-    forked_from: str | None = None
-    after: list[str] = []  # the runs that are yet to complete before this one begins
-    began_at: float | None = None  # when the last of them had
-    workspace: Workspace | None = None
-    detour: Detour | None = None
-    source: str | None = None  # the node that made `value`
-    seen: dict[str, Seen] = {}
-    input_digest: str | None = None
-    novelties: dict[str, Novelties] = {}
-    cache_key: str | None = None
-    messages: int = 0
-    budgeted: bool = False  # whether this run, or one above it, has a budget
-    tokens: int = 0  # spent, on a run that has one
-    cost_usd: float = 0
-    token_limit: int = 0  # on a root, raised by a retry
-    cost_limit: float = 0
-
-    @property
-    def commit(self) -> str | None:
-        return self.workspace.commit if self.workspace else None
 
 
 class Work(Struct, omit_defaults=True, gc=False):

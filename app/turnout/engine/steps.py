@@ -8,20 +8,10 @@ from turnout import values
 from turnout.definition.plan import SETTLING, PlannedGraph, PlannedNode
 from turnout.definition.pull_requests import PullRequest, pull_request
 from turnout.engine import approvals, counting, timers, workspaces
+from turnout.engine.cursor import Cursor, Detour, Workspace
 from turnout.engine.facts import Facts
 from turnout.engine.scope import Scope, build, enforce, evaluate
-from turnout.engine.state import (
-    NO_ORIGIN,
-    CachedResult,
-    Cursor,
-    Detail,
-    Detour,
-    Entry,
-    Origin,
-    Run,
-    StepError,
-    Workspace,
-)
+from turnout.engine.state import NO_ORIGIN, CachedResult, Detail, Entry, Origin, Run, StepError
 from turnout.engine.tree import Tree
 from turnout.values import Value
 from turnout.wire import Failure, RunStatus

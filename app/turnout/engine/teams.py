@@ -5,10 +5,11 @@ from turnout.definition.models import TeamNode
 from turnout.definition.plan import PlannedNode
 from turnout.definition.teams import rooms_with
 from turnout.engine import branches, messages
+from turnout.engine.cursor import Fan
 from turnout.engine.facts import ValueAt
 from turnout.engine.scope import add_step, build, evaluate, gather
 from turnout.engine.spawning import spawn
-from turnout.engine.state import Fan, Run, StepError
+from turnout.engine.state import Run, StepError
 from turnout.engine.tree import Tree
 from turnout.values import Json, Value
 

@@ -1,6 +1,7 @@
 """Deadlines, and the rows that bring a run back at a time or on a signal."""
 
-from turnout.engine.state import Cursor, Run, Work
+from turnout.engine.cursor import Cursor
+from turnout.engine.state import Run, Work
 from turnout.engine.tree import Tree
 
 

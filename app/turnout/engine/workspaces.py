@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from turnout import limits, wire
 from turnout.definition.models import InWorkspace, WorkflowNode
 from turnout.definition.plan import SETTLING, PlannedGraph, PlannedNode
+from turnout.engine.cursor import Detour, Fan, Fork, Workspace
 from turnout.engine.scope import Scope, build, evaluate, workspace_names
-from turnout.engine.state import Detail, Detour, Fan, Fork, Run, StepError, Workspace
+from turnout.engine.state import Detail, Run, StepError
 from turnout.engine.tree import Tree
 from turnout.errors import Invalid
 from turnout.values import Value, fingerprint
