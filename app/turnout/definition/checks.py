@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from turnout import limits
 from turnout.definition.contracts import schema_faults
 from turnout.definition.documents import Fault
+from turnout.definition.kind_checks import kind_faults
 from turnout.definition.kinds import (
     TemplateField,
     kind_of,
@@ -91,7 +92,7 @@ def _node_faults(placed: Placed, patched: set[Path], in_workspace: bool) -> Iter
     node = placed.node
     if placed.level == limits.CHILD_LEVELS + 1:
         yield Fault((), f"is nested deeper than the limit of {limits.CHILD_LEVELS} levels of children.")
-    yield from kind_of(node).faults(node)
+    yield from kind_faults(node)
     for path, target in node_routes(node):
         if placed.graph is None:
             yield Fault(
