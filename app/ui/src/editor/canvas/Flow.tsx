@@ -1,19 +1,16 @@
 import { useElementSize } from "@mantine/hooks";
 import {
-  Background,
   Controls,
   type Edge,
-  MarkerType,
   type Node,
   type NodeChange,
   type OnConnectEnd,
-  ReactFlow,
   useReactFlow,
 } from "@xyflow/react";
 import { type KeyboardEvent, useEffect, useEffectEvent, useMemo, useState } from "react";
 import { stringifyJson } from "../../api/json";
+import { Canvas, cardAt, edgeOf } from "../../graph/Canvas";
 import type { NodeDefinition, Route } from "../../graph/definition";
-import { EDGE_TYPES } from "../../graph/Graph";
 import { layOut, NODE_SIZE, type Point } from "../../graph/layout";
 import { useEditor } from "../context";
 import { objectOf } from "../document/reading";
@@ -55,11 +52,7 @@ export function Flow({ onAdd }: { onAdd: (joint: Joint) => void }) {
 
   const nodes = [...layout.positions].map(
     ([id, laid]): Node => ({
-      id,
-      type: "card",
-      position: dragged?.id === id ? dragged.position : (positionOf(scope.members[id]) ?? laid),
-      ...NODE_SIZE,
-      measured: NODE_SIZE,
+      ...cardAt(id, dragged?.id === id ? dragged.position : (positionOf(scope.members[id]) ?? laid)),
       selected: id === place.id && !arrow,
       ariaLabel: `Node ${id}`,
       data: {},
@@ -67,17 +60,13 @@ export function Flow({ onAdd }: { onAdd: (joint: Joint) => void }) {
   );
   const edges = layout.routes.map(
     (route): Edge => ({
-      id: route.id,
+      ...edgeOf(route),
       type: pinned || dragged ? "smoothstep" : "curve",
-      source: route.source,
       sourceHandle: route.failure ? FAILURE_HANDLE : "next",
-      target: route.target,
       label: route.label,
       className: route.failure ? "editor-failure" : undefined,
       selected: route.id === arrow,
       ariaLabel: `Route from ${route.source} to ${route.target}`,
-      markerEnd: { type: MarkerType.ArrowClosed },
-      data: { route },
     }),
   );
   const frame = useKeptInView(nodes, pinned);
@@ -134,15 +123,12 @@ export function Flow({ onAdd }: { onAdd: (joint: Joint) => void }) {
   }
 
   return (
-    <ReactFlow
+    <Canvas
       ref={frame}
       nodes={nodes}
       edges={edges}
       nodeTypes={NODE_TYPES}
-      edgeTypes={EDGE_TYPES}
-      fitView
       fitViewOptions={FIT}
-      minZoom={0.1}
       nodeDragThreshold={4}
       nodesDraggable={scope.shape === "graph"}
       connectOnClick={false}
@@ -159,11 +145,9 @@ export function Flow({ onAdd }: { onAdd: (joint: Joint) => void }) {
       onPaneClick={() => select()}
       onConnectEnd={onConnectEnd}
       onKeyDown={onKeyDown}
-      style={{ background: "transparent" }}
     >
-      <Background gap={18} bgColor="transparent" color="var(--mantine-color-default-border)" />
       <Controls showInteractive={false} fitViewOptions={WHOLE} />
-    </ReactFlow>
+    </Canvas>
   );
 }
 
