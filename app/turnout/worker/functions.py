@@ -12,12 +12,9 @@ from turnout.values import Value
 from turnout.worker.annotations import Contracts
 from turnout.worker.attempts import StepFailed
 from turnout.worker.current import current_attempt
-from turnout.worker.imports import import_modules
 from turnout.worker.isolation import Isolated
 from turnout.worker.threads import Threads
 from turnout.worker.tracebacks import summary, user_traceback
-
-__all__ = ["Functions", "import_modules"]
 
 _Outcome: TypeAlias = Value | StepFailed | Coroutine[Any, Any, object]
 

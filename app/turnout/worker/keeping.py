@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 
 class StoreKeeper:
-    """A `tasks.Keeper`. Make it on the worker's loop."""
+    """A `task_context.Keeper`. Make it on the worker's loop."""
 
     def __init__(self, store: Store) -> None:
         self._store = store

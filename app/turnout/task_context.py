@@ -1,0 +1,159 @@
+"""What a task is given as `ctx`: its attempt's ids, its log, artifacts and memory."""
+
+import threading
+from collections.abc import Coroutine
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING, Any, Protocol
+
+from turnout import limits
+from turnout.errors import Invalid
+from turnout.values import Json, clean
+
+if TYPE_CHECKING:
+    import asyncio
+
+    from turnout.artifacts.sources import Source
+    from turnout.wire.artifacts import Artifact
+    from turnout.wire.memory import MemoryAction, MemoryCall
+
+_LOG_HEAD = limits.LOG_CHARS // 4
+_LOG_TAIL = limits.LOG_CHARS - _LOG_HEAD - 64  # leaves room for the line that says what was cut
+# Shared, because most contexts never log and must cost nothing to make.
+_log_lock = threading.RLock()
+
+
+class Keeper(Protocol):
+    """The worker's way to the database, for an attempt that is known by its step and its claim's token."""
+
+    def complete(self, call: Coroutine[Any, Any, Any]) -> Any:
+        """On the worker's loop, the call itself, to be awaited. On any other thread, its result."""
+
+    async def attach(
+        self,
+        step_id: str,
+        token: str,
+        name: str,
+        source: "Source",
+        media_type: str | None,
+        commit: str | None,
+    ) -> "Artifact": ...
+
+    async def read_artifact(self, step_id: str, token: str, id: str, name: str | None) -> bytes: ...
+
+    async def use_memory(self, step_id: str, token: str, call: "MemoryCall") -> Any: ...
+
+    def lend_access(self, step_id: str, token: str) -> AbstractAsyncContextManager[dict[str, str]]: ...
+
+
+class TaskMemory:
+    """Documents that outlast runs. An async task awaits each call, and a sync task just makes it."""
+
+    def __init__(self, keeper: Keeper, step_id: str, token: str) -> None:
+        self._keeper, self._step_id, self._token = keeper, step_id, token
+
+    def get(self, scope: str, key: str) -> Any:
+        """A `MemoryDocument`. One that does not exist has the value None and the revision 0."""
+        return self._call("get", scope, key)
+
+    def set(self, scope: str, key: str, value: Json, *, revision: int | None = None) -> Any:
+        """With `revision`, raises `Conflict` unless the document is still at it."""
+        return self._call("set", scope, key, value, revision)
+
+    def delete(self, scope: str, key: str, *, revision: int | None = None) -> Any:
+        return self._call("delete", scope, key, None, revision)
+
+    def list(self, scope: str) -> Any:
+        """The scope's documents, by key."""
+        return self._call("list", scope)
+
+    def _call(self, action: "MemoryAction", *arguments: Any) -> Any:
+        from turnout.wire.memory import MemoryCall  # slow to import, and most tasks do without it
+
+        call = MemoryCall(action, *arguments)
+        return self._keeper.complete(self._keeper.use_memory(self._step_id, self._token, call))
+
+
+class TaskContext:
+    """One attempt at a step.
+
+    `step_id` is the same on every attempt, so it serves as an idempotency key. `cancelled` turns true
+    when the attempt is cancelled, times out or loses its lease. A thread cannot be killed, so a long
+    sync task should check it and return; `lingering` is the worker's way to wait for that.
+    """
+
+    __slots__ = (
+        "_kept",
+        "_log",
+        "_written",
+        "attempt",
+        "cancelled",
+        "keeper",
+        "lingering",
+        "run_id",
+        "step_id",
+        "token",
+    )
+
+    def __init__(
+        self, run_id: str, step_id: str, attempt: int, keeper: Keeper | None = None, token: str = ""
+    ) -> None:
+        self.keeper = keeper
+        self.token = token
+        self.run_id = run_id
+        self.step_id = step_id
+        self.attempt = attempt
+        self.cancelled = False
+        self.lingering: asyncio.Future[None] | None = None
+        self._log: list[str] = []
+        self._kept = self._written = 0
+
+    @property
+    def memory(self) -> TaskMemory:
+        return TaskMemory(self._keeper("memory"), self.step_id, self.token)
+
+    def attach(
+        self, name: str, source: "Source", *, media_type: str | None = None, commit: str | None = None
+    ) -> Any:
+        """Attach bytes, a `Path` or a binary file, and give the `Artifact`. An async task awaits this."""
+        keeper = self._keeper("attach")
+        return keeper.complete(keeper.attach(self.step_id, self.token, name, source, media_type, commit))
+
+    def read_artifact(self, id: str, name: str | None = None) -> Any:
+        """An artifact's bytes: by its digest, or the newest with this `name` in a run or a step."""
+        keeper = self._keeper("read_artifact")
+        return keeper.complete(keeper.read_artifact(self.step_id, self.token, id, name))
+
+    def _keeper(self, use: str) -> Keeper:
+        if self.keeper is None:
+            raise Invalid("no_worker", f"ctx.{use} works only in a task that a worker runs.")
+        return self.keeper
+
+    def log(self, text: object) -> None:
+        """Add a line to the attempt's log. A long log keeps its start and its end."""
+        self.write(f"{text}\n")
+
+    def write(self, text: str) -> None:
+        """Add text to the log, with no newline after it."""
+        if not isinstance(text, str):
+            raise TypeError(f"write() takes a str, not {type(text).__name__}")
+        if not text:
+            return
+        with _log_lock:
+            self._log.append(text)
+            self._written += len(text)
+            self._kept += len(text)
+            if self._kept > 2 * limits.LOG_CHARS:
+                whole = "".join(self._log)
+                self._log = [whole[:_LOG_HEAD], whole[-_LOG_TAIL:]]
+                self._kept = _LOG_HEAD + _LOG_TAIL
+
+    def logged(self) -> str | None:
+        """The log in a form that can be stored, or None if nothing was logged."""
+        if not self._written:
+            return None
+        with _log_lock:
+            text, written = "".join(self._log), self._written
+        if written > limits.LOG_CHARS:
+            cut = written - _LOG_HEAD - _LOG_TAIL
+            text = f"{text[:_LOG_HEAD]}\n[{cut} characters cut]\n{text[-_LOG_TAIL:]}"
+        return clean(text, limits.LOG_CHARS)
