@@ -115,9 +115,7 @@ def _path(workflow: str) -> str:
 def _body(definition: Source, file: str | None) -> tuple[bytes, Query]:
     if isinstance(definition, Path):
         return definition.read_bytes(), {"file": file or str(definition)}
-    from turnout.definition.editing import text_of  # YAML is slow to import, and few calls need it.
-
-    return definition if isinstance(definition, bytes) else text_of(definition).encode(), {"file": file}
+    return definition if isinstance(definition, bytes) else _text(definition).encode(), {"file": file}
 
 
 def _document(source: Source | wire.Document) -> wire.Document:
@@ -129,4 +127,10 @@ def _document(source: Source | wire.Document) -> wire.Document:
 def _content(source: Source) -> wire.Content:
     if isinstance(source, Mapping):
         return dict(values.submitted(dict(source), "The workflow").data)
-    return text_of(source.read_bytes() if isinstance(source, Path) else source)
+    return _text(source.read_bytes() if isinstance(source, Path) else source)
+
+
+def _text(source: bytes | str | Mapping[str, Json]) -> str:
+    from turnout.definition.editing import text_of  # YAML is slow to import, and few calls need it.
+
+    return text_of(source)
