@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from turnout.definition.plan import PlannedGraph, PlannedNode
 from turnout.engine.cursor import Cursor
-from turnout.engine.cursor import Workspace as Workspace
 from turnout.wire import Failure, Progress, RunStatus, Usage
 
 WorkState = Literal["ready", "claimed", "delayed", "throttled", "parked", "timer", "stopping"]

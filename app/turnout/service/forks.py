@@ -6,8 +6,9 @@ from turnout import limits, values, wire
 from turnout.definition.plan import SETTLING, Plan, PlannedNode
 from turnout.definition.wording import show, suggest
 from turnout.engine import forking
+from turnout.engine.cursor import Workspace
 from turnout.engine.forking import Fork, Visited
-from turnout.engine.state import Detail, Origin, Run, Workspace, step_id
+from turnout.engine.state import Detail, Origin, Run, step_id
 from turnout.errors import Conflict, Invalid, NotFound
 from turnout.service import ids
 from turnout.service.access import Caller, require

@@ -4,7 +4,8 @@ import msgspec
 from psycopg.rows import TupleRow
 
 from turnout.definition.lanes import Lane
-from turnout.engine.state import NO_ORIGIN, Cursor, Detail, Origin, Run, Work
+from turnout.engine.cursor import Cursor
+from turnout.engine.state import NO_ORIGIN, Detail, Origin, Run, Work
 from turnout.store.connections import Connection
 from turnout.store.plans import Plans
 from turnout.wire import Failure

@@ -20,8 +20,9 @@ from turnout.definition.plan import Plan
 from turnout.definition.pull_requests import PullRequest
 from turnout.engine import facts as needs
 from turnout.engine import machine, offers
+from turnout.engine.cursor import Cursor
 from turnout.engine.facts import Facts, Need
-from turnout.engine.state import CachedResult, Cursor, Detail, Entry, Message, Run, Work
+from turnout.engine.state import CachedResult, Detail, Entry, Message, Run, Work
 from turnout.engine.steps import start_root
 from turnout.engine.tree import Tree
 from turnout.errors import TurnoutError
