@@ -148,7 +148,7 @@ def test_the_readme_s_first_workflow_runs_by_its_own_commands(cluster):
     with subprocess.Popen(["bash"], cwd=cluster.folder, env=environment, **pipes) as shell:
         print(setup, file=shell.stdin)
         for call in calls.splitlines():
-            call = re.sub("WORK_ID|CLAIM_TOKEN|RUN_ID", lambda name: known[name[0]], call)
+            call = re.sub("WORK_ID|CLAIM_TOKEN|RUN_ID", lambda name, known=known: known[name[0]], call)
             print(call, "echo", sep="\n", file=shell.stdin, flush=True)
             answer = json.loads(shell.stdout.readline())
             for claim in answer.get("items", []):

@@ -6,8 +6,13 @@ import pytest
 
 from tests.support.service import ADMIN, claim, ended, eventually, fail, next_claim, publish, start, submit
 from turnout import wire
+from turnout.definition.lanes import Capabilities
 from turnout.definition.pull_requests import pull_request
+from turnout.engine.attempts import Report
+from turnout.engine.offers import Claimant
 from turnout.errors import Conflict, Invalid
+from turnout.service.reporting import Finish, Take
+from turnout.store.commands import Demand
 
 AGENT = {"kind": "agent", "prompt": "Go."}
 
@@ -92,3 +97,21 @@ def test_a_pull_request_is_read_as_people_write_it(written, repository):
             pull_request(written)
     else:
         assert pull_request(written)[:2] == (repository, 7)
+
+
+async def test_a_fork_of_a_child_in_its_caller_s_workspace_opens_a_branch_at_that_commit(service, api):
+    async def settle():
+        take = Take(Demand(Claimant("worker-1", Capabilities(frozenset({"workspace"})), 60)))
+        await service.store.commit(take)
+        [held] = take.claims
+        report = Report(held.work.step, held.work.token, "", changes=wire.Changes(*["a" * 40] * 3))
+        await service.store.commit(Finish(held.work.run_id, report, None))
+        return held.brief.data["settlement"]
+
+    await publish(service, {"a": {**AGENT, "workspace": "read"}}, name="part", workspace="parent")
+    await publish(service, {"w": {"kind": "workflow", "workflow": "part"}}, workspace={"repo": "/srv/repo"})
+    await start(service)
+    await settle()
+    fork = await api.fork((await next_claim(service, workspace=True)).run_id)
+    opening = await settle()
+    assert (opening["branch"], opening["commits"]) == (f"turnout/{fork.id}", ["a" * 40])

@@ -128,7 +128,9 @@ async def _read_fork(
         earlier.output = stored.get(outputs.get(earlier.node))
     source = step_id(old.id, point.step) if point.step else old.id
     fork = Fork(source, point.node, stored[received], visited, old.cursor.scheduled_for, caller.owner)
-    if visited and plan.definition.workspace and (own := old.cursor.workspace) and own.commit:
+    # From its first step, a workflow with a repository of its own opens that anew, as its input may differ.
+    carries = plan.definition.workspace == "parent" or (visited and plan.definition.workspace)
+    if carries and (own := old.cursor.workspace) and own.commit:
         started = await fetch(connection, "step_detail", run=old.id, step=point.step)
         commit = next((read_detail(text).commit for (text,) in started if text), None) or own.commit
         fork.workspace = Workspace(own.repo, own.base, "", "", True, [commit])
