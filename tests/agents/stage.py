@@ -101,6 +101,13 @@ class Stage:
             "opencode": Call("write", {"filePath": str(path), "content": "hello\n"}),
         }[self.provider]
 
+    def reading(self, path):
+        return {
+            "claude": Call("Read", {"file_path": str(path)}),
+            "codex": Call("exec_command", {"cmd": f"cat {path}"}),
+            "opencode": Call("read", {"filePath": str(path)}),
+        }[self.provider]
+
     def running(self, command):
         """The tool call with which this program runs a command, which the profile then allows."""
         allowing, call = {

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shlex
 import socket
 import sys
@@ -69,13 +70,29 @@ async def test_a_command_and_a_handler_get_a_checkout_a_log_and_an_outbox(
     assert git(repo, "show", "work:whole") == "HELLO\n"
     assert steps["write"].attempts[0].error.message == "The command exited with code 3.\nusing ***"
     assert (await log_of(api, steps["write"])).count("using ***\n") == 2
-    assert await log_of(api, steps["edit"]) == "Edited.\n"
+    assert re.fullmatch(r"\[turnout\] Working in /.+/files\.\nEdited\.\n", await log_of(api, steps["edit"]))
     for node, own in (("write", "crash.txt"), ("edit", "notes.md")):
         assert {each.name async for each in api.artifacts(step=steps[node].id)} == {
             own,
             "step.diff",
             "branch.diff",
         }
+
+
+async def test_a_program_is_told_its_scope_and_where_to_read_the_changes_so_far(
+    api, serving, service, tmp_path
+):
+    repo = new_repo(tmp_path / "repo")
+    nodes = {"first": {"workspace": "write"}, "second": {"workspace": "write", "write_scope": ["*", "!ci"]}}
+    run = await start(api, nodes, workspace={"repo": str(repo), "branch": "work"})
+    line = "cat > told.json; cp .git/branch.diff seen.diff; echo 1"
+    async with working(service, tmp_path), serving(commands(only=line), workspace=True):
+        await api.result(run.id)
+    first, second = (json.loads(git(repo, "show", f"{at}:told.json"))["text"] for at in ("work~", "work"))
+    assert "branch.diff" not in first and "/.git/branch.diff, if you cannot run git" in second
+    assert 'outside these: ["*"]' in second and 'within these: ["ci"]' in second
+    assert git(repo, "show", "work:seen.diff") == git(repo, "diff", "work~2", "work~")
+    assert git(repo, "diff", "--name-only", "work~2", "work").split() == ["seen.diff", "told.json"]
 
 
 async def test_corrections_are_bounded_and_their_usage_is_reported_with_the_failure(api, serving):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -200,7 +201,9 @@ async def test_only_a_writer_changes_files_and_each_works_in_its_own_checkout(
             in_place("TURNOUT_ARTIFACTS", "note.txt"),
             Say("Written."),
         ),
-        *(in_place("PWD", "review.txt"), Say("Read.")),
+        in_place("PWD", "review.txt"),
+        lambda: stage.reading(re.search(r"/\S+/branch\.diff", stage.heard()[-1].text)[0]),
+        Say("Read."),
     )
     nodes = {
         "plan": SHARED,
@@ -215,6 +218,7 @@ async def test_only_a_writer_changes_files_and_each_works_in_its_own_checkout(
     step = (await steps_of(api, run))["write"]
     assert "note.txt" in [each.name async for each in api.artifacts(step=step.id)]
     assert "A plan." in json.dumps(stage.model.requests[-1])
+    assert "+hello" in json.dumps(stage.model.requests[-1])
 
 
 @pytest.mark.skipif(not REAL, reason="A recording runs no commands. Run tests/agents/real_programs.sh.")

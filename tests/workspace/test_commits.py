@@ -5,7 +5,7 @@ import pytest
 from tests.workspace.repositories import Machine, Repo, sh
 from turnout import limits
 from turnout.wire import ChangedFile
-from turnout.workspace import WorkspaceError, changes
+from turnout.workspace import WorkspaceError, changes, commit_message
 
 
 async def test_a_commit_holds_what_was_left_and_can_be_made_again(repo, machine):
@@ -146,3 +146,18 @@ async def test_other_kinds_of_repository_work(tmp_path, kind):
     await machine.settle(made.commit)
 
     assert repo.tip() == made.commit
+
+
+@pytest.mark.parametrize(
+    ("label", "result", "message"),
+    [
+        (None, "Plain text", "Run edit"),
+        ("Edit", {"summary": " "}, "Edit"),
+        ("Edit", {"summary": ["No text"]}, "Edit"),
+        ("Edit", {"summary": "Add --quiet\nIt hides progress.\n"}, "Add --quiet\n\nIt hides progress."),
+        ("Edit", {"summary": "Use the key hunter2"}, "Use the key ***"),
+        ("Edit", {"summary": "word " * 20}, f"{'word ' * 13}word...\n\n{'word ' * 19}word"),
+    ],
+)
+def test_a_commits_message_is_the_results_summary_or_else_names_the_node(label, result, message):
+    assert commit_message("edit", label, result, lambda text: text.replace("hunter2", "***")) == message

@@ -114,7 +114,8 @@ async def test_each_mistake_has_a_clear_error_and_changes_nothing(repo, machine,
     refs = repo.run("git for-each-ref")
     mistakes = [
         ({"repo": "nowhere"}, f'The repository "{tmp_path}/nowhere" does not exist'),
-        ({"repo": "my repo/src"}, "is not a git repository"),
+        ({"repo": "my repo/src"}, "is not a git repository. A relative path starts at"),
+        ({"repo": f"{tmp_path}/gone"}, "on this machine. Set `workspace.repo` to its full path"),
         ({"repo": "empty"}, "It needs a first commit"),
         ({"repo": "--version"}, '"--version" cannot be a repository'),
         ({"repo": "ext::true"}, '"ext::true" cannot be a repository'),

@@ -16,7 +16,7 @@ from turnout.artifacts.outbox import Outbox
 from turnout.errors import Conflict, NotFound, TurnoutError, Unavailable
 from turnout.values import Json
 from turnout.wire import Changes, Claim, ClaimWork, Receipt, Usage
-from turnout.workspace import Place, WorkspaceError, checked_out
+from turnout.workspace import Place, WorkspaceError, checked_out, commit_message
 
 T = TypeVar("T")
 
@@ -67,6 +67,9 @@ class Attempt:
             self._outbox = Outbox()
         return self._outbox
 
+    async def write_diff(self) -> Path | None:
+        return await self._place.write_diff() if self._place else None
+
     async def call(self, call: Callable[[], Awaitable[T]]) -> T:
         return await self._link.patiently(call, self.claim.lease_seconds)
 
@@ -113,7 +116,7 @@ class Attempt:
         try:
             await self._deliver_outbox()
             if self._place and self.writes:
-                changes = await self.unless_lost(self._commit(self._place))
+                changes = await self.unless_lost(self._commit(self._place, output))
             await self.log.flush()
             receipt = await self.call(
                 partial(
@@ -143,12 +146,15 @@ class Attempt:
             return await performer.perform(self)
         try:
             async with checked_out(checkout, self.claim.id, log=self.log.line) as self._place:
+                if self.writes and not self._place.continued:  # After a cancel or a kill it cannot be said.
+                    self.log.line(f"[turnout] Working in {self._place.path}.")
                 return await performer.perform(self)
         except WorkspaceError as error:
             raise CheckoutFailed(error.message, retryable=error.retryable) from None
 
-    async def _commit(self, place: Place) -> Changes:
-        delivery = await place.commit(self.claim.label or f"Run {self.claim.node}")
+    async def _commit(self, place: Place, output: Json) -> Changes:
+        message = commit_message(self.claim.node, self.claim.label, output, self.log.masked)
+        delivery = await place.commit(message)
         attach = partial(self.client.attach, self.claim.id, self.claim.token, commit=delivery.changes.commit)
         for name, diff in delivery.diffs.items():
             await self.call(partial(attach, name, diff))

@@ -23,14 +23,14 @@ def history(conversation: Conversation, *, after: str | None = None) -> str:
     return sections([("Earlier steps of this conversation, which you have not seen", "\n\n".join(told))])
 
 
-def task(work: Work, *, instructions: bool, contract: bool, outbox: Path) -> str:
+def task(work: Work, *, instructions: bool, contract: bool, outbox: Path, diff: Path | None) -> str:
     """The instructions and the contract are left out where the program takes them by other means."""
     return sections(
         [
             ("Instructions", work.context.instructions if instructions else None),
             ("Task", work.prompt),
             ("Input", None if work.input is None else _fenced(work.input)),
-            ("Where you work", "\n".join(_surroundings(work, outbox))),
+            ("Where you work", "\n".join(_surroundings(work, outbox, diff))),
             ("Your answer", _answer(work.output_schema) if contract else None),
         ]
     )
@@ -59,16 +59,21 @@ def _earlier(step: EarlierStep) -> str:
     return f"## {step.node}\n\nTask: {step.prompt}\nInput: {step.input}\n{ending}"
 
 
-def _surroundings(work: Work, outbox: Path) -> Iterator[str]:
+def _surroundings(work: Work, outbox: Path, diff: Path | None) -> Iterator[str]:
     yield "Nobody is there to answer questions or to grant permissions."
     if (checkout := work.workspace) and checkout.mode:
         yield f"The working folder is a git checkout of {checkout.commit}. Work began at {checkout.base}."
+        if diff:
+            yield f"The changes between those commits are also in the file {diff}, if you cannot run git."
         if checkout.mode == "read":
             yield "Changes that you make to it are thrown away."
         else:
             yield "What you leave in it is committed for you when you have answered."
-        if checkout.write_scope is not None:
-            yield f"The step fails if you change a path outside: {json.dumps(checkout.write_scope)}"
+        globs = checkout.write_scope or []
+        if wanted := [glob for glob in globs if not glob.startswith("!")]:
+            yield f"The step fails if you change a path outside these: {json.dumps(wanted)}"
+        if barred := [glob[1:] for glob in globs if glob.startswith("!")]:
+            yield f"The step fails if you change a path within these: {json.dumps(barred)}"
     yield f"Any files that you write to {outbox} are attached to this step."
 
 

@@ -81,7 +81,7 @@ class Dialogue:
         unread = self._messages[self._handle.messages_read :]
         for message in unread:
             attempt.log.line(f"[{message.sender}] {message.text}")
-        parts = [] if self._briefed else self._opening(resumes)
+        parts = [] if self._briefed else await self._opening(resumes)
         text = "\n\n".join(filter(None, [*parts, briefing.news(unread, correction)]))
         turn = Turn(
             self._claim, text, self._handle.session_id, self._folder, attempt.outbox().path, correction
@@ -110,7 +110,7 @@ class Dialogue:
             await self._save()
         return program.output()
 
-    def _opening(self, resumes: bool) -> list[str]:
+    async def _opening(self, resumes: bool) -> list[str]:
         """The task is told again on a resume, as a program that was killed may not have stored it."""
         claim, conversation = self._claim, self._conversation
         unseen = briefing.history(conversation, after=conversation.saved_by if resumes else None)
@@ -121,6 +121,7 @@ class Dialogue:
                 instructions=not self._kind.takes_instructions(claim),
                 contract=not self._kind.takes_contract(claim.output_schema),
                 outbox=self._attempt.outbox().path,
+                diff=await self._attempt.write_diff(),
             ),
             briefing.last_attempt(claim, None if resumes and self._ours else conversation.interrupted),
         ]

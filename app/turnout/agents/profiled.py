@@ -54,7 +54,7 @@ class Profiled(Performer):
                 if attempt.usage:  # It had begun, and the next profile finds what it left.
                     conversation = replace(conversation, interrupted=attempt.log.tail)
                 roster.rest(name, rest)
-                log.warning("%s It is left aside for %d s.", attempt.log.masked(rest.reason), rest.seconds)
+                log.warning("Left aside for %d s. %s", rest.seconds, attempt.log.masked(rest.reason))
             attempt.log.line(f"[turnout] {rest.reason}")
             if not rest.dead:
                 raise WorkFailed(rest.reason, retry_after=rest.seconds, counted=False)

@@ -14,7 +14,7 @@ from turnout.values import Value
 from turnout.worker.attempts import StepFailed
 from turnout.worker.scripts import run_script
 from turnout.worker.secrets import NO_SECRETS, Secrets
-from turnout.workspace import Delivery, WorkspaceError, checked_out, settle
+from turnout.workspace import Delivery, WorkspaceError, checked_out, commit_message, settle
 
 
 async def run_settlement(assignment: Assignment, report: Report, ctx: TaskContext) -> Value:
@@ -38,7 +38,8 @@ async def run_in_checkout(
                 raise WorkspaceError(f"`cwd: {node.cwd}` is outside the checkout. Name a folder inside it.")
             output = await run_script(node, assignment.input, env, place.path, ctx, secrets)
             if checkout.mode == "write":
-                await _hand_in(await place.commit(f"Run {assignment.node.id}"), report, ctx, secrets)
+                message = commit_message(assignment.node.id, node.label, output.data, secrets.mask)
+                await _hand_in(await place.commit(message), report, ctx, secrets)
     return output
 
 

@@ -1,14 +1,18 @@
-"""Describing a commit: its files, its lines and its diffs."""
+"""Describing a commit: its message, its files, its lines and its diffs."""
 
 import asyncio
-from collections.abc import Collection
+import textwrap
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from turnout import limits, wire
+from turnout import limits, values, wire
 from turnout.processes import OutputTooLarge
+from turnout.values import Json
 from turnout.workspace.git import Git, WorkspaceError, paths
 
 _DIFF_BYTES = 32 * limits.MIB
+_SUBJECT_CHARS = 72
+_SUMMARY_CHARS = 4_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +21,18 @@ class Delivery:
 
     changes: wire.Changes
     diffs: dict[str, bytes]
+
+
+def commit_message(node: str, label: str | None, result: Json, mask: Callable[[str], str]) -> str:
+    """The result's `summary`, if it has one. `mask` sees it before it is cut, which could split a secret."""
+    summary = result.get("summary") if isinstance(result, dict) else None
+    if not isinstance(summary, str) or not summary.strip():
+        return label or f"Run {node}"
+    text = values.clean(mask(summary).strip(), _SUMMARY_CHARS)
+    first, _, rest = text.partition("\n")
+    if len(first) <= _SUBJECT_CHARS:
+        return f"{first}\n\n{rest.strip()}".strip()
+    return f"{textwrap.shorten(first, _SUBJECT_CHARS, placeholder='...')}\n\n{text}"
 
 
 async def describe(

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -53,6 +54,15 @@ class Place:
     @property
     def delivered(self) -> bool:
         return self._last is not None
+
+    async def write_diff(self) -> Path | None:
+        """The changes since the base, for a step that cannot run git. In `.git` they are not committed."""
+        checkout, file = self._checkout, self._worktree.git_dir / "branch.diff"
+        made = await diffs(self._git, checkout.base, checkout.commit, checkout.commit)
+        if file.name not in made:
+            return None
+        file.write_bytes(made[file.name])
+        return file
 
     async def commit(self, message: str) -> Delivery:
         """Commit what is left, and push it. The step's own HEAD stays, so it may go on and commit again."""

@@ -28,6 +28,7 @@ class Remote:
         self.address = str(self.path or repo)
         self.shown = without_credentials(self.address, self.address)
         self._git = Git(self.address)
+        self._relative = self.path is not None and not user_path(repo).is_absolute()
 
     @property
     def name(self) -> str:
@@ -70,14 +71,18 @@ class Remote:
 
     def failure(self, verb: str, ran: Ran) -> WorkspaceError:
         """A network may come back, so only a path that holds no repository is final."""
+        start = (
+            " A relative path starts at the worker's folder (TURNOUT_WORKDIR), not yours." * self._relative
+        )
         if self.path and not self.path.exists():
             return WorkspaceError(
-                f'The repository "{self.shown}" does not exist on this machine. '
-                "Check `workspace.repo`: a relative path starts at the worker's TURNOUT_WORKDIR."
+                f'The repository "{self.shown}" does not exist on this machine.{start} '
+                "Set `workspace.repo` to its full path, or to a URL if several machines work on it."
             )
         if self.path and "does not appear to be a git repository" in ran.complaint:
             return WorkspaceError(
-                f'"{self.shown}" is not a git repository. Set `workspace.repo` to the top folder of one.'
+                f'"{self.shown}" is not a git repository.{start} '
+                "Set `workspace.repo` to the top folder of one."
             )
         return WorkspaceError(
             f'Could not {verb} the repository "{self.shown}":\n{ran.complaint}', retryable=True
