@@ -45,9 +45,9 @@ def client(cluster):
     return cluster.client()
 
 
-def start(client, name, tmp_path):
+def start(client, name, tmp_path, **more):
     client.publish(EXAMPLES / f"{name}.yaml")
-    return client.start(name, {"repo": str(tmp_path / "repo"), "task": "Greet the guest."}).id
+    return client.start(name, {"repo": str(tmp_path / "repo"), "task": "Greet the guest.", **more}).id
 
 
 def test_ship_survives_a_killed_agent_and_ships_only_the_commit_that_was_approved(
@@ -58,7 +58,7 @@ def test_ship_survives_a_killed_agent_and_ships_only_the_commit_that_was_approve
 
     (hang := tmp_path / "hang").touch()
     cluster.env["HANG"] = str(hang)
-    run = start(client, "ship", tmp_path)
+    run = start(client, "ship", tmp_path, test=f"{shlex.quote(sys.executable)} -m unittest test_greeting")
     doomed = cluster.spawn("agent", "--exec", CODER)
     wait_until(lambda: not hang.exists())
     doomed.kill()
@@ -77,6 +77,7 @@ def test_ship_survives_a_killed_agent_and_ships_only_the_commit_that_was_approve
 
     shipped = client.result(run, timeout=60)
     assert git("rev-parse", shipped["branch"]).strip() == shipped["commit"] == second.workspace.commit
+    assert git("log", "-1", "--format=%s", shipped["branch"]) == "It greets, after 1 findings.\n"
     assert "Welcome" in git("show", f"{shipped['branch']}:greeting.py")
     # The killed attempt wrote the test, and the next one went on from there.
     assert git("diff", "--name-only", "main", shipped["branch"]).split() == [

@@ -1,6 +1,6 @@
 cases:
   a change that fails its tests is mended, reviewed and approved:
-    input: &asked {repo: /src/app, task: Add a --quiet option}
+    input: &asked {repo: /src/app, task: Add a --quiet option, test: make test}
     answers:
       implement:
         - {output: {summary: Added it.}, changes: [cli.py]}
@@ -9,10 +9,17 @@ cases:
         - output: {outcome: fail, stderr: FAILED test_quiet}
         - output: {outcome: pass}
       review: {output: {outcome: approved, findings: []}, times: 2}
-      approve: {prompt: changes 14 lines, output: {outcome: approved}}
+      approve: {prompt: (+12 -2), output: {outcome: approved}}
     expect:
       path: [implement, test, implement, test, review, approve, shipped]
       output: {summary: Mended it., ...: }
+
+  a mistyped test command is not sent back to the author:
+    input: *asked
+    answers:
+      implement: {output: {summary: Added it.}, changes: [cli.py]}
+      test: {output: {outcome: fail, exit_code: 127, stderr: "make: command not found"}}
+    expect: {path: [implement, test], error: expression}
 
   an author may not touch the project's automation:
     input: *asked

@@ -1,20 +1,23 @@
 # An agent makes a change, the tests run, two fresh reviewers judge it, and a person approves that very commit.
 # Whoever finds a fault sends it back to the author. The result is a branch of your repository.
 #
-#   turnout run workflows/ship.yaml --input '{"repo": "/path/to/repo", "task": "Add a --quiet option"}'
+#   turnout run workflows/ship.yaml \
+#     --input '{"repo": "/path/to/repo", "task": "Add a --quiet option", "test": "make test"}'
 #   turnout agent --provider claude --concurrency 2
 #
-# The tests are code that the agent may have changed, and they run unsandboxed, as the worker's account.
+# `test` runs unsandboxed, as the worker's account, on code that the agent may have changed. Its checkout has only
+# committed files, so let it install what it needs, as in "npm ci && npm test".
 name: ship
 title: Ship a change
 description: Implement, test and review a change to a git repository, and have a person approve it.
 input_schema:
   type: object
-  required: [repo, task]
+  required: [repo, task, test]
   properties:
-    repo: {type: string, minLength: 1, description: A git repository's path or URL.}
+    repo: {type: string, minLength: 1, description: A git repository's full path or its URL.}
     base: {type: string, minLength: 1, description: The branch or commit to start from.}
     task: {type: string, minLength: 1}
+    test: {type: string, minLength: 1, description: The Bash command that runs the repository's tests.}
 workspace: {repo: "{{ input.repo }}", base: "{{ input.base | default('HEAD') }}"}
 limits: {cost_usd: 20}
 
@@ -29,6 +32,7 @@ nodes:
     prompt: |
       Make this change to the repository in your working folder, with tests: {{ run.input.task }}
 
+      Once you have answered, `{{ run.input.test }}` is run for you.
       If the input has `findings`, your change has been sent back. Deal with each of them.
     output_schema:
       type: object
@@ -43,10 +47,15 @@ nodes:
     kind: script
     label: Run the tests
     workspace: read
-    command: '"$TURNOUT_PYTHON" -m unittest' # Put your own test command here.
+    command: bash -c "$TEST"
+    env: {TEST: "{{ run.input.test }}"}
     capture: status
     retry_safe: true
-    output: {findings: ["The tests ended with: {{ (output.stdout ~ output.stderr)[-4000:] }}"]}
+    output:
+      findings: # 127 is Bash's "command not found", which the author cannot mend.
+        - >-
+          {{ fail('The input `test` cannot be run: ' ~ output.stderr[-500:]) if output.exit_code == 127
+          else 'The tests ended with: ' ~ (output.stdout ~ output.stderr)[-4000:] }}
     next: {pass: review, fail: implement}
 
   review:
@@ -77,10 +86,10 @@ nodes:
   approve:
     kind: human
     label: Approve
-    input: {summary: "{{ nodes.implement.summary }}", remarks: "{{ nodes.review.findings }}"}
+    input: {task: "{{ run.input.task }}", summary: "{{ nodes.implement.summary }}", remarks: "{{ nodes.review.findings }}"}
     prompt: >-
-      The tests pass and both reviewers approve {{ workspace.commit[:12] }} on {{ workspace.branch }},
-      which changes {{ workspace.lines }} lines. Ship it?
+      `{{ run.input.test }}` passes and both reviewers approve {{ workspace.commit[:12] }} on {{ workspace.branch }}
+      (+{{ workspace.added }} -{{ workspace.deleted }}). Ship it?
     output_schema:
       type: object
       properties:

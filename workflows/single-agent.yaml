@@ -9,7 +9,7 @@ input_schema:
   type: object
   required: [repo, task]
   properties:
-    repo: {type: string, minLength: 1, description: A git repository's path or URL.}
+    repo: {type: string, minLength: 1, description: A git repository's full path or its URL.}
     base: {type: string, minLength: 1, description: The branch or commit to start from.}
     task: {type: string, minLength: 1}
 workspace: {repo: "{{ input.repo }}", base: "{{ input.base | default('HEAD') }}"}
