@@ -87,7 +87,7 @@ def read_template(data: Json) -> Template:
 def _faults(template: Template) -> Iterator[tuple[Path, str]]:
     ordinary = [name for name, task in template.tasks.items() if not task.optional]
     specialists = [name for name, task in template.tasks.items() if task.optional]
-    yield from _among(("entry",), [template.entry], ordinary, "a task that is not optional")
+    yield from _among(("entry",), [template.entry], ordinary, "a task that can come first")
     for name, role in template.roles.items():
         if (role.kind == "agent") != (role.profile is not None):
             yield ("roles", name), "An agent's role needs a profile, and a person's has none."
