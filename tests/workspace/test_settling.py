@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from tests.support.service import eventually
 from tests.workspace.repositories import BRANCH, sh
 from turnout.workspace import WorkspaceError
 
@@ -162,3 +163,21 @@ async def test_git_asks_for_no_password_and_shows_none(machine, tmp_path, monkey
         assert f'Could not read the repository "http://{place}"' in error.message
         assert "s3cret" not in error.message
     assert not (tmp_path / "ask.ran").exists()
+
+
+async def test_a_push_that_is_killed_leaves_no_lock_in_the_repository(repo, machine, tmp_path):
+    locked, go_on = tmp_path / "locked", tmp_path / "go on"
+    (hook := repo.path / ".git/hooks/reference-transaction").parent.mkdir()
+    hook.write_text(f"#!/bin/sh\ntouch '{locked}'; until [ -e '{go_on}' ]; do sleep 0.01; done")
+    hook.chmod(0o755)
+    opening = asyncio.create_task(machine.open())
+    try:
+        await eventually(locked.exists)
+        assert list(repo.path.rglob("*.lock"))
+        opening.cancel()
+        await asyncio.wait([opening])
+    finally:
+        go_on.touch()
+
+    await eventually(lambda: not list(repo.path.rglob("*.lock")))
+    assert (await machine.open()).base == repo.tip()

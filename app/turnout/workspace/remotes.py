@@ -1,6 +1,8 @@
 """The repository that every machine shares. Only refs and objects are ever written to it."""
 
 import re
+import shlex
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +16,8 @@ _OTHER_TRANSPORT = re.compile(r"[^/:]*:(:|//)")
 _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 # Whatever the repository's own configuration says, a push never changes the files of a checkout.
 _RECEIVE = "git -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack"
+# In a session of its own it outlives a push that is killed, and so leaves no lock in the owner's repository.
+_APART = shlex.join([sys.executable, "-ISc", "import os, sys; os.setsid(); os.execvp('git', sys.argv[1:])"])
 
 
 class Remote:
@@ -66,7 +70,7 @@ class Remote:
 
     async def push(self, source: Git, refspecs: Sequence[str], *options: str) -> Ran:
         if self.path or self.address.startswith("file://"):
-            options = (*options, f"--receive-pack={_RECEIVE}")
+            options = (*options, f"--receive-pack={_APART} {_RECEIVE}")
         return await source.attempt("push", "--quiet", *options, "--", self.address, *refspecs)
 
     def failure(self, verb: str, ran: Ran) -> WorkspaceError:
