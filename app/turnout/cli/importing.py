@@ -74,4 +74,4 @@ def _write(files: dict[Path, bytes], folder: Path) -> None:
             path.write_bytes(content)
     except OSError as error:
         raise Malformed("unwritable_file", f"Cannot write {error.filename}: {error.strerror}.") from None
-    note(f"The YAML is in {folder}.")
+    note(f"The YAML is in {folder.resolve()}.")
