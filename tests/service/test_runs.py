@@ -233,3 +233,11 @@ async def test_a_waiting_run_says_what_it_waits_for(service):
         f'0 of 2 children have ended. At "a": {untaken}',
     )
     assert "No worker is running" in (await waiting(await start(service, workflow="code")))[1]
+
+
+async def test_a_step_shows_its_outcome_even_if_its_output_is_reshaped(service, api):
+    await publish(service, {"a": {"kind": "agent", "prompt": "Go.", "outcomes": ["yes", "no"], "output": 1}})
+    run = await start(service)
+    await submit(service, await next_claim(service), {"outcome": "no"})
+    assert [(step.outcome, step.output) async for step in api.steps(run.id)] == [("no", 1)]
+    assert [event.data["outcome"] async for event in api.history(run.id) if "outcome" in event.data] == ["no"]

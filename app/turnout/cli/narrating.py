@@ -51,7 +51,8 @@ class Narrator:
             items = started.data.get("children") if started.data.get("kind") == "map" else None
             size = "" if items is None else f", {items:,} item{'s' * (items != 1)}"
             took = "reused" if event.data.get("reused_from") else elapsed(started.at, event.at)
-            self._say(f"{mark(verb)} {node} {dim(took + size)}{_error(event)}")
+            outcome = f"  {one_line(event.data['outcome'])}" if "outcome" in event.data else ""
+            self._say(f"{mark(verb)} {node} {dim(took + size)}{outcome}{_error(event)}")
         elif event.type == "attempt.failed" and (due := event.data.get("retry_at")):
             delay = elapsed(event.at, datetime.fromisoformat(due))
             attempt = dim(f"attempt {event.data.get('attempt')} failed, next in {delay}")

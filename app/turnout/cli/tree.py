@@ -69,6 +69,8 @@ class _Drawing:
 
     def _step(self, run: Run, step: Step, title: str) -> _Branch:
         facts = [pad(status(step.status), len("completed")), elapsed(step.started_at, step.ended_at)]
+        if step.outcome:
+            facts.append(one_line(step.outcome))
         if step.children and step.kind != "workflow":
             facts.append(counts(step.children))
         # Each time that a cell's code goes on after a call is an attempt, which is no setback.

@@ -65,7 +65,8 @@ def watch_to_the_end(server: Connection, run: Run, *, as_json: bool) -> None:
 
 
 def _sum_up(server: Connection, run: Run) -> None:
-    if (workspace := run.workspace) and workspace.commit not in (None, workspace.base):
+    stuck = run.error is not None and run.error.code == "workspace"  # Then the branch may be behind.
+    if (workspace := run.workspace) and workspace.commit not in (None, workspace.base) and not stuck:
         note(f"Branch: {workspace.branch} at {short(workspace.commit or '')}, in {workspace.repo}")
     # The run's output must be printed even if the server has just gone.
     with suppress(TurnoutError):
@@ -90,7 +91,7 @@ def _ways_on(run: Run, *, unattended: bool) -> str:
 async def _follow(server: Connection, run: Run, display: progress.Lines) -> Run:
     async with AsyncClient(server.url, server.token, retry_for=_RETRY_SECONDS) as client:
         narrator = Narrator(run.id, display.line)
-        looking = asyncio.create_task(_show_waits(client, run, display))
+        looking = asyncio.create_task(_show_waits(client, run, display, own_worker=bool(server.work_on)))
         try:
             seen = 0
             while True:
@@ -105,15 +106,19 @@ async def _follow(server: Connection, run: Run, display: progress.Lines) -> Run:
             await asyncio.gather(looking, return_exceptions=True)
 
 
-async def _show_waits(client: AsyncClient, run: Run, display: progress.Lines) -> None:
-    hints = Hints(client, run.id, display.line)
+async def _show_waits(client: AsyncClient, run: Run, display: progress.Lines, *, own_worker: bool) -> None:
+    hints, opened = Hints(client, run.id, display.line), False
     for look in itertools.count():
         await asyncio.sleep(_LOOK_SECONDS)
         async for now in client.runs(ids=[run.id], values=False):
             children = now.waiting_on and now.waiting_on.children
             if children and (children.total == 1 or look % _LOOKS_PER_DESCENT == 0):
                 now = await client.get_run(run.id)  # Only this says what the children wait for in their turn.
-            if wait := now.waiting_on:
+            if not opened and (workspace := now.workspace) and workspace.commit:
+                opened = True  # A relative path starts at the worker's folder, which may not be this one.
+                display.line(dim(one_line(f"Working on {workspace.branch}, in {workspace.repo}", 400)))
+            wait = now.waiting_on
+            if wait and not (own_worker and "No worker is running" in wait.message):  # It is still starting.
                 display.waiting((wait.node, wait.reason, wait.work_id), _describe(wait))
                 await hints.look(wait)
 

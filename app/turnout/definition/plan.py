@@ -7,7 +7,7 @@ from turnout import values
 from turnout.definition import models
 from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.expressions import Template
-from turnout.definition.kinds import kind_of, names_in, node_outcomes, node_templates
+from turnout.definition.kinds import approving_outcome, kind_of, names_in, node_outcomes, node_templates
 from turnout.definition.lanes import Lane
 from turnout.definition.rates import Rate, rate
 from turnout.definition.scopes import in_scope
@@ -74,6 +74,7 @@ class PlannedNode:
             self.templates.keys() & {"output", "pull_request", "join.when", "join.best"}
         )
         self.required: dict[str, int] = {}  # each node that it requires, and how many bodies up it lives
+        self.has_outcome = self.kind == "team" or approving_outcome(model) is not None
         self.is_required = False
         self.witnesses = self.kind == "human" or (self.kind == "agent" and in_workspace)
         self.bodies = self._plan_bodies()

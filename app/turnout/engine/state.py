@@ -145,6 +145,7 @@ class Detail(Struct, omit_defaults=True):
     commit: str | None = None
     input_digest: str | None = None
     reused_from: str | None = None
+    outcome: str | None = None
     call: int | None = None
     read: int | None = None
 

@@ -81,6 +81,9 @@ def complete_step(
 
     if workspace is not None:
         cursor.workspace = workspace
+    if node.has_outcome and isinstance(raw.data, dict):
+        detail = detail or Detail()
+        detail.outcome = raw.data.get("outcome")
     entry = tree.record(run, "step.completed", detail, ref=cursor.input)
     entry.brief = handed_in
     seq = cursor.input if result is None else tree.keep(entry, result)

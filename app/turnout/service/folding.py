@@ -49,7 +49,7 @@ def fold_steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
         step.children = detail.children or step.children
         step.reused_from = detail.reused_from or step.reused_from
         if type in _STEP_ENDINGS:
-            step.result = raw(result)
+            step.result, step.outcome = raw(result), detail.outcome
             step.status, step.output, step.error, step.ended_at = (
                 _STEP_ENDINGS[type],
                 raw(value),

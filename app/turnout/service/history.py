@@ -146,6 +146,7 @@ def _event(row: tuple[Any, ...], graph: PlannedGraph) -> wire.Event:
         "forked_from": detail.forked_from,
         "commit": detail.commit,
         "reused_from": detail.reused_from,
+        "outcome": detail.outcome,
         "call": detail.call,
     }
     data = {key: value for key, value in data.items() if value is not None}

@@ -204,6 +204,7 @@ class Step(Struct):
     changes: Any = None
     result: Any = None
     code: str | None = None
+    outcome: str | None = None
 
 
 class Event(Struct):
