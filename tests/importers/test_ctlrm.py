@@ -20,7 +20,9 @@ roles:
   reader: {kind: agent, profile: quick}
   owner: {kind: human}
 tasks:
-  patch: {role: author, verify_input: false, max_executions: 3, transitions: {patched: read, stuck: "terminal:failed"}}
+  patch:
+    {role: author, verify_input: false, max_executions: 3,
+     transitions: {patched: read, stuck: "terminal:failed"}}
   read:
     role: reader
     verify_input: true
@@ -29,9 +31,12 @@ tasks:
     specialist_above_lines: {speed: 50}
     transitions: {approved: open, changes_requested: patch}
   speed: &specialist
-    {role: reader, verify_input: true, optional: true, transitions: {approved: "terminal:return", changes_requested: patch}}
+    {role: reader, verify_input: true, optional: true,
+     transitions: {approved: "terminal:return", changes_requested: patch}}
   locks: *specialist
-  open: {role: author, verify_input: false, verified_outcomes: [opened], requires_pr: [opened], transitions: {opened: sign}}
+  open:
+    {role: author, verify_input: false, verified_outcomes: [opened], requires_pr: [opened],
+     transitions: {opened: sign}}
   sign: {role: owner, verify_input: true, transitions: {yes: "terminal:completed", no: "terminal:rejected"}}
 """)
 JOB = {"repo": "/srv/repo", "instructions": "Mend it."}

@@ -2084,6 +2084,7 @@ export interface components {
             label: string | null;
             made_commit?: string | null;
             node: string;
+            outcome?: string | null;
             output: unknown;
             result?: unknown;
             reused_from?: string | null;

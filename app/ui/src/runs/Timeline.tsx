@@ -72,6 +72,8 @@ function OlderRow({ run, id }: { run: Run; id: string }) {
 
 function Row({ run, step, from, open }: { run: Run; step: Step; from: string; open: boolean }) {
   const { icon: Icon, color } = lookOf(step.kind);
+  const tries = step.kind !== "cell" && step.attempts.length > 1 && `${step.attempts.length} attempts`;
+  const remarks = [step.outcome, step.reused_from ? "reused" : tries];
   return (
     <Accordion.Item value={step.id}>
       <Accordion.Control styles={{ label: { paddingBlock: 9 }, chevron: { marginInline: 10 } }}>
@@ -80,9 +82,7 @@ function Row({ run, step, from, open }: { run: Run; step: Step; from: string; op
           <Text size="sm" fw={600} truncate flex={1}>
             {step.label ?? step.node}{" "}
             <Text span size="xs" c="dimmed">
-              {step.reused_from
-                ? "reused"
-                : step.kind !== "cell" && step.attempts.length > 1 && `${step.attempts.length} attempts`}
+              {remarks.filter(Boolean).join(", ")}
             </Text>
           </Text>
           <Bar step={step} from={from} to={run.ended_at} />
