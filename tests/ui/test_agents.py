@@ -14,8 +14,8 @@ PIXEL = base64.b64decode("R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=")
 
 def test_an_agent_is_watched_and_told_until_its_budget_is_spent_and_then_raised(page, turnout):
     nodes = {
-        "draft": {"kind": "agent", "prompt": "Draft.", "cache": "1h", "next": "polish"},
-        "polish": {"kind": "agent", "prompt": "Polish."},
+        "draft": {"kind": "agent", "prompt": "Draft.", "next": "polish"},
+        "polish": {"kind": "agent", "prompt": "Polish.", "input": None, "cache": "1h"},
     }
     turnout.publish({"name": "watched", "limits": {"tokens": 1000}, "nodes": nodes})
     run = turnout.start("watched")
@@ -62,13 +62,16 @@ def test_an_agent_is_watched_and_told_until_its_budget_is_spent_and_then_raised(
     expect(button(page, "polish: waiting")).to_be_visible()
     expect(group(page, "Summary")).to_contain_text("limit 5,000")
 
+    [polish] = turnout.claim(run=run.id)
+    turnout.append_log(polish.id, polish.token, "Polishing.")
+    turnout.submit(polish.id, polish.token, "Polished.")
     again = turnout.start("watched")
+    [draft] = turnout.claim(run=again.id)
+    turnout.submit(draft.id, draft.token, "Done again.")
     page.goto(f"/runs/{again.id}")
-    button(page, "draft: completed").click()
+    button(page, "polish: completed").click()
     page.get_by_role("link", name="Reused from an earlier step").click()
-    expect(group(page, "Transcript of attempt 1")).to_have_text("No luck.")
-    for each in (run, again):
-        turnout.cancel(each.id)
+    expect(group(page, "Transcript of attempt 1")).to_have_text("Polishing.")
 
 
 def test_a_project_has_its_goals_runs_and_archive(page, turnout):
