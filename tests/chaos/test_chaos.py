@@ -16,7 +16,7 @@ from turnout.values import fingerprint
 
 @pytest.mark.skipif(not FAKETIME and not os.environ.get("CI"), reason="libfaketime is not installed")
 @pytest.mark.timeout(900)  # It has limits of its own, and says more than a timeout here would.
-@pytest.mark.ordeal
+@pytest.mark.heavy
 def test_every_guarantee_holds_through_one_fault_of_each_kind():
     command = [sys.executable, "-m", "tests.chaos", "--steps", "400", "--faults", str(len(KINDS))]
     run = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)

@@ -15,7 +15,7 @@ PROGRAM = Path(__file__).parents[2] / ".venv/schemathesis/bin/schemathesis"
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
-@pytest.mark.ordeal
+@pytest.mark.heavy
 @pytest.mark.skipif(not PROGRAM.exists() and not os.environ.get("CI"), reason=".ci/run installs schemathesis")
 @pytest.mark.timeout(0 if "TURNOUT_TEST_FUZZ" in os.environ else 240)
 async def test_generated_calls_get_answers_that_fit_the_document_and_no_500(

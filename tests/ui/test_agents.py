@@ -3,11 +3,13 @@
 import base64
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.browser import button, field, group
 from turnout.wire import Usage
 
+pytestmark = pytest.mark.heavy
 MARKUP = "<img src=x onerror='window.ran = true'>"
 PIXEL = base64.b64decode("R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=")
 

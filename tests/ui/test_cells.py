@@ -1,7 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.browser import button, group
 
+pytestmark = pytest.mark.heavy
 CODE = """\
 print("Asking first.")
 said = await refund(order="A-17\\u200b", cents=2**70 + 1)

@@ -3,10 +3,12 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.browser import button, field
 
+pytestmark = pytest.mark.heavy
 BIG = 2**53 + 1
 NOTED = f"""\
 # Why this exists.

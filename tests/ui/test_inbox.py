@@ -1,5 +1,7 @@
+import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.heavy
 BIG = 2**70 + 1
 
 

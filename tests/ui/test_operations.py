@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.heavy
 
 
 def test_queues_schedules_and_tokens_are_managed_in_their_pages(page, turnout, site):

@@ -1,7 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.browser import button
 
+pytestmark = pytest.mark.heavy
 BIG = 2**70 + 1
 
 

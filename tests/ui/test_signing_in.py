@@ -1,6 +1,9 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.heavy
 
 
 def test_the_printed_link_signs_in_once(visitor, site):

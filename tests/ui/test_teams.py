@@ -1,7 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.browser import button, field, group
 
+pytestmark = pytest.mark.heavy
 TEAM = {
     "kind": "team",
     "members": {

@@ -3,8 +3,10 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.heavy
 ECHO = """\
 name: NAME
 description: Gives a parcel back.

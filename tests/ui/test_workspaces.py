@@ -2,10 +2,12 @@
 
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.ui.browser import button, group
 
+pytestmark = pytest.mark.heavy
 CHANGE = r"""
 sed -i 's/low/<b>high\xe2\x80\xae/' tide.txt
 git mv old.txt 'new ü.txt'
