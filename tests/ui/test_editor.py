@@ -54,6 +54,15 @@ def enter(page, name, text):
     page.keyboard.press("Enter")
 
 
+def pick(page, name, text):
+    """Enter takes the highlighted option, so the list must have caught up with the typing."""
+    field(page, name).focus()
+    expect(page.get_by_role("option", name=text, exact=True)).to_be_visible()
+    field(page, name).fill(text)
+    expect(page.locator("[role=option][data-combobox-selected]:visible")).to_have_text(text)
+    page.keyboard.press("Enter")
+
+
 def drag_route(page, source, target, handle="next"):
     node(page, source).locator(f"[data-handleid={handle}]").drag_to(node(page, target), steps=3)
 
@@ -193,7 +202,7 @@ def test_routes_and_branches_are_set_by_keyboard(page, turnout):
     add(page, "human")
     field(page, "Prompt").fill("Again?")
     button(page, "Route by outcome").press("Enter")
-    enter(page, "After other", "parallel")
+    pick(page, "After other", "parallel")
     add(page, "exit")
 
     draft = saved(page, turnout, "branched")
