@@ -194,3 +194,11 @@ def many_runs(postgres, migrated_template):
 
 def test_every_query_is_short_enough_for_psycopg_to_parse_only_once():
     assert {name for name, text in SQL.items() if len(text) > MAX_CACHED_STATEMENT_LENGTH} == set()
+
+
+def test_no_index_of_work_has_a_column_that_changes_when_a_worker_follows_on(db):
+    """Postgres can then keep the row's new version on its page, and write no index entry."""
+    indexes = db.execute("SELECT indexdef FROM pg_indexes WHERE tablename = 'work'").fetchall()
+    words = {word for (index,) in indexes for word in re.findall(r"\w+", index)}
+    assert "due_at" in words
+    assert not words & {"node", "step", "input_seq", "attempt", "token", "claimed_at"}

@@ -194,7 +194,7 @@ CREATE INDEX work_due ON work (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX work_by_claim_key ON work (claim_key) WHERE claim_key IS NOT NULL;
 CREATE INDEX work_by_throttle ON work (throttle, state, priority DESC, turn) WHERE throttle IS NOT NULL;
 CREATE INDEX work_awaiting ON work (awaits, turn) WHERE awaits IS NOT NULL;
-CREATE INDEX work_following ON work (run_id) WHERE awaits IS NOT NULL AND step = 0;
+CREATE INDEX work_following ON work (run_id) WHERE strpos(awaits, '/') = 0;
 
 -- The limits and recent starts of each key that has a rate, or work held back.
 CREATE TABLE throttles (

@@ -45,7 +45,7 @@ WHERE status <> 'todo' AND NOT EXISTS (
 -- name: wake_followers
 -- Looks at one page of the runs that start after another, and gives the place of the next page.
 WITH page AS (
-    SELECT run_id, awaits FROM work WHERE awaits IS NOT NULL AND step = 0 AND run_id > %(after)s
+    SELECT run_id, awaits FROM work WHERE strpos(awaits, '/') = 0 AND run_id > %(after)s
     ORDER BY run_id LIMIT %(limit)s
 ), woken AS (
     UPDATE work SET due_at = clock() WHERE run_id = ANY (ARRAY(
