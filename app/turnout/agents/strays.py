@@ -5,10 +5,11 @@ On Linux such commands are found by a variable that they inherit, and that is un
 """
 
 import asyncio
-import subprocess
 import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+
+from turnout.processes.guard import start_watchman
 
 _VARIABLE = "TURNOUT_TURN"
 # The input ends with no line if this process dies. The passes catch what was forked during a scan.
@@ -27,16 +28,7 @@ done
 async def sweeping() -> AsyncIterator[tuple[dict[str, str], Callable[[], None]]]:
     """Gives the variable, and a call that spares the marked processes. Without it they die with the block."""
     mark = uuid.uuid4().hex
-    sweeper = subprocess.Popen(
-        ["/bin/sh", "-c", _SWEEP, "sh", f"{_VARIABLE}={mark}"],
-        bufsize=0,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd="/",
-        env={},
-        start_new_session=True,
-    )
+    sweeper = start_watchman(_SWEEP, f"{_VARIABLE}={mark}")
     pipe = sweeper.stdin
     assert pipe is not None
 

@@ -43,6 +43,20 @@ def kill_session(session: int) -> None:
                     kill_group(os.getpgid(pid))
 
 
+def start_watchman(program: str, *arguments: str) -> "subprocess.Popen[bytes]":
+    """A shell, apart from this process's group, whose input ends when this process does."""
+    return subprocess.Popen(
+        ["/bin/sh", "-c", program, "sh", *arguments],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={},
+        start_new_session=True,
+    )
+
+
 class Guard:
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -75,16 +89,7 @@ class Guard:
 
     def _start(self) -> None:
         self._stop()
-        self._process = subprocess.Popen(
-            ["/bin/sh", "-c", _PROGRAM],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            env={},
-            start_new_session=True,
-        )
+        self._process = start_watchman(_PROGRAM)
         for group in self._groups:
             self._tell(b"+ %d\n" % group)
 
