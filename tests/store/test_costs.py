@@ -55,7 +55,7 @@ BACKLOG = """
         CASE WHEN n % 4 = 0 THEN 0 ELSE (SELECT id FROM lanes WHERE kind = 'agent' AND queue = 'default') END,
         CASE WHEN n % 4 = 0 THEN 9 ELSE -9 END, CASE WHEN n % 4 > 1 THEN now() + interval '1 day' END,
         CASE WHEN n % 4 = 3 THEN n::text END, CASE WHEN n % 4 = 3 THEN n::text END,
-        CASE WHEN n % 4 = 2 THEN n::text END, CASE WHEN n % 4 = 2 THEN n::text END
+        CASE WHEN n % 4 = 2 THEN n::text END, CASE WHEN n % 4 = 2 THEN id || '/signal' END
     FROM filler;
     INSERT INTO throttles SELECT n, '', now() + interval '1 day' FROM filler WHERE n <= 2000;
     INSERT INTO seats SELECT top, '', n, '' FROM filler WHERE n <= 2000;
