@@ -125,4 +125,4 @@ async def _show_waits(client: AsyncClient, run: Run, display: progress.Lines, *,
 
 def _describe(wait: Waiting) -> str:
     many = wait.children and wait.children.total > 1 and counts(wait.children)
-    return f"{one_line(wait.node or '')} {dim(many or one_line(wait.message, 400))}"
+    return f"{one_line(wait.node) + ': ' if wait.node else ''}{dim(many or one_line(wait.message, 400))}"
