@@ -85,7 +85,7 @@ async def test_a_value_that_cannot_be_kept_is_refused_and_changes_nothing(servic
         *((f'{{"a": [{number}]}}', 422, ".a[0]") for number in ("NaN", "-Infinity", "1e999")),
         ('{"a": "\\ud800"}', 422, "surrogate"),
         ('{"\\ud800": 1}', 422, "surrogate"),
-        ("[1,\n]", 422, "line 2"),
+        ("[\n1,]", 422, "line 2"),
         ("9" * 5000, 422, "digits"),
         (nested(limits.JSON_DEPTH + 1), 413, "128 levels"),
         (nested(100_000), 413, "128 levels"),

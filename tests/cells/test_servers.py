@@ -43,6 +43,7 @@ async def test_a_stdio_server_is_called_with_its_secrets_kept_on_the_worker(
 ):
     monkeypatch.setenv("TURNOUT_SECRET_SHOP", "open-sesame")
     monkeypatch.setenv("TURNOUT_TOKEN", "the-workers-own")
+    monkeypatch.delenv("TURNOUT_POSTGRES_BIN", raising=False)
     entry = {
         "command": sys.executable,
         "args": [str(Path(__file__).with_name("downstream.py"))],

@@ -175,7 +175,7 @@ print(greet("parent"), len(list(unclosed.runs())))
 """
     done = await asyncio.to_thread(
         subprocess.run,
-        [sys.executable, "-c", program],
+        [sys.executable, "-W", "ignore:This process", "-c", program],  # Python 3.12 warns of any such fork.
         env={"TURNOUT_URL": server_url, "TURNOUT_TOKEN": admin_token},
         capture_output=True,
         text=True,

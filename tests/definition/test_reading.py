@@ -48,7 +48,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("f.json", "[\n1e999]", 2, "not a number that JSON can hold"),
         ("f.json", "[\n" + "9" * 5_000 + "]", 2, "not a number that JSON can hold"),
         ("f.json", '[\n"\\ud800"]', 2, "surrogate"),
-        ("f.json", '{"a": 1,\n}', 2, "no comma after the last"),
+        ("f.json", '{"a":\n1,}', 2, "no comma after the last"),
         ("f.json", "{\n// note\n}", 2, "no comments"),
         (None, '{"a": 1\n"b": 2}', 2, "not valid JSON"),
         ("f.yaml", "a: !!python/name:os.system", 1, "tags"),

@@ -34,8 +34,13 @@ async def test_one_scrape_counts_what_every_process_did(service, database, http,
     await service.sweeper.sweep()
     clock.advance(100)
     await ended(service, next(run for run in runs if run.id == lost.run_id))
-    await service.activity.save_counts()
 
+    async def counted():
+        """A commit can be seen before its process has counted it."""
+        await service.activity.save_counts()
+        return (await scrape(http))["expired_leases_total", "default"]
+
+    await eventually(counted)
     found = await scrape(http)
     expected = {
         ("work_ready", "default"): 2,

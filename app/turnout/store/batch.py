@@ -159,11 +159,13 @@ class Batch:
         clock, facts, id = time.perf_counter, self.facts, tree.root.id
         began, spent = clock(), self._spent.get(id, 0)
         until = min(began + TREE_SECONDS - spent, self._began + BATCH_SECONDS)
-        # A tree goes on until it has done something, so that even a slow machine makes progress.
+        # One tree always gets as far as its next step, so that even a slow machine makes progress.
         first = len(self._spent) == 0 or next(iter(self._spent)) == id
         needs = machine.advance(
             tree,
-            lambda: (clock() > until or facts.kept_chars > BATCH_CHARS) and not (first and not tree.entries),
+            lambda: (
+                (clock() > until or facts.kept_chars > BATCH_CHARS) and not (first and len(tree.entries) < 2)
+            ),
         )
         self._spent[id] = spent + clock() - began
         return needs
