@@ -164,6 +164,7 @@ class HumanNode(QueuedNode):
     kind: Literal["human"]
     prompt: str
     approvals: Annotated[int, Field(ge=1, le=100), _WHOLE] = 1
+    personal: list[Word] = []
 
 
 class AgentContext(Model):
