@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from turnout import limits
+from turnout.definition.braces import EXPRESSION
 from turnout.definition.contracts import schema_faults
 from turnout.definition.documents import Fault
 from turnout.definition.kind_checks import kind_faults
@@ -16,6 +17,7 @@ from turnout.definition.kinds import (
     node_routes,
     node_templates,
 )
+from turnout.definition.lanes import is_queue_name
 from turnout.definition.models import (
     ERROR_CODES,
     BaseNode,
@@ -112,12 +114,7 @@ def _node_faults(placed: Placed, patched: set[Path], in_workspace: bool) -> Iter
                 )
     yield from _outcome_faults(node)
     yield from _misplaced_branching(placed)
-    if isinstance(node, QueuedNode) and ("/" in node.queue or not node.queue.strip(". ")):
-        yield Fault(
-            ("queue",),
-            f"has the queue {show(node.queue)}, which cannot be part of an address. "
-            'Use a name with letters or digits, and no "/".',
-        )
+    yield from _queue_faults(node)
     throttle = node.throttle if isinstance(node, WorkNode) else None
     if throttle and not any(
         getattr(throttle, limit) or (*placed.path, "throttle", limit) in patched
@@ -147,6 +144,19 @@ def _node_faults(placed: Placed, patched: set[Path], in_workspace: bool) -> Iter
         yield from _workspace_faults(node, in_workspace)
     for field in node_templates(node):
         yield from template_faults(field, Visible(placed.visible, placed.level > 0, in_workspace))
+
+
+def _queue_faults(node: BaseNode) -> Iterator[Fault]:
+    """A member's queue that is written out is checked with the node of its turn."""
+    queues: dict[Path, str] = {("queue",): node.queue} if isinstance(node, QueuedNode) else {}
+    queues |= {at.path: at.source for at in node_templates(node) if at.may_be_text and at.path[-1] == "queue"}
+    for path, queue in queues.items():
+        if not is_queue_name(EXPRESSION.sub("x", queue)):
+            yield Fault(
+                path,
+                f"has the queue {show(queue)}, which cannot be part of an address. "
+                'Use a name with letters or digits, and no "/".',
+            )
 
 
 def _opening_faults(definition: Definition) -> Iterator[Fault]:

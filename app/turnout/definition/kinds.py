@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, get_args
 
 from turnout.definition import models, teams
 from turnout.definition.expressions import ExpressionError, is_single_expression
+from turnout.definition.expressions.syntax import has_expression
 from turnout.definition.models import BaseNode, Graph
 from turnout.definition.wording import Path
 from turnout.values import Json
@@ -22,6 +23,7 @@ class TemplateField(NamedTuple):
     source: Json
     extra_names: tuple[str, ...] = ()
     is_test: bool = False
+    may_be_text: bool = False  # a published version may hold braces here that are no expression
 
 
 def _nothing(node: BaseNode) -> tuple[()]:
@@ -40,6 +42,8 @@ class Kind:
 def node_templates(node: BaseNode) -> Iterator[TemplateField]:
     """Every field of the node that is evaluated. Those of its inline bodies belong to their own nodes."""
     yield from _given(node, "input")
+    if isinstance(node, models.QueuedNode):
+        yield from _place(("queue",), node.queue)
     if isinstance(node, models.WorkNode) and node.throttle:
         yield TemplateField(("throttle", "key"), node.throttle.key)
     if node.progress is not None:
@@ -93,6 +97,17 @@ def _given(node: BaseNode, *fields: str) -> list[TemplateField]:
     ]
 
 
+def _place(path: Path, text: str | None) -> list[TemplateField]:
+    """A queue or a folder. One that is written out costs a step no evaluation."""
+    return [TemplateField(path, text, may_be_text=True)] if text and has_expression(text) else []
+
+
+def _member_templates(node: models.TeamNode) -> Iterator[TemplateField]:
+    for name, member in node.members.items():
+        yield TemplateField(("members", name, "brief"), member.brief)
+        yield from _place(("members", name, "queue"), member.queue)
+
+
 def _join_templates(node: models.FanNode) -> Iterator[TemplateField]:
     if isinstance(node.join, models.Quorum) and node.join.when is not None:
         yield TemplateField(("join", "when"), node.join.when, ("output",), is_test=True)
@@ -136,9 +151,7 @@ _KINDS: dict[type[BaseNode], Kind] = {
     models.CellNode: Kind(templates=lambda node: _given(node, "code") if _is_evaluated(node.code) else []),
     models.WorkspaceNode: Kind(),
     models.TeamNode: Kind(
-        templates=lambda node: [
-            TemplateField(("members", name, "brief"), member.brief) for name, member in node.members.items()
-        ],
+        templates=_member_templates,
         bodies=lambda node: [(("members", name), teams.turn_node(node, name)) for name in node.members],
     ),
     models.HttpNode: Kind(templates=_http_templates),

@@ -6,6 +6,12 @@ import msgspec
 from msgspec import Struct
 
 CODE_KINDS = frozenset({"script", "task", "http", "cell", "workspace"})
+QUEUE_CHARS = 200
+
+
+def is_queue_name(text: str) -> bool:
+    """Whether the text can name a queue, which makes it part of an address."""
+    return len(text) <= QUEUE_CHARS and "/" not in text and bool(text.strip(". "))
 
 
 class Lane(Struct, frozen=True):

@@ -1,10 +1,14 @@
 """A published version, compiled once so that each step only looks things up."""
 
+import copy
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+from msgspec import structs
 
 from turnout import values
 from turnout.definition import models
+from turnout.definition.braces import is_evaluable
 from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.expressions import Template
 from turnout.definition.kinds import approving_outcome, kind_of, names_in, node_outcomes, node_templates
@@ -17,7 +21,7 @@ SETTLING = "#workspace"
 
 _SETTLING = models.WorkspaceNode(kind="workspace", label="Update the branch", retry=models.Retry(attempts=5))
 _DEFAULT_TIMEOUTS = {"script": 600.0, "http": 600.0, "workspace": 3600.0}
-_FOR_THE_ENGINE = {"input", "output", "throttle.key", "progress.value", "pull_request"}
+_FOR_THE_ENGINE = {"input", "output", "queue", "throttle.key", "progress.value", "pull_request"}
 # The fields that have no bearing on what a step gives for one input, prompt and contract.
 _INCIDENTAL = {*models.WorkNode.model_fields, "lease", "retry_safe"} - {"queue"}
 _JUST_A_REFERENCE = {"kind", "workflow", "label", "position", *models.Branching.model_fields}
@@ -53,7 +57,12 @@ class PlannedNode:
         self.kind: str = model.kind  # type: ignore[attr-defined]
         self.model = model
         self.graph = graph
-        self.templates = {".".join(map(str, at.path)): Template(at.source) for at in node_templates(model)}
+        self.templates = {
+            ".".join(map(str, at.path)): Template(at.source)
+            for at in node_templates(model)
+            if not at.may_be_text or is_evaluable(at.source)
+        }
+        self.picks_queue = "queue" in self.templates
         self.input_contract = _contract(model.input_schema)
         self.output_contract = _output_contract(model)
         self.work = _work_policy(model) if isinstance(model, models.QueuedNode) else None
@@ -81,6 +90,13 @@ class PlannedNode:
         self.reads = Reads()
         self.keeps_output = False
         self.counts_visits = model.max_visits is not None
+
+    def in_queue(self, queue: str) -> "PlannedNode":
+        """This node as one step has it, with the queue that its expression gave."""
+        assert self.work is not None
+        node, lane = copy.copy(self), structs.replace(self.work.lane, queue=queue)
+        node.work = replace(self.work, lane=lane, lane_id=lane.identity())
+        return node
 
     def identity(self) -> str:
         """The same in each version of the workflow in which this node asks for the same thing."""
@@ -197,7 +213,8 @@ class Plan:
             yield from graph.nodes.values()
 
     def lanes(self) -> set[Lane]:
-        return {node.work.lane for node in self.all_nodes() if node.work}
+        """Those that are known before any run."""
+        return {node.work.lane for node in self.all_nodes() if node.work and not node.picks_queue}
 
 
 def _contract(schema: models.Schema | None) -> Contract | None:

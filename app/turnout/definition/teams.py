@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from turnout import limits
+from turnout.definition.braces import is_evaluable
 from turnout.definition.contracts import schema_faults
 from turnout.definition.documents import Fault
 from turnout.definition.models import AgentContext, AgentNode, HumanNode, Member, TeamNode
@@ -37,7 +38,8 @@ def starters(team: TeamNode) -> list[str]:
 def turn_node(team: TeamNode, name: str) -> AgentNode | HumanNode:
     member = team.members[name]
     shared: dict[str, Json] = {
-        "queue": member.queue,
+        # An expression there sees what the team's node sees, so the turn is handed its value.
+        "queue": "{{ input.queue }}" if is_evaluable(member.queue) else member.queue,
         "label": member.role or None,
         "output_schema": _turn_contract(member, rooms_with(team, name)),
     }

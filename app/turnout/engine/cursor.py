@@ -20,6 +20,7 @@ class Branch(Struct, omit_defaults=True):
     cancelled: bool = False
     sent_back: int = 0
     feedback: tuple[str, int] | None = None  # the run and seq of the output that sent work back here
+    queue: str | None = None  # a member's, if an expression named it
 
 
 class Answer(Struct):
@@ -126,6 +127,7 @@ class Cursor(Struct, omit_defaults=True):
     run_deadline: float | None = None
     scheduled_for: float | None = None
     throttle: str | None = None
+    queue: str | None = None  # of the step, if an expression named it
     answers: list[Answer] = []
     branch: str | None = None
     handicap: int = 0  # seconds by which this run's work queues behind other work

@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
+from turnout.definition.lanes import Lane
 from turnout.engine.state import CachedResult, EndedAttempt
 from turnout.values import Value
 from turnout.wire import Failure
@@ -116,6 +117,12 @@ class Cached(Need[CachedResult | None], frozen=True):
     """The newest result that is kept under this key."""
 
     key: str
+
+
+class LaneOpen(Need[bool], frozen=True):
+    """Whether work may be put in this lane. A new one is made, if that can be done without waiting."""
+
+    lane: Lane
 
 
 class Statuses(Need[dict[str, str]], frozen=True):

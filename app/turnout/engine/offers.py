@@ -6,7 +6,7 @@ from turnout.definition.lanes import CODE_KINDS, Capabilities
 from turnout.definition.models import AgentNode, ScriptNode
 from turnout.definition.plan import SETTLING, PlannedNode, WorkPolicy
 from turnout.definition.teams import OWN_CONVERSATION
-from turnout.engine import workspaces
+from turnout.engine import queues, workspaces
 from turnout.engine.facts import BriefOf, Facts, Need, ValueAt
 from turnout.engine.scope import Scope, build, evaluate
 from turnout.engine.state import Entry, Run, Work
@@ -46,6 +46,8 @@ def prepare(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entr
     if "throttle.key" in node.templates:
         key = evaluate(node, "throttle.key", scope, as_text=True)
         run.cursor.throttle = key if len(key) <= _LONGEST_KEY and "\0" not in key else fingerprint(key)
+    if node.picks_queue:
+        run.cursor.queue = queues.queue_name(node, "queue", scope)
     run.cursor.phase = "work"
 
 

@@ -1,8 +1,8 @@
-"""What stands between a work step and its offer: an earlier result to reuse, and the budget."""
+"""What stands between a work step and its offer: an earlier result to reuse, its lane, and the budget."""
 
 from turnout import values
 from turnout.definition.plan import PlannedNode
-from turnout.engine import budgets, offers
+from turnout.engine import budgets, offers, queues
 from turnout.engine.cursor import Fan
 from turnout.engine.facts import BriefOf, Cached
 from turnout.engine.scope import Scope, output_scope
@@ -16,7 +16,8 @@ def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry)
     offers.prepare(tree, run, node, scope, started)
     if node.cache_seconds:
         run.cursor.cache_key = _cache_key(tree, run, node)
-        tree.schedule(run)  # Looking it up is an act of its own, as it must be loaded.
+    if node.cache_seconds or node.picks_queue:
+        tree.schedule(run)  # Looking up a result or a lane is an act of its own, as it must be loaded.
     else:
         take_up(tree, run, node)
 
@@ -30,6 +31,8 @@ def take_up(tree: Tree, run: Run, node: PlannedNode) -> None:
             run.work = cursor.cache_key = None
             complete_step(tree, run, node, Value(earlier.value), scope, Detail(reused_from=earlier.step_id))
             return
+    if node.picks_queue and queues.awaits_lane(tree, run):
+        return
     if cursor.budgeted and _stopped(tree, run):
         return
     if node.kind == "cell":
@@ -55,6 +58,8 @@ def _cache_key(tree: Tree, run: Run, node: PlannedNode) -> str:
     cursor = run.cursor
     brief: dict[str, Json] = tree.facts.get(BriefOf(run.id, cursor.step)).data if node.has_brief else {}
     told = {name: value for name, value in brief.items() if name not in ("workspace", "conversation")}
+    if cursor.queue is not None:
+        told["queue"] = cursor.queue
     return values.digest(
         [node.identity(), tree.value(run, cursor.input).data, told, cursor.commit, cursor.seat]
     )

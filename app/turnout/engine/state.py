@@ -110,7 +110,8 @@ class Run(Struct, eq=False):
 
     @property
     def node(self) -> PlannedNode:
-        return self.graph.nodes[self.cursor.node]
+        node, queue = self.graph.nodes[self.cursor.node], self.cursor.queue
+        return node if queue is None else node.in_queue(queue)
 
 
 AttemptStatus = Literal["completed", "failed", "cancelled", "uncounted"]

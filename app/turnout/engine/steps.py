@@ -164,7 +164,7 @@ def _move(tree: Tree, run: Run, node: str, value: int, detour: Detour | None = N
     cursor.value = value
     cursor.phase = "enter"
     cursor.step = cursor.input = cursor.messages = 0
-    cursor.input_digest = cursor.cache_key = None
+    cursor.input_digest = cursor.cache_key = cursor.queue = None
     cursor.fan = cursor.error = cursor.until = cursor.step_deadline = cursor.throttle = None
     if cursor.answers:
         cursor.answers = []

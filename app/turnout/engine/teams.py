@@ -4,10 +4,10 @@ from turnout import limits
 from turnout.definition.models import TeamNode
 from turnout.definition.plan import PlannedNode
 from turnout.definition.teams import rooms_with
-from turnout.engine import branches, messages
+from turnout.engine import branches, messages, queues
 from turnout.engine.cursor import Fan
 from turnout.engine.facts import ValueAt
-from turnout.engine.scope import add_step, build, evaluate, gather
+from turnout.engine.scope import Scope, add_step, build, evaluate, gather
 from turnout.engine.spawning import spawn
 from turnout.engine.state import Run, StepError
 from turnout.engine.tree import Tree
@@ -18,6 +18,8 @@ _MENTIONS_PER_TURN = 200  # So that a turn's input stays within the limit of a v
 
 def move(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, fan: Fan) -> bool:
     """Make one move, if there is any. Posts come first, so that a turn sees all that has been said."""
+    if not fan.started:
+        _name_queues(tree, run, node, fan)
     for name, member in fan.branches.items():
         if member.status == "judging":
             _hear(tree, run, fan, name)
@@ -48,6 +50,19 @@ def result(tree: Tree, fan: Fan) -> Value:
     return build({"outcome": outcome, "turns": fan.started, "results": results}, "The team's result")
 
 
+def _name_queues(tree: Tree, run: Run, node: PlannedNode, fan: Fan) -> None:
+    """Evaluate every member's `queue` before the first turn, as it also says who may post as that member."""
+    for name, member in fan.branches.items():
+        if (field := f"members.{name}.queue") in node.templates:
+            member.queue = queues.queue_name(node, field, _scope(tree, run, node))
+
+
+def _scope(tree: Tree, run: Run, node: PlannedNode) -> Scope:
+    scope = gather(tree, run, node, run.cursor.input)
+    add_step(scope, run)
+    return scope
+
+
 def _hear(tree: Tree, run: Run, fan: Fan, name: str) -> None:
     member = fan.branches[name]
     turn = branches.output_of(member)
@@ -69,8 +84,7 @@ def _start_turn(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, fan: Fa
     woken_by, later = fan.queued[name][:_MENTIONS_PER_TURN], fan.queued[name][_MENTIONS_PER_TURN:]
     seqs = [run.cursor.input, *woken_by, *(seq for room in rooms for seq in fan.tails.get(room, ()))]
     facts.require([*(ValueAt(run.id, seq) for seq in seqs), *filter(None, [last])])
-    scope = gather(tree, run, node, run.cursor.input)
-    add_step(scope, run)
+    scope = _scope(tree, run, node)
 
     def said(seqs: list[int]) -> list[Json]:
         return [tree.value(run, seq).data for seq in seqs]
@@ -87,6 +101,8 @@ def _start_turn(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, fan: Fa
             for room, members in rooms.items()
         },
     }
+    if f"members.{name}.queue" in node.templates:
+        turn["queue"] = member.queue or team.members[name].queue
     input = build(turn, "The turn's input")
     del fan.queued[name]
     if later:

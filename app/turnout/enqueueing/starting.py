@@ -39,8 +39,8 @@ class _Known:
     """What one connection has learnt of its database. Callers that share the connection take turns."""
 
     def __init__(self) -> None:
-        self.plans = Plans(in_threads=False)
-        self.lanes = Lanes()
+        self.lanes = Lanes(may_add=False)
+        self.plans = Plans(self.lanes, in_threads=False)
         self.tasks: dict[Task, Plan] = {}
         self.turn = threading.Lock()
         self.async_turn = asyncio.Lock()

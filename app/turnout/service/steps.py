@@ -56,7 +56,8 @@ async def find_step(store: Store, id: str) -> FoundStep:
     starts = await store.fetch("step_start", run=run_id, step=number)
     run = await find_run(store, run_id)
     for node, brief in starts:
-        return FoundStep(run, number, run.graph.nodes[node], brief and Value(brief))
+        planned = run.node if run.cursor.step == number else run.graph.nodes[node]
+        return FoundStep(run, number, planned, brief and Value(brief))
     raise no_such_step(run_id, number)
 
 

@@ -54,12 +54,17 @@ class Teams:
 def team_view(step: FoundStep) -> wire.Team:
     model = step.node.model
     assert isinstance(model, TeamNode)
+    fan = step.run.cursor.fan if step.run.cursor.step == step.number else None
+    named = {name: member.queue for name, member in fan.branches.items()} if fan else {}
     return wire.Team(
         step.id,
         step.run.id,
         step.run.graph.plan.name,
         step.node.id,
-        [wire.TeamMember(name, one.kind, one.role, one.queue) for name, one in model.members.items()],
+        [
+            wire.TeamMember(name, one.kind, one.role, named.get(name) or one.queue)
+            for name, one in model.members.items()
+        ],
         rooms_of(model),
         step.ended,
     )

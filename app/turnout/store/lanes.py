@@ -13,8 +13,11 @@ from turnout.store.rows import read_lane
 
 
 class Lanes:
-    def __init__(self) -> None:
-        self.by_id: dict[int, Lane] = {}
+    def __init__(self, *, may_add: bool = True) -> None:
+        """Without `may_add`, `open` makes no lane: an application's transaction must not lock the catalog."""
+        self._may_add = may_add
+        self.by_id: dict[int, Lane] = {}  # also those that a transaction has made, and may yet roll back
+        self._stored: set[int] = set()
         self.paused: set[int] = set()
         self.newest: int | None = None
         self._eligible: LRUCache[Capabilities, frozenset[int]] = LRUCache(1024)
@@ -22,16 +25,31 @@ class Lanes:
     async def reload(self, connection: Connection) -> None:
         rows = await fetch(connection, "all_lanes")
         self.by_id.update((row[0], read_lane(row)) for row in rows)
+        self._stored = {row[0] for row in rows}
         self.paused = {row[0] for row in rows if row[-2]}
         self.newest = max((row[-1] for row in rows), default=None)
         self._eligible.clear()
 
+    async def get(self, connection: Connection, id: int) -> Lane:
+        """The lane of stored work, which may be newer than this copy."""
+        if id not in self.by_id:
+            self.by_id.update((row[0], read_lane(row)) for row in await fetch(connection, "all_lanes"))
+        return self.by_id[id]
+
+    async def open(self, connection: Connection, lane: Lane) -> bool:
+        """Whether the lane exists, or this transaction has now made it. It never waits for the catalog."""
+        if (id := lane.identity()) in self._stored:
+            return True
+        if not self._may_add or await fetch(connection, "try_lock_catalog") != [(True,)]:
+            return False
+        await add_lanes(connection, [lane])
+        self.by_id[id] = lane
+        return True
+
     def eligible(self, capabilities: Capabilities) -> frozenset[int]:
         ids = self._eligible.get(capabilities)
         if ids is None:
-            ids = (
-                frozenset(id for id, lane in self.by_id.items() if not capabilities.lacks(lane)) - self.paused
-            )
+            ids = frozenset(id for id in self._stored - self.paused if not capabilities.lacks(self.by_id[id]))
             self._eligible[capabilities] = ids
         return ids
 

@@ -48,6 +48,9 @@ class Loader:
             self.stored[run.id] = tree
             if run.work is not None:
                 self.stored_work[run.id] = run.work
+                if run.cursor.queue is not None and run.work.lane is not None:
+                    # A lock gives the newest row, whose lane may be newer than the statement's snapshot.
+                    await self.plans.lanes.get(self.connection, run.work.lane)
                 if run.work.throttle is not None and run.work.token is not None:
                     self._throttled_claims.append((run, run.work.throttle, run.work.token))
 
@@ -119,6 +122,8 @@ class Loader:
                 return next(
                     (CachedResult(*row) for row in await fetch(connection, "cached_result", key=key)), None
                 )
+            case needs.LaneOpen(_, lane):
+                return await self.plans.lanes.open(connection, lane)
             case needs.Statuses(_, runs):
                 return dict(await fetch(connection, "statuses", ids=list(runs)))
             case needs.Waiter(_, address):

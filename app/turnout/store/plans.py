@@ -1,6 +1,7 @@
 """Compiled versions. A version never changes, so each process compiles it once."""
 
 import asyncio
+from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 import msgspec
@@ -11,14 +12,18 @@ from turnout.definition.plan import Plan, PlannedNode
 from turnout.engine.state import Work
 from turnout.store.connections import Connection, fetch
 
+if TYPE_CHECKING:
+    from turnout.store.lanes import Lanes
+
 # Counted in nodes, as that is what a plan's memory follows.
 _KEPT_NODES = 6_000
 _COMPILE_IN_THREAD_FROM = 20_000
 
 
 class Plans:
-    def __init__(self, *, in_threads: bool = True) -> None:
+    def __init__(self, lanes: "Lanes", *, in_threads: bool = True) -> None:
         """`in_threads` compiles large versions off the event loop, and so needs one."""
+        self.lanes = lanes
         self._in_threads = in_threads
         self._kept: LRUCache[int, Plan] = LRUCache(
             _KEPT_NODES, lambda plan: sum(len(graph.nodes) for graph in plan.graphs.values())
@@ -54,5 +59,12 @@ class Plans:
         return {id: await self.get(connection, id) for id in version_ids}
 
     async def nodes_of(self, connection: Connection, work: list[Work]) -> list[PlannedNode]:
+        """The node of each piece of work, in the queue that the work is in."""
         plans = await self.many(connection, {one.version_id for one in work})
-        return [plans[one.version_id].graphs[one.graph].nodes[one.node] for one in work]
+        nodes = []
+        for one in work:
+            node = plans[one.version_id].graphs[one.graph].nodes[one.node]
+            if node.picks_queue and one.lane is not None:
+                node = node.in_queue((await self.lanes.get(connection, one.lane)).queue)
+            nodes.append(node)
+        return nodes

@@ -23,8 +23,8 @@ class Store:
     def __init__(self, url: str, channels: Iterable[str], direct_url: str | None = None) -> None:
         self.url = url
         self.direct_url = direct_url or url
-        self.plans = Plans()
         self.lanes = Lanes()
+        self.plans = Plans(self.lanes)
         self.tally = Tally()
         self.listener = Listener(self.direct_url, channels)
         self._readers = connections.make_pool(url, connections.AD_HOC, _READERS)

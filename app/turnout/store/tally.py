@@ -56,13 +56,15 @@ class Tally:
         for tree in batch.loaded.trees.values():
             for entry in tree.entries:
                 if entry.type in STEP_ENDINGS:
-                    if queue := _queue(tree.runs[entry.run_id], entry):
+                    if queue := _queue(batch, tree.runs[entry.run_id], entry):
                         counts["steps", queue, STEP_ENDINGS[entry.type]] += 1
                 elif entry.type in RUN_ENDINGS and entry.run_id == entry.root_id:
                     counts["runs", tree.root.graph.plan.workflow_id, RUN_ENDINGS[entry.type]] += 1
                     if self.on_root_ended is not None:
                         self.on_root_ended(entry.run_id, entry.seq)
-                elif entry.type == "attempt.failed" and (queue := _queue(tree.runs[entry.run_id], entry)):
+                elif entry.type == "attempt.failed" and (
+                    queue := _queue(batch, tree.runs[entry.run_id], entry)
+                ):
                     counts["failed_attempts", queue, ""] += 1
                     if _error_code(entry) in _LOST_LEASE:
                         counts["expired_leases", queue, ""] += 1
@@ -70,10 +72,15 @@ class Tally:
                     _log(tree.runs[entry.run_id], entry)
 
 
-def _queue(run: Run, entry: Entry) -> str | None:
-    """None for the steps that the engine does by itself."""
-    policy = run.graph.nodes[entry.node].work if entry.node else None
-    return policy.lane.queue if policy else None
+def _queue(batch: Batch, run: Run, entry: Entry) -> str | None:
+    """None for the steps that the engine does by itself, or that ended before they had a queue."""
+    node = run.graph.nodes[entry.node] if entry.node else None
+    if node is None or node.work is None:
+        return None
+    if not node.picks_queue:
+        return node.work.lane.queue
+    work = batch.loaded.stored_work.get(run.id)
+    return batch.lanes.by_id[work.lane].queue if work and work.lane and work.step == entry.step else None
 
 
 def _error_code(entry: Entry) -> str | None:

@@ -195,6 +195,8 @@ class Transaction:
                 return Value(memory.text(run, seq))
             case needs.BriefOf(run, step):
                 return Value(memory.history[run, step].brief or "null")
+            case needs.LaneOpen():
+                return True
             case needs.Items(run, step, start, count):
                 return [Value(memory.items[run, step, at]) for at in range(start, start + count)]
             case needs.AttemptsOf(run, step):
