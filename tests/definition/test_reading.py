@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from turnout.definition.editing import with_fields
 from turnout.definition.loading import read_data
 from turnout.errors import Invalid
 
@@ -29,10 +30,30 @@ def test_a_file_reads_the_same_however_it_was_saved(text, encoding, newline):
         ('a: "x\x85y\\0"\nb: |\n  x\u2028y', {"a": "x\x85y\0", "b": "x\u2028y"}),
         ("\ufeffa: 1", {"a": 1}),
         ("", None),
+        ("a: 1\n\t\nb: 2\n \t# note\nc:\t3\t# note\n", {"a": 1, "b": 2, "c": 3}),
+        ("a:\r\n  b: x\ty\r\n\t\r\n  c: 2\r\n", {"a": {"b": "x\ty", "c": 2}}),
+        ("code: |-\n  \treturn\n  end\n", {"code": "\treturn\nend"}),
+        ("- >\n \t\n one\n two\n", ["\t\none two\n"]),
+        ("-\ta\n- \t[b]\n- c:\n   \td", ["a", ["b"], {"c": "d"}]),
+        ('\t\na: "x\\\ty \\t"\nb: [\n  1\n]', {"a": "x\ty \t", "b": [1]}),
+        ("[?x, ::y, :z, a?b]", ["?x", "::y", ":z", "a?b"]),
+        ('{"a"\n  :1, long\n  key: 2, "c"::d}', {"a": 1, "long key": 2, "c": ":d"}),
+        ("a: &build:prod 1\nb: *build:prod", {"a": 1, "b": 1}),
+        ("a: &größe.1 x\nb: *größe.1", {"a": "x", "b": "x"}),
+        ('a: "\\ud83d\\ude00"', {"a": "😀"}),
+        ("%UNKNOWN x\n---\na: 1", {"a": 1}),
+        ("[!!str 123, !!str true, ! 12, !!int '7', !!float 1]", ["123", "true", "12", 7, 1.0]),
+        ("!!map {!!str 1: !!seq [!!bool 'true', !!null '']}", {"1": [True, None]}),
+        ("a: !!binary aGk=\nb: !!timestamp 2024-01-01", {"a": "aGk=", "b": "2024-01-01"}),
+        ("a: &x {k: 1}\nb: {!!merge <<: *x}", {"a": {"k": 1}, "b": {"k": 1}}),
     ],
 )
 def test_yaml_gives_plain_json_data(text, expected):
     assert json.dumps(read_data(text)) == json.dumps(expected)
+
+
+def test_a_field_is_set_in_text_that_has_tabs():
+    assert with_fields("name: a\n\t\nnodes: {}\n", name="b") == "name: b\n\t\nnodes: {}\n"
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
@@ -52,6 +73,15 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("f.json", "{\n// note\n}", 2, "no comments"),
         (None, '{"a": 1\n"b": 2}', 2, "not valid JSON"),
         ("f.yaml", "a: !!python/name:os.system", 1, "tags"),
+        ("f.yaml", "a: 1\nb: !!int x", 2, "does not fit its tag"),
+        ("f.yaml", "a: x\n\t- y", 2, "not tabs"),
+        ("f.yaml", "a: !!str [1]", 1, "does not fit its tag"),
+        ("f.yaml", "a:\n  b:\n  \tc: 1", 3, "not tabs"),
+        ("f.yaml", "a:\n  - 1\n \t- 2", 3, "not tabs"),
+        ("f.yaml", "a: |\n  x\n\ty\n", 3, "not tabs"),
+        ("f.yaml", "a: 1\n\t\nb: Note: this", 3, "in quotes"),
+        ("f.yaml", 'a: 1\nb: "\\UFFFFFFFF"', 2, "backslashes"),
+        ("f.yaml", 'a: 1\nb: "\\ud800"', 2, "names no character"),
         ("f.yaml", "command: ! grep x", 1, "put it in quotes"),
         ("f.yaml", "a: 1\nb: {{ input.x }}", 2, "must be in quotes"),
         ("f.yaml", "a: 1\nb: {{ input.x }} and more", 2, "must be in quotes"),

@@ -8,6 +8,7 @@ import yaml
 
 from turnout import limits, values
 from turnout.definition.reading import Source
+from turnout.definition.yaml_parsers import with_parser
 from turnout.errors import Invalid
 from turnout.values import Json
 
@@ -73,7 +74,7 @@ def _with_field(text: str, key: str, value: str) -> str:
 
 def _splice(text: str, key: str, written: str) -> str:
     try:
-        root = yaml.compose(text, yaml.CBaseLoader)
+        root = with_parser(text, lambda loader: yaml.compose(text, loader))
     except yaml.YAMLError:
         return text
     pairs = root.value if isinstance(root, yaml.MappingNode) else []

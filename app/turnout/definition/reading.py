@@ -1,7 +1,7 @@
 """YAML 1.2 or JSON text, read into plain JSON data.
 
-libyaml only parses, many times faster than a parser in Python. What a scalar means is decided here, by
-YAML 1.2's core schema, so `no` and `2024-01-01` stay text.
+PyYAML only parses. What a scalar means is decided here, by YAML 1.2's core schema,
+so `no` and `2024-01-01` stay text.
 """
 
 import json
@@ -14,6 +14,7 @@ import yaml
 from turnout import limits, values
 from turnout.definition.documents import MERGE, QUOTE_IT, Document, Fault, Unreadable
 from turnout.definition.wording import json_path, show
+from turnout.definition.yaml_parsers import with_parser
 from turnout.errors import Invalid, Problem, TurnoutError
 from turnout.values import Json
 
@@ -28,7 +29,19 @@ _NUMBER = re.compile(
     r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
 )
 _JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}\n]|[^\s,:\[\]{}"]+')
-# libyaml breaks lines at these three, as YAML 1.1 did. They pass through it as code points kept for such use.
+_TAG_PREFIX = "tag:yaml.org,2002:"
+# YAML's own tags, and the JSON that each stands for. Any other would be dropped, and its meaning with it.
+_TAGS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("!!str", "!!binary", "!!timestamp"), (str,)),
+    **dict.fromkeys(("!!seq", "!!omap", "!!pairs"), (list,)),
+    **dict.fromkeys(("!!map", "!!set"), (dict,)),
+    "!!int": (int,),
+    "!!float": (float, int),
+    "!!bool": (bool,),
+    "!!null": (type(None),),
+    "!!merge": (str,),
+}
+# PyYAML breaks lines at these three, as YAML 1.1 did. They pass through it as code points kept for such use.
 _OLD_BREAKS, _STAND_INS = "\x85\u2028\u2029", "\ufdd0\ufdd1\ufdd2"
 _HIDE, _RESTORE = str.maketrans(_OLD_BREAKS, _STAND_INS), str.maketrans(_STAND_INS, _OLD_BREAKS)
 
@@ -141,39 +154,63 @@ def _json_document(text: str) -> Document:
 
 
 def _yaml_document(text: str, as_json: json.JSONDecodeError) -> Document:
-    document = Document()
     hides = any(character in text for character in _OLD_BREAKS)
-    try:
-        for event in yaml.parse(text.translate(_HIDE) if hides else text, Loader=yaml.CBaseLoader):
+
+    def read(loader: Json) -> Document:
+        document = Document()
+        for event in yaml.parse(text.translate(_HIDE) if hides else text, Loader=loader):
             _add_event(document, event, hides)
+        return document
+
+    try:
+        return with_parser(text, read)
     except yaml.MarkedYAMLError as error:
         raise _json_error(as_json) if re.match(r'\s*\{\s*"', text) else _yaml_error(error, text) from None
     except yaml.reader.ReaderError as error:
-        line = text.encode().count(b"\n", 0, error.position) + 1
+        line = text.count("\n", 0, text.index(chr(error.character))) + 1
         raise Unreadable(f"the character U+{error.character:04X} is not allowed in YAML.", line) from None
-    return document
 
 
 def _add_event(document: Document, event: Json, hides: bool) -> None:
     line = event.start_mark.line + 1
-    if getattr(event, "tag", None) is not None:
-        tag = event.tag.replace("tag:yaml.org,2002:", "!!")
-        raise Unreadable(
-            f"YAML tags such as {show(tag)} are not allowed. If it is text, put it in quotes.", line
-        )
+    tag = _tag(event, line)
     if isinstance(event, yaml.ScalarEvent):
         value = written = event.value.translate(_RESTORE) if hides else event.value
-        if not event.style and not document.wants_key:
+        resolves = not event.style if tag is None else str not in _TAGS[tag]
+        if resolves and not document.wants_key:
             value = _plain(document, written, written, line)
-        elif not event.style and written == "<<":
+        elif written == "<<" and document.wants_key and (resolves or tag == "!!merge"):
             value = MERGE
+        if tag and not document.wants_key:
+            value = _tagged(value, tag, line)
         document.scalar(value, written, line, event.anchor)
     elif isinstance(event, yaml.CollectionStartEvent):
-        document.open({} if isinstance(event, yaml.MappingStartEvent) else [], line, event.anchor)
+        container: Json = {} if isinstance(event, yaml.MappingStartEvent) else []
+        document.open(_tagged(container, tag, line) if tag else container, line, event.anchor)
     elif isinstance(event, yaml.CollectionEndEvent):
         document.close()
     elif isinstance(event, yaml.AliasEvent):
         document.alias(str(event.anchor), line)
+
+
+def _tag(event: Json, line: int) -> str | None:
+    if getattr(event, "tag", None) is None:
+        return None
+    tag: str = event.tag.replace(_TAG_PREFIX, "!!")
+    # A lone ! makes a number text. Before anything else it is likelier to be a shell's, as in `! grep x`.
+    if tag == "!" and _NUMBER.fullmatch(getattr(event, "value", "")):
+        return "!!str"
+    if tag not in _TAGS:
+        raise Unreadable(
+            f"{show(tag)} is not one of YAML's standard tags. If it is text, put it in quotes.", line
+        )
+    return tag
+
+
+def _tagged(value: Json, tag: str, line: int) -> Json:
+    if type(value) not in _TAGS[tag]:
+        raise Unreadable(f"this value does not fit its tag, {tag}.", line)
+    return float(value) if tag == "!!float" and abs(value) < 2**53 else value
 
 
 def _plain(document: Document, text: str, written: str, line: int) -> Json:
@@ -203,7 +240,7 @@ def _yaml_error(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
         if re.match(r" *(?:-|[\w-]+:)?\xa0", line):
             return Unreadable("a no-break space (U+00A0) stands where YAML needs an ordinary space.", number)
     hint = "Check the indentation, quotes and brackets here."
-    if "\t" in lines[at][: len(lines[at]) - len(lines[at].lstrip())]:
+    if "a tab" in problem or "\t" in lines[at][: len(lines[at]) - len(lines[at].lstrip())]:
         hint = "Indent with spaces, not tabs."
     elif "mapping values" in problem:
         hint = 'Put text that has ": " in it in quotes, and check the indentation.'
