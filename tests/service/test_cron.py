@@ -37,6 +37,30 @@ def test_a_time_of_day_runs_once_when_clocks_change_and_an_hourly_line_keeps_its
     assert ", ".join(f"{cron.local(tick):%d %H:%M%z}" for tick in ticks) == expected
 
 
+@pytest.mark.parametrize(
+    ("line", "same"),
+    [
+        ("0 9 * * SAT-SUN", "0 9 * * 6,0"),
+        ("0 9 * * mon-sun", "0 9 * * *"),
+        ("0 9 * * 6-0", "0 9 * * 6,0"),
+        ("0 9 * * 7-2", "0 9 * * 0,1,2"),
+        ("0 9 * * FRI-MON,WED", "0 9 * * 5,6,0,1,3"),
+        ("0 9 * * FRI-TUE/2", "0 9 * * 5,0,2"),
+        ("0 9 * * SUN-SUN", "0 9 * * 0"),
+        ("0 9 1 * SAT-SUN", "0 9 1 * 0,6"),
+        ("0 9 1 NOV-FEB *", "0 9 1 1,2,11,12 *"),
+        ("50-10/10 22-2 30-1 * *", "50,0,10 22,23,0,1,2 30,31,1 * *"),
+        ("58-1 0 9 ? * Monday-Tues", "58,59,0,1 0 9 * * 1,2"),
+        ("0 9 13 July,Sept ?", "0 9 13 7,9 *"),
+        ("0 9 * JUL FRIL,Monday#2", "0 9 * 7 5L,1#2"),
+    ],
+)
+def test_a_range_may_wrap_around_and_a_name_may_be_written_out(line, same):
+    given, plain = (checked(each, "UTC") for each in (line, same))
+    assert list(islice(given.ticks(0), 60)) == list(islice(plain.ticks(0), 60))
+    assert given.explain()
+
+
 def test_the_latest_ticks_of_a_long_gap_are_found_without_walking_it():
     cron, first = checked("* * * * 1 *", "UTC"), at("2030-01-01T00:00Z")
     february = at("2090-02-01T00:00Z")
@@ -48,6 +72,11 @@ def test_the_latest_ticks_of_a_long_gap_are_found_without_walking_it():
     ("line", "zone", "path", "words"),
     [
         ("61 * * * *", "UTC", "$.cron", "bad minute"),
+        ("0 25-2 * * *", "UTC", "$.cron", "bad hour"),
+        ("0 9 * * SAT-SUN/0", "UTC", "$.cron", "bad day-of-week"),
+        ("0 9 * * 8-1", "UTC", "$.cron", "bad day-of-week"),
+        ("0 9 * * MONTH", "UTC", "$.cron", "bad day-of-week"),
+        ("0 9 * 1JAN *", "UTC", "$.cron", "bad month"),
         ("* * *", "UTC", "$.cron", "wrong number of fields"),
         ("", "UTC", "$.cron", "wrong number of fields"),
         ("0 0 30 2 *", "UTC", "$.cron", "bad day-of-month"),

@@ -1,5 +1,6 @@
 """The ticks of a cron line in a time zone, as seconds since the epoch."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
@@ -23,13 +24,15 @@ _NICKNAMES = {
     "@annually": "0 0 1 1 *",
 }
 _FORMAT = 'Write minute, hour, day of month, month and day of week, as in "30 9 * * MON-FRI".'
+_MONTHS = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER"
+_DAYS = "SUNDAY MONDAY TUESDAY WEDNESDAY THURSDAY FRIDAY SATURDAY"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class Cron:
     def __init__(self, line: str, timezone: str) -> None:
         self.zone = ZoneInfo(timezone)
-        parsed = CronSim(_NICKNAMES.get(line.strip().lower(), line), _EPOCH)
+        parsed = CronSim(_for_cronsim(_NICKNAMES.get(line.strip().lower(), line)), _EPOCH)
         self.explain = parsed.explain
         # Given six fields, cronsim follows the real clock, and makes no rules of its own for changes.
         self._line = " ".join(parsed.parts)
@@ -87,6 +90,48 @@ def checked(line: str, timezone: str) -> Cron:
     if cron.next(0) is None:
         raise _refusal("cron", f"{show(line)} names a day that never comes.")
     return cron
+
+
+def _for_cronsim(line: str) -> str:
+    """Rewrite the common forms that cronsim lacks: `?`, longer names, and ranges that wrap around."""
+    fields = line.upper().split()
+    if len(fields) not in (5, 6):
+        return line
+    for place in (-3, -1):
+        fields[place] = "*" if fields[place] == "?" else fields[place]
+    fields[-2] = _numbered(fields[-2], _MONTHS.split(), 1)
+    fields[-1] = _numbered(fields[-1], _DAYS.split(), 0)
+    cycles = [range(60), range(60), range(24), range(1, 32), range(1, 13), range(7)][-len(fields) :]
+    return " ".join(
+        ",".join(_unwrapped(term, cycle) for term in field.split(","))
+        for field, cycle in zip(fields, cycles, strict=True)
+    )
+
+
+def _numbered(field: str, names: list[str], first: int) -> str:
+    """A name may be cut anywhere after its third letter. An L after it means the month's last such day."""
+
+    def number(word: re.Match[str]) -> str:
+        for count, name in enumerate(names, first):
+            if name.startswith(word[0]):
+                return str(count)
+            if word[0] == f"{name[:3]}L":
+                return f"{count}L"
+        return word[0]
+
+    return re.sub(r"(?<![0-9])[A-Z]{3,}(?![0-9])", number, field)
+
+
+def _unwrapped(term: str, cycle: range) -> str:
+    """A range that passes the end of its cycle, such as the hours 22-2, as a list."""
+    if (match := re.fullmatch(r"([0-9]{1,2})-([0-9]{1,2})(?:/0?([1-9][0-9]?))?", term)) is None:
+        return term
+    start, end, step = (int(each) for each in match.groups("1"))
+    if len(cycle) == 7 and start == 7:  # Sunday is both 0 and 7.
+        return term if end == 7 else f"0-{end}/{step}"
+    if start <= end or start not in cycle or end not in cycle:
+        return term
+    return ",".join(map(str, [*range(start, cycle.stop), *range(cycle.start, end + 1)][::step]))
 
 
 @cache
