@@ -301,3 +301,20 @@ async def test_accept_takes_a_whole_class_of_statuses(call, mock):
     mock.replies = [web.Response(status=status) for status in (599, 404)]
     assert (await call(url=mock.url + "/reply", accept=["5xx"]))["output"]["status"] == 599
     assert (await call(url=mock.url + "/reply", accept=["5xx"]))["error"]["code"] == "http_status"
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding"),
+    [
+        ("application/json; charset=ISO-8859-15", "iso-8859-15"),
+        ('Application/Problem+JSON; Charset="windows-1252"', "cp1252"),
+        ("application/json; charset=gb18030", "gb18030"),
+        ("application/json; charset=utf-16", "utf-16"),
+        ("application/json; charset=ISO-8859-1", "utf-8"),
+        ("application/json; charset=unheard-of", "utf-8-sig"),
+    ],
+)
+async def test_json_is_read_in_the_character_set_that_it_came_in(call, mock, label, encoding):
+    body = '{"price": "5 €"}'.encode(encoding)
+    mock.replies.append(web.Response(body=body, headers={"Content-Type": label}))
+    assert (await call(url=f"{mock.url}/reply"))["output"]["body"] == {"price": "5 €"}

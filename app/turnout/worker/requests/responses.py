@@ -63,13 +63,15 @@ async def _read(response: ClientResponse) -> bytes | None:
 def _body(response: ClientResponse, content: bytes, secrets: Secrets) -> Json:
     if not content:
         return None
-    if response.content_type.endswith(("/json", "+json")):
-        with suppress(Invalid, TooLarge):
-            return secrets.mask_value(values.parse(content, _RESPONSE))
     try:
         text = content.decode(response.charset or "utf-8", errors="replace")
     except (LookupError, ValueError):  # the server named a character set that does not exist
         text = content.decode(errors="replace")
+    if response.content_type.endswith(("/json", "+json")):
+        # JSON is Unicode whatever its label says, and servers often label UTF-8 wrongly. So that goes first.
+        for reading in (content, text):
+            with suppress(Invalid, TooLarge):
+                return secrets.mask_value(values.parse(reading, _RESPONSE))
     return secrets.mask(text)
 
 
