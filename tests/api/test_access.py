@@ -51,7 +51,7 @@ async def test_an_agent_keeps_to_its_own_runs_and_its_tokens_queues(service, htt
     assert (await http.post("/v1/work/claim")).json()["items"] == []
     assert (await http.get("/v1/work")).json()["items"] == []
     assert (await http.post("/v1/work/claim", json={"queue": "default"})).status_code == 403
-    assert (await http.post(f"/v1/work/{theirs.waiting_on.work_id}/claim")).status_code == 422
+    assert (await http.post(f"/v1/work/{theirs.waiting_on.work_id}/claim")).status_code == 403
 
     own = (await http.post("/v1/runs", json={"workflow": "mine"})).json()["id"]
     [held] = (await http.post("/v1/work/claim")).json()["items"]

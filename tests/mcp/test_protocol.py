@@ -99,7 +99,7 @@ async def test_roles_and_queues_hold_as_over_http(site):
             await agent.refusal("claim_next", queue="default"),
             await agent.refusal("publish_workflow", id="ask"),
         ]
-        assert 'the queue "default"' in await agent.refusal("claim_work", workId=work["id"])
+        assert "only for the queues other" in await agent.refusal("claim_work", workId=work["id"])
     assert [text.partition(":")[0] for text in refusals] == ["forbidden"] * 6
 
 

@@ -15,6 +15,7 @@ from turnout import limits, values
 from turnout.definition.wording import suggest
 from turnout.errors import Invalid, Problem
 from turnout.service.access import Caller
+from turnout.service.callers import service_for
 from turnout.service.core import Service
 
 Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="The most items in one page.")]
@@ -28,8 +29,7 @@ WithValues = Annotated[bool, QueryParameter(description="False leaves inputs and
 class Call(Request[Caller, None, State]):
     @property
     def service(self) -> Service:
-        service: Service = self.app.state.service
-        return service
+        return service_for(self.scope.get("user"), self.app.state.service)
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
         """Litestar takes a caller who hangs up for a fault of the server's."""

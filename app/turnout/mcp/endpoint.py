@@ -10,6 +10,7 @@ from turnout import limits, values
 from turnout.errors import TurnoutError
 from turnout.mcp.protocol import Context, create_server, text_result
 from turnout.mcp.tool import Call, Tool
+from turnout.service.callers import service_for
 from turnout.service.core import Service
 from turnout.values import Json
 
@@ -38,7 +39,8 @@ async def _carry_out(
             pass
 
     try:
-        answer = await tool.read(arguments).run(Call(service, request.scope["user"], hangup))
+        caller = request.scope["user"]
+        answer = await tool.read(arguments).run(Call(service_for(caller, service), caller, hangup))
     except TurnoutError:
         raise
     except Exception:

@@ -1,4 +1,4 @@
-"""Who may do what. Every role may read, and an admin may do anything."""
+"""Who may do what. Every role may read, and an admin may do anything. See also `visibility`."""
 
 from typing import TypeAlias
 

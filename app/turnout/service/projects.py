@@ -40,7 +40,7 @@ class Projects:
     async def delete(self, caller: Caller, name: str) -> None:
         require(caller, "delete a project", "app")
         await find_project(self._store, name)
-        if await self._store.fetch("project_roots", name=name, limit=1):
+        if await self._store.fetch("project_in_use", name=name):
             raise Conflict("project_in_use", f"The project {show(name)} stays for as long as it has runs.")
         await self._store.fetch("delete_project", name=name)
 

@@ -18,6 +18,7 @@ from turnout.service.naming import named_by
 from turnout.service.paging import page, uuid_cursor
 from turnout.service.projects import find_project, projects_of
 from turnout.service.starting import Start, prepare
+from turnout.service.visibility import require_readable
 from turnout.service.waiting import Hangup, LongPolls
 from turnout.service.workflows import Workflows
 from turnout.store import notifications as topics
@@ -67,6 +68,7 @@ class Runs:
             )
             for index, request in enumerate(requests)
         ]
+        await require_readable(self._store, (id for run in prepared for id in run.after))
         started = await self._store.commit(Start(prepared))
         to_read = [
             run if isinstance(run, str) else run.id for run in started if isinstance(run, str) or run.ended_at

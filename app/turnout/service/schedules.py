@@ -16,6 +16,7 @@ from turnout.service.paging import page
 from turnout.service.projects import refuse_unknown_project
 from turnout.service.starting import prepare
 from turnout.service.ticking import LABEL, start_of
+from turnout.service.visibility import require_unlimited
 from turnout.service.workflows import Workflows
 from turnout.store import schedules
 from turnout.store.announcing import wake_sweepers
@@ -30,8 +31,13 @@ _LATEST_PREVIEW = datetime.fromisoformat("8000-01-01T00:00Z").timestamp()
 
 class Schedules:
     def __init__(self, store: Store, workflows: Workflows) -> None:
-        self._store = store
+        self._any_store = store
         self._workflows = workflows
+
+    @property
+    def _store(self) -> Store:
+        require_unlimited(self._any_store, "Schedules hold the inputs of other runs, so it may not use them.")
+        return self._any_store
 
     async def put(self, caller: Caller, name: str, request: wire.PutSchedule) -> wire.Schedule:
         """Saving the same times again neither loses a tick nor repeats one."""
@@ -87,7 +93,7 @@ class Schedules:
 
     async def preview(self, request: wire.PreviewCron) -> wire.CronPreview:
         cron = checked(request.cron, request.timezone)
-        after = request.after.timestamp() if request.after else await self._store.using(schedules.now)
+        after = request.after.timestamp() if request.after else await self._any_store.using(schedules.now)
         if not 0 <= after <= _LATEST_PREVIEW:
             raise Invalid("invalid_request", "`after` must be between the years 1970 and 8000.")
         return wire.CronPreview(cron.explain(), _times(cron, after, request.count))

@@ -16,11 +16,19 @@ Hangup: TypeAlias = Callable[[], Coroutine[Any, Any, None]]
 class LongPolls:
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self.closing = False
+        self._closed = asyncio.Event()
+
+    @property
+    def closing(self) -> bool:
+        return self._closed.is_set()
+
+    def close_with(self, other: "LongPolls") -> None:
+        """End these polls too when the other ones, on the same listener, are closed."""
+        self._closed = other._closed
 
     def close(self) -> None:
         """Answer every waiting caller with what there is, as the process is about to stop."""
-        self.closing = True
+        self._closed.set()
         self._listener.ring_all()
 
     async def until(

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct, structs
 
 from turnout.engine.facts import Need
-from turnout.engine.offers import UNCLAIMED
+from turnout.engine.members import member_queues
+from turnout.engine.offers import UNCLAIMED, policy_of
 from turnout.engine.state import Entry, Run, Work
 from turnout.engine.tree import Tree
 from turnout.store.announcing import Announcement
@@ -24,6 +25,7 @@ class _Moved(Struct, omit_defaults=True, gc=False):
     output_seq: int | None = None
     ended_at: float | None = None
     error: str | None = None
+    queues: set[str] | None = None  # on a root: those in which its tree has new work
 
 
 class _Started(_Moved, omit_defaults=True, gc=False):
@@ -71,17 +73,30 @@ class Unsaved:
             ):
                 await _save_the_rare(loaded, tree)
             self._entries += tree.entries
+            if queues := self._new_queues(tree):
+                tree.changed[tree.root.id] = tree.root
             for id, run in tree.changed.items():
                 error = dumps(run.error) if run.error else None
                 state = (id, run.status, run.last_seq, dumps(run.cursor), run.output_seq, run.ended_at, error)
+                entered = queues if run is tree.root else None
                 if id in loaded.stored:
-                    self._moved.append(_Moved(*state))
+                    self._moved.append(_Moved(*state, entered))
                 else:
-                    self._started.append(_Started(*state, *_fixed(run)))  # type: ignore[arg-type]
+                    self._started.append(_Started(*state, entered, *_fixed(run)))  # type: ignore[arg-type]
                 if run.work is not None:
                     self.work.append(run.work)
                 elif id in loaded.stored_work:
                     self._finished.append(id)
+
+    def _new_queues(self, tree: Tree) -> set[str] | None:
+        """The queues that the tree may not have used before. Work that stays in its lane adds none."""
+        before, queues = self._loaded.stored_work, set()
+        for id, run in tree.changed.items():
+            if run.work and run.work.lane and (id not in before or before[id].lane != run.work.lane):
+                queues.add(policy_of(run.node).lane.queue)
+            elif run.cursor.fan and run.cursor.fan.branches:
+                queues.update(member_queues(run.node, run.cursor.fan))
+        return queues or None
 
     async def write(
         self, announcement: Announcement | None = None, payloads: Sequence[Need[Value]] = ()

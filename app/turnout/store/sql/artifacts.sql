@@ -85,7 +85,7 @@ SELECT {artifact_columns} FROM held LEFT JOIN a ON true
 
 -- name: list_artifacts
 SELECT a.number, {artifact_columns} FROM artifacts a
-WHERE (SELECT true FROM runs WHERE id = a.root_id)
+WHERE (SELECT true FROM runs r WHERE id = a.root_id AND ({is_readable} OR {is_awaited_diff}))
     AND (a.root_id = %(root)s::uuid OR %(root)s::uuid IS NULL)
     AND (%(below)s::uuid IS NULL OR (SELECT %(below)s::uuid = ANY (ancestors || id) FROM runs WHERE id = a.run_id))
     AND (a.run_id = %(run)s::uuid AND a.step = %(step)s::integer OR %(run)s::uuid IS NULL)

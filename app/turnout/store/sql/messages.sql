@@ -13,7 +13,7 @@ ORDER BY m.number LIMIT %(limit)s
 {message_view} FROM (
     SELECT n.* FROM mentions n
     WHERE member = %(member)s
-        AND (SELECT true FROM runs r WHERE id = n.run_id AND {in_kept_tree} LIMIT 1)
+        AND (SELECT true FROM runs r WHERE id = n.run_id AND {in_kept_tree} AND {is_readable} LIMIT 1)
         AND ((at, run_id, step, number) < (%(at)s::timestamptz, %(run)s::uuid, %(step)s::integer, %(number)s::integer)
             OR %(run)s::uuid IS NULL)
     ORDER BY at DESC, run_id DESC, step DESC, number DESC LIMIT %(limit)s

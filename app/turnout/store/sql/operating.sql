@@ -39,6 +39,7 @@ SELECT seq, value FROM history WHERE run_id = %(run)s AND seq = ANY (%(seqs)s::i
 -- name: bulk_matches
 FROM runs r
 WHERE r.parent_id IS NULL AND r.status <> 'completed' AND r.status = ANY (%(statuses)s::text[])
+    AND {is_readable}
     AND (r.workflow_id = %(workflow)s::uuid OR %(workflow)s::uuid IS NULL)
     AND (r.labels @> %(labels)s::jsonb OR %(labels)s::jsonb IS NULL)
     AND (r.created_at < %(created_before)s::timestamptz OR %(created_before)s::timestamptz IS NULL)

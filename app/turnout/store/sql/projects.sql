@@ -13,7 +13,7 @@ SELECT {project_columns} FROM projects WHERE name = %(name)s
 SELECT {project_columns} FROM projects WHERE name > %(after)s ORDER BY name LIMIT %(limit)s
 
 -- name: count_project_runs
-SELECT status, count(*) FROM runs r WHERE {of_project} GROUP BY status
+SELECT status, count(*) FROM runs r WHERE {of_project} AND {is_readable} GROUP BY status
 
 -- name: put_project
 INSERT INTO projects AS p (name, title, goals, updated_by)
@@ -35,14 +35,17 @@ DELETE FROM pull_requests WHERE root_id = %(root)s AND number = %(number)s AND r
 
 -- name: list_pull_requests
 SELECT p.repository, p.number, p.url, p.root_id::text FROM pull_requests p
-WHERE (SELECT true FROM runs WHERE id = p.root_id)
+WHERE (SELECT true FROM runs r WHERE id = p.root_id AND {is_readable})
     AND (p.number = %(number)s::bigint OR %(number)s::bigint IS NULL)
     AND (p.repository = %(repository)s::text OR %(repository)s::text IS NULL)
     AND (p.root_id = %(root)s::uuid OR %(root)s::uuid IS NULL)
 ORDER BY p.root_id DESC, p.repository, p.number OFFSET %(skip)s LIMIT %(limit)s
 
 -- name: project_roots
-SELECT id::text FROM runs r WHERE {of_project} ORDER BY number LIMIT %(limit)s
+SELECT id::text FROM runs r WHERE {of_project} AND {is_readable} ORDER BY number LIMIT %(limit)s
+
+-- name: project_in_use
+SELECT true FROM runs r WHERE {of_project} LIMIT 1
 
 -- name: count_contents
 SELECT count(DISTINCT digest) FROM artifacts WHERE root_id = ANY (%(roots)s::uuid[])

@@ -14,7 +14,7 @@ SELECT {run_columns}, {work_columns},
 WHERE r.id = ANY (%(ids)s::uuid[]) AND {in_kept_tree}
 
 -- name: run_filters
-{in_kept_tree} IS TRUE
+{in_kept_tree} IS TRUE AND {is_readable}
 AND (r.status = %(status)s::text OR %(status)s::text IS NULL)
 AND (r.key = %(key)s::text OR %(key)s::text IS NULL)
 AND (r.labels @> %(labels)s::jsonb OR %(labels)s::jsonb IS NULL)

@@ -2,14 +2,11 @@
 -- where a plain `=` would let a plan made on an empty table walk the whole index.
 
 -- name: save_work
-INSERT INTO work (
-    run_id, root_id, version_id, graph, node, step, input_seq, state, priority, turn, attempt, lane, due_at,
-    worker, token, claim_key, claimed_at, lease_seconds, lease_until, cutoff, last_error,
-    deadline, throttle, panel, seat, awaits
-)
-SELECT run_id, root_id, version_id, graph, node, step, input_seq, state, priority, turn, attempt, lane,
-    to_timestamp(due_at), worker, token, claim_key, to_timestamp(claimed_at), lease_seconds,
-    to_timestamp(lease_until), to_timestamp(cutoff), last_error, to_timestamp(deadline), throttle, panel, seat, awaits
+-- In the table's own order, as a list of its columns would make `write` too long for psycopg to remember.
+INSERT INTO work
+SELECT run_id, root_id, version_id, lane, turn, to_timestamp(due_at), to_timestamp(claimed_at),
+    to_timestamp(lease_until), to_timestamp(cutoff), to_timestamp(deadline), lease_seconds, step, input_seq,
+    priority, attempt, state, graph, node, worker, token, claim_key, last_error, throttle, panel, seat, awaits
 FROM json_to_recordset(%(work)s::json) AS w (
     run_id uuid, root_id uuid, version_id bigint, graph text, node text, step int, input_seq int,
     state text, priority int, turn bigint, attempt int, lane bigint, due_at float8, worker text,
@@ -32,31 +29,31 @@ started AS (
     INSERT INTO runs (
         id, root_id, parent_id, parent_step, position, ancestors, workflow_id, version_id, graph, status,
         priority, input_seq, output_seq, last_seq, created_at, ended_at, cursor, error, key, request_hash,
-        started_by, labels
+        started_by, labels, queues
     )
     SELECT id, root_id, parent_id, parent_step, position, ancestors, workflow_id, version_id, graph, status,
         priority, input_seq, output_seq, last_seq, to_timestamp(%(now)s), to_timestamp(ended_at), cursor, error,
-        key, request_hash, started_by, labels::jsonb
+        key, request_hash, started_by, labels::jsonb, queues
     FROM json_to_recordset(%(started)s::json) AS r (
         id uuid, root_id uuid, parent_id uuid, parent_step int, position int, ancestors uuid[],
         workflow_id uuid, version_id bigint, graph text, status text, priority int, input_seq int,
         output_seq int, last_seq int, ended_at float8, cursor text, error text, key text,
-        request_hash text, started_by uuid, labels text
+        request_hash text, started_by uuid, labels text, queues text[]
     )
 )
 
 -- name: save_moves
 moved AS (
     UPDATE runs SET (status, output_seq, last_seq, ended_at, cursor, error)
-        = (r.status, r.output_seq, r.last_seq, to_timestamp(r.ended_at), r.cursor, r.error)
+        = (r.status, r.output_seq, r.last_seq, to_timestamp(r.ended_at), r.cursor, r.error),
+        queues = CASE WHEN r.queues IS NULL OR r.queues <@ runs.queues THEN runs.queues ELSE runs.queues || r.queues END
     FROM json_to_recordset(%(moved)s::json) AS r (
-        id uuid, status text, output_seq int, last_seq int, ended_at float8, cursor text, error text
+        id uuid, status text, output_seq int, last_seq int, ended_at float8, cursor text, error text, queues text[]
     )
     WHERE runs.id = ANY (ARRAY[r.id])
 ), recorded AS (
-    INSERT INTO history (run_id, root_id, at, seq, step, ref, type, node, value, brief, detail)
-    SELECT run_id, root_id, to_timestamp(%(now)s), seq, step, ref, type, node, value, brief, detail
-    FROM json_to_recordset(%(entries)s::json) AS e (
+    INSERT INTO history (at, run_id, root_id, seq, step, ref, type, node, value, brief, detail)
+    SELECT to_timestamp(%(now)s), * FROM json_to_recordset(%(entries)s::json) AS e (
         run_id uuid, root_id uuid, seq int, step int, ref int, type text, node text, value text,
         brief text, detail text
     )

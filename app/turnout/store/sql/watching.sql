@@ -50,6 +50,7 @@ ORDER BY name LIMIT %(limit)s
 {run_view} FROM (
     SELECT * FROM runs r
     WHERE status = 'failed' AND starts_with(error, '{"code":"outcome_unknown"') AND {in_kept_tree}
+        AND {is_readable}
         AND (number < (SELECT number FROM runs WHERE id = %(after)s::uuid) OR %(after)s::uuid IS NULL)
     ORDER BY number DESC LIMIT %(limit)s
 ) r LEFT JOIN work w ON w.run_id = r.id
