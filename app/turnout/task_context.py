@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from turnout import limits
 from turnout.errors import Invalid
+from turnout.typed_values import encode_input
 from turnout.values import Json, clean
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class TaskMemory:
 
     def set(self, scope: str, key: str, value: Json, *, revision: int | None = None) -> Any:
         """With `revision`, raises `Conflict` unless the document is still at it."""
-        return self._call("set", scope, key, value, revision)
+        return self._call("set", scope, key, encode_input(value, "The document").data, revision)
 
     def delete(self, scope: str, key: str, *, revision: int | None = None) -> Any:
         return self._call("delete", scope, key, None, revision)

@@ -53,6 +53,17 @@ def submitted(data: Json, what: str) -> Value:
     return _checked(data, what, limits.SUBMITTED_VALUE_BYTES)
 
 
+def plain(data: object, what: str) -> Value | None:
+    """As `submitted`, but None unless the data is plain JSON, which reads back equal."""
+    try:
+        encoded = _encode(data)
+        if _decode(encoded) != data:
+            return None
+    except (TypeError, ValueError, RecursionError):
+        return None
+    return _within_limits(data, encoded, what, limits.SUBMITTED_VALUE_BYTES)
+
+
 def built(data: Json, what: str) -> Value:
     """A value that the engine made, checked against the limits."""
     return _checked(data, what, limits.BUILT_VALUE_BYTES)
@@ -122,6 +133,10 @@ def _checked(data: Json, what: str, most: int) -> Value:
     except (TypeError, ValueError) as error:
         _inspect(data, what)
         raise Invalid("invalid_json", f"{what} cannot be written as JSON: {error}.") from None
+    return _within_limits(data, encoded, what, most)
+
+
+def _within_limits(data: Json, encoded: bytes, what: str, most: int) -> Value:
     if len(encoded) > most:
         raise refuse_size(what, most)
     # The encoder writes NaN as null, so the walk is needed only where null or many brackets appear.

@@ -109,7 +109,8 @@ def test_a_refusal_leaves_the_transaction_as_it_was(resize, conn, committed):
     for refusal, cause, target, input, options in [
         (Invalid, r"\$\.url: .*must start with /", resize, {"url": "a"}, {}),
         (Invalid, "NaN", resize, {**PHOTO, "more": float("nan")}, {}),
-        (Invalid, "cannot be written as JSON", resize, object(), {}),
+        (Invalid, "instance of Photo", resize, object(), {}),
+        (Invalid, "cannot be written as JSON", "a-workflow", object(), {}),
         (Invalid, "priority", resize, PHOTO, {"priority": 10**9}),
         (Invalid, "timezone", resize, PHOTO, {"start_at": datetime(2100, 1, 1)}),
         (Invalid, "not a task", print, PHOTO, {}),

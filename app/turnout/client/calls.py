@@ -8,8 +8,9 @@ from msgspec import Raw
 from msgspec.structs import replace
 from uuid_utils import uuid7
 
-from turnout import values, wire
+from turnout import wire
 from turnout.client.transport import Query, Transport
+from turnout.typed_values import encode_input
 from turnout.values import Json
 from turnout.wire import Page
 
@@ -49,8 +50,8 @@ def keyed(request: Keyed) -> Keyed:
 
 
 def checked(value: Json, what: str) -> Raw:
-    """The encoder by itself would send NaN as null."""
-    return Raw(values.submitted(value, what).text)
+    """The encoder by itself would send NaN as null, and bytes as base64."""
+    return Raw(encode_input(value, what).text)
 
 
 def listed(given: Iterable[str]) -> list[str]:

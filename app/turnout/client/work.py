@@ -2,9 +2,12 @@
 
 from collections.abc import AsyncGenerator, Sequence
 
+from msgspec import Raw
+
 from turnout import values, wire
-from turnout.client.calls import Calls, checked, keyed, listed
+from turnout.client.calls import Calls, keyed, listed
 from turnout.client.transport import segment
+from turnout.typed_values import encode_result
 from turnout.values import Json
 from turnout.wire import Claim, Page, Receipt
 
@@ -102,9 +105,8 @@ class Claiming(Calls):
         messages_read: int | None = None,
     ) -> Receipt:
         """Give the result, and claim `next` in the same call. After `Invalid`, the claim still stands."""
-        request = wire.Submit(
-            token, checked(output, "The output"), usage, next and keyed(next), changes, messages_read
-        )
+        result = Raw(encode_result(output, "The output").text)
+        request = wire.Submit(token, result, usage, next and keyed(next), changes, messages_read)
         return await self._http.call("POST", f"/v1/work/{segment(work_id)}/result", Receipt, request)
 
     async def fail(

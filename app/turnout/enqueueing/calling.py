@@ -3,18 +3,23 @@
 import sys
 from collections.abc import Callable, Coroutine, Mapping
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from typing import Any, Protocol, TypeAlias, TypedDict, Unpack, overload
 
 import msgspec
 import psycopg
 
 from turnout import tasks, wire
+from turnout.definition.tasks import PREFIX
 from turnout.enqueueing.starting import Order, start, start_async
 from turnout.errors import Invalid
-from turnout.worker.annotations import as_json
+from turnout.typed_values import encode_input
+from turnout.worker.annotations import Contracts
 
 Target: TypeAlias = Callable[..., Any] | str
+
+
+_contracts = cache(Contracts)
 
 
 class Options(TypedDict, total=False):
@@ -61,7 +66,9 @@ def _order(target: Target, input: object, options: Options) -> Order:
         request = msgspec.convert({"workflow": task.name if task else target, **options}, wire.StartRun)
     except msgspec.ValidationError as error:
         raise Invalid("invalid_request", f"enqueue cannot use its arguments: {error}.") from None
-    return Order(msgspec.structs.replace(request, input=as_json(input, "The input")), task)
+    receiver = task or tasks.registered().get(request.workflow.removeprefix(PREFIX))
+    value = _contracts(receiver).input(input) if receiver else encode_input(input, "The input")
+    return Order(msgspec.structs.replace(request, input=value.data), task)
 
 
 def _on(connection: Any, order: Order) -> str | Coroutine[Any, Any, str]:

@@ -1,21 +1,18 @@
 """A task's annotations as its contracts: JSON to the argument, and the return value to JSON."""
 
 import inspect
-import math
+import re
 import sys
-from collections import deque
-from collections.abc import Iterator
-from functools import cache
 from types import SimpleNamespace
 from typing import Any, Literal, get_type_hints
 
-import msgspec
-from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from turnout import values
 from turnout.definition.contracts import check_schema
 from turnout.errors import Invalid, Problem, TooLarge, TurnoutError
 from turnout.tasks import Task
+from turnout.typed_values import encode_input, encode_result, encoding
 from turnout.values import Json, Value
 from turnout.worker.attempts import StepFailed, refused_result
 from turnout.worker.outlines import outline
@@ -27,7 +24,10 @@ _PROBLEMS_SHOWN = 20
 class Contracts:
     def __init__(self, task: Task) -> None:
         """Raises `Invalid` for an annotation that cannot be checked."""
-        self._name = task.name
+        self._what = f'The input of task "{task.name}"'
+        # The server evaluates the options' expressions, and cannot fill in a default that they read.
+        expressions = re.findall(r"\{[{%].*?[%}]\}", values.dumps(task.options))
+        self._read_by_options = frozenset(re.findall(r"\w+", " ".join(expressions)))
         self._result = f'The result of task "{task.name}"'
         self._takes_input = task.input is not None
         self._input = _adapter(task, "input", task.input.annotation if task.input else Any)
@@ -40,7 +40,7 @@ class Contracts:
         try:
             return self._input.validate_json(input.text)
         except ValidationError as error:
-            raise _broken(f'The input of task "{self._name}"', error, input.data) from None
+            raise _broken(self._what, error, input.data) from None
 
     def check(self, input: Value) -> None:
         """Refuse, with `Invalid`, an input that would fail the step."""
@@ -48,8 +48,18 @@ class Contracts:
             if self._input is not None:
                 self.argument(input)
         except StepFailed as failure:
-            problems = [Problem(**each) for each in failure.details["problems"]]
-            raise Invalid("contract", failure.message.partition("\n")[0], problems) from None
+            raise _refusal(failure) from None
+
+    def input(self, given: object) -> Value:
+        """A caller's value as JSON from which `argument` gives it again. Raises `Invalid` if none does."""
+        if not self._takes_input:
+            return encode_input(given, self._what)
+        try:
+            return values.plain(given, self._what) or encoding.argument(
+                given, self._input or encoding.ANY, self._what, self._read_by_options
+            )
+        except ValidationError as error:
+            raise _refusal(_broken(self._what, error, given)) from None
 
     def input_schema(self) -> Json:
         return {} if self._input is None else outline(self._input.core_schema)
@@ -63,28 +73,14 @@ class Contracts:
     def result(self, returned: object) -> Value:
         if returned is None and self._output is None:
             return values.NULL
-        if self._output is not None:
-            try:
-                returned = self._output.validate_python(returned)
-            except ValidationError as error:
-                raise _broken(self._result, error, returned) from None
         try:
-            if self._output is not None:
-                returned = _dump(self._output, returned)
-            return values.submitted(as_json(returned, self._result), self._result)
+            if self._output is None:
+                return encode_result(returned, self._result)
+            return encoding.result(self._output.validate_python(returned), self._output, self._result)
+        except ValidationError as error:
+            raise _broken(self._result, error, returned) from None
         except (Invalid, TooLarge) as refusal:
             raise refused_result(refusal) from None
-        except (TypeError, ValueError, RecursionError) as error:
-            message = f"{self._result} cannot be written as JSON: {error}"
-            raise StepFailed("contract", message, retryable=False) from None
-
-
-def as_json(value: object, what: str) -> Json:
-    """Plain JSON, from a value that may hold models, dataclasses, dates and the like."""
-    try:
-        return msgspec.to_builtins(value, enc_hook=_dump_untyped)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise Invalid("invalid_json", f"{what} cannot be written as JSON: {error}") from None
 
 
 def _adapter(task: Task, which: str, annotation: object) -> TypeAdapter[Any] | None:
@@ -118,34 +114,6 @@ def _json_schema(adapter: TypeAdapter[Any] | None, mode: Literal["validation", "
     return {} if check_schema(schema) else schema
 
 
-def _dump(adapter: TypeAdapter[Any], value: object) -> object:
-    data = adapter.dump_python(value, mode="json", by_alias=True, warnings="error")
-    if b"null" not in msgspec.json.encode(data):
-        return data
-    # In JSON mode pydantic may write NaN as null. Python mode keeps it, for `values` to refuse by its path.
-    kept = adapter.dump_python(value, by_alias=True, warnings=False)
-    return kept if _has_nan(kept) else data
-
-
-def _dump_untyped(value: object) -> object:
-    if isinstance(value, Iterator) or inspect.isawaitable(value):
-        raise TypeError(f"it has a {type(value).__name__}, which has yet to produce its value.")
-    return _dump(_any_adapter(), value)
-
-
-@cache
-def _any_adapter() -> TypeAdapter[Any]:
-    return TypeAdapter(Any, config=ConfigDict(ser_json_inf_nan="constants"))
-
-
-def _has_nan(value: object) -> bool:
-    if isinstance(value, float):
-        return not math.isfinite(value)
-    if isinstance(value, dict):
-        return any(map(_has_nan, value.values()))
-    return isinstance(value, (list, tuple, set, frozenset, deque)) and any(map(_has_nan, value))
-
-
 def _broken(what: str, error: ValidationError, value: object) -> StepFailed:
     found = error.errors(include_url=False, include_context=False, include_input=False)
     problems = [
@@ -157,6 +125,11 @@ def _broken(what: str, error: ValidationError, value: object) -> StepFailed:
         lines.append(f"... and {len(found) - len(problems)} more")
     details = {"problems": [{"path": each.path, "message": each.message} for each in problems]}
     return StepFailed("contract", "\n".join(lines), details, retryable=False)
+
+
+def _refusal(failure: StepFailed) -> Invalid:
+    problems = [Problem(**each) for each in failure.details["problems"]]
+    return Invalid("contract", failure.message.partition("\n")[0], problems)
 
 
 def _path(location: tuple[int | str, ...], value: Json, missing: bool) -> str:
