@@ -4,7 +4,7 @@ import psycopg
 import pytest
 from psycopg import sql
 
-from tests.support.service import ADMIN, claim, eventually, new_token, next_claim, publish, start, submit
+from tests.support.service import ADMIN, claim, new_token, next_claim, publish, start, submit
 from turnout import AsyncClient, wire
 from turnout.errors import Forbidden, Invalid, NotFound
 from turnout.service import retention
@@ -133,15 +133,6 @@ async def test_of_a_retry_and_a_removal_the_first_wins(service, api, clock, data
     with pytest.raises(NotFound):
         await retrying
     await remove_expired(service.store)
-
-
-async def test_a_workers_housekeeping_job_does_the_removing(service, api, clock, db, cluster):
-    await publish(service, FAILS)
-    await start(service)
-    await api.set_retention("1d")
-    clock.advance(2 * DAY)
-    cluster.spawn("worker")
-    await eventually(lambda: not any(rows_about_runs(db).values()))
 
 
 async def test_retention_is_for_admins_and_refuses_a_time_that_may_be_a_slip(service, api, server_url):

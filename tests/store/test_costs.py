@@ -46,6 +46,7 @@ BACKLOG = """
         CASE WHEN n % 2 = 1 THEN n::text END, now()
     FROM filler;
     INSERT INTO history (run_id, root_id, at, seq, type) SELECT top, top, now(), n, '' FROM filler;
+    SET LOCAL session_replication_role = replica;
     INSERT INTO items SELECT top, 1, n, '' FROM filler WHERE n <= 2000;
     INSERT INTO work (
         run_id, root_id, version_id, turn, step, input_seq, attempt, graph, node,
@@ -60,16 +61,20 @@ BACKLOG = """
     INSERT INTO throttles SELECT n, '', now() + interval '1 day' FROM filler WHERE n <= 2000;
     INSERT INTO seats SELECT top, '', n, '' FROM filler WHERE n <= 2000;
     INSERT INTO signals SELECT top, '', n, n FROM filler WHERE n <= 2000;
-    SET LOCAL session_replication_role = replica;
     INSERT INTO procrastinate_jobs (queue_name, task_name) SELECT 'other', '' FROM filler WHERE n <= 2000"""
 
 
 async def use_every_statement(service, key):
     async def sweep():
+        service.sweeper._polled = 0
         await service.sweeper.sweep()
+        await service.store.using(
+            lambda connection: connections.fetch(connection, "wake_followers_of_ended", since=ended_since),
+            by_key=True,
+        )
         await service.store.using(_replace_lost_jobs, by_key=True)
 
-    await start(service, workflow="code")
+    ended_since = (await start(service, workflow="code")).created_at.timestamp()
     run = await start(service, list(range(6)), key=key)
     [first] = await claim(service, key=key)
     [second] = await claim(service, run=run.id)
@@ -87,6 +92,11 @@ async def use_every_statement(service, key):
         [held] = await claim(service)
         await submit(service, held)
     assert (await service.runs.get(run.id)).status == "completed"
+
+    await start(service, list(range(12)), "wide")
+    for _ in range(12):
+        [held] = await claim(service, queue="wide")
+        await submit(service, held)
 
     run = await start(service, [1, 2], "gated")
     await service.runs.pause(ADMIN, run.id)
@@ -133,6 +143,8 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
             await publish(service, {"m": {"kind": "map", "each": AGENT, "concurrency": 3}})
             await publish(service, {"a": {"kind": "script", "command": "true"}}, "code")
             await publish(service, GATED, "gated")
+            wide = {"kind": "map", "each": {**AGENT, "queue": "wide"}, "concurrency": 9}
+            await publish(service, {"m": wide}, "wide")
             await use_every_statement(service, "before")
             for table in TABLES:
                 db.execute(f"TRUNCATE {table} CASCADE; ALTER TABLE {table} SET (autovacuum_enabled = off)")
@@ -149,6 +161,7 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
         *("ended_children", "write", "write_moves", "write_claims", "get_runs", "save_items", "lock_ready"),
         *("lock_ready_under_run", "claims_by_key", "renew_leases", "survey", "lanes_without_jobs"),
         *("repark_tree", "read_throttles", "hold_back", "let_through", "take_seat", "next_signal"),
+        *("refill_shares", "wake_followers", "wake_followers_of_ended"),
     }
     assert {name: cost for name, cost in costs.items() if cost[0] > MOST_BUFFERS or cost[1] > MOST_ROWS} == {}
 

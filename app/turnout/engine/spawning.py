@@ -13,11 +13,6 @@ from turnout.engine.tree import Tree
 from turnout.values import Value
 from turnout.wire import Failure
 
-# Up to this many live children queue like any other work. Each one more queues as if it had come a
-# minute later, so a small run gets in ahead of a wide fan-out, which still cannot be put off for ever.
-_FAIR_SHARE = 16
-_HANDICAP_SECONDS = 60
-
 
 def too_deep(run: Run) -> Failure | None:
     if len(run.ancestors or ()) < limits.CHILD_LEVELS:
@@ -36,9 +31,7 @@ def spawn(
 ) -> Run:
     """In a workspace, the child builds on `forks`, if there are any."""
     cursor, model = run.cursor, run.node.model
-    fan.widest = max(fan.widest, fan.running - _FAIR_SHARE)
     start = Cursor(body.first, 0, "start" if body.input_contract else "enter", branch=branch)
-    start.handicap = cursor.handicap + fan.widest * _HANDICAP_SECONDS
     start.panel, start.seat, start.budgeted = cursor.panel, cursor.seat, cursor.budgeted
     if cursor.workspace is not None:
         start.workspace = workspaces.hand_down(run, body, branch or str(fan.started), forks)

@@ -1,13 +1,22 @@
 """How long finished trees are kept, and removing those that are older, with whatever else has expired."""
 
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable
+
 from turnout import limits, values, wire
 from turnout.definition.durations import seconds
-from turnout.errors import Invalid
+from turnout.errors import Invalid, Unavailable
 from turnout.service.access import Caller, require
 from turnout.store import contents
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
 
+log = logging.getLogger(__name__)
+
+INTERVAL_SECONDS = 30.0
 RUNS_PER_CHUNK = 200
 ROWS_PER_CHUNK = 2000
 
@@ -42,11 +51,43 @@ class Retention:
         await self._store.fetch("unset_retention")
 
 
-async def remove_expired(store: Store) -> None:
-    """Any number of processes may do this at once, and any may stop halfway."""
-    for remove in (remove_chunk, _remove_stale_results, contents.free_some):
-        while await store.using(remove, by_key=True):
-            pass
+async def keep_removing_expired(store: Store) -> None:
+    """Remove what has expired, at once and then at every interval, until cancelled."""
+    while True:
+        until = time.monotonic() + INTERVAL_SECONDS
+        await remove_expired(store, until)
+        await asyncio.sleep(until - time.monotonic())
+
+
+async def remove_expired(store: Store, until: float = math.inf) -> None:
+    """Remove a chunk of each kind of expired thing in turn, until none is left or the time is up.
+
+    Any number of processes may do this at once, and any may stop halfway.
+    """
+    kinds = [
+        ("runs past their retention", remove_chunk),
+        ("expired cached results", _remove_stale_results),
+        ("unused artifact contents", contents.free_some),
+        ("dead workers", _remove_dead_workers),
+    ]
+    while kinds and time.monotonic() < until:
+        kinds = [(what, remove) for what, remove in kinds if await _remove_some(store, what, remove)]
+
+
+async def _remove_some(store: Store, what: str, remove: Callable[[Connection], Awaitable[bool]]) -> bool:
+    """Say whether there may be more. A failure is logged, and does not stop the other kinds."""
+    try:
+        return await store.using(remove, by_key=True)
+    except Unavailable:
+        pass  # The listener has reported the outage.
+    except Exception:
+        log.exception("Could not remove %s. It will be tried again.", what)
+    return False
+
+
+async def _remove_dead_workers(connection: Connection) -> bool:
+    await fetch(connection, "tidy")
+    return False
 
 
 async def _remove_stale_results(connection: Connection) -> bool:

@@ -1,4 +1,4 @@
-"""The loop that does whatever has come due: retries, expiries, continuations, schedules and lost jobs.
+"""The loop that does whatever has come due: retries, expiries, continuations, schedules and retention.
 
 It runs in every server and worker. Any number may run at once, as each act is checked under the root's lock.
 """
@@ -6,9 +6,14 @@ It runs in every server and worker. Any number may run at once, as each act is c
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable
+from typing import get_args
 
 from turnout.engine import machine
+from turnout.engine.state import WorkState
 from turnout.errors import NotFound, Unavailable
+from turnout.service.followers import Followers
+from turnout.service.retention import keep_removing_expired
 from turnout.service.ticking import Ticker
 from turnout.store import notifications as topics
 from turnout.store.announcing import SWEEP_SECONDS, announce_ready
@@ -23,8 +28,8 @@ log = logging.getLogger(__name__)
 GRACE_SECONDS = 30
 _CHUNK = 500
 _SCHEDULES_CHUNK = 100
-_FOLLOWERS_CHUNK = 1000
-_FIRST_RUN = "00000000-0000-0000-0000-000000000000"
+_SHARES_CHUNK = 200
+_BEFORE_ALL_SHARES = -(2**63)
 _OUT_OF_TOUCH_SECONDS = 3.0
 _PATIENCE_SECONDS = 0.25
 _SKIP_BUSY_SECONDS = 0.1
@@ -50,12 +55,18 @@ class Sweeper:
         self._ticker = ticker
         self._in_touch_since: float | None = None
         self._last_heard = 0.0
-        self._jobs_checked = 0.0
-        self._followers_after = _FIRST_RUN
+        self._polled = 0.0
+        self._followers = Followers()
+        self._shares_after = _BEFORE_ALL_SHARES
         # Runs and roots that are left alone for now, so that others get a turn.
         self._skipped: dict[str, float] = {}
 
     async def run(self) -> None:
+        async with asyncio.TaskGroup() as loops:
+            loops.create_task(self._keep_sweeping())
+            loops.create_task(keep_removing_expired(self._store))
+
+    async def _keep_sweeping(self) -> None:
         with self._store.listener.watch(topics.DUE) as watch:
             while True:
                 pause = SWEEP_SECONDS
@@ -71,19 +82,26 @@ class Sweeper:
     async def sweep(self) -> float:
         """One pass. Gives the seconds until the next thing is due."""
         due, throttles, schedules, pause = await self._store.using(self._survey, by_key=True)
-        await asyncio.gather(self._tick(schedules), *(self._wake(run_id, root_id) for run_id, root_id in due))
-        if throttles:
-            await self._store.commit(_Revisit(throttles))
-        if time.monotonic() - self._jobs_checked > SWEEP_SECONDS * 0.9:
-            await self._store.using(_replace_lost_jobs, by_key=True)
-            if await self._store.using(self._wake_followers, by_key=True):
-                pause = 0
-            self._jobs_checked = time.monotonic()
-        return (
-            0
-            if due or throttles or schedules
-            else min([pause, *(until - time.monotonic() for until in self._skipped.values())])
+        *_, revisited, followed = await asyncio.gather(
+            *(self._wake(run_id, root_id) for run_id, root_id in due),
+            _isolated("start scheduled runs", self._tick(schedules)),
+            _isolated("release throttled work", self._revisit(throttles)),
+            self._poll(),
         )
+        if due or schedules or revisited or followed:
+            return 0
+        return min([pause, *(until - time.monotonic() for until in self._skipped.values())])
+
+    async def _poll(self) -> bool:
+        """Once a second, look for what has no due time. Says whether that made something due."""
+        if time.monotonic() - self._polled < SWEEP_SECONDS * 0.9:
+            return False
+        using = self._store.using
+        await _isolated("replace lost jobs", using(_replace_lost_jobs, by_key=True))
+        await _isolated("move deferred work up", using(self._refill_shares, by_key=True))
+        woken = await _isolated("wake runs that follow others", using(self._followers.wake, by_key=True))
+        self._polled = time.monotonic()
+        return woken
 
     async def _survey(self, connection: Connection) -> tuple[list[list[str]], list[str], list[str], float]:
         asked = time.monotonic()
@@ -93,6 +111,7 @@ class Sweeper:
         [(now, due, throttles, schedules, next_due)] = await fetch(
             connection,
             "survey",
+            states=list(get_args(WorkState)),
             in_touch_since=self._in_touch_since,
             grace=GRACE_SECONDS,
             stall=STALL_SECONDS,
@@ -108,17 +127,24 @@ class Sweeper:
         self._in_touch_since = self._in_touch_since or now
         return due, throttles, schedules, SWEEP_SECONDS if next_due is None else next_due - now
 
-    async def _wake_followers(self, connection: Connection) -> bool:
-        """Going round them costs the runs that end nothing, and no wake-up can be lost."""
-        [(last, woken)] = await fetch(
-            connection, "wake_followers", after=self._followers_after, limit=_FOLLOWERS_CHUNK
-        )
-        self._followers_after = last or _FIRST_RUN
-        return bool(woken)
+    async def _refill_shares(self, connection: Connection) -> None:
+        [(last, _)] = await fetch(connection, "refill_shares", after=self._shares_after, limit=_SHARES_CHUNK)
+        self._shares_after = _BEFORE_ALL_SHARES if last is None else last
+
+    async def _revisit(self, throttles: list[str]) -> bool:
+        if throttles:
+            await self._store.commit(_Revisit(throttles))
+        return bool(throttles)
 
     async def _tick(self, names: list[str]) -> None:
-        if names and self._ticker is not None and not await self._ticker.tick(names):
-            self._skipped.update(dict.fromkeys(names, time.monotonic() + _SKIP_BUSY_SECONDS))
+        if not names or self._ticker is None:
+            return
+        ticked = 0
+        try:
+            ticked = await self._ticker.tick(names)
+        finally:
+            if not ticked:
+                self._skipped.update(dict.fromkeys(names, time.monotonic() + _SKIP_BUSY_SECONDS))
 
     async def _wake(self, run_id: str, root_id: str) -> None:
         try:
@@ -131,6 +157,17 @@ class Sweeper:
                     "Run %s could not be moved on. It will be tried again.", run_id, extra={"run_id": run_id}
                 )
             self._skipped[run_id] = time.monotonic() + _SKIP_BROKEN_SECONDS
+
+
+async def _isolated(what: str, part: Awaitable[bool | None]) -> bool:
+    """Await one part of a sweep, so that its failure does not keep the other parts from running."""
+    try:
+        return bool(await part)
+    except Unavailable:
+        pass  # The listener has reported the outage.
+    except Exception:
+        log.exception("Could not %s. The next sweep will try again.", what)
+    return False
 
 
 async def _replace_lost_jobs(connection: Connection) -> None:

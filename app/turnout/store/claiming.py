@@ -13,6 +13,7 @@ from turnout.store.commands import Command, Demand
 from turnout.store.connections import fetch
 from turnout.store.lanes import Lanes
 from turnout.store.loading import Loader
+from turnout.store.rotation import Rotation
 from turnout.store.saving import Unsaved
 from turnout.store.throttles import Throttles
 from turnout.values import Value, dumps
@@ -156,19 +157,26 @@ class Claims:
     async def _claim(self, lanes: list[int], run_id: str | None, takers: list[_Taker]) -> None:
         """`takers` has one entry for each claim that is wanted."""
         jobs = {demand.for_job for _, demand in takers if demand.for_job is not None}
+        rotation = Rotation(self._lanes, takers[0][1].claimant.capabilities)
         for _ in range(_ROUNDS):
             wanted = len(takers)
             await self._catch_up()
             rows = await fetch(
                 self._loaded.connection,
                 "lock_ready" if run_id is None else "lock_ready_under_run",
-                lanes=dumps(lanes),
+                lanes=rotation.describe(lanes),
                 limit=wanted,
                 run=run_id,
                 ready="ready",
                 workers=dumps({demand.claimant.worker for _, demand in takers}),
             )
-            for key in await self._share_out([Work(*row) for row in rows], takers):
+            found = [Work(*row[:-1]) for row in rows]
+            if rows and rows[0][-1]:
+                # Deferred work has moved up, and a claimant may skip it while it is locked here.
+                self._undrained.update(work.lane or 0 for work in found)
+            for work in found if run_id is None else ():
+                rotation.served(work.lane or 0, self._loaded.facts.next_turn())
+            for key in await self._share_out(found, takers):
                 await self._catch_up()
                 await self._throttles.hold_back(key, lanes)
             if len(rows) < wanted:
@@ -176,7 +184,7 @@ class Claims:
             if not takers:
                 self._undrained |= jobs
                 return
-        self._undrained.update(jobs, (Work(*row).lane or 0 for row in rows))
+        self._undrained.update(jobs, (work.lane or 0 for work in found))
 
     async def _share_out(self, found: list[Work], takers: list[_Taker]) -> set[str]:
         """Those who get work leave `takers`. Gives the throttle keys that turned out to be full."""

@@ -13,7 +13,6 @@ from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
 
 from turnout.definition.lanes import Lane
-from turnout.service.retention import remove_expired
 from turnout.store import connections
 from turnout.store import notifications as topics
 from turnout.store.jobs import RUN_NODES, job_queue
@@ -23,7 +22,6 @@ from turnout.worker.slots import Slots
 
 log = logging.getLogger(__name__)
 
-_HOUSEKEEPING = "housekeeping"
 _RESTART_SECONDS = 0.25
 _AFTER_A_JOB_SECONDS = 0.05
 
@@ -58,6 +56,11 @@ class _FetchWhenFree(JobManager):
         with suppress(procrastinate.exceptions.ConnectorException):
             await super().finish_job_by_id_async(job_id, status, delete_job)
 
+    async def update_heartbeat(self, worker_id: int) -> None:
+        """Keep beating through an outage: with no periodic task, Procrastinate would not see this fail."""
+        with suppress(procrastinate.exceptions.ConnectorException):
+            await super().update_heartbeat(worker_id)
+
 
 class Jobs:
     """With `only_run`, the worker has one job on a queue of its own, and leaves the lanes' jobs to others."""
@@ -72,9 +75,6 @@ class Jobs:
         self._only_run = only_run
         self._app = procrastinate.App(connector=procrastinate.PsycopgConnector())
         self._task = self._app.task(name=RUN_NODES)(self._run_nodes)
-        self._app.periodic(cron="*/10 * * * *")(
-            self._app.task(name="turnout.tidy", queue=_HOUSEKEEPING)(self._tidy)
-        )
 
     async def run(self) -> None:
         """Until it is cancelled, which its slots must first be told of."""
@@ -92,7 +92,7 @@ class Jobs:
                     await asyncio.sleep(_RESTART_SECONDS)
 
     async def _work(self) -> None:
-        queues = [_HOUSEKEEPING, *map(job_queue, self._lanes)]
+        queues = list(map(job_queue, self._lanes))
         if self._only_run is not None:
             queues = [f"run:{self._only_run}"]
             await self._task.configure(queue=queues[0]).defer_async(lane=None)
@@ -115,7 +115,3 @@ class Jobs:
             while not self._slots.draining:
                 await self._slots.fill(None)
                 await watch.wait()
-
-    async def _tidy(self, timestamp: int) -> None:
-        await self._store.fetch("tidy")
-        await remove_expired(self._store)

@@ -1,29 +1,36 @@
 -- The sweeper reads without locks. Whatever it then does is checked again under the root's lock.
 
 -- name: survey
+-- Takes a chunk of what is due in each state, so that timers, leases, retries and cancels do not wait for each other.
 -- A lease that began before the sweeper regained the database gets its own length, up to `grace`, to be renewed.
 -- A live worker cannot renew a row that a stalled transaction has locked, so it gets as long as one can last.
 WITH time AS MATERIALIZED (
     SELECT clock() AS now, greatest(coalesce(to_timestamp(%(in_touch_since)s), clock()), pg_postmaster_start_time()) AS since
 )
 SELECT date_part('epoch', now), ARRAY(
-    SELECT ARRAY[run_id::text, root_id::text] FROM work
-    WHERE due_at <= time.now AND NOT ARRAY[run_id::text, root_id::text] && %(skipped)s::text[]
-        AND NOT (
-            state = 'claimed' AND claimed_at < time.since
-            AND time.now < time.since + make_interval(secs => least(lease_seconds, %(grace)s))
-        )
-        AND NOT (
-            state = 'claimed' AND time.now < least(cutoff, lease_until + make_interval(secs => %(stall)s))
-            AND (SELECT expires_at > time.now FROM workers WHERE name = work.worker) IS TRUE
-        )
-    ORDER BY due_at LIMIT %(limit)s
+    SELECT ARRAY[run_id::text, root_id::text] FROM unnest(%(states)s::text[]) AS each (state), LATERAL (
+        SELECT run_id, root_id FROM work
+        WHERE state = each.state AND due_at <= time.now
+            AND NOT ARRAY[run_id::text, root_id::text] && %(skipped)s::text[]
+            AND NOT (
+                state = 'claimed' AND claimed_at < time.since
+                AND time.now < time.since + make_interval(secs => least(lease_seconds, %(grace)s))
+            )
+            AND NOT (
+                state = 'claimed' AND time.now < least(cutoff, lease_until + make_interval(secs => %(stall)s))
+                AND (SELECT expires_at > time.now FROM workers WHERE name = work.worker) IS TRUE
+            )
+        ORDER BY due_at LIMIT %(limit)s
+    ) due
 ), ARRAY(SELECT key FROM throttles WHERE due_at <= time.now ORDER BY due_at LIMIT %(limit)s), ARRAY(
     SELECT name FROM schedules WHERE %(ticking)s AND due_at <= time.now AND name <> ALL (%(skipped)s::text[])
     ORDER BY due_at LIMIT %(schedules)s
 ), date_part('epoch', least(
     (SELECT due_at FROM schedules WHERE %(ticking)s AND due_at > time.now ORDER BY due_at LIMIT 1),
-    (SELECT due_at FROM work WHERE due_at > time.now ORDER BY due_at LIMIT 1),
+    (
+        SELECT min((SELECT due_at FROM work WHERE state = each.state AND due_at > time.now ORDER BY due_at LIMIT 1))
+        FROM unnest(%(states)s::text[]) AS each (state)
+    ),
     (SELECT due_at FROM throttles WHERE due_at > time.now ORDER BY due_at LIMIT 1)
 ))
 FROM time
@@ -40,7 +47,7 @@ WITH workers AS (DELETE FROM workers WHERE expires_at < clock())
 DELETE FROM procrastinate_jobs j
 WHERE status <> 'todo' AND NOT EXISTS (
     SELECT FROM procrastinate_workers w WHERE w.id = j.worker_id AND last_heartbeat > now() - interval '1 hour'
-) AND NOT EXISTS (SELECT FROM procrastinate_periodic_defers WHERE job_id = j.id)
+)
 
 -- name: wake_followers
 -- Looks at one page of the runs that start after another, and gives the place of the next page.
@@ -56,4 +63,33 @@ WITH page AS (
         WHERE coalesce((SELECT status FROM runs WHERE id = page.awaits::uuid), 'cancelled') IN ('completed', 'cancelled')
     )) RETURNING true
 )
-SELECT (SELECT run_id::text FROM page OFFSET %(limit)s - 1), EXISTS (SELECT FROM woken)
+SELECT {now}, (SELECT run_id::text FROM page OFFSET %(limit)s - 1), EXISTS (SELECT FROM woken)
+
+-- name: wake_followers_of_ended
+UPDATE work SET due_at = clock() WHERE run_id = ANY (ARRAY(
+    SELECT w.run_id FROM (
+        SELECT id, status FROM runs WHERE parent_id IS NULL AND ended_at >= to_timestamp(%(since)s)
+        ORDER BY ended_at OFFSET 0
+    ) ended, LATERAL (
+        SELECT run_id FROM work WHERE awaits = ended.id::text AND due_at IS NULL ORDER BY turn FOR UPDATE SKIP LOCKED
+    ) w
+    WHERE ended.status <> 'failed'
+)) RETURNING true
+
+-- name: refill_shares
+-- Work that leaves a line by any way but a claim from it, such as a cancel, passes its place to nobody.
+-- This refills one page of the shares that have deferred work, and gives the place of the next page.
+WITH RECURSIVE page (share, number) AS (
+    SELECT %(after)s::bigint, 0
+    UNION ALL
+    SELECT next.share, number + 1 FROM page, LATERAL (
+        SELECT {share} AS share FROM work
+        WHERE turn >= 1::bigint << 56 AND state IN ('ready', 'throttled') AND {share} > page.share
+        ORDER BY 1 LIMIT 1
+    ) next
+    WHERE number < %(limit)s
+)
+SELECT max(share) FILTER (WHERE number = %(limit)s), count(refill_share(share, ARRAY[]::uuid[])) FROM page WHERE number > 0
+
+-- name: share
+share_of(root_id, lane, priority, CASE state WHEN 'throttled' THEN throttle END)

@@ -13,7 +13,11 @@ SELECT wanted, {now},
 FROM json_array_elements_text(%(keys)s::json) wanted
 
 -- name: hold_back
-UPDATE work SET state = 'throttled' WHERE run_id = ANY (ARRAY(
+-- A tree has a share of the line behind a key, as it has of a lane's.
+UPDATE work SET state = 'throttled', turn = CASE
+    WHEN run_id = root_id THEN turn ELSE turn_in_share(share_of(root_id, lane, priority, throttle), run_id, turn)
+END
+WHERE run_id = ANY (ARRAY(
     SELECT run_id FROM work
     WHERE throttle = %(key)s AND state = ANY (ARRAY[%(ready)s])
         AND lane + 0 = ANY (ARRAY(SELECT json_array_elements_text(%(lanes)s::json)::bigint))

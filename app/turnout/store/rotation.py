@@ -1,0 +1,30 @@
+"""Round robin between queues: when this process last served each queue to each kind of claimant."""
+
+from collections.abc import Iterable
+from weakref import WeakKeyDictionary
+
+from cachetools import LRUCache
+
+from turnout.definition.lanes import Capabilities
+from turnout.store.lanes import Lanes
+from turnout.values import dumps
+
+_served: WeakKeyDictionary[Lanes, LRUCache[Capabilities, dict[str, int]]] = WeakKeyDictionary()
+
+
+class Rotation:
+    """Each process keeps its own, so claims share no row. One that forgets it serves the oldest work next."""
+
+    def __init__(self, lanes: Lanes, capabilities: Capabilities) -> None:
+        self._lanes = lanes
+        if lanes not in _served:
+            _served[lanes] = LRUCache(1024)
+        self._turns = _served[lanes].setdefault(capabilities, {})
+
+    def describe(self, lane_ids: Iterable[int]) -> str:
+        """These lanes as JSON for `lock_ready`, each with its queue and the turn at which that was served."""
+        queues = ((id, self._lanes.by_id[id].queue) for id in lane_ids)
+        return dumps([{"id": id, "queue": queue, "served": self._turns.get(queue)} for id, queue in queues])
+
+    def served(self, lane_id: int, turn: int) -> None:
+        self._turns[self._lanes.by_id[lane_id].queue] = turn
