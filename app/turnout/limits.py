@@ -1,10 +1,12 @@
 """The stated limits. Input past one is refused with a message that names it."""
 
-MIB = 1024 * 1024
+KIB = 1024
+MIB = 1024 * KIB
 
 SUBMITTED_VALUE_BYTES = 8 * MIB
 BUILT_VALUE_BYTES = 64 * MIB
 REQUEST_BYTES = 32 * MIB
+PAGE_BYTES = 4 * MIB  # A page ends with the item that reaches this.
 JSON_DEPTH = 128
 WORKFLOW_NODES = 1_000
 BATCH_WORKFLOWS = 1_000

@@ -36,6 +36,7 @@ from turnout.api import (
     work,
     workflows,
 )
+from turnout.api.backpressure import Budgets, backpressure
 from turnout.api.calls import Call
 from turnout.api.gate import gate
 from turnout.api.streams import cut_short
@@ -85,7 +86,11 @@ def create_app(allowed_hosts: Collection[str] = ()) -> Litestar:
         lifespan=[mcp.lifespan],
         request_class=Call,
         request_max_body_size=limits.REQUEST_BYTES,
-        middleware=[DefineMiddleware(gate, allowed_hosts=allowed_hosts), cut_short],
+        middleware=[
+            DefineMiddleware(gate, allowed_hosts=allowed_hosts),
+            DefineMiddleware(backpressure, budgets=Budgets()),
+            cut_short,
+        ],
         exception_handlers={Exception: problems.respond},
         openapi_config=None,
         logging_config=None,

@@ -10,11 +10,13 @@ from litestar import Request
 from litestar.datastructures import State
 from litestar.exceptions import InternalServerException
 from litestar.params import QueryParameter
+from litestar.utils.scope.state import ScopeState
 
 from turnout import limits, values
 from turnout.definition.wording import suggest
 from turnout.errors import Invalid, Problem
 from turnout.service.access import Caller
+from turnout.service.backpressure import release_body
 from turnout.service.callers import service_for
 from turnout.service.core import Service
 
@@ -59,6 +61,11 @@ class Call(Request[Caller, None, State]):
                 message += f".{suggest(unknown[1], _keys(field.annotation), 'The keys are')}"
             problem = Problem(message, path.rpartition(" in ")[2].strip("`") or "$")
             raise Invalid("invalid_request", f"The body is not valid. {problem}", [problem]) from None
+
+    def drop_body(self) -> None:
+        """Before a long poll, by a route that has let go of its `data`. Others then get the body's room."""
+        self._body = ScopeState.from_scope(self.scope).body = b""
+        release_body()
 
     async def hangup(self) -> None:
         while (await self.receive())["type"] != "http.disconnect":

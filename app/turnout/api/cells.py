@@ -4,6 +4,7 @@ from typing import Annotated
 
 from litestar import Router, get, post
 from litestar.params import JSONBody, QueryParameter
+from msgspec.structs import force_setattr
 
 from turnout import wire
 from turnout.api.calls import Call, Wait
@@ -19,7 +20,13 @@ async def run_cell(
     if not (data.code or "").strip():
         return await request.service.cells.catalog(request.user)
     run = await request.service.cells.start(request.user, data)
-    return await request.service.runs.get(run.id, wait, request.hangup) if wait and not run.ended else run
+    if not wait or run.ended:
+        return run
+    # Or a large input would stay in memory for the whole long poll.
+    force_setattr(data, "input", None)
+    run.input = None
+    request.drop_body()
+    return await request.service.runs.get(run.id, wait, request.hangup)
 
 
 @get("/catalog")

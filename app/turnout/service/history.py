@@ -5,13 +5,16 @@ import time
 from collections.abc import AsyncIterator
 from typing import Any
 
-from turnout import wire
+from psycopg.rows import TupleRow
+
+from turnout import limits, wire
 from turnout.definition.models import CellNode
 from turnout.definition.plan import PlannedGraph
 from turnout.engine.state import Detail, Work, step_id
 from turnout.service import ids
+from turnout.service.backpressure import make_room
 from turnout.service.folding import fold_steps
-from turnout.service.paging import number_cursor, page
+from turnout.service.paging import fetch_page, number_cursor, page
 from turnout.service.steps import FoundStep, find_step, no_such_step, place_of, read_run
 from turnout.service.views import moment
 from turnout.service.waiting import LongPolls
@@ -37,26 +40,43 @@ class History:
         self, id: str, limit: int, cursor: str | None, with_values: bool = True
     ) -> wire.Page[wire.Step]:
         id, first = ids.run_id(id), number_cursor(cursor, 0) + 1
-
-        async def read(connection: Connection) -> list[wire.Step]:
-            run = await read_run(connection, self._store.plans, id)
-            entries = await fetch(
-                connection, "step_entries", run=id, first=first, limit=limit, values=with_values
-            )
-            return fold_steps(run, entries)
-
-        return page(await self._store.using(read), limit, lambda step: ids.step_id(step.id)[1])
+        sizes = await self._store.fetch(
+            "step_sizes", run=id, first=first, limit=limit + 1, values=with_values
+        )
+        return await self._page_of_steps(id, sizes, limit, with_values)
 
     async def latest_steps(
         self, id: str, limit: int, cursor: str | None, with_values: bool = True
     ) -> wire.Page[wire.Step]:
-        before = number_cursor(cursor, 2**31 - 1)
-        rows = await self._store.fetch("latest_steps", run=ids.run_id(id), before=before, limit=limit + 1)
-        if not (numbers := [number for (number,) in rows[:limit]]):
-            await self.standing(id)
-            return wire.Page([])
-        steps = await self.steps(id, len(numbers), str(numbers[-1] - 1), with_values)
-        return wire.Page(steps.items[::-1], str(numbers[-1]) if len(rows) > limit else None)
+        id, before = ids.run_id(id), number_cursor(cursor, 2**31 - 1)
+        rows = await self._store.fetch("latest_steps", run=id, before=before, limit=limit + 1)
+        sizes = rows and await self._store.fetch(
+            "step_sizes", run=id, first=rows[-1][0], limit=len(rows), values=with_values
+        )
+        found = await self._page_of_steps(id, sizes[::-1], limit, with_values)
+        return wire.Page(found.items[::-1], found.next_cursor)
+
+    async def _page_of_steps(
+        self, id: str, sizes: list[TupleRow], limit: int, with_values: bool
+    ) -> wire.Page[wire.Step]:
+        """As many of these steps, each a number and a size, as fit in a page. They come oldest first."""
+        numbers, total = list[int](), 0
+        for number, size in sizes[:limit]:
+            if total >= limits.PAGE_BYTES:
+                break
+            numbers.append(number)
+            total += size
+        await make_room(total)
+
+        async def read(connection: Connection) -> list[wire.Step]:
+            run = await read_run(connection, self._store.plans, id)
+            if not numbers:
+                return []
+            wanted = {"first": min(numbers), "limit": len(numbers), "values": with_values}
+            return fold_steps(run, await fetch(connection, "step_entries", run=id, **wanted))
+
+        steps = await self._store.using(read)
+        return wire.Page(steps, str(numbers[-1]) if len(sizes) > len(numbers) else None)
 
     async def step(self, id: str) -> wire.Step:
         run_id, number = place_of(id)
@@ -69,7 +89,7 @@ class History:
 
     async def events(self, id: str, after: int, limit: int) -> wire.Page[wire.Event]:
         await self.standing(id := ids.run_id(id))
-        return page(await self._events(id, after, limit + 1), limit, lambda event: event.id)
+        return await self._events(id, after, limit)
 
     async def standing(self, id: str) -> tuple[str, bool]:
         """The run's root, and whether its history may still grow."""
@@ -91,9 +111,9 @@ class History:
                     if live
                     else []
                 )
-                events = await self._events(id, after, _STREAM_PAGE)
+                found = await self._events(id, after, _STREAM_PAGE)
+                events, behind = found.items, found.next_cursor is not None
                 after = (events[-1].id or after) if events else after
-                behind = len(events) == _STREAM_PAGE
                 if not behind:
                     claims = [Work(*row) for row in reversed(rows)]
                     over = {event.step_id for event in events if event.type != "step.started"}
@@ -111,13 +131,12 @@ class History:
                 await asyncio.sleep(_STREAM_PAUSE_SECONDS)
                 await watch.wait()
 
-    async def _events(self, id: str, after: int, limit: int) -> list[wire.Event]:
-        async def read(connection: Connection) -> list[wire.Event]:
-            rows = await fetch(connection, "events", run=id, after=after, limit=limit)
-            plans = await self._store.plans.many(connection, {row[-2] for row in rows})
-            return [_event(row, plans[row[-2]].graphs[row[-1]]) for row in rows]
-
-        return await self._store.using(read)
+    async def _events(self, id: str, after: int, limit: int) -> wire.Page[wire.Event]:
+        rows, cut = await fetch_page(self._store, "events", run=id, after=after, limit=limit + 1)
+        versions = {row[-2] for row in rows}
+        plans = await self._store.using(lambda connection: self._store.plans.many(connection, versions))
+        events = [_event(row, plans[row[-2]].graphs[row[-1]]) for row in rows]
+        return page(events, limit, lambda event: event.id, cut)
 
 
 def _code(cell: FoundStep) -> str:

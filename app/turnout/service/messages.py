@@ -14,7 +14,7 @@ from turnout.engine.state import step_id
 from turnout.errors import Conflict, Invalid
 from turnout.service import ids
 from turnout.service.access import Caller, queues_for, require
-from turnout.service.paging import bad_cursor, page
+from turnout.service.paging import bad_cursor, fetch_page, page
 from turnout.service.steps import FoundStep, find_run, find_step
 from turnout.service.teams import Teams, ambiguous, no_team, team_view
 from turnout.service.waiting import Hangup, LongPolls
@@ -84,13 +84,14 @@ class Messages:
         return await self._polls.until(look, _has_news, topics.tree_changed(step.run.root_id), wait, hangup)
 
     async def inbox(self, member: str, limit: int, cursor: str | None) -> wire.Page[wire.Message]:
-        rows = await self._store.fetch(
-            "inbox", member=values.clean(member), limit=limit + 1, **_place(cursor)
+        rows, cut = await fetch_page(
+            self._store, "inbox", member=values.clean(member), limit=limit + 1, **_place(cursor)
         )
         return page(
             [_message(row) for row in rows],
             limit,
             lambda last: f"{(last.at - _EPOCH) // _MICROSECOND}_{last.step_id}_{last.number}",
+            cut,
         )
 
     async def _to_agent(self, caller: Caller, id: str, request: wire.SendMessage) -> FoundStep:
@@ -134,10 +135,16 @@ class Messages:
         raise Conflict("no_agent_step", "This run has no team, and no agent step that is open.")
 
     async def _page(self, step: FoundStep, after: int, rooms: list[str] | None, limit: int) -> wire.Messages:
-        rows = await self._store.fetch(
-            "list_messages", run=step.run.id, step=step.number, after=after, rooms=rooms, limit=limit + 1
+        rows, cut = await fetch_page(
+            self._store,
+            "list_messages",
+            run=step.run.id,
+            step=step.number,
+            after=after,
+            rooms=rooms,
+            limit=limit + 1,
         )
-        items, more = [_message(row) for row in rows[:limit]], len(rows) > limit
+        items, more = [_message(row) for row in rows[:limit]], cut or len(rows) > limit
         return wire.Messages(
             step.id, items, items[-1].number if items else after, more, step.ended and not more
         )

@@ -2,18 +2,40 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from psycopg.rows import TupleRow
+
+from turnout import limits
 from turnout.errors import Invalid
 from turnout.service import ids
+from turnout.service.backpressure import SMALL_ANSWER_BYTES, make_room
+from turnout.store.postgres import Store
 from turnout.wire import Page
 
 T = TypeVar("T")
+_PAGE_COLUMNS = 5  # `bytes`, and those that `page_of` and `page_end` add
 
 
-def page(items: list[T], limit: int, cursor: Callable[[T], object]) -> Page[T]:
-    """Lists are read one row past their limit, which shows whether there is another page."""
-    return Page(items[:limit], str(cursor(items[limit - 1])) if len(items) > limit else None)
+async def fetch_page(store: Store, query: str, /, **arguments: Any) -> tuple[list[TupleRow], bool]:
+    """Run a query that is written with `{page_of}`. Gives its rows, and whether any more did not fit.
+
+    A large page is first only measured, and is read once the request has room for it.
+    """
+    arguments["page_bytes"] = limits.PAGE_BYTES
+    rows = await store.fetch(query, **arguments, room=SMALL_ANSWER_BYTES)
+    if (size := int(rows[0][-1])) > SMALL_ANSWER_BYTES:
+        await make_room(size)
+        rows = await store.fetch(query, **arguments, room=None)
+    if (listed := rows[0][-2]) is None:
+        return [], False
+    return [row[:-_PAGE_COLUMNS] for row in rows], listed > len(rows)
+
+
+def page(items: list[T], limit: int, cursor: Callable[[T], object], cut: bool = False) -> Page[T]:
+    """Lists are read one row past their limit, which shows whether there is another page, unless `cut`."""
+    shown = items[:limit]
+    return Page(shown, str(cursor(shown[-1])) if cut or len(items) > limit else None)
 
 
 def bad_cursor() -> Invalid:

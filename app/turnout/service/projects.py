@@ -7,7 +7,7 @@ from turnout.definition.wording import show, suggest
 from turnout.errors import Conflict, NotFound
 from turnout.service.access import Caller, require
 from turnout.service.naming import check_slug
-from turnout.service.paging import page
+from turnout.service.paging import fetch_page, page
 from turnout.service.starting import PROJECT_LABEL, labels_of
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
@@ -34,8 +34,10 @@ class Projects:
         return project
 
     async def list(self, limit: int, cursor: str | None) -> wire.Page[Project]:
-        rows = await self._store.fetch("list_projects", after=values.clean(cursor or ""), limit=limit + 1)
-        return page([Project(*row) for row in rows], limit, lambda project: project.name)
+        rows, cut = await fetch_page(
+            self._store, "list_projects", after=values.clean(cursor or ""), limit=limit + 1
+        )
+        return page([Project(*row) for row in rows], limit, lambda project: project.name, cut)
 
     async def delete(self, caller: Caller, name: str) -> None:
         require(caller, "delete a project", "app")
@@ -61,7 +63,7 @@ async def refuse_unknown_project(connection: Connection, request: wire.StartRun)
 async def _read_project(connection: Connection, name: str) -> Project:
     for row in await fetch(connection, "get_project", name=values.clean(name)):
         return Project(*row)
-    known = [row[0] for row in await fetch(connection, "list_projects", after="", limit=_SUGGESTED_FROM)]
+    known = [row[0] for row in await fetch(connection, "project_names", limit=_SUGGESTED_FROM)]
     raise NotFound(
         "project_not_found",
         f"There is no project {show(name)}.{suggest(name, known)} `turnout projects set NAME` makes one.",

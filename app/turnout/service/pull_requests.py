@@ -42,8 +42,12 @@ class PullRequests:
         )
         if not (wanted := rows[:limit]):
             return wire.Page([])
-        found = await self._runs.search(RunFilter(ids=[row[-1] for row in wanted]), limit, None, False)
+        roots = RunFilter(ids=[row[-1] for row in wanted])
+        found = await self._runs.search(roots, limit, None, False)
         runs = {root.id: root for root in found.items}
+        while found.next_cursor:
+            found = await self._runs.search(roots, limit, found.next_cursor, False)
+            runs |= {root.id: root for root in found.items}
         return wire.Page(
             [PullRequestLink(name, at, url, runs[root]) for name, at, url, root in wanted if root in runs],
             str(skip + limit) if len(rows) > limit else None,

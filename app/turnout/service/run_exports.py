@@ -10,6 +10,7 @@ import msgspec
 from turnout import limits, wire
 from turnout.definition.plan import Plan
 from turnout.service import ids, views
+from turnout.service.backpressure import make_room
 from turnout.service.folding import fold_steps
 from turnout.service.history import History
 from turnout.service.workflows import Workflows
@@ -51,9 +52,11 @@ class RunExports:
             yield _listed([await self._workflows.version(workflow, version)], first=not index)
 
         yield b'\n],"events":[\n'
-        for after in range(0, last_seq, _PAGE):
+        after = 0
+        while after < last_seq:
             events = await self._history.events(root_id, after, min(_PAGE, last_seq - after))
             yield _listed(events.items, first=not after)
+            after = int(events.next_cursor or last_seq)
         # Retention takes the root first. So if that is still here, nothing above was missing.
         await self._history.standing(root_id)
         yield b"\n]}\n"
@@ -99,6 +102,7 @@ class RunExports:
                 written[run.id] = _opened(fields, b"steps") + steps
             return written
 
+        await make_room(2 * _PAGE_BYTES)
         written = await self._store.using(read)
         if len(written) < len(group):
             raise no_such_run(group[0])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
+from psycopg.rows import TupleRow
 
 from turnout import values, wire
 from turnout.definition.tasks import PREFIX
@@ -13,9 +14,10 @@ from turnout.errors import Invalid
 from turnout.service import ids, views
 from turnout.service.access import Caller, require
 from turnout.service.backlog import read_takers
+from turnout.service.backpressure import SMALL_ANSWER_BYTES, make_room
 from turnout.service.controls import Controls
 from turnout.service.naming import named_by
-from turnout.service.paging import page, uuid_cursor
+from turnout.service.paging import fetch_page, page, uuid_cursor
 from turnout.service.projects import find_project, projects_of
 from turnout.service.starting import Start, prepare
 from turnout.service.visibility import require_readable
@@ -73,9 +75,7 @@ class Runs:
         to_read = [
             run if isinstance(run, str) else run.id for run in started if isinstance(run, str) or run.ended_at
         ]
-        read = (
-            {run.id: run for run in await self._read("get_runs", ids=to_read, values=True)} if to_read else {}
-        )
+        read = {run.id: run for run in await self._by_id(to_read, True)} if to_read else {}
         takers = await self._current_takers()
         return [
             read[run]
@@ -90,12 +90,19 @@ class Runs:
         """With `wait`, as soon as the run has ended, or as it stands when the time is up."""
         id = ids.run_id(id)
 
-        async def look() -> wire.Run:
-            for run in await self._read("get_runs", ids=[id], values=with_values):
-                return run
+        async def read(room: int | None) -> tuple[wire.Run, int]:
+            """The run, and the size of its values. They are left out if they are larger than `room`."""
+            runs, rows = await self._by_key("get_run", run=id, values=with_values, room=room)
+            for run in await self._views(runs, rows):
+                return run, rows[0][-3]
             raise no_such_run(id)
 
-        run = await self._polls.until(look, lambda run: run.ended, topics.run_ended(id), wait, hangup)
+        run, size = await self._polls.until(
+            lambda: read(SMALL_ANSWER_BYTES), lambda found: found[0].ended, topics.run_ended(id), wait, hangup
+        )
+        if size > SMALL_ANSWER_BYTES:
+            await make_room(size)
+            run, _ = await read(None)
         if run.waiting_on is not None and run.waiting_on.reason == "children":
             await self._explain_children(run, run.waiting_on)
         return run
@@ -106,8 +113,9 @@ class Runs:
         parent, step = (
             ids.step_id(filter.step) if filter.step else (filter.parent and ids.run_id(filter.parent), None)
         )
-        runs = await self._read(
+        return await self._page(
             "list_children" if parent else "list_roots",
+            limit,
             parent=parent,
             step=step,
             workflow=filter.workflow and (await self._workflows.get(filter.workflow)).id,
@@ -116,15 +124,11 @@ class Runs:
             labels=_labels(filter.labels),
             ids=[ids.run_id(id) for id in filter.ids] or None,
             after=uuid_cursor(cursor),
-            limit=limit + 1,
             values=with_values,
         )
-        return page(runs, limit, lambda run: run.id)
 
     async def unknown_outcomes(self, limit: int, cursor: str | None) -> wire.Page[wire.Run]:
-        after = uuid_cursor(cursor)
-        runs = await self._read("list_unknown_outcomes", after=after, limit=limit + 1, values=False)
-        return page(runs, limit, lambda run: run.id)
+        return await self._page("list_unknown_outcomes", limit, after=uuid_cursor(cursor), values=False)
 
     async def cancel(self, caller: Caller, id: str) -> wire.Run:
         await self.controls.cancel(caller, id)
@@ -146,19 +150,28 @@ class Runs:
         await self.controls.signal(caller, id, name, request)
         return await self.get(id)
 
-    async def _read(self, query: str, **arguments: Any) -> list[wire.Run]:
-        async def read(connection: Connection) -> list[tuple[Run, str | None, str | None]]:
-            rows = await fetch(connection, query, **arguments)
-            runs = await read_runs(connection, self._store.plans, rows)
-            return [(run, row[-2], row[-1]) for run, row in zip(runs, rows, strict=True)]
+    async def _page(self, query: str, limit: int, **arguments: Any) -> wire.Page[wire.Run]:
+        rows, cut = await fetch_page(self._store, query, **arguments, limit=limit + 1)
+        runs = await self._store.using(lambda connection: read_runs(connection, self._store.plans, rows))
+        return page(await self._views(runs, rows), limit, lambda run: run.id, cut)
 
-        found = await self._store.using(read, by_key=query == "get_runs")
-        takers = self._takers if all(run.ended_at for run, *_ in found) else await self._current_takers()
-        return [views.run_view(run, input, output, takers) for run, input, output in found]
+    async def _by_id(self, ids: list[str], with_values: bool) -> list[wire.Run]:
+        return await self._views(*await self._by_key("get_runs", ids=ids, values=with_values))
+
+    async def _by_key(self, query: str, **arguments: Any) -> tuple[list[Run], list[TupleRow]]:
+        async def read(connection: Connection) -> tuple[list[Run], list[TupleRow]]:
+            rows = await fetch(connection, query, **arguments)
+            return await read_runs(connection, self._store.plans, rows), rows
+
+        return await self._store.using(read, by_key=True)
+
+    async def _views(self, runs: list[Run], rows: list[TupleRow]) -> list[wire.Run]:
+        takers = self._takers if all(run.ended_at for run in runs) else await self._current_takers()
+        return [views.run_view(run, row[-2], row[-1], takers) for run, row in zip(runs, rows, strict=True)]
 
     async def _explain_children(self, run: wire.Run, waiting: wire.Waiting) -> None:
         for (id,) in await self._store.fetch("some_waiting_descendant", root=run.root_id, run=run.id):
-            for descendant in await self._read("get_runs", ids=[id], values=False):
+            for descendant in await self._by_id([id], False):
                 if below := descendant.waiting_on:
                     waiting.below = below
                     waiting.message += f' At "{below.node}": {below.message}'

@@ -12,7 +12,7 @@ from turnout.errors import Invalid, NotFound
 from turnout.service.access import Caller, require
 from turnout.service.cron import Cron, checked
 from turnout.service.naming import check_slug, named_by
-from turnout.service.paging import page
+from turnout.service.paging import fetch_page, page
 from turnout.service.projects import refuse_unknown_project
 from turnout.service.starting import prepare
 from turnout.service.ticking import LABEL, start_of
@@ -86,10 +86,9 @@ class Schedules:
 
     async def list(self, limit: int, cursor: str | None) -> wire.Page[wire.Schedule]:
         after = values.clean(cursor or "")
-        found = await self._store.using(
-            lambda connection: schedules.read(connection, "list_schedules", after=after, limit=limit + 1)
-        )
-        return page([_view(schedule, NEXT_TIMES) for schedule in found], limit, lambda one: one.name)
+        rows, cut = await fetch_page(self._store, "list_schedules", after=after, limit=limit + 1)
+        found = [_view(schedule, NEXT_TIMES) for schedule in schedules.from_rows(rows)]
+        return page(found, limit, lambda one: one.name, cut)
 
     async def preview(self, request: wire.PreviewCron) -> wire.CronPreview:
         cron = checked(request.cron, request.timezone)

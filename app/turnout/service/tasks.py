@@ -8,7 +8,7 @@ from turnout.definition.models import TaskNode
 from turnout.definition.plan import Plan
 from turnout.definition.tasks import PREFIX
 from turnout.service.naming import find_version
-from turnout.service.paging import page
+from turnout.service.paging import fetch_page, page
 from turnout.service.publishing import stored_version
 from turnout.store.batch import new_id
 from turnout.store.catalog import Entry, read_entry, save_entry
@@ -22,10 +22,10 @@ class Tasks:
         self._store = store
 
     async def list(self, limit: int, cursor: str | None) -> wire.Page[wire.Task]:
-        rows = await self._store.fetch(
-            "list_tasks", after=PREFIX + values.clean(cursor or ""), limit=limit + 1
+        rows, cut = await fetch_page(
+            self._store, "list_tasks", after=PREFIX + values.clean(cursor or ""), limit=limit + 1
         )
-        return page([_view(*row) for row in rows], limit, lambda task: task.name)
+        return page([_view(*row) for row in rows], limit, lambda task: task.name, cut)
 
 
 async def registered_version(connection: Connection, task: Loaded, name: str | None = None) -> int | None:

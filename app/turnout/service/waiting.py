@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeAlias, TypeVar
 
+from turnout.service.backpressure import in_the_way
 from turnout.store.notifications import Listener
 
 T = TypeVar("T")
@@ -49,6 +50,8 @@ class LongPolls:
             gone.add_done_callback(lambda _: watch.ring())
             try:
                 while not enough(seen) and not self.closing and (left := deadline - time.monotonic()) > 0:
+                    if in_the_way():  # of other requests, by holding a large body or answer
+                        break
                     await watch.wait(left)
                     if gone.done():
                         break

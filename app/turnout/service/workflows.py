@@ -14,7 +14,7 @@ from turnout.errors import Unavailable
 from turnout.service import naming, publishing
 from turnout.service.access import Caller, require
 from turnout.service.naming import by_id_or_name
-from turnout.service.paging import number_cursor, page
+from turnout.service.paging import fetch_page, number_cursor, page
 from turnout.service.publishing import Checked
 from turnout.store.batch import new_id
 from turnout.store.catalog import Entry, changing, read_entry, save_entry
@@ -127,14 +127,15 @@ class Workflows:
         self, limit: int, cursor: str | None = None, *, search: str | None = None, archived: bool = False
     ) -> wire.Page[wire.Workflow]:
         """`search` keeps those whose name, title or description has each of its words, in any case."""
-        rows = await self._store.fetch(
+        rows, cut = await fetch_page(
+            self._store,
             "list_workflows",
             after=values.clean(cursor or ""),
             words=values.clean(search or "").casefold().split(),
             archived=archived,
             limit=limit + 1,
         )
-        return page([wire.Workflow(*row) for row in rows], limit, lambda workflow: workflow.name)
+        return page([wire.Workflow(*row) for row in rows], limit, lambda workflow: workflow.name, cut)
 
     async def versions(self, workflow: str, limit: int, cursor: str | None) -> wire.Page[wire.Version]:
         found = by_id_or_name((await self.get(workflow)).id)

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from psycopg.rows import TupleRow
 
 from turnout import values, wire
 from turnout.store.connections import Connection, fetch
@@ -38,6 +39,10 @@ class Stored(Struct):
 
 
 async def read(connection: Connection, query: str, /, **arguments: Any) -> list[Stored]:
+    return from_rows(await fetch(connection, query, **arguments))
+
+
+def from_rows(rows: list[TupleRow]) -> list[Stored]:
     return [
         Stored(
             name,
@@ -46,7 +51,7 @@ async def read(connection: Connection, query: str, /, **arguments: Any) -> list[
             msgspec.json.decode(progress, type=Progress),
             *rest,
         )
-        for name, workflow_id, settings, progress, *rest in await fetch(connection, query, **arguments)
+        for name, workflow_id, settings, progress, *rest in rows
     ]
 
 

@@ -36,10 +36,12 @@ SELECT v.id FROM workflows f JOIN versions v ON v.workflow_id = f.id
 WHERE f.name = %(name)s AND v.definition = %(definition)s ORDER BY v.version DESC LIMIT 1
 
 -- name: list_tasks
-SELECT f.name, v.version, v.definition
-FROM workflows f JOIN versions v ON v.workflow_id = f.id AND v.version = f.latest
-WHERE starts_with(f.name, 'task:') AND f.name COLLATE "C" > %(after)s
-ORDER BY f.name COLLATE "C" LIMIT %(limit)s
+{page_of} SELECT *, octet_length(definition) AS bytes FROM (
+    SELECT f.name, v.version, v.definition
+    FROM workflows f JOIN versions v ON v.workflow_id = f.id AND v.version = f.latest
+    WHERE starts_with(f.name, 'task:') AND f.name COLLATE "C" > %(after)s
+    ORDER BY f.name COLLATE "C" LIMIT %(limit)s
+) one {page_end}
 
 -- name: renamed_workflows
 SELECT id::text, name FROM workflows WHERE cardinality(former_names) > 0
@@ -54,10 +56,12 @@ LEFT JOIN versions v ON v.workflow_id = f.id AND v.version = f.latest
 WHERE {is_workflow}
 
 -- name: list_workflows
-SELECT {workflow_columns} FROM workflows f
-WHERE f.name > %(after)s AND f.archived = %(archived)s AND strpos(f.name, ':') = 0
-    AND NOT EXISTS (SELECT FROM unnest(%(words)s::text[]) word WHERE strpos(f.searched, word) = 0)
-ORDER BY f.name LIMIT %(limit)s
+{page_of} SELECT *, coalesce(octet_length(title), 0) + coalesce(octet_length(description), 0) AS bytes FROM (
+    SELECT {workflow_columns} FROM workflows f
+    WHERE f.name > %(after)s AND f.archived = %(archived)s AND strpos(f.name, ':') = 0
+        AND NOT EXISTS (SELECT FROM unnest(%(words)s::text[]) word WHERE strpos(f.searched, word) = 0)
+    ORDER BY f.name LIMIT %(limit)s
+) one {page_end}
 
 -- name: get_entry
 SELECT f.id::text, f.name, f.edited_by, f.title, f.description, f.former_names, f.archived, f.latest,

@@ -10,7 +10,12 @@ name, title, goals, created_at, updated_at, updated_by
 SELECT {project_columns} FROM projects WHERE name = %(name)s
 
 -- name: list_projects
-SELECT {project_columns} FROM projects WHERE name > %(after)s ORDER BY name LIMIT %(limit)s
+{page_of} SELECT *, octet_length(goals::text) AS bytes FROM (
+    SELECT {project_columns} FROM projects WHERE name > %(after)s ORDER BY name LIMIT %(limit)s
+) one {page_end}
+
+-- name: project_names
+SELECT name FROM projects ORDER BY name LIMIT %(limit)s
 
 -- name: count_project_runs
 SELECT status, count(*) FROM runs r WHERE {of_project} AND {is_readable} GROUP BY status

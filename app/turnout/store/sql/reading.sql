@@ -4,14 +4,30 @@
 -- Retention deletes a root first, and its descendants are out of sight from then on.
 (r.parent_id IS NULL OR (SELECT true FROM runs WHERE id = r.root_id LIMIT 1))
 
+-- name: run_values
+(SELECT value FROM history WHERE %(values)s AND run_id = r.id AND seq = r.input_seq) AS input,
+(SELECT value FROM history WHERE %(values)s AND run_id = r.id AND seq = r.output_seq) AS output
+
 -- name: run_view
-SELECT {run_columns}, {work_columns},
-    (SELECT value FROM history WHERE %(values)s AND run_id = r.id AND seq = r.input_seq),
-    (SELECT value FROM history WHERE %(values)s AND run_id = r.id AND seq = r.output_seq)
+SELECT {run_columns}, {work_columns}, {run_values}
+
+-- name: run_bytes
+coalesce(octet_length(input), 0) + coalesce(octet_length(output), 0) + coalesce(octet_length(error), 0)
+    + coalesce(octet_length(labels), 0)
 
 -- name: get_runs
 {run_view} FROM runs r LEFT JOIN LATERAL (SELECT * FROM work WHERE run_id = r.id LIMIT 1) w ON true
 WHERE r.id = ANY (%(ids)s::uuid[]) AND {in_kept_tree}
+
+-- name: get_run
+-- With the size of its values, which are left out if that is over `room`.
+SELECT {run_columns}, {work_columns}, bytes,
+    CASE WHEN (bytes > %(room)s::bigint) IS NOT TRUE THEN input END,
+    CASE WHEN (bytes > %(room)s::bigint) IS NOT TRUE THEN output END
+FROM runs r LEFT JOIN LATERAL (SELECT * FROM work WHERE run_id = r.id LIMIT 1) w ON true,
+LATERAL (SELECT {run_values} OFFSET 0) stored,
+LATERAL (SELECT coalesce(octet_length(input), 0) + coalesce(octet_length(output), 0) AS bytes) size
+WHERE r.id = %(run)s::uuid AND {in_kept_tree}
 
 -- name: run_filters
 {in_kept_tree} IS TRUE AND {is_readable}
@@ -21,26 +37,30 @@ AND (r.labels @> %(labels)s::jsonb OR %(labels)s::jsonb IS NULL)
 AND (r.workflow_id = %(workflow)s::uuid OR %(workflow)s::uuid IS NULL)
 
 -- name: list_roots
-{run_view} FROM (
-    SELECT * FROM runs r
-    WHERE CASE WHEN %(ids)s::uuid[] IS NULL THEN r.parent_id IS NULL ELSE r.id = ANY (%(ids)s::uuid[]) END
-        AND {run_filters}
-        AND (r.number < (SELECT number FROM runs WHERE id = %(after)s::uuid) OR %(after)s::uuid IS NULL)
-    ORDER BY r.number DESC LIMIT %(limit)s
-) r LEFT JOIN work w ON w.run_id = r.id
-ORDER BY r.number DESC
+{page_of} SELECT *, {run_bytes} AS bytes FROM (
+    {run_view} FROM (
+        SELECT * FROM runs r
+        WHERE CASE WHEN %(ids)s::uuid[] IS NULL THEN r.parent_id IS NULL ELSE r.id = ANY (%(ids)s::uuid[]) END
+            AND {run_filters}
+            AND (r.number < (SELECT number FROM runs WHERE id = %(after)s::uuid) OR %(after)s::uuid IS NULL)
+        ORDER BY r.number DESC LIMIT %(limit)s
+    ) r LEFT JOIN work w ON w.run_id = r.id
+    ORDER BY r.number DESC
+) one {page_end}
 
 -- name: list_children
-{run_view} FROM (
-    SELECT * FROM runs r
-    WHERE r.parent_id = %(parent)s AND (r.parent_step = %(step)s::integer OR %(step)s::integer IS NULL)
-        AND {run_filters} AND (r.id = ANY (%(ids)s::uuid[]) OR %(ids)s::uuid[] IS NULL)
-        AND ((r.parent_step, r.position) < (
-            (SELECT parent_step FROM runs WHERE id = %(after)s::uuid), (SELECT position FROM runs WHERE id = %(after)s::uuid)
-        ) OR %(after)s::uuid IS NULL)
-    ORDER BY r.parent_step DESC, r.position DESC LIMIT %(limit)s
-) r LEFT JOIN work w ON w.run_id = r.id
-ORDER BY r.parent_step DESC, r.position DESC
+{page_of} SELECT *, {run_bytes} AS bytes FROM (
+    {run_view} FROM (
+        SELECT * FROM runs r
+        WHERE r.parent_id = %(parent)s AND (r.parent_step = %(step)s::integer OR %(step)s::integer IS NULL)
+            AND {run_filters} AND (r.id = ANY (%(ids)s::uuid[]) OR %(ids)s::uuid[] IS NULL)
+            AND ((r.parent_step, r.position) < (
+                (SELECT parent_step FROM runs WHERE id = %(after)s::uuid), (SELECT position FROM runs WHERE id = %(after)s::uuid)
+            ) OR %(after)s::uuid IS NULL)
+        ORDER BY r.parent_step DESC, r.position DESC LIMIT %(limit)s
+    ) r LEFT JOIN work w ON w.run_id = r.id
+    ORDER BY r.parent_step DESC, r.position DESC
+) one {page_end}
 
 -- name: entry_columns
 h.run_id::text, h.seq, h.type, h.step, h.node, h.at, h.detail
@@ -49,27 +69,34 @@ h.run_id::text, h.seq, h.type, h.step, h.node, h.at, h.detail
 {entry_columns}, (
     SELECT value FROM history WHERE run_id = h.run_id AND seq = h.ref
         AND (%(values)s AND h.type IN ('step.started', 'step.completed', 'workspace.changed') OR h.type = 'step.answered')
-), CASE WHEN %(values)s AND h.type <> 'step.started' THEN h.brief END
+) AS value, CASE WHEN %(values)s AND h.type <> 'step.started' THEN h.brief END AS result
 
 -- name: step_entries
--- The entries of one page of steps, and the first entry of the page after it.
+-- The entries of `limit` steps.
 SELECT {step_entry_columns}
 FROM history h
-WHERE h.run_id = %(run)s AND h.step IS NOT NULL AND h.seq >= %(first)s AND h.seq <= coalesce((
+WHERE h.run_id = %(run)s AND h.step >= %(first)s AND h.seq >= %(first)s AND h.seq < coalesce((
     SELECT seq FROM history WHERE run_id = %(run)s AND seq >= %(first)s AND type = 'step.started'
     ORDER BY seq OFFSET %(limit)s LIMIT 1
 ), 2147483647)
 ORDER BY h.seq
 
+-- name: step_sizes
+SELECT step, sum(
+    coalesce(octet_length(detail), 0) + coalesce(octet_length(value), 0) + coalesce(octet_length(result), 0)
+) FROM ({step_entries}) entries GROUP BY step ORDER BY step
+
 -- name: events
 -- A root's events are those of its whole tree.
-SELECT {entry_columns}, r.version_id, r.graph FROM (
-    (SELECT * FROM history WHERE run_id = %(run)s AND seq > %(after)s ORDER BY seq LIMIT %(limit)s)
-    UNION ALL
-    (SELECT * FROM history WHERE root_id = %(run)s AND run_id <> root_id AND seq > %(after)s ORDER BY seq LIMIT %(limit)s)
-    ORDER BY seq LIMIT %(limit)s
-) h, LATERAL (SELECT version_id, graph FROM runs WHERE id = h.run_id LIMIT 1) r
-ORDER BY h.seq
+{page_of} SELECT *, coalesce(octet_length(detail), 0) AS bytes FROM (
+    SELECT {entry_columns}, r.version_id, r.graph FROM (
+        (SELECT * FROM history WHERE run_id = %(run)s AND seq > %(after)s ORDER BY seq LIMIT %(limit)s)
+        UNION ALL
+        (SELECT * FROM history WHERE root_id = %(run)s AND run_id <> root_id AND seq > %(after)s ORDER BY seq LIMIT %(limit)s)
+        ORDER BY seq LIMIT %(limit)s
+    ) h, LATERAL (SELECT version_id, graph FROM runs WHERE id = h.run_id LIMIT 1) r
+    ORDER BY h.seq
+) one {page_end}
 
 -- name: run_standing
 -- Whether the run may yet add to its history.

@@ -9,7 +9,9 @@ FROM schedules s LEFT JOIN LATERAL (SELECT name FROM workflows WHERE id = s.work
 {schedule_view} WHERE s.name = %(name)s
 
 -- name: list_schedules
-{schedule_view} WHERE s.name > %(after)s ORDER BY s.name LIMIT %(limit)s
+{page_of} SELECT *, octet_length(settings) AS bytes FROM (
+    {schedule_view} WHERE s.name > %(after)s ORDER BY s.name LIMIT %(limit)s
+) one {page_end}
 
 -- name: schedules_by_name
 {schedule_view} WHERE s.name = ANY (%(names)s::text[])

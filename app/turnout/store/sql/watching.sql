@@ -47,14 +47,16 @@ WHERE name > %(after)s
 ORDER BY name LIMIT %(limit)s
 
 -- name: list_unknown_outcomes
-{run_view} FROM (
-    SELECT * FROM runs r
-    WHERE status = 'failed' AND starts_with(error, '{"code":"outcome_unknown"') AND {in_kept_tree}
-        AND {is_readable}
-        AND (number < (SELECT number FROM runs WHERE id = %(after)s::uuid) OR %(after)s::uuid IS NULL)
-    ORDER BY number DESC LIMIT %(limit)s
-) r LEFT JOIN work w ON w.run_id = r.id
-ORDER BY r.number DESC
+{page_of} SELECT *, {run_bytes} AS bytes FROM (
+    {run_view} FROM (
+        SELECT * FROM runs r
+        WHERE status = 'failed' AND starts_with(error, '{"code":"outcome_unknown"') AND {in_kept_tree}
+            AND {is_readable}
+            AND (number < (SELECT number FROM runs WHERE id = %(after)s::uuid) OR %(after)s::uuid IS NULL)
+        ORDER BY number DESC LIMIT %(limit)s
+    ) r LEFT JOIN work w ON w.run_id = r.id
+    ORDER BY r.number DESC
+) one {page_end}
 
 -- name: latest_visits
 -- Each node's latest step and how it stands, from the end of the run's history.
