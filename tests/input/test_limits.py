@@ -119,6 +119,7 @@ PAST = {
 # These cut text short, or belong to a worker or a command, or are lowered because they are slow to reach.
 ELSEWHERE = {
     "api/test_bodies.py": "ERROR_CHARS",
+    "api/test_page_bytes.py": "PAGE_BYTES",
     "api/test_transcripts.py": "ATTEMPT_LOG_CHARS",
     "worker/test_functions.py": "LOG_CHARS",
     "artifacts/test_artifacts.py": "ATTEMPT_ARTIFACTS",
@@ -160,7 +161,7 @@ EXPLOSIVE = {
 
 def test_each_limit_has_a_test():
     elsewhere = [(name, file) for file, names in ELSEWHERE.items() for name in names.split()]
-    assert {*PAST, *dict(elsewhere)} == {name for name in vars(limits) if name.isupper()} - {"MIB"}
+    assert {*PAST, *dict(elsewhere)} == {name for name in vars(limits) if name.isupper()} - {"KIB", "MIB"}
     for name, file in elsewhere:
         assert re.search(rf"\b{name}\b", (Path(__file__).parents[1] / file).read_text()), name
 
