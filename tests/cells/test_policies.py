@@ -49,6 +49,20 @@ async def test_a_person_approves_the_exact_arguments_and_a_denied_call_never_ent
     assert paid == [{"to": "a\n\n# b", "amount": 5}]
 
 
+async def test_a_cell_is_told_the_note_of_a_denial(worker, api, question):
+    offer(lambda input: None, tool="ask")
+    code = "try:\n    await pay(amount=5)\nexcept ToolError as error:\n    return str(error)"
+    async with worker():
+        for said, told in [
+            ({"note": "Use {{ the }} card."}, "denied the call: Use {{ the }} card."),
+            ({"comment": "Too much.", "note": None}, "denied the call: Too much."),
+            ({"note": ""}, "denied the call."),
+        ]:
+            run = await api.cell(code, wait=0)
+            await api.answer((await question(run)).id, {"outcome": "denied", **said})
+            assert (await api.result(run.id)).endswith(told)
+
+
 async def test_a_cell_has_only_what_its_starters_role_and_its_node_allow(worker, service, api, server_url):
     entered = []
     for name, options in {

@@ -18,6 +18,12 @@ from turnout.values import Json
 TOOL_PREFIX = "tool:"
 CELL_WORKFLOW = "turnout:cell"
 APPROVAL_NODE, DENIED_NODE = "ask-first", "not-allowed"  # No tool's own node has a hyphen.
+_NOTE = {"type": ["string", "null"], "description": "If you deny the call, the cell is told this."}
+_DENIAL = (
+    "{{ input.answers[0].by }} denied the call"
+    "{% set said = [input.note | default(none), input.comment | default(none)] | select | join(' ') %}"
+    "{{ ': ' ~ said if said else '.' }}"
+)
 
 Approval: TypeAlias = Literal["allow", "ask", "deny"]
 ToolRole: TypeAlias = Literal["agent", "app", "admin"]
@@ -65,10 +71,11 @@ def tool_workflow(tool: Tool) -> Loaded:
                 "kind": "human",
                 "queue": tool.options.get("queue", "default"),
                 "prompt": f"May a cell call `{tool.name}` with this?\n\n    {{{{ input | tojson }}}}",
+                "output_schema": {"properties": {"note": _NOTE}},
                 "next": {"approved": id, "denied": DENIED_NODE},
             },
             id: {**call, "input": "{{ run.input }}"},
-            DENIED_NODE: {"kind": "exit", "fail": "{{ input.answers[0].by }} denied the call."},
+            DENIED_NODE: {"kind": "exit", "fail": _DENIAL},
         }
     return load_data(
         {
