@@ -18,6 +18,7 @@ def test_a_tool_call_is_approved_with_its_exact_arguments_and_an_error_marks_its
     page.get_by_role("link", name="Answer").click()
     expect(page.get_by_role("button", name="Call refund?")).to_be_visible()
     expect(group(page, "Arguments")).to_have_text(rf'{{ "order": "A-17\u200b", "cents": {2**70 + 1} }}')
+    page.get_by_label("Note").fill("Once only.")
     button(page, "Approved").click()
     expect(page.get_by_text("Your answer is recorded.")).to_be_visible()
 

@@ -61,3 +61,23 @@ def test_an_answer_that_is_bare_text_has_a_labelled_field(page, turnout):
     page.get_by_role("textbox", name="Answer", exact=True).fill("Silt")
     page.get_by_role("button", name="Submit").click()
     assert turnout.result(run.id, timeout=20) == "Silt"
+
+
+def test_a_second_approver_sees_the_first_answer_and_can_come_to_agree(page, site, turnout):
+    form = {"properties": {"amount": {"type": "number"}, "note": {"type": "string"}}}
+    node = {"kind": "human", "prompt": "Pay?", "output_schema": form, "outcomes": ["pay"], "approvals": 2}
+    turnout.publish({"name": "twice", "nodes": {"ask": node}})
+    run = turnout.start("twice")
+    first = site.client(turnout.create_token("reviewer-1", ["approver"]).token)
+    first.answer(run.waiting_on.work_id, {"outcome": "pay", "amount": 40.5, "note": "Mine."})
+    page.goto(f"/inbox?work={run.waiting_on.work_id}")
+    expect(page.get_by_label("The answer of reviewer-1", exact=True)).to_contain_text("40.5")
+    page.get_by_label("amount").fill("12")
+    page.get_by_label("note").fill("Theirs.")
+    page.get_by_role("button", name="Pay", exact=True).click()
+    expect(page.locator("main").get_by_role("alert")).to_contain_text('that of "reviewer-1" in "amount"')
+    page.get_by_role("button", name="Use these values").first.click()
+    expect(page.get_by_label("amount")).to_have_value("40.5")
+    page.get_by_role("button", name="Pay", exact=True).click()
+    given = [one["output"] for one in turnout.result(run.id, timeout=20)["answers"]]
+    assert [(one["amount"], one["note"]) for one in given] == [(40.5, "Mine."), (40.5, "Theirs.")]

@@ -69,8 +69,10 @@ async def fail_work(request: Call, work_id: FromPath[str], data: JSONBody[wire.F
 
 
 @post("/{work_id:str}/answer", status_code=200)
-async def answer_work(request: Call, work_id: FromPath[str], data: JSONBody[wire.GiveAnswer]) -> wire.Receipt:
-    """Answer human work, as the token's owner."""
+async def answer_work(
+    request: Call, work_id: FromPath[str], data: JSONBody[wire.GiveAnswer]
+) -> wire.AnswerReceipt:
+    """Answer human work, as the token's owner. Approvals add up only when they agree."""
     return await request.service.work.answer(request.user, work_id, data)
 
 

@@ -6,19 +6,20 @@ from turnout import wire
 from turnout.client.calls import Calls, checked, keyed
 from turnout.client.transport import segment
 from turnout.values import Json
-from turnout.wire import Page, Queue, Receipt, Run
+from turnout.wire import AnswerReceipt, Page, Queue, Run
 
 
 class Controls(Calls):
     async def answer(
         self, work_id: str, output: Json, *, commit: str | None = None, input_digest: str | None = None
-    ) -> Receipt:
+    ) -> AnswerReceipt:
         """Answer human work as the token's owner. The same answer twice counts once.
 
+        Approvals add up only when they agree: the receipt says whether this one `decided` the step.
         With `commit` or `input_digest`, it raises `Conflict` unless that is what the step shows.
         """
         request = wire.GiveAnswer(checked(output, "The answer"), commit, input_digest)
-        return await self._http.call("POST", f"/v1/work/{segment(work_id)}/answer", Receipt, request)
+        return await self._http.call("POST", f"/v1/work/{segment(work_id)}/answer", AnswerReceipt, request)
 
     async def signal(self, run_id: str, name: str, value: Json = None, *, key: str | None = None) -> Run:
         """Queue a signal for a `wait` node, also before it begins. A repeated `key` sends it only once."""

@@ -1,18 +1,35 @@
 """`human` nodes: answers from people, and approvals that need several of them."""
 
+from collections import Counter
 from datetime import UTC, datetime
 
+from msgspec import Struct
+
+from turnout.definition import equality
+from turnout.definition.agreement import differences, personal_fields
+from turnout.definition.identities import identity_of
 from turnout.definition.kinds import node_outcomes
 from turnout.definition.models import HumanNode
 from turnout.engine import attempts
-from turnout.engine.cursor import Answer
+from turnout.engine.cursor import Answer, Cursor
 from turnout.engine.facts import SeatOf, ValueAt
-from turnout.engine.scope import build, output_scope
+from turnout.engine.scope import Scope, build, output_scope
 from turnout.engine.state import Detail, EndedAttempt, Run, StepError
 from turnout.engine.steps import complete_step, fail_step
 from turnout.engine.tree import Tree
 from turnout.errors import Conflict, Invalid
-from turnout.values import Value, fingerprint
+from turnout.values import Json, Value, fingerprint
+
+
+class Tally(Struct):
+    """How an approval that did not decide its step was counted. `agreeing` includes it.
+
+    `differences` has, for each other person whose answer does not agree with it, the fields that differ.
+    """
+
+    agreeing: int
+    needed: int
+    differences: dict[str, list[str]]
 
 
 def check_binding(run: Run, step: int, commit: str | None, input_digest: str | None) -> None:
@@ -29,12 +46,16 @@ def check_binding(run: Run, step: int, commit: str | None, input_digest: str | N
         raise Conflict("stale_approval", "The answer is for another input than the step's.")
 
 
-def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str) -> None:
-    """The first outcome needs `approvals` people, and any other decides at once. A repeat changes nothing."""
+def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str) -> Tally | None:
+    """Record a person's answer. Gives how it was counted, or None once the step is decided.
+
+    The first outcome needs `approvals` people whose answers agree, and any other decides at once. A person's
+    new answer replaces their last one, so a disagreement can always be settled. A repeat changes nothing.
+    """
     work, node, cursor, facts = run.work, run.node, run.cursor, tree.facts
     if work is None or work.step != step or work.state in ("timer", "stopping"):
         if any(one.worker == by and one.result == digest for one in attempts.ended_attempts(tree, run, step)):
-            return
+            return None
         raise Conflict("not_available", "This step has ended, so it takes no more answers.")
     if not isinstance(node.model, HumanNode):
         raise Conflict("not_human", f"This is {node.kind} work, which is claimed and not answered.")
@@ -45,41 +66,68 @@ def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str)
     if node.output_contract is not None and (problems := node.output_contract.problems(output.data)):
         raise Invalid("contract", "The answer does not fit the form.", problems)
 
-    outcomes = node_outcomes(node.model)
+    person, standing = identity_of(by), standing_answers(cursor)
+    facts.require([ValueAt(run.id, earlier.seq) for earlier in standing.values()])
+    outputs = {who: tree.value(run, earlier.seq).data for who, earlier in standing.items()}
+    outcomes, personal = node_outcomes(node.model), personal_fields(node.model)
     approves = not outcomes or output.data["outcome"] == outcomes[0]
-    for earlier in cursor.answers:
-        if earlier.by == by and earlier.digest == digest:
-            return
-        if earlier.by == by and approves:
-            raise Conflict(
-                "already_answered", f"{by} has already approved. The rest must come from other people."
-            )
+    differing = {who: differences(output.data, theirs, personal) for who, theirs in outputs.items()}
+    agreeing = [earlier for who, earlier in standing.items() if who != person and not differing[who]]
+    tally = Tally(
+        len(agreeing) + 1,
+        node.model.approvals,
+        {standing[who].by: fields for who, fields in differing.items() if who != person and fields},
+    )
+    if person in standing and standing[person].digest == digest:
+        return tally
+    if person in standing and approves and not differing[person]:
+        raise Conflict(
+            "already_answered",
+            f"{standing[person].by} has already approved. The rest must come from other people.",
+        )
     if work.panel is not None:
-        taken = tree.seats.get((work.panel, by)) or facts.get(SeatOf(run.id, work.panel, by))
+        taken = tree.seats.get((work.panel, person)) or facts.get(SeatOf(run.id, work.panel, person))
         if taken not in (None, work.seat):
             raise Conflict(
                 "already_answered", f"{by} has answered a sibling, and each must go to someone else."
             )
-    facts.require([ValueAt(run.id, earlier.seq) for earlier in cursor.answers])
     scope = output_scope(tree, run, node)
 
     if work.panel is not None and work.seat is not None:
-        tree.seats[work.panel, by] = work.seat
-    work.attempt += 1
+        tree.seats[work.panel, person] = work.seat
     work.worker = by
-    record = EndedAttempt(work.attempt, by, facts.now, fingerprint(facts.new_token()), result=digest)
+    record = EndedAttempt(work.attempt + 1, by, facts.now, fingerprint(facts.new_token()), result=digest)
     seq = tree.keep(tree.record(run, "step.answered", Detail(record, by=by)), output)
-    cursor.answers.append(Answer(by, facts.now, seq, digest))
-    if approves and len(cursor.answers) < node.model.approvals:
-        return
+    given = Answer(by, facts.now, seq, digest)
+    if approves and tally.agreeing < tally.needed:
+        cursor.answers = [*(earlier for who, earlier in standing.items() if who != person), given]
+        work.attempt = _most_agreeing([*(outputs | {person: output.data}).values()], personal)
+        return tally
 
+    cursor.answers = [*(agreeing if approves else standing.values()), given]
+    _decide(tree, run, output, scope)
+    return None
+
+
+def standing_answers(cursor: Cursor) -> dict[str, Answer]:
+    """Each person's latest answer to the current step, by their identity."""
+    return {identity_of(given.by): given for given in cursor.answers}
+
+
+def _most_agreeing(outputs: list[Json], personal: list[str]) -> int:
+    shared = ({name: value for name, value in one.items() if name not in personal} for one in outputs)
+    return max(Counter(map(equality.identity, shared)).values())
+
+
+def _decide(tree: Tree, run: Run, output: Value, scope: Scope) -> None:
+    """End the step with this answer, and with the cursor's answers as its record."""
     given = [
         {
             "by": one.by,
             "at": datetime.fromtimestamp(one.at, UTC).isoformat(),
             "output": tree.value(run, one.seq).data,
         }
-        for one in cursor.answers
+        for one in run.cursor.answers
     ]
     run.work = None
     try:
@@ -87,4 +135,4 @@ def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str)
     except StepError as error:
         fail_step(tree, run, error.failure)
     else:
-        complete_step(tree, run, node, result, scope)
+        complete_step(tree, run, run.node, result, scope)

@@ -15,6 +15,7 @@ from turnout.engine.state import Work, step_id
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import ids, views
 from turnout.service.access import Caller, queues_for, require
+from turnout.service.answers import answer_receipt, work_with_answers
 from turnout.service.history import History
 from turnout.service.paging import bad_cursor, page
 from turnout.service.reporting import Finish, Take
@@ -82,7 +83,7 @@ class _ClaimOne(_OnWork[str]):
         return "This worker has had a sibling, and each must go to another." if work.panel else ""
 
 
-class _Answer(_OnWork[None]):
+class _Answer(_OnWork[answers.Tally | None]):
     def __init__(self, id: str, caller: Caller, request: wire.GiveAnswer) -> None:
         super().__init__(id)
         self._caller = caller
@@ -90,14 +91,14 @@ class _Answer(_OnWork[None]):
         self._output = values.submitted(request.output, "The answer")
         self._digest = values.digest(request.output)
 
-    def apply(self, batch: Batch) -> None:
+    def apply(self, batch: Batch) -> answers.Tally | None:
         tree, self.run = batch.find(self._id)
         if (work := self.run.work) and work.step == self._step and work.lane is not None:
             queues_for(self._caller, batch.lanes.by_id[work.lane].queue)
             if work.lane in batch.lanes.paused:
                 raise Conflict("paused", "The queue is paused. Answer once it has been resumed.")
         answers.check_binding(self.run, self._step, self._request.commit, self._request.input_digest)
-        answers.answer(tree, self.run, self._step, self._caller.owner, self._output, self._digest)
+        return answers.answer(tree, self.run, self._step, self._caller.owner, self._output, self._digest)
 
 
 class _Renew(_OnWork[wire.Claim]):
@@ -150,12 +151,12 @@ class AgentWork:
             limit=limit + 1,
         )
         listed = page(found, limit, lambda last: f"{last.work.priority}_{last.work.turn}_{last.work.run_id}")
-        return wire.Page([views.work_view(one) for one in listed.items], listed.next_cursor)
+        return wire.Page(await work_with_answers(self._store, listed.items), listed.next_cursor)
 
     async def get(self, id: str) -> wire.Work:
         run, step = ids.step_id(id)
-        for found in await self._read("get_work", run=run, step=step):
-            return views.work_view(found)
+        for work in await work_with_answers(self._store, await self._read("get_work", run=run, step=step)):
+            return work
         raise ids.no_such_work(id)
 
     async def claim(
@@ -178,10 +179,10 @@ class AgentWork:
             else Conflict("already_claimed", "It has just been claimed.")
         )
 
-    async def answer(self, caller: Caller, id: str, request: wire.GiveAnswer) -> wire.Receipt:
+    async def answer(self, caller: Caller, id: str, request: wire.GiveAnswer) -> wire.AnswerReceipt:
         require(caller, "answer human work", "approver")
-        await self._store.commit(command := _Answer(id, caller, request))
-        return wire.Receipt(command.run.id, command.run.status, [])
+        tally = await self._store.commit(command := _Answer(id, caller, request))
+        return answer_receipt(command.run, tally)
 
     async def renew(self, caller: Caller, id: str, request: wire.Renew) -> wire.Claim:
         require(caller, "renew a claim", "agent")

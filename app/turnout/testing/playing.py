@@ -176,7 +176,8 @@ class Play:
         if node.kind in ("human", "wait"):
             value = values.submitted(answer.output, "The answer's output")
             if node.kind == "human":
-                by = answer.by or f"reviewer-{next(self._strangers) if work.panel else work.attempt + 1}"
+                number = next(self._strangers) if work.panel else len(run.cursor.answers) + 1
+                by = answer.by or f"reviewer-{number}"
                 return partial(
                     answers.answer, step=work.step, by=by, output=value, digest=f"{next(self._order)}"
                 )

@@ -2,12 +2,13 @@
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
+from urllib.parse import urlencode
 
 from msgspec import Meta, Struct
 
 from turnout import limits
 from turnout.wire.basics import LeaseSeconds, Name, Request, RunStatus, WaitSeconds, WorkStatus
-from turnout.wire.runs import Usage
+from turnout.wire.runs import Answer, Usage
 from turnout.wire.workspaces import Changes, Checkout
 
 FailureCode = Literal["work_failed", "workspace"]
@@ -20,10 +21,16 @@ class Context(Struct):
     skills: list[str] = []
 
 
-class Work(Struct):
+class _Approvals(Struct, kw_only=True):
+    answers: list[Answer] = []
+    personal: list[str] = []
+
+
+class Work(_Approvals):
     """A step that waits for someone. `attempt` counts the claims so far, a live one included.
 
-    For human work it counts the approvals so far, and `max_attempts` is how many it needs.
+    For human work it counts the most approvals that agree, and `max_attempts` is how many it needs.
+    `answers` has each person's latest, and `personal` the fields in which they may differ.
     Steps that continue one conversation have the same `conversation`. `profiles` are in order of preference.
     """
 
@@ -135,3 +142,16 @@ class Receipt(Struct):
     run_id: str
     run_status: RunStatus
     next: list[Claim]
+
+
+class AnswerReceipt(Receipt):
+    """Until the step is `decided`, `differs` names the fields in which other people's answers differ."""
+
+    decided: bool
+    differs: list[str]
+    message: str
+
+
+def inbox_link(server_url: str, work_id: str) -> str:
+    """Where a person answers this work in the web UI. It signs nobody in."""
+    return f"{server_url.rstrip('/')}/inbox?{urlencode({'work': work_id})}"

@@ -1337,6 +1337,14 @@ export interface components {
             by: string;
             output: unknown;
         };
+        AnswerReceipt: {
+            decided: boolean;
+            differs: string[];
+            message: string;
+            next: components["schemas"]["Claim"][];
+            run_id: string;
+            run_status: "running" | "paused" | "completed" | "failed" | "cancelled";
+        };
         AppendLog: {
             number?: number | null;
             text: string;
@@ -1437,6 +1445,7 @@ export interface components {
             write_scope?: string[] | null;
         };
         Claim: {
+            answers?: components["schemas"]["Answer"][];
             attempt: number;
             context: components["schemas"]["Context"];
             conversation: string | null;
@@ -1454,6 +1463,7 @@ export interface components {
             node: string;
             outcomes: string[];
             output_schema: unknown;
+            personal?: string[];
             profiles: string[];
             prompt: string | null;
             queue: string;
@@ -2188,6 +2198,7 @@ export interface components {
             work_id?: string | null;
         };
         Work: {
+            answers?: components["schemas"]["Answer"][];
             attempt: number;
             context: components["schemas"]["Context"];
             conversation: string | null;
@@ -2202,6 +2213,7 @@ export interface components {
             node: string;
             outcomes: string[];
             output_schema: unknown;
+            personal?: string[];
             profiles: string[];
             prompt: string | null;
             queue: string;
@@ -4589,7 +4601,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Receipt"];
+                    "application/json": components["schemas"]["AnswerReceipt"];
                 };
             };
             default: {

@@ -1,9 +1,10 @@
-import { Button, Group } from "@mantine/core";
+import { Alert, Button, Group, Textarea } from "@mantine/core";
 import { useMemo, useState } from "react";
 import { isObject } from "../api/json";
 import { ContractForm, emptyValue } from "../components/ContractForm";
 import { ErrorAlert } from "../components/ErrorAlert";
 import { type AnswerProps, useAnswer } from "./answering";
+import { EarlierAnswers } from "./EarlierAnswers";
 import { toolOf, type Work } from "./queries";
 
 /** The contract, less the outcome, which the buttons give. */
@@ -12,6 +13,16 @@ function fieldsOf({ output_schema: schema, outcomes }: Work): unknown {
   const { outcome: _, ...properties } = schema.properties;
   const required = Array.isArray(schema.required) ? schema.required.filter((name) => name !== "outcome") : [];
   return { ...schema, properties, required };
+}
+
+/** Another person's values, with the personal fields of what has been typed here. */
+function agreeing({ personal = [], outcomes }: Work, given: unknown, typed: unknown): unknown {
+  const fields = (of: unknown) => Object.entries(isObject(of) ? of : {});
+  const isShared = (name: string) => !personal.includes(name) && !(outcomes.length && name === "outcome");
+  return Object.fromEntries([
+    ...fields(given).filter(([name]) => isShared(name)),
+    ...fields(typed).filter(([name]) => personal.includes(name)),
+  ]);
 }
 
 function inWords(outcome: string): string {
@@ -26,7 +37,18 @@ export function Answer({ work, onDone }: AnswerProps) {
   const ready = work.outcomes.length ? isObject(value) : value !== undefined;
   return (
     <>
-      {!toolOf(work) && <ContractForm schema={schema} value={value} onChange={setValue} label="Answer" />}
+      <EarlierAnswers work={work} onUse={(given) => setValue(agreeing(work, given, value))} />
+      {toolOf(work) ? (
+        <Textarea
+          autosize
+          label="Note"
+          description="If you deny the call, the cell is told this."
+          onChange={({ target }) => setValue(target.value ? { note: target.value } : {})}
+        />
+      ) : (
+        <ContractForm schema={schema} value={value} onChange={setValue} label="Answer" />
+      )}
+      {!!send.data?.differs.length && <Alert color="yellow">{send.data.message}</Alert>}
       <ErrorAlert error={send.error} />
       <Group gap="xs">
         {(work.outcomes.length ? work.outcomes : [null]).map((outcome, index) => (

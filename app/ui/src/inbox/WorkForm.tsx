@@ -6,6 +6,7 @@ import { Markdown } from "../components/Markdown";
 import { Section } from "../components/Section";
 import { Answer } from "./Answer";
 import type { AnswerProps } from "./answering";
+import { EarlierAnswers } from "./EarlierAnswers";
 import { Evidence } from "./Evidence";
 import { toolOf, turnOf, type Work } from "./queries";
 import { TurnAnswer, TurnContext } from "./Turn";
@@ -47,6 +48,7 @@ export function WorkForm({ work, onDone }: AnswerProps) {
       {turn && <TurnContext work={work} turn={turn} />}
       {work.workspace && <Evidence work={work} checkout={work.workspace} />}
       <Divider />
+      {!may && <EarlierAnswers work={work} />}
       {needs.length ? (
         <Text size="sm" c="dimmed">
           This needs an agent with {needs.join(", ")}.

@@ -1,5 +1,6 @@
+import { notifications } from "@mantine/notifications";
 import { useState } from "react";
-import { api, newKey } from "../api/client";
+import { api, newKey, type Schemas } from "../api/client";
 import { useMe } from "../api/me";
 import { useAction } from "../api/queries";
 import type { Work } from "./queries";
@@ -11,7 +12,7 @@ export function useAnswer({ work, onDone }: AnswerProps) {
   const { owner } = useMe();
   const [key] = useState(newKey);
   return useAction(
-    async (output: unknown) => {
+    async (output: unknown): Promise<Schemas["AnswerReceipt"] | undefined> => {
       const path = { work_id: work.id };
       if (work.kind === "human") {
         const body = { output, commit: work.workspace?.commit, input_digest: work.input_digest };
@@ -19,8 +20,16 @@ export function useAnswer({ work, onDone }: AnswerProps) {
       }
       // Claimed only now, so that reading it holds up no agent. After a refused result, the key gives the same claim.
       const { token } = await api.post("/v1/work/{work_id}/claim", { path, body: { worker: owner, key } });
-      return api.post("/v1/work/{work_id}/result", { path, body: { token, output } });
+      await api.post("/v1/work/{work_id}/result", { path, body: { token, output } });
     },
-    { inline: true, done: "Your answer is recorded.", onSuccess: onDone },
+    {
+      inline: true,
+      onSuccess(receipt) {
+        // The form of one who disagrees stays open, to show that and to let them change their answer.
+        if (receipt?.differs.length) return;
+        notifications.show({ message: receipt?.message ?? "Your answer is recorded.", color: "teal" });
+        onDone();
+      },
+    },
   );
 }

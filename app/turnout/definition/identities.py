@@ -1,0 +1,22 @@
+"""When two names, of token owners or of workers, are the same person."""
+
+import re
+import unicodedata
+
+# What is drawn as nothing, beyond the control and format characters: the rest of Unicode's
+# Default_Ignorable_Code_Point, and the blank Braille cell.
+_INVISIBLE = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0f\uffa0\ufff0-\ufff8"
+    r"\U000e0000-\U000e0fff]"
+)
+
+
+def identity_of(name: str) -> str:
+    """The name without its differences of case, Unicode form, spacing and invisible characters."""
+    visible = "".join(
+        character
+        for character in _INVISIBLE.sub("", name)
+        if character.isspace() or unicodedata.category(character) not in ("Cc", "Cf")
+    )
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", visible).casefold())
+    return " ".join(folded.split())
