@@ -3,8 +3,14 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 DEFAULT_PORT = 4320
+
+LocalRole = Literal["admin", "agent"]
+# For the environment of an agent, and of code that one may have written: Turnout's commands and its client
+# then take only the agent token from the data folder.
+AS_AGENT = {"TURNOUT_LOCAL_ROLE": "agent"}
 
 
 def user_path(given: str) -> Path:
@@ -25,6 +31,8 @@ class Settings:
     log_level: str | None = None
     mcp_config: Path | None = None
     skills: tuple[Path, ...] = ()
+    local_role: LocalRole = "admin"
+    """The best token that this process takes from the data folder."""
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -45,6 +53,7 @@ class Settings:
             direct_database_url=read("DIRECT_DATABASE_URL"),
             log_format=read("LOG_FORMAT"),
             log_level=read("LOG_LEVEL"),
+            local_role="admin" if read("LOCAL_ROLE") in (None, "admin") else "agent",
         )
 
     def token_file(self, role: str) -> Path:

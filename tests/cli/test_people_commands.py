@@ -85,6 +85,25 @@ async def test_elsewhere_the_answer_is_json_and_show_tells_who_gave_it(api, cli,
     ]
 
 
+async def test_the_second_person_sees_the_first_answer_and_is_told_of_a_difference(api, cli, env, service):
+    run = await start(api, ask={**ASK, "approvals": 2})
+    id = run.waiting_on.work_id
+    first = {"outcome": "pay", "amount": 40, "note": "Mine."}
+    assert not (await api.answer(id, first)).decided
+    [listed] = [work async for work in api.work(kind="human")]
+    for work in (listed, await api.get_work(id)):
+        assert [(one.by, one.output) for one in work.answers] == [("admin-1", first)]
+
+    second = env | {"TURNOUT_TOKEN": await new_token(service, "approver")}
+    told = (await cli(f"work answer {id}", input='{"outcome": "pay", "amount": 12}', env=second)).stderr
+    for words in ('differs from that of "admin-1" in "amount"', "1 of 2 approvals", '"amount":40'):
+        assert words in told
+    done = await answer_in_a_terminal(id, ["y", "Theirs.", "pay"], second)
+    assert '"note":"Mine."' in done.stderr
+    given = [one["output"] for one in (await api.result(run.id, timeout=10))["answers"]]
+    assert given == [first, first | {"note": "Theirs."}]
+
+
 async def test_a_watched_run_says_how_to_answer_and_signal_and_tells_what_happens(api, env, tmp_path):
     check = {"kind": "human", "prompt": "Good?", "needs": ["text"]}
     check["sends_back"] = {"to": "text", "when": "{{ output.again }}"}

@@ -148,7 +148,8 @@ OTHERS = """
     runs bulk-cancel --all -y
 """
 # These print nothing from runs, but for the logs of the first two, which tests/operations covers.
-APART = {"serve", "worker", "mcp", "ui", "migrate", "backup", "restore", "tokens show", "workflows schema"}
+APART = {"serve", "worker", "mcp", "ui", "migrate", "backup", "restore", "workflows schema"}
+APART |= {"tokens show", "tokens renew"}
 
 
 class Terminal(io.BytesIO):

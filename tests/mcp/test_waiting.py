@@ -24,6 +24,21 @@ async def test_an_empty_work_list_says_what_is_awaited_however_deep(site):
                 assert (listed["work"], f"waits for {awaited}" in listed["next"]) == ([], True)
 
 
+async def test_an_agent_is_given_a_link_for_the_person_and_no_command(site):
+    ask = WAITS["a person's answer"]
+    async with site.http() as agent:
+        for node in (ask, {"kind": "parallel", "branches": {"inner": ask}}):
+            run = await start(site, agent, node)
+            waiting = (await site.service.runs.get(run)).waiting_on
+            link = f"/inbox?work={(waiting.below or waiting).work_id}>"
+            for told in (
+                await agent.call("get_run", id=run),
+                await agent.call("claim_next", runId=run, waitSeconds=0),
+            ):
+                assert link in told["next"] and "work answer" not in json.dumps(told)
+        assert "work answer" not in json.dumps(await agent.call("list_runs"))
+
+
 async def test_no_tool_finishes_human_work_even_with_an_admins_token(site):
     async with site.http("admin") as agent:
         run = await start(site, agent, WAITS["a person's answer"])

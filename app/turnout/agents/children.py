@@ -8,6 +8,7 @@ from turnout import limits
 from turnout.agents.live_log import LiveLog
 from turnout.agents.outcomes import WorkFailed
 from turnout.processes import OutputTooLarge, child_environment, run_process
+from turnout.settings import AS_AGENT
 
 _STDERR_CHARS = 2_000
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -19,7 +20,8 @@ class Child:
     def __init__(self, folder: Path | None, variables: Mapping[str, str], log: LiveLog) -> None:
         self._folder = folder
         # OpenCode believes PWD rather than its working folder.
-        self._environment = child_environment({**variables, **({"PWD": str(folder)} if folder else {})})
+        place = {"PWD": str(folder)} if folder else {}
+        self._environment = child_environment({**AS_AGENT, **variables, **place})
         self._log = log
         self.exit_code = 0
         self.stdout = b""

@@ -10,6 +10,7 @@ import click
 from turnout.cli.connection import connect
 from turnout.cli.terminal import note
 from turnout.errors import Conflict, NotFound
+from turnout.settings import AS_AGENT
 from turnout.wire import ConversationHandle
 
 
@@ -47,7 +48,7 @@ def open_(step_id: str, file: Path | None) -> None:
             )
         profile = Profile.model_validate({"provider": handle.provider})
     folder = _folder(step_id, handle, kind.changes_folder)
-    environment = child_environment({**profile.env, "PWD": str(folder)})
+    environment = child_environment({**AS_AGENT, **profile.env, "PWD": str(folder)})
     if (program := shutil.which(profile.executable, path=environment.get("PATH"))) is None:
         raise NotFound("no_program", f'The program "{profile.executable}" was not found.')
 

@@ -2,17 +2,15 @@
 
 import ipaddress
 from dataclasses import dataclass, field
-from typing import Literal
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from turnout.discovery import local_server
-from turnout.errors import Malformed, Unauthorized
+from turnout.errors import Forbidden, Malformed, Unauthorized
 from turnout.settings import DEFAULT_PORT, Settings
+from turnout.settings import LocalRole as LocalRole
 
 DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
-
-LocalRole = Literal["admin", "agent"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,15 @@ class Address:
     """Why there is no token, for when the server asks for one."""
 
 
+def require_owner(settings: Settings) -> None:
+    """Refuse a process that runs as an agent."""
+    if settings.local_role != "admin":
+        raise Forbidden("forbidden", "This runs as an agent, which has only the agent token. Ask a person.")
+
+
 def local_token(settings: Settings, role: LocalRole) -> str:
+    if role == "admin":
+        require_owner(settings)
     if role == "admin" and settings.admin_token:
         return settings.admin_token
     file = settings.token_file(role)
@@ -46,7 +52,7 @@ def locate(settings: Settings, url: str | None, token: str | None, role: LocalRo
     no_token = "The local token file is sent only to a local server."
     if local and not token:
         try:
-            token = local_token(settings, role)
+            token = local_token(settings, settings.local_role if role == "admin" else role)
         except Unauthorized as error:
             no_token = error.message
     if not (token.isascii() and token.isprintable()):

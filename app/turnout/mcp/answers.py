@@ -92,6 +92,13 @@ def error(failure: wire.Failure | None, most: int) -> Error | None:
     return Error(failure.code, shorten(failure.message, most), failure.node) if failure else None
 
 
+def _waiting_for(waiting: wire.Waiting) -> str:
+    """The message of human work tells its reader how to answer, so an agent gets other words."""
+    if (inner := waiting.below or waiting).reason == "human":
+        return f'At "{inner.node}": It needs an answer from a person, in the inbox of the web UI.'
+    return (f'At "{waiting.node}": ' if waiting.node else "") + waiting.message
+
+
 def run(run: wire.Run, *, listed: bool = False) -> Run:
     shown = Run(
         id=run.id,
@@ -102,7 +109,7 @@ def run(run: wire.Run, *, listed: bool = False) -> Run:
         error=error(run.error, GLIMPSE if listed else WHOLE),
     )
     if waiting := run.waiting_on:
-        shown.waiting_for = (f'At "{waiting.node}": ' if waiting.node else "") + waiting.message
+        shown.waiting_for = _waiting_for(waiting)
     if listed:
         shown.created_at = run.created_at.replace(microsecond=0)
     elif run.status == "completed":

@@ -115,7 +115,7 @@ class ClaimNext(_Claimant, frozen=True):
             return Found(claim=answers.work(found, answers.WHOLE), next=self.advice_to_submit())
 
         run, offered = await service.runs.get(run_id) if run_id else None, found or []
-        next = advice(run, offered)
+        next = advice(call, run, offered)
         if needs := self._needs(offered):
             next = (
                 f"The work on offer needs {', '.join(needs)}. {_HOW_TO_DECLARE} "

@@ -10,7 +10,7 @@ from turnout.service.work import WorkFilter
 
 LISTED_WORK = 5
 _NOT_FOR_AGENTS = {
-    "human": "It waits for a person's answer. Tell the user, and never answer in their place.",
+    "human": "It waits for a person's answer. Never answer in their place: give the user <{link}>.",
     "signal": "It waits for a signal from outside, which you cannot send.",
     "after": "It begins once other runs have completed.",
     "timer": "It waits for a timer.",
@@ -35,11 +35,11 @@ async def standing_of(
         run=answers.run(run) if run else None,
         work=[answers.work(work) for work in page.items],
         next_cursor=page.next_cursor,
-        next=advice(run, page.items),
+        next=advice(call, run, page.items),
     )
 
 
-def advice(run: wire.Run | None, offered: Sequence[wire.Work]) -> str:
+def advice(call: Call, run: wire.Run | None, offered: Sequence[wire.Work]) -> str:
     claim = call_with("claim_next", **({"runId": run.id} if run else {}))
     if run is not None and run.ended:
         ended = "The run was cancelled." if run.status == "cancelled" else f"The run has {run.status}."
@@ -52,7 +52,9 @@ def advice(run: wire.Run | None, offered: Sequence[wire.Work]) -> str:
         return f"Call {claim}, adding the tools, skills and freshContext that you can offer."
     if run is None:
         return f"No work is on offer. {claim} waits for some; list_runs shows what each run waits for."
-    if (wait := run.waiting_on) and (why := _NOT_FOR_AGENTS.get((wait.below or wait).reason)):
+    wait = run.waiting_on and (run.waiting_on.below or run.waiting_on)
+    if wait and wait.reason in _NOT_FOR_AGENTS:
+        why = _NOT_FOR_AGENTS[wait.reason].format(link=wire.inbox_link(call.server_url, wait.work_id or ""))
         return f"No work is on offer. {why} See waitingFor. Later, {claim} picks the run up again."
     return f"No work is on offer, but the run is not over: see waitingFor. Call {claim}, which waits."
 

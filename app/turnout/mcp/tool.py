@@ -44,6 +44,8 @@ class Call:
     service: Service
     caller: Caller
     hangup: Hangup
+    server_url: str = ""
+    """The address at which the caller reached this server."""
 
 
 class Tool(Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True):

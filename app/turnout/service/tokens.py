@@ -1,20 +1,22 @@
 """Access tokens. Only their hashes are stored."""
 
 import hashlib
-import secrets
-import tempfile
+import hmac
 from contextlib import suppress
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 from cachetools import TTLCache
 
 from turnout import wire
-from turnout.errors import NotFound, Unauthorized, Unavailable
+from turnout.definition.identities import identity_of
+from turnout.errors import Invalid, NotFound, Unauthorized, Unavailable
 from turnout.service import ids
 from turnout.service.access import Caller, require
 from turnout.service.paging import page, uuid_cursor
-from turnout.settings import Settings
+from turnout.service.token_files import new_token, read_or_make
+from turnout.settings import LocalRole, Settings
 from turnout.store.batch import new_id
 from turnout.store.postgres import Store
 from turnout.values import clean
@@ -27,18 +29,38 @@ class Tokens:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._recent: TTLCache[str, Caller] = TTLCache(4096, _TRUSTED_SECONDS)
+        self._settings: Settings | None = None
 
     async def authenticate(self, token: str) -> Caller:
         if (caller := self._recent.get(token)) is None:
             rows = await self._store.fetch("find_token", hash=hash_of(token))
-            if not rows:
-                raise Unauthorized("unauthorized", "The token is not known here, or has been revoked.")
-            caller = self._recent[token] = wire.Token(*rows[0])
+            caller = self._recent[token] = wire.Token(*rows[0]) if rows else await self._built_in(token)
+        return caller
+
+    async def _built_in(self, token: str) -> Caller:
+        """Admit a token that the data folder's owner has put there since the start, and refuse any other."""
+        settings = self._settings
+        if settings and _same(token, settings.admin_token or ""):
+            raise Unauthorized(
+                "unauthorized",
+                "TURNOUT_ADMIN_TOKEN has been revoked. Unset it, and make a new admin token with "
+                "`turnout tokens renew`, as the owner of the server's data folder.",
+            )
+        if settings is None or (role := _role_in_folder(settings, token)) is None:
+            raise Unauthorized("unauthorized", "The token is not known here, or has been revoked.")
+        if (caller := await self._admit(token, role)) is None:
+            raise Unauthorized(
+                "unauthorized",
+                f"The built-in {role} token has been revoked. "
+                "The owner of the server's data folder makes a new one with `turnout tokens renew`.",
+            )
         return caller
 
     async def create(self, caller: Caller, request: wire.CreateToken) -> wire.NewToken:
         require(caller, "create a token", "admin")
-        token = _new_token()
+        if not identity_of(request.owner):
+            raise Invalid("invalid_request", "A token's owner needs a name that can be seen.")
+        token = new_token()
         return wire.NewToken(*msgspec.structs.astuple(await self._add(token, request)), token)  # type: ignore[call-arg]
 
     async def list(self, caller: Caller, limit: int, cursor: str | None) -> wire.Page[wire.Token]:
@@ -53,8 +75,13 @@ class Tokens:
         self._recent.clear()
 
     async def bootstrap(self, settings: Settings) -> str:
-        """See that the owner has an admin and an agent token, and give the first."""
-        await self._from_file(settings.token_file("agent"), "agent")
+        """See that the owner has an admin and an agent token, and give the best that this process may use."""
+        self._settings = settings
+        agent = await self._from_file(settings.token_file("agent"), "agent")
+        admin = await self._admin(settings)
+        return admin if settings.local_role == "admin" else agent
+
+    async def _admin(self, settings: Settings) -> str:
         if settings.admin_token is None:
             return await self._from_file(settings.token_file("admin"), "admin")
         if not await self._admit(settings.admin_token, "admin"):
@@ -64,7 +91,7 @@ class Tokens:
     async def _from_file(self, file: Path, role: wire.Role) -> str:
         """A token that has been revoked, or whose file was emptied, is replaced."""
         try:
-            while not ((token := _read_or_make(file)) and await self._admit(token, role)):
+            while not ((token := read_or_make(file)) and await self._admit(token, role)):
                 file.unlink(missing_ok=True)
         except OSError as error:
             message = (
@@ -73,9 +100,11 @@ class Tokens:
             raise Unavailable("data_dir", message) from None
         return token
 
-    async def _admit(self, token: str, role: wire.Role) -> bool:
+    async def _admit(self, token: str, role: wire.Role) -> Caller | None:
+        """None if the token has been revoked, which is for good."""
         await self._add(token, wire.CreateToken(role, [role]))
-        return bool(await self._store.fetch("find_token", hash=hash_of(token)))
+        rows = await self._store.fetch("find_token", hash=hash_of(token))
+        return wire.Token(*rows[0]) if rows else None
 
     async def _add(self, token: str, request: wire.CreateToken) -> wire.Token:
         [row] = await self._store.fetch(
@@ -84,19 +113,19 @@ class Tokens:
         return wire.Token(*row)
 
 
-def _new_token() -> str:
-    return f"turnout_{secrets.token_urlsafe(32)}"
-
-
 def hash_of(token: str) -> bytes:
     return hashlib.sha256(token.encode()).digest()
 
 
-def _read_or_make(file: Path) -> str:
-    """The file appears whole and private, and of two servers that start together, one wins."""
-    if not file.exists():
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft, suppress(FileExistsError):
-            print(_new_token(), file=draft, flush=True)
-            file.hardlink_to(draft.name)
-    return file.read_text(errors="replace").strip()
+def _same(token: str, known: str) -> bool:
+    return bool(known) and hmac.compare_digest(hash_of(token), hash_of(known))
+
+
+def _role_in_folder(settings: Settings, token: str) -> LocalRole | None:
+    """The role whose file holds this token."""
+    roles: tuple[LocalRole, ...] = get_args(LocalRole)
+    for role in roles:
+        with suppress(OSError):
+            if _same(token, settings.token_file(role).read_text(errors="replace").strip()):
+                return role
+    return None
