@@ -17,9 +17,8 @@ def agent(random, depth, routes):
 
 
 def human(random, depth, routes):
-    return {"kind": "human", "prompt": "Well?", "approvals": random.randint(1, 2)} | _by_outcome(
-        random, routes
-    )
+    node = {"kind": "human", "prompt": "Well?", "approvals": random.randint(1, 2), "personal": ["odd"]}
+    return node | _by_outcome(random, routes)
 
 
 def script(random, depth, routes):

@@ -10,7 +10,7 @@ from turnout.service.work import WorkFilter
 
 LISTED_WORK = 5
 _NOT_FOR_AGENTS = {
-    "human": "It waits for a person's answer. Never answer in their place: give the user <{link}>.",
+    "human": "It waits for a person's answer. Give the user <{link}>, and never answer in their place.",
     "signal": "It waits for a signal from outside, which you cannot send.",
     "after": "It begins once other runs have completed.",
     "timer": "It waits for a timer.",
