@@ -11,7 +11,7 @@ description: Measure a folder's source code, and find merge conflicts, private k
 input_schema:
   type: [object, "null"]
   properties:
-    folder: {type: string, minLength: 1, description: "The default is the worker's folder."}
+    folder: {type: string, minLength: 1, description: "The default is the caller's folder, or else the worker's."}
   additionalProperties: false
 
 nodes:
@@ -19,6 +19,8 @@ nodes:
     kind: script
     label: List the source files
     input: "{{ (input or {}).folder | default('.') }}"
+    # A relative path starts at the caller's folder. A schedule or the web UI has none.
+    cwd: "{{ '.' if input[0] in '/~' else run.cwd or '.' }}"
     command: |
       "$TURNOUT_PYTHON" -I -c '
       import itertools, json, os, subprocess, sys, urllib.parse

@@ -166,6 +166,7 @@ class Workflow(Mapping[str, Json]):
         limits: models.Limits | Mapping[str, Json] | None = None,
         workspace: models.Workspace | Mapping[str, Json] | Literal["parent"] | None = None,
         start: str | None = None,
+        verbatim: list[str] | None = None,
     ) -> None:
         given = {
             "name": name,
@@ -176,12 +177,13 @@ class Workflow(Mapping[str, Json]):
             "limits": limits,
             "workspace": workspace,
             "start": start,
+            "verbatim": verbatim,
             "nodes": nodes,
         }
         sites = {"$": _caller()}
         try:
             data = _plain({key: value for key, value in given.items() if value is not None}, (), sites)
-            self._data: dict[str, Json] = load_data(data).data
+            self._data: dict[str, Json] = load_data(data, by_hand=True).data
         except Invalid as refusal:
             problems = [_at_its_site(problem, sites) for problem in refusal.problems]
             raise Invalid(refusal.code, refusal.message, problems) from None

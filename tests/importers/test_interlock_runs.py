@@ -377,3 +377,23 @@ def test_the_command_lists_changes_and_imports_nothing_without_lossy(cli):
     refusal = cli("import a.json", files, 1).stderr
     assert '"resources" is left out' in refusal and "--lossy" in refusal
     assert cli("import a.json --lossy", {}).stdout == "lossy@1 imported\n"
+
+
+def test_cwd_is_kept_for_scripts_polls_and_agents(imported, tmp_path):
+    own, bound = tmp_path / "{{ own }}", tmp_path / "bound"
+    own.mkdir()
+    bound.mkdir()
+    where = 'echo "{\\"at\\": \\"$PWD\\", \\"ready\\": true}"'
+    assert output(imported(export(script("s", where), cwd=str(own)))())["at"] == str(own)
+
+    given, cwd = {"folder": str(bound)}, bind("runInput", "folder")
+    overridden = export(script("s", where, cwd=bind("input", "folder")), cwd=str(own))
+    assert output(imported(overridden)(given))["at"] == str(bound)
+
+    timing = {"kind": "poll", "check": {"kind": "script", "command": where}, "path": "ready", "equals": True}
+    poll = node("w", "wait", timing=timing, outputSchema={"type": "object"})
+    assert output(imported(export(poll, cwd=cwd))(given)) == {**given, "at": str(bound), "ready": True}
+
+    run = imported(export(agent("a"), cwd=cwd))
+    run(given, 1)
+    assert run.claims[0].prompt == f"Do it.\n\nWork in the folder {bound}"

@@ -37,6 +37,7 @@ async def sound_arguments(service, flow, name):
         **dict.fromkeys(["runId", "parentRunId"], real["run"]),
         **{"workId": real["work_id"], "token": real["token"], "workflowId": flow, "waitSeconds": 0},
         **{"id": flow if "workflow" in name else real["run"], "deadline": "1h", "code": "return 1"},
+        "cwd": "/srv",
     }
     arguments = example(arguments_contract(TOOLS[name]).schema, known)
     if name == "update_workflow":

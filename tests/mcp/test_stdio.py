@@ -4,6 +4,7 @@ import socket
 import sys
 import tomllib
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -75,3 +76,9 @@ def test_the_printed_set_up_has_absolute_paths_and_no_token(harness, read, tmp_p
         [*command, "--allow-publish"],
         {"TURNOUT_DATA_DIR": str(tmp_path / folder), "TURNOUT_URL": url},
     )
+
+
+async def test_the_bridge_gives_a_run_its_folder(site):
+    await site.publish("{name: where, nodes: {a: {kind: exit, input: '{{ run.cwd }}'}}}")
+    async with site.stdio() as agent:
+        assert (await agent.call("start_run", workflowId="where"))["run"]["output"] == str(Path.cwd())

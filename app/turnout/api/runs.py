@@ -15,6 +15,7 @@ from turnout.api.calls import Call, Cursor, Limit, Wait, WithValues
 from turnout.errors import Unavailable
 from turnout.service.paging import number_cursor
 from turnout.service.runs import RunFilter
+from turnout.service.starting import require_publisher_to_move
 
 _EVENT_STREAM = "text/event-stream"
 
@@ -22,6 +23,7 @@ _EVENT_STREAM = "text/event-stream"
 @post(status_code=200)
 async def start_run(request: Call, data: JSONBody[wire.StartRun], wait: Wait = 0) -> wire.Run:
     """Start a run. A repeated `key` gives the run that it started, or 409 if the request differs."""
+    require_publisher_to_move(request.user, [data])
     [run] = await request.service.runs.start(request.user, [data])
     # Or a large input would stay in memory, parsed, for the whole long poll.
     force_setattr(data, "input", None)
@@ -31,6 +33,7 @@ async def start_run(request: Call, data: JSONBody[wire.StartRun], wait: Wait = 0
 @post("/batch", status_code=200)
 async def start_runs(request: Call, data: JSONBody[wire.StartRuns]) -> wire.Page[wire.Run]:
     """Start up to 1,000 runs: all of them, or none."""
+    require_publisher_to_move(request.user, data.runs)
     return wire.Page(await request.service.runs.start(request.user, data.runs, batch=True))
 
 

@@ -17,6 +17,7 @@ from turnout.cli.watching import report_start
 from turnout.client import Client
 from turnout.errors import NotFound
 from turnout.files import SUFFIXES
+from turnout.settings import Settings
 
 
 def _moment(_context: click.Context, _option: click.Parameter, given: str | None) -> datetime | None:
@@ -69,8 +70,9 @@ def run(
 ) -> None:
     """Run a workflow or a task, show its progress and print its output.
 
-    A FILE is published first. A NAME (or NAME@3) is a published workflow, or else an example that
-    ships with Turnout. With no server running, one is started for as long as the run takes.
+    A FILE is published first, and its scripts run in this folder, if the server is on this machine.
+    A NAME (or NAME@3) is a published workflow, or else an example that ships with Turnout. It sees
+    this folder as run.cwd. With no server running, one is started for as long as the run takes.
     """
     if bool(workflow) == bool(task):
         raise click.UsageError("Give either a workflow's FILE or NAME, or --task NAME.")
@@ -80,6 +82,9 @@ def run(
         name, version = "", None
         if workflow:
             name, version = _publish(bundle, server.client) if bundle else _find(workflow, server.client)
+        folder: Path | None = Settings.from_environment().workdir
+        if server.work_on and not str(folder).isprintable():
+            folder = None  # JSON may not hold its name, and the command's own worker is there already.
         started = server.client.start(
             name,
             run_input,
@@ -91,6 +96,8 @@ def run(
             start_at=start_at,
             project=project,
             after=after,
+            cwd=folder,
+            in_cwd=folder is not None and (bundle is not None or "/" in (workflow or "")),
         )
         report_start(server, started, watch=not detach, as_json=as_json)
 

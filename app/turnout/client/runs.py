@@ -2,10 +2,12 @@
 
 import asyncio
 import math
+import socket
 import time
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from datetime import datetime
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -18,6 +20,11 @@ from turnout.wire import Event, Page, Run
 
 _IDS_PER_CALL = 100  # Keeps the query under the 8 KB that proxies allow.
 _RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
+
+
+def local_folder(folder: Path) -> tuple[str, str]:
+    """The `cwd` and `cwd_host` of a start. A path that is not text becomes one that no worker has."""
+    return str(folder.absolute()).encode(errors="backslashreplace").decode(), socket.gethostname()
 
 
 class Runs(Calls):
@@ -35,8 +42,13 @@ class Runs(Calls):
         project: str | None = None,
         after: Sequence[str] = (),
         wait: float | None = None,
+        cwd: Path | str | None = None,
+        in_cwd: bool = False,
     ) -> Run:
-        """Start a workflow or a `task`. A repeated `key` gives the same run. `wait` is at most 60 seconds."""
+        """Start a workflow or a `task`. A repeated `key` gives the same run. `wait` is at most 60 seconds.
+
+        `cwd` is a folder on this machine, for `run.cwd`. With `in_cwd`, an admin's scripts also run there.
+        """
         start = wire.StartRun(
             workflow,
             input,
@@ -48,7 +60,9 @@ class Runs(Calls):
             task,
             project,
             listed(after),
+            *(() if cwd is None else local_folder(Path(cwd))),
         )
+        start = replace(start, in_cwd=in_cwd)
         return await self._http.call("POST", "/v1/runs", Run, _sendable(start, "The input"), {"wait": wait})
 
     async def start_many(self, runs: Iterable[wire.StartRun]) -> list[Run]:

@@ -143,7 +143,8 @@ _KINDS: dict[type[BaseNode], Kind] = {
     models.AgentNode: Kind(templates=lambda node: _given(node, "prompt")),
     models.ScriptNode: Kind(
         templates=lambda node: [
-            TemplateField(("env", name), value, ("secrets",)) for name, value in node.env.items()
+            *(TemplateField(("env", name), value, ("secrets",)) for name, value in node.env.items()),
+            *_place(("cwd",), node.cwd),
         ],
     ),
     models.HumanNode: Kind(templates=lambda node: _given(node, "prompt")),

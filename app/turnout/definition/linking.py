@@ -36,7 +36,7 @@ def link_export(export: wire.Export) -> Plan:
     for each in export.versions:
         children = {child: plans[pin.id, pin.version] for child, pin in each.children.items()}
         plan = plans[each.id, each.version] = Plan(
-            load(each.text).definition,
+            load(each.text, published=True).definition,
             children,
             workflow_id=each.id,
             version_id=len(plans),

@@ -7,10 +7,13 @@ from itertools import islice
 
 from turnout import values
 from turnout.definition import checks
+from turnout.definition.braces import is_evaluable
 from turnout.definition.documents import Fault
+from turnout.definition.kinds import node_templates
 from turnout.definition.models import Definition, Model, WorkflowNode
 from turnout.definition.reading import Source, read_data
 from turnout.definition.shapes import MOST_FAULTS, shape
+from turnout.definition.stray_braces import stray_braces
 from turnout.definition.wording import Path, json_path, shorten
 from turnout.errors import Invalid, Problem, TurnoutError
 from turnout.values import Json
@@ -37,36 +40,44 @@ class Loaded:
         return _problem(Fault((*self._child_nodes[reference], "workflow"), message), self._source)
 
 
-def load(content: bytes | str, file: str | None = None) -> Loaded:
+def load(content: bytes | str, file: str | None = None, *, published: bool = False) -> Loaded:
+    """The text of a version that has been `published` keeps whatever braces it has."""
     source = Source(content, file)
     if source.faults and source.data is None:
         raise _refusal(source.faults, source)
-    return _load(source.data, source)
+    return _load(source.data, source, by_hand=not published, published=published)
 
 
-def load_data(data: Json) -> Loaded:
+def load_data(data: Json, *, by_hand: bool = False) -> Loaded:
+    """Only a workflow that was written `by_hand` is checked for stray braces: a docstring may have any."""
     try:
         plain = values.submitted(data, "the workflow").data
     except TurnoutError as error:
         raise _refusal([Fault((), error.message)], None) from None
-    return _load(plain, None)
+    return _load(plain, None, by_hand=by_hand)
 
 
-def _load(data: Json, source: Source | None) -> Loaded:
+def _load(data: Json, source: Source | None, *, by_hand: bool, published: bool = False) -> Loaded:
     nodes = data.get("nodes") if isinstance(data, dict) else None
     if isinstance(nodes, dict) and (oversized := list(checks.too_many_nodes(len(nodes)))):
         raise _refusal(oversized, source)
     shaped = shape(data)
     misread = source.faults if source else []
     known = {fault.path for fault in misread}
-    faults = [*misread, *(fault for fault in shaped.faults if fault.path not in known)]
+    faults = [*misread, *(_explained(fault) for fault in shaped.faults if fault.path not in known)]
     known |= {fault.path for fault in faults}
     if shaped.definition is not None:
+        known |= _mere_text(shaped.definition) if published else set()
         faults += (
             f
             for f in islice(checks.check(shaped.definition, shaped.patched), MOST_FAULTS + 1)
             if f.path not in known
         )
+        if by_hand:
+            known |= {fault.path for fault in faults}
+            faults += (
+                f for f in islice(stray_braces(shaped.definition), MOST_FAULTS + 1) if f.path not in known
+            )
         faults += islice(_respelled(shaped.definition, data, (), source), MOST_FAULTS) if source else ()
     if faults or shaped.definition is None:
         raise _refusal(faults, source)
@@ -75,6 +86,23 @@ def _load(data: Json, source: Source | None) -> Loaded:
         if isinstance(placed.node, WorkflowNode):
             children.setdefault(placed.node.workflow, placed.path)
     return Loaded(shaped.definition, data, children, source)
+
+
+def _explained(fault: Fault) -> Fault:
+    """For a field that takes a number, a duration or an id, and whose value the message quotes."""
+    if '"{{' not in fault.message:
+        return fault
+    return Fault(fault.path, f"{fault.message} This field takes no expression, so write the value out.")
+
+
+def _mere_text(definition: Definition) -> set[Path]:
+    """The queues and folders whose braces are used as they are written."""
+    return {
+        (*placed.path, *field.path)
+        for placed in checks.walk(definition)
+        for field in node_templates(placed.node)
+        if field.may_be_text and not is_evaluable(field.source)
+    }
 
 
 def _respelled(taken: object, given: Json, path: Path, source: Source) -> Iterator[Fault]:

@@ -47,6 +47,9 @@ NodeId = Annotated[str, Field(pattern=NODE_ID, max_length=100), _AS_TEXT]
 Word = Annotated[str, Field(pattern=WORD, max_length=200), _AS_TEXT]
 When = Annotated[str, BeforeValidator(_as_expression)]
 Schema = dict[str, Any] | bool
+Verbatim = Annotated[
+    list[Word], Field(description="Keys that take no expression, and whose {{ }} are meant as written.")
+]
 Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 
 ERROR_CODES = (
@@ -135,6 +138,7 @@ class BaseNode(Branching):
     progress: Novelty | None = None
     pull_request: Any = None
     position: Position | None = None
+    verbatim: Verbatim = []
 
 
 class QueuedNode(BaseNode):
@@ -388,3 +392,4 @@ class Definition(Graph):
     output_schema: Schema | None = None
     limits: Limits = Field(default_factory=Limits)
     workspace: Workspace | Literal["parent"] | None = None
+    verbatim: Verbatim = []

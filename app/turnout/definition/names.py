@@ -14,7 +14,7 @@ from turnout.values import Json
 _EVERYWHERE = ("input", "run", "step", "nodes")
 _IN_BODIES = ("parent", "index")
 _KEYS = {
-    "run": ("id", "input", "created_at", "scheduled_for"),
+    "run": ("id", "input", "created_at", "scheduled_for", "cwd"),
     "step": ("id", "visit"),
     "workspace": ("repo", "base", "branch", "commit", "tree", "files", "added", "deleted", "lines"),
 }

@@ -24,7 +24,7 @@ _DEFAULT_TIMEOUTS = {"script": 600.0, "http": 600.0, "workspace": 3600.0}
 _FOR_THE_ENGINE = {"input", "output", "queue", "throttle.key", "progress.value", "pull_request"}
 # The fields that have no bearing on what a step gives for one input, prompt and contract.
 _INCIDENTAL = {*models.WorkNode.model_fields, "lease", "retry_safe"} - {"queue"}
-_JUST_A_REFERENCE = {"kind", "workflow", "label", "position", *models.Branching.model_fields}
+_JUST_A_REFERENCE = {"kind", "workflow", "label", "position", "verbatim", *models.Branching.model_fields}
 _FORM = {"type": "object"}
 
 
@@ -48,6 +48,7 @@ class Reads:
 
     names: frozenset[str] = frozenset()
     run_input: bool = False
+    root_input: bool = False
     outputs: dict[str, int] = field(default_factory=dict)
 
 
@@ -77,7 +78,10 @@ class PlannedNode:
         self.in_scope = in_scope(scope) if scope else None
         self.cache_seconds = model.cache if isinstance(model, models.WorkNode) else None
         self.has_brief = self.work is not None and (
-            self.sees_workspace or self.writes or not self.templates.keys() <= _FOR_THE_ENGINE
+            self.sees_workspace
+            or self.writes
+            or self.kind == "script"  # whose folder may be the caller's
+            or not self.templates.keys() <= _FOR_THE_ENGINE
         )
         self.evaluates_at_end = bool(
             self.templates.keys() & {"output", "pull_request", "join.when", "join.best"}
@@ -137,7 +141,7 @@ class PlannedNode:
             graph.nodes[id].is_required = graph.nodes[id].witnesses = graph.tracks_sources = True
         if self.id == SETTLING and self.templates:
             self.reads.names |= {"run"}
-            self.reads.run_input = True
+            self.reads.run_input = self.reads.root_input = True
 
 
 class PlannedGraph:

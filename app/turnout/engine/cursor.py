@@ -51,6 +51,13 @@ class Workspace(Struct, omit_defaults=True):
     unmerged: list[str] = []  # the commits of the latest merge that failed
 
 
+class Folder(Struct, omit_defaults=True):
+    """Where a root was started from. A caller on another machine has no `path`."""
+
+    path: str | None = None
+    entered: bool = False  # whether it stands in for the worker's folder, throughout the tree
+
+
 class Detour(Struct):
     """The nodes between which a run is at the hidden one. None is the run's start, or its end."""
 
@@ -134,6 +141,7 @@ class Cursor(Struct, omit_defaults=True):
     panel: str | None = None  # the step above that wants distinct workers, and which of its children this is
     seat: str | None = None
     forked_from: str | None = None
+    folder: Folder | None = None  # on a root
     after: list[str] = []  # the runs that are yet to complete before this one begins
     began_at: float | None = None  # when the last of them had
     workspace: Workspace | None = None

@@ -6,7 +6,7 @@ from turnout.definition.lanes import CODE_KINDS, Capabilities
 from turnout.definition.models import AgentNode, ScriptNode
 from turnout.definition.plan import SETTLING, PlannedNode, WorkPolicy
 from turnout.definition.teams import OWN_CONVERSATION
-from turnout.engine import queues, workspaces
+from turnout.engine import folders, queues, workspaces
 from turnout.engine.facts import BriefOf, Facts, Need, ValueAt
 from turnout.engine.scope import Scope, build, evaluate
 from turnout.engine.state import Entry, Run, Work
@@ -153,14 +153,17 @@ def _brief(tree: Tree, run: Run, node: PlannedNode, scope: Scope) -> Json:
         # It comes first, as the store finds a conversation's steps by the start of their briefs.
         brief["conversation"] = _conversation(tree, run, model.context.conversation)
     if node.id == SETTLING:
-        brief["settlement"] = workspaces.settlement(run, node, scope)
+        brief["settlement"] = workspaces.settlement(tree, run, node, scope)
     elif node.worker_evaluates:
         brief["scope"] = _what_is_read(node, scope)
     elif isinstance(model, ScriptNode):
-        brief["env"] = {name: evaluate(node, f"env.{name}", scope, as_text=True) for name in model.env}
+        if model.env:
+            brief["env"] = {name: evaluate(node, f"env.{name}", scope, as_text=True) for name in model.env}
     else:
         field = "code" if node.kind == "cell" else "prompt"
         brief[field] = evaluate(node, field, scope, as_text=True)
+    if isinstance(model, ScriptNode) and (cwd := folders.script_folder(tree, node, model, scope)):
+        brief["cwd"] = cwd
     if node.sees_workspace:
         brief["workspace"] = workspaces.checkout(run, node)
     if run.cursor.input_digest is not None:

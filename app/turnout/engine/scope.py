@@ -15,6 +15,11 @@ from turnout.values import Json, Value
 
 Scope = dict[str, Json]
 
+_NO_FOLDER = (
+    "run.cwd is missing, as the run was started from another machine than the server's. "
+    "Name a folder that the workers have."
+)
+
 
 def gather(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
     """Load just the values that the node's expressions name."""
@@ -39,7 +44,9 @@ def gather(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
         if (seq := chain[level].cursor.outputs.get(id))
     }
     facts = tree.facts
-    facts.require([*named.values(), *run_input, *outputs.values()])
+    root, folder = tree.root, tree.root.cursor.folder
+    root_input = [ValueAt(root.id, root.input_seq)] if reads.root_input and folder else []
+    facts.require([*named.values(), *run_input, *root_input, *outputs.values()])
 
     scope: Scope = {name: facts.get(need).data for name, need in named.items()}
     scope["nodes"] = {id: facts.get(need).data for id, need in outputs.items()}
@@ -53,6 +60,8 @@ def gather(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
             "created_at": _written(outer.created_at),
             "scheduled_for": _written(outer.cursor.scheduled_for),
         }
+        if folder is None or folder.path is not None:
+            scope["run"]["cwd"] = folder and folder.path
     return scope
 
 
@@ -87,7 +96,8 @@ def evaluate(node: PlannedNode, field: str, scope: Scope, *, as_text: bool = Fal
     try:
         return template.text(scope) if as_text else template.value(scope)
     except ExpressionError as error:
-        raise StepError("expression", f"{field}: {error}") from None
+        cause = _NO_FOLDER if str(error).startswith("run.cwd is missing") else error
+        raise StepError("expression", f"{field}: {cause}") from None
 
 
 def holds(node: PlannedNode, field: str, scope: Scope) -> bool:

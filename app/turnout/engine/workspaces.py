@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from turnout import limits, wire
 from turnout.definition.models import InWorkspace, WorkflowNode
 from turnout.definition.plan import SETTLING, PlannedGraph, PlannedNode
+from turnout.engine import folders
 from turnout.engine.cursor import Detour, Fan, Fork, Workspace
 from turnout.engine.scope import Scope, build, evaluate, workspace_names
 from turnout.engine.state import Detail, Run, StepError
@@ -69,13 +70,14 @@ def checkout(run: Run, node: PlannedNode) -> wire.Checkout | None:
     return wire.Checkout(own.repo, own.base, own.branch, own.commit, own.line, mode, scope, own.unmerged)
 
 
-def settlement(run: Run, node: PlannedNode, scope: Scope) -> wire.Settlement:
+def settlement(tree: Tree, run: Run, node: PlannedNode, scope: Scope) -> wire.Settlement:
     own = run.cursor.workspace
     if own is None or own.commit is None:
         scope = {**scope, "input": scope["run"]["input"]}
         if own is None and "repo" not in node.templates:
             raise StepError("workspace", "This workflow works in its caller's workspace, and there is none.")
         repo, base = (own.repo, own.base) if own else (_text(node, name, scope) for name in ("repo", "base"))
+        repo = repo if own else folders.repository(tree, run, node, scope, repo)
         pending = own.pending if own else []
         own = run.cursor.workspace = Workspace(
             repo, base, _text(node, "branch", scope), run.id, True, pending

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from turnout import values
 from turnout.definition.expressions.syntax import has_expression
+from turnout.definition.loading import load_data
+from turnout.definition.stray_braces import stray_braces
 from turnout.values import Json
 
 
@@ -24,6 +26,12 @@ def template(value: Json) -> Json:
     if isinstance(value, list):
         return [template(member) for member in value]
     return _literal(value) if isinstance(value, str) and has_expression(value) else value
+
+
+def with_braces_kept(workflow: dict[str, Json]) -> dict[str, Json]:
+    """Check a converted workflow, and mark as `verbatim` the keys whose text only looks like expressions."""
+    keys = dict.fromkeys(fault.path[0] for fault in stray_braces(load_data(workflow).definition))
+    return {"name": workflow["name"], "verbatim": list(keys)} | workflow if keys else workflow
 
 
 def source(value: Json) -> str:

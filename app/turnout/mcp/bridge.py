@@ -9,10 +9,12 @@ from msgspec import Struct
 
 from turnout import values
 from turnout.client.address import Address
+from turnout.client.runs import local_folder
 from turnout.client.transport import Transport
 from turnout.errors import TurnoutError, Unavailable
 from turnout.mcp.protocol import Context, create_server
 from turnout.mcp.tool import Tool
+from turnout.settings import Settings
 from turnout.values import Json
 
 # Long enough to ride out a restart, and short enough that "no server" comes as an answer.
@@ -56,6 +58,9 @@ async def _forward(
     values.built(arguments, "The call")  # NaN would be sent on as null.
     if "key" in tool.__struct_fields__ and arguments.get("key") is None:
         arguments = {**arguments, "key": secrets.token_urlsafe()}
+    if "cwd" in tool.__struct_fields__:
+        cwd, host = local_folder(Settings.from_environment().workdir)
+        arguments = {**arguments, "cwd": arguments.get("cwd") or cwd, "cwdHost": host}
     transport.address = locate()  # Since the last call, a server may have started, or replaced its token.
     request = _Request({"name": tool.tool_name(), "arguments": arguments})
     try:

@@ -42,6 +42,8 @@ class StartRun(Tool, frozen=True):
     version: Annotated[Version | None, Meta(description="By default the latest.")] = None
     parse_json: Annotated[bool, Meta(description="True if input is JSON text, to be decoded.")] = False
     key: Key = None
+    cwd: Annotated[wire.FullPath | None, Meta(description="For run.cwd. `turnout mcp` fills it in.")] = None
+    cwd_host: Annotated[wire.Name | None, Meta(description="Leave it out.")] = None
 
     async def run(self, call: Call) -> Standing:
         input = self.input
@@ -50,7 +52,9 @@ class StartRun(Tool, frozen=True):
         elif isinstance(input, str):
             plan = await call.service.workflows.plan(self.workflow_id, self.version)
             input = as_meant(input, plan.top.input_contract)
-        request = wire.StartRun(self.workflow_id, input, self.version, self.key)
+        request = wire.StartRun(
+            self.workflow_id, input, self.version, self.key, cwd=self.cwd, cwd_host=self.cwd_host
+        )
         [run] = await call.service.runs.start(call.caller, [request])
         return await standing_of(call, run)
 

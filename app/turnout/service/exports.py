@@ -3,6 +3,8 @@
 import asyncio
 
 from turnout import wire
+from turnout.definition.editing import text_of
+from turnout.definition.loading import load
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import naming, publishing
 from turnout.service.access import Caller, require
@@ -32,10 +34,7 @@ class Exports:
     async def import_(self, caller: Caller, export: wire.Export) -> list[wire.Published]:
         """Add the versions that are missing, all or none. One that is here already must be the same."""
         require(caller, "import workflows", "admin")
-        checked = [
-            await asyncio.to_thread(publishing.check, each.text, f"{each.name}@{each.version}")
-            for each in export.versions
-        ]
+        checked = [await asyncio.to_thread(_read, each) for each in export.versions]
 
         async def add_each(connection: Connection) -> list[wire.Published]:
             return [await self._add(connection, *pair) for pair in zip(export.versions, checked, strict=True)]
@@ -66,6 +65,11 @@ class Exports:
                 "the export, so nothing was imported. To make it a new version, publish its text.",
             )
         return wire.Published(entry.id, entry.name, given.version, stored is None, entry.draft is not None)
+
+
+def _read(version: wire.ExportedVersion) -> Checked:
+    loaded = load(version.text, f"{version.name}@{version.version}", published=True)
+    return Checked(loaded, text_of(version.text))
 
 
 async def _pins(connection: Connection, given: wire.ExportedVersion, checked: Checked) -> Pins:

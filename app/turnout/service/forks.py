@@ -13,7 +13,7 @@ from turnout.errors import Conflict, Invalid, NotFound
 from turnout.service import ids
 from turnout.service.access import Caller, require
 from turnout.service.starting import NewRun, Start
-from turnout.service.steps import read_run
+from turnout.service.steps import find_run, read_run
 from turnout.service.workflows import Workflows
 from turnout.store.batch import Batch, new_id
 from turnout.store.connections import Connection, fetch
@@ -77,9 +77,9 @@ class Forks:
 
         request_hash = request.key and values.digest([id, request])
         origin = Origin(request.key, request_hash, caller.id, old.origin.labels)
-        [new] = await self._store.commit(
-            _StartFork(NewRun(new_id(), plan, run_input, old.priority, origin, archived=plan.archived), fork)
-        )
+        folder = (await find_run(self._store, old.root_id) if old.parent_id else old).cursor.folder
+        run = NewRun(new_id(), plan, run_input, old.priority, origin, archived=plan.archived, folder=folder)
+        [new] = await self._store.commit(_StartFork(run, fork))
         return new if isinstance(new, str) else new.id
 
     async def _read_run(self, connection: Connection, id: str) -> Run:

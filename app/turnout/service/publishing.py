@@ -41,7 +41,9 @@ class Stored(NamedTuple):
 
 
 def check(content: Content, file: str | None = None) -> Checked:
-    loaded = load(content, file) if isinstance(content, bytes | str) else load_data(dict(content))
+    loaded = (
+        load(content, file) if isinstance(content, bytes | str) else load_data(dict(content), by_hand=True)
+    )
     return Checked(loaded, text_of(content))
 
 

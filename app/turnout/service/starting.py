@@ -1,5 +1,6 @@
 """Starting root runs: all of a request's or none, and each key only once."""
 
+import socket
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -8,11 +9,13 @@ from turnout import values, wire
 from turnout.definition.plan import Plan
 from turnout.definition.tasks import PREFIX
 from turnout.definition.times import LATEST
+from turnout.engine.cursor import Folder
 from turnout.engine.facts import Statuses
 from turnout.engine.state import Origin, Run
 from turnout.engine.steps import start_root
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import ids, naming
+from turnout.service.access import Caller, require
 from turnout.store.batch import Batch, new_id
 from turnout.store.commands import Command, StartKey
 from turnout.values import Value
@@ -29,6 +32,7 @@ class NewRun(Struct, gc=False):
     start_at: float | None = None
     archived: bool = False
     after: tuple[str, ...] = ()
+    folder: Folder | None = None
 
     def refuse_if_archived(self) -> None:
         if self.archived:
@@ -69,7 +73,23 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         start_at,
         plan.archived,
         after,
+        _folder(request, path),
     )
+
+
+def require_publisher_to_move(caller: Caller, requests: Sequence[wire.StartRun]) -> None:
+    """To choose where a workflow's scripts run is to choose what they run."""
+    if any(request.in_cwd for request in requests):
+        require(caller, "run a workflow's scripts in another folder", "admin")
+
+
+def _folder(request: wire.StartRun, path: str) -> Folder | None:
+    if request.cwd is None:
+        if request.in_cwd:
+            raise Invalid("invalid_request", f"{path}.in_cwd needs a cwd.")
+        return None
+    is_local = request.cwd_host in (None, socket.gethostname())
+    return Folder(request.cwd if is_local else None, request.in_cwd)
 
 
 class Start(Command[list[Run | str]]):
@@ -106,6 +126,7 @@ class Start(Command[list[Run | str]]):
         tree = start_root(
             batch.facts, run.id, run.plan.top, run.input, run.priority, run.origin, run.start_at, run.after
         )
+        tree.root.cursor.folder = run.folder
         batch.add(tree)
         return tree.root
 

@@ -20,7 +20,7 @@ from turnout.definition.plan import Plan
 from turnout.definition.pull_requests import PullRequest
 from turnout.engine import facts as needs
 from turnout.engine import machine, offers
-from turnout.engine.cursor import Cursor
+from turnout.engine.cursor import Cursor, Folder
 from turnout.engine.facts import Facts, Need
 from turnout.engine.state import CachedResult, Detail, Entry, Message, Run, Work
 from turnout.engine.steps import start_root
@@ -49,11 +49,12 @@ def on(run_id: str, act: Callable[[Tree, Run], Any]) -> Action:
 
 
 def starting(plan: Plan, input: Value, id: str | None = None, **options: Any) -> Action:
-    """Gives the run's id. `options` are those of `start_root`."""
+    """Gives the run's id. `options` are those of `start_root`. Its `run.cwd` is `.`."""
 
     def apply(transaction: Transaction) -> str:
         facts = transaction.facts
         tree = start_root(facts, id or facts.new_id(), plan.top, input, **options)
+        tree.root.cursor.folder = Folder(".")
         transaction.trees[tree.root.id] = tree
         return tree.root.id
 

@@ -80,7 +80,7 @@ def _plan(workflow: Workflow, children: Iterable[Workflow]) -> Plan:
 def _loaded(workflow: Workflow) -> list[Loaded]:
     """It comes last, after the children that are beside its file."""
     if isinstance(workflow, Mapping):
-        return [load_data(dict(workflow))]
+        return [load_data(dict(workflow), by_hand=True)]
     if not isinstance(workflow, str | os.PathLike):
         raise TypeError(
             f"A workflow is a path, a mapping or a build.Workflow, not {type(workflow).__name__}."

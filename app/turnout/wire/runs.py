@@ -8,6 +8,8 @@ from msgspec import Meta, Struct
 from turnout import limits
 from turnout.wire.basics import Labels, Moment, Name, Priority, Request, RunStatus
 
+FullPath = Annotated[str, Meta(max_length=4096, pattern=r"^/[^\x00]*$")]
+
 
 class Task(Struct, kw_only=True):
     """A registered task, with the options of its decorator. Its runs show `workflow` as their workflow."""
@@ -25,7 +27,11 @@ class Task(Struct, kw_only=True):
 
 
 class StartRun(Request, frozen=True):
-    """Either a `workflow` or a `task`. It begins once the runs in `after` have completed."""
+    """Either a `workflow` or a `task`. It begins once the runs in `after` have completed.
+
+    `cwd` is the caller's folder, for `run.cwd`. It counts unless `cwd_host` names another machine than the
+    server's. With `in_cwd`, which is for those who may publish, it also stands in for the worker's folder.
+    """
 
     workflow: Name = ""
     input: Any = None
@@ -37,6 +43,9 @@ class StartRun(Request, frozen=True):
     task: Name | None = None
     project: Name | None = None
     after: Annotated[list[Name], Meta(max_length=limits.RUNS_AFTER)] = []
+    cwd: FullPath | None = None
+    cwd_host: Name | None = None
+    in_cwd: bool = False
 
 
 class StartRuns(Request, frozen=True):

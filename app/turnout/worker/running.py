@@ -134,13 +134,16 @@ class Runner:
         if isinstance(model, WorkspaceNode):
             return await run_settlement(assignment, report, context)
         assert isinstance(model, ScriptNode)
+        told = assignment.brief.data if assignment.brief else {}
+        if "cwd" in told:
+            model = model.model_copy(update={"cwd": told["cwd"]})
         if node.worker_evaluates:
             fields = Fields(assignment, secrets)
             env = {name: fields.evaluate(f"env.{name}", Template.text) for name in model.env}
         else:
-            env = assignment.brief.data["env"] if assignment.brief else {}
+            env = told.get("env", {})
         if model.workspace:
-            return await run_in_checkout(assignment, env, report, context, secrets)
+            return await run_in_checkout(model, assignment, env, report, context, secrets)
         return await run_script(model, assignment.input, env, self._workdir, context, secrets)
 
 

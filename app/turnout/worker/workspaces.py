@@ -26,11 +26,15 @@ async def run_settlement(assignment: Assignment, report: Report, ctx: TaskContex
 
 
 async def run_in_checkout(
-    assignment: Assignment, env: Mapping[str, str], report: Report, ctx: TaskContext, secrets: Secrets
+    node: ScriptNode,
+    assignment: Assignment,
+    env: Mapping[str, str],
+    report: Report,
+    ctx: TaskContext,
+    secrets: Secrets,
 ) -> Value:
     """A script runs from its first line on each attempt, so each starts from the commit's own files."""
-    node = assignment.node.model
-    assert isinstance(node, ScriptNode) and assignment.brief is not None
+    assert assignment.brief is not None
     checkout = msgspec.convert(assignment.brief.data["workspace"], wire.Checkout)
     with _failing_the_step():
         async with checked_out(checkout, ctx.step_id, log=ctx.write, resume=False) as place:

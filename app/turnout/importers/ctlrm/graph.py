@@ -4,13 +4,12 @@ Each node's output is the whole state that ctlrm keeps between tasks: the last r
 far, and the specialists who are yet to review. That state is the next node's input.
 """
 
-from turnout.definition.loading import load_data
 from turnout.errors import Invalid
 from turnout.importers.conversion import Conversion, refusal
 from turnout.importers.ctlrm import differences
 from turnout.importers.ctlrm.formats import ENDINGS, RETURN, Task, Template, read_template
 from turnout.importers.names import Names, node_id, slug
-from turnout.importers.templates import Code, failure, source, template
+from turnout.importers.templates import Code, failure, source, template, with_braces_kept
 from turnout.importers.writing import to_yaml
 from turnout.values import Json
 
@@ -48,7 +47,7 @@ def convert(data: Json) -> Conversion:
     ctlrm = read_template(data)
     workflow = _Graph(ctlrm).workflow()
     try:
-        load_data(workflow)
+        workflow = with_braces_kept(workflow)
     except Invalid as unsound:  # Such as a task that nothing leads to.
         raise refusal("The template", list(unsound.problems)) from None
     written = [(workflow["name"], to_yaml(workflow))]

@@ -57,6 +57,7 @@ class ObjectBinding(Model):
 
 
 Bindings = dict[str, Annotated[PathBinding | LiteralBinding | ObjectBinding, Field(discriminator="source")]]
+Folder = str | Annotated[PathBinding | LiteralBinding, Field(discriminator="source")]
 
 
 class Case(Model):
@@ -119,6 +120,7 @@ class Agent(Operation):
     max_attempts: Annotated[int, Field(ge=1, le=10)] = 2
     lease_seconds: Annotated[int, Field(ge=10, le=3_600)] = 300
     unclaimed_timeout_ms: Milliseconds | None = None
+    cwd: Folder | None = None
 
 
 class Program(Model):
@@ -126,6 +128,7 @@ class Program(Model):
     command: Filled
     language: Literal["javascript", "bash"] = "bash"
     timeout_ms: Timeout = 30_000
+    cwd: Folder | None = None
 
 
 class Script(Fallible, Program):
@@ -249,6 +252,7 @@ class Definition(Model):
     nodes: list[Annotated[Node, Field(discriminator="kind")]] = Field(max_length=limits.WORKFLOW_NODES)
     edges: list[Edge]
     max_steps: Annotated[int, Field(ge=2, le=1_000)] = 100
+    cwd: Folder | None = None
 
 
 class Version(Model):

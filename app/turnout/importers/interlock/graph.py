@@ -80,6 +80,8 @@ class Converter:
             first["input"] = self._bound(node, node.input_bindings, "input")
         first |= self._contracts(node, layout.input_schemas[node.id], {})
         checker = last if layout.checks_late(node) else own
+        if isinstance(node, il.Wait) and "each" in own:
+            checker = own["each"]
         checker |= self._contracts(node, {}, layout.output_schema(node))
         if isinstance(node, il.Operation) and node.output_bindings is not None:
             last["output"] = self._bound(node, node.output_bindings, "output")
@@ -107,9 +109,11 @@ class Converter:
                         node, "its unclaimed timeout is now a deadline, which also ends claimed work."
                     )
                 self._unread(node, node.context)
-                return operations.agent(node, [self._prompt(id) for id in node.prompt_ids])
+                if (folder := self._folder(node, node.cwd)) is not None:
+                    self._around.findings.notes.append(f"{self._where(node)}: its prompt names its cwd.")
+                return operations.agent(node, [self._prompt(id) for id in node.prompt_ids], folder)
             case il.Script():
-                return self._script(node, node)
+                return self._script(node, node, self._folder(node, node.cwd))
             case il.Fetch():
                 return requests.request(node)
             case il.Wait(timing=il.Poll() as poll):
@@ -131,19 +135,33 @@ class Converter:
             raise Unconvertible(f"uses the saved prompt {show(id)}, which only a bundle carries. Export one.")
         return self._around.prompts[id]
 
-    def _script(self, node: il.Node, program: il.Program) -> Fields:
+    def _script(self, node: il.Node, program: il.Program, folder: Json) -> Fields:
         if "INTERLOCK_" in program.command:
             self._change(node, "the script mentions an INTERLOCK_ variable, and Turnout sets none of those.")
         if program.language == "javascript":
             self._around.findings.notes.append("JavaScript needs `node` on the workers' PATH.")
-        return operations.script(program)
+        return operations.script(program, folder)
 
     def _poll(self, node: il.Wait, poll: il.Poll) -> Fields:
         check = poll.check
         self._unread(node, check)
-        fields = self._script(node, check) if isinstance(check, il.Program) else requests.request(check)
-        child = self._around.adopt(self._layout.own(node), waits.polling(poll, fields))
-        return {"kind": "workflow", "workflow": child}
+        folder = self._folder(node, check.cwd) if isinstance(check, il.Program) else None
+        is_bound = isinstance(folder, Code)
+        if isinstance(check, il.Program):
+            fields = self._script(node, check, Code("run.input.cwd") if is_bound else folder)
+        else:
+            fields = requests.request(check)
+        polling = waits.polling(poll, fields, "run.input.input" if is_bound else "run.input")
+        call = {"kind": "workflow", "workflow": self._around.adopt(self._layout.own(node), polling)}
+        return waits.with_folder(call, folder) if is_bound else call
+
+    def _folder(self, node: il.Node, own: il.Folder | None) -> Json:
+        """The node's `cwd`, or else the workflow's: as text, or as the `Code` that gives it."""
+        cwd = own or self._definition.cwd
+        if not cwd or isinstance(cwd, str):
+            return cwd or None
+        binder = Binder(node, "input", self._layout, self._around.is_root, partial(self._change, node))
+        return binder.build({"cwd": cwd})["cwd"]
 
     def _call(self, node: il.Call) -> Fields:
         fields: Fields = {"kind": "workflow", "workflow": self._around.child(node)}

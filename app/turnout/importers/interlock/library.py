@@ -7,7 +7,6 @@ from functools import partial
 from types import MappingProxyType
 
 from turnout import limits, values
-from turnout.definition.loading import load_data
 from turnout.definition.wording import Path, listing, show
 from turnout.errors import Invalid, Problem
 from turnout.importers.conversion import Conversion, read_as, refusal
@@ -17,6 +16,7 @@ from turnout.importers.interlock.graph import Converter
 from turnout.importers.interlock.surroundings import Findings, Surroundings
 from turnout.importers.interlock.wiring import DEEPEST
 from turnout.importers.names import Names, slug
+from turnout.importers.templates import with_braces_kept
 from turnout.importers.writing import to_yaml
 from turnout.values import Json
 
@@ -190,7 +190,7 @@ class _Library:
     def _write(self, name: str, title: str, fields: dict[str, Json]) -> None:
         data = {"name": name} | fields
         try:
-            load_data(data)
+            data = with_braces_kept(data)
         except Invalid as error:
             raise refusal(title, error.problems) from None
         self.written.append((name, to_yaml(data)))

@@ -25,10 +25,12 @@ _RECORDS = Code(
 )
 
 
-def agent(node: il.Agent, saved: Sequence[il.SavedPrompt]) -> dict[str, Json]:
+def agent(node: il.Agent, saved: Sequence[il.SavedPrompt], folder: Json) -> dict[str, Json]:
     sections = [f"## Saved prompt: {prompt.name}\n\n{prompt.content}" for prompt in saved]
     prompt = "\n\n".join([*sections, "## Task instructions", node.prompt]) if saved else node.prompt
     fields = {"kind": "agent", "prompt": template(prompt)}
+    if folder is not None:
+        fields["prompt"] += f"\n\nWork in the folder {template(folder)}"
     context = {
         "fresh": node.context.mode == "fresh",
         "instructions": node.context.instructions,
@@ -43,12 +45,13 @@ def agent(node: il.Agent, saved: Sequence[il.SavedPrompt]) -> dict[str, Json]:
     return fields
 
 
-def script(program: il.Program) -> dict[str, Json]:
+def script(program: il.Program, folder: Json) -> dict[str, Json]:
     command: Json = program.command
     if program.language == "javascript":
         # JavaScript reads CRLF as a newline everywhere, and only with newlines can YAML hold a block.
         command = ["node", "-e", _JAVASCRIPT.format(body=command.replace("\r\n", "\n").rstrip("\n"))]
-    return {"kind": "script", "command": command, "timeout": duration(program.timeout_ms)}
+    place = {} if folder is None else {"cwd": template(folder)}
+    return {"kind": "script", "command": command, **place, "timeout": duration(program.timeout_ms)}
 
 
 def fan_out(node: il.FanOut, each: Json) -> dict[str, Json]:

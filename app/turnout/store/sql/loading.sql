@@ -78,12 +78,13 @@ WHERE run_id = %(run)s AND step = %(step)s AND position >= %(start)s
 ORDER BY position LIMIT %(count)s
 
 -- name: payloads
+-- A script's step from 0.1.0 may have no brief.
 ARRAY(
     SELECT (
-        SELECT CASE WHEN wanted.step IS NULL THEN value ELSE brief END FROM history
-        WHERE run_id = wanted.run_id AND seq = coalesce(wanted.step, wanted.seq)
+        SELECT CASE WHEN p.step IS NULL THEN value ELSE coalesce(brief, '{}') END FROM history
+        WHERE run_id = p.run_id AND seq = coalesce(p.step, p.seq)
     )
-    FROM json_to_recordset(%(payloads)s::json) AS wanted (run_id uuid, seq integer, step integer)
+    FROM json_to_recordset(%(payloads)s::json) AS p (run_id uuid, seq integer, step integer)
 )
 
 -- name: load_payloads
