@@ -101,7 +101,7 @@ async def test_the_owners_identity_is_used_but_not_the_settings_that_would_get_i
     sh(tmp_path, "mkdir hooks; printf '#!/bin/sh\nexit 1' > hooks/pre-push; chmod +x hooks/pre-push")
     git_config.write_text(
         f"[user]\nname = Owner\nemail = owner@example.com\n[core]\nhooksPath = {tmp_path}/hooks\n"
-        "splitIndex = true\n[commit]\ngpgSign = true\n[diff]\nexternal = false\n[color]\nui = always\n"
+        "splitIndex = true\n[diff]\nexternal = false\n[color]\nui = always\n"
     )
 
     made = await machine.write("git diff --quiet; echo x > x")

@@ -69,6 +69,7 @@ async def test_every_attempt_makes_the_same_merge(repo, machine, other, git_conf
 
     merged = await machine.settle(repo.base, *forks, moves=False)
     assert ([file.path for file in merged.files], repo.tip()) == (["x", "y", "z"], repo.base)
+    assert await other.settle(repo.base, *forks) == merged
     git_config.write_text("[user]\nname = Other\nemail = other@example.com\n")
     assert await other.settle(repo.base, *forks) == merged
 

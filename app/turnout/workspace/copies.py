@@ -8,11 +8,14 @@ import asyncio
 import os
 import shutil
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from turnout.values import fingerprint
-from turnout.workspace.git import Git
+from turnout.workspace.configuration import Configuration
+from turnout.workspace.git import Git, WorkspaceError
 from turnout.workspace.remotes import COMMITS, Remote
 
 _REMEMBERED_COMMITS = 256
@@ -40,6 +43,24 @@ class Copy:
                 with suppress(OSError):  # another process was first
                     made.rename(copy.path)
         return copy
+
+    async def configure(self, remote: Remote) -> Configuration:
+        """Take on the repository's configuration as it is now."""
+        configuration = await Configuration.of(remote)
+        configuration.apply(self.path)
+        return configuration
+
+    async def commit(
+        self, tree: str, parents: Sequence[str], message: str, *, signed: bool, date: str | None = None
+    ) -> str:
+        dates = {f"GIT_{who}_DATE": date for who in ("AUTHOR", "COMMITTER") if date}
+        options = [word for parent in parents for word in ("-p", parent)] + ["--gpg-sign"] * signed
+        git = replace(self.git, env={**self.git.env, **dates})
+        ran = await git.attempt("commit-tree", *options, tree, stdin=message.encode())
+        if ran.exit_code != 0:
+            advice = "\ncommit.gpgSign is set, so the worker must be able to sign without a prompt." * signed
+            raise WorkspaceError(f"git could not make a commit:\n{ran.complaint}{advice}", retryable=True)
+        return ran.stdout.decode().strip()
 
     def scratch(self) -> tempfile.TemporaryDirectory[str]:
         folder = self.home / "scratch"

@@ -14,6 +14,7 @@ from turnout.settings import Settings
 from turnout.values import fingerprint
 from turnout.workspace import keeping, slots
 from turnout.workspace.changes import Delivery, describe, diffs
+from turnout.workspace.configuration import Configuration
 from turnout.workspace.copies import Copy
 from turnout.workspace.git import WorkspaceError, explaining_disk_errors, paths
 from turnout.workspace.remotes import Remote
@@ -24,7 +25,10 @@ from turnout.workspace.worktrees import Worktree
 class Place:
     """`path` is the top of the checkout. With `continued`, it holds the work of an earlier attempt."""
 
-    def __init__(self, checkout: wire.Checkout, remote: Remote, slot: Slot) -> None:
+    def __init__(
+        self, checkout: wire.Checkout, remote: Remote, slot: Slot, configuration: Configuration
+    ) -> None:
+        self._configuration = configuration
         self._checkout = checkout
         self._remote = remote
         self._slot = slot
@@ -40,10 +44,11 @@ class Place:
         self.continued = resume and last.resumable and same_step and worktree.git_dir.is_dir()
         if self.continued:
             worktree.unlock()
+            self._configuration.apply(worktree.git_dir)
             log(f"Continuing the work that an earlier attempt left in {self.path}.\n")
         else:
             await keeping.vacate(self._slot, worktree)
-            await worktree.reset(checkout.commit, checkout.branch)
+            await worktree.reset(checkout.commit, checkout.branch, self._configuration)
             if (kept := keeping.kept_folder(worktree.copy, step_id)).exists():
                 log(f"What an earlier attempt left is kept in {kept}.\n")
         writes = checkout.mode == "write"
@@ -78,6 +83,8 @@ class Place:
         commit = await self._commit(heads, tree, message) if touched or heads != [given] else given
         if heads != [given]:
             touched |= await self._committed_paths(commit, heads[0])
+        if touched:
+            await self._check_filters(touched)
         if self._last:
             touched.update(self._last[1].changes.touched)
         changes, made = await asyncio.gather(
@@ -100,6 +107,21 @@ class Place:
                 )
         return set(listing[1::2])
 
+    async def _check_filters(self, touched: set[str]) -> None:
+        """git passes over a filter that is not defined, which would put plain text where it must not be."""
+        for driver, path in (await self._worktree.filters(touched)).items():
+            if driver == "lfs" and self._remote.folder is None:
+                raise WorkspaceError(
+                    f'"{path}" belongs in Git LFS, whose contents cannot be sent to a URL, so nothing was '
+                    "committed. Set `workspace.repo` to the path of a clone."
+                )
+            if not self._configuration.can_filter(driver):
+                raise WorkspaceError(
+                    f'"{path}" must pass through the filter "{driver}", which git does not have here, so '
+                    f"nothing was committed. Define filter.{driver}.clean in the repository's git "
+                    "configuration or in the worker's."
+                )
+
     async def _is_submodule(self, path: str) -> bool:
         modules = f"--file={self.path / '.gitmodules'}"
         ran = await self._git.attempt("config", modules, "--fixed-value", "--get-regexp", r"\.path$", path)
@@ -114,15 +136,9 @@ class Place:
             parents = [commit for commit in dict.fromkeys([given, *heads]) if commit in tips]
             if len(parents) == 1 and await git("rev-parse", f"{parents[0]}^{{tree}}") == tree:
                 return parents[0]
-        if not await self._worktree.has_identity():
-            git = git.as_turnout()
         text = re.sub("[\0\ud800-\udfff]", "", message).strip() or "Change the workspace"
-        return await git(
-            "commit-tree",
-            *(word for parent in parents for word in ("-p", parent)),
-            tree,
-            stdin=f"{text}\n\nTurnout-Step: {self._slot.use.step}\n".encode(),
-        )
+        text += f"\n\nTurnout-Step: {self._slot.use.step}\n"
+        return await self._slot.copy.commit(tree, parents, text, signed=self._configuration.signs)
 
     async def _committed_paths(self, commit: str, head: str) -> set[str]:
         """An amended commit repeats the changes of the one that it replaces, which are not this step's."""
@@ -154,11 +170,12 @@ async def checked_out(
     with explaining_disk_errors():
         copy = await Copy.of(remote, settings.data_dir, checkout.commit)
         await copy.fetch(remote, checkout.commit, *checkout.unmerged)
+        configuration = await copy.configure(remote)
         slot = slots.take(copy, fingerprint(f"{checkout.branch} {checkout.line}")[:12])
     try:
         with explaining_disk_errors():
             await keeping.tidy(copy.home.parent)
-            place = Place(checkout, remote, slot)
+            place = Place(checkout, remote, slot, configuration)
             await place.prepare(step_id, resume, log)
         finished = False
         try:

@@ -1,10 +1,12 @@
 """The repository that every machine shares. Only refs and objects are ever written to it."""
 
+import os
 import re
 import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from turnout.settings import user_path
 from turnout.workspace.git import Git, Ran, WorkspaceError, without_credentials
@@ -40,6 +42,29 @@ class Remote:
         last = re.split(r"[/:]", self.shown.removesuffix("/.git").rstrip("/"))[-1].removesuffix(".git")
         return re.sub(r"[^\w.-]", "-", last, flags=re.ASCII).strip(".-")[:40] or "repo"
 
+    @property
+    def folder(self) -> Path | None:
+        """Where it is, if that is on this machine."""
+        is_file_url = self.address.startswith("file://")
+        return Path(unquote(urlsplit(self.address).path)) if is_file_url else self.path
+
+    def local_git(self) -> Git:
+        """git as the owner runs it, for a repository that has a `folder`."""
+        assert self.folder is not None
+        if not self.folder.is_dir():
+            raise self.failure("read", Ran(1, b"", f"There is no folder {self.folder}."))
+        return Git(self.address, {"GIT_CEILING_DIRECTORIES": str(self.folder.parent)}, self.folder)
+
+    async def git_dirs(self) -> tuple[Path, Path]:
+        """Its own git folder, and the one that it shares with its other worktrees."""
+        ran = await self.local_git().attempt(
+            "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"
+        )
+        if ran.exit_code != 0:
+            raise self.failure("read the configuration of", ran)
+        own, common = map(Path, os.fsdecode(ran.stdout).splitlines())
+        return own, common
+
     async def refs(self, *patterns: str) -> dict[str, str]:
         ran = await self._git.attempt("ls-remote", "--", self.address, *patterns)
         if ran.exit_code != 0:
@@ -69,7 +94,7 @@ class Remote:
         return found
 
     async def push(self, source: Git, refspecs: Sequence[str], *options: str) -> Ran:
-        if self.path or self.address.startswith("file://"):
+        if self.folder:
             options = (*options, f"--receive-pack={_APART} {_RECEIVE}")
         return await source.attempt("push", "--quiet", *options, "--", self.address, *refspecs)
 

@@ -8,7 +8,7 @@ from turnout.workspace.branches import Branch
 from turnout.workspace.changes import Delivery, describe, diffs
 from turnout.workspace.copies import Copy
 from turnout.workspace.git import explaining_disk_errors
-from turnout.workspace.merging import merge
+from turnout.workspace.merging import is_same_merge, merge
 from turnout.workspace.remotes import Remote, check_branch
 
 
@@ -21,17 +21,28 @@ async def settle(settlement: wire.Settlement, settings: Settings | None = None) 
         commits = settlement.commits or [base]
         copy = await Copy.of(remote, settings.data_dir, base)
         await copy.fetch(remote, base, *commits)
-        commit = await merge(copy, commits)
-        changes = await describe(copy.git, base, commit, await copy.git("rev-parse", f"{commit}^{{tree}}"))
+        commit = await merge(copy, remote, commits)
         merged = commit not in commits
-        if merged:
+        if merged and (earlier := await _earlier_merge(copy, remote, settlement, commit)):
+            commit = earlier
+        elif merged:
             await copy.publish(remote, commit)
+        changes = await describe(copy.git, base, commit, await copy.git("rev-parse", f"{commit}^{{tree}}"))
         if settlement.moves and commit != base:
             branch = await Branch.look_up(remote, settlement.branch, settlement.owner)
             await branch.advance(copy, commit)
     if settlement.opens and remote.path:
         changes = replace(changes, repo=remote.address)
     return Delivery(changes, await diffs(copy.git, base, commits[0], commit) if merged else {})
+
+
+async def _earlier_merge(copy: Copy, remote: Remote, settlement: wire.Settlement, commit: str) -> str | None:
+    """The same merge under another signature or name, if an earlier attempt has moved the branch to one."""
+    ref = f"refs/heads/{settlement.branch}"
+    if not settlement.moves or (tip := (await remote.refs(ref)).get(ref)) is None:
+        return None
+    await copy.fetch(remote, tip)
+    return tip if await is_same_merge(copy, tip, commit) else None
 
 
 async def _open(remote: Remote, settlement: wire.Settlement, settings: Settings) -> str:

@@ -5,11 +5,14 @@ through the copy and a separate index, so nothing that a step does to its `.git`
 """
 
 import asyncio
+import os
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 
+from turnout.workspace.configuration import Configuration
 from turnout.workspace.copies import FETCH, object_format
-from turnout.workspace.git import EMAIL, NAME, Git, WorkspaceError
+from turnout.workspace.git import Git, WorkspaceError
 from turnout.workspace.slots import Slot
 
 
@@ -20,19 +23,23 @@ class Worktree:
         self.git_dir = self.path / ".git"
         self.steps_git = Git(env={"GIT_DIR": str(self.git_dir)})
         self._index = slot.folder / "index"
+        self._made_under = slot.folder / "configuration"
         env = {**self.copy.git.env, "GIT_WORK_TREE": str(self.path), "GIT_INDEX_FILE": str(self._index)}
         self._git = Git(env=env, cwd=self.path)
         self._exactly: str | None = None
-        self._has_identity: bool | None = None
 
-    async def reset(self, commit: str, branch: str) -> None:
+    async def reset(self, commit: str, branch: str, configuration: Configuration) -> None:
         """Exactly the files of `commit`, with nothing else beside them, not even ignored ones."""
-        if not await self._reuse(commit):
+        # Under other filters or line endings, the same commit gives other files.
+        same = self._made_under.exists() and self._made_under.read_text() == configuration.digest
+        if not (same and await self._reuse(commit)):
             self._index.unlink(missing_ok=True)
             await self.copy.discard(self.path)
             self.path.mkdir()
             await self._read(commit)
+            self._made_under.write_text(configuration.digest)
         await self._make_repository(commit, branch)
+        configuration.apply(self.git_dir)
 
     async def is_exactly(self, commit: str) -> bool:
         """True only if every file is the commit's. That spares the next `reset` its own look."""
@@ -50,11 +57,17 @@ class Worktree:
         unsaved = "git status --porcelain && git rev-list -1 --all --not --remotes --tags"
         return bool(await Git(cwd=self.path)("submodule", "--quiet", "foreach", "--recursive", unsaved))
 
-    async def has_identity(self) -> bool:
-        if self._has_identity is None:
-            ran = await self._git.attempt("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
-            self._has_identity = ran.exit_code == 0
-        return self._has_identity
+    async def filters(self, paths: Collection[str]) -> dict[str, str]:
+        """The filters that the attributes ask for on those of these files that exist, each with one file."""
+        asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        said = os.fsdecode(
+            await self._git.output("check-attr", "-z", "--stdin", "filter", stdin=asked)
+        ).split("\0")
+        return {
+            driver: path
+            for path, driver in zip(said[:-1:3], said[2::3], strict=True)
+            if driver not in ("unspecified", "unset", "set", "") and (self.path / path).is_file()
+        }
 
     def unlock(self) -> None:
         """A git that was killed leaves its locks. None is running here, as we hold the slot."""
@@ -113,6 +126,3 @@ class Worktree:
         ref.write_text(f"{commit}\n")
         # With its time, by which git knows which entries it cannot trust.
         shutil.copy2(self._index, self.git_dir / "index")
-        if not await self.has_identity():
-            with (self.git_dir / "config").open("a") as config:
-                config.write(f"[user]\n\tname = {NAME}\n\temail = {EMAIL}\n")

@@ -1,0 +1,117 @@
+"""The git configuration that a repository's owner works under, carried over to its copy and its checkouts.
+
+Only what bears on files and commits is carried: no remotes, credentials or hooks.
+"""
+
+import asyncio
+import os
+import re
+import shlex
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from turnout.values import fingerprint
+from turnout.workspace.git import EMAIL, NAME, Git
+from turnout.workspace.remotes import Remote
+
+_CARRIED = re.compile(
+    r"(user|author|committer|filter|merge|diff|gpg)\..*|(commit|tag)\.gpgsign"
+    r"|core\.(autocrlf|eol|safecrlf|checkroundtripencoding|excludesfile|attributesfile|filemode|whitespace)"
+)
+_PATHS = ("core.excludesfile", "core.attributesfile", "user.signingkey")
+_COMMAND_WITH_PLACEHOLDERS = re.compile(r"filter\..+\.(clean|smudge)|merge\..+\.driver")
+_PLAIN_COMMAND = re.compile(r"filter\..+\.process|diff\..+\.textconv")
+_FILTER = re.compile(r"filter\.(.+)\.(clean|smudge|process)")
+_INFO_FILES = ("info/exclude", "info/attributes")
+_INCLUDED = "carried.config"
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """`settings` has git's last word on each key, and `files` the contents of `info/exclude` and the like."""
+
+    settings: dict[str, str]
+    files: dict[str, bytes]
+
+    @classmethod
+    async def of(cls, remote: Remote) -> "Configuration":
+        """As git reads it in the repository, with its includes. A URL has only the worker's own."""
+        files = dict.fromkeys(_INFO_FILES, b"")
+        if remote.folder is None:
+            # With the address, git takes the includes that the worker has for it.
+            settings = await _read(Git(remote.address), "-c", f"remote.origin.url={remote.shown}")
+        else:
+            settings, (own, common) = await asyncio.gather(_read(remote.local_git()), remote.git_dirs())
+            settings = {key: _placed(key, value, remote.folder, own) for key, value in settings.items()}
+            for name in files:
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    files[name] = (common / name).read_bytes()
+        return cls({"user.name": NAME, "user.email": EMAIL} | _with_filters_required(settings), files)
+
+    @property
+    def signs(self) -> bool:
+        return self.settings.get("commit.gpgsign", "").lower() not in ("", "false", "no", "off", "0")
+
+    @property
+    def digest(self) -> str:
+        return fingerprint(repr(self))
+
+    def can_filter(self, driver: str) -> bool:
+        return any(self.settings.get(f"filter.{driver}.{key}") for key in ("clean", "process"))
+
+    def apply(self, git_dir: Path) -> None:
+        """Each file is replaced whole, and only if it differs, as other processes share a copy."""
+        text = "".join(_written(key, value) for key, value in self.settings.items())
+        (git_dir / "info").mkdir(exist_ok=True)
+        for name, content in {_INCLUDED: os.fsencode(text), **self.files}.items():
+            if not (path := git_dir / name).exists() or path.read_bytes() != content:
+                with tempfile.NamedTemporaryFile(dir=git_dir, delete=False) as draft:
+                    draft.write(content)
+                Path(draft.name).replace(path)
+        with (git_dir / "config").open("a+b") as config:
+            config.seek(0)
+            if (include := _written("include.path", _INCLUDED).encode()) not in config.read():
+                config.write(include)
+
+
+async def _read(git: Git, *options: str) -> dict[str, str]:
+    listing = os.fsdecode(await git.output(*options, "config", "--list", "-z"))
+    entries = (entry.partition("\n") for entry in listing.split("\0"))
+    return {
+        key: value if has_value else "true" for key, has_value, value in entries if _CARRIED.fullmatch(key)
+    }
+
+
+def _placed(key: str, value: str, top: Path, git_dir: Path) -> str:
+    """Paths start at the owner's checkout, and commands get its git folder, where git-crypt has its keys."""
+    if key in _PATHS and value and os.path.lexists(top / value):
+        return str(top / value)
+    there = f"export GIT_DIR={shlex.quote(str(git_dir))}; "
+    if value and _COMMAND_WITH_PLACEHOLDERS.fullmatch(key):
+        return there.replace("%", "%%") + value
+    return there + value if value and _PLAIN_COMMAND.fullmatch(key) else value
+
+
+def _with_filters_required(settings: dict[str, str]) -> dict[str, str]:
+    """When a filter fails that is not `required`, git goes on with the plain text."""
+    added = {}
+    for driver in sorted(
+        {found[1] for key in settings if settings[key] and (found := _FILTER.fullmatch(key))}
+    ):
+        added[f"filter.{driver}.required"] = "true"
+        for side in (f"filter.{driver}.clean", f"filter.{driver}.smudge"):
+            added[side] = settings.get(side) or "cat"
+    return settings | added
+
+
+def _written(key: str, value: str) -> str:
+    section, _, rest = key.partition(".")
+    subsection, has_subsection, name = rest.rpartition(".")
+    heading = f"{section} {_quoted(subsection)}" if has_subsection else section
+    return f"[{heading}]\n\t{name} = {_quoted(value)}\n"
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
