@@ -28,7 +28,8 @@ async def metrics(request: Call) -> Response[bytes]:
 @get("/v1/doctor")
 async def run_diagnosis(request: Call) -> wire.Page[wire.Finding]:
     """Checks of the database, the workers and the queues."""
-    return wire.Page(await diagnose(request.service.store))
+    service = request.service
+    return wire.Page(await diagnose(service.store, await service.readiness.obstacle()))
 
 
 router = Router("/", tags=["server"], route_handlers=[ready, metrics, run_diagnosis])

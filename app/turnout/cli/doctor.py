@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import aclosing
 from pathlib import Path
 
 import click
@@ -9,7 +10,7 @@ import click
 from turnout.cli import options
 from turnout.cli.terminal import mark, print_json, safe
 from turnout.discovery import local_server
-from turnout.errors import TurnoutError
+from turnout.errors import TurnoutError, Unavailable
 from turnout.settings import Settings
 from turnout.wire import Finding
 
@@ -27,7 +28,7 @@ _MARKS = {"ok": mark("completed"), "warning": click.style("!", fg="yellow"), "fa
 def doctor(profiles: Path | None, as_json: bool) -> None:
     """Check the server, the database, workers, waiting work and agent profiles.
 
-    It changes nothing, but makes one tiny call to each profile's model. It exits with 1 on a fault.
+    It changes no data, but makes one tiny call to each profile's model. It exits with 1 on a fault.
     """
     findings: list[Finding] = []
 
@@ -70,7 +71,11 @@ async def _ask_server(settings: Settings) -> tuple[Finding, list[Finding]]:
     try:
         async with AsyncClient(retry_for=0) as client, asyncio.timeout(_PATIENCE_SECONDS):
             about = f"Turnout {(await client.health()).version} answers at {client.url}. "
-            reported = await client.diagnose()
+            try:
+                reported = await client.diagnose()
+            except Unavailable:
+                await client.require_ready()  # It names the cause, even if no token can be checked.
+                raise
     except TurnoutError as error:
         return Finding("server", "fault", f"{about}{error}"), []
     except TimeoutError:
@@ -83,6 +88,7 @@ async def _ask_database(settings: Settings) -> list[Finding]:
     from turnout.store.database import direct_url, has_database, open_database
     from turnout.store.embedded.programs import foresee
     from turnout.store.postgres import Store
+    from turnout.store.probing import WriteProbe
 
     if not has_database(settings):
         if settings.url:
@@ -91,8 +97,8 @@ async def _ask_database(settings: Settings) -> list[Finding]:
         return [Finding("database", "ok", f"There is none yet. `turnout serve` or `turnout run` {plan}.")]
     with open_database(settings) as url:
         store = Store(url, (), direct_url(settings, url))
-        async with store.opened():
-            findings = await diagnose(store)
+        async with store.opened(), aclosing(WriteProbe(url)) as probe:
+            findings = await diagnose(store, await probe.obstacle())
     if settings.database_url is None:
         findings[0].message = f"Embedded, in {settings.data_dir}: {findings[0].message}"
     return findings

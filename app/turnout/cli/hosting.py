@@ -83,6 +83,13 @@ def serve(
     metavar="SECONDS",
     help="How long running steps get to finish after SIGTERM or Ctrl-C.",
 )
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="Answer /health and /ready on this port.  [default: none]",
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address for --port.")
 @click.option("--supervised", type=click.Choice(["queues", "run"]), hidden=True)
 def worker(
     imports: tuple[str, ...],
@@ -90,6 +97,8 @@ def worker(
     concurrency: int,
     lease: float,
     grace: float,
+    port: int | None,
+    host: str,
     supervised: str | None,
 ) -> None:
     """Run script, task and http nodes.
@@ -101,7 +110,7 @@ def worker(
 
     settings = Settings.from_environment()
     chosen = WorkerOptions(settings.workdir, queues, concurrency, lease, grace)
-    work_until_stopped(settings, chosen, imports, supervised)
+    work_until_stopped(settings, chosen, imports, supervised, None if port is None else (host, port))
 
 
 @click.command()

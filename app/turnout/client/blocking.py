@@ -91,6 +91,7 @@ class Client:
             return self._loop
 
     health = _call(AsyncClient.health)
+    require_ready = _call(AsyncClient.require_ready)
     diagnose = _call(AsyncClient.diagnose)
     publish = _call(AsyncClient.publish)
     validate = _call(AsyncClient.validate)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from turnout.service.activity import Activity
 from turnout.service.archives import Archives
@@ -36,6 +36,7 @@ from turnout.service.waiting import LongPolls
 from turnout.service.work import AgentWork
 from turnout.service.workflows import Workflows
 from turnout.store import notifications
+from turnout.store.cancelling import cancel_and_wait
 from turnout.store.postgres import Store
 
 
@@ -91,10 +92,9 @@ async def open_service(
         sweeping = asyncio.ensure_future(service.sweeper.run() if sweep else asyncio.Future())
         renaming = asyncio.ensure_future(service.workflows.follow_renames())
         recording = asyncio.ensure_future(service.activity.record() if sweep else asyncio.Future())
+        watching = asyncio.ensure_future(service.readiness.watch() if sweep else asyncio.Future())
         try:
             yield service
         finally:
-            for loop in (sweeping, recording, renaming):
-                loop.cancel()
-                with suppress(asyncio.CancelledError):
-                    await loop
+            await cancel_and_wait(sweeping, recording, renaming, watching)
+            await service.readiness.close()

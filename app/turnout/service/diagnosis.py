@@ -1,4 +1,4 @@
-"""The checks that `turnout doctor` makes of the database, the workers and the queues. They change nothing."""
+"""The checks that `turnout doctor` makes of the database, the workers and the queues. They change no data."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,6 +12,7 @@ from turnout.service.views import Takers, why_untaken
 from turnout.store import schema
 from turnout.store.connections import open_session, unavailable
 from turnout.store.postgres import Store
+from turnout.store.probing import NO_SCHEMA, Obstacle
 from turnout.wire import Finding
 
 _LONG_WAIT_SECONDS = 600
@@ -19,7 +20,6 @@ _LATE_SECONDS = 60
 _OLD_TRANSACTION_SECONDS, _HARMFUL_TRANSACTION_SECONDS = 300, 3600
 _MOST_LANES_SHOWN = 20
 _NEARLY_FULL = 0.9
-_READ_ONLY = "default_transaction_read_only"
 _UNSAFE_WHEN_OFF = {
     "fsync": Finding("durability", "fault", "fsync is off, so a power cut can corrupt the database."),
     "full_page_writes": Finding(
@@ -39,30 +39,36 @@ _UNSAFE_WHEN_OFF = {
 }
 
 
-async def diagnose(store: Store) -> list[Finding]:
+async def diagnose(store: Store, obstacle: Obstacle | None) -> list[Finding]:
+    """`obstacle` is what a trial write has just met."""
+    migrations = await _migrations(store)
+    if obstacle and not (obstacle.summary == NO_SCHEMA and migrations.status == "fault"):
+        # The other checks might wait for connections, and would find little but this fault's effects.
+        return [Finding("database", "fault", str(obstacle)), migrations]
     try:
-        findings = [finding async for finding in _database(store)]
-    except psycopg.OperationalError:
-        raise unavailable() from None
-    try:
-        await asyncio.to_thread(schema.check_schema, store.url)
-    except Unavailable as error:
-        return [*findings, Finding("migrations", "fault", error.message)]
-    findings.append(Finding("migrations", "ok", f"The schema is at revision {schema.revisions()[-1]}."))
+        findings = [*[finding async for finding in _database(store)], migrations]
+    except psycopg.OperationalError as error:
+        raise unavailable(error) from None
+    if migrations.status == "fault":
+        return findings
     backlog = await store.using(read_backlog, by_key=True)
     stuck = _stuck_work(backlog) or [Finding("work", "ok", "No ready work lacks someone to take it.")]
     return [*findings, _workers(backlog), *stuck, _timers(backlog), await _transactions(store)]
+
+
+async def _migrations(store: Store) -> Finding:
+    try:
+        await asyncio.to_thread(schema.check_schema, store.url)
+    except Unavailable as error:
+        return Finding("migrations", "fault", error.message)
+    return Finding("migrations", "ok", f"The schema is at revision {schema.revisions()[-1]}.")
 
 
 async def _database(store: Store) -> AsyncIterator[Finding]:
     [(name, role, version, connections, most)] = await store.fetch("describe_database")
     about = f'"{name}" on Postgres {version}, as the role "{role}".'
     about += f" {connections} of {most} connections are in use."
-    if await store.fetch("settings_that_are", names=["in_hot_standby", _READ_ONLY], value="on"):
-        yield Finding(
-            "database", "fault", f"{about} It is read-only, and Turnout needs a primary to write to."
-        )
-    elif connections >= most * _NEARLY_FULL:
+    if connections >= most * _NEARLY_FULL:
         yield Finding("database", "warning", f"{about} Raise max_connections, or add a pooler.")
     else:
         yield Finding("database", "ok", about)

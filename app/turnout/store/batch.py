@@ -83,8 +83,12 @@ class Batch:
         await claims.from_lanes()
         announcement.transitions(self.loaded)
         claims.announce(announcement)
+        wrote = unsaved.work or any(tree.changed for tree in self.loaded.trees.values())
         await unsaved.write(announcement, claims.missing_payloads())
         claims.hand_over()
+        if not wrote and any(command.starts or command.run_id or command.claims for command in ours):
+            # These are answered from earlier commits, which the synchronous standby may still lack.
+            await fetch(self._connection, "await_standby")
         return ours, busy
 
     async def _lock(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:

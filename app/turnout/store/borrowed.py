@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import psycopg
+from psycopg.errors import Diagnostic
 from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 from psycopg.types.json import JsonbLoader
@@ -17,6 +18,7 @@ from turnout import values
 from turnout.errors import Unavailable
 from turnout.store.connections import BY_KEY, STALL_SECONDS, Connection
 from turnout.store.queries import SQL
+from turnout.store.session import is_cancelled_wait
 
 T = TypeVar("T")
 Driver: TypeAlias = psycopg.Connection[Any] | psycopg.AsyncConnection[Any]
@@ -24,7 +26,13 @@ Driver: TypeAlias = psycopg.Connection[Any] | psycopg.AsyncConnection[Any]
 _NESTED = {"search_path": "turnout", "jit": "off", **BY_KEY}
 _SETTINGS = {
     "nested": values.dumps(_NESTED),
-    "own": values.dumps({**_NESTED, "idle_in_transaction_session_timeout": f"{STALL_SECONDS}s"}),
+    "own": values.dumps(
+        {
+            **_NESTED,
+            "idle_in_transaction_session_timeout": f"{STALL_SECONDS}s",
+            "client_min_messages": "warning",
+        }
+    ),
 }
 _NO_SCHEMA = (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedFunction)
 
@@ -65,7 +73,8 @@ class Borrowed:
     async def transaction(self, *, keep: bool = True) -> AsyncIterator[Connection]:
         """Part of the application's transaction, or one of its own where that is in autocommit.
 
-        Whatever fails inside undoes only this part.
+        Whatever fails inside undoes only this part. One of its own returns only once the synchronous standby
+        has what it wrote or, if it is not to be kept, what it read.
         """
         own = self.driver.autocommit and self.driver.info.transaction_status == TransactionStatus.IDLE
         scope = "own" if own else "nested"
@@ -81,9 +90,12 @@ class Borrowed:
             if await cursor.fetchall() == [(False,)]:
                 self.driver.prepare_threshold = None
             yield cast(Connection, self)
-            if keep:
+            if own:
                 undo = False
-                await cursor.execute(SQL[f"commit_{scope}"], {"settings": before})
+                await self._end_durably(SQL["commit_own" if keep else "roll_back_and_await_standby"])
+            elif keep:
+                undo = False
+                await cursor.execute(SQL["commit_nested"], {"settings": before})
         except _NO_SCHEMA as error:
             info = self.driver.info
             raise Unavailable(
@@ -96,6 +108,21 @@ class Borrowed:
             if undo:
                 with suppress(psycopg.Error):  # the connection was lost, or its transaction had failed before
                     await cursor.execute(SQL[f"roll_back_{scope}"], None)
+
+    async def _end_durably(self, ending: bytes) -> None:
+        """End the transaction, and wait for the standby again each time that the wait is cancelled."""
+        statements = [ending]
+
+        def on_notice(notice: Diagnostic) -> None:
+            if is_cancelled_wait(notice):
+                statements.append(SQL["await_standby_again"])
+
+        self.driver.add_notice_handler(on_notice)
+        try:
+            while statements:
+                await self.cursor(client_binds=True).execute(statements.pop(), None)
+        finally:
+            self.driver.remove_notice_handler(on_notice)
 
     @asynccontextmanager
     async def beside(self) -> AsyncIterator["Borrowed"]:

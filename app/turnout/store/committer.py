@@ -12,6 +12,7 @@ import psycopg
 
 from turnout import limits
 from turnout.store.batch import Batch
+from turnout.store.cancelling import cancel_and_wait
 from turnout.store.commands import Command
 from turnout.store.connections import PATIENCE_SECONDS, Pool, unavailable
 from turnout.store.lanes import Lanes
@@ -55,9 +56,7 @@ class Committer:
 
     async def close(self) -> None:
         self._closed = True
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel_and_wait(*self._tasks)
 
     def _enqueue(self, commands: list[Command[Any]]) -> None:
         for command in () if self._closed else commands:
@@ -98,9 +97,12 @@ class Committer:
             return
         began, lock_wait = time.perf_counter(), None if commands[0].alone else _LINE_LOCK_WAIT
         try:
-            async with self._pool.connection() as connection, connection.transaction():
-                batch = Batch(connection, self._plans, self._lanes, lock_wait)
-                answered, busy = await batch.run(commands)
+            async with self._pool.connection() as connection:
+                async with connection.transaction():
+                    batch = Batch(connection, self._plans, self._lanes, lock_wait)
+                    answered, busy = await batch.run(commands)
+                if connection.wait_cancelled:
+                    await connection.await_standby()
         except Exception as error:
             self._recover(commands, error)
             return
@@ -114,6 +116,8 @@ class Committer:
         if _connection_failed(error):
             for command in commands:
                 command.in_doubt = True
+                if time.monotonic() > command.give_up_at:
+                    _answer(command, unavailable(error))
             self._later(commands)
         elif len(commands) > 1:
             # The batch has rolled back. One by one, only the member at fault gets the error.
@@ -124,7 +128,7 @@ class Committer:
             commands[0].alone = commands[0].in_doubt = True
             self._later(commands)
         else:
-            _answer(commands[0], unavailable() if isinstance(error, psycopg.OperationalError) else error)
+            _answer(commands[0], unavailable(error) if isinstance(error, psycopg.OperationalError) else error)
 
     def _later(self, commands: list[Command[Any]]) -> None:
         now = time.monotonic()

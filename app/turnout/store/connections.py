@@ -7,12 +7,13 @@ from typing import Any, TypeAlias, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.errors import DiskFull, ReadOnlySqlTransaction
 from psycopg.rows import TupleRow
 from psycopg_pool import AsyncConnectionPool
 
 from turnout.errors import Unavailable
-from turnout.store.queries import SQL
-from turnout.store.session import Session
+from turnout.store.queries import SQL, WRITES
+from turnout.store.session import OnStandby, Session
 
 T = TypeVar("T")
 Connection: TypeAlias = psycopg.AsyncConnection[TupleRow]
@@ -26,6 +27,7 @@ _SESSION = {
     "search_path": "turnout",
     "jit": "off",
     "synchronous_commit": "on",
+    "client_min_messages": "warning",  # A commit that gave up on its standby says so only in a warning.
     "default_transaction_isolation": "read committed",
     # A frozen or cut-off process must not hold its locks for long.
     "lock_timeout": LOCK_WAIT,
@@ -61,11 +63,7 @@ def conninfo(url: str) -> str:
 
 async def open_session(url: str, planning: Mapping[str, str] = AD_HOC) -> Session:
     session = await Session.connect(conninfo(url), autocommit=True)
-    try:
-        await session.take({**_SESSION, **planning})
-    except BaseException:
-        await session.close()
-        raise
+    await session.take({**_SESSION, **planning})
     return session
 
 
@@ -86,24 +84,50 @@ def make_pool(url: str, planning: Mapping[str, str], size: int) -> Pool:
 
 
 async def fetch(connection: Connection, query: str, /, **arguments: Any) -> list[TupleRow]:
+    if query in WRITES and isinstance(connection, Session):
+        connection.meant_to_write = True
     cursor = await connection.execute(SQL[query], arguments, binary=True)
     return await cursor.fetchall() if cursor.rownumber is not None else []
 
 
 async def persist(pool: Pool, action: Callable[[Connection], Awaitable[T]]) -> T:
-    """Run an action that is safe to repeat, on another connection if the first has died."""
+    """Run an action that is safe to repeat, on another connection if the first has died.
+
+    A write may be a repeat that finds its work done, by a commit that the synchronous standby still lacks.
+    So after any write, this waits for the standby.
+    """
     give_up = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:
             async with pool.connection() as connection:
-                return await action(connection)
-        except psycopg.OperationalError as error:
+                result = await action(connection)
+                if connection.meant_to_write or connection.wait_cancelled:
+                    await connection.await_standby()
+                return result
+        except (psycopg.OperationalError, ReadOnlySqlTransaction) as error:
             if time.monotonic() > give_up:
-                raise unavailable() from error
+                raise unavailable(error) from error
             await asyncio.sleep(0.05)
 
 
-def unavailable() -> Unavailable:
-    return Unavailable(
-        "database_unavailable", "The database is busy or cannot be reached. Try again shortly."
-    )
+def unavailable(error: Exception | None = None) -> Unavailable:
+    return Unavailable("database_unavailable", f"The database {trouble(error)}. Try again shortly.")
+
+
+def trouble(error: Exception | None) -> str:
+    """What an error says of the database, to follow the words "The database". Anyone may be shown it."""
+    match error:
+        case OnStandby():
+            return "is a read-only standby, and Turnout needs the primary"
+        case ReadOnlySqlTransaction():
+            return "is read-only"
+        case DiskFull():
+            return "has a full disk"
+        case psycopg.Error(sqlstate=str(code)) if code.startswith(("53", "58")):  # resources, and I/O
+            return f"cannot write ({type(error).__name__}, SQLSTATE {code})"
+    return "is busy or cannot be reached"
+
+
+def first_line(error: Exception) -> str:
+    """An error's own words, for the log."""
+    return str(error).partition("\n")[0]

@@ -3,12 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import psycopg
 from psycopg import sql
 
-from turnout.store.connections import open_session
+from turnout.store.connections import first_line, open_session
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ REVOKED = "revoked"  # a live claim was cancelled or has expired
 _TOPICS_PER_NOTICE = 350
 _POLL_SECONDS = 2.0
 _DEAF_POLL_SECONDS = 0.25
-_PING_SECONDS = 20
+_PING_SECONDS = 5
 
 
 # A run's topics hold only the end of its id. A chance match costs one needless look.
@@ -105,16 +105,19 @@ class Listener:
 
     async def run(self) -> None:
         while True:
-            with suppress(psycopg.OperationalError):
+            try:
                 await self._listen()
-            if self._connected:
-                log.warning("Lost the database. Reconnecting until it is back.")
+            except psycopg.Error as error:
+                if self._connected:
+                    log.warning("Lost the database. Reconnecting until it is back. (%s)", first_line(error))
             self._connected = self.hearing = False
             await asyncio.sleep(_DEAF_POLL_SECONDS)
 
     async def _listen(self) -> None:
+        """Returns if the database is read-only, as its address may have moved on to another."""
         async with await open_session(self._url) as connection:
             self._connected = True
+            ping: sql.SQL | sql.Composed = sql.SQL("SELECT")
             if connection.pooled:
                 # LISTEN would stay behind on a server session that other clients use.
                 log.info(
@@ -123,13 +126,16 @@ class Listener:
                 )
             else:
                 for channel in self._channels:
-                    await connection.execute(sql.SQL("LISTEN {}").format(sql.Identifier(channel)))
+                    # Harmless to repeat, and it keeps pg_stat_activity saying what this connection is for.
+                    await connection.execute(ping := sql.SQL("LISTEN {}").format(sql.Identifier(channel)))
                 self.hearing = True
             self.ring_all()
             while True:
                 async for notice in connection.notifies(timeout=_PING_SECONDS):
                     self._ring(self._watches.keys() & notice.payload.split())
-                await connection.execute("SELECT")
+                await connection.execute(ping)
+                if connection.is_read_only and not connection.pooled:
+                    return
 
     def _ring(self, topics: Iterable[str]) -> None:
         for topic in topics:

@@ -19,3 +19,9 @@ def _read() -> dict[str, bytes]:
 
 
 SQL = _read()
+# The queries that write, or that take a lock in order to write.
+WRITES = frozenset(
+    name
+    for name, text in SQL.items()
+    if re.search(rb"\b(INSERT|UPDATE|DELETE|pg_advisory_xact_lock)\b", text)
+)

@@ -1,16 +1,20 @@
 """Renewing a worker's leases from a thread of their own, so that they last while a task blocks the loop."""
 
 import asyncio
+import logging
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import psycopg
 
 from turnout import values
 from turnout.engine.offers import Claimant
-from turnout.store.connections import BY_KEY, Connection, fetch, open_session
+from turnout.store.connections import BY_KEY, Connection, fetch, first_line, open_session
 from turnout.tasks import TaskContext
+
+log = logging.getLogger(__name__)
 
 _RENEWALS_PER_LEASE = 4
 _RECONNECT_SECONDS = 0.25
@@ -48,6 +52,9 @@ class Leases:
         }
         self._nudged = threading.Event()
         self._stopped = False
+        self._overdue_after = lease_seconds / 2
+        self._renewed_at = time.monotonic()
+        self._warned = False
 
     def check_now(self) -> None:
         """Some claim, somewhere, has been revoked. It may be one of these."""
@@ -69,8 +76,11 @@ class Leases:
 
     def _run(self, loop: asyncio.AbstractEventLoop) -> None:
         while not self._stopped:
-            with suppress(psycopg.Error):
+            try:
                 asyncio.run(self._keep_renewing(loop))
+            except psycopg.Error as error:
+                if time.monotonic() - self._renewed_at > self._overdue_after:
+                    self._warn(first_line(error))
             self._nudged.wait(_RECONNECT_SECONDS)
             self._nudged.clear()
 
@@ -78,9 +88,26 @@ class Leases:
         async with await open_session(self._url, BY_KEY) as connection:
             while not self._stopped:
                 self._nudged.clear()
+                began = time.monotonic()
+                alarm = asyncio.get_running_loop().call_later(self._overdue_after, self._warn, "no answer")
                 await self._renew(connection, loop)
-                self._nudged.wait(self._interval)  # This thread's loop has nothing else to do.
+                alarm.cancel()
+                self._renewed_at = time.monotonic()
+                if self._warned:
+                    self._warned = False
+                    log.info("This worker's leases are being renewed again.")
+                # From when it began, as its leases are. This thread's loop has nothing else to do.
+                self._nudged.wait(began + self._interval - self._renewed_at)
             await fetch(connection, "remove_worker", **self._presence)
+
+    def _warn(self, cause: str) -> None:
+        if not self._warned:
+            self._warned = True
+            log.warning(
+                "This worker has not renewed its leases for %.0f s, so it may lose its running steps (%s).",
+                time.monotonic() - self._renewed_at,
+                cause,
+            )
 
     async def _renew(self, connection: Connection, loop: asyncio.AbstractEventLoop) -> None:
         # The token is read before the keys: a slot gives up a key only after it has given up that claim.

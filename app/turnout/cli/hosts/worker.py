@@ -1,8 +1,9 @@
 """The process behind `turnout worker`."""
 
 import asyncio
+import socket
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AsyncExitStack, ExitStack
 from dataclasses import replace
 from functools import cache
 
@@ -22,8 +23,13 @@ from turnout.worker.tools.toolbox import Toolbox
 
 
 def work_until_stopped(
-    settings: Settings, options: WorkerOptions, imports: Sequence[str], supervised: str | None
+    settings: Settings,
+    options: WorkerOptions,
+    imports: Sequence[str],
+    supervised: str | None,
+    address: tuple[str, int] | None,
 ) -> None:
+    """`address` is the host and port at which to answer /health and /ready, if any."""
     parent = Parent() if supervised else None
     if not options.workdir.is_dir():
         raise Invalid("workdir", f"TURNOUT_WORKDIR is {options.workdir}, which is not a folder.")
@@ -32,6 +38,11 @@ def work_until_stopped(
     runner = Runner(options.workdir, options.concurrency, tools)
     log_to_stderr(settings, "warning" if supervised == "run" else "info")
     with ExitStack() as stack:
+        listening = None
+        if address is not None:
+            from turnout.api.server import listen  # Slow to import, and most workers have no port.
+
+            listening = stack.enter_context(listen(*address))
 
         @cache
         def database() -> str:
@@ -55,13 +66,27 @@ def work_until_stopped(
                 options = replace(options, only_run=parent.read_run())
                 if not options.only_run:
                     return
-        run_loop(_work(database(), direct_url(settings, database()), runner, options, parent))
+        run_loop(_work(database(), direct_url(settings, database()), runner, options, parent, listening))
 
 
-async def _work(url: str, direct: str, runner: Runner, options: WorkerOptions, parent: Parent | None) -> None:
+async def _work(
+    url: str,
+    direct: str,
+    runner: Runner,
+    options: WorkerOptions,
+    parent: Parent | None,
+    listening: socket.socket | None,
+) -> None:
     stopping = Stopping()
     obeying = asyncio.ensure_future(parent.obey(stopping) if parent else asyncio.Future())
     channels = [notifications.WORK, notifications.RUNS] if options.only_run else [notifications.WORK]
-    async with hosted_service(url, direct, channels=channels, temporary=bool(options.only_run)) as service:
+    async with (
+        hosted_service(url, direct, channels=channels, temporary=bool(options.only_run)) as service,
+        AsyncExitStack() as stack,
+    ):
+        if listening is not None:
+            from turnout.cli.hosts.health import serving_health
+
+            await stack.enter_async_context(serving_health(service.readiness, listening))
         await run_worker(service.store, runner, options, stopping.asked, stopping.hurried)
     obeying.cancel()

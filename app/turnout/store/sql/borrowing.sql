@@ -14,6 +14,12 @@ COMMIT
 -- name: roll_back_own
 ROLLBACK
 
+-- name: await_standby_again
+BEGIN; SET LOCAL client_min_messages = warning; {await_standby}; COMMIT
+
+-- name: roll_back_and_await_standby
+ROLLBACK; {await_standby_again}
+
 -- name: begin_nested
 SAVEPOINT turnout; {apply_settings}; SELECT {is_direct}
 

@@ -6,6 +6,16 @@ pg_catalog.pg_backend_pid() = %(pid)s::bigint
 SELECT pg_catalog.set_config(name, value, false)
 FROM pg_catalog.json_each_text(%(settings)s::json) AS setting (name, value) WHERE {is_direct}
 
+-- name: standing
+-- Unlike a SELECT, these leave the transaction free to choose its isolation level.
+SHOW in_hot_standby; SHOW transaction_read_only
+
+-- name: await_standby
+-- Postgres makes a commit wait for a synchronous standby only if its transaction wrote to the log. This writes the
+-- least that it can. The log is sent in order, so once that commit returns, the standby has all earlier ones too.
+SELECT pg_catalog.pg_logical_emit_message(true, 'turnout', '')
+WHERE pg_catalog.current_setting('synchronous_standby_names') <> ''
+
 -- name: reached
 -- Whether the connection is direct, and what tells this database from any other.
 SELECT {is_direct}, current_database(), pg_postmaster_start_time()

@@ -1,7 +1,8 @@
 -- Metrics, readiness and `turnout doctor`. None of it reads more as runs pile up.
 
--- name: is_writable
-SELECT current_setting('transaction_read_only') = 'off' FROM alembic_version
+-- name: probe_write
+-- Too wide to share a page with another, so each asks the disk for a new one.
+INSERT INTO write_probes VALUES (repeat('.', 500))
 
 -- name: add_to_totals
 -- In key order, so that two processes never deadlock.
