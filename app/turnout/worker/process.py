@@ -13,6 +13,7 @@ from turnout import tasks
 from turnout.definition.lanes import CODE_KINDS, Capabilities, Lane
 from turnout.engine.offers import Claimant
 from turnout.store import notifications as topics
+from turnout.store.cancelling import cancel_and_wait
 from turnout.store.postgres import Store
 from turnout.worker.jobs import Jobs
 from turnout.worker.leases import Leases
@@ -69,8 +70,7 @@ async def run_worker(
                 slots.stop_claiming()
                 slots.abandon()
                 store.listener.ring_all()
-                for loop in loops:
-                    loop.cancel()
+                await cancel_and_wait(*loops)
 
 
 async def _hear_of_revocations(store: Store, leases: Leases) -> None:

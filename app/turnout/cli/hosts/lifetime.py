@@ -23,6 +23,15 @@ class Stopping:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._on_signal)
 
+    async def before_asked(self, task: asyncio.Future[Any]) -> bool:
+        """Wait for the task, or for a stop. True if the task has ended and no stop has been asked for."""
+        asked = asyncio.ensure_future(self.asked.wait())
+        try:
+            await asyncio.wait([task, asked], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            asked.cancel()
+        return not self.asked.is_set()
+
     def _on_signal(self) -> None:
         self._signals += 1
         self.asked.set()

@@ -14,9 +14,12 @@ from turnout.cli.hosts.lifetime import Stopping, hosted_service, run_loop
 from turnout.cli.hosts.logs import log_to_stderr, wants_json
 from turnout.cli.hosts.supervision import ChildWorker
 from turnout.discovery import advertised
+from turnout.errors import Invalid
+from turnout.service.core import Service
 from turnout.service.sessions import LINK_SECONDS
 from turnout.settings import Settings
 from turnout.store import schema
+from turnout.store.cancelling import cancel_and_wait
 from turnout.store.database import direct_url, open_database
 
 log = logging.getLogger(__name__)
@@ -44,9 +47,11 @@ async def _serve(
 ) -> None:
     stopping = Stopping()
     async with hosted_service(url, direct) as service:
-        admin = await service.tokens.authenticate(await service.tokens.bootstrap(settings))
-        # The link signs anyone in as an admin, so it stays out of the log. JSON is bound for a collector.
-        link = None if wants_json(settings) else await service.sessions.link(admin)
+        # These are the first writes, which wait for as long as a synchronous standby is away.
+        if not await stopping.before_asked(admitting := asyncio.create_task(_admit(service, settings))):
+            await cancel_and_wait(admitting)
+            return
+        link = admitting.result()
         ready: asyncio.Future[None] = asyncio.Future()
         living: asyncio.Future[Any] = asyncio.ensure_future(
             stopping.asked.wait() if worker is None else _keep_worker(worker, stopping, ready)
@@ -55,14 +60,14 @@ async def _serve(
         if has_tools or any(argument.startswith("--import") for argument in worker or ()):
             # Whoever finds the server up may start a task at once, so its tasks are registered first.
             await asyncio.wait([ready, living], return_when=asyncio.FIRST_COMPLETED)
-            if living.done():
-                living.result()
+            if living.done() or stopping.asked.is_set():
+                await living
                 return
         async with serving(service, listening, allowed_hosts):
             with advertised(settings, url_of(listening), temporary=False):
                 if link:
                     click.echo(
-                        f"\n  Open the web UI: {url_of(listening)}{link.url}\n\n"
+                        f"\n  Open the web UI: {url_of(listening)}{link}\n\n"
                         f"  The link works once, within {LINK_SECONDS // 60} minutes.\n"
                     )
                 log.info(
@@ -73,27 +78,49 @@ async def _serve(
                 await living
 
 
+async def _admit(service: Service, settings: Settings) -> str | None:
+    """See that the owner has tokens, and give the path of a link that signs them in."""
+    admin = await service.tokens.authenticate(await service.tokens.bootstrap(settings))
+    # The link signs anyone in as an admin, so it stays out of the log. JSON is bound for a collector.
+    return None if wants_json(settings) else (await service.sessions.link(admin)).url
+
+
 async def _keep_worker(arguments: Sequence[str], stopping: Stopping, ready: asyncio.Future[None]) -> None:
     """A worker that cannot start at all stops the server. One that dies later is replaced."""
-    child = ChildWorker(arguments)
+    while True:
+        child = ChildWorker(arguments)
+        try:
+            code = await _supervise(child, stopping, ready)
+        finally:
+            child.hurry()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stopping.asked.wait(), _RESTART_SECONDS)
+        if stopping.asked.is_set():
+            return
+        log.warning("The worker ended with code %d. Starting another.", code)
+
+
+async def _supervise(child: ChildWorker, stopping: Stopping, ready: asyncio.Future[None]) -> int:
+    """Pass signals on to the child until it ends, and give its exit code."""
+    starting = asyncio.create_task(asyncio.to_thread(child.await_ready))
 
     async def relay() -> None:
         await stopping.asked.wait()
         child.drain()
+        if not starting.done():
+            child.terminate()
         await stopping.hurried.wait()
         child.hurry()
 
     relaying = asyncio.create_task(relay())
     try:
-        await asyncio.to_thread(child.await_ready)
-        ready.set_result(None)
-        while True:
-            code = await asyncio.to_thread(child.wait)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(stopping.asked.wait(), _RESTART_SECONDS)
-                return
-            log.warning("The worker ended with code %d. Starting another.", code)
-            child = ChildWorker(arguments)
+        try:
+            await starting
+        except Invalid:
+            if not ready.done() and not stopping.asked.is_set():
+                raise
+        if not ready.done():
+            ready.set_result(None)
+        return await asyncio.to_thread(child.wait)
     finally:
         relaying.cancel()
-        child.hurry()

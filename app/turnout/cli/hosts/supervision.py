@@ -36,14 +36,20 @@ class ChildWorker:
             )
 
     def await_ready(self) -> None:
-        if not self._channel.recv(1):
-            raise Invalid("worker_failed", "The worker could not start.")
+        with suppress(ConnectionResetError):  # It ended with a line of ours unread.
+            if self._channel.recv(1):
+                return
+        raise Invalid("worker_failed", "The worker could not start.")
 
     def work_on(self, run_id: str) -> None:
         self._send(run_id)
 
     def drain(self) -> None:
         self._send("")
+
+    def terminate(self) -> None:
+        """For a child that is still starting, and so is not reading its socket yet."""
+        self._process.terminate()
 
     def hurry(self) -> None:
         with suppress(OSError):
