@@ -73,6 +73,7 @@ async def things(service, flow):
         **dict.fromkeys(["work_id", "step_id", "step"], held.id),
         **{"workflow": flow, "token": held.token, "token_id": ADMIN.id, "deadline": "1h", "queue": "spare"},
         **dict.fromkeys(["base", "commit", "tree"], "0" * 40),
+        "cwd": "/srv",
     }
 
 
