@@ -18,6 +18,7 @@ from turnout.mcp.resources import RESOURCES
 from turnout.mcp.tool import arguments_contract
 from turnout.store.backups import Backup
 from turnout.store.schema import migrate
+from turnout.store.session import Session
 
 SECRET = "s3cret"
 COMMIT = "c" * 40
@@ -323,3 +324,14 @@ def test_trees_that_0_1_0_stored_have_the_queues_of_their_work(empty_database):
         "signals",
         "timer",
     }
+
+
+async def test_its_writes_wait_for_the_standby_as_anyones_do(limited, monkeypatch):
+    waits = []
+
+    async def await_standby(session):
+        waits.append(session)
+
+    monkeypatch.setattr(Session, "await_standby", await_standby)
+    await limited.set_memory("notes", "a", 1)
+    assert waits

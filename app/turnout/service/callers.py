@@ -21,4 +21,5 @@ def service_for(caller: Caller | None, service: Service) -> Service:
     if (limited := by_token.get(caller.id)) is None:
         limited = by_token[caller.id] = Service(LimitedStore(service.store, caller))
         limited.polls.close_with(service.polls)
+        limited.readiness = service.readiness
     return limited

@@ -19,12 +19,14 @@ from turnout.service.ids import is_uuid
 from turnout.store.commands import Command
 from turnout.store.connections import PATIENCE_SECONDS, Connection, fetch
 from turnout.store.postgres import Store
-from turnout.store.queries import SQL
+from turnout.store.queries import SQL, WRITES
+from turnout.store.session import Session
 
 T = TypeVar("T")
 
 _RUN_ARGUMENTS = ("run", "root", "parent")
 _NARROWED = {"is_readable": "is_readable_by_reader", "is_awaited_diff": "is_awaited_diff_for_reader"}
+_WRITES = {SQL[name] for name in WRITES}
 _REMEMBERED_RUNS = 1024
 
 
@@ -87,6 +89,8 @@ class _LimitedConnection:
     async def execute(self, query: bytes, arguments: Mapping[str, Any], **options: Any) -> Any:
         named = [*map(arguments.get, _RUN_ARGUMENTS), *(arguments.get("ids") or ())]
         await self._store.check(named, self._connection)
+        if query in _WRITES and isinstance(self._connection, Session):
+            self._connection.meant_to_write = True  # `fetch` could not tell the session itself.
         return await self._connection.execute(
             _narrowed(query), {**arguments, **self._store.reader}, **options
         )
