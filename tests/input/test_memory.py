@@ -21,7 +21,7 @@ TEXT = "x" * (limits.SUBMITTED_VALUE_BYTES - 2)
 
 class Crowd:
     def __init__(self, session, server):
-        self._session, self._server = session, server
+        self.session, self._server = session, server
 
     async def call(self, method, path, body=None):
         """The end of the answer. The whole of 200 would strain this process."""
@@ -31,7 +31,7 @@ class Crowd:
                 yield memoryview(body)[at : at + limits.MIB]
 
         headers = {"Content-Length": str(len(body))} if body else {}
-        async with self._session.request(method, path, data=body and pieces(), headers=headers) as answer:
+        async with self.session.request(method, path, data=body and pieces(), headers=headers) as answer:
             end = b""
             async for piece in answer.content.iter_any():
                 end = (end + piece[-1000:])[-1000:]
@@ -74,6 +74,14 @@ async def test_large_starts_at_once_and_reading_them_back(crowd, cluster):
     assert len(set(runs)) == CALLERS
     await crowd.all("GET", f"/v1/runs/{runs[0]}?wait=1")
     await crowd.all("GET", f"/v1/runs/{runs[0]}/steps")
+
+
+async def test_large_uploads(crowd, cluster):
+    client = cluster.client()
+    client.start("ask")
+    [held] = client.claim(lease_seconds=600)
+    crowd.session.headers["Turnout-Claim"] = held.token
+    await crowd.all("POST", f"/v1/work/{held.id}/artifacts?name=a.txt", "x" * 4 * limits.MIB)
 
 
 async def test_large_starts_through_mcp(crowd):

@@ -6,6 +6,7 @@ room to be parsed and stored in. A caller who sends or reads too slowly while ot
 
 import asyncio
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -18,7 +19,8 @@ from litestar.utils.scope.state import ScopeState
 from turnout import limits
 from turnout.errors import TurnoutError
 from turnout.limits import KIB, MIB
-from turnout.service.backpressure import SMALL_ANSWER_BYTES, Budget, Shares, request_shares
+from turnout.service.backpressure import SMALL_ANSWER_BYTES, Budget, Share, Shares, request_shares
+from turnout.store.contents import CHUNK_BYTES
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -85,6 +87,7 @@ class Budgets:
     def __init__(self) -> None:
         self.medium = Intake(8 * MIB), Budget(48 * MIB)
         self.large = Intake(32 * MIB), Budget(192 * MIB)
+        self.uploads = Intake(32 * MIB)
         self.answers = Budget(32 * MIB, largest=16 * MIB)
 
 
@@ -144,29 +147,79 @@ class _Reply:
                 "more_body": more or end < len(body),
             }
             try:
-                await pace.wait_for(lambda: self._send(piece), float("inf"))  # noqa: B023
+                await pace.wait_for(lambda: self._send(piece), math.inf)  # noqa: B023
             except TooSlow:
                 self.cut_off = True
                 raise
             pace.moved(SMALL_ANSWER_BYTES)
 
 
+class _Body:
+    """A large body as it arrives. The route gets `whole` or `by_chunks` as its `receive`."""
+
+    def __init__(self, receive: Receive, intake: Intake) -> None:
+        self._receive = receive
+        self._intake = intake
+        self._messages: deque[Any] = deque()
+        self._size = self._counted = 0
+        self._pace = _Pace(lambda: self._counted > 0 and intake.wanted)
+
+    async def admit(self, share: Share) -> None:
+        """Read all of it, and wait for room to work on it."""
+        await self._gather(limits.REQUEST_BYTES, _ABANDONED_SECONDS)
+        if self._counted and self._messages[-1]["type"] == "http.request":
+            members = sum(one["body"].count(mark) for one in self._messages for mark in (b",", b"[", b"{"))
+            await share.take(_COPIES * self._size + _MEMBER_BYTES * members)
+        self.release()
+
+    async def whole(self) -> Any:
+        return self._messages.popleft() if self._messages else await self._receive()
+
+    async def by_chunks(self) -> Any:
+        """For an upload, which is counted from the start of each chunk until that has been stored."""
+        if not self._messages:
+            self.release()
+            await self._gather((self._size // CHUNK_BYTES + 1) * CHUNK_BYTES, math.inf)
+        return self._messages.popleft()
+
+    def release(self) -> None:
+        self._intake.release(self, self._counted)
+        self._counted = 0
+
+    async def _gather(self, past: int, most_seconds: float) -> None:
+        """Until its end, or until its size is past this."""
+        while self._size <= past and (not self._messages or self._messages[-1].get("more_body")):
+            if self._counted:
+                await self._intake.wait(self)
+            message: Any = await self._pace.wait_for(self._receive, most_seconds)
+            self._messages.append(message)
+            self._pace.moved(size := len(message.get("body", b"")))
+            self._size += size
+            if self._size > SMALL_BODY_BYTES:  # A body of unstated length may turn out to be small.
+                self._intake.add(size)
+                self._counted += size
+
+
 def backpressure(app: ASGIApp, budgets: Budgets) -> ASGIApp:
     async def call(scope: Scope, receive: Receive, send: Send) -> None:
-        size = _body_size(scope)
+        size, body = _body_size(scope), None
         intake, budget = budgets.medium if size <= _MEDIUM_BODY_BYTES else budgets.large
         shares = Shares(budget, budgets.answers)
         reply, outer = _Reply(send, shares), request_shares.set(shares)
         try:
-            if size > SMALL_BODY_BYTES:
-                receive = await _admit(receive, intake, shares)
+            if size > SMALL_BODY_BYTES and _is_upload(scope):
+                receive = (body := _Body(receive, budgets.uploads)).by_chunks
+            elif SMALL_BODY_BYTES < size <= limits.REQUEST_BYTES:  # The route refuses a longer one unread.
+                receive = (body := _Body(receive, intake)).whole
+                await body.admit(shares.body)
             await app(scope, receive, reply)
         except Exception:
             if not reply.cut_off:
                 raise
             log.warning("The answer to %r was cut short: it was read too slowly.", scope["path"])
         finally:
-            if size > SMALL_BODY_BYTES:
+            if body is not None:
+                body.release()
                 # The connection keeps its latest request for as long as it stays open.
                 ScopeState.from_scope(scope).body = b""
             shares.body.release()
@@ -177,40 +230,16 @@ def backpressure(app: ASGIApp, budgets: Budgets) -> ASGIApp:
 
 
 def _body_size(scope: Scope) -> int:
-    """The most that the route will hold. It refuses an overlong body unread, and an upload is streamed."""
+    """As announced. One of unstated length may be as long as any."""
     size = 0
     for name, value in scope["headers"]:
+        if name == b"transfer-encoding":
+            return limits.REQUEST_BYTES
         if name == b"content-length":
             size = int(value)
-        elif name == b"transfer-encoding":
-            size = limits.REQUEST_BYTES
-    if size > SMALL_BODY_BYTES and getattr(scope["route_handler"], "request_max_body_size", True) is None:
-        return 0
-    return size if size <= limits.REQUEST_BYTES else 0
+    return size
 
 
-async def _admit(receive: Receive, intake: Intake, shares: Shares) -> Receive:
-    """Read the body and wait for room to work on it. Gives a `receive` that hands it over."""
-    messages, body = deque[Any](), object()
-    pace, size, counted, members = _Pace(lambda: counted > 0 and intake.wanted), 0, 0, 0
-    try:
-        while size <= limits.REQUEST_BYTES and (not messages or messages[-1].get("more_body")):
-            if counted:
-                await intake.wait(body)
-            messages.append(await pace.wait_for(receive, _ABANDONED_SECONDS))
-            piece = messages[-1].get("body", b"")
-            pace.moved(len(piece))
-            size += len(piece)
-            members += sum(map(piece.count, (b",", b"[", b"{")))
-            if size > SMALL_BODY_BYTES:  # A body of unstated length may turn out to be small.
-                intake.add(size - counted)
-                counted = size
-        if counted and messages[-1]["type"] == "http.request":
-            await shares.body.take(_COPIES * size + _MEMBER_BYTES * members)
-    finally:
-        intake.release(body, counted)
-
-    async def replay() -> Any:
-        return messages.popleft() if messages else await receive()
-
-    return replay
+def _is_upload(scope: Scope) -> bool:
+    """A route that sets no limit on its body never holds all of it."""
+    return getattr(scope["route_handler"], "request_max_body_size", True) is None

@@ -228,7 +228,7 @@ def _encode(body: msgspec.Struct) -> bytes:
 def _refusal(address: Address, status: int, content: bytes) -> TurnoutError:
     if status == Unauthorized.status and address.token is None:
         return Unauthorized("no_token", f"{address.url} needs a token: set TURNOUT_TOKEN. {address.no_token}")
-    kind = Unavailable if status in (502, 504) else _REFUSALS.get(status, TurnoutError)
+    kind = Unavailable if status in (408, 502, 504) else _REFUSALS.get(status, TurnoutError)
     try:
         problem = msgspec.json.decode(content, type=ProblemDocument)
     except msgspec.DecodeError:

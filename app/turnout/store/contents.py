@@ -27,6 +27,7 @@ async def write(store: Store, pieces: AsyncIterable[bytes]) -> tuple[str, int]:
             hashed.update(chunk)
             if not await store.fetch("add_chunk", id=id, number=number, size=size, data=chunk):
                 raise _abandoned()
+            del chunk  # Or each upload would hold it while it waits for the next.
         kept = await _seal(store, id, hashed.hexdigest())
     except TurnoutError:
         with suppress(Unavailable):
