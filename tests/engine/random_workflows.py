@@ -67,7 +67,7 @@ def team(random, depth, routes):
 
 
 def _fan(random, count):
-    joins = ["all", "all", "collect", {"best": "{{ output | tojson | length }}"}]
+    joins = ["all", "all", "settle", "collect", {"best": "{{ output | tojson | length }}"}]
     joins += [{"quorum": random.randint(1, count), "when": SAYS_YES}] if count else []
     return {"join": random.choice(joins), "concurrency": random.randint(1, 4)}
 
@@ -100,7 +100,7 @@ def parallel(random, depth, routes):
     return {"kind": "parallel", "branches": shuffled} | _fan(random, len(branches))
 
 
-KINDS = {agent: 4, human: 2, script: 1, task: 1, transform: 1, condition: 1, exit: 1, wait: 3}
+KINDS = {agent: 4, human: 2, script: 3, task: 3, transform: 1, condition: 1, exit: 1, wait: 3}
 KINDS |= {workflow: 2, map: 7, parallel: 9, team: 3}
 
 
@@ -114,7 +114,9 @@ def node(random, depth, routes):
         made["max_visits"] = 1
     elif routes and random.random() < 0.2:
         made["max_visits"] = random.randint(1, 2)
-        made["on_failure"] = {random.choice(["max_visits", "work_failed", "default"]): random.choice(routes)}
+        made["on_failure"] = {
+            random.choice(["max_visits", "work_failed", "default", "outcome_unknown"]): random.choice(routes)
+        }
     if random.random() < 0.15:
         made["progress"] = {
             "value": random.choice(["{{ 1 }}", "{{ input }}"]),

@@ -97,8 +97,10 @@ def test_sending_back_redoes_what_depends_on_the_branch_and_keeps_the_rest(in_ha
     give(memory, facts="f", write="first")
     stale = hold(memory, "wide")
     give(memory, check="redo")
+    assert offered(memory) == {}  # The code that is running finishes first.
+    memory.do(result(stale, 0))
+    memory.sweep()
     assert offered(memory) == {"write": {"facts": "f", "feedback": "redo"}}
-    assert memory.commit([result(stale, 0)])[0].code == "claim_cancelled"
     give(memory, write="second", check="fine")
     memory.commit([result(held, 0) for held in memory.claim_all()])
     memory.sweep()

@@ -43,10 +43,12 @@ def test_the_journal_has_calls_in_the_order_they_ended_and_a_waiting_cell_is_on_
     assert sorted(work.node for work in memory.offered()) == ["c", "tool"]
     assert journal(memory, cell) == [("call.ended", 2), ("call.ended", 0)]
     memory.do(result(memory.claim(memory.runs[cell].work), "done"))
+    assert (memory.runs[cell].status, memory.offered()) == ("running", [])
+    memory.do(result(b, "B"))
     assert memory.output(cell) == "done"
     assert [child.status for child in memory.children(cell)] == [
         "completed",
-        "cancelled",
+        "completed",
         "completed",
         "cancelled",
     ]
@@ -55,9 +57,10 @@ def test_the_journal_has_calls_in_the_order_they_ended_and_a_waiting_cell_is_on_
 
 def test_a_retry_reopens_the_call_that_ended_the_cell_and_those_stopped_with_it_but_no_other(memory, cell):
     memory.do(advance(memory.claim(), 0, 0, calls(memory, "fine", "caught", "fatal", "slow")))
-    fine, caught, fatal, _ = memory.claim_all()
+    fine, caught, fatal, slow = memory.claim_all()
     memory.commit([result(fine, 1), failure(caught), failure(fatal)])
     memory.do(failure(memory.claim(), code="cell_error", details={"call": 2}, retryable=False))
+    memory.do(failure(slow))
     assert memory.error(cell).code == "cell_error"
 
     memory.do(retry(cell))

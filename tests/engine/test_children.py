@@ -102,7 +102,7 @@ def test_a_join_past_a_limit_fails_its_step(memory, monkeypatch):
 
     monkeypatch.setattr(limits, "BUILT_VALUE_BYTES", 100)
     run = memory.start([1, 2, 3])
-    memory.commit([result(held, "x" * 60) for held in memory.claim_all()[:2]])
+    memory.commit([result(held, "x" * 60) for held in (memory.claim(), memory.claim())])
     assert memory.error(run).code == "limit_exceeded"
     assert statuses(memory, run) == ["completed", "completed", "cancelled"]
 
@@ -129,15 +129,17 @@ def test_an_inline_body_sees_the_scopes_around_it(memory):
     assert memory.output(run) == [[["x", 0, *around], ["y", 1, *around]]]
 
 
-def test_the_first_failure_fails_the_map_and_cancels_the_rest(memory):
+def test_the_first_failure_lets_running_code_finish_and_cancels_the_rest(memory):
     memory.publish({"m": map_of(TASK, concurrency=3)})
     run = memory.start([0, 1, 2, 3])
-    _, second, _ = memory.claim_all()
+    first, second = memory.claim(), memory.claim()
     memory.do(failure(second, "Bad item."))
+    assert (statuses(memory, run), memory.offered()) == (["running", "failed", "cancelled"], [])
+    memory.do(result(first, 0))
     error = memory.error(run)
     assert (error.code, error.message) == ("child_failed", "Item 1 failed at m: Bad item.")
     assert (error.details["run_id"], error.details["index"]) == (second.run_id, 1)
-    assert (statuses(memory, run), memory.work()) == (["cancelled", "failed", "cancelled"], [])
+    assert (statuses(memory, run), memory.work()) == (["completed", "failed", "cancelled"], [])
 
 
 def test_collect_records_every_ending(memory):
@@ -151,13 +153,14 @@ def test_collect_records_every_ending(memory):
     assert memory.output(run) == [
         {"run_id": a.run_id, "input": "a", "status": "completed", "output": "A", "error": None},
         {"run_id": b.run_id, "input": "b", "status": "failed", "output": None, "error": error},
-        {"run_id": c.run_id, "input": "c", "status": "cancelled", "output": None, "error": None},
+        {"run_id": c.run_id, "input": "c", "status": "cancelled", "output": None, "error": None}
+        | {"in_doubt": True},
     ]
 
 
 def test_a_cancelled_child_fails_its_parent_and_only_the_root_is_retried(memory):
     memory.publish({"m": map_of(TASK)})
-    run, child = memory.start([1]), memory.claim().run_id
+    run, child = memory.start([1]), memory.offered()[0].run_id
     memory.do(cancel(child))
     assert memory.error(run).message == "Item 0 was cancelled."
     with pytest.raises(Conflict, match=f"Retry {run}"):
@@ -181,9 +184,9 @@ def test_a_retry_keeps_finished_children_and_resumes_the_others_where_they_stopp
     body = {"one": {**TASK, "next": "two"}, "two": TASK}
     memory.publish({"m": map_of({"nodes": body}, concurrency=3)})
     run = memory.start(list("abcde"))
-    a, b, _ = memory.claim_all()
+    a, b = memory.claim(), memory.claim()
     memory.commit([result(a, "A"), result(b, "B")])
-    a, b = memory.claim_all()
+    a, b = (memory.claim(work) for work in memory.offered() if work.node == "two")
     memory.do(result(a, "kept"))
     memory.do(failure(b))
     assert statuses(memory, run) == ["completed", "failed", "cancelled", "cancelled"]
@@ -213,7 +216,7 @@ def test_a_retry_waits_for_runs_that_are_still_stopping_below_an_ended_one(memor
     memory.in_hand = 2
     memory.publish({"m": map_of(map_of(TASK))})
     run = memory.start([[1, 2, 3, 4]])
-    memory.do(failure(memory.claim()))
+    memory.do(cancel(memory.children(run)[0].id))
     with pytest.raises(Conflict, match="still being stopped"):
         memory.do(retry(run))
     memory.sweep()

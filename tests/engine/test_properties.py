@@ -5,7 +5,7 @@ from random import Random
 
 import msgspec
 
-from tests.engine import random_workflows
+from tests.engine import random_workflows, unsafe_steps
 from tests.support import memory as actions
 from tests.support.memory import Memory, detail_of
 from turnout.definition.forecast import forecast
@@ -102,8 +102,13 @@ def speak(random, memory, claims):
     ]
 
 
+def crash(random, memory, claims):
+    code = [held for held in memory.work("claimed") if node_of(memory, held).kind in ("script", "task")]
+    return [actions.failure(held, code="outcome_unknown", retryable=False) for held in some(random, code)]
+
+
 EVENTS = {claim: 10, succeed: 7, fail: 2, people_answer: 4, report_late: 1, pass_time: 1, wake: 8, cancel: 1}
-EVENTS |= {speak: 1}
+EVENTS |= {speak: 1, crash: 1}
 
 
 def control(random, memory, root):
@@ -113,6 +118,19 @@ def control(random, memory, root):
     waiting = [work for work in memory.work() if work.awaits]
     ids = [id for work in waiting for id in (work.run_id, work.awaits.partition("/")[0])]
     return actions.signal(random.choice([root, *ids]), random.choice(random_workflows.SIGNALS), memory.now)
+
+
+def resolve(random, memory):
+    run = memory.runs[random.choice(sorted(memory.doubts))]
+    return actions.resolve(run, random.choice(["done", "repeat", "dismissed"]), {"outcome": "yes", "odd": 1})
+
+
+def try_a_fork(random, memory):
+    if starts := [entry for entry in memory.history.values() if entry.type == "step.started"]:
+        entry = random.choice(starts)
+        [refusal] = memory.commit([actions.check_fork(entry.run_id, entry.step)])
+        if refusal is None or refusal.code != "still_stopping":
+            assert bool(refusal) == unsafe_steps.fork_would_repeat(memory, entry.run_id, entry.step)
 
 
 # What must hold after every transaction.
@@ -128,7 +146,14 @@ def check_runs(memory):
         if is_abandoned(memory, run):
             assert run.work is None or run.work.state == "stopping", "work that nobody waits for is on offer"
             continue
-        assert run.work is None or run.work.state != "stopping", "work that is waited for is being stopped"
+        if is_below_a_failing_step(memory, run):
+            assert not run.work or run.work.state in ("claimed", "timer", "stopping"), (
+                "a failing step goes on"
+            )
+        else:
+            assert run.work is None or run.work.state != "stopping", (
+                "work that is waited for is being stopped"
+            )
         if run.work:
             check_work(memory, run, run.work)
         if (fan := run.cursor.fan) and run.node.kind == "team":
@@ -200,6 +225,14 @@ def is_abandoned(memory, run):
     return bool(parent.ended_at) or parent.cursor.step != run.parent_step or is_abandoned(memory, parent)
 
 
+def is_below_a_failing_step(memory, run):
+    if run.parent_id is None:
+        return False
+    parent = memory.runs[run.parent_id]
+    fan, name = parent.cursor.fan, run.cursor.branch
+    return fan.halted or (name and fan.branches[name].halting) or is_below_a_failing_step(memory, parent)
+
+
 def check_history(memory, root):
     assert [entry.seq for entry in memory.history.values()] == list(range(1, memory.runs[root].last_seq + 1))
     by_run, tokens = defaultdict(list), []
@@ -216,6 +249,9 @@ def check_history(memory, root):
             if entry.type == "run.retried":
                 assert status in ("failed", "cancelled"), "a run that was live or complete was reopened"
                 open_step, status = entry.step, "running"
+                continue
+            if entry.type == "step.resolved":
+                assert status in ("failed", "cancelled"), "a live step was resolved"
                 continue
             assert status == "running", "a run went on after its end"
             if entry.type in ("run.paused", "run.resumed"):
@@ -257,10 +293,10 @@ def check_join(memory, run, entry):
         assert list(joined) == list(model.branches)
         for name, part in joined.items():
             # Null is for a branch that was skipped, or could not start, in the last round.
-            assert (part if model.join == "all" else part["output"]) in (latest.get(name), None)
+            assert (part if model.join in ("all", "settle") else part["output"]) in (latest.get(name), None)
         return
     assert [memory.value(child.id, child.input_seq) for child in children] == model.items
-    if model.join == "all":
+    if model.join in ("all", "settle"):
         assert joined == [memory.output(child.id) for child in children]
     else:
         assert [(r["run_id"], r["input"], r["status"], r["output"]) for r in joined] == [
@@ -357,11 +393,16 @@ def play(random, reached):
         check_runs(memory)
         check_width(memory, plans[workflow], reached)
         memory.budget = random.choice(budgets)
-        if memory.runs[root].status == "failed" and random.random() < 0.7:
+        if memory.doubts:
+            try_a_fork(random, memory)
+        if memory.doubts and random.random() < 0.3:
+            group, retried = [resolve(random, memory)], True
+        elif memory.runs[root].status == "failed" and random.random() < 0.7:
             if not retried:
                 check_bounds(memory, plans, reached, retried)
             steps, deadline = random.choice([None, 12]), random.choice([None, 200, 900])
             raised = random.choice([{}, {"tokens": 200, "cost_usd": 0.2}])
+            raised |= {"repeat_in_doubt": True} if random.random() < 0.3 else {}
             group, retried = [actions.retry(root, steps, deadline, **raised)], True
         elif memory.work() and random.random() < 0.2:
             group = [control(random, memory, root)]
@@ -386,6 +427,8 @@ def play(random, reached):
             memory.commit([actions.signal(*address.split("/"), memory.now)])
     assert all(run.ended_at for run in memory.runs.values())
     check_history(memory, root)
+    assert memory.doubts == set(unsafe_steps.unresolved(memory))
+    unsafe_steps.check_only_orders_cut_code_short(memory)
     check_signals(memory)
     check_approvals(memory)
     check_branch(memory, root)

@@ -99,7 +99,12 @@ def test_a_runs_deadline_counts_from_its_start_at(memory):
 
 @pytest.mark.parametrize("state", ["ready", "claimed", "delayed", "parked"])
 def test_a_steps_deadline_ends_it_in_any_state(memory, state):
-    node = {**TASK, "deadline": 30, "retry": {"attempts": 2, "delay": "1h"}, "on_failure": "late"}
+    node = {
+        **TASK,
+        "deadline": 30,
+        "retry": {"attempts": 2, "delay": "1h"},
+        "on_failure": {"deadline": "late"},
+    }
     memory.publish({"t": node, "late": {"kind": "exit", "input": "{{ input.error.code }}"}})
     run = memory.start()
     held = memory.claim() if state in ("claimed", "delayed") else None

@@ -7,7 +7,18 @@ from turnout import values
 from turnout.definition.lanes import Capabilities
 from turnout.definition.loading import load_data
 from turnout.definition.plan import Plan
-from turnout.engine import answers, attempts, cancelling, machine, messages, offers, pausing, retrying, waits
+from turnout.engine import (
+    answers,
+    attempts,
+    cancelling,
+    doubts,
+    machine,
+    messages,
+    offers,
+    pausing,
+    retrying,
+    waits,
+)
 from turnout.engine.calls import Advance
 from turnout.testing import memory as core
 from turnout.testing.memory import detail_of as detail_of
@@ -38,6 +49,15 @@ def cancel(run_id):
 
 def retry(run_id, steps=None, deadline=None, **budgets):
     return on(run_id, lambda tree, run: retrying.retry(tree, run, "owner", steps, deadline, **budgets))
+
+
+def resolve(run, how, output=None):
+    value, step = values.submitted(output, "The output"), run.cursor.step
+    return on(run.id, lambda tree, run: retrying.resolve(tree, run, step, how, value, "owner"))
+
+
+def check_fork(run_id, step):
+    return on(run_id, lambda tree, run: doubts.check_fork(tree, run, step))
 
 
 def answer(work, by, output):

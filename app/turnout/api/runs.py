@@ -110,7 +110,7 @@ async def cancel_run(request: Call, run_id: FromPath[str]) -> wire.Run:
 async def retry_run(
     request: Call, run_id: FromPath[str], data: JSONBody[wire.RetryRun] = wire.RetryRun()
 ) -> wire.Run:
-    """Reopen a failed root at its failed step. Joins keep their successful children."""
+    """Reopen a failed root at its failed step, keeping completed children. 409 if a step is in doubt."""
     return await request.service.runs.retry(request.user, run_id, data)
 
 

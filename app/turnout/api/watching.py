@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from litestar import Router, get
-from litestar.params import FromPath, QueryParameter
+from litestar import Router, get, post
+from litestar.params import FromPath, JSONBody, QueryParameter
 
 from turnout import wire
 from turnout.api.calls import Call, Cursor, Limit
@@ -25,10 +25,21 @@ async def get_step(request: Call, step: FromPath[str]) -> wire.Step:
 
 @get("/unknown-outcomes", tags=["runs"])
 async def list_unknown_outcomes(
-    request: Call, limit: Limit = 100, cursor: Cursor = None
+    request: Call,
+    run: Annotated[str | None, QueryParameter(description="Only those in this run's tree.")] = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
 ) -> wire.Page[wire.Run]:
-    """Runs, children too, that stand failed with `outcome_unknown`, newest first and without values."""
-    return await request.service.runs.unknown_outcomes(limit, cursor)
+    """Runs, children too, whose own step is in doubt, newest first and without values."""
+    return await request.service.runs.unknown_outcomes(limit, cursor, run or None)
+
+
+@post("/steps/{step:str}/resolve", status_code=200, tags=["runs"])
+async def resolve_step(request: Call, step: FromPath[str], data: JSONBody[wire.ResolveStep]) -> wire.Run:
+    """Say what became of a step in doubt. Gives the root of its tree, which goes on from there if it can."""
+    runs = request.service.runs
+    run = await runs.get(await runs.controls.resolve(request.user, step, data), with_values=False)
+    return await runs.get(run.root_id)
 
 
 @get("/queue-activity", tags=["queues"])
@@ -46,5 +57,13 @@ async def list_workers(request: Call, limit: Limit = 100, cursor: Cursor = None)
 
 
 router = Router(
-    "/v1", route_handlers=[get_run_graph, get_step, list_unknown_outcomes, list_queue_activity, list_workers]
+    "/v1",
+    route_handlers=[
+        get_run_graph,
+        get_step,
+        resolve_step,
+        list_unknown_outcomes,
+        list_queue_activity,
+        list_workers,
+    ],
 )

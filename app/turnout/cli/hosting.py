@@ -21,6 +21,14 @@ _concurrency = click.option(
     metavar="N",
     help="How many steps run at once.",
 )
+_grace = click.option(
+    "--grace",
+    type=options.Number(0),
+    default=30,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long running steps get to finish after SIGTERM or Ctrl-C.",
+)
 
 
 @click.command()
@@ -39,6 +47,7 @@ _concurrency = click.option(
 @options.imports
 @_queues
 @_concurrency
+@_grace
 def serve(
     host: str,
     port: int,
@@ -47,6 +56,7 @@ def serve(
     imports: tuple[str, ...],
     queues: tuple[str, ...],
     concurrency: int,
+    grace: float,
 ) -> None:
     """Start the database, the API and a worker.
 
@@ -58,6 +68,7 @@ def serve(
         *(f"--import={name}" for name in imports),
         *(f"--queue={name}" for name in queues),
         f"--concurrency={concurrency}",
+        f"--grace={grace}",
     ]
     serve_until_stopped(Settings.from_environment(), host, port, allowed_hosts, None if no_worker else worker)
 
@@ -75,14 +86,7 @@ def serve(
     metavar="SECONDS",
     help="How long after this worker's last sign of life its steps count as lost.",
 )
-@click.option(
-    "--grace",
-    type=options.Number(0),
-    default=30,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long running steps get to finish after SIGTERM or Ctrl-C.",
-)
+@_grace
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),

@@ -12,6 +12,7 @@ from turnout.wire import Event, RunStatus
 _MOST_CHILD_ERRORS = 10
 _INTERVENTIONS = {
     "step.answered": "{node} was answered by {by}.",
+    "step.resolved": "{node} was resolved by {by}: {as}.",
     "signal.received": 'The signal "{signal}" came from {by}.',
     "run.paused": "The run was paused by {by}.",
     "run.resumed": "The run was resumed by {by}.",

@@ -11,7 +11,7 @@ import click
 from turnout.cli import options, saving
 from turnout.cli.connection import connect
 from turnout.cli.terminal import note, print_json
-from turnout.cli.watching import report_start
+from turnout.cli.watching import exit_if_failed, report_start
 from turnout.wire import BulkResult, RunSelection, RunStatus
 
 _REFUSALS_SHOWN = 20
@@ -34,6 +34,7 @@ def _version(_context: click.Context, _option: click.Parameter, given: str | Non
 @click.option("--run-input", metavar="JSON|@FILE|-", help="The new run's input.")
 @click.option("--version", metavar="N|latest", callback=_version, help="By default, the old run's version.")
 @click.option("--key", help="A repeat with this key gives the same fork.")
+@options.repeat_in_doubt
 @click.option("--watch", is_flag=True, help="Then show its progress, and print its output.")
 @options.imports
 @options.as_json
@@ -44,6 +45,7 @@ def fork(
     run_input: str | None,
     version: int | Literal["latest"] | None,
     key: str | None,
+    repeat_in_doubt: bool,
     watch: bool,
     imports: tuple[str, ...],
     as_json: bool,
@@ -55,8 +57,11 @@ def fork(
         if given is not None
     }
     with connect(to_work=watch, imports=imports) as server:
-        run = server.client.fork(run_id, step, version=version, key=key, **changes)
+        run = server.client.fork(
+            run_id, step, version=version, key=key, repeat_in_doubt=repeat_in_doubt, **changes
+        )
         report_start(server, run, watch=watch, as_json=as_json)
+        exit_if_failed(run)
 
 
 @click.command()
@@ -108,13 +113,24 @@ def bulk_cancel(**given: Any) -> None:
 @click.command("bulk-retry")
 @_selecting
 @options.raised_limits
+@options.repeat_in_doubt
 def bulk_retry(
-    steps: int | None, deadline: str | None, tokens: int | None, cost_usd: float | None, **given: Any
+    steps: int | None,
+    deadline: str | None,
+    tokens: int | None,
+    cost_usd: float | None,
+    repeat_in_doubt: bool,
+    **given: Any,
 ) -> None:
     """Retry every failed run that matches a filter."""
     with connect() as server:
         retry = partial(
-            server.client.retry_runs, steps=steps, deadline=deadline, tokens=tokens, cost_usd=cost_usd
+            server.client.retry_runs,
+            steps=steps,
+            deadline=deadline,
+            tokens=tokens,
+            cost_usd=cost_usd,
+            repeat_in_doubt=repeat_in_doubt,
         )
         _in_bulk(retry, "Retry", "Retried", **given)
 

@@ -133,3 +133,10 @@ def read_value(given: str, option: str) -> Json:
     except Invalid as error:
         advice = """Quote it for the shell, as in '{"name": "text"}' or '"text"', or give a file as @FILE."""
         raise Invalid(error.code, f"{error.message}\n{advice}") from None
+
+
+repeat_in_doubt = click.option(
+    "--repeat-in-doubt",
+    is_flag=True,
+    help="Also repeat steps that were cut short, and may have had their effect.",
+)

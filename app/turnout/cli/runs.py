@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from turnout import values
-from turnout.cli import controls, operating, options, tree
+from turnout.cli import controls, doubts, operating, options, tree
 from turnout.cli.connection import connect
 from turnout.cli.hints import signal_command
 from turnout.cli.logs import log
@@ -24,11 +24,13 @@ from turnout.cli.terminal import (
 )
 from turnout.cli.testing import save_case
 from turnout.cli.usage import usage, usage_facts
-from turnout.cli.watching import watch_to_the_end
+from turnout.cli.watching import exit_if_failed, watch_to_the_end
 from turnout.wire import Run, RunStatus, RunUsage, Waiting, Workspace
 
+_DOUBTS_SHOWN = 20
 
-@click.group(commands=[*controls.COMMANDS, *operating.COMMANDS, save_case, log, usage])
+
+@click.group(commands=[*controls.COMMANDS, *doubts.COMMANDS, *operating.COMMANDS, save_case, log, usage])
 def runs() -> None:
     """List, inspect, watch, cancel and retry runs."""
 
@@ -108,7 +110,8 @@ def show(run_id: str, everything: bool, as_json: bool) -> None:
         for line in tree.draw(server.client, run, everything=everything):
             click.echo(line)
         click.echo()
-        print_facts(_facts(run, used))
+        doubted = [one.step_in_doubt or "" for one in server.client.in_doubt(run.id, limit=_DOUBTS_SHOWN)]
+        print_facts({**_facts(run, used), "In doubt": "\n".join(doubted)})
         if not run.ended:
             server.mention_if_unattended(run.root_id)
 
@@ -172,6 +175,7 @@ def cancel(run_id: str, as_json: bool) -> None:
 @options.run_id
 @click.option("--watch", is_flag=True, help="Then show its progress, and print its output.")
 @options.raised_limits
+@options.repeat_in_doubt
 @options.imports
 @options.as_json
 def retry(
@@ -181,15 +185,24 @@ def retry(
     deadline: str | None,
     tokens: int | None,
     cost_usd: float | None,
+    repeat_in_doubt: bool,
     imports: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Reopen a failed run at its failed step. A map keeps its finished children."""
     with connect(to_work=watch, imports=imports) as server:
-        run = server.client.retry(run_id, steps=steps, deadline=deadline, tokens=tokens, cost_usd=cost_usd)
+        run = server.client.retry(
+            run_id,
+            steps=steps,
+            deadline=deadline,
+            tokens=tokens,
+            cost_usd=cost_usd,
+            repeat_in_doubt=repeat_in_doubt,
+        )
         if watch:
             watch_to_the_end(server, run, as_json=as_json)
             return
         print_result(run, f"Retried {run.id}: {run.status}", as_json)
         if not run.ended:
             server.mention_if_unattended(run.id)
+        exit_if_failed(run)

@@ -69,6 +69,10 @@ class _Drawing:
 
     def _step(self, run: Run, step: Step, title: str) -> _Branch:
         facts = [pad(status(step.status), len("completed")), elapsed(step.started_at, step.ended_at)]
+        if step.in_doubt:
+            facts.append("in doubt")
+        elif step.resolution:
+            facts.append(f"resolved by {one_line(step.resolution.by)}: {step.resolution.as_}")
         if step.outcome:
             facts.append(one_line(step.outcome))
         if step.children and step.kind != "workflow":

@@ -126,3 +126,10 @@ async def _show_waits(client: AsyncClient, run: Run, display: progress.Lines, *,
 def _describe(wait: Waiting) -> str:
     many = wait.children and wait.children.total > 1 and counts(wait.children)
     return f"{one_line(wait.node) + ': ' if wait.node else ''}{dim(many or one_line(wait.message, 400))}"
+
+
+def exit_if_failed(run: Run) -> None:
+    """For a run that was just set going, and has failed before the command could return."""
+    if run.error is not None:
+        note(f"It has failed at once: {one_line(run.error.message)}")
+        raise SystemExit(1)

@@ -126,6 +126,8 @@ class Client:
     results = _call(AsyncClient.results)
     cancel = _call(AsyncClient.cancel)
     retry = _call(AsyncClient.retry)
+    resolve = _call(AsyncClient.resolve)
+    in_doubt = _iterate(AsyncClient.in_doubt)
     work = _iterate(AsyncClient.work)
     get_work = _call(AsyncClient.get_work)
     claim = _call(AsyncClient.claim)

@@ -1,6 +1,8 @@
-"""The calls of `AsyncClient` that answer for a person, and signal, cancel, retry or pause."""
+"""The calls of `AsyncClient` that answer for a person, and signal, cancel, retry, resolve or pause."""
 
 from collections.abc import AsyncGenerator
+
+from msgspec import UNSET
 
 from turnout import wire
 from turnout.client.calls import Calls, checked, keyed
@@ -39,11 +41,25 @@ class Controls(Calls):
         deadline: str | float | None = None,
         tokens: int | None = None,
         cost_usd: float | None = None,
+        repeat_in_doubt: bool = False,
     ) -> Run:
-        """Reopen a failed run at its failed step. The other arguments raise its limits: `deadline="2h"`."""
-        request = wire.RetryRun(wire.RaisedLimits(steps, deadline, tokens, cost_usd))
+        """Reopen a failed run at its failed step. The first four options raise its limits.
+
+        Without `repeat_in_doubt`, it raises `Conflict` if that would repeat a step in doubt.
+        """
+        request = wire.RetryRun(wire.RaisedLimits(steps, deadline, tokens, cost_usd), repeat_in_doubt)
         path = f"/v1/runs/{segment(run_id)}/retry"
         return await self._http.call("POST", path, Run, request, repeatable=False)
+
+    async def resolve(self, step_id: str, as_: wire.Resolved, output: Json = UNSET) -> Run:
+        """Settle a step in doubt as "done" with `output`, "repeat" or "dismissed". Gives its root run."""
+        request = wire.ResolveStep(as_, output if output is UNSET else checked(output, "The output"))
+        path = f"/v1/steps/{segment(step_id)}/resolve"
+        return await self._http.call("POST", path, Run, request, repeatable=False)
+
+    def in_doubt(self, run: str | None = None, *, limit: int | None = None) -> AsyncGenerator[Run, None]:
+        """The runs whose own step, `step_in_doubt`, awaits `resolve`. With `run`, only those in its tree."""
+        return self._items("/v1/unknown-outcomes", Page[Run], {"run": run}, limit)
 
     async def pause(self, run_id: str) -> Run:
         """Take a root run's work off offer. Live claims may finish, and deadlines go on."""

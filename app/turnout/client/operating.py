@@ -24,13 +24,14 @@ class Operating(Calls):
         run_input: Json = UNSET,
         version: int | Literal["latest"] | None = None,
         key: str | None = None,
+        repeat_in_doubt: bool = False,
     ) -> Run:
         """Start a new run from a step or a node of this one; by default, from where it stopped."""
         input, run_input = (
             given if given is UNSET else checked(given, name)
             for name, given in (("input", input), ("run_input", run_input))
         )
-        request = keyed(wire.ForkRun(step, input, run_input, version, key))
+        request = keyed(wire.ForkRun(step, input, run_input, version, key, repeat_in_doubt))
         return await self._http.call("POST", f"/v1/runs/{segment(run_id)}/fork", Run, request)
 
     async def cancel_runs(
@@ -48,12 +49,19 @@ class Operating(Calls):
         deadline: str | float | None = None,
         tokens: int | None = None,
         cost_usd: float | None = None,
+        repeat_in_doubt: bool = False,
         dry_run: bool = False,
         cursor: str | None = None,
     ) -> BulkResult:
         """Retry the failed roots that match. A dry run's `next_cursor` leaves out any newer runs."""
         limits = wire.RaisedLimits(steps, deadline, tokens, cost_usd)
-        request = wire.BulkRetry(**asdict(selection), dry_run=dry_run, cursor=cursor, limits=limits)
+        request = wire.BulkRetry(
+            **asdict(selection),
+            dry_run=dry_run,
+            cursor=cursor,
+            limits=limits,
+            repeat_in_doubt=repeat_in_doubt,
+        )
         return await self._in_bulk("/v1/runs/bulk-retry", request)
 
     def export_run(self, run_id: str) -> AsyncGenerator[bytes, None]:

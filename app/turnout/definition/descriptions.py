@@ -121,7 +121,7 @@ DESCRIPTIONS: dict[type[models.Model], dict[str, str]] = {
     models.ExitNode: {"fail": "Ends the run as failed, with this message."},
     models.WorkflowNode: {"workflow": "A name, or name@3. The version is pinned at publish."},
     models.FanNode: {
-        "join": "all fails with the first child that fails; collect gives a record of each.",
+        "join": "all fails with the first child that fails; settle, after all; collect gives records.",
         "distinct_workers": "No agent or person takes work from two of the children.",
     },
     models.Quorum: {

@@ -6,6 +6,8 @@ import msgspec
 from msgspec import Struct
 
 CODE_KINDS = frozenset({"script", "task", "http", "cell", "workspace"})
+# Those that run the author's own code, or send a request, so that stopping them may cut an effect short.
+EFFECT_KINDS = frozenset({"script", "task", "http"})
 QUEUE_CHARS = 200
 
 

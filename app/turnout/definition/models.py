@@ -277,7 +277,7 @@ def _join_shape(join: object) -> str:
 
 
 Join = Annotated[
-    Annotated[Literal["all", "collect"], Tag(NAMED_JOIN)]
+    Annotated[Literal["all", "settle", "collect"], Tag(NAMED_JOIN)]
     | Annotated[Quorum, Tag(QUORUM_JOIN)]
     | Annotated[Best, Tag(BEST_JOIN)],
     Discriminator(_join_shape),

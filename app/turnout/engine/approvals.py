@@ -26,11 +26,12 @@ def witness(tree: Tree, run: Run, node: PlannedNode) -> None:
         )
 
 
-def conclude(run: Run, node: PlannedNode, result: Value) -> None:
+def conclude(run: Run, node: PlannedNode, result: Value) -> Seen:
     seen, wanted = run.cursor.seen[node.id], approving_outcome(node.model)
     seen.approved = wanted is None or result.data["outcome"] == wanted
     if node.writes:
         seen.commit = run.cursor.commit
+    return seen
 
 
 def unmet(tree: Tree, run: Run, node: PlannedNode) -> StepError | None:

@@ -7,13 +7,14 @@ import msgspec
 from msgspec import Struct
 
 from turnout import values
-from turnout.definition.lanes import CODE_KINDS
+from turnout.definition.lanes import CODE_KINDS, EFFECT_KINDS
 from turnout.definition.plan import WorkPolicy
 from turnout.engine import budgets, calls, offers, workspaces
 from turnout.engine.calls import Advance
+from turnout.engine.counting import is_halted
 from turnout.engine.facts import AttemptsOf
 from turnout.engine.scope import enforce, output_scope
-from turnout.engine.state import AttemptStatus, Detail, EndedAttempt, Run, StepError, Work
+from turnout.engine.state import AttemptStatus, Detail, EndedAttempt, Lingering, Run, StepError, Work
 from turnout.engine.steps import complete_step, fail_step
 from turnout.engine.timers import earliest
 from turnout.engine.tree import Tree
@@ -24,12 +25,14 @@ from turnout.wire import Changes, Failure, Usage
 _JITTER = 0.1
 _UNCOUNTED_SECONDS = 60
 _LAST_ERROR_CHARS = 1000
+_CUT_SHORT = ("outcome_unknown", "timeout")
 
 
 class Report(Struct, gc=False):
     """A claimant's word on its attempt: an output, a failure, or a cell's advance.
 
-    `digest` tells one report from another.
+    `digest` tells one report from another. `cut_short` says that the code did not run to its end, where the
+    failure's code does not say so, and `lingers` that it could not be stopped.
     """
 
     step: int
@@ -45,6 +48,8 @@ class Report(Struct, gc=False):
     changes: Changes | None = None
     messages_read: int | None = None
     advance: Advance | None = None
+    cut_short: bool = False
+    lingers: bool = False
 
 
 def held_work(run: Run, step: int, token: str) -> Work | None:
@@ -136,11 +141,20 @@ def expire(tree: Tree, run: Run, work: Work) -> None:
     elif policy.retry_safe:
         _fail_attempt(tree, run, work, Failure("lease_expired", f"The lease of {work.worker} expired."))
     else:
-        message = (
-            f"{work.worker} vanished while it held this step, so its effect may or may not have happened. "
-            "Check, then retry the run; or mark the node retry_safe."
-        )
+        message = f"{work.worker} vanished while it held this step."
         _fail_attempt(tree, run, work, Failure("outcome_unknown", message), final=True)
+
+
+def is_safe_to_repeat(run: Run) -> bool:
+    return offers.policy_of(run.node).retry_safe
+
+
+def note_lingering(tree: Tree, run: Run, work: Work) -> None:
+    """Until its worker says that the code has ended, the attempt keeps its throttle, and no other starts."""
+    if run.node.kind in EFFECT_KINDS:
+        run.cursor.lingers = True
+        until = work.lease_until or 0
+        tree.lingering.append(Lingering(work.token or "", run.id, work.worker or "", work.throttle, until))
 
 
 def timed_out(policy: WorkPolicy) -> Failure:
@@ -163,9 +177,13 @@ def _fail_attempt(
     failure = Failure(failure.code, values.clean(failure.message), work.node, failure.details)
     counted = report is None or report.counted or not report.retryable
     detail = Detail(ended(work, "failed" if counted else "uncounted", report), failure)
+    if report and report.lingers:
+        note_lingering(tree, run, work)
     if final or (counted and work.attempt >= policy.attempts) or (report and not report.retryable):
         tree.record(run, "attempt.failed", detail)
         if (fan := run.cursor.fan) is None:
+            cut_short = failure.code in _CUT_SHORT or (report is not None and report.cut_short)
+            run.cursor.doubt = cut_short and not policy.retry_safe
             fail_step(tree, run, failure)
         else:  # A cell's calls are stopped first.
             fan.failure, run.work = failure, None
@@ -179,7 +197,12 @@ def _fail_attempt(
     tree.record(run, "attempt.failed", detail)
     work.token = work.claim_key = work.claimed_at = work.lease_until = work.cutoff = None
     work.last_error = values.clean(failure.message, _LAST_ERROR_CHARS)
-    if detail.retry_at <= now and not run.cursor.budgeted:
+    if is_halted(tree, run):
+        run.work = None
+        tree.schedule(run)
+    elif run.cursor.lingers:
+        offers.put_off(tree.facts, work, max(detail.retry_at - now, offers.MOMENT_SECONDS))
+    elif detail.retry_at <= now and not run.cursor.budgeted:
         offers.make_ready(tree, run, work)
     else:
         work.state = "delayed"

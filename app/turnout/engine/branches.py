@@ -20,13 +20,12 @@ def move(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan)
     """Make one move, if there is any. Verdicts come first, so nothing starts on work that is to be redone."""
     for name, branch in fan.branches.items():
         if branch.status == "judging":
-            _judge(tree, run, node, model, fan, name)
-            return True
+            return _judge(tree, run, node, model, fan, name)
     if fan.running >= (model.concurrency or fan.total):
         return False
     for name, branch in fan.branches.items():
         if branch.status == "resuming":
-            resume(tree, fan, branch)
+            resume(tree, run, fan, branch)
             return True
         if branch.status == "pending" and all(
             fan.branches[n].status in _SETTLED for n in model.branches[name].needs
@@ -36,16 +35,17 @@ def move(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan)
     return False
 
 
-def resume(tree: Tree, fan: Fan, branch: Branch) -> None:
-    retrying.reopen(tree, _child(tree, branch))
+def resume(tree: Tree, run: Run, fan: Fan, branch: Branch) -> None:
+    child = _child(tree, branch)
     branch.status = "running"
-    fan.running += 1
+    retrying.take_back(tree, run, fan, child)
 
 
 def _start(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan, name: str) -> None:
     spec, branch, facts = model.branches[name], fan.branches[name], tree.facts
     for needed in spec.needs:
-        if fan.branches[needed].status == "failed" and not model.branches[needed].optional:
+        other = fan.branches[needed]
+        if other.status == "failed" and (other.in_doubt or not model.branches[needed].optional):
             branch.status = "failed"
             branch.error = Failure("child_failed", f'It needs the branch "{needed}", which failed.', name)
             fan.failed += 1
@@ -75,7 +75,8 @@ def _start(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fa
     branch.status, branch.run_id, branch.input_seq = "running", child.id, child.input_seq
 
 
-def _judge(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan, name: str) -> None:
+def _judge(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fan, name: str) -> bool:
+    """Accept a branch's result, or send work back. False while that waits for running code to finish."""
     back, branch, facts = model.branches[name].sends_back, fan.branches[name], tree.facts
     assert back is not None and branch.run_id is not None and branch.output_seq is not None
     needs = [ValueAt(branch.run_id, branch.input_seq), ValueAt(run.id, run.cursor.input)]
@@ -84,7 +85,7 @@ def _judge(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fa
     if not holds(node, f"branches.{name}.sends_back.when", {**scope, "output": facts.get(verdict).data}):
         branch.status = "completed"
         fan.completed += 1
-        return
+        return True
     if branch.sent_back >= back.max:
         message = (
             f'Branch "{name}" would send work back to "{back.to}" more often than its max of {back.max}.'
@@ -92,21 +93,32 @@ def _judge(tree: Tree, run: Run, node: PlannedNode, model: ParallelNode, fan: Fa
         raise StepError("max_visits", message, {"branch": name, "output": facts.get(verdict).data})
 
     redone = [other for other in fan.branches if other in downstream(model.branches, back.to)]
-    live = [_child(tree, fan.branches[other]) for other in redone if fan.branches[other].status == "running"]
-    facts.require([need for child in live for need in cancelling.needs_to_stop(child)])
+    if live := [fan.branches[other] for other in redone if fan.branches[other].status == "running"]:
+        return _halt(tree, [one for one in live if not one.halting])
+    for other in (other for other in redone if fan.branches[other].in_doubt):
+        message = f'Branch "{name}" would have "{other}" done again, which has a step in doubt.'
+        raise StepError("child_failed", message, {"run_id": fan.branches[other].run_id})
     for other in redone:
         old = fan.branches[other]
         fan.completed -= old.status in ("completed", "skipped")
         fan.failed -= old.status == "failed"
         fan.cancelled -= old.cancelled
-        fan.running -= old.status == "running"
         fan.branches[other] = Branch(sent_back=old.sent_back + (other == name), feedback=old.feedback)
         if other != back.to:
             fan.forks.pop(other, None)
     fan.branches[back.to].feedback = (verdict.run_id, verdict.seq)
-    for child in live:
-        cancelling.stop(tree, child)
     tree.record(run, "step.sent_back", Detail(by=name, to=back.to))
+    return True
+
+
+def _halt(tree: Tree, branches: list[Branch]) -> bool:
+    children = [_child(tree, branch) for branch in branches]
+    tree.facts.require([need for child in children for need in cancelling.needs_to_stop(child)])
+    for branch, child in zip(branches, children, strict=True):
+        branch.halting = True
+        cancelling.halt_descendants(tree, child)
+        cancelling.halt(tree, child)
+    return bool(branches)
 
 
 def _forks_behind(model: ParallelNode, fan: Fan, name: str) -> list[Fork]:

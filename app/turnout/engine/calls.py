@@ -32,6 +32,8 @@ def advance(tree: Tree, run: Run, fan: Fan, step: Advance, attempt: EndedAttempt
     if new and (failure := _obstacle(run, fan, step, len(new))):
         fan.failure, new = failure, []
     fan.total += len(new)
+    if new:  # The code has gone on, so it has dealt with any doubt that it was told of.
+        fan.doubts, fan.unheeded = 0, []
     entry = tree.record(run, "cell.advanced", Detail(attempt, children=fan.progress(), read=step.read))
     if step.admitted is not None:
         tree.keep(entry, step.admitted)
@@ -51,7 +53,7 @@ def advance(tree: Tree, run: Run, fan: Fan, step: Advance, attempt: EndedAttempt
 
 
 def finish(tree: Tree, run: Run, fan: Fan, output: Value, attempt: EndedAttempt) -> None:
-    """The step ends in an act of its own, which first stops any calls that are left."""
+    """The step ends in an act of its own, which first halts any calls that are left."""
     fan.returned = tree.keep(tree.record(run, "cell.returned", Detail(attempt)), output)
     run.work = None
     tree.schedule(run)

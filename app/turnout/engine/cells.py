@@ -1,6 +1,6 @@
 """`cell` nodes, between their advances: ending the step, and going on after a retry."""
 
-from turnout.engine import cancelling, offers, retrying
+from turnout.engine import offers, retrying
 from turnout.engine.cursor import Fan
 from turnout.engine.facts import Unsuccessful
 from turnout.engine.scope import output_scope
@@ -13,7 +13,6 @@ def tend(tree: Tree, run: Run, fan: Fan) -> None:
     node = run.node
     if fan.returned:
         output, scope = tree.value(run, fan.returned), output_scope(tree, run, node)
-        cancelling.stop_descendants(tree, run)
         run.work = None
         complete_step(tree, run, node, output, scope, Detail(children=fan.progress()))
         return
@@ -21,6 +20,6 @@ def tend(tree: Tree, run: Run, fan: Fan) -> None:
         stopped = [Unsuccessful(run.id, run.cursor.step, position, 1) for position in fan.live]
         tree.facts.require(stopped)
         for need in stopped:
-            retrying.reopen(tree, tree.runs[tree.facts.get(need)[0]])
-        fan.running, fan.resume_from = len(stopped), None
+            retrying.take_back(tree, run, fan, tree.runs[tree.facts.get(need)[0]])
+        fan.resume_from = None
     offers.offer(tree, run, node)

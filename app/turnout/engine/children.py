@@ -1,5 +1,7 @@
 """Nodes with children, such as `workflow`, `map` and `parallel`: starting them lazily, and the join."""
 
+from msgspec.structs import replace
+
 from turnout import limits, values
 from turnout.definition.models import MapNode, ParallelNode, TeamNode
 from turnout.definition.plan import PlannedNode
@@ -13,6 +15,7 @@ from turnout.engine.state import Detail, Entry, Run, StepError
 from turnout.engine.steps import complete_step, fail_step
 from turnout.engine.tree import Tree
 from turnout.values import Value
+from turnout.wire import Failure
 
 _CHILDREN_PER_ACTION = 250
 
@@ -45,9 +48,17 @@ def tend(tree: Tree, run: Run, fan: Fan) -> None:
         fan.failure = fan.failure or budgets.overspent(tree, run)
     if fan.forks:
         fan.failure = fan.failure or workspaces.too_many_forks(fan)
-    if fan.failure is not None:
-        cancelling.stop_descendants(tree, run)
-        fail_step(tree, run, fan.failure, Detail(children=fan.progress()))
+    if fan.closing and fan.running:
+        if not fan.halted:
+            cancelling.halt_descendants(tree, run)
+            fan.halted = True
+        timers.sleep(tree, run)
+        return
+    if fan.resolved and (fan.failure is not None or (fan.all_ended and node.kind != "cell")):
+        _look_again(tree, run, fan)
+        return
+    if failure := fan.failure or (fan.all_ended and fan.late_failure):
+        fail_step(tree, run, _summed_up(failure, fan), Detail(children=fan.progress()))
         return
     if node.kind == "cell":
         cells.tend(tree, run, fan)
@@ -72,6 +83,24 @@ def tend(tree: Tree, run: Run, fan: Fan) -> None:
         timers.sleep(tree, run)
 
 
+def _look_again(tree: Tree, run: Run, fan: Fan) -> None:
+    """Reopen the children that have been resolved. They are found in the store, so all must be there."""
+    if any(other.parent_id == run.id for other in tree.changed.values()):
+        timers.sleep(tree, run, tree.facts.now)
+    else:
+        retrying.reopen_children(tree, run, fan, keep_failures=True)
+        tree.schedule(run)
+
+
+def _summed_up(failure: Failure, fan: Fan) -> Failure:
+    message = failure.message
+    if failure is fan.late_failure and fan.failed > 1:
+        message = f"{fan.failed:,} of {fan.total:,} children did not complete. The first: {message}"
+    if fan.doubts > ("turnout runs resolve" in message):
+        message += f" Children in doubt: {fan.doubts:,}. `turnout runs in-doubt` lists their steps."
+    return replace(failure, message=message)
+
+
 def _items(node: PlannedNode, input: Value, scope: Scope) -> list[Value]:
     whole = build(evaluate(node, "items", scope), "The list of items") if "items" in node.templates else input
     if not whole.text.startswith("["):
@@ -93,8 +122,7 @@ def _move(tree: Tree, run: Run, node: PlannedNode, fan: Fan) -> bool:
     if free and fan.resume_from is not None:
         found = [tree.runs[id] for id in facts.get(Unsuccessful(run.id, step, fan.resume_from, free))]
         for child in found:
-            retrying.reopen(tree, child)
-        fan.running += len(found)
+            retrying.take_back(tree, run, fan, child)
         fan.resume_from = (found[-1].position or 0) + 1 if len(found) == free else None
         return True
     if count := min(free, fan.total - fan.started):

@@ -1,7 +1,7 @@
 """Telling a step that one of its children has ended."""
 
 from turnout import limits, values
-from turnout.definition.models import FanNode, ParallelNode, TeamNode
+from turnout.definition.models import Best, FanNode, ParallelNode, TeamNode
 from turnout.definition.plan import SETTLING
 from turnout.engine import budgets, offers, workspaces
 from turnout.engine.cursor import Fan
@@ -12,55 +12,89 @@ from turnout.wire import Failure
 
 
 def waits_for(parent: Run, child: Run) -> bool:
+    return parent.ended_at is None and parent.cursor.error is None and is_current(parent, child)
+
+
+def is_current(parent: Run, child: Run) -> bool:
+    """Whether the child belongs to the step at which its parent stands, or at which it ended."""
     cursor, branch = parent.cursor, child.cursor.branch
-    if parent.ended_at is not None or cursor.step != child.parent_step or cursor.error is not None:
+    if cursor.step != child.parent_step or cursor.fan is None:
         return False
-    return cursor.fan is not None and (branch is None or cursor.fan.branches[branch].run_id == child.id)
+    return branch is None or cursor.fan.branches[branch].run_id == child.id
 
 
-def count_in(tree: Tree, parent: Run, child: Run, asked: bool) -> None:
-    """`asked` says that someone cancelled this very child."""
+def is_halted(tree: Tree, run: Run) -> bool:
+    """Whether some step above wants the run to stop as soon as it has no code running."""
+    while run.parent_id is not None:
+        name, run = run.cursor.branch, tree.runs[run.parent_id]
+        if (fan := run.cursor.fan) and (fan.closing or (name in fan.branches and fan.branches[name].halting)):
+            return True
+    return False
+
+
+def count_in(tree: Tree, parent: Run, child: Run) -> None:
     fan, model = parent.cursor.fan, parent.node.model
     if fan is None or not waits_for(parent, child):
         return
     fan.running -= 1
     completed = child.output_seq is not None
+    in_doubt = not completed and child.cursor.in_doubt
+    branch = fan.branches.get(child.cursor.branch or "")
+    if branch and branch.halting and child.status == "cancelled" and goes_on(child) and not in_doubt:
+        branch.status, branch.halting = "resuming", False
+        tree.schedule(parent)
+        return
     fan.failed += not completed
     fan.cancelled += child.status == "cancelled"
+    fan.doubts += in_doubt
     if parent.node.kind == "cell":
         fan.completed += completed
-        # A call that is stopped with its cell is for a retry to resume.
-        if asked or child.status != "cancelled":
-            _journal(tree, parent, fan, child)
+        _count_call(tree, parent, fan, child, in_doubt)
         return
 
-    tolerated = isinstance(model, FanNode) and model.join != "all"
-    if name := child.cursor.branch:
-        spec = model.branches[name] if isinstance(model, ParallelNode) else None
-        tolerated |= spec is not None and spec.optional
+    spec = model.branches[child.cursor.branch or ""] if isinstance(model, ParallelNode) else None
+    if branch:
         judged = isinstance(model, TeamNode) or (spec is not None and spec.sends_back is not None)
-        branch = fan.branches[name]
         branch.output_seq, branch.error = child.output_seq, child.error
-        branch.cancelled = child.status == "cancelled"
+        branch.cancelled, branch.in_doubt, branch.halting = child.status == "cancelled", in_doubt, False
         branch.status = "failed" if not completed else "judging" if judged else "completed"
         fan.completed += branch.status == "completed"
     elif child.output_seq is not None:
         fan.completed += 1
         _weigh(fan, len(tree.value(child, child.output_seq).text))
+    join = model.join if isinstance(model, FanNode) else "all"
     if completed:
         workspaces.count_in(parent, fan, child)
     elif child.error and child.error.code == "limit_exceeded" and budgets.overspent(tree, parent):
         fan.starved = True
-    elif fan.failure is None and not tolerated:
-        fan.failure = _child_failure(parent, child)
+    elif in_doubt or not (spec and spec.optional):
+        if join == "all":
+            fan.failure = fan.failure or _child_failure(parent, child)
+        # The other joins give a record of each child, which tells a doubt from a failure.
+        elif join == "settle" or (in_doubt and isinstance(join, Best)):
+            fan.late_failure = fan.late_failure or _child_failure(parent, child)
     tree.schedule(parent)
 
 
-def _journal(tree: Tree, cell: Run, fan: Fan, call: Run) -> None:
-    """The cell is not scheduled, as a worker may be holding its work just now."""
-    fan.live.remove(call.position or 0)
-    fan.journal = tree.record(cell, "call.ended", Detail(call=call.position)).seq
-    if (cell.work is None or cell.work.state == "timer") and not (fan.failure or fan.returned):
+def goes_on(run: Run) -> bool:
+    """Whether this ended run may be reopened with no retry: it was only stopped, or has been resolved."""
+    said = run.cursor.goes_on
+    return run.status == "cancelled" and not run.cursor.doubt if said is None else said
+
+
+def _count_call(tree: Tree, cell: Run, fan: Fan, call: Run, in_doubt: bool) -> None:
+    """Put a call's end in the cell's journal, unless it ends with the cell and is for a retry to resume."""
+    stopping = fan.closing or is_halted(tree, cell)
+    if call.output_seq is not None or not stopping:
+        fan.live.remove(position := call.position or 0)
+        fan.journal = tree.record(cell, "call.ended", Detail(call=position)).seq
+        if in_doubt:
+            fan.unheeded.append(position)
+    if cell.work is not None and cell.work.state != "timer":
+        return  # Its next advance is on offer, or a worker holds it.
+    if stopping:
+        tree.schedule(cell)
+    else:
         offers.offer(tree, cell, cell.node)
 
 
@@ -90,5 +124,7 @@ def _child_failure(parent: Run, child: Run) -> Failure:
         "workflow": f'Workflow "{child.graph.plan.name}"',
     }[parent.node.kind]
     what = f"failed at {child.error.node}: {child.error.message}" if child.error else "was cancelled."
+    if child.error is None and child.cursor.in_doubt:
+        what = "was cancelled in mid-step."
     details = {"run_id": child.id, "index": child.position, "error": summary(child.error)}
     return Failure("child_failed", f"{which} {what}", None, details)

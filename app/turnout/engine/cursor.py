@@ -18,6 +18,8 @@ class Branch(Struct, omit_defaults=True):
     output_seq: int | None = None
     error: Failure | None = None
     cancelled: bool = False
+    in_doubt: bool = False
+    halting: bool = False  # it is to be redone, once its running code has finished
     sent_back: int = 0
     feedback: tuple[str, int] | None = None  # the run and seq of the output that sent work back here
     queue: str | None = None  # a member's, if an expression named it
@@ -93,7 +95,12 @@ class Fan(Struct, omit_defaults=True):
     failed: int = 0
     cancelled: int = 0  # of those that count as failed
     output_size: int = 0
-    failure: Failure | None = None
+    doubts: int = 0  # ended children with a step in doubt, their own or one below
+    failure: Failure | None = None  # nothing new starts, and the step fails once no child is live
+    late_failure: Failure | None = None  # the step fails with this once every child has run
+    halted: bool = False  # whether the children have been told to stop
+    resolved: bool = False  # a child's step has been resolved, so the children get another look at the end
+    keeps_failures: bool = False  # reopened by a resolution, not a retry, so failed children stay failed
     resume_from: int | None = None  # after a retry: the position from which ended children may need reopening
     widest: int = 0  # the most live children that it has had, beyond its fair share
     branches: dict[str, Branch] = {}  # or a team's members
@@ -102,12 +109,24 @@ class Fan(Struct, omit_defaults=True):
     queued: dict[str, list[int]] = {}  # a team's members with a turn to come, and the messages that woke them
     tails: dict[str, list[int]] = {}  # the latest messages in each room
     live: list[int] = []  # a cell's calls that are not in its journal
+    unheeded: list[int] = []  # its calls that ended in doubt, if it has made no call since
     journal: int = 0  # the newest entry there
     returned: int = 0  # the cell's value
 
     @property
     def all_ended(self) -> bool:
         return self.completed + self.failed == self.total
+
+    @property
+    def closing(self) -> bool:
+        """Whether the step only waits for its live children to stop."""
+        return self.failure is not None or self.returned != 0
+
+    def open_calls(self) -> list[int]:
+        """The calls for a retry: those that stopped with their cell, or whose failure ended it."""
+        details = self.failure and self.failure.details
+        fatal = details.get("call") if isinstance(details, dict) else None
+        return list(dict.fromkeys([*self.live, *([fatal] if isinstance(fatal, int) else []), *self.unheeded]))
 
     def progress(self) -> Progress:
         return Progress(
@@ -125,9 +144,14 @@ class Cursor(Struct, omit_defaults=True):
     input: int = 0
     steps: int = 0
     visits: dict[str, int] = {}  # only for nodes that limit or read their visits
+    forgiven: dict[str, int] = {}  # visits before a retry or a fork, which `max_visits` does not count
     outputs: dict[str, int] = {}  # only for nodes that an expression names
     fan: Fan | None = None
     error: Failure | None = None  # the step has failed, and that is yet to be routed
+    doubt: bool = False  # the step's own attempt was cut short, and nobody has said what became of it
+    given: int = 0  # the result with which an operator has resolved the step
+    goes_on: bool | None = None  # what an operator has said of this ended run: see `counting.goes_on`
+    lingers: bool = False  # an attempt was taken from a worker, where its code may still be running
     step_limit: int = 0  # on a root, raised by a retry
     until: float | None = None
     step_deadline: float | None = None
@@ -157,6 +181,11 @@ class Cursor(Struct, omit_defaults=True):
     cost_usd: float = 0
     token_limit: int = 0  # on a root, raised by a retry
     cost_limit: float = 0
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether the step is in doubt, or has one that is among its descendants."""
+        return self.doubt or (self.fan is not None and self.fan.doubts > 0)
 
     @property
     def commit(self) -> str | None:

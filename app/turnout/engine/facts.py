@@ -43,6 +43,7 @@ class EndedChild(Struct, gc=False):
     input: str | None
     output: str | None
     error: Failure | None
+    in_doubt: bool
 
 
 class ChildrenOf(Need[dict[int, EndedChild]], frozen=True):
@@ -97,6 +98,18 @@ class SeatOf(Need[str | None], frozen=True):
 
 class StillStopping(Need[bool], frozen=True):
     """Whether the sweeper is yet to end some run of this root's tree, even one whose parent has ended."""
+
+
+class StillRunning(Need[bool], frozen=True):
+    """Whether a live worker is still running the code of an attempt of this run that has ended."""
+
+
+class Doubts(Need[list[str]], frozen=True):
+    """The runs of this root's tree whose own step is in doubt. They join the tree."""
+
+
+class RecentSteps(Need[list[tuple[str, bool]]], frozen=True):
+    """The nodes of the run's last few steps, newest first, and whether each failed and was routed."""
 
 
 class MessageKey(Need[int | None], frozen=True):

@@ -1,11 +1,12 @@
 """Opening a new root in the middle of its graph, with what an earlier run had by then."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from turnout.definition.models import WaitNode
 from turnout.definition.plan import PlannedGraph, PlannedNode
 from turnout.engine import workspaces
-from turnout.engine.cursor import Workspace
+from turnout.engine.cursor import Seen, Workspace
 from turnout.engine.state import Detail
 from turnout.engine.tree import Tree
 from turnout.values import Value
@@ -20,6 +21,15 @@ class Visited(Struct):
     output: Value | None = None
 
 
+class Verdict(Struct):
+    """What a required node last judged, with what it would receive now, and its own output before that."""
+
+    node: str
+    seen: Seen
+    received: Value
+    own_output: Value | None
+
+
 class Fork(Struct):
     source: str  # the old run's step, or the run itself if it never entered the node
     node: str
@@ -28,6 +38,7 @@ class Fork(Struct):
     scheduled_for: float | None
     by: str
     workspace: Workspace | None = None  # not yet open, with the commit that the step saw as pending
+    verdicts: list[Verdict] = []
 
 
 def resume_at(tree: Tree, fork: Fork) -> None:
@@ -40,7 +51,9 @@ def resume_at(tree: Tree, fork: Fork) -> None:
         if earlier.output is not None:
             cursor.outputs[earlier.node] = tree.keep(entry, earlier.output)
         if earlier.node in nodes and nodes[earlier.node].counts_visits:
-            cursor.visits[earlier.node] = earlier.visits
+            cursor.visits[earlier.node] = cursor.forgiven[earlier.node] = earlier.visits
+    for verdict in fork.verdicts:
+        _carry(tree, verdict)
     entry = tree.record(run, "run.forked", Detail(by=fork.by, forked_from=fork.source))
     entry.node = cursor.node = fork.node
     cursor.value = tree.keep(entry, fork.received)
@@ -49,6 +62,17 @@ def resume_at(tree: Tree, fork: Fork) -> None:
     if run.graph.tracks_sources:
         cursor.source = _source(run.graph, fork.visited)
     workspaces.start(run)
+
+
+def _carry(tree: Tree, verdict: Verdict) -> None:
+    def kept(value: Value) -> int:
+        return tree.keep(tree.record(tree.root, "value.carried"), value)
+
+    own_output = verdict.own_output and kept(verdict.own_output)
+    seen = replace(verdict.seen, received=kept(verdict.received), own_output=own_output)
+    entry = tree.record(tree.root, "approval.carried", Detail(seen=seen))
+    entry.node, seen.step = verdict.node, entry.seq
+    tree.root.cursor.seen[verdict.node] = seen
 
 
 def _source(graph: PlannedGraph, visited: list[Visited]) -> str | None:

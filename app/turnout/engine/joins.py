@@ -1,4 +1,4 @@
-"""What a step makes of its children's endings: `all`, `collect`, `quorum` and `best`."""
+"""What a step makes of its children's endings: `all`, `settle`, `collect`, `quorum` and `best`."""
 
 from turnout import limits
 from turnout.definition.models import Best, FanNode, Quorum
@@ -98,7 +98,8 @@ def _items(tree: Tree, run: Run, with_inputs: bool) -> list[EndedChild]:
     texts = _texts(tree, [(child.id, child.input_seq, child.output_seq) for child in in_hand], with_inputs)
     children = facts.get(stored[0]) if stored else {}
     for child, (input, output) in zip(in_hand, texts, strict=True):
-        children[child.position or 0] = EndedChild(child.id, child.status, input, output, child.error)
+        ended = EndedChild(child.id, child.status, input, output, child.error, child.cursor.in_doubt)
+        children[child.position or 0] = ended
     return [children[position] for position in sorted(children)]
 
 
@@ -109,7 +110,12 @@ def _branches(tree: Tree, fan: Fan, with_inputs: bool) -> list[EndedChild]:
     )
     return [
         EndedChild(
-            branch.run_id, "cancelled" if branch.cancelled else branch.status, input, output, branch.error
+            branch.run_id,
+            "cancelled" if branch.cancelled else branch.status,
+            input,
+            output,
+            branch.error,
+            branch.in_doubt,
         )
         for branch, (input, output) in zip(branches, texts, strict=True)
     ]
@@ -128,7 +134,8 @@ def _texts(
 
 
 def _record(child: EndedChild) -> str:
+    doubt = ',"in_doubt":true' if child.in_doubt and child.output is None else ""
     return (
         f'{{"run_id":{dumps(child.id)},"input":{child.input or "null"},"status":"{child.status}",'
-        f'"output":{child.output or "null"},"error":{dumps(summary(child.error))}}}'
+        f'"output":{child.output or "null"},"error":{dumps(summary(child.error))}{doubt}}}'
     )

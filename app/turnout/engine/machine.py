@@ -17,6 +17,7 @@ from turnout.engine import (
     timers,
     waits,
 )
+from turnout.engine.counting import is_halted
 from turnout.engine.facts import Need, NotLoaded
 from turnout.engine.scope import Scope, add_step, build, enforce, evaluate, gather
 from turnout.engine.state import Detail, Entry, Run, StepError
@@ -79,6 +80,8 @@ def wake(tree: Tree, run: Run) -> None:
         return
     if work.state == "stopping":
         cancelling.stop_abandoned(tree, run)
+        if run.ended_at is None:
+            cancelling.halt(tree, run)
     elif work.deadline is not None and work.deadline <= work.due_at:
         cancelling.miss_deadline(tree, run)
     elif work.state == "claimed":
@@ -93,6 +96,8 @@ def _act(tree: Tree, run: Run) -> None:
     cursor = run.cursor
     if cursor.run_deadline is not None and cursor.run_deadline <= tree.facts.now:
         cancelling.miss_deadline(tree, run)
+    elif run.parent_id is not None and not cursor.given and is_halted(tree, run):
+        cancelling.halt(tree, run)
     elif cursor.phase == "enter":
         _enter(tree, run)
     elif cursor.fan is not None:
@@ -166,5 +171,5 @@ def _enter(tree: Tree, run: Run) -> None:
 def _count_visit(run: Run, node: PlannedNode) -> None:
     visit = run.cursor.visits[node.id] = run.cursor.visits.get(node.id, 0) + 1
     most = node.model.max_visits
-    if most is not None and visit > most:
+    if most is not None and visit - run.cursor.forgiven.get(node.id, 0) > most:
         raise StepError("max_visits", f'Node "{node.id}" has had all {most} of its visits.')

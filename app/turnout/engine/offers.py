@@ -17,7 +17,7 @@ from turnout.values import Json, Value, fingerprint
 SLICE_SECONDS = 0.25
 UNCLAIMED = ("ready", "throttled", "parked")
 _LONGEST_KEY = 200
-_MOMENT_SECONDS = 0.1
+MOMENT_SECONDS = 0.1
 
 
 class Claimant(Struct, frozen=True, gc=False):
@@ -84,10 +84,10 @@ def make_ready(tree: Tree, run: Run, work: Work, *, keep_turn: bool = False) -> 
     tree.offered.append(work)
 
 
-def put_off(facts: Facts, work: Work) -> None:
-    """For a moment, at no cost to its attempts."""
+def put_off(facts: Facts, work: Work, seconds: float = MOMENT_SECONDS) -> None:
+    """Take work off offer for a while, at no cost to its attempts."""
     work.state = "delayed"
-    work.due_at = earliest(facts.now + _MOMENT_SECONDS, work.deadline)
+    work.due_at = earliest(facts.now + seconds, work.deadline)
 
 
 def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> None:

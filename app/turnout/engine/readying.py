@@ -4,12 +4,14 @@ from turnout import values
 from turnout.definition.plan import PlannedNode
 from turnout.engine import budgets, offers, queues
 from turnout.engine.cursor import Fan
-from turnout.engine.facts import BriefOf, Cached
+from turnout.engine.facts import BriefOf, Cached, StillRunning
 from turnout.engine.scope import Scope, output_scope
 from turnout.engine.state import Detail, Entry, Run, Work
 from turnout.engine.steps import complete_step, fail_step
 from turnout.engine.tree import Tree
 from turnout.values import Json, Value
+
+_LINGERING_SECONDS = 0.5
 
 
 def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
@@ -24,6 +26,12 @@ def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry)
 
 def take_up(tree: Tree, run: Run, node: PlannedNode) -> None:
     cursor = run.cursor
+    if cursor.given:
+        result, scope = tree.value(run, cursor.given), output_scope(tree, run, node)
+        run.work, cursor.given = None, 0
+        complete_step(tree, run, node, result, scope)
+        return
+    lingers = _lingers(tree, run)
     if cursor.cache_key is not None:
         earlier = tree.facts.get(Cached(run.id, cursor.cache_key))
         if earlier and earlier.made_at + (node.cache_seconds or 0) > tree.facts.now:
@@ -38,12 +46,22 @@ def take_up(tree: Tree, run: Run, node: PlannedNode) -> None:
     if node.kind == "cell":
         cursor.phase, cursor.fan = "children", Fan(0)
     offers.offer(tree, run, node)
+    if lingers and run.work is not None:
+        offers.put_off(tree.facts, run.work)
 
 
 def resume(tree: Tree, run: Run, work: Work) -> None:
     """Delayed work has come due."""
-    if not _stopped(tree, run):
+    if _lingers(tree, run):
+        offers.put_off(tree.facts, work, _LINGERING_SECONDS)
+        tree.changed[run.id] = run
+    elif not _stopped(tree, run):
+        run.cursor.lingers = False
         offers.make_ready(tree, run, work)
+
+
+def _lingers(tree: Tree, run: Run) -> bool:
+    return run.cursor.lingers and tree.facts.get(StillRunning(run.id))
 
 
 def _stopped(tree: Tree, run: Run) -> bool:

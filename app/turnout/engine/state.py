@@ -5,8 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 from turnout.definition.plan import PlannedGraph, PlannedNode
-from turnout.engine.cursor import Cursor
-from turnout.wire import Failure, Progress, RunStatus, Usage
+from turnout.engine.cursor import Cursor, Seen
+from turnout.wire import Failure, Progress, Resolved, RunStatus, Usage
 
 WorkState = Literal["ready", "claimed", "delayed", "throttled", "parked", "timer", "stopping"]
 
@@ -39,6 +39,16 @@ class CachedResult(Struct):
     @property
     def step_id(self) -> str:
         return step_id(self.run_id, self.step)
+
+
+class Lingering(Struct):
+    """An attempt that has ended in the history, while its code may still be running on its worker."""
+
+    token: str
+    run_id: str
+    worker: str
+    throttle: str | None
+    expires_at: float
 
 
 class Work(Struct, omit_defaults=True, gc=False):
@@ -149,6 +159,9 @@ class Detail(Struct, omit_defaults=True):
     outcome: str | None = None
     call: int | None = None
     read: int | None = None
+    in_doubt: bool = False
+    resolved: Resolved | None = None
+    seen: Seen | None = None  # by a node that another requires
 
 
 class Entry(Struct, omit_defaults=True, gc=False):

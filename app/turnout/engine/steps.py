@@ -11,7 +11,7 @@ from turnout.engine import approvals, counting, timers, workspaces
 from turnout.engine.cursor import Cursor, Detour, Workspace
 from turnout.engine.facts import Facts
 from turnout.engine.scope import Scope, build, enforce, evaluate
-from turnout.engine.state import NO_ORIGIN, CachedResult, Detail, Entry, Origin, Run, StepError
+from turnout.engine.state import NO_ORIGIN, CachedResult, Detail, Entry, Origin, Run, StepError, step_id
 from turnout.engine.tree import Tree
 from turnout.values import Value
 from turnout.wire import Failure, RunStatus
@@ -93,7 +93,9 @@ def complete_step(
         if seq != cursor.value:
             cursor.source, cursor.outputs[node.id] = node.id, seq
         if node.is_required:
-            approvals.conclude(run, node, raw)
+            detail = detail or Detail()
+            detail.seen = approvals.conclude(run, node, raw)
+            entry.detail = values.dumps(detail)
     if cursor.cache_key is not None and not cursor.messages:  # The key does not cover what they said.
         now, seconds = tree.facts.now, node.cache_seconds or 0
         tree.cached.append(CachedResult(cursor.cache_key, run.id, cursor.step, raw.text, now, now + seconds))
@@ -114,6 +116,8 @@ def complete_step(
 
 def fail_step(tree: Tree, run: Run, failure: Failure, detail: Detail | None = None) -> Entry:
     detail = detail or Detail()
+    if run.cursor.doubt:
+        failure, detail.in_doubt = _with_doubt(failure, run), True
     run.cursor.error = detail.error = _placed(failure, run)
     run.work = None
     tree.schedule(run)
@@ -126,7 +130,7 @@ def route_failure(tree: Tree, run: Run, failure: Failure) -> None:
     # The hidden node finishes the work of the one before it, and so shares its handlers.
     failed = cursor.detour.after if cursor.detour else cursor.node
     routes = run.graph.nodes[failed].model.on_failure if failed else None
-    handler = routes.get(failure.code, routes.get("default")) if isinstance(routes, dict) else routes
+    handler = _handler(routes, failure.code, cursor.in_doubt)
     if handler is None:
         end_run(tree, run, "failed", failure)
         return
@@ -152,9 +156,30 @@ def end_run(
     run.ended_at = tree.facts.now
     run.work = None
     run.cursor.error = None
+    if by is not None:
+        run.cursor.goes_on = False
+    if run.cursor.doubt:
+        tree.doubts[run.id] = True
     tree.record(run, f"run.{status}", Detail(error=error, by=by) if error or by else None)
     if run.parent_id is not None:
-        counting.count_in(tree, tree.runs[run.parent_id], run, asked=by is not None)
+        counting.count_in(tree, tree.runs[run.parent_id], run)
+
+
+def _handler(routes: str | dict[str, str] | None, code: str, in_doubt: bool) -> str | None:
+    """A step in doubt has not simply failed, so only a route that names what cut it short takes it."""
+    if not isinstance(routes, dict):
+        return None if in_doubt else routes
+    if not in_doubt:
+        return routes.get(code, routes.get("default"))
+    return routes.get(code if code in ("timeout", "deadline") and code in routes else "outcome_unknown")
+
+
+def _with_doubt(failure: Failure, run: Run) -> Failure:
+    message = (
+        f"{failure.message} Its effect may or may not have happened. "
+        f"Check, and say which with `turnout runs resolve {step_id(run.id, run.cursor.step)}`."
+    )
+    return msgspec.structs.replace(failure, message=message)
 
 
 def _move(tree: Tree, run: Run, node: str, value: int, detour: Detour | None = None) -> None:
@@ -163,7 +188,8 @@ def _move(tree: Tree, run: Run, node: str, value: int, detour: Detour | None = N
     cursor.node = node
     cursor.value = value
     cursor.phase = "enter"
-    cursor.step = cursor.input = cursor.messages = 0
+    cursor.step = cursor.input = cursor.messages = cursor.given = 0
+    cursor.doubt = cursor.lingers = False
     cursor.input_digest = cursor.cache_key = cursor.queue = None
     cursor.fan = cursor.error = cursor.until = cursor.step_deadline = cursor.throttle = None
     if cursor.answers:

@@ -28,7 +28,7 @@ def move(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, fan: Fan) -> b
         return False
     for member in fan.branches.values():
         if member.status == "resuming":
-            branches.resume(tree, fan, member)
+            branches.resume(tree, run, fan, member)
             return True
     for name in fan.queued if fan.started < team.max_turns else ():
         if fan.branches[name].status != "running":

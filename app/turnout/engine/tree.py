@@ -3,7 +3,7 @@
 from turnout import values
 from turnout.definition.pull_requests import PullRequest
 from turnout.engine.facts import Facts, ValueAt
-from turnout.engine.state import CachedResult, Detail, Entry, Message, Run, Signal, Work
+from turnout.engine.state import CachedResult, Detail, Entry, Lingering, Message, Run, Signal, Work
 from turnout.values import Value
 
 
@@ -20,6 +20,9 @@ class Tree:
         self.items: dict[tuple[str, int], list[Value]] = {}  # of the fan-outs begun here, by run and step
         self.offered: list[Work] = []
         self.stopping: list[str] = []  # runs with more live descendants than were in hand to cancel
+        self.halting: list[str] = []  # the same, where running code may finish
+        self.doubts: dict[str, bool] = {}  # runs whose step has come to be in doubt, or has been resolved
+        self.lingering: list[Lingering] = []
         self.revoked = False  # whether a live claim was taken from its holder
         self.pause_changed = False
         self.signals: list[Signal] = []

@@ -15,12 +15,11 @@ _CATALOG_CHARS = 40_000
 _LOOK_SECONDS = 0.5
 _PRINTED_CHARS = 8_000
 _MEND = "Mend the code, and call cell again. A new cell makes all of its calls anew."
-# A retry replays the same code, so it helps with none of these, or needs a check first.
+# A retry replays the same code, so it helps with none of these.
 _AFTER_FAILING = {
     **dict.fromkeys(("cell_error", "contract", "expression", "limit_exceeded"), _MEND),
     "tool_changed": f"Read the catalog again. {_MEND}",
     "not_approved": "The call was not allowed. Tell the user, and do not try another way.",
-    "outcome_unknown": "Find out whether the call took effect. If it did not, retry_run makes it again.",
 }
 _NO_RESULT = "The code has run, and returned nothing: its result is what it gives to a top-level `return`."
 
@@ -59,7 +58,7 @@ class Cell(Tool, frozen=True):
             waiting = run.waiting_on and (run.waiting_on.below or run.waiting_on)
             if run.ended or standing.work or left <= 0 or (waiting and waiting.reason == "human"):
                 break
-        if run.error:
+        if run.error and not run.in_doubt:
             standing.next = _AFTER_FAILING.get(run.error.code, standing.next)
         elif not run.ended:
             standing.next += (

@@ -45,6 +45,11 @@ def advice(call: Call, run: wire.Run | None, offered: Sequence[wire.Work]) -> st
         ended = "The run was cancelled." if run.status == "cancelled" else f"The run has {run.status}."
         if run.parent_id:
             return f"{ended} It is a child: follow its root with {call_with('get_run', id=run.root_id)}."
+        if run.in_doubt:
+            return (
+                f"{ended} A step was cut short, and may have had its effect. Do not do it again in any way. "
+                "Tell the user, who can check and resolve it in the web UI's inbox."
+            )
         if run.status == "failed":
             return f"{ended} Report its error. Once the cause is put right, retry_run resumes it."
         return f"{ended} Nothing is left to do."

@@ -26,14 +26,22 @@ class Bulk:
 
     async def cancel(self, caller: Caller, request: wire.BulkCancel) -> wire.BulkResult:
         require(caller, "cancel runs in bulk", "app")
-        return await self._each(caller, request, ("running", "paused"), controls.cancel_as(caller))
+        return await self._each(
+            caller, request, ("running", "paused"), controls.Control, controls.cancel_as(caller)
+        )
 
     async def retry(self, caller: Caller, request: wire.BulkRetry) -> wire.BulkResult:
         require(caller, "retry runs in bulk", "app")
-        return await self._each(caller, request, ("failed",), controls.retry_as(caller, request.limits))
+        act = controls.retry_as(caller, request.limits, request.repeat_in_doubt)
+        return await self._each(caller, request, ("failed",), controls.Retry, act)
 
     async def _each(
-        self, caller: Caller, request: wire.BulkCancel, statuses: Sequence[str], act: controls.Act
+        self,
+        caller: Caller,
+        request: wire.BulkCancel,
+        statuses: Sequence[str],
+        control: type[controls.Control],
+        act: controls.Act,
     ) -> wire.BulkResult:
         """Newest first, so that no run is met twice, and none that starts meanwhile is met at all."""
         filter = await self._filter(request, statuses)
@@ -45,7 +53,7 @@ class Bulk:
         result, until = wire.BulkResult(0, 0, [], None), time.monotonic() + _CALL_SECONDS
 
         async def one(run_id: str, entries: int) -> None:
-            command = controls.Control(caller, run_id, act)
+            command = control(caller, run_id, act)
             command.alone = entries > _SMALL_TREE_ENTRIES
             try:
                 await self._store.commit(command)

@@ -1,16 +1,20 @@
-"""Acting on a run from outside: cancel, retry, pause, resume and signal."""
+"""Acting on a run from outside: cancel, retry, resolve, pause, resume and signal."""
 
 from collections.abc import Callable
 
+from msgspec import UNSET
+
 from turnout import values, wire
 from turnout.definition.durations import seconds
+from turnout.definition.plan import SETTLING
 from turnout.engine import cancelling, pausing, retrying, waits
-from turnout.engine.facts import Recorded
+from turnout.engine.facts import RecentSteps, Recorded
 from turnout.engine.state import Run
 from turnout.engine.tree import Tree
-from turnout.errors import Forbidden, Invalid
+from turnout.errors import Conflict, Forbidden, Invalid
 from turnout.service import ids
 from turnout.service.access import Caller, has, require
+from turnout.service.steps import place_of
 from turnout.store.batch import Batch, new_id
 from turnout.store.commands import Command
 from turnout.store.postgres import Store
@@ -43,6 +47,39 @@ class Control(Command[None]):
             self._wrote = Recorded(entry.run_id, entry.seq, batch.facts.now)
 
 
+class Retry(Control):
+    """A retry that would fail again before any step could run is refused, and leaves the run as it was."""
+
+    _recent: list[tuple[str, bool]]
+
+    def apply(self, batch: Batch) -> None:
+        batch.find(self._id)
+        self._recent = batch.facts.get(RecentSteps(self._id))
+        super().apply(batch)
+
+    def verify(self, batch: Batch) -> None:
+        if self.refusal is not None:
+            return
+        tree, run = batch.find(self._id)
+        kinds = {entry.type for entry in tree.entries}
+        if run.error is not None and "run.retried" in kinds and "step.completed" not in kinds:
+            message = f"A retry would fail again at once: {run.error.message}"
+            if run.error.code not in ("limit_exceeded", "deadline"):
+                message += (
+                    f" To redo a step, fork the run: `turnout runs fork {run.id} {self._fork_from(run)}`."
+                )
+            raise Conflict("retry_changes_nothing", message)
+
+    def _fork_from(self, run: Run) -> str:
+        """An `exit` only reports what an earlier step did. Any other failure needs a new input or version."""
+        if run.node.kind == "exit":
+            for id, rerouted in self._recent:
+                node = run.graph.nodes[id]
+                if id != SETTLING and (rerouted or node.work or node.bodies):
+                    return f"--step {id}"
+        return "--version latest"
+
+
 class Controls:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -53,7 +90,19 @@ class Controls:
 
     async def retry(self, caller: Caller, id: str, request: wire.RetryRun) -> None:
         require(caller, "retry a run", "app", "agent")
-        await self._do(caller, id, retry_as(caller, request.limits))
+        await self._store.commit(Retry(caller, id, retry_as(caller, request.limits, request.repeat_in_doubt)))
+
+    async def resolve(self, caller: Caller, step_id: str, request: wire.ResolveStep) -> str:
+        """Gives the id of the step's run."""
+        require(caller, "resolve a step in doubt", "app")
+        if request.as_ != "done" and request.output is not UNSET:
+            raise Invalid("invalid_request", f'Only "done" takes an output, not "{request.as_}".')
+        id, step = place_of(step_id)
+        output = values.submitted(None if request.output is UNSET else request.output, "The output")
+        await self._do(
+            caller, id, lambda tree, run: retrying.resolve(tree, run, step, request.as_, output, caller.owner)
+        )
+        return id
 
     async def pause(self, caller: Caller, id: str) -> None:
         require(caller, "pause a run", "app")
@@ -78,7 +127,9 @@ def cancel_as(caller: Caller) -> Act:
     return lambda tree, run: cancelling.cancel(tree, run, caller.owner)
 
 
-def retry_as(caller: Caller, limits: wire.RaisedLimits | None) -> Act:
+def retry_as(caller: Caller, limits: wire.RaisedLimits | None, repeat_in_doubt: bool) -> Act:
+    if repeat_in_doubt:
+        require(caller, "repeat a step in doubt", "app")
     raised = limits or wire.RaisedLimits()
     if raised != wire.RaisedLimits():
         require(caller, "raise a run's limits", "app")
@@ -87,5 +138,5 @@ def retry_as(caller: Caller, limits: wire.RaisedLimits | None) -> Act:
     except ValueError as error:
         raise Invalid("invalid_request", values.clean(f"limits.deadline: {error}.", 300)) from None
     return lambda tree, run: retrying.retry(
-        tree, run, caller.owner, raised.steps, deadline, raised.tokens, raised.cost_usd
+        tree, run, caller.owner, raised.steps, deadline, raised.tokens, raised.cost_usd, repeat_in_doubt
     )

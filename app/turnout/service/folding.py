@@ -58,8 +58,14 @@ def fold_steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
             )
         elif type == "run.retried":
             step.status, step.output, step.error, step.ended_at = "running", None, None, None
+        elif detail.resolved is not None:
+            step.resolution = wire.Resolution(detail.resolved, detail.by or "", at)
+            if detail.resolved == "done":
+                step.status, step.output, step.error = "completed", raw(value), None
 
     current = steps.get(run.cursor.step)
+    if current is not None and run.ended_at is not None:
+        current.in_doubt = run.cursor.doubt
     if current is not None and current.ended_at is None:
         _show_live(current, run)
     return list(steps.values())

@@ -1,17 +1,21 @@
 """Starting a new run from a step of an old one."""
 
+from collections.abc import Mapping
+from functools import partial
+
 from msgspec import UNSET, Struct
 
 from turnout import limits, values, wire
 from turnout.definition.plan import SETTLING, Plan, PlannedNode
 from turnout.definition.wording import show, suggest
-from turnout.engine import forking
-from turnout.engine.cursor import Workspace
-from turnout.engine.forking import Fork, Visited
+from turnout.engine import doubts, forking
+from turnout.engine.cursor import Seen, Workspace
+from turnout.engine.forking import Fork, Verdict, Visited
 from turnout.engine.state import Detail, Origin, Run, step_id
 from turnout.errors import Conflict, Invalid, NotFound
 from turnout.service import ids
 from turnout.service.access import Caller, require
+from turnout.service.controls import Control
 from turnout.service.starting import NewRun, Start
 from turnout.service.steps import find_run, read_run
 from turnout.service.workflows import Workflows
@@ -55,20 +59,27 @@ class Forks:
         version = None if request.version == "latest" else request.version or was.version
         plan = await self._workflows.plan(was.workflow_id, version)
 
-        async def read(connection: Connection) -> tuple[Fork, Value]:
+        async def read(connection: Connection) -> tuple[_Point, Fork, Value]:
             # One snapshot, as the old run may move on or be removed meanwhile.
             async with connection.transaction():
                 await fetch(connection, "one_snapshot")
-                return await _read_fork(
-                    connection, await self._read_run(connection, id), plan, request, caller
-                )
+                old = await self._read_run(connection, id)
+                point = await _find_point(connection, old, request.step)
+                return point, *await _read_fork(connection, old, point, plan, caller)
 
-        fork, run_input = await self._store.using(read)
+        point, fork, run_input = await self._store.using(read)
+        if not request.repeat_in_doubt:
+            await self._store.commit(Control(caller, id, partial(doubts.check_fork, step=point.step)))
+        as_judged = fork.received, run_input
         _apply_changes(fork, plan.top.nodes[fork.node], request)
         if request.run_input is not UNSET:
             run_input = values.submitted(request.run_input, "run_input")
         elif request.input is not UNSET and not fork.visited:
             run_input = fork.received
+        pairs = zip(as_judged, (fork.received, run_input), strict=True)
+        if any(now is not then and not values.equal(now.data, then.data) for then, now in pairs):
+            for verdict in fork.verdicts:
+                verdict.seen.digest = ""  # Nobody has approved these values.
         if (contract := plan.top.input_contract) and (problems := contract.problems(run_input.data)):
             message = (
                 f'The run\'s input breaks the contract of "{plan.name}@{plan.version}". Give a run_input.'
@@ -90,10 +101,9 @@ class Forks:
 
 
 async def _read_fork(
-    connection: Connection, old: Run, plan: Plan, request: wire.ForkRun, caller: Caller
+    connection: Connection, old: Run, point: _Point, plan: Plan, caller: Caller
 ) -> tuple[Fork, Value]:
     """The fork as the old run stood, and that run's input."""
-    point = await _find_point(connection, old, request.step)
     if point.node == SETTLING:
         raise Conflict("hidden_step", "That step only updates the branch. Fork from one before or after it.")
     if point.node not in plan.top.nodes:
@@ -104,10 +114,11 @@ async def _read_fork(
         )
     place = {"run": old.id, "before": point.step or 2**31 - 1}
     [(received,)] = await fetch(connection, "received_before", **place)
-    visited, outputs = [], {}
+    visited, outputs, latest = [], {}, {}
     for node, steps, carried, completed, output in await fetch(connection, "visited_before", **place):
         if node == SETTLING:
             continue
+        latest[node] = output or 0
         brought = read_detail(carried) if carried else Detail()
         visited.append(Visited(node, steps + brought.visits, completed or brought.had_output))
         if visited[-1].had_output and forking.needs_output(plan.top, node):
@@ -119,7 +130,11 @@ async def _read_fork(
                 )
             outputs[node] = output
 
+    judged = await _read_verdicts(connection, old, plan, place)
+    for seen in judged.values():
+        seen.received = max(seen.received, latest.get(seen.source, 0))
     seqs = [old.input_seq, received, *outputs.values()]
+    seqs += [seq for seen in judged.values() for seq in (seen.received, seen.own_output) if seq]
     [(size,)] = await fetch(connection, "size_of_values", run=old.id, seqs=seqs)
     if size > limits.FORK_BYTES:
         raise values.refuse_size("What the fork must carry over", limits.FORK_BYTES)
@@ -128,6 +143,10 @@ async def _read_fork(
         earlier.output = stored.get(outputs.get(earlier.node))
     source = step_id(old.id, point.step) if point.step else old.id
     fork = Fork(source, point.node, stored[received], visited, old.cursor.scheduled_for, caller.owner)
+    fork.verdicts = [
+        Verdict(node, seen, stored[seen.received], stored.get(seen.own_output))
+        for node, seen in judged.items()
+    ]
     # From its first step, a workflow with a repository of its own opens that anew, as its input may differ.
     carries = plan.definition.workspace == "parent" or (visited and plan.definition.workspace)
     if carries and (own := old.cursor.workspace) and own.commit:
@@ -135,6 +154,19 @@ async def _read_fork(
         commit = next((read_detail(text).commit for (text,) in started if text), None) or own.commit
         fork.workspace = Workspace(own.repo, own.base, "", "", True, [commit])
     return fork, stored[old.input_seq]
+
+
+async def _read_verdicts(
+    connection: Connection, old: Run, plan: Plan, place: Mapping[str, object]
+) -> dict[str, Seen]:
+    """What each required node had last judged, if the fork's version of it asks the same."""
+    verdicts = {}
+    for id, node in plan.top.nodes.items():
+        if node.is_required and id in old.graph.nodes and old.graph.nodes[id].identity() == node.identity():
+            for (text,) in await fetch(connection, "verdict_before", node=id, **place):
+                if text and (seen := read_detail(text).seen):
+                    verdicts[id] = seen
+    return verdicts
 
 
 async def _find_point(connection: Connection, old: Run, step: str | None) -> _Point:

@@ -167,6 +167,8 @@ def _event(row: tuple[Any, ...], graph: PlannedGraph) -> wire.Event:
         "reused_from": detail.reused_from,
         "outcome": detail.outcome,
         "call": detail.call,
+        "in_doubt": detail.in_doubt or None,
+        "as": detail.resolved,
     }
     data = {key: value for key, value in data.items() if value is not None}
     return wire.Event(seq, type, run_id, step and step_id(run_id, step), node, at, data)

@@ -127,8 +127,9 @@ class Runs:
             values=with_values,
         )
 
-    async def unknown_outcomes(self, limit: int, cursor: str | None) -> wire.Page[wire.Run]:
-        return await self._page("list_unknown_outcomes", limit, after=uuid_cursor(cursor), values=False)
+    async def unknown_outcomes(self, limit: int, cursor: str | None, run: str | None = None) -> wire.Page[wire.Run]:
+        after, run = uuid_cursor(cursor), run and ids.run_id(run)
+        return await self._page("list_unknown_outcomes", limit, run=run, after=after, values=False)
 
     async def cancel(self, caller: Caller, id: str) -> wire.Run:
         await self.controls.cancel(caller, id)

@@ -18,7 +18,7 @@ from turnout.service.ticking import Ticker
 from turnout.store import notifications as topics
 from turnout.store.announcing import SWEEP_SECONDS, announce_ready
 from turnout.store.batch import Batch
-from turnout.store.commands import Command
+from turnout.store.commands import Command, Revisit
 from turnout.store.connections import STALL_SECONDS, Connection, fetch
 from turnout.store.postgres import Store
 from turnout.store.rows import read_lane
@@ -42,11 +42,6 @@ class Wake(Command[None]):
 
     def apply(self, batch: Batch) -> None:
         machine.wake(*batch.find(self._id))
-
-
-class _Revisit(Command[None]):
-    def __init__(self, throttles: list[str]) -> None:
-        self.throttles = throttles
 
 
 class Sweeper:
@@ -133,7 +128,7 @@ class Sweeper:
 
     async def _revisit(self, throttles: list[str]) -> bool:
         if throttles:
-            await self._store.commit(_Revisit(throttles))
+            await self._store.commit(Revisit(throttles))
         return bool(throttles)
 
     async def _tick(self, names: list[str]) -> None:

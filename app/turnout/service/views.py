@@ -63,6 +63,8 @@ def run_view(run: Run, input: str | None, output: str | None, takers: Takers) ->
         scheduled_for=None if run.cursor.scheduled_for is None else moment(run.cursor.scheduled_for),
         forked_from=run.cursor.forked_from,
         workspace=wire.Workspace(own.repo, own.branch, own.commit and own.base, own.commit) if own else None,
+        in_doubt=run.status != "completed" and run.ended_at is not None and run.cursor.in_doubt,
+        step_in_doubt=step_id(run.id, run.cursor.step) if run.ended_at and run.cursor.doubt else None,
     )
 
 
@@ -134,7 +136,9 @@ def _waiting(run: Run, takers: Takers) -> wire.Waiting:
         return wire.Waiting("timer", node, f"It {verb} {moment(until):%F %T} UTC.", until=moment(until))
     if fan is not None:
         message = f"{fan.completed + fan.failed:,} of {fan.total:,} children have ended."
-        if run.node.kind == "team":
+        if fan.closing:
+            message = f"It ends once its running code has finished. Children left: {fan.running:,}."
+        elif run.node.kind == "team":
             message = f"Turns so far: {fan.total:,}, with {fan.running:,} under way."
         elif fan.total == 1:
             message = "Its child is running."

@@ -41,7 +41,7 @@ class Announcement:
         for tree in loaded.trees.values():
             if tree.changed:
                 self._about_runs.add(topics.tree_changed(tree.root.id))
-            if tree.revoked or tree.stopping or tree.recalled:
+            if tree.revoked or tree.stopping or tree.halting or tree.recalled:
                 self._about_work.update((topics.REVOKED, topics.DUE))
             for run in tree.changed.values():
                 if run.ended_at is not None:

@@ -76,6 +76,8 @@ class Batch:
         if in_use := await self._look_up_starts(ours):
             ours, busy = [command for command in ours if command not in in_use], busy + in_use
         await self._decide(ours)
+        for command in ours:
+            command.verify(self)
         unsaved, announcement = Unsaved(self.loaded), Announcement(self._lock_wait and LOCK_WAIT)
         claims = Claims(self.loaded, self.lanes, unsaved, ours)
         claims.follow_on(self._best_waiting)

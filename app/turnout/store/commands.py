@@ -56,3 +56,13 @@ class Command(Generic[T]):
     def apply(self, batch: "Batch") -> T:
         """May raise `NotLoaded`, or refuse, but only before it has changed anything."""
         return None  # type: ignore[return-value]
+
+    def verify(self, batch: "Batch") -> None:
+        """Look at where `apply` has led, before anything is written. A refusal here rolls it all back."""
+
+
+class Revisit(Command[None]):
+    """Let work through these throttle keys, if they have room."""
+
+    def __init__(self, throttles: list[str]) -> None:
+        self.throttles = throttles

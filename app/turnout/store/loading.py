@@ -13,7 +13,7 @@ from turnout.engine.state import CachedResult, Run, Work
 from turnout.engine.tree import Tree
 from turnout.store.connections import Connection, fetch
 from turnout.store.plans import Plans
-from turnout.store.rows import read_detail, read_failure, read_runs
+from turnout.store.rows import read_cursor, read_detail, read_failure, read_runs
 from turnout.values import Value
 
 DESCENDANTS_IN_HAND = 500
@@ -89,9 +89,14 @@ class Loader:
                 rows = await fetch(connection, "ended_children", run=run, step=step, with_inputs=with_inputs)
                 return {
                     position: needs.EndedChild(
-                        id, sys.intern(status), input, output, error and read_failure(error)
+                        id,
+                        sys.intern(status),
+                        input,
+                        output,
+                        error and read_failure(error),
+                        bool(cursor) and read_cursor(cursor).in_doubt,
                     )
-                    for position, id, status, input, output, error in rows
+                    for position, id, status, input, output, error, cursor in rows
                 }
             case needs.Unsuccessful(run, step, start, count):
                 rows = await fetch(
@@ -105,6 +110,14 @@ class Loader:
                 return len(rows) < DESCENDANTS_IN_HAND
             case needs.StillStopping(run):
                 return bool(await fetch(connection, "some_stopping", root=run))
+            case needs.StillRunning(run):
+                return bool(await fetch(connection, "still_running", run=run))
+            case needs.Doubts(run):
+                paths = [path for (path,) in await fetch(connection, "doubts_in_tree", root=run)]
+                await self.runs(dict.fromkeys(id for path in paths for id in path))
+                return [path[-1] for path in paths]
+            case needs.RecentSteps(run):
+                return await fetch(connection, "recent_steps", run=run)
             case needs.Recorded(run, seq, at):
                 return bool(await fetch(connection, "recorded_at", run=run, seq=seq, at=at))
             case needs.Child(run):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct, structs
 
+from turnout.definition.lanes import EFFECT_KINDS
 from turnout.engine.facts import Need
 from turnout.engine.members import member_queues
 from turnout.engine.offers import UNCLAIMED, policy_of
@@ -62,6 +63,9 @@ class Unsaved:
             if (
                 tree.items
                 or tree.stopping
+                or tree.halting
+                or tree.doubts
+                or tree.lingering
                 or tree.pause_changed
                 or tree.signals
                 or tree.signals_used
@@ -127,8 +131,15 @@ class Unsaved:
 async def _save_the_rare(loaded: Loader, tree: Tree) -> None:
     """This goes first, while the stored runs still show the way down to every live descendant."""
     connection, root = loaded.connection, tree.root.id
-    for run_id in tree.stopping:
-        await fetch(connection, "mark_stopping", run=run_id, now=loaded.facts.now)
+    for run_ids, spared in ((tree.stopping, []), (tree.halting, list(EFFECT_KINDS))):
+        for run_id in run_ids:
+            await fetch(connection, "mark_stopping", run=run_id, spared=spared, now=loaded.facts.now)
+    if tree.doubts:
+        raised = [id for id, in_doubt in tree.doubts.items() if in_doubt]
+        resolved = [id for id, in_doubt in tree.doubts.items() if not in_doubt]
+        await fetch(connection, "save_doubts", root=root, raised=raised, resolved=resolved)
+    if tree.lingering:
+        await fetch(connection, "add_lingering", attempts=dumps(tree.lingering))
     for run_id, step, start, items in tree.unstarted_items():
         for at in range(0, len(items), _ITEMS_PER_STATEMENT):
             texts = dumps([item.text for item in items[at : at + _ITEMS_PER_STATEMENT]])

@@ -21,6 +21,7 @@ _LOG_LEVELS = {
     "run.failed": logging.INFO,
     "run.cancelled": logging.INFO,
     "run.retried": logging.INFO,
+    "step.resolved": logging.INFO,
 }
 
 

@@ -16,6 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from turnout import values
+from turnout.definition.lanes import EFFECT_KINDS
 from turnout.definition.plan import Plan
 from turnout.definition.pull_requests import PullRequest
 from turnout.engine import facts as needs
@@ -86,6 +87,8 @@ class Memory:
         self.messages: list[Message] = []
         self.cached: dict[str, CachedResult] = {}
         self.pull_requests: list[PullRequest] = []
+        self.doubts: set[str] = set()
+        self.still_running: set[str] = set()  # runs with a lingering attempt
         self.asked: list[Need[Any]] = []
         self._numbers = itertools.count(1)
 
@@ -212,6 +215,7 @@ class Transaction:
                         memory.text(child.id, child.input_seq) if with_inputs else None,
                         memory.text(child.id, child.output_seq) if child.output_seq else None,
                         child.error,
+                        child.cursor.in_doubt,
                     )
                     for child in reversed(memory.children(run, step))
                 }
@@ -226,6 +230,11 @@ class Transaction:
                 return len(self._load(memory.live_descendants(run)[: memory.in_hand])) < memory.in_hand
             case needs.StillStopping(run):
                 return any(work.root_id == run for work in memory.work("stopping"))
+            case needs.StillRunning(run):
+                return run in memory.still_running
+            case needs.Doubts(run):
+                doubted = [memory.runs[id] for id in sorted(memory.doubts) if memory.runs[id].root_id == run]
+                return [self._load([*(one.ancestors or ()), one.id])[-1] for one in doubted]
             case needs.Child(run):
                 self._load([run])
                 return None
@@ -252,9 +261,12 @@ class Transaction:
 
     def _save(self, tree: Tree) -> None:
         memory = self.memory
-        for top in tree.stopping:
+        for id, in_doubt in tree.doubts.items():
+            (memory.doubts.add if in_doubt else memory.doubts.discard)(id)
+        for top in [*tree.stopping, *tree.halting]:
             for id in memory.live_descendants(top):
-                if work := memory.runs[id].work:
+                spared = top not in tree.stopping and memory.runs[id].node.kind in EFFECT_KINDS
+                if (work := memory.runs[id].work) and not (spared and work.state == "claimed"):
                     work.state, work.due_at = "stopping", self.facts.now
                     memory.changed.add(id)
         for run_id, step, start, items in tree.unstarted_items():

@@ -17,6 +17,7 @@ class ForkRun(Request, frozen=True):
     run_input: Any = UNSET
     version: VersionNumber | Literal["latest"] | None = None
     key: Name | None = None
+    repeat_in_doubt: bool = False
 
 
 class RunSelection(Request, frozen=True):
@@ -37,6 +38,7 @@ class BulkCancel(RunSelection, frozen=True):
 
 class BulkRetry(BulkCancel, frozen=True):
     limits: RaisedLimits | None = None
+    repeat_in_doubt: bool = False
 
 
 class Refusal(Struct):

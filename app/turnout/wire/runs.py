@@ -3,12 +3,13 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, field
 
 from turnout import limits
 from turnout.wire.basics import Labels, Moment, Name, Priority, Request, RunStatus
 
 FullPath = Annotated[str, Meta(max_length=4096, pattern=r"^/[^\x00]*$")]
+Resolved = Literal["done", "repeat", "dismissed"]
 
 
 class Task(Struct, kw_only=True):
@@ -60,7 +61,17 @@ class RaisedLimits(Request, frozen=True):
 
 
 class RetryRun(Request, frozen=True):
+    """Without `repeat_in_doubt`, a retry that would repeat a step in doubt is refused."""
+
     limits: RaisedLimits | None = None
+    repeat_in_doubt: bool = False
+
+
+class ResolveStep(Request, frozen=True):
+    """`done` goes on with `output` as the result, `repeat` runs it again, `dismissed` leaves it failed."""
+
+    as_: Resolved = field(name="as")
+    output: Any = UNSET
 
 
 class SendSignal(Request, frozen=True):
@@ -125,6 +136,8 @@ class Workspace(Struct):
 
 
 class Run(Struct):
+    """`in_doubt`: it ended at a step in doubt, or above one. `step_in_doubt` is that step, if its own."""
+
     id: str
     workflow: str
     version: int
@@ -145,6 +158,8 @@ class Run(Struct):
     scheduled_for: datetime | None = None
     forked_from: str | None = None
     workspace: Workspace | None = None
+    in_doubt: bool = False
+    step_in_doubt: str | None = None
 
     @property
     def ended(self) -> bool:
@@ -184,6 +199,14 @@ class Answer(Struct):
     output: Any
 
 
+class Resolution(Struct):
+    """What an operator has said of a step that was in doubt."""
+
+    as_: Resolved = field(name="as")
+    by: str
+    at: datetime
+
+
 class Step(Struct):
     """`commit` and `input_digest` are what the step saw, and `made_commit` is what it left.
 
@@ -214,6 +237,8 @@ class Step(Struct):
     result: Any = None
     code: str | None = None
     outcome: str | None = None
+    in_doubt: bool = False
+    resolution: Resolution | None = None
 
 
 class Event(Struct):

@@ -5,7 +5,10 @@ from turnout.values import Json, clean
 
 
 class StepFailed(Exception):
-    """An attempt failed. `code` is one of the error codes that `on_failure` routes on."""
+    """An attempt failed. `code` is one of the error codes that `on_failure` routes on.
+
+    `cut_short` says that the code was ended in mid-run, so that its effect is unknown.
+    """
 
     def __init__(
         self,
@@ -14,12 +17,14 @@ class StepFailed(Exception):
         details: Json = None,
         retryable: bool = True,
         retry_after: float | None = None,
+        cut_short: bool = False,
     ) -> None:
         self.code = code
         self.message = clean(message)
         self.details = details
         self.retryable = retryable
         self.retry_after = retry_after
+        self.cut_short = cut_short
         super().__init__(self.message)
 
 

@@ -88,11 +88,15 @@ class Runner:
                 if holding.interruption is None:
                     report.failure = timed_out(policy)
                 else:
-                    report.failure = _cut_short(policy.retry_safe)
-                    report.retryable = policy.retry_safe
+                    # A planned stop is no fault of the step's, so it costs a safe one no attempt.
+                    code = "lease_expired" if policy.retry_safe else "outcome_unknown"
+                    report.failure = Failure(code, "The worker was stopped before the attempt had finished.")
+                    report.retryable, report.counted, report.retry_after = policy.retry_safe, False, 0
+                report.lingers = context.lingering is not None
             elif isinstance(error, StepFailed):
                 report.failure = Failure(error.code, secrets.mask(error.message), None, error.details)
                 report.retryable, report.retry_after = error.retryable, error.retry_after
+                report.cut_short = error.cut_short
             else:
                 log.error("Step %s could not be run.\n%s", work.id, secrets.mask(traceback.format_exc()))
                 cause = secrets.mask(f"{type(error).__name__}: {error}")
@@ -145,11 +149,3 @@ class Runner:
         if model.workspace:
             return await run_in_checkout(model, assignment, env, report, context, secrets)
         return await run_script(model, assignment.input, env, self._workdir, context, secrets)
-
-
-def _cut_short(retry_safe: bool) -> Failure:
-    if retry_safe:
-        return Failure("lease_expired", "The worker was stopped before the attempt had finished.")
-    return Failure(
-        "outcome_unknown", "The worker was stopped in mid-step, so its effect may or may not have happened."
-    )

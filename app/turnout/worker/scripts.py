@@ -55,7 +55,9 @@ async def run_script(
     except CannotStart as error:
         raise StepFailed("script_exit", str(error), {"exit_code": None}) from None
     except OutputTooLarge:
-        raise refused_result(values.refuse_size(_OUTPUT, limits.SUBMITTED_VALUE_BYTES)) from None
+        killed = refused_result(values.refuse_size(_OUTPUT, limits.SUBMITTED_VALUE_BYTES))
+        killed.cut_short = True
+        raise killed from None
     except (Invalid, TooLarge) as refusal:
         raise refused_result(refusal) from None
 
@@ -94,7 +96,7 @@ def _exit_failure(exit_code: int, stderr: str) -> StepFailed:
         message = f"The script exited with code {exit_code}."
     if tail := stderr.strip()[-_QUOTED_STDERR_CHARS:]:
         message += f" Its stderr ends with:\n{tail}"
-    return StepFailed("script_exit", message, {"exit_code": exit_code})
+    return StepFailed("script_exit", message, {"exit_code": exit_code}, cut_short=exit_code < 0)
 
 
 def _not_json(refusal: Invalid, stdout: str) -> StepFailed:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -12,8 +13,9 @@ from turnout.engine.offers import Assignment, Claimant
 from turnout.errors import Conflict, NotFound, Unavailable
 from turnout.service.reporting import Finish, Take
 from turnout.store.batch import new_id
-from turnout.store.commands import Command, Demand
+from turnout.store.commands import Command, Demand, Revisit
 from turnout.store.postgres import Store
+from turnout.worker.keeping import through_outages
 from turnout.worker.leases import Holding, Leases
 from turnout.worker.running import Runner
 
@@ -76,7 +78,7 @@ class Slots:
         self._holdings.add(asking := Holding(claimant.key))
         claims: Sequence[Assignment] = ()
         try:
-            claims = await self._commit(Take(Demand(claimant, wanted, self._only_run, for_job=lane)))
+            claims = await self._commit(Take(Demand(claimant, wanted, self._only_run, for_job=lane))) or ()
             return [self._open(claim) for claim in claims]
         finally:
             self._holdings.discard(asking)
@@ -92,12 +94,12 @@ class Slots:
         try:
             while True:
                 report = await self._runner.attempt(claim, holding)
-                lingering = holding.context and holding.context.lingering
+                lingering = holding.context.lingering if holding.context else None
                 demand = None if self.draining or lingering else more
-                claims = await self._commit(Finish(claim.work.run_id, report, demand)) if report else ()
+                claims = await self._commit(Finish(claim.work.run_id, report, demand)) if report else None
                 holding.keys = own_key
-                if lingering:
-                    await lingering
+                if lingering or claims is None:
+                    await self._outlast(claim.work.token, lingering)
                 if not claims:
                     return
                 claim = claims[0]
@@ -107,12 +109,22 @@ class Slots:
             self._holdings.discard(holding)
             self._release(1)
 
-    async def _commit(self, command: Command[None]) -> Sequence[Assignment]:
+    async def _outlast(self, token: str | None, code: asyncio.Future[None] | None) -> None:
+        """Wait for the code of an attempt that has ended. Its throttle and its next attempt wait as well."""
+        if code is not None:
+            await through_outages(partial(self._store.fetch, "keep_lingering", token=token))
+            await code
+        for (throttle,) in await through_outages(partial(self._store.fetch, "end_lingering", token=token)):
+            if throttle is not None:
+                await self._commit(Revisit([throttle]))
+
+    async def _commit(self, command: Command[None]) -> Sequence[Assignment] | None:
+        """Gives the claims that came of it, or None if it was refused."""
         while True:
             try:
                 await self._store.commit(command, math.inf)
             except (Conflict, NotFound):
-                return ()  # It was cancelled, or its lease was lost, and the history says so.
+                return None  # It was cancelled, or its lease was lost, and the history says so.
             except Unavailable:
                 await asyncio.sleep(1)
             else:

@@ -88,7 +88,7 @@ def _must_complete(join: models.Join, count: float) -> float:
     """How many of its children a step must hear from. It takes answers to miss a quorum, as to meet it."""
     if isinstance(join, models.Quorum):
         return max(min(join.quorum, count - join.quorum + 1), 0)
-    return 1 if isinstance(join, models.Best) else count if join == "all" else 0
+    return 1 if isinstance(join, models.Best) else 0 if join == "collect" else count
 
 
 def _of_map(node: PlannedNode, model: models.MapNode, each: Cost, least: float, most: float) -> Cost:
@@ -110,7 +110,7 @@ def _of_parallel(model: models.ParallelNode, costs: dict[str, Cost]) -> Cost:
     for to, count in sent_back.items():
         redone.update(dict.fromkeys(downstream(model.branches, to), count))
 
-    strict = model.join == "all"
+    strict = model.join in ("all", "settle")
     cost = _together(
         [
             _Children(

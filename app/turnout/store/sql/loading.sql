@@ -57,6 +57,10 @@ SELECT id::text FROM ({live_descendants}) below LIMIT %(limit)s
 -- name: some_stopping
 SELECT true FROM work WHERE root_id = %(root)s AND state = 'stopping' LIMIT 1
 
+-- name: recent_steps
+SELECT node, type = 'step.rerouted' FROM history
+WHERE run_id = %(run)s AND type IN ('step.completed', 'step.rerouted') ORDER BY seq DESC LIMIT 20
+
 -- name: recorded_at
 SELECT true FROM history WHERE run_id = %(run)s AND seq = %(seq)s AND at = to_timestamp(%(at)s)
 
@@ -69,7 +73,7 @@ ORDER BY position LIMIT %(count)s
 SELECT r.position, CASE WHEN %(with_inputs)s OR r.output_seq IS NULL THEN r.id::text END, r.status,
     (SELECT value FROM history WHERE %(with_inputs)s AND run_id = r.id AND seq = r.input_seq),
     (SELECT value FROM history WHERE run_id = r.id AND seq = r.output_seq),
-    r.error
+    r.error, CASE WHEN r.output_seq IS NULL THEN r.cursor END
 FROM runs r WHERE r.parent_id = %(run)s AND r.parent_step = %(step)s
 
 -- name: load_items

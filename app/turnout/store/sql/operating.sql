@@ -30,6 +30,12 @@ SELECT node, count(*) FILTER (WHERE type <> 'node.carried'), max(detail) FILTER 
 FROM history h WHERE {led_on} AND type IN ('node.carried', 'step.completed', 'step.rerouted')
 GROUP BY node ORDER BY max(seq)
 
+-- name: verdict_before
+-- How a required node last stood. Only a visit that completed has a verdict in its detail.
+SELECT detail FROM history h
+WHERE {led_on} AND node = %(node)s AND type IN ('step.started', 'step.completed', 'approval.carried')
+ORDER BY seq DESC LIMIT 1
+
 -- name: size_of_values
 SELECT sum(octet_length(value)) FROM history WHERE run_id = %(run)s AND seq = ANY (%(seqs)s::integer[])
 

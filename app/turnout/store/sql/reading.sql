@@ -68,7 +68,7 @@ h.run_id::text, h.seq, h.type, h.step, h.node, h.at, h.detail
 -- name: step_entry_columns
 {entry_columns}, (
     SELECT value FROM history WHERE run_id = h.run_id AND seq = h.ref
-        AND (%(values)s AND h.type IN ('step.started', 'step.completed', 'workspace.changed') OR h.type = 'step.answered')
+        AND (%(values)s AND h.type IN ('step.started', 'step.completed', 'step.resolved', 'workspace.changed') OR h.type = 'step.answered')
 ) AS value, CASE WHEN %(values)s AND h.type <> 'step.started' THEN h.brief END AS result
 
 -- name: step_entries

@@ -44,6 +44,8 @@ WITH children AS (
 ), gone_signals AS (
     DELETE FROM signals WHERE ctid = ANY (ARRAY(SELECT ctid FROM signals WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
     RETURNING true
+), gone_doubts AS (
+    DELETE FROM doubts WHERE run_id = ANY (%(ids)s::uuid[])
 ), gone_seats AS (
     DELETE FROM seats WHERE ctid = ANY (ARRAY(SELECT ctid FROM seats WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
     RETURNING true

@@ -80,6 +80,7 @@ FROM json_array_elements_text(%(items)s::json) WITH ORDINALITY AS item (value, n
 -- name: mark_stopping
 UPDATE work SET state = 'stopping', due_at = to_timestamp(%(now)s)
 WHERE run_id = ANY (ARRAY({live_descendants}))
+    AND NOT (state = 'claimed' AND (SELECT kind FROM lanes WHERE id = work.lane) = ANY (%(spared)s::text[]))
 
 -- name: announce
 SELECT {announcement}

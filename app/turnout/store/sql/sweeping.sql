@@ -43,7 +43,11 @@ WHERE l.job_queue IS NOT NULL AND (SELECT true FROM paused_queues WHERE queue = 
 
 -- name: tidy
 -- Jobs hold no state, so one whose worker is gone is just removed.
-WITH workers AS (DELETE FROM workers WHERE expires_at < clock())
+WITH workers AS (DELETE FROM workers WHERE expires_at < clock()),
+lingered AS (
+    DELETE FROM lingering
+    WHERE expires_at < clock() OR NOT EXISTS (SELECT FROM workers WHERE name = lingering.worker)
+)
 DELETE FROM procrastinate_jobs j
 WHERE status <> 'todo' AND NOT EXISTS (
     SELECT FROM procrastinate_workers w WHERE w.id = j.worker_id AND last_heartbeat > now() - interval '1 hour'

@@ -1,4 +1,5 @@
--- A key's concurrency in use is never stored: it is the number of its claimed rows, so no slot can leak.
+-- A key's concurrency in use is never stored: it is the number of its claimed rows and lingering attempts, so
+-- no slot can leak.
 
 -- name: lock_throttles
 -- Gives the keys that another transaction holds.
@@ -7,7 +8,8 @@ WHERE NOT pg_try_advisory_xact_lock(hashtextextended(key, 1))
 
 -- name: read_throttles
 SELECT wanted, {now},
-    (SELECT count(*) FROM (SELECT FROM work WHERE throttle = wanted AND state = 'claimed' OFFSET 0) live),
+    (SELECT count(*) FROM (SELECT FROM work WHERE throttle = wanted AND state = 'claimed' OFFSET 0) live)
+        + (SELECT count(*) FROM lingering WHERE throttle = wanted AND {lingers}),
     (SELECT true FROM work WHERE throttle = wanted AND state = 'throttled' LIMIT 1) IS NOT NULL,
     (SELECT state FROM throttles WHERE key = wanted)
 FROM json_array_elements_text(%(keys)s::json) wanted

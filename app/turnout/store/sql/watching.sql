@@ -49,13 +49,13 @@ ORDER BY name LIMIT %(limit)s
 -- name: list_unknown_outcomes
 {page_of} SELECT *, {run_bytes} AS bytes FROM (
     {run_view} FROM (
-        SELECT * FROM runs r
-        WHERE status = 'failed' AND starts_with(error, '{"code":"outcome_unknown"') AND {in_kept_tree}
-            AND {is_readable}
-            AND (number < (SELECT number FROM runs WHERE id = %(after)s::uuid) OR %(after)s::uuid IS NULL)
-        ORDER BY number DESC LIMIT %(limit)s
+        SELECT r.* FROM doubts d JOIN runs r ON r.id = d.run_id
+        WHERE {in_kept_tree} AND {is_readable}
+            AND (d.root_id = (SELECT root_id FROM runs WHERE id = %(run)s::uuid) OR %(run)s::uuid IS NULL)
+            AND (d.run_id < %(after)s::uuid OR %(after)s::uuid IS NULL)
+        ORDER BY d.run_id DESC LIMIT %(limit)s
     ) r LEFT JOIN work w ON w.run_id = r.id
-    ORDER BY r.number DESC
+    ORDER BY r.id DESC
 ) one {page_end}
 
 -- name: latest_visits

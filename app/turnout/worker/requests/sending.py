@@ -108,9 +108,5 @@ def _failure(error: aiohttp.ClientError, request: Request, retry_safe: bool, red
         )
         cause = f"was sent, but the connection {broken}."
         if not retry_safe:
-            message = (
-                f"{subject} {cause} Its effect may or may not have happened. "
-                "Check, then retry the run; or mark the node retry_safe."
-            )
-            return StepFailed("outcome_unknown", message, retryable=False)
+            return StepFailed("outcome_unknown", f"{subject} {cause}", retryable=False)
     return StepFailed("http_status", f"{subject} {cause}", {"status": None}, retryable=retryable)

@@ -68,7 +68,6 @@ class Server:
             message = f'The MCP server "{self._name}" gave no result: {self._cause(error)}.'
             if retry_safe:
                 raise StepFailed("task_error", message) from None
-            message += " The call's effect may or may not have happened."
             raise StepFailed("outcome_unknown", message, retryable=False) from None
         if result.is_error:
             said = _content(result)

@@ -896,6 +896,22 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/steps/{step}/resolve": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post: operations["resolve_step"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/tasks": {
         parameters: {
             query?: never;
@@ -1407,6 +1423,7 @@ export interface components {
                 [key: string]: string;
             };
             limits?: components["schemas"]["RaisedLimits"] | null;
+            repeat_in_doubt?: boolean;
             status?: "running" | "paused" | "completed" | "failed" | "cancelled" | null;
             workflow?: string | null;
         };
@@ -1630,6 +1647,7 @@ export interface components {
         ForkRun: {
             input?: unknown;
             key?: string | null;
+            repeat_in_doubt?: boolean;
             run_input?: unknown;
             step?: string | null;
             version?: number | "latest" | null;
@@ -1935,6 +1953,15 @@ export interface components {
             lease_seconds?: number | null;
             token: string;
         };
+        Resolution: {
+            as: "done" | "repeat" | "dismissed";
+            at: string;
+            by: string;
+        };
+        ResolveStep: {
+            as: "done" | "repeat" | "dismissed";
+            output?: unknown;
+        };
         Retention: {
             expired: number;
             keep_seconds: number | null;
@@ -1943,6 +1970,7 @@ export interface components {
         };
         RetryRun: {
             limits?: components["schemas"]["RaisedLimits"] | null;
+            repeat_in_doubt?: boolean;
         };
         Run: {
             branch?: string | null;
@@ -1951,6 +1979,7 @@ export interface components {
             error: components["schemas"]["Failure"] | null;
             forked_from?: string | null;
             id: string;
+            in_doubt?: boolean;
             index?: number | null;
             input: unknown;
             key: string | null;
@@ -1963,6 +1992,7 @@ export interface components {
             root_id: string;
             scheduled_for?: string | null;
             status: "running" | "paused" | "completed" | "failed" | "cancelled";
+            step_in_doubt?: string | null;
             version: number;
             waiting_on: components["schemas"]["Waiting"] | null;
             workflow: string;
@@ -2088,6 +2118,7 @@ export interface components {
             ended_at: string | null;
             error: components["schemas"]["Failure"] | null;
             id: string;
+            in_doubt?: boolean;
             input: unknown;
             input_digest?: string | null;
             kind: string;
@@ -2096,6 +2127,7 @@ export interface components {
             node: string;
             outcome?: string | null;
             output: unknown;
+            resolution?: components["schemas"]["Resolution"] | null;
             result?: unknown;
             reused_from?: string | null;
             run_id: string;
@@ -4334,6 +4366,39 @@ export interface operations {
             };
         };
     };
+    resolve_step: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                step: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ResolveStep"];
+            };
+        };
+        responses: {
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Run"];
+                };
+            };
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDocument"];
+                };
+            };
+        };
+    };
     list_tasks: {
         parameters: {
             query?: {
@@ -4457,6 +4522,7 @@ export interface operations {
             query?: {
                 cursor?: string | null;
                 limit?: number;
+                run?: string | null;
             };
             header?: never;
             path?: never;

@@ -38,11 +38,12 @@ export function useWork(kind: "human" | "agent") {
   });
 }
 
-export function useUnknownOutcomes() {
+export function useUnknownOutcomes(run?: string) {
   return useInfiniteQuery({
     ...PAGE,
-    queryKey: ["unknown outcomes"],
-    queryFn: ({ pageParam: cursor }) => api.get("/v1/unknown-outcomes", { query: { limit: 25, cursor } }),
+    queryKey: ["unknown outcomes", run],
+    queryFn: ({ pageParam: cursor }) =>
+      api.get("/v1/unknown-outcomes", { query: { run, limit: 25, cursor } }),
   });
 }
 

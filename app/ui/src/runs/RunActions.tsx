@@ -46,23 +46,15 @@ export function RunActions({ run }: { run: Run }) {
   const cancel = () =>
     confirmFirst(
       "Cancel this run?",
-      "It ends now, with its children, and their processes are killed.",
+      "It ends now, with its children, and their processes are killed. Code that is cut short is left in doubt.",
       "Cancel the run",
       () => control.mutate("cancel"),
     );
-  const retry = () =>
-    run.error?.code === "outcome_unknown"
-      ? confirmFirst(
-          "Do this step again?",
-          "Its worker vanished, so it may already have had its effect.",
-          "Do it again",
-          () => control.mutate("retry"),
-        )
-      : control.mutate("retry");
-  const failed = root && run.status === "failed";
+  const retry = () => control.mutate("retry");
+  // A run with a step in doubt goes on when that is resolved.
+  const failed = root && run.status === "failed" && !run.in_doubt;
   const spent = usage && spentLimits(usage).length > 0;
-  // A step in doubt is done again only by Retry, which asks first.
-  const mayRaise = operator && failed && run.error?.code !== "outcome_unknown";
+  const mayRaise = operator && failed;
   const needsMore = mayRaise && (spent || run.error?.code === "limit_exceeded");
   return (
     <>

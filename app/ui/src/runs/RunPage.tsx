@@ -12,6 +12,7 @@ import { RunGraph } from "./RunGraph";
 import { RunSummary } from "./RunSummary";
 import { RunValues } from "./RunValues";
 import { Standing } from "./Standing";
+import { StepsInDoubt } from "./StepsInDoubt";
 import { Timeline } from "./Timeline";
 
 export function Component() {
@@ -40,6 +41,7 @@ function RunPage({ id }: { id: string }) {
           </PageHeader>
           <Stack>
             <Standing run={run} />
+            {!run.parent_id || run.in_doubt ? <StepsInDoubt within={run.id} /> : null}
             <RunSummary run={run} />
             <Grid>
               <Grid.Col span={{ base: 12, md: 5 }}>

@@ -10,6 +10,7 @@ type Shapes = Record<string, { label: string; starter: unknown; fields?: Field[]
 
 const JOINS: Shapes = {
   all: { label: "All outputs; one failure fails it", starter: undefined },
+  settle: { label: "All outputs; every child runs, even if one fails", starter: "settle" },
   collect: { label: "A record of each, failed or not", starter: "collect" },
   quorum: {
     label: "Whether a quorum is met",

@@ -1,0 +1,52 @@
+import { Radio, Stack, Text } from "@mantine/core";
+import { useState } from "react";
+import { api, type Schemas } from "../api/client";
+import { useAction } from "../api/queries";
+import { FormDialog } from "../components/FormDialog";
+import { JsonEditor } from "../components/JsonEditor";
+
+type Choice = Schemas["ResolveStep"]["as"];
+
+export default function ResolveDialog({ step, onClose }: { step: string; onClose: () => void }) {
+  const [choice, setChoice] = useState<Choice>();
+  const [output, setOutput] = useState<unknown>(null);
+  const resolve = useAction(
+    () =>
+      api.post("/v1/steps/{step}/resolve", {
+        path: { step },
+        body: choice === "done" ? { as: choice, output } : { as: choice as Choice },
+      }),
+    { inline: true, done: "Resolved.", onSuccess: onClose },
+  );
+  return (
+    <FormDialog
+      title="What became of this step?"
+      submit="Resolve"
+      action={resolve}
+      ready={choice !== undefined && (choice !== "done" || output !== undefined)}
+      onClose={onClose}
+    >
+      <Text size="sm">Check the system that it acts on before you choose.</Text>
+      <Radio.Group
+        aria-label="Resolution"
+        value={choice ?? null}
+        onChange={(one) => setChoice(one as Choice)}
+      >
+        <Stack gap="xs">
+          <Radio
+            value="done"
+            label="It is done"
+            description="The run goes on with the result that you give."
+          />
+          <Radio
+            value="repeat"
+            label="Do it again"
+            description="It had no effect, or a second does no harm."
+          />
+          <Radio value="dismissed" label="Dismiss it" description="It stays failed, and leaves this list." />
+        </Stack>
+      </Radio.Group>
+      {choice === "done" && <JsonEditor label="Its result" value={output} onChange={setOutput} />}
+    </FormDialog>
+  );
+}

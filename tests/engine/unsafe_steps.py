@@ -1,0 +1,57 @@
+"""What must hold of unsafe steps, worked out from the history alone and not from the engine's marks."""
+
+from tests.support.memory import detail_of
+
+
+def is_cut_short(memory, entry):
+    """Whether this entry says that an unsafe attempt ended with its outcome unknown."""
+    detail = detail_of(entry)
+    if detail.attempt is None or memory.runs[entry.run_id].graph.nodes[entry.node].work.retry_safe:
+        return False
+    return detail.attempt.status == "cancelled" or (detail.error and detail.error.code == "outcome_unknown")
+
+
+def unresolved(memory):
+    """The steps in doubt, by run. On the way, it checks that none was repeated or taken for a failure."""
+    doubts = {}
+    for entry in memory.history.values():
+        run, detail = memory.runs[entry.run_id], detail_of(entry)
+        assert not (detail.attempt and run.id in doubts), "a step in doubt was repeated"
+        if is_cut_short(memory, entry):
+            doubts[run.id] = entry.step
+        elif entry.type == "step.resolved":
+            del doubts[run.id]
+        elif entry.type == "step.rerouted":
+            node = run.graph.nodes[entry.node]
+            below = [id for id in doubts if memory.runs[id].parent_id == run.id]
+            if doubts.pop(run.id, None) or entry.step in (memory.runs[id].parent_step for id in below):
+                routes = node.model.on_failure
+                assert isinstance(routes, dict) and "outcome_unknown" in routes, (
+                    "a doubt was taken for a failure"
+                )
+    assert not any(work.run_id in doubts for work in memory.work()), "a step in doubt is on offer"
+    return doubts
+
+
+def fork_would_repeat(memory, run_id, step):
+    def is_redone(run):
+        if run.id == run_id or run.parent_id is None:
+            return run.id == run_id
+        return run.parent_step >= step if run.parent_id == run_id else is_redone(memory.runs[run.parent_id])
+
+    return any(is_redone(memory.runs[id]) for id in unresolved(memory))
+
+
+def check_only_orders_cut_code_short(memory):
+    """With no cancel and no deadline in the tree, no failure takes running code away."""
+    details = [(entry, detail_of(entry)) for entry in memory.history.values()]
+    forced = any(
+        (entry.type == "run.cancelled" and detail.by) or (detail.error and detail.error.code == "deadline")
+        for entry, detail in details
+    ) or any(
+        node.model.deadline for plan in memory.plans.values() for node in plan.all_nodes() if node.bodies
+    )
+    for entry, detail in details:
+        if detail.attempt and detail.attempt.status == "cancelled" and not forced:
+            kind = memory.runs[entry.run_id].graph.nodes[entry.node].kind
+            assert kind not in ("script", "task"), "a failing step cut running code short"
