@@ -228,3 +228,16 @@ async def test_a_workers_queues_take_turns(service, tmp_path, monkeypatch, slots
     async with working(service, tmp_path, queues=("bulk", "mail"), concurrency=slots):
         assert [(await ended(service, run)).error for run in mail] == [None] * 16
     assert done[:64].count("mail") == 16
+
+
+async def test_work_behind_a_backlog_is_not_said_to_be_next(service, tmp_path):
+    await publish(service, {"a": {"kind": "script", "command": "sleep 600"}})
+    *_, last = await start_many(service, "flow", 5)
+
+    async def message():
+        said = (await service.runs.get(last.id)).waiting_on.message
+        return "No worker" not in said and said
+
+    async with working(service, tmp_path, concurrency=1):
+        said = await eventually(message)
+    assert said == 'A worker serves the queue "default". It waits there for its turn and a free slot.'

@@ -78,7 +78,7 @@ def offer(tree: Tree, run: Run, node: PlannedNode) -> None:
 def make_ready(tree: Tree, run: Run, work: Work, *, keep_turn: bool = False) -> None:
     work.state = "parked" if tree.root.status == "paused" else "ready"
     if not keep_turn:
-        work.turn = tree.facts.next_turn() + run.cursor.handicap * 1_000_000
+        work.turn = tree.facts.next_turn()
     work.due_at = work.deadline
     tree.changed[run.id] = run
     tree.offered.append(work)

@@ -159,7 +159,7 @@ def why_untaken(lane: Lane, takers: Takers) -> str:
         return f"No worker is running. Start one with `turnout worker{options}`."
     lacking = min((worker.lacks(lane) for worker in takers.workers), key=len)
     if not lacking:
-        return "It is next in line for a worker with a free slot."
+        return f'A worker serves the queue "{lane.queue}". It waits there for its turn and a free slot.'
     return f"No running worker has {' and '.join(lacking)}. Start one with `turnout worker{options}`."
 
 

@@ -21,6 +21,8 @@ class Lanes:
         self.paused: set[int] = set()
         self.newest: int | None = None
         self._eligible: LRUCache[Capabilities, frozenset[int]] = LRUCache(1024)
+        # For each kind of claimant, the turn at which it was last served from each queue.
+        self.served: LRUCache[Capabilities, dict[str, int]] = LRUCache(1024)
 
     async def reload(self, connection: Connection) -> None:
         rows = await fetch(connection, "all_lanes")

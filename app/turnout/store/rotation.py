@@ -1,15 +1,10 @@
 """Round robin between queues: when this process last served each queue to each kind of claimant."""
 
 from collections.abc import Iterable
-from weakref import WeakKeyDictionary
-
-from cachetools import LRUCache
 
 from turnout.definition.lanes import Capabilities
 from turnout.store.lanes import Lanes
 from turnout.values import dumps
-
-_served: WeakKeyDictionary[Lanes, LRUCache[Capabilities, dict[str, int]]] = WeakKeyDictionary()
 
 
 class Rotation:
@@ -17,9 +12,7 @@ class Rotation:
 
     def __init__(self, lanes: Lanes, capabilities: Capabilities) -> None:
         self._lanes = lanes
-        if lanes not in _served:
-            _served[lanes] = LRUCache(1024)
-        self._turns = _served[lanes].setdefault(capabilities, {})
+        self._turns = lanes.served.setdefault(capabilities, {})
 
     def describe(self, lane_ids: Iterable[int]) -> str:
         """These lanes as JSON for `lock_ready`, each with its queue and the turn at which that was served."""

@@ -45,8 +45,16 @@ WHERE claim_key IS NOT NULL AND state || '' = 'claimed'
 SELECT queue FROM paused_queues
 
 -- name: sweeper_lag
+-- Due times are indexed by state, so this finds the first of each state.
+WITH RECURSIVE firsts AS (
+    (SELECT state, due_at FROM work WHERE due_at IS NOT NULL ORDER BY state, due_at LIMIT 1)
+    UNION ALL
+    SELECT next.* FROM firsts, LATERAL (
+        SELECT state, due_at FROM work WHERE due_at IS NOT NULL AND state > firsts.state ORDER BY state, due_at LIMIT 1
+    ) next
+)
 SELECT greatest(0, {now} - date_part('epoch', least(
-    (SELECT due_at FROM work WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1),
+    (SELECT min(due_at) FROM firsts),
     (SELECT due_at FROM throttles ORDER BY due_at LIMIT 1),
     (SELECT due_at FROM schedules WHERE due_at IS NOT NULL ORDER BY due_at LIMIT 1)
 )))
