@@ -233,3 +233,25 @@ async def test_the_programs_commands_die_with_a_killed_agent(api, scene, server)
     async with stage.agent(*server):
         await eventually(is_running, 60)
     await eventually(lambda: not is_running())
+
+
+async def test_codex_with_no_model_and_no_prices_is_held_to_a_cost_budget(api, server, tmp_path):
+    with staged("codex", "check", tmp_path) as stage:
+        stage.will(Say("OK"))
+        file = json.loads(stage.profiles.read_text())
+        profile = file["profiles"]["main"]
+        del profile["model"], profile["prices"]
+        profile["env"]["CODEX_HOME"] = str(stage.home / ".codex")
+        stage.profiles.write_text(json.dumps(file))
+        if not REAL:
+            session = json.loads((stage.calls / "0/stdout").read_text().splitlines()[0])["thread_id"]
+            (day := stage.home / ".codex/sessions/2027/01/02").mkdir(parents=True)
+            turns = [{"type": "turn_context", "payload": {"model": name}} for name in ("old", "gpt-5")]
+            lines = [json.dumps(record) for record in ({"type": "session_meta", "payload": {}}, *turns)]
+            (day / f"rollout-2027-01-02T09-00-00-{session}.jsonl").write_text("\n".join([*lines, "{"]))
+        run = await start(api, {"first": {}, "second": {}}, limits={"cost_usd": 0.0001})
+        async with stage.agent(*server):
+            run = await api.wait(run.id)
+    assert (run.error.code, run.error.node) == ("limit_exceeded", "second")
+    [used] = (await api.usage(run.id)).models
+    assert used.model.startswith("gpt-") and used.cost_usd.value > 0.0001

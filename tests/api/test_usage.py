@@ -68,3 +68,29 @@ async def test_a_tree_without_agents_has_used_nothing_and_its_history_is_not_rea
 )
 def test_a_small_cost_is_not_rounded_to_nothing(cost, shown):
     assert amounts.cost(CostSum(cost, 0)) == shown
+
+
+@pytest.mark.parametrize(
+    ("usage", "cost"),
+    [
+        (wire.Usage("gpt-5", 1_000_000, 100_000, None, 400_000), CostSum(1.8, 0)),
+        # The sum of many requests is not charged as one long one.
+        (wire.Usage("anthropic/claude-sonnet-4-5", 2_000_000, 0), CostSum(6, 0)),
+        (wire.Usage("gpt-5", 1_000_000, 0, 0.5), CostSum(0.5, 0)),
+        (wire.Usage(cost_usd=0.5, models=[wire.ModelUsage("gpt-5", 1_000_000, 0)]), CostSum(0.5, 0)),
+        (
+            wire.Usage(
+                cost_usd=1, models=[wire.ModelUsage("a", 1, 1, 1), wire.ModelUsage("gpt-5", 0, 10**5)]
+            ),
+            CostSum(2, 0),
+        ),
+        (wire.Usage("home/made", 10, 10), CostSum(None, 1)),
+        (wire.Usage("gpt-5", 10), CostSum(None, 1)),
+    ],
+)
+async def test_tokens_that_come_without_a_cost_are_priced_by_their_model(service, api, usage, cost):
+    await publish(service, {"ask": ASK})
+    run = await start(service)
+    [held] = await api.claim()
+    await api.submit(held.id, held.token, None, usage=usage)
+    assert (await api.usage(run.id)).total.cost_usd == cost

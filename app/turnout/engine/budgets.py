@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from turnout.engine import offers
 from turnout.engine.state import Run
 from turnout.engine.tree import Tree
-from turnout.wire import Failure, Usage
+from turnout.wire import Failure, ModelUsage, Usage
 
 
 def charge(tree: Tree, run: Run, usage: Usage) -> None:
@@ -17,6 +17,18 @@ def charge(tree: Tree, run: Run, usage: Usage) -> None:
         tree.changed[holder.id] = holder
         if had_room and _past_limit(tree, holder):
             _recall(tree)
+
+
+def unpriced(usage: Usage) -> list[ModelUsage]:
+    """The parts that have their tokens and no cost. A cost that only the total gives covers them all."""
+    parts = usage.models or [usage]
+    if usage.cost_usd is not None and all(part.cost_usd is None for part in parts):
+        return []
+    return [
+        part
+        for part in parts
+        if part.cost_usd is None and None not in (part.input_tokens, part.output_tokens)
+    ]
 
 
 def overspent(tree: Tree, run: Run) -> Failure | None:

@@ -2,6 +2,7 @@
 
 from turnout.engine import attempts
 from turnout.engine.attempts import Report
+from turnout.service.pricing import priced
 from turnout.store.batch import Batch
 from turnout.store.commands import Command, Demand
 from turnout.wire import RunStatus
@@ -15,6 +16,8 @@ class Finish(Command[None]):
         self.demand = demand
         self.weight = len(report.output.text) if report.output else 0
         self._report = report
+        if report.usage is not None:
+            report.usage = priced(report.usage)
 
     def apply(self, batch: Batch) -> None:
         tree, self._run = batch.find(self._id)

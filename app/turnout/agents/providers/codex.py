@@ -1,15 +1,22 @@
 """Codex: `codex exec --json`."""
 
+import asyncio
+import glob
+import os
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+import msgspec
 from msgspec import Struct, field
 
 from turnout import values
+from turnout.agents.children import Child
 from turnout.agents.outcomes import WorkFailed
 from turnout.agents.providers.contracts import is_strict
 from turnout.agents.providers.streams import Streaming, trouble_in
 from turnout.wire import ModelUsage
+from turnout.wire.basics import Name
 
 _CHOOSES_SANDBOX = r"-s|--sandbox|--approve-for-me|--dangerously-bypass-approvals|(--config=|-c)?sandbox_mode"
 
@@ -47,6 +54,17 @@ class _Event(Struct):
     usage: _Tokens | None = None
 
 
+class _TurnContext(Struct):
+    model: Name
+
+
+class _Record(Struct):
+    """A line of a session's file."""
+
+    type: Literal["turn_context"]
+    payload: _TurnContext
+
+
 class Codex(Streaming[_Event]):
     event_type = _Event
     lost_session = "no rollout found"
@@ -73,6 +91,22 @@ class Codex(Streaming[_Event]):
             )
             arguments += ["--output-schema", str(file)]
         return [*arguments, *self.profile.arguments, *(["resume", turn.session] if turn.session else []), "-"]
+
+    async def converse(self, child: Child, scratch: Path) -> None:
+        await super().converse(child, scratch)
+        self.model = self.model or await asyncio.to_thread(self._recorded_model)
+
+    def _recorded_model(self) -> str | None:
+        """Its events never name the model, without which tokens have no price. Its session's file does."""
+        variables = os.environ | self.profile.env
+        home = variables.get("CODEX_HOME") or Path(variables.get("HOME") or Path.home(), ".codex")
+        model, pattern = None, f"sessions/*/*/*/rollout-*-{glob.escape(self.session or '')}.jsonl"
+        for file in (self.turn.folder / home).glob(pattern):
+            with suppress(OSError), file.open("rb") as lines:
+                for line in lines:
+                    with suppress(msgspec.DecodeError):
+                        model = msgspec.json.decode(line, type=_Record).payload.model
+        return model
 
     def on_event(self, event: _Event) -> None:
         self.began(event.thread_id)

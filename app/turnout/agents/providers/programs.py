@@ -68,6 +68,7 @@ class Program(ABC):
         self.profile = profile
         self.turn = turn
         self.log = log
+        self.model: str | None = profile.model
         self.session: str | None = None
         self.session_known = asyncio.Event()
         self.has_spoken = False
@@ -105,7 +106,7 @@ class Program(ABC):
     def spent(self, before: Usage | None) -> list[ModelUsage]:
         """What this turn used, given the session's totals `before` it."""
         parts = spending.since(before, self.totals) or self.calls or [ModelUsage()] * self.has_spoken
-        named = (replace(part, model=part.model or self.profile.model) for part in parts)
+        named = (replace(part, model=part.model or self.model) for part in parts)
         return [spending.priced(part, self.profile.prices) for part in named]
 
     def gives(self, pattern: str) -> bool:
