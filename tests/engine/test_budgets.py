@@ -1,5 +1,5 @@
 from tests.support.memory import failure, result, retry
-from turnout.wire import Usage
+from turnout.wire import ModelUsage, Usage
 
 AGENT = {"kind": "agent", "prompt": "Go."}
 
@@ -84,3 +84,33 @@ def test_work_is_called_back_when_a_child_that_has_spent_its_own_budget_also_spe
     spend(memory, second, 40)
     memory.sweep(1)
     assert "used 60 tokens" in memory.error(run).message
+
+
+def test_tokens_with_no_price_stop_a_cost_budget_until_a_retry_and_their_result_is_kept(memory):
+    fan = {"kind": "map", "each": AGENT, "concurrency": 2}
+    memory.publish({"m": fan}, name="part", limits={"cost_usd": 5})
+    memory.publish({"w": {"kind": "workflow", "workflow": "part"}}, limits={"cost_usd": 20})
+    run = memory.start([1, 2, 3, 4])
+    mixed = Usage(cost_usd=1, models=[ModelUsage("known", 1, 1, 1), ModelUsage("home-made", 5, 5)])
+    for usage, words in [(mixed, '"home-made", which has no known price'), (Usage(None, 5, 5), "no model")]:
+        memory.do(result(memory.claim(), "done", usage=usage))
+        memory.sweep(1)
+        assert memory.offered() == []
+        assert words in memory.error(run).message and "`prices`" in memory.error(run).message
+        memory.do(retry(run))
+    for _ in range(2):
+        spend(memory, memory.claim(), 5, cost=0)
+    assert memory.output(run) == ["done"] * 4
+
+
+def test_a_token_budget_needs_no_prices_and_a_turn_that_was_cut_short_stops_nothing(memory):
+    for name, limits, usage in [
+        ("a", {"tokens": 99}, Usage("x", 5, 5)),
+        ("b", {"cost_usd": 1}, Usage("x", 5)),
+    ]:
+        memory.publish({"a": AGENT}, name=name, limits=limits)
+        run = memory.start(workflow=name)
+        memory.do(failure(memory.claim(), retry_after=0, usage=usage))
+        memory.sweep()
+        spend(memory, memory.claim())
+        assert memory.output(run) == "done"

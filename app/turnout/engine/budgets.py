@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from turnout.definition.wording import show
 from turnout.engine import offers
 from turnout.engine.state import Run
 from turnout.engine.tree import Tree
@@ -9,11 +10,14 @@ from turnout.wire import Failure, ModelUsage, Usage
 
 
 def charge(tree: Tree, run: Run, usage: Usage) -> None:
-    """Only what is known counts. Once a budget is spent, work on offer is called back, to be checked."""
+    """Once a budget is spent, or cannot be counted, work on offer is called back, to be checked."""
+    uncounted = [part for part in unpriced(usage) if part.input_tokens or part.output_tokens]
     for holder in _holders(tree, run):
         had_room = _past_limit(tree, holder) is None
         holder.cursor.tokens += (usage.input_tokens or 0) + (usage.output_tokens or 0)
         holder.cursor.cost_usd = round(holder.cursor.cost_usd + (usage.cost_usd or 0), 9)
+        if uncounted and holder.graph.plan.definition.limits.cost_usd:
+            holder.cursor.unpriced = uncounted[0].model or ""
         tree.changed[holder.id] = holder
         if had_room and _past_limit(tree, holder):
             _recall(tree)
@@ -44,7 +48,7 @@ def _past_limit(tree: Tree, holder: Run) -> Failure | None:
         return _spent("tokens", f"{used.tokens:,} tokens, and its limit is {most:,}")
     if limits.cost_usd and used.cost_usd >= (dollars := max(limits.cost_usd, raised.cost_limit)):
         return _spent("cost_usd", f"${used.cost_usd:,.6g}, and its limit is ${dollars:,.6g}")
-    return None
+    return None if used.unpriced is None else _uncountable(used.unpriced)
 
 
 def _recall(tree: Tree) -> None:
@@ -64,3 +68,13 @@ def _holders(tree: Tree, run: Run) -> Iterator[Run]:
 def _spent(limit: str, figures: str) -> Failure:
     message = f"The run has used {figures}. To go on, retry it with a higher limits.{limit}."
     return Failure("limit_exceeded", message, None, {"limit": limit})
+
+
+def _uncountable(model: str) -> Failure:
+    whose = f"of the model {show(model)}, which has no known price" if model else "and named no model"
+    message = (
+        f"limits.cost_usd cannot be counted: an agent used tokens {whose}. "
+        "Give its profile `prices` (0 for a free model) and restart it, or have it report cost_usd. "
+        "Then retry the run."
+    )
+    return Failure("limit_exceeded", message, None, {"unpriced_model": model or None})
