@@ -242,9 +242,12 @@ def _graph_faults(graph: Graph, path: Path, patched: set[Path]) -> Iterator[Faul
     reached = _reachable(graph.nodes, graph.first)
     for key in graph.nodes:
         if key not in reached:
+            # A tool that sorts keys moves the first node, which is where a run begins by default.
+            leads_there = any(target == graph.first for _, target in node_routes(graph.nodes[key]))
+            advice = "Route to it, or remove it." + ' If runs begin there, name it in "start".' * leads_there
             yield Fault(
                 (*path, "nodes", key),
-                f"node {show(key)} can never be reached from {show(graph.first)}. Route to it, or remove it.",
+                f"node {show(key)} can never be reached from {show(graph.first)}. {advice}",
             )
     ends = (
         node.next is None or any(target not in graph.nodes for _, target in node_routes(node))

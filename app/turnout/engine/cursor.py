@@ -177,6 +177,7 @@ class Cursor(Struct, omit_defaults=True):
     budgeted: bool = False  # whether this run, or one above it, has a budget
     tokens: int = 0  # spent, on a run that has one
     cost_usd: float = 0
+    unpriced: str | None = None  # a model, or "", whose tokens had no price since the last retry
     token_limit: int = 0  # on a root, raised by a retry
     cost_limit: float = 0
 

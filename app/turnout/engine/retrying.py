@@ -82,7 +82,7 @@ def reopen(tree: Tree, run: Run, by: str | None = None, *, keep_failures: bool =
     if error is not None and error.code == "max_visits":
         cursor.forgiven = dict(cursor.visits)
     cursor.step_deadline = now + node.model.deadline if cursor.step and node.model.deadline else None
-    cursor.answers = []
+    cursor.answers, cursor.unpriced = [], None
     if run.parent_id is not None:
         timers.start_run_clock(run, now)
     tree.record(run, "run.retried", Detail(by=by))
