@@ -66,8 +66,9 @@ def _one_result(noted, stored):
 
 
 def _unsafe_effects(noted, stored):
+    allowed = Counter(one.step for one in noted[ledger.Allowed])
     for step, count in Counter(effect.step for effect in noted[ledger.Effect] if not effect.safe).items():
-        if count > 1:
+        if count > 1 + allowed[step]:
             yield f"the unsafe step {step} had its effect {count} times"
 
 
@@ -107,7 +108,7 @@ CHECKS = {
     "no acknowledged result is lost": _results,
     "no signal, cancel, pause or retry is lost or doubled": _controls,
     "no step has two accepted results, or one from a stale token": _one_result,
-    "no unsafe effect is repeated": _unsafe_effects,
+    "no unsafe effect is repeated unasked": _unsafe_effects,
     "no run is stranded, or ends wrongly": _endings,
     "no slot or child process is leaked": _leaks,
     "event streams have no gaps": _streams,

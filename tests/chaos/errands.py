@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from tests.chaos import ledger
-from tests.chaos.workflows import CHAIN, ITEMS
+from tests.chaos.workflows import CHAIN, ITEMS, PAYEES
 from turnout.errors import Conflict, Unavailable
 
 _FOLLOWED = 0.15  # the share of runs whose events are streamed, beside the first of each errand
@@ -108,6 +108,35 @@ async def _raise_the_budget(app, run_id, rng):
     await app.control(app.client.retry, run_id, "run.retried", tokens=10**6)
 
 
+async def _operate(app, run_id, rng):
+    """Cancel an item in mid-payment. Then retry and fork blindly, and resolve whatever is in doubt."""
+    client = app.client
+    while not (run := await client.get_run(run_id)).ended:
+        items = [item async for item in client.runs(parent=run_id, status="running")]
+        if paying := [item for item in items if item.waiting_on.reason == "claimed"]:
+            await asyncio.sleep(0.2)
+            await _attempt(client.cancel(rng.choice(paying).id))
+            break
+        await asyncio.sleep(0.05)
+    while (run := await app.ended(run_id)).status == "failed":
+        doubted = [item.step_in_doubt async for item in client.in_doubt(run_id)]
+        if doubted and await _attempt(client.fork(run_id)):
+            ledger.note(ledger.Broke(f"run {run.id} was forked over its steps in doubt, {doubted}"))
+        if await _attempt(client.retry(run_id)):
+            continue
+        for step in doubted:
+            if (how := rng.choice(["done", "repeat", "dismissed"])) != "done":
+                ledger.note(ledger.Allowed(step))
+            await _attempt(client.resolve(step, how, *[{"n": 1}] * (how == "done")))
+
+
+async def _attempt(call):
+    """None if it was refused, or its reply was lost."""
+    with suppress(Conflict, Unavailable):
+        return await call
+    return await asyncio.sleep(0.1)
+
+
 async def _contest(app, run_id, rng):
     await app.claimant.contest(run_id)
 
@@ -128,6 +157,7 @@ ERRANDS = [
     Errand("map", ITEMS * 4, ITEMS * 4 + 2, 12),
     Errand("map", ITEMS * 4, ITEMS * 4 + 2, 2, _pause),
     Errand("map", ITEMS * 4, 0, 2, _cancel),
+    Errand("payroll", PAYEES, PAYEES + 2, 3, _operate),
     Errand("scripts", 2, 3, 5),
     Errand("agents", 6, 7, 8),
     Errand("agents", 6, 0, 2, _cancel),

@@ -34,6 +34,12 @@ class Effect(Record):
     input: Any
 
 
+class Allowed(Record):
+    """An operator is about to say that a step in doubt may be done once more."""
+
+    step: str
+
+
 class Accepted(Record):
     """A result or a person's answer was acknowledged. An answer has no token."""
 
@@ -102,7 +108,20 @@ class Broke(Record):
     what: str
 
 
-_ANY = Started | Effect | Accepted | StaleCall | Control | Streamed | Ended | Branch | Slots | Stray | Broke
+_ANY = (
+    Started
+    | Effect
+    | Allowed
+    | Accepted
+    | StaleCall
+    | Control
+    | Streamed
+    | Ended
+    | Branch
+    | Slots
+    | Stray
+    | Broke
+)
 
 
 def path():

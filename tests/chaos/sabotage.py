@@ -20,6 +20,12 @@ def _outcome_unknown():
     )
 
 
+def _doubts():
+    from turnout.engine import attempts
+
+    attempts.is_safe_to_repeat = lambda run: True
+
+
 def _durable_commits():
     from turnout.store import connections
 
@@ -47,6 +53,7 @@ def _slot_release():
 SAFEGUARDS = {
     "token-check": _token_check,
     "outcome-unknown": _outcome_unknown,
+    "doubts": _doubts,
     "durable-commits": _durable_commits,
     "guard": _guard,
     "slot-release": _slot_release,

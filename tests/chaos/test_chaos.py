@@ -29,6 +29,8 @@ DONE = ("completed", 2)
 SOUND = [
     ledger.Started("key", "r", 1),
     ledger.Effect("r.1", False, 1),
+    ledger.Allowed("r.0"),
+    *[ledger.Effect("r.0", False, 1)] * 2,
     ledger.Accepted("r.1", 2, "token"),
     ledger.Accepted("r.2", "yes"),
     ledger.StaleCall("r.1", "renew", "stale_token"),
@@ -57,6 +59,7 @@ BREACHES = [
     ("two accepted", lambda stored: stored.results.update({"r.1": [Result(2, fingerprint("other"))]})),
     ("two accepted", ledger.StaleCall("r.1", "renew", None)),
     ("unsafe", ledger.Effect("r.1", False, 1)),
+    ("unsafe", ledger.Effect("r.0", False, 1)),
     ("stranded", lambda stored: stored.unfinished.append("r")),
     ("stranded", ledger.Ended("r", DONE, [("completed", 3)])),
     ("leaked", lambda stored: stored.work.append("r claimed")),
@@ -72,7 +75,7 @@ BREACHES = [
 
 
 def broken(breach=None):
-    stored = Stored(roots={"r": Run("key", "completed", 1, 2)}, inputs={"r.1": 1})
+    stored = Stored(roots={"r": Run("key", "completed", 1, 2)}, inputs={"r.0": 1, "r.1": 1})
     stored.results["r.1"].append(Result(2, fingerprint("token")))
     stored.answers["r.2"].append("yes")
     stored.events["r"] += EVENTS

@@ -4,7 +4,7 @@ from tests.chaos.jobs import FOREVER, TOKENS_PER_ATTEMPT
 
 LEASE_SECONDS = 2
 THROTTLE = {"key": "narrow", "concurrency": 3}
-CHAIN, ITEMS = 40, 12
+CHAIN, ITEMS, PAYEES = 40, 12, 5
 
 _RETRY = {"retry": {"attempts": FOREVER, "delay": "50ms", "backoff": 1}}
 _SAFE = {"retry_safe": True, **_RETRY}
@@ -81,6 +81,11 @@ _MEMBER = {"lease": LEASE_SECONDS, **_RETRY}
 WORKFLOWS = {
     "chain": _line(*[_CHARGE if at % 10 == 5 else _ADD for at in range(CHAIN)], _COUNT),
     "map": _line(*_map(ITEMS, _ADD, _ADD, _CHARGE, _ADD)),
+    # No route takes its steps in doubt, so an operator must.
+    "payroll": _line(
+        {"kind": "map", "items": [{"n": 0}] * PAYEES, "concurrency": 3, "each": _script(False, 0.5)},
+        _task("total"),
+    ),
     "scripts": _line(_script(True), _script(False), _COUNT),
     "agents": _line(*[_agent()] * 6, _COUNT),
     "branches": _line({"kind": "parallel", "branches": _BRANCHES}, _task("total")),

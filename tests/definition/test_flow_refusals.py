@@ -19,6 +19,16 @@ NODES = {
     branches:
       write: {kind: transform}
       check: {kind: transform, needs: [wirte]}  #""",
+    'its form lacks. Did you mean "reason"': """
+    kind: human
+    prompt: Well?
+    output_schema: {properties: {reason: {type: string}}}
+    personal: [raeson]  #""",
+    "approvals must agree on it": """
+    kind: human
+    prompt: Well?
+    outcomes: [pay, refuse]
+    personal: [outcome]  #""",
     "not a branch that it needs": """
     kind: parallel
     branches:

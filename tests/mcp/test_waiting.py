@@ -30,7 +30,7 @@ async def test_an_agent_is_given_a_link_for_the_person_and_no_command(site):
         for node in (ask, {"kind": "parallel", "branches": {"inner": ask}}):
             run = await start(site, agent, node)
             waiting = (await site.service.runs.get(run)).waiting_on
-            link = f"/inbox?work={(waiting.below or waiting).work_id}>"
+            link = f"<{site.url}/inbox?work={(waiting.below or waiting).work_id}>"
             for told in (
                 await agent.call("get_run", id=run),
                 await agent.call("claim_next", runId=run, waitSeconds=0),

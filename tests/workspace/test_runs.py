@@ -54,6 +54,11 @@ def files_on_branch(repo, run):
     return repo.run(f"git diff --name-only main turnout/{run.id}").split()
 
 
+async def test_a_script_in_a_checkout_is_not_shown_the_admin_token(finish):
+    run = await finish({"try": read('"$TURNOUT_PYTHON" -m turnout tokens show 2>&1 || true')})
+    assert "This runs as an agent" in plain(run.output)
+
+
 async def test_a_reader_on_another_machine_sees_what_a_writer_committed(
     service, cluster, repo, finish, tmp_path
 ):

@@ -88,7 +88,10 @@ DESCRIPTIONS: dict[type[models.Model], dict[str, str]] = {
         "concurrency": "The most attempts at once.",
         "rate": "The most attempts that start in any window, as in 5/s, 100/m or 10/30s.",
     },
-    models.HumanNode: {"approvals": "How many people the first outcome needs. Any other decides at once."},
+    models.HumanNode: {
+        "approvals": "How many people must agree on the first outcome. Any other decides at once.",
+        "personal": "The fields in which their answers may differ, besides note and comment.",
+    },
     models.AgentNode: {
         "lease": "How long a claim lasts without a renewal.",
         "profile": "Only for a worker that has this profile, or one of these, which are tried in order.",

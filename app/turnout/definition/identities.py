@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 # What is drawn as nothing, beyond the control and format characters: the rest of Unicode's
 # Default_Ignorable_Code_Point, and the blank Braille cell.
@@ -11,6 +12,7 @@ _INVISIBLE = re.compile(
 )
 
 
+@lru_cache(maxsize=1024)
 def identity_of(name: str) -> str:
     """The name without its differences of case, Unicode form, spacing and invisible characters."""
     visible = "".join(

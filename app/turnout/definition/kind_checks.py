@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from turnout.definition import models, teams
+from turnout.definition.agreement import REMARKS
 from turnout.definition.branches import branch_faults, downstream
 from turnout.definition.documents import Fault
 from turnout.definition.durations import seconds
@@ -12,7 +13,7 @@ from turnout.definition.kinds import kind_of, node_outcomes
 from turnout.definition.models import BaseNode, Graph
 from turnout.definition.requests import request_faults
 from turnout.definition.times import instant
-from turnout.definition.wording import shorten, show
+from turnout.definition.wording import shorten, show, suggest
 
 # With a $ before it, it is another system's syntax, in a file that the script writes.
 _SECRET = re.compile(r"(?<!\$)\{\{\s*secrets\.(\w+)")
@@ -168,6 +169,12 @@ def _human_faults(node: models.HumanNode) -> Iterator[Fault]:
         yield Fault(
             ("output_schema", "properties", "answers"), 'cannot ask for "answers", which Turnout fills in.'
         )
+    for at, name in enumerate(node.personal):
+        if name == "outcome" and node_outcomes(node):
+            yield Fault(("personal", at), 'cannot have "outcome" as personal: approvals must agree on it.')
+        elif isinstance(fields, dict) and name not in fields and name not in REMARKS:
+            advice = suggest(name, fields, "Its fields are")
+            yield Fault(("personal", at), f"has {show(name)} as personal, which its form lacks.{advice}")
 
 
 _CHECKS: dict[type[BaseNode], Callable[[Any], Iterable[Fault]]] = {

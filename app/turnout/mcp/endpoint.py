@@ -40,7 +40,10 @@ async def _carry_out(
 
     try:
         caller = request.scope["user"]
-        answer = await tool.read(arguments).run(Call(service_for(caller, service), caller, hangup))
+        # The gate has checked the Host. Behind a proxy, only its header tells that the call came over HTTPS.
+        scheme = "https" if request.headers.get("x-forwarded-proto") == "https" else "http"
+        call = Call(service_for(caller, service), caller, hangup, f"{scheme}://{request.headers['host']}")
+        answer = await tool.read(arguments).run(call)
     except TurnoutError:
         raise
     except Exception:

@@ -44,7 +44,7 @@ class Call:
     service: Service
     caller: Caller
     hangup: Hangup
-    server_url: str = ""
+    server_url: str
     """The address at which the caller reached this server."""
 
 

@@ -127,7 +127,9 @@ class Runs:
             values=with_values,
         )
 
-    async def unknown_outcomes(self, limit: int, cursor: str | None, run: str | None = None) -> wire.Page[wire.Run]:
+    async def unknown_outcomes(
+        self, limit: int, cursor: str | None, run: str | None = None
+    ) -> wire.Page[wire.Run]:
         after, run = uuid_cursor(cursor), run and ids.run_id(run)
         return await self._page("list_unknown_outcomes", limit, run=run, after=after, values=False)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any, TypeAlias
 
+from turnout.definition.identities import identity_of
 from turnout.definition.lanes import CODE_KINDS
 from turnout.definition.plan import PlannedNode
 from turnout.engine import offers
@@ -168,7 +169,7 @@ class Claims:
                 limit=wanted,
                 run=run_id,
                 ready="ready",
-                workers=dumps({demand.claimant.worker for _, demand in takers}),
+                workers=dumps({identity_of(demand.claimant.worker) for _, demand in takers}),
             )
             found = [Work(*row[:-1]) for row in rows]
             if rows and rows[0][-1]:
@@ -216,7 +217,8 @@ class Claims:
     async def _seat(self, work: Work, takers: list[_Taker]) -> int | None:
         """The first of the takers who has had none of this work's siblings."""
         first_of_each = {
-            demand.claimant.worker: index for index, (_, demand) in reversed(list(enumerate(takers)))
+            identity_of(demand.claimant.worker): index
+            for index, (_, demand) in reversed(list(enumerate(takers)))
         }
         for worker, index in sorted(first_of_each.items(), key=lambda pair: pair[1]):
             seat = {"root": work.root_id, "panel": work.panel, "worker": worker, "seat": work.seat}

@@ -9,6 +9,7 @@ from turnout import values, wire
 from turnout.definition.models import ScriptNode
 from turnout.engine.attempts import Report
 from turnout.engine.offers import Assignment
+from turnout.settings import AS_AGENT
 from turnout.tasks import TaskContext
 from turnout.values import Value
 from turnout.worker.attempts import StepFailed
@@ -40,7 +41,7 @@ async def run_in_checkout(
         async with checked_out(checkout, ctx.step_id, log=ctx.write, resume=False) as place:
             if not (place.path / (node.cwd or "")).resolve().is_relative_to(place.path.resolve()):
                 raise WorkspaceError(f"`cwd: {node.cwd}` is outside the checkout. Name a folder inside it.")
-            output = await run_script(node, assignment.input, env, place.path, ctx, secrets)
+            output = await run_script(node, assignment.input, {**AS_AGENT, **env}, place.path, ctx, secrets)
             if checkout.mode == "write":
                 message = commit_message(assignment.node.id, node.label, output.data, secrets.mask)
                 await _hand_in(await place.commit(message), report, ctx, secrets)

@@ -2093,6 +2093,9 @@ export interface components {
         };
         StartRun: {
             after?: string[];
+            cwd?: string | null;
+            cwd_host?: string | null;
+            in_cwd?: boolean;
             input?: unknown;
             key?: string | null;
             labels?: {
