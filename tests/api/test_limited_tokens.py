@@ -32,7 +32,7 @@ def kinds(**names):
 # would show another tree to an unlimited token. One that is `unrelated` shows no tree to anyone.
 ROUTES = kinds(
     refused="get_run list_steps list_events get_usage get_run_graph get_step export_run archive_run"
-    " cancel_run retry_run pause_run resume_run signal_run fork_run start_run start_runs"
+    " cancel_run retry_run resolve_step pause_run resume_run signal_run fork_run start_run start_runs"
     " get_work claim_work claim_one renew_claim submit_result fail_work answer_work"
     " attach_artifact append_log save_conversation get_log get_conversation get_step_diff"
     " send_message list_messages get_team assign_pull_request unassign_pull_request"
@@ -90,7 +90,7 @@ async def other(service, api, http, db):
     (await http.put("/v1/projects/text")).raise_for_status()
     doubtful = await start(service, SECRET, "single", project="text")
     await fail(service, await next_claim(service), SECRET, retryable=False)
-    db.execute("UPDATE runs SET error = replace(error, 'work_failed', 'outcome_unknown') WHERE error <> ''")
+    db.execute("INSERT INTO doubts VALUES (%s, %s)", [doubtful.id] * 2)
     run = await start(service, SECRET, project="text", key="taken", labels={"note": SECRET})
     held = await next_claim(service)
     waiting = await start(service, SECRET, "single")

@@ -73,5 +73,5 @@ async def test_a_step_in_doubt_is_listed_until_it_is_retried(service, http, db, 
     [child] = await eventually(listed)
     assert (child["root_id"], child["error"]["code"]) == (run.id, "outcome_unknown")
     assert (await get(http, f"runs/{child['id']}/graph"))["path"] == "/all"
-    await service.runs.retry(ADMIN, run.id, wire.RetryRun())
+    await service.runs.retry(ADMIN, run.id, wire.RetryRun(repeat_in_doubt=True))
     assert await listed() == []

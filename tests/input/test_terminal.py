@@ -143,6 +143,8 @@ OTHERS = """
     runs fork {run} --step ask
     runs cancel {run}
     runs watch {run}
+    runs in-doubt
+    runs resolve {step} --done @text.json
     runs retry {agents}
     runs bulk-retry --all -y
     runs bulk-cancel --all -y

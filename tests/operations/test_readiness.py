@@ -67,6 +67,15 @@ async def test_a_database_that_was_read_only_is_used_again_at_once(service, db, 
     await start(service)
 
 
+async def test_a_start_that_finds_no_room_counts_though_the_trial_write_has_some(service, db, http, caplog):
+    await publish(service, FLOW)
+    refuse_writes(db, "history")
+    with pytest.raises(Unavailable, match="full disk"):
+        await start(service)
+    assert "full disk" in (await http.get("/ready")).json()["detail"]
+    assert "No space left on device" in caplog.text
+
+
 async def test_a_worker_warns_once_while_it_cannot_renew_its_leases(service, db, tmp_path, caplog):
     caplog.set_level("INFO", "turnout")
     refuse_writes(db, "workers")

@@ -44,7 +44,8 @@ async def test_a_bulk_retry_raises_limits_meets_each_run_once_and_reports_refusa
         service, {"a": {"kind": "transform", "next": "b"}, "b": {"kind": "exit"}}, limits={"steps": 1}
     )
     runs = await api.start_many([wire.StartRun("flow")] * 5)
-    assert (await api.retry_runs(RunSelection(all=True))).done == 5
+    futile = await api.retry_runs(RunSelection(all=True))
+    assert [each.code for each in futile.refused] == ["retry_changes_nothing"] * 5
 
     fetch = service.store.fetch
 

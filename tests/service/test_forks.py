@@ -148,3 +148,54 @@ async def test_a_child_workflow_forks_as_a_root_and_an_inline_body_does_not(serv
     fork = await api.wait((await api.fork(child.id)).id)
     assert (fork.workflow, fork.parent_id, fork.output) == ("child", None, 7)
     assert await api.result((await api.fork(run.id, input=[1, 2])).id) == [1, 2]
+
+
+GATED = {
+    "write": {"kind": "agent", "prompt": "Write.", "next": "test"},
+    "test": {"kind": "agent", "prompt": "Test.", "next": {"pass": "land", "fail": "write"}},
+    "land": {
+        "kind": "agent",
+        "prompt": "Land.",
+        "requires": "test",
+        "next": {"done": "end", "redo": "write"},
+    },
+    "end": {"kind": "exit"},
+}
+
+
+async def test_a_fork_keeps_an_approval_unless_its_input_changes(service, api):
+    await publish(service, GATED)
+    run = await api.start("flow")
+    await answer(service, "draft 1", {"outcome": "pass"}, {"outcome": "redo"}, "draft 2", {"outcome": "fail"})
+    await api.cancel(run.id)
+    fork = await api.fork(run.id, "land")
+    assert (await offered(api, fork))[0] == "land"
+    assert (await offered(api, await api.fork(fork.id)))[0] == "land"
+    for change in ({"input": "another"}, {"run_input": "another"}):
+        assert (await api.fork(run.id, "land", **change)).error.details["reason"] == "input_changed"
+
+
+async def test_a_fork_after_max_visits_has_fresh_visits(service, api):
+    await publish(service, MEMO)
+    run = await api.start("flow", "silt")
+    await answer(service, [], *["draft", {"outcome": "again", "notes": ""}] * 3)
+    assert (await api.get_run(run.id)).error.code == "max_visits"
+    assert (await offered(api, await api.fork(run.id)))[1] == "Visit 4 on silt."
+
+
+async def test_a_retry_that_can_change_nothing_is_refused_and_names_the_fork(service, api):
+    ship = {"kind": "agent", "prompt": "Ship.", "on_failure": "note"}
+    await publish(
+        service,
+        {
+            "ship": ship,
+            "note": {"kind": "transform", "next": "stop"},
+            "stop": {"kind": "exit", "fail": "No."},
+        },
+    )
+    run = await api.start("flow")
+    await fail(service, await next_claim(service), retryable=False)
+    before = [event async for event in api.history(run.id)]
+    with pytest.raises(Conflict, match=f"turnout runs fork {run.id} --step ship"):
+        await api.retry(run.id)
+    assert [event async for event in api.history(run.id)] == before

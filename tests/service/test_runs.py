@@ -156,7 +156,7 @@ async def test_a_map_too_wide_to_have_in_hand_fails_is_retried_and_is_cancelled(
         assert count(db, "status = 'completed'") == 1
 
 
-async def test_a_retry_waits_until_the_whole_tree_has_stopped_and_then_finishes_it(database, db, monkeypatch):
+async def test_a_run_fails_once_its_whole_tree_has_stopped_and_a_retry_finishes_it(database, db, monkeypatch):
     monkeypatch.setattr("turnout.store.loading.DESCENDANTS_IN_HAND", 3)
     monkeypatch.setattr("turnout.store.batch.TREE_SECONDS", 60)
     async with open_service(database, sweep=False) as service:
@@ -165,8 +165,7 @@ async def test_a_retry_waits_until_the_whole_tree_has_stopped_and_then_finishes_
         kept, broken = await claim(service, limit=2)
         await submit(service, kept, "kept")
         await fail(service, broken, retryable=False)
-        with pytest.raises(Conflict, match="still being stopped"):
-            await service.runs.retry(ADMIN, run.id, wire.RetryRun())
+        assert (await claim(service), (await service.runs.get(run.id)).status) == ([], "running")
         await service.sweeper.sweep()
         await service.runs.retry(ADMIN, run.id, wire.RetryRun())
         while held := await claim(service, limit=100):

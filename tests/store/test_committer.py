@@ -75,9 +75,12 @@ async def test_a_cancel_in_doubt_that_a_result_overtakes_is_told(service, cut, m
         await cancelling
 
 
+AGAIN = {"kind": "condition", "cases": [{"when": True, "next": "a"}]}
+
+
 @pytest.mark.parametrize("committed", [True, False], ids=["after the commit", "before the commit"])
 async def test_a_retry_in_doubt_counts_once_though_the_run_fails_again_at_once(service, db, cut, committed):
-    await publish(service, {"a": {"kind": "exit", "fail": "No."}})
+    await publish(service, {"a": {"kind": "transform", "max_visits": 1, "next": "b"}, "b": AGAIN})
     run = await start(service)
     cut.append(committed)
     assert (await service.runs.retry(ADMIN, run.id, wire.RetryRun())).status == "failed"

@@ -121,7 +121,11 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
     make_pool, execute, costs = connections.make_pool, psycopg.AsyncConnection.execute, {}
 
     async def measured(connection, query, arguments=None, **options):
-        if query not in NAMES or await (await execute(connection, IS_BY_KEY)).fetchone() != (True,):
+        if (
+            not isinstance(query, bytes)
+            or query not in NAMES
+            or await (await execute(connection, IS_BY_KEY)).fetchone() != (True,)
+        ):
             return await execute(connection, query, arguments, **options)
         async with connection.transaction():
             before = await (await execute(connection, READ_SO_FAR)).fetchone()

@@ -6,6 +6,7 @@ import time
 
 from turnout.errors import Unavailable
 from turnout.store.cancelling import cancel_and_wait
+from turnout.store.connections import first_line, trouble
 from turnout.store.postgres import Store
 from turnout.store.probing import NO_ANSWER, WRITE_SECONDS, Obstacle, WriteProbe
 
@@ -20,6 +21,7 @@ class Readiness:
     """Anyone may ask, so callers share one trial write, with a gap between two. Changes are logged."""
 
     def __init__(self, store: Store) -> None:
+        self._store = store
         self._probe = WriteProbe(store.url)
         self._look: asyncio.Task[Obstacle | None] | None = None
         self._next_look_at = 0.0
@@ -50,6 +52,9 @@ class Readiness:
     async def _try_a_write(self) -> Obstacle | None:
         await asyncio.sleep(self._next_look_at - time.monotonic())
         obstacle = await self._probe.obstacle()
+        # The trial's table may have room where another has none.
+        if not obstacle and (error := self._store.storage_failure(within=_WATCH_SECONDS + 1)):
+            obstacle = Obstacle(trouble(error), first_line(error))
         self._next_look_at = time.monotonic() + _GAP_SECONDS
         if obstacle and obstacle.summary != self._logged:
             log.warning("Not ready. %s", obstacle)

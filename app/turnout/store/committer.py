@@ -14,7 +14,7 @@ from turnout import limits
 from turnout.store.batch import Batch
 from turnout.store.cancelling import cancel_and_wait
 from turnout.store.commands import Command
-from turnout.store.connections import PATIENCE_SECONDS, Pool, unavailable
+from turnout.store.connections import PATIENCE_SECONDS, Pool, is_storage_failure, unavailable
 from turnout.store.lanes import Lanes
 from turnout.store.plans import Plans
 from turnout.store.tally import Tally
@@ -45,6 +45,12 @@ class Committer:
         self._room_apart = asyncio.Semaphore(APART)
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
+        self._storage_failure: tuple[float, Exception] | None = None
+
+    def storage_failure(self, within: float) -> Exception | None:
+        """The error of a transaction that failed for want of disk or the like, within so many seconds."""
+        at, error = self._storage_failure or (0, None)
+        return error if time.monotonic() - at < within else None
 
     async def commit(self, command: Command[T], patience: float = PATIENCE_SECONDS) -> T:
         """Returns once the command's effects are durable. Past its patience, it may have had them or not."""
@@ -113,6 +119,8 @@ class Committer:
         self._later(busy)
 
     def _recover(self, commands: list[Command[Any]], error: Exception) -> None:
+        if is_storage_failure(error):
+            self._storage_failure = time.monotonic(), error.with_traceback(None)
         if _connection_failed(error):
             for command in commands:
                 command.in_doubt = True

@@ -123,9 +123,14 @@ def trouble(error: Exception | None) -> str:
             return "is read-only"
         case DiskFull():
             return "has a full disk"
-        case psycopg.Error(sqlstate=str(code)) if code.startswith(("53", "58")):  # resources, and I/O
+        case psycopg.Error(sqlstate=code) if is_storage_failure(error):
             return f"cannot write ({type(error).__name__}, SQLSTATE {code})"
     return "is busy or cannot be reached"
+
+
+def is_storage_failure(error: Exception) -> bool:
+    """Whether Postgres has run out of some resource, or met an I/O error."""
+    return isinstance(error, psycopg.Error) and (error.sqlstate or "").startswith(("53", "58"))
 
 
 def first_line(error: Exception) -> str:

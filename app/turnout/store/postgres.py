@@ -34,6 +34,7 @@ class Store:
         self._committer = committer.Committer(self._writers, self.plans, self.lanes, self.tally)
         self._room_for_lookups = asyncio.Semaphore(_LOOKUPS)
         self.commit = self._committer.commit
+        self.storage_failure = self._committer.storage_failure
 
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[None]:

@@ -43,7 +43,7 @@ WHERE l.job_queue IS NOT NULL AND (SELECT true FROM paused_queues WHERE queue = 
 
 -- name: tidy
 -- Jobs hold no state, so one whose worker is gone is just removed.
-WITH workers AS (DELETE FROM workers WHERE expires_at < clock()),
+WITH gone AS (DELETE FROM workers WHERE expires_at < clock()),
 lingered AS (
     DELETE FROM lingering
     WHERE expires_at < clock() OR NOT EXISTS (SELECT FROM workers WHERE name = lingering.worker)

@@ -1,0 +1,23 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.heavy
+
+
+def test_an_item_in_doubt_is_resolved_on_its_roots_page_which_offers_no_retry(page, turnout):
+    each = {"kind": "script", "command": "sleep 600", "timeout": "100ms"}
+    turnout.publish({"name": "doubtful", "nodes": {"pay": {"kind": "map", "items": [1], "each": each}}})
+    run = turnout.start("doubtful")
+    wait_until(lambda: turnout.get_run(run.id).ended)
+    page.goto(f"/runs/{run.id}")
+    expect(page.get_by_role("button", name="Resolve", exact=True)).to_be_visible()
+    expect(page.get_by_role("button", name="Retry")).to_have_count(0)
+    page.get_by_role("button", name="Resolve", exact=True).click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("It is done").check()
+    dialog.get_by_label("Its result").fill('"paid"')
+    dialog.get_by_role("button", name="Resolve", exact=True).click()
+    expect(page.get_by_text("Resolved.")).to_be_visible()
+    assert turnout.result(run.id) == ["paid"]
