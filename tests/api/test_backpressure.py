@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from tests.support.service import eventually, next_claim, publish, start
+from tests.support.service import eventually, next_claim, publish, start, submit
 from turnout.api import backpressure
 from turnout.limits import MIB
 from turnout.service.backpressure import Budget
@@ -106,6 +106,15 @@ async def test_a_long_poll_that_holds_a_large_body_ends_when_others_need_its_roo
     await room.take(room.largest)
     room.give(room.largest)
     assert (await polling).json()["run_status"] == "completed"
+
+
+async def test_a_start_that_waits_for_its_run_gives_up_its_room_and_waits_on(service, budgets, http):
+    _, room = budgets.large
+    polling = asyncio.ensure_future(http.post("/v1/runs?wait=60", json=LARGE))
+    held = await next_claim(service)
+    await eventually(lambda: room._free == room.largest)
+    await submit(service, held, "done")
+    assert [(await polling).json()[field] for field in ("input", "output")] == [LARGE["input"], "done"]
 
 
 async def test_a_budget_serves_in_order_and_loses_nothing_to_a_waiter_that_leaves():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.service import ADMIN, fail, next_claim, publish, start, submit
+from tests.support.service import ADMIN, fail, next_claim, plain, publish, start, submit
 from turnout import limits, wire
 
 TEXT = "x" * 3000
@@ -114,3 +114,40 @@ async def test_pull_requests_whose_runs_take_several_pages(service, api):
     for id in runs:
         await api.assign_pull_request(id, "acme/shop#7")
     assert [link.run.id async for link in api.pull_requests("acme/shop", 7)] == runs[::-1]
+
+
+async def test_work_and_claims(service, http, api):
+    await publish(service, {"a": {"kind": "agent", "prompt": "Go."}})
+    runs = [(await start(service, TEXT)).id for _ in range(COUNT)]
+    assert [work["run_id"] for work in await paged(http, "/v1/work")] == runs
+    first = await api.claim(limit=100, key="k")
+    assert await api.claim(limit=100, key="k") == first
+    claims = [first, *[await api.claim(limit=100) for _ in range(3)]]
+    assert [len(each) for each in claims] == [2, 2, 2, 1]
+    assert [held.run_id for each in claims for held in each] == runs
+    assert {work["run_id"] for work in await paged(http, "/v1/work", status="claimed")} == {*runs}
+
+
+async def test_a_batch_that_replays_runs_with_large_outputs(service, http, api):
+    await publish(service, {"a": {"kind": "agent", "prompt": "Go."}})
+    starts = [wire.StartRun("flow", at, key=f"{at}") for at in range(COUNT)]
+    for _ in await api.start_many(starts):
+        await submit(service, await next_claim(service), TEXT)
+    body = {"runs": [{"workflow": "flow", "input": at, "key": f"{at}"} for at in range(COUNT)]}
+    answer = await http.post("/v1/runs/batch", json=body)
+    assert (answer.text.count(TEXT), len(answer.json()["without_values"])) == (2, COUNT - 2)
+    assert [(run.input, run.output) for run in await api.start_many(starts)] == [
+        (at, TEXT) for at in range(COUNT)
+    ]
+
+
+async def test_a_large_input_and_prompt_reach_every_kind_of_claim(service, api):
+    await publish(service, {"a": {"kind": "agent", "prompt": "{{ input }}!"}})
+    large = "x" * 100_000
+    runs = [await start(service, large) for _ in range(3)]
+    [first] = await api.claim()
+    renewed = await api.renew(first.id, first.token)
+    [second] = (await submit(service, first, next=wire.ClaimWork())).next
+    third = await service.work.claim_one(ADMIN, runs[2].waiting_on.work_id, wire.ClaimOne())
+    for held in (first, renewed, second, third):
+        assert (plain(held.input), held.prompt) == (large, f"{large}!")

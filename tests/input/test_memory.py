@@ -68,12 +68,17 @@ async def crowd(cluster):
 
 async def test_large_starts_at_once_and_reading_them_back(crowd, cluster):
     await crowd.all("POST", "/v1/runs", {"workflow": "ask", "input": TEXT})
-    await crowd.all("GET", "/v1/runs?limit=1000")
+    await crowd.all("GET", "/v1/runs?limit=1000", count=50)
     client = cluster.client()
     runs = [run.id for run in client.runs() if run.input == TEXT]
     assert len(set(runs)) == CALLERS
     await crowd.all("GET", f"/v1/runs/{runs[0]}?wait=1")
-    await crowd.all("GET", f"/v1/runs/{runs[0]}/steps")
+    await crowd.all("GET", f"/v1/runs/{runs[0]}/steps", count=50)
+    await crowd.all("GET", "/v1/work?limit=1000", count=50)
+    await crowd.all("POST", "/v1/work/claim", {"limit": 100}, 2)
+    await crowd.all("POST", "/v1/work/claim", {"limit": 1}, 100)
+    [held] = client.claim()
+    await crowd.all("POST", f"/v1/work/{held.id}/renew", {"token": held.token}, 100)
 
 
 async def test_large_uploads(crowd, cluster):

@@ -75,7 +75,7 @@ class Runs:
         to_read = [
             run if isinstance(run, str) else run.id for run in started if isinstance(run, str) or run.ended_at
         ]
-        read = {run.id: run for run in await self._by_id(to_read, True)} if to_read else {}
+        read = await self._with_a_page_of_values(to_read) if to_read else {}
         takers = await self._current_takers()
         return [
             read[run]
@@ -157,6 +157,14 @@ class Runs:
         rows, cut = await fetch_page(self._store, query, **arguments, limit=limit + 1)
         runs = await self._store.using(lambda connection: read_runs(connection, self._store.plans, rows))
         return page(await self._views(runs, rows), limit, lambda run: run.id, cut)
+
+    async def _with_a_page_of_values(self, ids: list[str]) -> dict[str, wire.Run]:
+        """All of these runs. Those that would overfill a page come without their input and output."""
+        found = await self._page("page_of_runs", len(ids), ids=ids, values=True)
+        runs = {run.id: run for run in found.items}
+        if rest := [id for id in ids if id not in runs]:
+            runs |= {run.id: run for run in await self._by_id(rest, False)}
+        return runs
 
     async def _by_id(self, ids: list[str], with_values: bool) -> list[wire.Run]:
         return await self._views(*await self._by_key("get_runs", ids=ids, values=with_values))

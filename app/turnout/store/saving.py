@@ -11,11 +11,13 @@ from turnout.engine.offers import UNCLAIMED, policy_of
 from turnout.engine.state import Entry, Run, Work
 from turnout.engine.tree import Tree
 from turnout.store.announcing import Announcement
+from turnout.store.claim_sizes import LEFT_OUT
 from turnout.store.connections import fetch
 from turnout.store.loading import Loader
 from turnout.values import Value, dumps
 
 _ITEMS_PER_STATEMENT = 5_000
+_ANY_SIZE = 2**31 - 1
 
 
 class _Moved(Struct, omit_defaults=True, gc=False):
@@ -56,6 +58,7 @@ class Unsaved:
         self._entries: list[Entry] = []
         self._finished: list[str] = []
         self.work: list[Work] = []
+        self.largest_payload = _ANY_SIZE  # Claims get `LEFT_OUT` for a larger one.
 
     async def add_transitions(self) -> None:
         loaded = self._loaded
@@ -121,10 +124,12 @@ class Unsaved:
             work=dumps(self.work),
             finished=dumps(self._finished),
             payloads=dumps(payloads),
+            most=self.largest_payload,
             **announcement.arguments(),
         )
         self._started, self._moved, self._entries, self._finished, self.work = [], [], [], [], []
-        loaded.facts.known.update(zip(payloads, map(Value, texts), strict=True))
+        for need, text in zip(payloads, texts, strict=True):
+            loaded.facts.known[need] = LEFT_OUT if text is None else Value(text)
         await announcement.defer_jobs(loaded.connection, short)
 
 

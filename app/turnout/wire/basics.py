@@ -32,6 +32,12 @@ class Page(Struct, Generic[T]):
     next_cursor: str | None = None
 
 
+class BulkAnswer(Page[T]):
+    """All the items of a bulk call. Those in `without_values` did not fit whole: read each by its id."""
+
+    without_values: list[str] = []
+
+
 class ProblemDocument(Struct):
     """An error, as RFC 9457 describes. `code` is stable; `errors` lists each place that is wrong."""
 

@@ -19,6 +19,9 @@ coalesce(octet_length(input), 0) + coalesce(octet_length(output), 0) + coalesce(
 {run_view} FROM runs r LEFT JOIN LATERAL (SELECT * FROM work WHERE run_id = r.id LIMIT 1) w ON true
 WHERE r.id = ANY (%(ids)s::uuid[]) AND {in_kept_tree}
 
+-- name: page_of_runs
+{page_of} SELECT *, {run_bytes} AS bytes FROM ({get_runs} OFFSET 0) one {page_end}
+
 -- name: get_run
 -- With the size of its values, which are left out if that is over `room`.
 SELECT {run_columns}, {work_columns}, bytes,
@@ -105,8 +108,11 @@ WHERE id = %(run)s AND {in_kept_tree}
 
 -- name: work_view
 SELECT {work_columns},
-    (SELECT value FROM history WHERE run_id = w.run_id AND seq = w.input_seq),
-    (SELECT brief FROM history WHERE run_id = w.run_id AND seq = w.step)
+    (SELECT value FROM history WHERE run_id = w.run_id AND seq = w.input_seq) AS input,
+    (SELECT brief FROM history WHERE run_id = w.run_id AND seq = w.step) AS brief
+
+-- name: work_bytes
+coalesce(octet_length(input), 0) + coalesce(octet_length(brief), 0) + coalesce(octet_length(last_error), 0)
 
 -- name: get_work
 {work_view} FROM work w WHERE run_id = %(run)s AND step = %(step)s AND state NOT IN ('timer', 'stopping')
@@ -115,27 +121,31 @@ SELECT {work_columns},
 (-w.priority, w.turn, w.run_id) > (-%(priority)s::integer, %(turn)s::bigint, %(after)s::uuid)
 
 -- name: list_ready_work
-{work_view} FROM (
-    SELECT w.* FROM unnest(%(lanes)s::bigint[]) AS l (id), LATERAL (
-        (
-            SELECT * FROM work w WHERE lane = l.id AND state = 'ready'
-                AND priority = %(priority)s AND turn >= %(turn)s AND {past_cursor}
-            ORDER BY turn, run_id LIMIT %(limit)s
-        ) UNION ALL (
-            SELECT * FROM work w WHERE lane = l.id AND state = 'ready' AND priority < %(priority)s
-            ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
-        )
-    ) w
-    ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
-) w ORDER BY priority DESC, turn, run_id
+{page_of} SELECT *, {work_bytes} AS bytes FROM (
+    {work_view} FROM (
+        SELECT w.* FROM unnest(%(lanes)s::bigint[]) AS l (id), LATERAL (
+            (
+                SELECT * FROM work w WHERE lane = l.id AND state = 'ready'
+                    AND priority = %(priority)s AND turn >= %(turn)s AND {past_cursor}
+                ORDER BY turn, run_id LIMIT %(limit)s
+            ) UNION ALL (
+                SELECT * FROM work w WHERE lane = l.id AND state = 'ready' AND priority < %(priority)s
+                ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
+            )
+        ) w
+        ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
+    ) w ORDER BY priority DESC, turn, run_id
+) one {page_end}
 
 -- name: list_work
-{work_view} FROM (
-    SELECT * FROM work w
-    WHERE state = %(state)s AND lane = ANY (%(lanes)s::bigint[]) AND {past_cursor}
-        AND (%(run)s::uuid IS NULL OR root_id = (SELECT root_id FROM runs WHERE id = %(run)s) AND {under_run})
-    ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
-) w ORDER BY priority DESC, turn, run_id
+{page_of} SELECT *, {work_bytes} AS bytes FROM (
+    {work_view} FROM (
+        SELECT * FROM work w
+        WHERE state = %(state)s AND lane = ANY (%(lanes)s::bigint[]) AND {past_cursor}
+            AND (%(run)s::uuid IS NULL OR root_id = (SELECT root_id FROM runs WHERE id = %(run)s) AND {under_run})
+        ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
+    ) w ORDER BY priority DESC, turn, run_id
+) one {page_end}
 
 -- name: live_claims
 SELECT {work_columns} FROM work w WHERE root_id = %(root)s AND state = 'claimed' AND %(run)s IN (root_id, run_id)

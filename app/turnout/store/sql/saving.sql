@@ -61,16 +61,26 @@ moved AS (
     DELETE FROM work WHERE run_id = ANY (ARRAY(SELECT json_array_elements_text(%(finished)s::json)::uuid))
 )
 
+-- name: claim_payloads
+-- NULL for each that is larger than `most`.
+ARRAY(SELECT CASE WHEN octet_length(t) <= %(most)s THEN t END FROM ({each_payload}) s (t))
+
+-- name: each_payload
+SELECT (
+    SELECT CASE WHEN p.step IS NULL THEN value ELSE coalesce(brief, '{}') END FROM history
+    WHERE run_id = p.run_id AND seq = coalesce(p.step, p.seq)
+) FROM json_to_recordset(%(payloads)s::json) AS p (run_id uuid, seq int, step int) OFFSET 0
+
 -- name: write
 -- All that a transaction has to write and to say, and the payloads of its claims, in one round trip.
-WITH {save_starts}, {save_moves}, worked AS ({save_work}) SELECT {payloads}, {announcement}
+WITH {save_starts}, {save_moves}, worked AS ({save_work}) SELECT {claim_payloads}, {announcement}
 
 -- name: write_moves
 -- Postgres sets up each part of a statement even if it has no rows, so there are shorter forms.
-WITH {save_moves}, worked AS ({save_work}) SELECT {payloads}, {announcement}
+WITH {save_moves}, worked AS ({save_work}) SELECT {claim_payloads}, {announcement}
 
 -- name: write_claims
-WITH worked AS ({save_work}) SELECT {payloads}, {announcement}
+WITH worked AS ({save_work}) SELECT {claim_payloads}, {announcement}
 
 -- name: save_items
 INSERT INTO items (run_id, step, position, value)
