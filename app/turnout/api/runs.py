@@ -25,16 +25,21 @@ async def start_run(request: Call, data: JSONBody[wire.StartRun], wait: Wait = 0
     """Start a run. A repeated `key` gives the run that it started, or 409 if the request differs."""
     require_publisher_to_move(request.user, [data])
     [run] = await request.service.runs.start(request.user, [data])
-    # Or a large input would stay in memory, parsed, for the whole long poll.
+    if not wait or run.ended:
+        return run
+    # Or a large input would stay in memory for the whole long poll.
     force_setattr(data, "input", None)
-    return await request.service.runs.get(run.id, wait, request.hangup) if wait and not run.ended else run
+    run.input = None
+    request.drop_body()
+    return await request.service.runs.get(run.id, wait, request.hangup)
 
 
 @post("/batch", status_code=200)
-async def start_runs(request: Call, data: JSONBody[wire.StartRuns]) -> wire.Page[wire.Run]:
+async def start_runs(request: Call, data: JSONBody[wire.StartRuns]) -> wire.BulkAnswer[wire.Run]:
     """Start up to 1,000 runs: all of them, or none."""
     require_publisher_to_move(request.user, data.runs)
-    return wire.Page(await request.service.runs.start(request.user, data.runs, batch=True))
+    runs = await request.service.runs.start(request.user, data.runs, batch=True)
+    return wire.BulkAnswer(runs, without_values=[run.id for run in runs if run.input is None])
 
 
 @get()

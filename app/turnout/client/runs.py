@@ -71,7 +71,9 @@ class Runs(Calls):
         started: list[Run] = []
         for first in range(0, len(starts), limits.BATCH_RUNS):
             batch = wire.StartRuns(starts[first : first + limits.BATCH_RUNS])
-            started += (await self._http.call("POST", "/v1/runs/batch", Page[Run], batch)).items
+            answer = await self._http.call("POST", "/v1/runs/batch", wire.BulkAnswer[Run], batch)
+            whole = {id: await self.get_run(id) for id in answer.without_values}
+            started += [whole.get(run.id, run) for run in answer.items]
         return started
 
     async def get_run(self, run_id: str, *, wait: float | None = None) -> Run:

@@ -22,7 +22,7 @@ from turnout.service.projects import Projects
 from turnout.service.pull_requests import PullRequests
 from turnout.service.queues import Queues
 from turnout.service.readiness import Readiness
-from turnout.service.retention import Retention
+from turnout.service.retention import Retention, keep_removing_expired
 from turnout.service.run_exports import RunExports
 from turnout.service.runs import Runs
 from turnout.service.schedules import Schedules
@@ -89,12 +89,13 @@ async def open_service(
 ) -> AsyncIterator[Service]:
     service = Service(Store(url, channels, direct_url), temporary=temporary)
     async with service.store.opened():
-        sweeping = asyncio.ensure_future(service.sweeper.run() if sweep else asyncio.Future())
-        renaming = asyncio.ensure_future(service.workflows.follow_renames())
-        recording = asyncio.ensure_future(service.activity.record() if sweep else asyncio.Future())
-        watching = asyncio.ensure_future(service.readiness.watch() if sweep else asyncio.Future())
+        loops = [service.workflows.follow_renames()]
+        if sweep:
+            loops += [service.sweeper.run(), keep_removing_expired(service.store)]
+            loops += [service.activity.record(), service.readiness.watch()]
+        running = [asyncio.create_task(loop) for loop in loops]
         try:
             yield service
         finally:
-            await cancel_and_wait(sweeping, recording, renaming, watching)
+            await cancel_and_wait(*running)
             await service.readiness.close()

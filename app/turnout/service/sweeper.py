@@ -1,4 +1,4 @@
-"""The loop that does whatever has come due: retries, expiries, continuations, schedules and retention.
+"""The loop that does whatever has come due: retries, expiries, continuations, schedules and lost jobs.
 
 It runs in every server and worker. Any number may run at once, as each act is checked under the root's lock.
 """
@@ -13,7 +13,6 @@ from turnout.engine import machine
 from turnout.engine.state import WorkState
 from turnout.errors import NotFound, Unavailable
 from turnout.service.followers import Followers
-from turnout.service.retention import keep_removing_expired
 from turnout.service.ticking import Ticker
 from turnout.store import notifications as topics
 from turnout.store.announcing import SWEEP_SECONDS, announce_ready
@@ -57,11 +56,6 @@ class Sweeper:
         self._skipped: dict[str, float] = {}
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as loops:
-            loops.create_task(self._keep_sweeping())
-            loops.create_task(keep_removing_expired(self._store))
-
-    async def _keep_sweeping(self) -> None:
         with self._store.listener.watch(topics.DUE) as watch:
             while True:
                 pause = SWEEP_SECONDS

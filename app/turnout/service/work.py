@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from msgspec import Struct
+from psycopg.rows import TupleRow
 
 from turnout import limits, values, wire
 from turnout.definition.lanes import Capabilities
@@ -16,12 +17,14 @@ from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import ids, views
 from turnout.service.access import Caller, queues_for, require
 from turnout.service.answers import answer_receipt, work_with_answers
+from turnout.service.claims import claim_views
 from turnout.service.history import History
-from turnout.service.paging import bad_cursor, page
+from turnout.service.paging import bad_cursor, fetch_page, page
 from turnout.service.reporting import Finish, Take
 from turnout.service.waiting import Hangup, LongPolls
 from turnout.store import notifications as topics
 from turnout.store.batch import Batch, new_id
+from turnout.store.claim_sizes import LEFT_OUT
 from turnout.store.commands import Command, Demand
 from turnout.store.connections import Connection, fetch
 from turnout.store.postgres import Store
@@ -101,22 +104,20 @@ class _Answer(_OnWork[answers.Tally | None]):
         return answers.answer(tree, self.run, self._step, self._caller.owner, self._output, self._digest)
 
 
-class _Renew(_OnWork[wire.Claim]):
+class _Renew(_OnWork[Assignment]):
     def __init__(self, id: str, request: wire.Renew) -> None:
         super().__init__(id)
         self._request = request
 
-    def apply(self, batch: Batch) -> wire.Claim:
+    def apply(self, batch: Batch) -> Assignment:
         tree, run = batch.find(self._id)
         work = attempts.held_work(run, self._step, self._request.token)
         if work is None:
             raise attempts.refusal(tree, run, self._step, self._request.token) or AssertionError()
-        batch.facts.require(offers.payloads(work, run.node))
         offers.renew(batch.facts, work, self._request.lease_seconds)
         tree.changed[run.id] = run
-        claim = views.claim_view(offers.assignment(batch.facts, work, run.node))
-        claim.messages = run.cursor.messages
-        return claim
+        self.messages = run.cursor.messages
+        return Assignment(work, run.node, LEFT_OUT, None)
 
 
 class AgentWork:
@@ -140,7 +141,8 @@ class AgentWork:
             and not (filter.status == "available" and id in self._store.lanes.paused)
         ]
         priority, turn, after = _position(cursor)
-        found = await self._read(
+        rows, cut = await fetch_page(
+            self._store,
             "list_ready_work" if filter.status == "available" and filter.run is None else "list_work",
             lanes=lanes,
             state=views.WORK_STATES[filter.status],
@@ -150,7 +152,8 @@ class AgentWork:
             after=after,
             limit=limit + 1,
         )
-        listed = page(found, limit, lambda last: f"{last.work.priority}_{last.work.turn}_{last.work.run_id}")
+        found = await self._store.using(lambda connection: self._assignments(connection, rows))
+        listed = page(found, limit, lambda w: f"{w.work.priority}_{w.work.turn}_{w.work.run_id}", cut)
         return wire.Page(await work_with_answers(self._store, listed.items), listed.next_cursor)
 
     async def get(self, id: str) -> wire.Work:
@@ -172,7 +175,7 @@ class AgentWork:
         obstacle = await self._store.commit(command)
         for claim in command.claims:
             if claim.work.run_id == command.run_id:
-                return views.claim_view(claim)
+                return (await claim_views(self._store, [claim]))[0]
         raise (
             Conflict("not_available", obstacle)
             if obstacle
@@ -186,7 +189,10 @@ class AgentWork:
 
     async def renew(self, caller: Caller, id: str, request: wire.Renew) -> wire.Claim:
         require(caller, "renew a claim", "agent")
-        return await self._store.commit(_Renew(id, request))
+        renewed = await self._store.commit(command := _Renew(id, request))
+        [claim] = await claim_views(self._store, [renewed])
+        claim.messages = command.messages
+        return claim
 
     async def submit(
         self, caller: Caller, id: str, request: wire.Submit, hangup: Hangup | None = None
@@ -218,7 +224,7 @@ class AgentWork:
         demand = self._demand(caller, then) if then else None
         finish = Finish(run_id, report, demand)
         await self._store.commit(finish)
-        claims = [views.claim_view(claim) for claim in finish.claims]
+        claims = await claim_views(self._store, finish.claims)
         if then and demand and then.wait and not claims:
             claims = await self._wait_for_claims(demand, then.wait, hangup)
         return wire.Receipt(run_id, finish.run_status, claims)
@@ -229,10 +235,8 @@ class AgentWork:
             await self._store.commit(take)
             return take.claims
 
-        return [
-            views.claim_view(claim)
-            for claim in await self._polls.until(look, bool, topics.OFFERED, wait, hangup)
-        ]
+        claims = await self._polls.until(look, bool, topics.OFFERED, wait, hangup)
+        return await claim_views(self._store, claims)
 
     def _demand(self, caller: Caller, request: wire.ClaimWork) -> Demand:
         return Demand(
@@ -241,15 +245,17 @@ class AgentWork:
 
     async def _read(self, query: str, **arguments: object) -> list[Assignment]:
         async def read(connection: Connection) -> list[Assignment]:
-            rows = await fetch(connection, query, **arguments)
-            work = [Work(*row[:WORK_WIDTH]) for row in rows]
-            nodes = await self._store.plans.nodes_of(connection, work)
-            return [
-                Assignment(one, node, Value(row[-2]), row[-1] and Value(row[-1]))
-                for one, node, row in zip(work, nodes, rows, strict=True)
-            ]
+            return await self._assignments(connection, await fetch(connection, query, **arguments))
 
         return await self._store.using(read)
+
+    async def _assignments(self, connection: Connection, rows: list[TupleRow]) -> list[Assignment]:
+        work = [Work(*row[:WORK_WIDTH]) for row in rows]
+        nodes = await self._store.plans.nodes_of(connection, work)
+        return [
+            Assignment(one, node, Value(row[-2]), row[-1] and Value(row[-1]))
+            for one, node, row in zip(work, nodes, rows, strict=True)
+        ]
 
 
 def _claimant(caller: Caller, request: wire.ClaimOne, queue: str | list[str] | None) -> Claimant:

@@ -10,6 +10,7 @@ from turnout.engine import offers
 from turnout.engine.facts import Need
 from turnout.engine.state import Work
 from turnout.store.announcing import Announcement
+from turnout.store.claim_sizes import INLINE_BYTES, ClaimSizes
 from turnout.store.commands import Command, Demand
 from turnout.store.connections import fetch
 from turnout.store.lanes import Lanes
@@ -36,6 +37,9 @@ class Claims:
         ]
         self._due_throttles = {key for command in commands for key in command.throttles}
         self._throttles = Throttles(loaded.connection)
+        self._sizes = ClaimSizes(loaded.connection)
+        if all("agent" in demand.claimant.capabilities.kinds for _, demand in self._unmet):
+            unsaved.largest_payload = INLINE_BYTES
         self._granted: list[tuple[Command[Any], Work, PlannedNode]] = []
         self._undrained: set[int] = set()  # lanes that may hold work of which claimants have not been told
         self._stale = False  # whether a query of the lanes would miss something that is not yet written
@@ -192,6 +196,7 @@ class Claims:
         loaded, throttles = self._loaded, self._throttles
         nodes = await loaded.plans.nodes_of(loaded.connection, found)
         await throttles.lock(work.throttle for work in found if work.throttle is not None)
+        await self._sizes.measure(found, takers)
         changed, full = self._unsaved.work, set()
         self._stale |= bool(found)
         for work, node in zip(found, nodes, strict=True):
@@ -203,7 +208,7 @@ class Claims:
                 self._put_off = True
             elif key is not None and not throttles.has_room(key, offers.policy_of(node)):
                 full.add(key)
-            elif (index := 0 if work.panel is None else await self._seat(work, takers)) is None:
+            elif not takers or (index := 0 if work.panel is None else await self._seat(work, takers)) is None:
                 self._undrained.add(work.lane or 0)
             else:
                 command, demand = takers.pop(index)
@@ -212,6 +217,8 @@ class Claims:
                 changed.append(work)
                 if key is not None:
                     throttles.take(key)
+                if self._sizes.fills(command, demand, work):
+                    takers[:] = [taker for taker in takers if taker[0] is not command]
         return full
 
     async def _seat(self, work: Work, takers: list[_Taker]) -> int | None:

@@ -38,7 +38,7 @@ class Configuration:
     @classmethod
     async def of(cls, remote: Remote) -> "Configuration":
         """As git reads it in the repository, with its includes. A URL has only the worker's own."""
-        files = dict.fromkeys(_INFO_FILES, b"")
+        remote, files = await remote.rewritten(), dict.fromkeys(_INFO_FILES, b"")
         if remote.folder is None:
             # With the address, git takes the includes that the worker has for it.
             settings = await _read(Git(remote.address), "-c", f"remote.origin.url={remote.shown}")

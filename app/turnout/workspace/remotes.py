@@ -48,6 +48,13 @@ class Remote:
         is_file_url = self.address.startswith("file://")
         return Path(unquote(urlsplit(self.address).path)) if is_file_url else self.path
 
+    async def rewritten(self) -> "Remote":
+        """Where a `file` URL really leads, by git's `url.*.insteadOf` settings."""
+        if self.path is not None or self.folder is None:
+            return self
+        address = await self._git.output("ls-remote", "--get-url", "--", self.address)
+        return Remote(os.fsdecode(address).removesuffix("\n"), Path())
+
     def local_git(self) -> Git:
         """git as the owner runs it, for a repository that has a `folder`."""
         assert self.folder is not None

@@ -1395,6 +1395,11 @@ export interface components {
             cost_usd: number | null;
             tokens: number | null;
         };
+        "BulkAnswer_turnout.wire.runs.Run_": {
+            items: components["schemas"]["Run"][];
+            next_cursor?: string | null;
+            without_values?: string[];
+        };
         BulkCancel: {
             all?: boolean;
             created_after?: string | null;
@@ -3785,7 +3790,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Page_turnout.wire.runs.Run_"];
+                    "application/json": components["schemas"]["BulkAnswer_turnout.wire.runs.Run_"];
                 };
             };
             default: {
