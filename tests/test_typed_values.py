@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections import OrderedDict, deque
 from collections.abc import Iterable
-from dataclasses import dataclass, make_dataclass
+from dataclasses import dataclass, field, make_dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
@@ -28,6 +28,8 @@ from pydantic import (
     AfterValidator,
     AnyUrl,
     Base64Bytes,
+    Base64Str,
+    Base64UrlBytes,
     BaseModel,
     ConfigDict,
     Field,
@@ -173,6 +175,11 @@ CARRIED = [
     (Box, st.builds(Box, sideCm=st.integers(0, 9))),
     (Annotated[Cat | Dog, Field(discriminator="kind")], st.builds(Cat) | st.builds(Dog)),
 ]
+ENCODED = [
+    (Base64Bytes, st.binary(max_size=4) | st.just(b"aGk=")),
+    (Base64UrlBytes, st.binary(max_size=4)),
+    (Base64Str, _TEXT | st.just("aGk=")),
+]
 # Some values of these cannot be.
 DOUBTFUL = [
     (bytes, st.binary(max_size=4)),
@@ -252,7 +259,7 @@ def read_result(annotation, text):
 
 
 @seeded(120)
-@given(typed(CARRIED, _FIELDS))
+@given(typed(CARRIED + ENCODED * 3, _FIELDS))
 def test_the_usual_types_arrive_equal(case):
     annotation, value = case
     arrived = received(annotation, value)
@@ -261,7 +268,7 @@ def test_the_usual_types_arrive_equal(case):
 
 
 @seeded(200)
-@given(typed(CARRIED + DOUBTFUL * 2 + UNTYPED * 6, _FIELDS + _LOSSY_FIELDS))
+@given(typed(CARRIED + ENCODED + DOUBTFUL * 2 + UNTYPED * 6, _FIELDS + _LOSSY_FIELDS))
 def test_any_input_arrives_equal_or_is_refused_with_its_place(case):
     annotation, value = case
     try:
@@ -313,6 +320,58 @@ def test_any_result_can_be_read_back_equal_or_is_refused_with_its_place(case):
 )
 def test_an_input_arrives_equal(annotation, value):
     assert received(annotation, value) == value
+
+
+_REVERSED = Annotated[str, AfterValidator(lambda s: s[::-1]), PlainSerializer(lambda s: s[::-1])]
+
+
+@pytest.mark.parametrize(
+    ("annotation", "value", "shown"),
+    [
+        (Base64Bytes, b"\xff\x00", "/wA="),
+        (Base64Bytes, bytearray(b"\xff\x00"), "/wA="),
+        (Base64Bytes, b"abc", "YWJj"),
+        (Base64Str, "!!!", "ISEh"),
+        (set[Base64Bytes], {b"\xff\x00"}, ["/wA="]),
+        (dict[Base64Str, Base64Bytes], {"hi": b"\xff\x00"}, {"aGk=": "/wA="}),
+        (pydantic.Json[list[int]], [1], [1]),
+        (pydantic.Json[str], "1", "1"),
+        (_REVERSED, "ab", "ba"),
+    ],
+)
+def test_a_decoded_value_is_not_decoded_again(annotation, value, shown):
+    assert received(annotation, value) == value
+    assert contracts(annotation).result(value).data == shown
+    kind = model(annotation, Field(alias="Field"))
+    assert received(kind, {"Field": value}).field == value
+    assert contracts(kind).result({"Field": value}).data == {"Field": shown}
+
+
+def test_an_encoded_value_is_decoded_once_and_constraints_hold():
+    assert received(model(Base64Bytes), {"field": "/wA="}).field == b"\xff\x00"
+    assert received(pydantic.Json[list[int]], "[1]") == [1]
+    short = contracts(Annotated[str, Field(max_length=1), AfterValidator(str.strip), PlainSerializer(str)])
+    for encode in (short.input, short.result):
+        with pytest.raises((Invalid, StepFailed), match="at most 1"):
+            encode("long")
+
+
+def test_a_field_that_init_does_not_take_is_refused_unless_it_is_restored():
+    @dataclass
+    class Counter:
+        a: int
+        b: int = field(init=False, default=0)
+        double: int = field(init=False)
+
+        def __post_init__(self):
+            self.double = self.a * 2
+
+    counter = Counter(1)
+    assert json.loads(bytes(checked(counter, "It"))) == {"a": 1, "b": 0, "double": 2}
+    counter.b = 5
+    with pytest.raises(Invalid, match=r"init=False.* at \$\[0\]\.b"):
+        checked([counter], "It")
+    assert encode_result(counter, "It").data["b"] == 5
 
 
 def test_a_time_in_the_hour_that_clocks_repeat_keeps_its_instant():
@@ -442,3 +501,16 @@ async def test_values_pass_through_the_queue(service, database, db, tmp_path, mo
         assert [plain(await service.runs.get(id, wait=30))["output"] for id in ids] == ["hello"] * 2
     assert seen == [value] * 2
     assert [each[1].model_fields_set for each in seen] == [{"name"}] * 2
+
+
+async def test_base64_bytes_pass_through_the_queue(service, database, tmp_path, monkeypatch):
+    monkeypatch.setattr(tasks, "_registry", {})
+
+    @task
+    def echo(input: Base64Bytes) -> Base64Bytes:
+        return input
+
+    with psycopg.connect(database, autocommit=True) as connection:
+        id = enqueue(echo, b"\xff\x00", connection=connection)
+    async with working(service, tmp_path):
+        assert plain(await service.runs.get(id, wait=30))["output"] == "/wA="

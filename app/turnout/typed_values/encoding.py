@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from functools import lru_cache, partial
 from typing import Any
@@ -44,6 +45,19 @@ def argument(value: object, adapter: TypeAdapter[Any], what: str, needed: Collec
                 check = _checker(converted, adapter.validate_json, Comparison(_never), ())
                 return values.submitted(check(form), what)
         return values.submitted(_input(converted, adapter, (), needed), what)
+
+
+def exact_argument(value: object, adapter: TypeAdapter[Any], what: str, needed: Collection[str]) -> Value:
+    """As `argument`, for a value that must not be validated again as it stands."""
+    with _refusing(what):
+        _screen(value, ())
+        return values.submitted(_input(value, adapter, (), needed), what)
+
+
+def check_readable(value: object, adapter: TypeAdapter[Any]) -> None:
+    """Raises `ValidationError` if the value's JSON does not fit the annotation."""
+    text = _dumper(value, adapter, lambda name, field, default: default is None)(by_alias=False)
+    adapter.validate_json(values.dumps(text), by_alias=False, by_name=True)
 
 
 def result(value: object, adapter: TypeAdapter[Any], what: str) -> Value:
@@ -128,6 +142,8 @@ def _untyped(value: Any, path: Path, *, as_result: bool) -> Json:
     members = dict(enumerate(value)) if isinstance(value, set | frozenset) else parts(value)
     if members is None:
         return _scalar(value, _adapter_of(kind), path)
+    if is_dataclass(value) and not as_result:  # A result is read as JSON, which has every field.
+        _check_init_fields(value, path)
     forms = [inner(member, (*path, key)) for key, member in members.items()]
     if isinstance(value, Collection) and not isinstance(value, Mapping):
         return forms
@@ -135,6 +151,24 @@ def _untyped(value: Any, path: Path, *, as_result: bool) -> Json:
     if len(written) < len(forms):
         raise Loss("two keys that are the same once they are text", path)
     return written
+
+
+def _check_init_fields(value: Any, path: Path) -> None:
+    """A reader builds a dataclass through `__init__`, which must restore the fields that it does not take."""
+    left_behind = [field for field in fields(value) if not field.init]
+    if not left_behind:
+        return
+    try:
+        rebuilt = replace(value)
+    except Exception:
+        finding = "a field with init=False, in a dataclass that cannot be built again from its other fields"
+        raise Loss(finding, (*path, left_behind[0].name)) from None
+    for field in left_behind:
+        ours, theirs = (getattr(each, field.name, None) for each in (value, rebuilt))
+        try:
+            Comparison(_never).check(ours, theirs, path)
+        except Loss:
+            raise Loss("a field with init=False, which would be left behind", (*path, field.name)) from None
 
 
 def _key(key: object, path: Path) -> str:

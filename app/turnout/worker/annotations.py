@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any, Literal, get_type_hints
 
@@ -13,6 +14,7 @@ from turnout.definition.contracts import check_schema
 from turnout.errors import Invalid, Problem, TooLarge, TurnoutError
 from turnout.tasks import Task
 from turnout.typed_values import encode_input, encode_result, encoding
+from turnout.typed_values.decoded import Decoded
 from turnout.values import Json, Value
 from turnout.worker.attempts import StepFailed, refused_result
 from turnout.worker.outlines import outline
@@ -32,6 +34,8 @@ class Contracts:
         self._takes_input = task.input is not None
         self._input = _adapter(task, "input", task.input.annotation if task.input else Any)
         self._output = _adapter(task, "return", task.signature.return_annotation)
+        self._given = Decoded(self._input or encoding.ANY)
+        self._returned = Decoded(self._output or encoding.ANY)
 
     def argument(self, input: Value) -> object:
         """The input as the function asks for it. It is the function's own copy."""
@@ -54,9 +58,15 @@ class Contracts:
         """A caller's value as JSON from which `argument` gives it again. Raises `Invalid` if none does."""
         if not self._takes_input:
             return encode_input(given, self._what)
+        adapter = self._input or encoding.ANY
         try:
+            if self._given.decodes:
+                with suppress(ValidationError):  # A misfit is reported below, or by `check`.
+                    validated, spared = self._given.validate(given)
+                    if spared:
+                        return encoding.exact_argument(validated, adapter, self._what, self._read_by_options)
             return values.plain(given, self._what) or encoding.argument(
-                given, self._input or encoding.ANY, self._what, self._read_by_options
+                given, adapter, self._what, self._read_by_options
             )
         except ValidationError as error:
             raise _refusal(_broken(self._what, error, given)) from None
@@ -76,7 +86,11 @@ class Contracts:
         try:
             if self._output is None:
                 return encode_result(returned, self._result)
-            return encoding.result(self._output.validate_python(returned), self._output, self._result)
+            validated, spared = self._returned.validate(returned)
+            result = encoding.result(validated, self._output, self._result)
+            if spared:  # Those parts have yet to meet their constraints.
+                encoding.check_readable(validated, self._output)
+            return result
         except ValidationError as error:
             raise _broken(self._result, error, returned) from None
         except (Invalid, TooLarge) as refusal:
