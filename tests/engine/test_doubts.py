@@ -120,11 +120,19 @@ def test_a_dismissed_step_stays_failed_like_any_other(memory, around):
     assert len(finish(memory)) == 1
 
 
-def test_a_given_result_must_meet_the_contract(memory):
-    memory.publish({"pay": {**PAY, "output_schema": {"type": "integer"}}})
+@pytest.mark.parametrize(
+    ("node", "workflow"),
+    [
+        ({"output_schema": {"type": "integer"}}, {}),
+        ({"output": "{{ output.id }}"}, {}),
+        ({}, {"output_schema": {"type": "integer"}}),
+    ],
+)
+def test_a_result_that_the_step_would_fail_on_is_refused(memory, node, workflow):
+    memory.publish({"pay": {**PAY, **node}}, **workflow)
     root, _ = memory.start(), memory.claim()
     memory.sweep(after=61)
-    with pytest.raises(Invalid, match="contract"):
+    with pytest.raises(Invalid, match="cannot go on with this output"):
         memory.do(resolve(memory.runs[root], "done", "seven"))
     assert memory.doubts == {root}
 
@@ -190,6 +198,40 @@ def test_a_cancelled_root_stays_cancelled_when_its_step_is_resolved(memory):
     assert refusal(memory, check_fork(root, held.step)).code == "in_doubt"
     memory.do(resolve(memory.runs[root], "done"))
     assert (memory.runs[root].status, memory.doubts) == ("cancelled", set())
+    assert "resolved as done" in refusal(memory, check_fork(root, held.step)).message
+
+
+def test_a_fork_does_not_run_beside_the_unsafe_step_that_it_repeats(memory):
+    memory.publish({"pay": PAY})
+    root, held = memory.start(), memory.claim()
+    assert "running just now" in refusal(memory, check_fork(root, held.step)).message
+
+
+@pytest.mark.parametrize(("then", "in_doubt"), [("fails", True), ("cancel", True), ("completes", False)])
+def test_the_doubt_of_an_attempt_that_timed_out_lasts_until_one_completes(memory, then, in_doubt):
+    memory.publish(
+        {"pay": {**PAY, "retry": {"attempts": 2, "delay": 0}, "on_failure": "refund"}, "refund": REFUND}
+    )
+    root = memory.start()
+    memory.do(failure(memory.claim(), code="timeout"))
+    memory.do(
+        cancel(root)
+        if then == "cancel"
+        else failure(memory.claim())
+        if then == "fails"
+        else result(memory.claim(), 1)
+    )
+    assert (bool(memory.doubts), memory.entries(root, "step.rerouted")) == (in_doubt, [])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_dismissal_takes_no_route_in_any_order(memory, order):
+    memory.publish({"m": {"kind": "map", "each": PAY, "on_failure": "refund"}, "refund": REFUND})
+    root, held = memory.start([1, 2]), memory.claim_all()
+    memory.sweep(after=61)
+    for one, how in list(zip(held, ["done", "dismissed"], strict=True))[::order]:
+        memory.do(resolve(memory.runs[one.run_id], how))
+    assert (memory.runs[root].status, memory.doubts) == ("failed", set())
 
 
 def test_settle_runs_every_child_and_a_retry_redoes_only_those_that_failed(memory):

@@ -39,19 +39,27 @@ def fork_would_repeat(memory, run_id, step):
             return run.id == run_id
         return run.parent_step >= step if run.parent_id == run_id else is_redone(memory.runs[run.parent_id])
 
+    run = memory.runs[run_id]
+    if run.cursor.given or (run.work and run.work.token and not run.node.work.retry_safe):
+        return True
     return any(is_redone(memory.runs[id]) for id in unresolved(memory))
 
 
 def check_only_orders_cut_code_short(memory):
-    """With no cancel and no deadline in the tree, no failure takes running code away."""
-    details = [(entry, detail_of(entry)) for entry in memory.history.values()]
-    forced = any(
-        (entry.type == "run.cancelled" and detail.by) or (detail.error and detail.error.code == "deadline")
-        for entry, detail in details
-    ) or any(
-        node.model.deadline for plan in memory.plans.values() for node in plan.all_nodes() if node.bodies
-    )
-    for entry, detail in details:
-        if detail.attempt and detail.attempt.status == "cancelled" and not forced:
-            kind = memory.runs[entry.run_id].graph.nodes[entry.node].kind
-            assert kind not in ("script", "task"), "a failing step cut running code short"
+    """Running code is taken away by a cancel or a deadline at or above it, and never by a failure."""
+    cancelled = {e.run_id for e in memory.history.values() if e.type == "run.cancelled" and detail_of(e).by}
+
+    def may_be_forced(run, step):
+        node = run.graph.nodes[memory.history[run.id, step].node]
+        if run.id in cancelled or node.model.deadline or run.graph.plan.definition.limits.deadline:
+            return True
+        return run.parent_id is not None and may_be_forced(memory.runs[run.parent_id], run.parent_step)
+
+    for entry in memory.history.values():
+        run, attempt = memory.runs[entry.run_id], detail_of(entry).attempt
+        if (
+            attempt
+            and attempt.status == "cancelled"
+            and run.graph.nodes[entry.node].kind in ("script", "task")
+        ):
+            assert may_be_forced(run, entry.step), "a failing step cut running code short"

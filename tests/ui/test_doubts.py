@@ -19,5 +19,5 @@ def test_an_item_in_doubt_is_resolved_on_its_roots_page_which_offers_no_retry(pa
     dialog.get_by_label("It is done").check()
     dialog.get_by_label("Its result").fill('"paid"')
     dialog.get_by_role("button", name="Resolve", exact=True).click()
-    expect(page.get_by_text("Resolved.")).to_be_visible()
+    expect(page.get_by_text("Resolved.", exact=True)).to_be_visible()
     assert turnout.result(run.id) == ["paid"]

@@ -95,6 +95,15 @@ def test_an_order_is_not_shipped_and_refunded(cluster, cut):
     assert [(step.node, step.in_doubt) for step in site.client.steps(run)] == [("ship", True)]
 
 
+@pytest.mark.parametrize("capture", ["status", "text"])
+def test_a_script_whose_program_is_killed_is_in_doubt(cluster, capture):
+    site = Site(cluster)
+    runs = [
+        site.start(script(kill, capture=capture)) for kill in ("kill -9 $$", "bash -c 'kill -9 $$'; exit")
+    ]
+    assert [site.ended(run).in_doubt for run in runs] == [True, True]
+
+
 def test_a_cancelled_request_is_in_doubt(cluster):
     arrived, over = threading.Event(), threading.Event()
 

@@ -177,13 +177,13 @@ def _fail_attempt(
     failure = Failure(failure.code, values.clean(failure.message), work.node, failure.details)
     counted = report is None or report.counted or not report.retryable
     detail = Detail(ended(work, "failed" if counted else "uncounted", report), failure)
+    if not policy.retry_safe and (failure.code in _CUT_SHORT or (report and report.cut_short)):
+        run.cursor.doubt = True  # Only an attempt that completes will settle it.
     if report and report.lingers:
         note_lingering(tree, run, work)
     if final or (counted and work.attempt >= policy.attempts) or (report and not report.retryable):
         tree.record(run, "attempt.failed", detail)
         if (fan := run.cursor.fan) is None:
-            cut_short = failure.code in _CUT_SHORT or (report is not None and report.cut_short)
-            run.cursor.doubt = cut_short and not policy.retry_safe
             fail_step(tree, run, failure)
         else:  # A cell's calls are stopped first.
             fan.failure, run.work = failure, None

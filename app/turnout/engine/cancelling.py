@@ -115,8 +115,9 @@ def _interrupted(tree: Tree, run: Run) -> Detail:
     if work is not None and work.token is not None:
         detail.attempt = attempts.ended(work, "cancelled")
         attempts.note_lingering(tree, run, work)
-        detail.in_doubt = run.cursor.doubt = not attempts.is_safe_to_repeat(run)
+        run.cursor.doubt |= not attempts.is_safe_to_repeat(run)
         tree.revoked = True
+    detail.in_doubt = run.cursor.doubt
     if fan := run.cursor.fan:
         fan.failed += fan.running
         fan.cancelled += fan.running

@@ -5,9 +5,11 @@ Such a step ends its run, unless the author routes it. Nothing repeats it until 
 
 from collections.abc import Sequence
 
+from turnout.engine.attempts import is_safe_to_repeat
 from turnout.engine.counting import is_current, waits_for
 from turnout.engine.facts import Doubts, StillStopping
-from turnout.engine.state import Detail, Run, step_id
+from turnout.engine.scope import build, enforce, evaluate, output_scope
+from turnout.engine.state import Detail, Run, StepError, step_id
 from turnout.engine.tree import Tree
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.values import Value
@@ -22,9 +24,24 @@ def check(tree: Tree, run: Run, step: int, how: Resolved, output: Value) -> None
         message = f"Step {step_id(run.id, step)} is not in doubt. It may have been resolved already."
         raise Conflict("not_in_doubt", message)
     _require_stopped(tree)
-    contract = run.node.output_contract
-    if how == "done" and contract is not None and (problems := contract.problems(output.data)):
-        raise Invalid("contract", "The output breaks the step's contract.", problems)
+    if how == "done":
+        try:
+            _try_result(tree, run, output)
+        except StepError as error:
+            raise Invalid(
+                "contract", f"The step cannot go on with this output. {error.failure.message}"
+            ) from None
+
+
+def _try_result(tree: Tree, run: Run, output: Value) -> None:
+    """A step that failed on its given result would be an ordinary failure, which a retry repeats."""
+    node = run.node
+    enforce(node.output_contract, output, "It")
+    scope = {**output_scope(tree, run, node), "output": output.data}
+    if "output" in node.templates:
+        output = build(evaluate(node, "output", scope), "The step's output")
+    if node.model.next is None:
+        enforce(run.graph.output_contract, output, "As the workflow's output, it")
 
 
 def settle(tree: Tree, run: Run, how: Resolved, by: str, output: Value | None = None) -> None:
@@ -39,6 +56,7 @@ def settle(tree: Tree, run: Run, how: Resolved, by: str, output: Value | None = 
     for child, parent in zip(ended, [*ended[1:], waiting], strict=True):
         if parent is not None and (fan := parent.cursor.fan):
             tree.changed[parent.id] = parent
+            fan.dismissed |= how == "dismissed" and parent is not waiting
             if not child.cursor.in_doubt:
                 fan.doubts = max(fan.doubts - 1, 0)
                 if child.cursor.branch is not None:
@@ -79,9 +97,18 @@ def check_fork(tree: Tree, run: Run, step: int) -> None:
             below = tree.runs[below.parent_id or ""]
         return other is run or (below.parent_id == run.id and (below.parent_step or 0) >= step)
 
-    # With no step, the fork begins at a node that the run has yet to enter.
-    if step and (met := list(filter(is_redone, _in_doubt(tree)))):
+    if not step:  # The fork begins at a node that the run has yet to enter.
+        return
+    if met := list(filter(is_redone, _in_doubt(tree))):
         raise _refusal("This fork", met)
+    is_running = run.work is not None and run.work.token is not None and not is_safe_to_repeat(run)
+    if is_running or run.cursor.given:
+        why = "is running just now" if is_running else "has been resolved as done"
+        message = (
+            f"This fork would repeat step {step_id(run.id, run.cursor.step)}, which is not retry_safe, "
+            f"and {why}. To repeat it all the same, give --repeat-in-doubt."
+        )
+        raise Conflict("in_doubt", message)
 
 
 def _in_doubt(tree: Tree) -> list[Run]:

@@ -100,6 +100,7 @@ def reopen_children(tree: Tree, run: Run, fan: Fan, keep_failures: bool) -> None
     else:
         fan.running = fan.failed = fan.cancelled = fan.resume_from = 0
     fan.failure = fan.late_failure = None
+    fan.dismissed &= keep_failures
     fan.starved = fan.halted = fan.resolved = False
     fan.keeps_failures, fan.doubts = keep_failures, fan.doubts if keep_failures else 0
 

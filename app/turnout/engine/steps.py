@@ -79,6 +79,7 @@ def complete_step(
             fail_step(tree, run, error.failure, detail).brief = handed_in
             return
 
+    cursor.doubt = False
     if workspace is not None:
         cursor.workspace = workspace
     if node.has_outcome and isinstance(raw.data, dict):
@@ -131,7 +132,7 @@ def route_failure(tree: Tree, run: Run, failure: Failure) -> None:
     failed = cursor.detour.after if cursor.detour else cursor.node
     routes = run.graph.nodes[failed].model.on_failure if failed else None
     handler = _handler(routes, failure.code, cursor.in_doubt)
-    if handler is None:
+    if handler is None or (cursor.fan is not None and cursor.fan.dismissed):
         end_run(tree, run, "failed", failure)
         return
     error = {"code": failure.code, "message": failure.message, "details": failure.details}

@@ -63,7 +63,7 @@ class Retry(Control):
         tree, run = batch.find(self._id)
         kinds = {entry.type for entry in tree.entries}
         if run.error is not None and "run.retried" in kinds and "step.completed" not in kinds:
-            message = f"A retry would fail again at once: {run.error.message}"
+            message = f"A retry would fail again at once: {run.error.message.rstrip('.')}."
             if run.error.code not in ("limit_exceeded", "deadline"):
                 message += (
                     f" To redo a step, fork the run: `turnout runs fork {run.id} {self._fork_from(run)}`."

@@ -28,7 +28,7 @@ class StepFailed(Exception):
         super().__init__(self.message)
 
 
-def refused_result(refusal: Invalid | TooLarge) -> StepFailed:
+def refused_result(refusal: Invalid | TooLarge, cut_short: bool = False) -> StepFailed:
     """The failure for a result that `values` refuses. Running the same code again would not mend it."""
     code = "limit_exceeded" if isinstance(refusal, TooLarge) else "contract"
-    return StepFailed(code, refusal.message, retryable=False)
+    return StepFailed(code, refusal.message, retryable=False, cut_short=cut_short)

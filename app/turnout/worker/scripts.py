@@ -18,6 +18,8 @@ from turnout.worker.keeping import keeping_for_script
 from turnout.worker.secrets import NO_SECRETS, Secrets
 
 _OUTPUT = "The script's output"
+# As the script's own end, and as a shell reports that of its child.
+_KILLED = {code for number in (signal.SIGKILL, signal.SIGTERM) for code in (-number, 128 + number)}
 _QUOTED_STDOUT_CHARS = 200
 _QUOTED_STDERR_CHARS = 2_000
 
@@ -55,9 +57,8 @@ async def run_script(
     except CannotStart as error:
         raise StepFailed("script_exit", str(error), {"exit_code": None}) from None
     except OutputTooLarge:
-        killed = refused_result(values.refuse_size(_OUTPUT, limits.SUBMITTED_VALUE_BYTES))
-        killed.cut_short = True
-        raise killed from None
+        too_large = values.refuse_size(_OUTPUT, limits.SUBMITTED_VALUE_BYTES)
+        raise refused_result(too_large, cut_short=True) from None
     except (Invalid, TooLarge) as refusal:
         raise refused_result(refusal) from None
 
@@ -72,7 +73,8 @@ def _capture(node: ScriptNode, finished: Finished, stderr: str, secrets: Secrets
     def printed() -> str:
         return secrets.mask(finished.stdout.decode(errors="replace"))
 
-    if node.capture == "status":
+    # Being killed is no verdict on what an unsafe script has done.
+    if node.capture == "status" and (node.retry_safe or finished.exit_code not in _KILLED):
         return {
             "outcome": "pass" if finished.exit_code == 0 else "fail",
             "exit_code": finished.exit_code,
@@ -96,7 +98,9 @@ def _exit_failure(exit_code: int, stderr: str) -> StepFailed:
         message = f"The script exited with code {exit_code}."
     if tail := stderr.strip()[-_QUOTED_STDERR_CHARS:]:
         message += f" Its stderr ends with:\n{tail}"
-    return StepFailed("script_exit", message, {"exit_code": exit_code}, cut_short=exit_code < 0)
+    return StepFailed(
+        "script_exit", message, {"exit_code": exit_code}, cut_short=exit_code < 0 or exit_code in _KILLED
+    )
 
 
 def _not_json(refusal: Invalid, stdout: str) -> StepFailed:

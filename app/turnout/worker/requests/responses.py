@@ -34,7 +34,7 @@ async def result_of(response: ClientResponse, shown: str, accept: list[int | str
             result = {"status": status, "headers": headers, "body": _body(response, content, secrets)}
             return values.submitted(result, _RESPONSE)
         except (Invalid, TooLarge) as refusal:
-            raise refused_result(refusal) from None
+            raise refused_result(refusal, cut_short=content is None) from None
 
     body = _body(response, content or b"", secrets)
     text = body if isinstance(body, str) else "" if body is None else values.dumps(body)

@@ -7,7 +7,9 @@ import { JsonEditor } from "../components/JsonEditor";
 
 type Choice = Schemas["ResolveStep"]["as"];
 
-export default function ResolveDialog({ step, onClose }: { step: string; onClose: () => void }) {
+type Props = { step: string; name: string; onClose: () => void };
+
+export default function ResolveDialog({ step, name, onClose }: Props) {
   const [choice, setChoice] = useState<Choice>();
   const [output, setOutput] = useState<unknown>(null);
   const resolve = useAction(
@@ -20,7 +22,7 @@ export default function ResolveDialog({ step, onClose }: { step: string; onClose
   );
   return (
     <FormDialog
-      title="What became of this step?"
+      title={`What became of ${name}?`}
       submit="Resolve"
       action={resolve}
       ready={choice !== undefined && (choice !== "done" || output !== undefined)}

@@ -6,14 +6,20 @@ import { Loaded } from "../components/Loaded";
 import { MoreButton } from "../components/MoreButton";
 import { Time } from "../components/Time";
 import { useUnknownOutcomes } from "../inbox/queries";
+import type { Run } from "./queries";
 
 const ResolveDialog = lazy(() => import("./ResolveDialog"));
+
+function nameOf({ error, workflow, parent_id, branch, index }: Run) {
+  const child = parent_id ? ` (${branch ?? `child ${index}`})` : "";
+  return `${error?.node ?? "a step"} in ${workflow}${child}`;
+}
 
 /** The steps that await an operator's word: all of them, or those in the tree of the run `within`. */
 export function StepsInDoubt({ within, empty }: { within?: string; empty?: ReactNode }) {
   const list = useUnknownOutcomes(within);
   const operator = useMay("app");
-  const [resolving, setResolving] = useState<string | null>();
+  const [resolving, setResolving] = useState<Run>();
   const runs = list.data?.pages.flatMap((page) => page.items) ?? [];
   if (within && !runs.length) return null;
   return (
@@ -30,9 +36,7 @@ export function StepsInDoubt({ within, empty }: { within?: string; empty?: React
                 <Group>
                   <Box flex="1 1 240px" miw={0}>
                     <Text size="sm">
-                      <b>{run.error?.node ?? "A step"}</b> in {run.workflow}
-                      {run.parent_id && ` (${run.branch ?? `child ${run.index}`})`},{" "}
-                      <Time at={run.ended_at ?? run.created_at} />
+                      <b>{nameOf(run)}</b>, <Time at={run.ended_at ?? run.created_at} />
                     </Text>
                     <Text size="sm" c="dimmed" style={{ overflowWrap: "anywhere" }}>
                       {run.error?.message ?? "It was cancelled while its code was running."}
@@ -44,7 +48,7 @@ export function StepsInDoubt({ within, empty }: { within?: string; empty?: React
                     </Button>
                   )}
                   {operator && (
-                    <Button size="xs" onClick={() => setResolving(run.step_in_doubt)}>
+                    <Button size="xs" onClick={() => setResolving(run)}>
                       Resolve
                     </Button>
                   )}
@@ -53,7 +57,13 @@ export function StepsInDoubt({ within, empty }: { within?: string; empty?: React
             ))}
             <MoreButton query={list} />
             <Suspense>
-              {resolving && <ResolveDialog step={resolving} onClose={() => setResolving(null)} />}
+              {resolving?.step_in_doubt && (
+                <ResolveDialog
+                  step={resolving.step_in_doubt}
+                  name={nameOf(resolving)}
+                  onClose={() => setResolving(undefined)}
+                />
+              )}
             </Suspense>
           </Stack>
         ) : (
