@@ -254,6 +254,7 @@ nodes:
           requires: [write, review]
           tools: []
           cache: 1d
+          verbatim: [code]
           code: |
             return "{{ nodes.review }}"
 """
