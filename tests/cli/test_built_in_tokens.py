@@ -94,6 +94,23 @@ async def test_a_lost_token_is_renewed_but_not_from_another_folder(cli, settings
     await cli("tokens list")
 
 
+@pytest.mark.parametrize("role", ["admin", "agent"])
+async def test_renewal_revokes_the_lost_token_and_no_other(api, cli, service, settings, tmp_path, role):
+    second_server = replace(settings, data_dir=tmp_path / "second")
+    await type(service.tokens)(service.tokens._store).bootstrap(second_server)
+    others = [(await api.create_token(role, [role])).token, second_server.token_file(role).read_text()]
+    count = len(json.loads((await cli("tokens list --json")).stdout))
+    for _ in range(2):
+        lost = settings.token_file(role).read_text()
+        await cli("runs list", TURNOUT_TOKEN=lost)
+        settings.token_file(role).unlink()
+        await cli("tokens renew")
+        await cli("runs list", 1, TURNOUT_TOKEN=lost)
+    assert len(json.loads((await cli("tokens list --json")).stdout)) == count
+    for token in others:
+        await cli("runs list", TURNOUT_TOKEN=token)
+
+
 async def test_an_owner_needs_a_name_that_can_be_seen(api):
     with pytest.raises(Invalid, match="can be seen"):
         await api.create_token(" \u200b", ["approver"])

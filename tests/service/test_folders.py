@@ -10,7 +10,8 @@ import pytest
 from tests.support.service import ADMIN, ended, new_token, plain, publish, start
 from tests.support.worker import working
 from tests.workspace.repositories import Repo
-from turnout import wire
+from turnout import values, wire
+from turnout.errors import Conflict
 from turnout.service.runs import RunFilter
 
 PWD = {"kind": "script", "command": 'printf %s "$PWD"', "capture": "text"}
@@ -114,6 +115,40 @@ async def test_a_relative_repo_is_the_callers_only_if_the_caller_could_have_name
     assert await outcome(service, workflow="parent", cwd=mine) == theirs
     assert await outcome(service, workflow="parent", cwd=mine, in_cwd=True) == mine
     assert "Give its full path" in await outcome(service, dot, workflow="parent", cwd=mine)
+
+
+@pytest.mark.parametrize(
+    ("node", "workspace", "fields", "bears"),
+    [
+        (PWD, None, {}, False),
+        (PWD, None, {"in_cwd": True}, True),
+        ({"kind": "workflow", "workflow": "child"}, None, {}, True),
+        ({"kind": "map", "each": {**PWD, "cwd": "{{ run.cwd }}"}}, None, {}, True),
+        (HEAD, BY_INPUT, {"input": {"repo": "."}}, True),
+        (HEAD, BY_INPUT, {"input": {"repo": "/srv/repo"}}, False),
+        (HEAD, {"repo": "."}, {}, False),
+    ],
+)
+async def test_a_key_is_bound_to_a_folder_that_bears_on_the_run(service, node, workspace, fields, bears):
+    await publish(service, {"a": {**PWD, "cwd": "{{ run.cwd }}"}}, name="child")
+    await publish(service, {"a": node}, **({"workspace": workspace} if workspace else {}))
+    first = await start(service, key="k", cwd="/a", **fields)
+    assert await start(service, key="k", cwd="/a", **fields) == first
+    if bears:
+        with pytest.raises(Conflict, match="in another folder"):
+            await start(service, key="k", cwd="/b", **fields)
+    else:
+        assert await start(service, key="k", cwd="/b", **fields) == first
+
+
+async def test_a_key_that_0_1_0_stored_holds_in_any_folder(service):
+    await publish(service, {"a": {**PWD, "cwd": "{{ run.cwd }}"}})
+    first = await start(service, key="k", cwd="/a")
+    async with service.store.transaction() as connection:
+        await connection.execute(
+            "UPDATE runs SET request_hash = %s", [values.digest([None, None, 0, {}, None])]
+        )
+    assert await start(service, key="k", cwd="/b", in_cwd=True) == first
 
 
 def test_the_command_acts_on_its_own_folder_while_a_server_runs_elsewhere(cluster, tmp_path_factory):

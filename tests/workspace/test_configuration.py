@@ -112,3 +112,30 @@ async def test_commits_and_merges_are_signed_or_refused(repo, machine, other, tm
     assert (
         repo.run(f"git log --format='%G? %ae' main..{merged.commit}").splitlines() == ["G me@example.com"] * 3
     )
+
+
+@pytest.mark.parametrize(
+    "command", ["./tools/enc", ".git/enc", "sh tools/enc %f", '"$(git rev-parse --show-toplevel)"/tools/enc']
+)
+async def test_a_filter_in_the_repository_is_the_owners_copy(tmp_path, command):
+    repo = Repo(tmp_path / "it's 100%f mine")
+    repo.run(
+        f"mkdir tools; echo '{ROT13}' > tools/enc; chmod +x tools/enc; cp tools/enc .git; echo old > a.key"
+    )
+    for side in ("clean", "smudge"):
+        repo.run(f"git config filter.box.{side} '{command}'")
+    commit_attributes(repo, "*.key filter=box")
+    made = await Machine(repo, tmp_path / "data").write(
+        "cp a.key seen; echo cat > tools/enc; echo plain > b.key; git add b.key; git commit -qm Mine;"
+        "echo plain > c.key"
+    )
+    shown = repo.run(f"git show {made.commit}:seen {made.commit}:b.key {made.commit}:c.key")
+    assert shown.split() == ["old", "cynva", "cynva"]
+
+
+async def test_a_merge_driver_in_the_repository_is_found(repo, machine):
+    repo.run("""echo 'echo merged > "$1"' > mix; chmod +x mix; git config merge.mix.driver './mix %A'""")
+    commit_attributes(repo, "a.txt merge=mix")
+    await machine.open()
+    forks = [(await machine.write(f"echo {word} >> a.txt")).commit for word in ("left", "right")]
+    assert repo.run(f"git show {(await machine.settle(*forks)).commit}:a.txt") == "merged"

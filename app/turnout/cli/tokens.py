@@ -80,7 +80,8 @@ def revoke(token_id: str) -> None:
 def renew() -> None:
     """Replace the built-in admin or agent token, if it has been revoked or lost.
 
-    Run it as the owner of the server's data folder. It needs no token, and the server needs no restart.
+    The token that it replaces stops working. Run it as the owner of the server's data folder. It needs no
+    token, and the server needs no restart.
     """
     settings = Settings.from_environment()
     require_owner(settings)
@@ -121,7 +122,7 @@ def _is_accepted(url: str, settings: Settings, role: LocalRole) -> bool:
 
 
 def _replace(url: str, settings: Settings, role: LocalRole) -> None:
-    """The server admits a token from its data folder when it is first used."""
+    """The server admits a token from its data folder when it is first used, and revokes the last one."""
     file = settings.token_file(role)
     file.unlink(missing_ok=True)
     _try_token(url, read_or_make(file))

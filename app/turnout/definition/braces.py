@@ -8,7 +8,11 @@ from turnout.definition.expressions.syntax import has_expression
 EXPRESSION = re.compile(r"\{\{.{0,500}?\}\}|\{%.{0,500}?%\}", re.DOTALL)
 _NAMES = frozenset({"input", "output", "run", "step", "nodes", "parent", "index", "workspace", "secrets"})
 _BETWEEN_BRACES = re.compile(r"\{\{([^{}]*)\}\}")
-_READS_A_NAME = re.compile(rf"""(?<![\w.$'"])(?:{"|".join(sorted(_NAMES))})(?:\.\w|\[|\s*\||\s*$)""")
+_AFTER_A_DOLLAR = re.compile(r"\$\{\{(.{0,500}?)\}\}", re.DOTALL)
+_READ = r"""(?<![\w.$'"])(?:{})(?:\.\w|\[|\s*\||\s*$)"""
+_READS_A_NAME = re.compile(_READ.format("|".join(sorted(_NAMES))))
+# GitHub has `secrets` too, and its names may have hyphens, as in `inputs.dry-run`.
+_READS_OUR_OWN_NAME = re.compile(r"(?<!\w-)" + _READ.format("|".join(sorted(_NAMES - {"secrets"}))))
 
 
 def is_evaluable(text: str) -> bool:
@@ -21,6 +25,8 @@ def is_evaluable(text: str) -> bool:
 
 def looks_like_expression(text: str) -> bool:
     """Whether braces in the text read as an expression. Go's `{{.Id}}` and GitHub's `${{ env.X }}` do not."""
+    if any(_READS_OUR_OWN_NAME.search(inside) for inside in _AFTER_A_DOLLAR.findall(text)):
+        return True
     text = text.replace("${{", "")
     if not has_expression(text):
         return False

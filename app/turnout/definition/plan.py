@@ -211,6 +211,11 @@ class Plan:
         self.top = PlannedGraph(self, "", definition)
         for node in self.all_nodes():
             node.link()
+        self.reads_cwd: bool = any(child.reads_cwd for child in children.values()) or any(
+            (keys := template.keys("run")) is None or "cwd" in keys
+            for node in self.all_nodes()
+            for template in node.templates.values()
+        )
 
     def all_nodes(self) -> Iterator[PlannedNode]:
         for graph in self.graphs.values():

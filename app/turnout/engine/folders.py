@@ -10,7 +10,8 @@ import re
 
 from turnout.definition.expressions import ExpressionError
 from turnout.definition.models import ScriptNode
-from turnout.definition.plan import PlannedNode
+from turnout.definition.plan import SETTLING, Plan, PlannedNode
+from turnout.engine.cursor import Folder
 from turnout.engine.scope import Scope, evaluate, preview
 from turnout.engine.state import Run, StepError
 from turnout.engine.tree import Tree
@@ -34,7 +35,7 @@ def repository(tree: Tree, run: Run, node: PlannedNode, scope: Scope, repo: str)
     if folder is None or _NOT_RELATIVE.match(repo):
         return repo
     full = _joined(folder.path or "/", repo)
-    if full == repo or not (folder.entered or _is_callers_choice(run, node, scope, repo, full)):
+    if full == repo or not (folder.entered or _is_callers_choice(node, scope, repo, full)):
         return repo
     if folder.path is None:
         cause = "the run was started from another machine"
@@ -47,6 +48,23 @@ def repository(tree: Tree, run: Run, node: PlannedNode, scope: Scope, repo: str)
     raise StepError(
         "workspace", f'The repository "{repo}" is a relative path, and {cause}. Give its full path or a URL.'
     )
+
+
+def bears_on_run(folder: Folder | None, plan: Plan, input: Json) -> bool:
+    """Whether a root run with this input could go otherwise if it were started in another folder."""
+    if plan.reads_cwd or (folder and folder.entered):
+        return True
+    node = plan.top.nodes.get(SETTLING)
+    if node is None or "repo" not in node.templates:
+        return False
+    scope: Scope = {"input": input, "run": {"input": input}}
+    try:
+        repo = node.templates["repo"].value(scope)
+    except ExpressionError:
+        return True  # Only the run can tell.
+    if not isinstance(repo, str) or _NOT_RELATIVE.match(repo):
+        return False
+    return _is_callers_choice(node, scope, repo, _joined((folder and folder.path) or "/", repo))
 
 
 def _joined(folder: str, path: str) -> str:
@@ -64,9 +82,9 @@ def _evaluated_cwd(node: PlannedNode, scope: Scope) -> str:
     raise StepError("expression", f"cwd must give a folder's path, but gave {preview(cwd)}.{advice}")
 
 
-def _is_callers_choice(run: Run, node: PlannedNode, scope: Scope, repo: str, full: str) -> bool:
+def _is_callers_choice(node: PlannedNode, scope: Scope, repo: str, full: str) -> bool:
     """Whether an input with `full` in the place of `repo` would be accepted, and would open `full`."""
-    input, contract = _replaced(scope["input"], repo, full), run.graph.input_contract
+    input, contract = _replaced(scope["input"], repo, full), node.graph.input_contract
     try:
         opened = node.templates["repo"].value(
             {**scope, "input": input, "run": {**scope["run"], "input": input}}

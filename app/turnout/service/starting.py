@@ -11,6 +11,7 @@ from turnout.definition.tasks import PREFIX
 from turnout.definition.times import LATEST
 from turnout.engine.cursor import Folder
 from turnout.engine.facts import Statuses
+from turnout.engine.folders import bears_on_run
 from turnout.engine.state import Origin, Run
 from turnout.engine.steps import start_root
 from turnout.errors import Conflict, Invalid, Problem
@@ -33,6 +34,7 @@ class NewRun(Struct, gc=False):
     archived: bool = False
     after: tuple[str, ...] = ()
     folder: Folder | None = None
+    repeats: tuple[str, ...] = ()  # the hashes, besides its own, of the requests that this one repeats
 
     def refuse_if_archived(self) -> None:
         if self.archived:
@@ -59,11 +61,17 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
     start_at = max(request.start_at.timestamp(), 0) if request.start_at else None
     if start_at is not None and start_at > LATEST:
         raise Invalid("invalid_request", f"{path}.start_at must be before the year 9000.")
-    request_hash = None
+    folder, request_hash = _folder(request, path), None
+    repeats: tuple[str, ...] = ()
     if request.key is not None:
-        request_hash = values.digest(
+        asked = values.digest(
             [request.input, request.version, request.priority, named, request.start_at, *after]
         )
+        # The version that the first start ran decides whether the folder counts. 0.1.0 stored only `asked`.
+        here = f"{asked} in {values.digest([folder.path, folder.entered]) if folder else 'no folder'}"
+        anywhere = f"{asked} anywhere"
+        request_hash = here if bears_on_run(folder, plan, input.data) else anywhere
+        repeats = (asked,) if request.in_cwd else (asked, here, anywhere)
     return NewRun(
         new_id(),
         plan,
@@ -73,7 +81,8 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         start_at,
         plan.archived,
         after,
-        _folder(request, path),
+        folder,
+        repeats,
     )
 
 
@@ -115,8 +124,10 @@ class Start(Command[list[Run | str]]):
                 _refuse_unknown_predecessors(batch, run)
             else:
                 earlier[run.id], request_hash = met
-                if request_hash != run.origin.request_hash:
-                    message = f'The key "{run.origin.key}" started run {met[0]} with another request.'
+                if request_hash != run.origin.request_hash and request_hash not in run.repeats:
+                    is_moved = run.repeats and (request_hash or "").startswith(run.repeats[0])
+                    how = "in another folder" if is_moved else "with another request"
+                    message = f'The key "{run.origin.key}" started run {met[0]} {how}.'
                     raise Conflict("key_reused", message)
 
         batch.started_keys.update(keys)

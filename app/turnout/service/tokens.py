@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 from contextlib import suppress
-from pathlib import Path
 from typing import get_args
 
 import msgspec
@@ -48,7 +47,7 @@ class Tokens:
             )
         if settings is None or (role := _role_in_folder(settings, token)) is None:
             raise Unauthorized("unauthorized", "The token is not known here, or has been revoked.")
-        if (caller := await self._admit(token, role)) is None:
+        if (caller := await self._admit_from_folder(settings, token, role)) is None:
             raise Unauthorized(
                 "unauthorized",
                 f"The built-in {role} token has been revoked. "
@@ -77,21 +76,24 @@ class Tokens:
     async def bootstrap(self, settings: Settings) -> str:
         """See that the owner has an admin and an agent token, and give the best that this process may use."""
         self._settings = settings
-        agent = await self._from_file(settings.token_file("agent"), "agent")
+        agent = await self._from_file(settings, "agent")
         admin = await self._admin(settings)
         return admin if settings.local_role == "admin" else agent
 
     async def _admin(self, settings: Settings) -> str:
         if settings.admin_token is None:
-            return await self._from_file(settings.token_file("admin"), "admin")
+            return await self._from_file(settings, "admin")
         if not await self._admit(settings.admin_token, "admin"):
             raise Unauthorized("unauthorized", "TURNOUT_ADMIN_TOKEN has been revoked. Set a new one.")
         return settings.admin_token
 
-    async def _from_file(self, file: Path, role: wire.Role) -> str:
+    async def _from_file(self, settings: Settings, role: LocalRole) -> str:
         """A token that has been revoked, or whose file was emptied, is replaced."""
+        file = settings.token_file(role)
         try:
-            while not ((token := read_or_make(file)) and await self._admit(token, role)):
+            while not (
+                (token := read_or_make(file)) and await self._admit_from_folder(settings, token, role)
+            ):
                 file.unlink(missing_ok=True)
         except OSError as error:
             message = (
@@ -99,6 +101,23 @@ class Tokens:
             )
             raise Unavailable("data_dir", message) from None
         return token
+
+    async def _admit_from_folder(self, settings: Settings, token: str, role: LocalRole) -> Caller | None:
+        """Admit the token in a role's file, and revoke the one that the file held before.
+
+        The folder keeps that one's hash, as servers that share a database may each have a folder.
+        """
+        if (caller := await self._admit(token, role)) is None:
+            return None
+        record, current = settings.data_dir / f".{role}.hash", hash_of(token)
+        former = record.read_bytes() if record.exists() else b""
+        if former != current:
+            if former != hash_of(settings.admin_token or ""):
+                await self._store.fetch("revoke_built_in_token", hash=former, role=role)
+                self._recent.clear()
+            with suppress(OSError):  # The tokens may be mounted in a read-only folder.
+                record.write_bytes(current)
+        return caller
 
     async def _admit(self, token: str, role: wire.Role) -> Caller | None:
         """None if the token has been revoked, which is for good."""

@@ -23,6 +23,7 @@ _CARRIED = re.compile(
 _PATHS = ("core.excludesfile", "core.attributesfile", "user.signingkey")
 _COMMAND_WITH_PLACEHOLDERS = re.compile(r"filter\..+\.(clean|smudge)|merge\..+\.driver")
 _PLAIN_COMMAND = re.compile(r"filter\..+\.process|diff\..+\.textconv")
+_RELATIVE_PATH = re.compile(r"(?<!\S)[\w.][\w.-]*/[\w./-]+(?!\S)")
 _FILTER = re.compile(r"filter\.(.+)\.(clean|smudge|process)")
 _INFO_FILES = ("info/exclude", "info/attributes")
 _INCLUDED = "carried.config"
@@ -44,7 +45,8 @@ class Configuration:
             settings = await _read(Git(remote.address), "-c", f"remote.origin.url={remote.shown}")
         else:
             settings, (own, common) = await asyncio.gather(_read(remote.local_git()), remote.git_dirs())
-            settings = {key: _placed(key, value, remote.folder, own) for key, value in settings.items()}
+            top = remote.folder.parent if remote.folder.name == ".git" else remote.folder
+            settings = {key: _placed(key, value, top, own) for key, value in settings.items()}
             for name in files:
                 with suppress(FileNotFoundError, NotADirectoryError):
                     files[name] = (common / name).read_bytes()
@@ -88,10 +90,20 @@ def _placed(key: str, value: str, top: Path, git_dir: Path) -> str:
     """Paths start at the owner's checkout, and commands get its git folder, where git-crypt has its keys."""
     if key in _PATHS and value and os.path.lexists(top / value):
         return str(top / value)
-    there = f"export GIT_DIR={shlex.quote(str(git_dir))}; "
-    if value and _COMMAND_WITH_PLACEHOLDERS.fullmatch(key):
-        return there.replace("%", "%%") + value
-    return there + value if value and _PLAIN_COMMAND.fullmatch(key) else value
+    has_placeholders = _COMMAND_WITH_PLACEHOLDERS.fullmatch(key)
+    if not value or not (has_placeholders or _PLAIN_COMMAND.fullmatch(key)):
+        return value
+    owners, gits = (
+        shlex.quote(str(path)).replace("%", "%%" if has_placeholders else "%") for path in (top, git_dir)
+    )
+    there = f"export GIT_DIR={gits}; "
+    if _FILTER.fullmatch(key) and not value.startswith(("git-lfs ", "git lfs ")):
+        # So no step runs its own copy of a filter.
+        return f"{there}export GIT_WORK_TREE={owners}; cd {owners} || exit; {value}"
+    # Merge drivers, textconv and LFS look at files by paths that start where git runs them.
+    return there + _RELATIVE_PATH.sub(
+        lambda word: f"{owners}/{word[0]}" if (top / word[0]).is_file() else word[0], value
+    )
 
 
 def _with_filters_required(settings: dict[str, str]) -> dict[str, str]:

@@ -136,5 +136,9 @@ SELECT {token_columns} FROM tokens WHERE hash = %(hash)s AND revoked_at IS NULL
 SELECT {token_columns} FROM tokens WHERE revoked_at IS NULL AND (id > %(after)s::uuid OR %(after)s::uuid IS NULL)
 ORDER BY id LIMIT %(limit)s
 
+-- name: revoke_built_in_token
+UPDATE tokens SET revoked_at = coalesce(revoked_at, clock())
+WHERE hash = %(hash)s AND owner = %(role)s AND roles = ARRAY[%(role)s::text] RETURNING true
+
 -- name: revoke_token
 UPDATE tokens SET revoked_at = coalesce(revoked_at, clock()) WHERE id = %(id)s RETURNING true
