@@ -16,7 +16,7 @@ import pytest
 
 from turnout.api.app import openapi_document
 from turnout.cli.main import main
-from turnout.definition.loading import load_data, read_data
+from turnout.definition.loader import load_data, read_data
 from turnout.errors import Invalid
 
 ROOT = Path(__file__).parent.parent

@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.support.image import ROOT, copied_paths
-from turnout.store.schema import check_schema
+from turnout.store.admin.schema import check_schema
 
 PLACES = {
     "app/turnout": "turnout",
@@ -65,7 +65,7 @@ def test_the_wheel_holds_the_built_ui(wheel):
 def test_the_wheel_migrates_a_database_away_from_the_checkout(wheel, empty_database, tmp_path):
     site = tmp_path / "100% site packages"
     wheel.extractall(site)
-    program = "import sys, turnout.store.schema as s; s.migrate(sys.argv[1]); print(s.MIGRATIONS)"
+    program = "import sys, turnout.store.admin.schema as s; s.migrate(sys.argv[1]); print(s.MIGRATIONS)"
     used = subprocess.check_output(
         [sys.executable, "-c", program, empty_database],
         cwd=tmp_path,

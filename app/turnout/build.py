@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 from msgspec.structs import replace
 
 from turnout import limits as stated
-from turnout.definition import models
-from turnout.definition.loading import load_data
-from turnout.definition.shapes import field_name
+from turnout.definition.checks.shapes import field_name
+from turnout.definition.loader import load_data
+from turnout.definition.model import models
 from turnout.definition.wording import Path, json_path
 from turnout.errors import Invalid, Problem
-from turnout.importers.writing import to_yaml
+from turnout.importers.yaml_writer import to_yaml
 from turnout.values import Json
 
 Node = models.BaseNode

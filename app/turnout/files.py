@@ -12,7 +12,7 @@ from turnout.errors import Invalid, Malformed, NotFound, Problem, TurnoutError
 
 # The checker takes a quarter of a second to import, and running a workflow by name does without it.
 if TYPE_CHECKING:
-    from turnout.definition.loading import Loaded
+    from turnout.definition.loader import Loaded
 
 SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -77,7 +77,7 @@ class WorkflowFiles:
         ]
 
     def _load(self, path: Path) -> WorkflowFile | None:
-        from turnout.definition.loading import load
+        from turnout.definition.loader import load
 
         place = path.resolve()
         if place not in self._loaded:
@@ -154,7 +154,7 @@ def _expand(path: Path) -> list[Path]:
 
 def _declared_name(path: Path) -> str | None:
     """The workflow's name; empty if the file is some other data, and None if it is too broken to say."""
-    from turnout.definition.loading import read_data
+    from turnout.definition.loader import read_data
 
     with suppress(TurnoutError):
         data = read_data(read_file(path), str(path))

@@ -128,7 +128,7 @@ def _node_fields(name: str, options: Options, function: Callable[..., Any]) -> d
     """The options as a workflow file would have them, and checked as they would be there."""
     if not options and isinstance(name, str) and name.isidentifier() and len(name) <= 100:
         return {}
-    from turnout.definition.tasks import task_workflow  # slow to import, and many tasks have no options
+    from turnout.definition.model.tasks import task_workflow  # slow to import, and many tasks have no options
     from turnout.definition.wording import suggest
 
     for unknown in sorted(options.keys() - (known := Options.__annotations__.keys())):

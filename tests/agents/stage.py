@@ -14,7 +14,7 @@ from tests.agents.model import Call, serving_model
 from tests.support.processes import Process
 from turnout import Agent
 from turnout.agents.profiled import Profiled
-from turnout.cli.rosters import roster_for
+from turnout.cli.commands.work.rosters import roster_for
 
 REAL = bool(os.environ.get("TURNOUT_TEST_REAL"))
 HERE = Path(__file__).parent

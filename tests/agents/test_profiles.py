@@ -5,11 +5,11 @@ import pytest
 from click.testing import CliRunner
 
 from turnout import Invalid
-from turnout.agents.checking import check_profiles
+from turnout.agents.profile_check import check_profiles
 from turnout.agents.profiles import Profile, read_profiles
 from turnout.agents.roster import Rest, Roster
+from turnout.cli.commands.work.rosters import roster_for
 from turnout.cli.main import main
-from turnout.cli.rosters import roster_for
 
 FILE = """\
 default: [careful, quick]

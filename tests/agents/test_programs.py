@@ -15,7 +15,7 @@ from tests.agents.stage import MODELS, REAL, staged
 from tests.support.groups import is_alive
 from tests.support.service import eventually
 from tests.support.worker import working
-from turnout.agents.checking import check_profiles
+from turnout.agents.profile_check import check_profiles
 
 SHARED = {"context": {"conversation": "author"}}
 STRICT = {

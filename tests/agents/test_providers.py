@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from turnout.agents import spending
+from turnout.agents import usage
 from turnout.agents.outcomes import BadResult
 from turnout.agents.profiles import Profile
 from turnout.agents.providers import PROGRAMS
@@ -104,9 +104,9 @@ def test_running_totals_become_differences_and_gaps_stay_unknown():
         models=[ModelUsage("large", 100, 10, 0.1), ModelUsage("small", 50, 5), ModelUsage("idle", 1, 1)]
     )
     now = [ModelUsage("large", 300, 30, 0.3), ModelUsage("small", 20, 2), ModelUsage("idle", 1, 1)]
-    parts = spending.since(before, now)
+    parts = usage.since(before, now)
     assert parts == [ModelUsage("large", 200, 20, 0.2), ModelUsage("small", 20, 2)]
-    assert spending.summed(parts[1:] * 2) == Usage("small", 40, 4)
+    assert usage.summed(parts[1:] * 2) == Usage("small", 40, 4)
     cut_short = ModelUsage("large", input_tokens=7)
-    assert spending.summed([*parts, cut_short]) == Usage(None, 227, 22, 0.2, models=[*parts, cut_short])
-    assert spending.summed([]) is None
+    assert usage.summed([*parts, cut_short]) == Usage(None, 227, 22, 0.2, models=[*parts, cut_short])
+    assert usage.summed([]) is None

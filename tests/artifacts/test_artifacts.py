@@ -15,9 +15,9 @@ from tests.workspace.repositories import Repo
 from turnout import limits
 from turnout.artifacts.outbox import Outbox
 from turnout.errors import Conflict, Invalid, NotFound, TooLarge, TurnoutError
-from turnout.service.artifacts import Upload
-from turnout.service.retention import remove_chunk, remove_expired
-from turnout.store import contents
+from turnout.service.collaboration.artifacts import Upload
+from turnout.service.maintenance.retention import remove_chunk, remove_expired
+from turnout.store.tables import contents
 
 ASK = {"ask": {"kind": "agent", "prompt": "Go.", "lease": "1h", "retry": {"delay": 0}}}
 LONG = random.Random(1).randbytes(2500)

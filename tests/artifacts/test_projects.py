@@ -8,7 +8,7 @@ import pytest
 from tests.support.service import eventually, next_claim, publish, start, submit
 from turnout import limits, wire
 from turnout.artifacts.archives import Packer
-from turnout.artifacts.verifying import verify
+from turnout.artifacts.verifier import verify
 from turnout.errors import Conflict, Invalid, NotFound, TooLarge
 
 ASK = {"kind": "agent", "prompt": "Go."}

@@ -19,8 +19,8 @@ from tests.chaos.relays import Relay
 from tests.chaos.workflows import LEASE_SECONDS
 from tests.support.postgres import OwnPostgres
 from tests.support.processes import ADMIN_TOKEN
+from turnout.store.admin.schema import migrate
 from turnout.store.embedded.folder import PORT, SUPERUSER, Folder
-from turnout.store.schema import migrate
 
 SERVERS, WORKERS, AGENTS = ("server-1", "server-2"), ("worker-1", "worker-2", "worker-3"), ("agent-1",)
 SLOTS = 12

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from tests.chaos.cluster import AGENTS, SERVERS, WORKERS
 from tests.chaos.relays import COMMIT, POST, Loss
-from turnout.store.connections import STALL_SECONDS
+from turnout.store.connections.pools import STALL_SECONDS
 
 _BURST = 3
 _LOSSES = 4

@@ -6,13 +6,13 @@ VARIABLE = "CHAOS_SABOTAGE"
 
 
 def _token_check():
-    from turnout.engine import attempts
+    from turnout.engine.work import attempts
 
     attempts.hmac = SimpleNamespace(compare_digest=lambda held, given: True)
 
 
 def _outcome_unknown():
-    from turnout.engine import attempts
+    from turnout.engine.work import attempts
     from turnout.wire import Failure
 
     attempts.expire = lambda tree, run, work: attempts._fail_attempt(
@@ -21,15 +21,15 @@ def _outcome_unknown():
 
 
 def _doubts():
-    from turnout.engine import attempts
+    from turnout.engine.work import attempts
 
     attempts.is_safe_to_repeat = lambda run: True
 
 
 def _durable_commits():
-    from turnout.store import connections
+    from turnout.store.connections import pools
 
-    connections._SESSION["synchronous_commit"] = "off"
+    pools._SESSION["synchronous_commit"] = "off"
 
 
 def _guard():

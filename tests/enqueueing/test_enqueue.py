@@ -19,7 +19,7 @@ from tests.support.service import eventually, plain, publish, start
 from tests.support.worker import working
 from turnout import Conflict, Invalid, NotFound, Unavailable, enqueue, task, tasks
 from turnout.service.core import open_service
-from turnout.store import connections
+from turnout.store.connections import pools
 
 SETTINGS = "SELECT name, setting FROM pg_settings WHERE name NOT LIKE 'plpgsql.%' ORDER BY name"
 
@@ -160,7 +160,7 @@ async def test_a_start_waits_for_an_open_transaction_with_its_key_without_holdin
     conn, database, db, monkeypatch
 ):
     # With no limit on the wait for a lock, any wait at all would hang the others.
-    monkeypatch.setitem(connections.BY_KEY, "lock_timeout", "0")
+    monkeypatch.setitem(pools.BY_KEY, "lock_timeout", "0")
     async with open_service(database) as service:
         await publish(service, {"a": {"kind": "transform"}})
         first = enqueue("flow", 1, connection=conn, key="k")

@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from turnout import testing
-from turnout.definition.loading import read_data
+from turnout.definition.loader import read_data
 from turnout.errors import Invalid
 from turnout.importers.ctlrm import convert, is_ctlrm
 

@@ -15,7 +15,7 @@ from tests.importers.exports import (
     workflow,
 )
 from turnout.definition.contracts import Contract
-from turnout.definition.loading import read_data
+from turnout.definition.loader import read_data
 from turnout.errors import Invalid
 from turnout.importers.interlock import convert, is_interlock
 

@@ -1,6 +1,6 @@
 """What holds for all MCP tools. A new one fails here until it is given its roles."""
 
-from tests.api.test_every_route import (
+from tests.api.routes.test_every_route import (
     EVERYONE,
     FLOW,
     JUNK_IN_BODIES,

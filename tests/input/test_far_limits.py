@@ -4,14 +4,14 @@ import zipfile
 
 import pytest
 
-from tests.cells.conftest import empty_registry as empty_registry
-from tests.cells.conftest import worker as worker
 from tests.engine.conftest import memory as memory
-from tests.engine.test_workspaces import WRITE, opened, write
+from tests.engine.policies.test_workspaces import WRITE, opened, write
 from tests.support.service import publish, start
+from tests.worker.cells.conftest import empty_registry as empty_registry
+from tests.worker.cells.conftest import worker as worker
 from turnout import limits
-from turnout.artifacts.verifying import verify
-from turnout.definition.scopes import in_scope
+from turnout.artifacts.verifier import verify
+from turnout.definition.model.scopes import in_scope
 from turnout.errors import Invalid, TooLarge
 
 

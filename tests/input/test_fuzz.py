@@ -12,19 +12,19 @@ from tests.input.damage import VALUES, Damage, Trials, mangled
 from tests.support.service import publish, start
 from turnout import values
 from turnout.agents.profiles import read_profiles
-from turnout.artifacts.verifying import verify
-from turnout.cli.files import examples
+from turnout.artifacts.verifier import verify
+from turnout.cli.commands.workflows.files import examples
 from turnout.definition.expressions import ExpressionError, Template
 from turnout.definition.expressions.collections import FUNCTIONS
 from turnout.definition.expressions.filters import FILTERS
 from turnout.definition.expressions.predicates import TESTS
 from turnout.definition.forecast import as_mermaid, forecast
-from turnout.definition.linking import link
-from turnout.definition.loading import load, read_data
+from turnout.definition.loader import load, read_data
+from turnout.definition.offline_plans import link
 from turnout.errors import Invalid
 from turnout.files import WorkflowFiles
 from turnout.importers import ctlrm, interlock
-from turnout.testing.checking import bound
+from turnout.testing.cases import bound
 from turnout.testing.formats import read_cases
 from turnout.worker.tools.configuration import read_servers
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.api.test_every_route import FLOW, operations, things
+from tests.api.routes.test_every_route import FLOW, operations, things
 from tests.support.service import publish
 
 PROGRAM = Path(__file__).parents[2] / ".venv/schemathesis/bin/schemathesis"

@@ -10,7 +10,7 @@ import httpx
 import psutil
 import pytest
 
-from tests.definition.test_reading import BOMB
+from tests.definition.reading.test_reading import BOMB
 from tests.support.processes import ADMIN_TOKEN
 from turnout import limits
 
@@ -118,14 +118,14 @@ PAST = {
 }
 # These cut text short, or belong to a worker or a command, or are lowered because they are slow to reach.
 ELSEWHERE = {
-    "api/test_bodies.py": "ERROR_CHARS",
-    "api/test_page_bytes.py": "PAGE_BYTES",
-    "api/test_transcripts.py": "ATTEMPT_LOG_CHARS",
+    "api/middleware/test_bodies.py": "ERROR_CHARS",
+    "api/routes/test_page_bytes.py": "PAGE_BYTES",
+    "api/routes/test_transcripts.py": "ATTEMPT_LOG_CHARS",
     "worker/test_functions.py": "LOG_CHARS",
     "artifacts/test_artifacts.py": "ATTEMPT_ARTIFACTS",
     "artifacts/test_projects.py": "ARCHIVE_FILES",
     "artifacts/test_memory.py": "MEMORY_SCOPE_DOCUMENTS MEMORY_SCOPE_BYTES",
-    "cells/test_running.py": "CELL_LIVE_CALLS CELL_MEMORY_BYTES CELL_STRETCH_SECONDS CELL_CLOCK_READS",
+    "worker/cells/test_running.py": "CELL_LIVE_CALLS CELL_MEMORY_BYTES CELL_STRETCH_SECONDS CELL_CLOCK_READS",
     "input/test_far_limits.py": "FORK_BYTES SHORTEST_RETENTION_SECONDS STEP_MESSAGES WORKSPACE_FORKS"
     " VERIFIED_BYTES CELL_TOTAL_SECONDS CELL_SCHEMA_CHARS SKILL_FILE_BYTES",
 }

@@ -4,7 +4,7 @@ import pytest
 
 from turnout.agents.profiles import read_profiles
 from turnout.cli.options import read_value
-from turnout.definition.loading import load
+from turnout.definition.loader import load
 from turnout.testing.formats import read_cases
 from turnout.worker.tools.configuration import read_servers
 

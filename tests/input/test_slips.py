@@ -4,7 +4,7 @@ import pytest
 
 from turnout.agents.profiles import read_profiles
 from turnout.definition.contracts import Contract
-from turnout.definition.loading import load_data
+from turnout.definition.loader import load_data
 from turnout.errors import Invalid
 from turnout.settings import Settings
 

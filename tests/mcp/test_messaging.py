@@ -1,6 +1,6 @@
 """Messages, profiles and usage over MCP."""
 
-from tests.api.test_messages import TEAM
+from tests.api.routes.test_messages import TEAM
 from tests.support.service import ADMIN, publish, start
 from turnout import wire
 

@@ -5,7 +5,7 @@ import sys
 import httpx2
 import jsonschema
 
-from turnout.definition.loading import load
+from turnout.definition.loader import load
 
 ASK = "{name: ask, nodes: {ask: {kind: agent, prompt: Answer.}}}"
 
@@ -122,5 +122,5 @@ async def test_the_guides_example_is_sound_and_fits_the_schema(site):
 
 
 def test_a_server_does_not_load_the_sdk_until_it_is_called():
-    code = "import sys, turnout.api.server, turnout.cli.mcp; sys.exit('mcp' in sys.modules)"
+    code = "import sys, turnout.api.server, turnout.cli.commands.work.mcp; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -2,7 +2,7 @@
 
 import json
 
-from turnout.definition.kinds import MODELS
+from turnout.definition.model.kinds import MODELS
 
 WAITS = {
     "a person's answer": {"kind": "human", "prompt": "Well?"},

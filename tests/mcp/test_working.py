@@ -7,8 +7,8 @@ import pytest
 from tests.support.service import eventually
 from turnout.definition.contracts import Contract
 from turnout.mcp.answers import WHOLE
-from turnout.mcp.decoding import as_meant
-from turnout.store.notifications import OFFERED
+from turnout.mcp.json_text import as_meant
+from turnout.store.connections.notifications import OFFERED
 
 ASK = "{name: ask, nodes: {ask: {kind: agent, prompt: Answer., retry: {attempts: 1}}}}"
 

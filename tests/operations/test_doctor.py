@@ -4,8 +4,8 @@ import socket
 import psycopg
 
 from tests.support.service import new_token, publish, start
-from turnout.service import diagnosis
 from turnout.service.core import open_service
+from turnout.service.monitoring import diagnosis
 
 
 def troubles(result):

@@ -3,10 +3,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.service import ADMIN, claim, ended, eventually, fail, new_token, publish, start, submit
 from turnout.api.server import listen, serving, url_of
-from turnout.service import backlog, metrics
 from turnout.service.core import open_service
-from turnout.store import connections
-from turnout.store.queries import SQL
+from turnout.service.monitoring import metrics
+from turnout.service.work import backlog
+from turnout.store.connections import pools
+from turnout.store.queries.texts import SQL
 
 AGENT = {"kind": "agent", "prompt": "Go.", "retry": {"attempts": 1}}
 
@@ -91,7 +92,7 @@ async def test_labels_and_reads_are_bounded_however_much_there_is(service, http,
     }
     assert found["runs_ended_total", "cancelled", "(other)"] == 2
 
-    async with await connections.open_session(service.store.url, connections.BY_KEY) as session:
+    async with await pools.open_session(service.store.url, pools.BY_KEY) as session:
         for query in ("lane_backlogs", "busy_slots", "sweeper_lag"):
             explain = b"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) " + SQL[query]
             [[explained]] = await (await session.execute(explain, {"most": 50})).fetchone()
@@ -102,7 +103,7 @@ async def test_labels_and_reads_are_bounded_however_much_there_is(service, http,
 
 
 async def test_a_server_without_its_database_is_alive_but_not_ready(own_postgres, monkeypatch):
-    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(pools, "PATIENCE_SECONDS", 0.2)
     with listen("127.0.0.1", 0) as listening:
         probe = httpx.AsyncClient(base_url=url_of(listening), headers={"Host": "balancer"}, trust_env=False)
         async with open_service(own_postgres.url) as service, serving(service, listening), probe:

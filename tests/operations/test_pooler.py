@@ -12,7 +12,7 @@ from tests.support.service import ended, eventually, next_claim, publish, start,
 from tests.support.waiting import wait_until
 from turnout import enqueue
 from turnout.service.core import open_service
-from turnout.store import connections
+from turnout.store.connections import pools
 
 FLOW = """
 name: flow
@@ -78,7 +78,7 @@ async def test_every_statement_has_its_guards_whatever_the_database_defaults_to(
     guards = ("turnout", "2s", "on", "15s", "read committed")
     with ExitStack() as stack:
         url = stack.enter_context(pgbouncer(database)) if through_pooler else database
-        async with await connections.open_session(url) as session:
+        async with await pools.open_session(url) as session:
             assert session.pooled == through_pooler
             assert await (await session.execute(GUARDS)).fetchone() == guards
             async with session.cursor() as cursor:  # as Procrastinate asks

@@ -20,7 +20,7 @@ from tests.support.waiting import wait_until
 from tests.support.worker import working
 from turnout import Client
 from turnout.errors import Unavailable
-from turnout.store import connections
+from turnout.store.connections import pools
 
 FLOW = {"a": {"kind": "agent", "prompt": "Go."}}
 REFUSE = """
@@ -44,7 +44,7 @@ async def test_callers_share_one_write_which_needs_new_space_and_leaves_no_row(s
 
 
 async def test_a_database_that_was_read_only_is_used_again_at_once(service, db, http, caplog, monkeypatch):
-    monkeypatch.setattr(connections, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(pools, "PATIENCE_SECONDS", 0.2)
     await publish(service, FLOW)
     # It holds for as long as each session that begins under it.
     db.execute(f"ALTER DATABASE {db.info.dbname} SET default_transaction_read_only = on")

@@ -8,7 +8,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from tests.support.service import ADMIN, ended, fail, next_claim, publish, start, submit
 from turnout import wire
-from turnout.service.tracing import exporting, tracing
+from turnout.service.monitoring.tracing import exporter, tracing
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def outline(spans, parent=b"", depth=0):
 async def test_a_run_is_one_trace_with_its_children_attempts_and_retry(
     service, collector, clock, monkeypatch
 ):
-    monkeypatch.setattr(exporting, "_PAGE", 3)
+    monkeypatch.setattr(exporter, "_PAGE", 3)
     monkeypatch.setenv("OTEL_SERVICE_NAME", "shop")
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "x-key=k1")
     await publish(service, {"ask": {"kind": "agent", "prompt": "Go.", "retry": {"attempts": 1}}}, "child")

@@ -16,7 +16,7 @@ from tests.stored.setting import HERE, ODD, REPO, git, reply, start_worker
 from tests.support.processes import cluster_on
 from tests.support.waiting import wait_until
 from turnout import Usage
-from turnout.store import backups
+from turnout.store.admin import backups
 from turnout.store.embedded import embedded_postgres
 
 AGENT = {"kind": "agent", "prompt": "Repeat {{ input }}.", "lease": "1h"}

@@ -3,8 +3,8 @@
 import psycopg
 
 from tests.stored.setting import HERE
-from turnout.store.backups import Backup
-from turnout.store.schema import migrate
+from turnout.store.admin.backups import Backup
+from turnout.store.admin.schema import migrate
 
 
 def test_a_stored_seat_holds_for_every_spelling_of_its_name(empty_database):

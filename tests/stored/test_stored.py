@@ -13,8 +13,8 @@ from tests.support.processes import cluster_on
 from tests.support.service import Clock
 from tests.support.waiting import wait_until
 from turnout import wire
-from turnout.store.backups import Backup
-from turnout.store.schema import migrate
+from turnout.store.admin.backups import Backup
+from turnout.store.admin.schema import migrate
 
 STORED = sorted(backup.parent for backup in HERE.glob("*/turnout.backup"))
 OUTPUTS = {

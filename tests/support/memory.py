@@ -4,22 +4,18 @@ import copy
 import itertools
 
 from turnout import values
-from turnout.definition.lanes import Capabilities
-from turnout.definition.loading import load_data
+from turnout.definition.loader import load_data
+from turnout.definition.model.lanes import Capabilities
 from turnout.definition.plan import Plan
-from turnout.engine import (
-    answers,
-    attempts,
-    cancelling,
-    doubts,
-    machine,
-    messages,
-    offers,
-    pausing,
-    retrying,
-    waits,
-)
+from turnout.engine import machine
 from turnout.engine.calls import Advance
+from turnout.engine.children import stop
+from turnout.engine.control import doubts, messages
+from turnout.engine.control import pause as pausing
+from turnout.engine.control import retry as retrying
+from turnout.engine.kinds import human as answers
+from turnout.engine.kinds import wait
+from turnout.engine.work import attempts, offers
 from turnout.testing import memory as core
 from turnout.testing.memory import detail_of as detail_of
 from turnout.testing.memory import on
@@ -44,7 +40,7 @@ def failure(held, message="It broke.", code="work_failed", details=None, **field
 
 
 def cancel(run_id):
-    return on(run_id, lambda tree, run: cancelling.cancel(tree, run, "owner"))
+    return on(run_id, lambda tree, run: stop.cancel(tree, run, "owner"))
 
 
 def retry(run_id, steps=None, deadline=None, **budgets):
@@ -67,7 +63,7 @@ def answer(work, by, output):
 
 def signal(run_id, name, value=None, key=None):
     value, key = values.submitted(value, "The signal's value"), key or f"key-{next(_keys)}"
-    return on(run_id, lambda tree, run: waits.signal(tree, run, name, value, key, "owner"))
+    return on(run_id, lambda tree, run: wait.signal(tree, run, name, value, key, "owner"))
 
 
 def advance(held, read, first, calls):

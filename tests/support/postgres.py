@@ -14,9 +14,9 @@ from psycopg import sql
 from tests.support import invariants
 from tests.support.resetting import Baseline
 from tests.support.waiting import wait_until
+from turnout.store.admin.schema import migrate
 from turnout.store.embedded import embedded_postgres, server
 from turnout.store.embedded.folder import SUPERUSER, Folder
-from turnout.store.schema import migrate
 
 OWNER = "owner"  # Owns each test's database and is no superuser, as on a hosted Postgres.
 

@@ -14,8 +14,8 @@ from tests.chaos.relays import Relay
 from tests.support import invariants
 from tests.support.postgres import OwnPostgres
 from tests.support.waiting import wait_until
+from turnout.store.admin.schema import migrate
 from turnout.store.embedded.folder import PORT, Folder
-from turnout.store.schema import migrate
 
 _WAITING = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
 

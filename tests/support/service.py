@@ -13,7 +13,7 @@ from psycopg import sql
 
 from turnout import AsyncClient, wire
 from turnout.service.core import open_service
-from turnout.store import notifications
+from turnout.store.connections import notifications
 
 ADMIN = wire.Token("00000000-0000-0000-0000-000000000001", "owner", ["admin"], None, datetime.now(UTC))
 

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from turnout.worker.process import WorkerOptions, run_worker
-from turnout.worker.running import Runner
+from turnout.worker.runner import Runner
 
 
 @asynccontextmanager

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from turnout import Invalid, build, testing
-from turnout.definition import models
-from turnout.definition.kinds import MODELS
-from turnout.definition.loading import load, load_data
+from turnout.definition.loader import load, load_data
+from turnout.definition.model import models
+from turnout.definition.model.kinds import MODELS
 
 TAGLINE = runpy.run_path(str(Path(__file__).parents[2] / "workflows/patterns.py"))["tagline"]
 

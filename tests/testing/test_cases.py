@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from turnout import Invalid, testing
-from turnout.cli.files import Bundle, examples
+from turnout.cli.commands.workflows.files import Bundle, examples
 from turnout.cli.main import main
-from turnout.definition.loading import read_data
+from turnout.definition.loader import read_data
 
 ROOT = Path(__file__).parents[2]
 FLOW = """

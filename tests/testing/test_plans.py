@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from turnout.cli.main import main
 from turnout.definition.forecast import as_mermaid, forecast
-from turnout.definition.linking import link
-from turnout.definition.loading import load_data, read_data
+from turnout.definition.loader import load_data, read_data
+from turnout.definition.offline_plans import link
 
 EXAMPLES = Path(__file__).parents[2] / "workflows"
 AGENT = "kind: agent, prompt: Go., retry: {attempts: 1}"

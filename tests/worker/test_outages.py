@@ -5,8 +5,8 @@ from procrastinate.jobs import Status
 
 from tests.support.service import ended, plain, publish, start
 from tests.support.worker import working
-from turnout.store import connections
-from turnout.worker.cells import advancing
+from turnout.store.connections import pools
+from turnout.worker.cells import advance
 from turnout.worker.jobs import _FetchWhenFree
 
 
@@ -15,13 +15,13 @@ def away_once(monkeypatch, owner, name):
 
     async def away(*arguments):
         monkeypatch.setattr(owner, name, real)
-        raise connections.unavailable()
+        raise pools.unavailable()
 
     monkeypatch.setattr(owner, name, away)
 
 
 async def test_a_cell_loses_no_attempt_to_an_outage(service, tmp_path, monkeypatch):
-    away_once(monkeypatch, advancing, "read_journal")
+    away_once(monkeypatch, advance, "read_journal")
     await publish(service, {"a": {"kind": "cell", "code": "return 1", "retry": {"attempts": 1}}})
     async with working(service, tmp_path):
         run = await ended(service, await start(service))

@@ -16,7 +16,7 @@ from psycopg import sql
 from tests.support.service import ended, eventually, plain, publish, start
 from tests.support.worker import working
 from turnout import Invalid, limits
-from turnout.definition.loading import load
+from turnout.definition.loader import load
 from turnout.worker.requests.addresses import is_public
 from turnout.worker.secrets import Secrets
 

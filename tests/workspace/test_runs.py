@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.service import ended, eventually, plain, publish, start
 from tests.support.worker import working
-from turnout.service.artifacts import ArtifactFilter
+from turnout.service.collaboration.artifacts import ArtifactFilter
 
 
 def write(command, **fields):

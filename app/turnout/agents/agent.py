@@ -8,8 +8,8 @@ import threading
 from collections.abc import Sequence
 
 from turnout.agents.attempts import Performer
-from turnout.agents.claiming import ClaimLoop
-from turnout.agents.handling import Handler, Handlers
+from turnout.agents.claim_loop import ClaimLoop
+from turnout.agents.handlers import Handler, Handlers
 from turnout.client import AsyncClient
 from turnout.client.loop_thread import LoopThread
 from turnout.wire import ClaimWork, Run

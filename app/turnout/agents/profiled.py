@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 from msgspec.structs import replace
 
 from turnout.agents.attempts import Attempt, Performer
-from turnout.agents.conversing import Dialogue
+from turnout.agents.conversation import Dialogue
 from turnout.agents.link import log
 from turnout.agents.outcomes import WorkFailed
 from turnout.agents.providers.programs import Dead, RateLimited

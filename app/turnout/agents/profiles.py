@@ -7,9 +7,9 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from turnout.definition.documents import Fault
-from turnout.definition.models import Model, Prose, Word
-from turnout.definition.reading import Source
+from turnout.definition.model.models import Model, Prose, Word
+from turnout.definition.reading.documents import Fault
+from turnout.definition.reading.text import Source
 from turnout.definition.wording import json_path, show, suggest
 from turnout.errors import Invalid, NotFound
 from turnout.settings import Settings, user_path

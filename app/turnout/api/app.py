@@ -13,15 +13,19 @@ from litestar.openapi.spec import Components, SecurityScheme
 from litestar.types import ControllerRouterHandler
 
 from turnout import limits, wire
-from turnout.api import (
+from turnout.api import mcp, problems, ui
+from turnout.api.calls import Call
+from turnout.api.middleware.backpressure import Budgets, backpressure
+from turnout.api.middleware.gate import gate
+from turnout.api.middleware.streams import cut_short
+from turnout.api.routes import (
+    activity,
     artifacts,
     cells,
-    mcp,
     memory,
     messages,
     monitoring,
-    operating,
-    problems,
+    operations,
     projects,
     queues,
     runs,
@@ -30,16 +34,10 @@ from turnout.api import (
     tasks,
     tokens,
     transcripts,
-    ui,
     usage,
-    watching,
     work,
     workflows,
 )
-from turnout.api.backpressure import Budgets, backpressure
-from turnout.api.calls import Call
-from turnout.api.gate import gate
-from turnout.api.streams import cut_short
 
 _VERSION = version("turnout")
 
@@ -67,14 +65,14 @@ _ROUTES: list[ControllerRouterHandler] = [
     projects.router,
     transcripts.router,
     messages.router,
-    operating.router,
+    operations.router,
     schedules.router,
     tasks.router,
     cells.router,
     queues.router,
     tokens.router,
     sessions.router,
-    watching.router,
+    activity.router,
     monitoring.router,
 ]
 

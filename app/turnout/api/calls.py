@@ -15,7 +15,7 @@ from litestar.utils.scope.state import ScopeState
 from turnout import limits, values
 from turnout.definition.wording import suggest
 from turnout.errors import Invalid, Problem
-from turnout.service.access import Caller
+from turnout.service.access.roles import Caller
 from turnout.service.backpressure import release_body
 from turnout.service.callers import service_for
 from turnout.service.core import Service

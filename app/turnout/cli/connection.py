@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from turnout.cli.terminal import note
+from turnout.cli.display.terminal import note
 from turnout.client import Client
 from turnout.client.address import DEFAULT_URL
 from turnout.discovery import local_server

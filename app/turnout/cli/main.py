@@ -11,30 +11,30 @@ FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
 # Each command's module and its line in `--help`, which so needs none of them.
 _COMMANDS = {
-    "run": ("run", "Run a workflow, show its progress and print its output."),
-    "cell": ("cell", "Run Python that calls tools, or list the tools."),
-    "serve": ("hosting", "Start the database, the API, the web UI and a worker."),
-    "ui": ("ui", "Print a link that signs a browser in to the web UI."),
-    "worker": ("hosting", "Run script and task nodes."),
-    "agent": ("agent", "Do agent work with Claude Code, Codex, OpenCode or a command."),
-    "mcp": ("mcp", "Serve the tools to Claude Code, Codex or OpenCode."),
-    "workflows": ("workflows", "Check, publish and read workflows."),
-    "runs": ("runs", "List, inspect, watch, cancel and retry runs."),
-    "work": ("work", "Answer human work, and do agent work by hand."),
-    "messages": ("messages", "Write to a running agent, and take part in a team."),
-    "artifacts": ("artifacts", "List, fetch and attach the files that steps leave."),
-    "memory": ("memory", "Read and write small documents that outlast runs."),
-    "projects": ("projects", "Group runs under a title and goals."),
-    "prs": ("pull_requests", "Find the runs of a pull request."),
-    "archives": ("archives", "Export a run or a project as a ZIP, and verify one."),
-    "queues": ("queues", "List, pause and resume queues."),
-    "schedules": ("schedules", "Start runs at set times."),
-    "retention": ("retention", "Choose how long finished runs are kept."),
-    "tokens": ("tokens", "Create, list and revoke access tokens."),
-    "doctor": ("doctor", "Check the server, the database, workers and agent profiles."),
-    "backup": ("backups", "Write all of Turnout's data to a file."),
-    "restore": ("backups", "Load a backup into a new database."),
-    "migrate": ("hosting", "Bring the database's schema up to date."),
+    "run": ("runs.run", "Run a workflow, show its progress and print its output."),
+    "cell": ("runs.cell", "Run Python that calls tools, or list the tools."),
+    "serve": ("admin.processes", "Start the database, the API, the web UI and a worker."),
+    "ui": ("admin.ui", "Print a link that signs a browser in to the web UI."),
+    "worker": ("admin.processes", "Run script and task nodes."),
+    "agent": ("work.agent", "Do agent work with Claude Code, Codex, OpenCode or a command."),
+    "mcp": ("work.mcp", "Serve the tools to Claude Code, Codex or OpenCode."),
+    "workflows": ("workflows.group", "Check, publish and read workflows."),
+    "runs": ("runs.group", "List, inspect, watch, cancel and retry runs."),
+    "work": ("work.group", "Answer human work, and do agent work by hand."),
+    "messages": ("collaboration.messages", "Write to a running agent, and take part in a team."),
+    "artifacts": ("collaboration.artifacts", "List, fetch and attach the files that steps leave."),
+    "memory": ("collaboration.memory", "Read and write small documents that outlast runs."),
+    "projects": ("collaboration.projects", "Group runs under a title and goals."),
+    "prs": ("collaboration.pull_requests", "Find the runs of a pull request."),
+    "archives": ("collaboration.archives", "Export a run or a project as a ZIP, and verify one."),
+    "queues": ("admin.queues", "List, pause and resume queues."),
+    "schedules": ("admin.schedules", "Start runs at set times."),
+    "retention": ("admin.retention", "Choose how long finished runs are kept."),
+    "tokens": ("admin.tokens", "Create, list and revoke access tokens."),
+    "doctor": ("admin.doctor", "Check the server, the database, workers and agent profiles."),
+    "backup": ("admin.backups", "Write all of Turnout's data to a file."),
+    "restore": ("admin.backups", "Load a backup into a new database."),
+    "migrate": ("admin.processes", "Bring the database's schema up to date."),
 }
 
 
@@ -56,7 +56,8 @@ class _Turnout(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"turnout.cli.{_COMMANDS[cmd_name][0]}"), cmd_name)
+        module = import_module(f"turnout.cli.commands.{_COMMANDS[cmd_name][0]}")
+        command: click.Command = getattr(module, cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -64,7 +65,7 @@ class _Turnout(click.Group):
             formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
-        from turnout.cli.terminal import note
+        from turnout.cli.display.terminal import note
         from turnout.errors import Invalid, Malformed, NotFound, TooLarge, TurnoutError
 
         try:

@@ -11,7 +11,7 @@ import click
 import msgspec
 
 from turnout import limits, values
-from turnout.cli.terminal import note
+from turnout.cli.display.terminal import note
 from turnout.errors import Invalid
 from turnout.files import SUFFIXES, read_file
 from turnout.settings import user_path
@@ -125,7 +125,7 @@ def read_value(given: str, option: str) -> Json:
             raise Invalid("invalid_json", f"{path} is empty. For no value, write null in it.")
         if path.suffix.lower() not in SUFFIXES:
             return values.parse(content, str(path))
-        from turnout.definition.loading import read_data
+        from turnout.definition.loader import read_data
 
         return read_data(content, str(path))
     try:

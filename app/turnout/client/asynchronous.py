@@ -4,19 +4,19 @@ from typing import Self
 
 from turnout.client.address import LocalRole, locate
 from turnout.client.artifacts import Artifacts
-from turnout.client.authoring import Authoring
 from turnout.client.cells import Cells
 from turnout.client.controls import Controls
 from turnout.client.memory import Memory
+from turnout.client.messages import Talking
 from turnout.client.monitoring import Monitoring
-from turnout.client.operating import Operating
+from turnout.client.operations import Operating
 from turnout.client.projects import Projects
 from turnout.client.runs import Runs
 from turnout.client.schedules import Schedules
-from turnout.client.talking import Talking
 from turnout.client.tokens import Tokens
 from turnout.client.transport import Transport
 from turnout.client.work import Claiming
+from turnout.client.workflows import Authoring
 from turnout.settings import Settings
 
 RETRY_SECONDS = 15

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 
 from turnout import values
-from turnout.definition import models
-from turnout.definition.braces import is_evaluable
 from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.expressions import Template
-from turnout.definition.kinds import approving_outcome, kind_of, names_in, node_outcomes, node_templates
-from turnout.definition.lanes import Lane
-from turnout.definition.rates import Rate, rate
-from turnout.definition.scopes import in_scope
+from turnout.definition.expressions.braces import is_evaluable
+from turnout.definition.model import models
+from turnout.definition.model.kinds import approving_outcome, kind_of, names_in, node_outcomes, node_templates
+from turnout.definition.model.lanes import Lane
+from turnout.definition.model.scopes import in_scope
+from turnout.definition.scalars.rates import Rate, rate
 
 # The hidden node of a workflow with a workspace. No file can have this id.
 SETTLING = "#workspace"

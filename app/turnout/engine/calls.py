@@ -4,11 +4,12 @@ from msgspec import Struct
 
 from turnout import limits
 from turnout.definition.plan import PlannedGraph
-from turnout.engine import offers, timers
-from turnout.engine.cursor import Fan
-from turnout.engine.spawning import spawn, too_deep
-from turnout.engine.state import Detail, EndedAttempt, Run
-from turnout.engine.tree import Tree
+from turnout.engine.children.spawn import spawn, too_deep
+from turnout.engine.core import timers
+from turnout.engine.core.cursor import Fan
+from turnout.engine.core.state import Detail, EndedAttempt, Run
+from turnout.engine.core.tree import Tree
+from turnout.engine.work import offers
 from turnout.values import Value
 from turnout.wire import Failure
 

@@ -5,24 +5,18 @@ from typing import Any
 
 from turnout import values
 from turnout.definition.plan import PlannedNode
-from turnout.engine import (
-    approvals,
-    attempts,
-    cancelling,
-    children,
-    flow,
-    following,
-    novelty,
-    readying,
-    timers,
-    waits,
-)
-from turnout.engine.counting import is_halted
-from turnout.engine.facts import Need, NotLoaded
-from turnout.engine.scope import Scope, add_step, build, enforce, evaluate, gather
-from turnout.engine.state import Detail, Entry, Run, StepError
-from turnout.engine.steps import end_run, fail_step, route_failure
-from turnout.engine.tree import Tree
+from turnout.engine.children import kind, stop
+from turnout.engine.children.counts import is_halted
+from turnout.engine.core import after, timers
+from turnout.engine.core.facts import Need, NotLoaded
+from turnout.engine.core.scope import Scope, add_step, build, enforce, evaluate, gather
+from turnout.engine.core.state import Detail, Entry, Run, StepError
+from turnout.engine.core.steps import end_run, fail_step, route_failure
+from turnout.engine.core.tree import Tree
+from turnout.engine.kinds import flow, wait
+from turnout.engine.policies import approval, progress
+from turnout.engine.work import attempts
+from turnout.engine.work import kind as readying
 from turnout.wire import Failure
 
 Handler = Callable[[Tree, Run, PlannedNode, Scope, Entry], None]
@@ -38,11 +32,11 @@ HANDLERS: dict[str, Handler] = {
     "transform": flow.begin,
     "condition": flow.begin,
     "exit": flow.begin,
-    "wait": waits.begin,
-    "workflow": children.begin,
-    "map": children.begin,
-    "parallel": children.begin,
-    "team": children.begin,
+    "wait": wait.begin,
+    "workflow": kind.begin,
+    "map": kind.begin,
+    "parallel": kind.begin,
+    "team": kind.begin,
 }
 
 
@@ -79,11 +73,11 @@ def wake(tree: Tree, run: Run) -> None:
     if work is None or work.due_at is None or work.due_at > tree.facts.now:
         return
     if work.state == "stopping":
-        cancelling.stop_abandoned(tree, run)
+        stop.stop_abandoned(tree, run)
         if run.ended_at is None:
-            cancelling.halt(tree, run)
+            stop.halt(tree, run)
     elif work.deadline is not None and work.deadline <= work.due_at:
-        cancelling.miss_deadline(tree, run)
+        stop.miss_deadline(tree, run)
     elif work.state == "claimed":
         attempts.expire(tree, run, work)
     elif work.state == "delayed":
@@ -95,19 +89,19 @@ def wake(tree: Tree, run: Run) -> None:
 def _act(tree: Tree, run: Run) -> None:
     cursor = run.cursor
     if cursor.run_deadline is not None and cursor.run_deadline <= tree.facts.now:
-        cancelling.miss_deadline(tree, run)
+        stop.miss_deadline(tree, run)
     elif run.parent_id is not None and not cursor.given and is_halted(tree, run):
-        cancelling.halt(tree, run)
+        stop.halt(tree, run)
     elif cursor.phase == "enter":
         _enter(tree, run)
     elif cursor.fan is not None:
-        children.tend(tree, run, cursor.fan)
+        kind.tend(tree, run, cursor.fan)
     elif cursor.phase == "wait":
-        waits.tend(tree, run)
+        wait.tend(tree, run)
     elif cursor.phase == "work":
         readying.take_up(tree, run, run.node)
     elif cursor.after:
-        following.tend(tree, run)
+        after.tend(tree, run)
     elif cursor.scheduled_for is not None and cursor.scheduled_for > tree.facts.now:
         timers.sleep(tree, run, cursor.scheduled_for)
     else:
@@ -135,7 +129,7 @@ def _enter(tree: Tree, run: Run) -> None:
     scope = gather(tree, run, node, cursor.value)
     if node.work is None or node.input_contract is not None or node.witnesses or node.cache_seconds:
         tree.value(run, cursor.value)
-    unapproved = approvals.unmet(tree, run, node) if node.required else None
+    unapproved = approval.unmet(tree, run, node) if node.required else None
 
     run.work = None
     cursor.steps += 1
@@ -159,9 +153,9 @@ def _enter(tree: Tree, run: Run) -> None:
         if unapproved is not None:
             raise unapproved
         if node.model.progress is not None:
-            novelty.visit(run, node, node.model.progress.patience, scope)
+            progress.visit(run, node, node.model.progress.patience, scope)
         if node.witnesses:
-            approvals.witness(tree, run, node)
+            approval.witness(tree, run, node)
             started.detail = values.dumps(Detail(commit=cursor.commit, input_digest=cursor.input_digest))
         HANDLERS[node.kind](tree, run, node, scope, started)
     except StepError as error:

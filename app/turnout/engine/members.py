@@ -1,8 +1,8 @@
 """The queues of a step's members, who may read and post before any of them has had a turn."""
 
-from turnout.definition.models import TeamNode
+from turnout.definition.model.models import TeamNode
 from turnout.definition.plan import PlannedNode
-from turnout.engine.cursor import Fan
+from turnout.engine.core.cursor import Fan
 
 
 def member_queues(node: PlannedNode, fan: Fan) -> list[str]:

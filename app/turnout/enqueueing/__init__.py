@@ -1,5 +1,5 @@
 """`enqueue`: starting a run inside the application's own transaction."""
 
-from turnout.enqueueing.calling import enqueue
+from turnout.enqueueing.arguments import enqueue
 
 __all__ = ["enqueue"]

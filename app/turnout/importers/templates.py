@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from turnout import values
+from turnout.definition.checks.stray_braces import stray_braces
 from turnout.definition.expressions.syntax import has_expression
-from turnout.definition.loading import load_data
-from turnout.definition.stray_braces import stray_braces
+from turnout.definition.loader import load_data
 from turnout.values import Json
 
 

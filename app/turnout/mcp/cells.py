@@ -7,7 +7,7 @@ from msgspec import Meta, structs
 from turnout import limits, wire
 from turnout.definition.wording import shorten
 from turnout.mcp import answers
-from turnout.mcp.standing import Standing, standing_of
+from turnout.mcp.run_status import Standing, standing_of
 from turnout.mcp.tool import WAIT_SECONDS, Call, Key, Tool, Wait, call_with
 
 _CATALOG_CHARS = 40_000

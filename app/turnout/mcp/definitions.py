@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from turnout import wire
-from turnout.definition.editing import with_fields
-from turnout.definition.models import SLUG
+from turnout.definition.model.models import SLUG
+from turnout.definition.reading.edits import with_fields
 from turnout.errors import Invalid, NotFound, Problem
 from turnout.importers.interlock import convert, is_interlock
 from turnout.importers.names import slug
-from turnout.mcp.decoding import decoded
+from turnout.mcp.json_text import decoded
 from turnout.mcp.tool import Call
 from turnout.values import Json
 

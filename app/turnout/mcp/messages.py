@@ -8,7 +8,7 @@ from turnout import wire
 from turnout.errors import Invalid
 from turnout.mcp import answers
 from turnout.mcp.tool import Call, Cursor, Key, Tool, Wait, call_with
-from turnout.service.teams import team_view
+from turnout.service.collaboration.teams import team_view
 from turnout.wire import Name
 
 _PAGE = 20

@@ -9,7 +9,7 @@ from mcp.server import Server, ServerRequestContext
 
 from turnout.definition.wording import show, suggest
 from turnout.errors import NotFound, TurnoutError
-from turnout.mcp import cells, claiming, finishing, keeping, messages, reading, runs, workflows
+from turnout.mcp import cells, claims, large_values, messages, results, runs, storage, workflows
 from turnout.mcp.resources import RESOURCES
 from turnout.mcp.tool import Tool, arguments_contract
 from turnout.values import Json, clean
@@ -37,19 +37,19 @@ _TOOLS: list[type[Tool]] = [
     runs.ListRuns,
     runs.CancelRun,
     runs.RetryRun,
-    claiming.ListWork,
-    claiming.ClaimNext,
-    claiming.ClaimWork,
-    claiming.RenewClaim,
-    finishing.SubmitResult,
-    finishing.FailWork,
+    claims.ListWork,
+    claims.ClaimNext,
+    claims.ClaimWork,
+    claims.RenewClaim,
+    results.SubmitResult,
+    results.FailWork,
     messages.SendMessage,
     messages.ReadMessages,
-    reading.ReadValue,
-    keeping.AttachArtifact,
-    keeping.ReadArtifact,
-    keeping.ReadMemory,
-    keeping.WriteMemory,
+    large_values.ReadValue,
+    storage.AttachArtifact,
+    storage.ReadArtifact,
+    storage.ReadMemory,
+    storage.WriteMemory,
     cells.Cell,
 ]
 TOOLS = {tool.tool_name(): tool for tool in _TOOLS}

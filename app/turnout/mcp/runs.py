@@ -8,10 +8,10 @@ from turnout import values, wire
 from turnout.errors import Conflict
 from turnout.limits import RUN_STEPS
 from turnout.mcp import answers
-from turnout.mcp.decoding import as_meant
-from turnout.mcp.standing import Standing, standing_of
+from turnout.mcp.json_text import as_meant
+from turnout.mcp.run_status import Standing, standing_of
 from turnout.mcp.tool import WAIT_SECONDS, Call, Cursor, Key, Limit, Tool, Version, Wait, WorkflowId
-from turnout.service.runs import RunFilter
+from turnout.service.runs.operations import RunFilter
 from turnout.wire import amounts
 
 RunId = Annotated[str, Meta(description="The run's id.")]

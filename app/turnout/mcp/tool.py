@@ -12,10 +12,10 @@ from msgspec import Meta, Struct
 from turnout import limits, values
 from turnout.definition.contracts import Contract
 from turnout.errors import Invalid, Problem
-from turnout.mcp.decoding import as_meant
-from turnout.service.access import Caller
+from turnout.mcp.json_text import as_meant
+from turnout.service.access.roles import Caller
 from turnout.service.core import Service
-from turnout.service.waiting import Hangup
+from turnout.service.long_polls import Hangup
 from turnout.values import Json
 from turnout.wire import Name
 

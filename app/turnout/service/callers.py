@@ -4,9 +4,9 @@ from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
 
-from turnout.service.access import Caller
+from turnout.service.access.roles import Caller
+from turnout.service.access.visibility import LimitedStore
 from turnout.service.core import Service
-from turnout.service.visibility import LimitedStore
 
 _REMEMBERED_TOKENS = 256
 _limited: WeakKeyDictionary[Service, LRUCache[str, Service]] = WeakKeyDictionary()

@@ -4,39 +4,39 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
-from turnout.service.activity import Activity
-from turnout.service.archives import Archives
-from turnout.service.artifacts import Artifacts
-from turnout.service.bulk import Bulk
-from turnout.service.cells import Cells
-from turnout.service.conversations import Conversations
-from turnout.service.diffs import Diffs
-from turnout.service.drafts import Drafts
-from turnout.service.exports import Exports
-from turnout.service.forks import Forks
-from turnout.service.history import History
-from turnout.service.logs import Logs
-from turnout.service.memory import Memory
-from turnout.service.messages import Messages
-from turnout.service.projects import Projects
-from turnout.service.pull_requests import PullRequests
-from turnout.service.queues import Queues
-from turnout.service.readiness import Readiness
-from turnout.service.retention import Retention, keep_removing_expired
-from turnout.service.run_exports import RunExports
-from turnout.service.runs import Runs
-from turnout.service.schedules import Schedules
-from turnout.service.sessions import Sessions
-from turnout.service.sweeper import Sweeper
-from turnout.service.tasks import Tasks
-from turnout.service.ticking import Ticker
-from turnout.service.tokens import Tokens
-from turnout.service.usage import Usage
-from turnout.service.waiting import LongPolls
-from turnout.service.work import AgentWork
-from turnout.service.workflows import Workflows
-from turnout.store import notifications
-from turnout.store.cancelling import cancel_and_wait
+from turnout.service.access.sessions import Sessions
+from turnout.service.access.tokens import Tokens
+from turnout.service.catalog.cells import Cells
+from turnout.service.catalog.diffs import Diffs
+from turnout.service.catalog.drafts import Drafts
+from turnout.service.catalog.exports import Exports
+from turnout.service.catalog.tasks import Tasks
+from turnout.service.catalog.workflows import Workflows
+from turnout.service.collaboration.archives import Archives
+from turnout.service.collaboration.artifacts import Artifacts
+from turnout.service.collaboration.conversations import Conversations
+from turnout.service.collaboration.logs import Logs
+from turnout.service.collaboration.memory import Memory
+from turnout.service.collaboration.messages import Messages
+from turnout.service.collaboration.projects import Projects
+from turnout.service.collaboration.pull_requests import PullRequests
+from turnout.service.long_polls import LongPolls
+from turnout.service.maintenance.retention import Retention, keep_removing_expired
+from turnout.service.maintenance.sweeper import Sweeper
+from turnout.service.monitoring.activity import Activity
+from turnout.service.monitoring.readiness import Readiness
+from turnout.service.monitoring.usage import Usage
+from turnout.service.runs.bulk import Bulk
+from turnout.service.runs.exports import RunExports
+from turnout.service.runs.forks import Forks
+from turnout.service.runs.history import History
+from turnout.service.runs.operations import Runs
+from turnout.service.schedules.operations import Schedules
+from turnout.service.schedules.ticker import Ticker
+from turnout.service.work.operations import AgentWork
+from turnout.service.work.queues import Queues
+from turnout.store.connections import notifications
+from turnout.store.connections.cancellation import cancel_and_wait
 from turnout.store.postgres import Store
 
 

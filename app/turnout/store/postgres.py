@@ -7,12 +7,13 @@ from typing import Any, TypeVar
 
 from psycopg.rows import TupleRow
 
-from turnout.store import committer, connections
-from turnout.store.connections import Connection
-from turnout.store.lanes import Lanes
-from turnout.store.notifications import Listener
-from turnout.store.plans import Plans
+from turnout.store.connections import pools
+from turnout.store.connections.notifications import Listener
+from turnout.store.connections.pools import Connection
+from turnout.store.tables.lanes import Lanes
+from turnout.store.tables.plans import Plans
 from turnout.store.tally import Tally
+from turnout.store.write import committer
 
 T = TypeVar("T")
 _READERS = 4
@@ -27,10 +28,8 @@ class Store:
         self.plans = Plans(self.lanes)
         self.tally = Tally()
         self.listener = Listener(self.direct_url, channels)
-        self._readers = connections.make_pool(url, connections.AD_HOC, _READERS)
-        self._writers = connections.make_pool(
-            url, connections.BY_KEY, committer.LINES + committer.APART + _LOOKUPS
-        )
+        self._readers = pools.make_pool(url, pools.AD_HOC, _READERS)
+        self._writers = pools.make_pool(url, pools.BY_KEY, committer.LINES + committer.APART + _LOOKUPS)
         self._committer = committer.Committer(self._writers, self.plans, self.lanes, self.tally)
         self._room_for_lookups = asyncio.Semaphore(_LOOKUPS)
         self.commit = self._committer.commit
@@ -51,16 +50,16 @@ class Store:
     async def using(self, action: Callable[[Connection], Awaitable[T]], *, by_key: bool = False) -> T:
         """Run an action that is safe to repeat. `by_key` is for queries that only ever follow an index."""
         if not by_key:
-            return await connections.persist(self._readers, action)
+            return await pools.persist(self._readers, action)
         try:
-            async with asyncio.timeout(connections.PATIENCE_SECONDS):
+            async with asyncio.timeout(pools.PATIENCE_SECONDS):
                 await self._room_for_lookups.acquire()
         except TimeoutError:
-            raise connections.unavailable() from None
+            raise pools.unavailable() from None
         try:
-            return await connections.persist(self._writers, action)
+            return await pools.persist(self._writers, action)
         finally:
             self._room_for_lookups.release()
 
     async def fetch(self, query: str, /, **arguments: Any) -> list[TupleRow]:
-        return await self.using(lambda connection: connections.fetch(connection, query, **arguments))
+        return await self.using(lambda connection: pools.fetch(connection, query, **arguments))

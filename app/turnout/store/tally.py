@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from turnout.engine.state import Entry, Run, step_id
-from turnout.store.batch import Batch
-from turnout.store.rows import read_detail
+from turnout.engine.core.state import Entry, Run, step_id
+from turnout.store.tables.rows import read_detail
+from turnout.store.write.batch import Batch
 
 log = logging.getLogger(__name__)
 

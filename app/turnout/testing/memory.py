@@ -16,16 +16,17 @@ import msgspec
 from msgspec.structs import replace
 
 from turnout import values
-from turnout.definition.lanes import EFFECT_KINDS
+from turnout.definition.model.lanes import EFFECT_KINDS
+from turnout.definition.model.pull_requests import PullRequest
 from turnout.definition.plan import Plan
-from turnout.definition.pull_requests import PullRequest
-from turnout.engine import facts as needs
-from turnout.engine import machine, offers
-from turnout.engine.cursor import Cursor, Folder
-from turnout.engine.facts import Facts, Need
-from turnout.engine.state import CachedResult, Detail, Entry, Message, Run, Work
-from turnout.engine.steps import start_root
-from turnout.engine.tree import Tree
+from turnout.engine import machine
+from turnout.engine.core import facts as needs
+from turnout.engine.core.cursor import Cursor, Folder
+from turnout.engine.core.facts import Facts, Need
+from turnout.engine.core.state import CachedResult, Detail, Entry, Message, Run, Work
+from turnout.engine.core.steps import start_root
+from turnout.engine.core.tree import Tree
+from turnout.engine.work import offers
 from turnout.errors import TurnoutError
 from turnout.values import Json, Value
 

@@ -1,11 +1,11 @@
 """What a claimant would report for an answer."""
 
 from turnout import values
-from turnout.definition import models
+from turnout.definition.model import models
 from turnout.definition.plan import PlannedNode
-from turnout.definition.statuses import is_among
-from turnout.engine.attempts import Report
-from turnout.engine.state import Work
+from turnout.definition.scalars.statuses import is_among
+from turnout.engine.core.state import Work
+from turnout.engine.work.attempts import Report
 from turnout.testing.formats import Answer
 from turnout.values import Json
 from turnout.wire import Failure, Usage

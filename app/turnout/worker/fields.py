@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from turnout.definition.expressions import ExpressionError, Template
 from turnout.definition.wording import path_step
-from turnout.engine.offers import Assignment
-from turnout.engine.scope import Scope
+from turnout.engine.core.scope import Scope
+from turnout.engine.work.offers import Assignment
 from turnout.processes.environment import SECRET_PREFIX
 from turnout.worker.attempts import StepFailed
 from turnout.worker.secrets import MASK, Secrets

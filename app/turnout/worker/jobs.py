@@ -12,12 +12,12 @@ from procrastinate.connector import BaseConnector
 from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
 
-from turnout.definition.lanes import Lane
-from turnout.store import connections
-from turnout.store import notifications as topics
-from turnout.store.jobs import RUN_NODES, job_queue
-from turnout.store.notifications import Watch
+from turnout.definition.model.lanes import Lane
+from turnout.store.connections import notifications as topics
+from turnout.store.connections import pools
+from turnout.store.connections.notifications import Watch
 from turnout.store.postgres import Store
+from turnout.store.write.jobs import RUN_NODES, job_queue
 from turnout.worker.slots import Slots
 
 log = logging.getLogger(__name__)
@@ -78,7 +78,7 @@ class Jobs:
 
     async def run(self) -> None:
         """Until it is cancelled, which its slots must first be told of."""
-        pool = connections.make_pool(self._store.url, connections.BY_KEY, 2)
+        pool = pools.make_pool(self._store.url, pools.BY_KEY, 2)
         with self._store.listener.watch(
             *(topics.lane_ready(lane.identity()) for lane in self._lanes)
         ) as watch:

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 import psycopg
 
 from turnout import values
-from turnout.engine.offers import Claimant
-from turnout.store.connections import BY_KEY, Connection, fetch, first_line, open_session
+from turnout.engine.work.offers import Claimant
+from turnout.store.connections.pools import BY_KEY, Connection, fetch, first_line, open_session
 from turnout.tasks import TaskContext
 
 log = logging.getLogger(__name__)

@@ -2,8 +2,8 @@
 
 import logging
 
+from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import PlannedNode
-from turnout.definition.tasks import PREFIX
 from turnout.tasks import Task
 
 log = logging.getLogger(__name__)

@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from turnout import tasks
-from turnout.definition.lanes import CODE_KINDS, Capabilities, Lane
-from turnout.engine.offers import Claimant
-from turnout.store import notifications as topics
-from turnout.store.cancelling import cancel_and_wait
+from turnout.definition.model.lanes import CODE_KINDS, Capabilities, Lane
+from turnout.engine.work.offers import Claimant
+from turnout.store.connections import notifications as topics
+from turnout.store.connections.cancellation import cancel_and_wait
 from turnout.store.postgres import Store
 from turnout.worker.jobs import Jobs
 from turnout.worker.leases import Leases
-from turnout.worker.running import Runner
+from turnout.worker.runner import Runner
 from turnout.worker.slots import Slots
 
 log = logging.getLogger(__name__)

@@ -8,14 +8,14 @@ from functools import cache
 from pathlib import Path
 
 from turnout import limits, values
-from turnout.definition.models import ScriptNode
+from turnout.definition.model.models import ScriptNode
 from turnout.errors import Invalid, TooLarge
 from turnout.processes import CannotStart, Finished, OutputTooLarge, child_environment, run_process
 from turnout.tasks import TaskContext
 from turnout.values import Json, Value
 from turnout.worker.attempts import StepFailed, refused_result
-from turnout.worker.keeping import keeping_for_script
 from turnout.worker.secrets import NO_SECRETS, Secrets
+from turnout.worker.storage import keeping_for_script
 
 _OUTPUT = "The script's output"
 # As the script's own end, and as a shell reports that of its child.

@@ -9,15 +9,15 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from turnout.engine.offers import Assignment, Claimant
+from turnout.engine.work.offers import Assignment, Claimant
 from turnout.errors import Conflict, NotFound, Unavailable
-from turnout.service.reporting import Finish, Take
-from turnout.store.batch import new_id
-from turnout.store.commands import Command, Demand, Revisit
+from turnout.service.work.finish import Finish, Take
 from turnout.store.postgres import Store
-from turnout.worker.keeping import through_outages
+from turnout.store.write.batch import new_id
+from turnout.store.write.commands import Command, Demand, Revisit
 from turnout.worker.leases import Holding, Leases
-from turnout.worker.running import Runner
+from turnout.worker.runner import Runner
+from turnout.worker.storage import through_outages
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

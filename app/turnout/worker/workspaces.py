@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import msgspec
 
 from turnout import values, wire
-from turnout.definition.models import ScriptNode
-from turnout.engine.attempts import Report
-from turnout.engine.offers import Assignment
+from turnout.definition.model.models import ScriptNode
+from turnout.engine.work.attempts import Report
+from turnout.engine.work.offers import Assignment
 from turnout.settings import AS_AGENT
 from turnout.tasks import TaskContext
 from turnout.values import Value

@@ -3,6 +3,6 @@
 from turnout.workspace.changes import Delivery, commit_message
 from turnout.workspace.git import WorkspaceError
 from turnout.workspace.places import Place, checked_out
-from turnout.workspace.settling import settle
+from turnout.workspace.settlement import settle
 
 __all__ = ["Delivery", "Place", "WorkspaceError", "checked_out", "commit_message", "settle"]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from turnout.values import fingerprint
 from turnout.workspace.copies import Copy
 from turnout.workspace.git import Ran, WorkspaceError
-from turnout.workspace.merging import repeatable_commit
+from turnout.workspace.merges import repeatable_commit
 from turnout.workspace.remotes import COMMITS, Remote
 
 

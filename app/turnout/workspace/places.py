@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from turnout import wire
 from turnout.settings import Settings
 from turnout.values import fingerprint
-from turnout.workspace import keeping, slots
+from turnout.workspace import leftovers, slots
 from turnout.workspace.changes import Delivery, describe, diffs
 from turnout.workspace.configuration import Configuration
 from turnout.workspace.copies import Copy
@@ -47,9 +47,9 @@ class Place:
             self._configuration.apply(worktree.git_dir)
             log(f"Continuing the work that an earlier attempt left in {self.path}.\n")
         else:
-            await keeping.vacate(self._slot, worktree)
+            await leftovers.vacate(self._slot, worktree)
             await worktree.reset(checkout.commit, checkout.branch, self._configuration)
-            if (kept := keeping.kept_folder(worktree.copy, step_id)).exists():
+            if (kept := leftovers.kept_folder(worktree.copy, step_id)).exists():
                 log(f"What an earlier attempt left is kept in {kept}.\n")
         writes = checkout.mode == "write"
         self._slot.record(
@@ -174,7 +174,7 @@ async def checked_out(
         slot = slots.take(copy, fingerprint(f"{checkout.branch} {checkout.line}")[:12])
     try:
         with explaining_disk_errors():
-            await keeping.tidy(copy.home.parent)
+            await leftovers.tidy(copy.home.parent)
             place = Place(checkout, remote, slot, configuration)
             await place.prepare(step_id, resume, log)
         finished = False
@@ -186,7 +186,7 @@ async def checked_out(
             if checkout.mode == "write" and not finished:
                 log(
                     f"Any uncommitted work is in {place.path}. "
-                    f"It moves to {keeping.kept_folder(copy, step_id)} before that folder is cleared.\n"
+                    f"It moves to {leftovers.kept_folder(copy, step_id)} before that folder is cleared.\n"
                 )
     finally:
         slot.release()

@@ -11,7 +11,7 @@ from tests.benchmarks.systems.base import System
 from tests.support.processes import ADMIN_TOKEN, Cluster
 from turnout import AsyncClient, wire
 from turnout.client.outcomes import output_of
-from turnout.store.schema import migrate
+from turnout.store.admin.schema import migrate
 
 CLAIMANTS = 64
 CONTRACT = {

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from turnout.agents import spending
+from turnout.agents import usage
 from turnout.agents.children import Child
 from turnout.agents.command import output_of, work_as_json
 from turnout.agents.providers.programs import Dead, Program, RateLimited
@@ -40,7 +40,7 @@ class AnyCommand(Program):
 
     def _read_usage(self, file: Path) -> None:
         try:
-            self.calls = spending.parts_of(msgspec.json.decode(file.read_bytes(), type=Usage))
+            self.calls = usage.parts_of(msgspec.json.decode(file.read_bytes(), type=Usage))
         except FileNotFoundError:
             pass
         except (OSError, msgspec.DecodeError) as error:

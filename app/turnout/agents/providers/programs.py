@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from msgspec.structs import replace
 
-from turnout.agents import spending
+from turnout.agents import usage
 from turnout.agents.children import Child
 from turnout.agents.live_log import LiveLog
 from turnout.agents.profiles import Profile
@@ -105,9 +105,9 @@ class Program(ABC):
 
     def spent(self, before: Usage | None) -> list[ModelUsage]:
         """What this turn used, given the session's totals `before` it."""
-        parts = spending.since(before, self.totals) or self.calls or [ModelUsage()] * self.has_spoken
+        parts = usage.since(before, self.totals) or self.calls or [ModelUsage()] * self.has_spoken
         named = (replace(part, model=part.model or self.model) for part in parts)
-        return [spending.priced(part, self.profile.prices) for part in named]
+        return [usage.priced(part, self.profile.prices) for part in named]
 
     def gives(self, pattern: str) -> bool:
         """Whether one of the profile's own arguments starts so."""

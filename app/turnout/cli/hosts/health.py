@@ -14,7 +14,7 @@ from turnout import wire
 from turnout.api.problems import MEDIA_TYPE
 from turnout.api.server import url_of
 from turnout.errors import Unavailable
-from turnout.service.readiness import Readiness
+from turnout.service.monitoring.readiness import Readiness
 
 log = logging.getLogger(__name__)
 

@@ -43,7 +43,7 @@ class Stopping:
 async def hosted_service(url: str, direct_url: str, **options: Any) -> AsyncIterator["Service"]:
     """The service, with traces if they are asked for."""
     from turnout.service.core import open_service
-    from turnout.service.tracing import tracing
+    from turnout.service.monitoring.tracing import tracing
 
     async with open_service(url, direct_url=direct_url, **options) as service, tracing(service.store):
         yield service

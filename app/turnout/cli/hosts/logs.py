@@ -8,7 +8,7 @@ import sys
 from datetime import UTC, datetime
 from urllib.parse import unquote
 
-from turnout.cli.terminal import safe
+from turnout.cli.display.terminal import safe
 from turnout.errors import Invalid
 from turnout.processes.environment import SECRET_PREFIX
 from turnout.settings import Settings

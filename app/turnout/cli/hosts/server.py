@@ -15,12 +15,12 @@ from turnout.cli.hosts.logs import log_to_stderr, wants_json
 from turnout.cli.hosts.supervision import ChildWorker
 from turnout.discovery import advertised
 from turnout.errors import Invalid
+from turnout.service.access.sessions import LINK_SECONDS
 from turnout.service.core import Service
-from turnout.service.sessions import LINK_SECONDS
 from turnout.settings import Settings
-from turnout.store import schema
-from turnout.store.cancelling import cancel_and_wait
-from turnout.store.database import direct_url, open_database
+from turnout.store.admin import schema
+from turnout.store.connections.cancellation import cancel_and_wait
+from turnout.store.connections.database import direct_url, open_database
 
 log = logging.getLogger(__name__)
 

@@ -33,8 +33,8 @@ def temporary_server(
     with ExitStack() as stack:
         try:
             from turnout.api.server import listen, url_of
-            from turnout.store import schema
-            from turnout.store.database import direct_url, open_database
+            from turnout.store.admin import schema
+            from turnout.store.connections.database import direct_url, open_database
 
             url = stack.enter_context(open_database(settings))
             schema.migrate(direct := direct_url(settings, url))

@@ -13,12 +13,13 @@ from turnout.cli.hosts.logs import log_to_stderr
 from turnout.cli.hosts.supervision import Parent
 from turnout.errors import Invalid
 from turnout.settings import Settings
-from turnout.store import notifications, schema
-from turnout.store.database import direct_url, open_database
+from turnout.store.admin import schema
+from turnout.store.connections import notifications
+from turnout.store.connections.database import direct_url, open_database
 from turnout.worker.imports import import_modules
 from turnout.worker.process import WorkerOptions, run_worker
-from turnout.worker.registering import register_tasks, register_tools
-from turnout.worker.running import Runner
+from turnout.worker.registration import register_tasks, register_tools
+from turnout.worker.runner import Runner
 from turnout.worker.tools.toolbox import Toolbox
 
 

@@ -14,7 +14,7 @@ from jsonschema import ValidationError
 from jsonschema.protocols import Validator
 
 from turnout import limits
-from turnout.definition.equality import identity
+from turnout.definition.contracts.equality import identity
 from turnout.definition.wording import suggest
 from turnout.values import Json
 

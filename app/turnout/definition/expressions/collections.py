@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from turnout.definition.equality import identity
+from turnout.definition.contracts.equality import identity
 from turnout.definition.expressions.failures import ExpressionError, Missing
 from turnout.definition.expressions.filters import ABSENT, FILTERS
 from turnout.definition.expressions.frame import Frame

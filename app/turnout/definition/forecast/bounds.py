@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from turnout.definition import models
 from turnout.definition.forecast.costs import (
     AGENT_CALLS,
     MEASURES,
@@ -21,7 +20,8 @@ from turnout.definition.forecast.costs import (
 from turnout.definition.forecast.handovers import item_counts
 from turnout.definition.forecast.places import written
 from turnout.definition.forecast.walks import Walks, cheapest, times
-from turnout.definition.kinds import node_routes
+from turnout.definition.model import models
+from turnout.definition.model.kinds import node_routes
 from turnout.definition.plan import PlannedGraph, PlannedNode
 
 # A step that fails with one of these has had an attempt. With any other, it may have done nothing.

@@ -5,12 +5,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from heapq import nlargest, nsmallest
 
-from turnout.definition import models
-from turnout.definition.branches import downstream
+from turnout.definition.checks.branches import downstream
 from turnout.definition.forecast.places import node_name
 from turnout.definition.forecast.walks import times
+from turnout.definition.model import models
+from turnout.definition.model.teams import starters
 from turnout.definition.plan import PlannedGraph, PlannedNode
-from turnout.definition.teams import starters
 
 STEPS, AGENT_CALLS, CHILD_RUNS = MEASURES = ("steps", "agent_calls", "child_runs")
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from turnout.definition import models
 from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.forecast.fit import Shape, clash, member
 from turnout.definition.forecast.places import written
-from turnout.definition.kinds import node_routes
+from turnout.definition.model import models
+from turnout.definition.model.kinds import node_routes
 from turnout.definition.plan import PlannedGraph, PlannedNode
 
 _PLAIN_PATH = re.compile(r"\{\{\s*(input|run\.input|nodes\.\w+)((?:\.\w+)*)\s*\}\}")

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from turnout.definition import models
 from turnout.definition.forecast.places import node_name, written
-from turnout.definition.kinds import names_in
+from turnout.definition.model import models
+from turnout.definition.model.kinds import names_in
 from turnout.definition.plan import PlannedGraph, PlannedNode
 
 

@@ -6,13 +6,13 @@ from graphlib import TopologicalSorter
 
 from msgspec import Struct
 
-from turnout.definition import models
 from turnout.definition.forecast.bounds import graph_bounds
 from turnout.definition.forecast.costs import AGENT_CALLS, CHILD_RUNS, STEPS, Cost, Costs
 from turnout.definition.forecast.handovers import clashes
 from turnout.definition.forecast.needs import Needs, needs_of
 from turnout.definition.forecast.places import graph_name, node_name, written
-from turnout.definition.kinds import node_routes
+from turnout.definition.model import models
+from turnout.definition.model.kinds import node_routes
 from turnout.definition.plan import Plan, PlannedGraph, PlannedNode
 from turnout.definition.wording import listing
 from turnout.values import dumps

@@ -10,7 +10,7 @@ from turnout.importers.ctlrm import differences
 from turnout.importers.ctlrm.formats import ENDINGS, RETURN, Task, Template, read_template
 from turnout.importers.names import Names, node_id, slug
 from turnout.importers.templates import Code, failure, source, template, with_braces_kept
-from turnout.importers.writing import to_yaml
+from turnout.importers.yaml_writer import to_yaml
 from turnout.values import Json
 
 _JOB = {

@@ -17,7 +17,7 @@ from turnout.importers.interlock.surroundings import Findings, Surroundings
 from turnout.importers.interlock.wiring import DEEPEST
 from turnout.importers.names import Names, slug
 from turnout.importers.templates import with_braces_kept
-from turnout.importers.writing import to_yaml
+from turnout.importers.yaml_writer import to_yaml
 from turnout.values import Json
 
 _NOTHING: Mapping[str, Json] = MappingProxyType({})

@@ -5,12 +5,12 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
+from turnout.definition.contracts.signatures import signatures, stubs
+from turnout.definition.model.tools import APPROVALS, BUILT_INS, WORKFLOWS, contract_of
 from turnout.definition.plan import Plan
-from turnout.definition.signatures import signatures, stubs
-from turnout.definition.tools import APPROVALS, BUILT_INS, WORKFLOWS, contract_of
-from turnout.engine.state import Work
-from turnout.service.tools import Listed, listed, listed_now, refusal_within, starter_of
-from turnout.store.connections import Connection
+from turnout.engine.core.state import Work
+from turnout.service.catalog.tools import Listed, listed, listed_now, refusal_within, starter_of
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.worker.cells.findings import Review
 from turnout.worker.cells.sandbox import Sandbox

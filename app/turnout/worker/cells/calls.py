@@ -7,9 +7,9 @@ from itertools import islice
 from msgspec import Struct
 
 from turnout import limits, values
-from turnout.definition.loading import Loaded
-from turnout.definition.models import ERROR_CODES
-from turnout.definition.tools import DENIED_NODE, built_in_workflow
+from turnout.definition.loader import Loaded
+from turnout.definition.model.models import ERROR_CODES
+from turnout.definition.model.tools import DENIED_NODE, built_in_workflow
 from turnout.errors import Invalid, TooLarge
 from turnout.values import Value
 from turnout.wire import Failure

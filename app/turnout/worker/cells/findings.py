@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from turnout import values
-from turnout.definition.signatures import Signature, stub_name
+from turnout.definition.contracts.signatures import Signature, stub_name
 from turnout.definition.wording import shorten, suggest
 from turnout.worker.attempts import StepFailed
 from turnout.worker.cells.source import Source

@@ -3,10 +3,10 @@
 import msgspec
 from msgspec import Struct
 
-from turnout.engine.state import Work
-from turnout.store.connections import fetch
+from turnout.engine.core.state import Work
+from turnout.store.connections.pools import fetch
 from turnout.store.postgres import Store
-from turnout.store.rows import read_detail
+from turnout.store.tables.rows import read_detail
 from turnout.wire import Failure
 
 

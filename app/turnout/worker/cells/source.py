@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from turnout.definition.tools import BUILT_INS
+from turnout.definition.model.tools import BUILT_INS
 
 HOST_CALL = "_turnout_call"
 # The sandbox's own takes no `return_exceptions`, and a module cannot be patched. The names are equally long,

@@ -1,5 +1,5 @@
 """Run an `http` node. Importing this loads aiohttp, so a worker does it at its first request."""
 
-from turnout.worker.requests.sending import Sender
+from turnout.worker.requests.sender import Sender
 
 __all__ = ["Sender"]

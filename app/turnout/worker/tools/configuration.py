@@ -9,10 +9,10 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from turnout.definition.documents import Fault
-from turnout.definition.durations import seconds
-from turnout.definition.reading import Source
-from turnout.definition.tools import APPROVALS, ROLES, Approval, ToolRole
+from turnout.definition.model.tools import APPROVALS, ROLES, Approval, ToolRole
+from turnout.definition.reading.documents import Fault
+from turnout.definition.reading.text import Source
+from turnout.definition.scalars.durations import seconds
 from turnout.definition.wording import listing, show, suggest
 from turnout.errors import Invalid
 from turnout.processes.environment import SECRET_PREFIX

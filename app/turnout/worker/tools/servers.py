@@ -12,7 +12,7 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from turnout import limits, values
-from turnout.definition.tools import TOOL_PREFIX, Tool, identifier, tool_workflow
+from turnout.definition.model.tools import TOOL_PREFIX, Tool, identifier, tool_workflow
 from turnout.definition.wording import show, suggest
 from turnout.errors import Invalid, TooLarge
 from turnout.processes.environment import child_environment

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from turnout import limits, values
-from turnout.definition.reading import read_data
+from turnout.definition.reading.text import read_data
 from turnout.definition.wording import show, suggest
 from turnout.errors import Invalid
 from turnout.tasks import Task

@@ -9,9 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from turnout.definition.models import Definition, TaskNode
-from turnout.definition.plan import Plan
-from turnout.definition.tools import (
+from turnout.definition.model.models import Definition, TaskNode
+from turnout.definition.model.tools import (
     APPROVAL_NODE,
     APPROVALS,
     RESERVED,
@@ -23,12 +22,13 @@ from turnout.definition.tools import (
     identifier,
     tool_workflow,
 )
+from turnout.definition.plan import Plan
 from turnout.definition.wording import listing
-from turnout.engine.offers import Assignment
+from turnout.engine.work.offers import Assignment
 from turnout.errors import Invalid, Unavailable
-from turnout.service.tools import Listed, Starter, offer, starter_of
-from turnout.store.catalog import changing
+from turnout.service.catalog.tools import Listed, Starter, offer, starter_of
 from turnout.store.postgres import Store
+from turnout.store.tables.catalog import changing
 from turnout.tasks import Task, TaskContext
 from turnout.values import Value
 from turnout.worker.annotations import Contracts

@@ -1,0 +1,245 @@
+"""Large bodies and answers take turns, so that the server's memory is bounded. Small ones never wait.
+
+A body is counted as it arrives, so a sender that stalls holds only what it has sent. Once whole, it waits for
+room to be parsed and stored in. A caller who sends or reads too slowly while others wait is cut off.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from litestar.types import ASGIApp, Receive, Scope, Send
+from litestar.utils.scope.state import ScopeState
+
+from turnout import limits
+from turnout.errors import TurnoutError
+from turnout.limits import KIB, MIB
+from turnout.service.backpressure import SMALL_ANSWER_BYTES, Budget, Share, Shares, request_shares
+from turnout.store.tables.contents import CHUNK_BYTES
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+SMALL_BODY_BYTES = 64 * KIB
+_MEDIUM_BODY_BYTES = MIB
+# A body is in memory about this many times over on its way to Postgres, and each parsed member costs more.
+_COPIES, _MEMBER_BYTES = 10, 64
+
+_LOOK_SECONDS = 0.25
+GRACE_SECONDS = 5.0  # while others wait: the longest pause, and the start that a slow caller is given
+_SLOWEST_BYTES_PER_SECOND = 512 * KIB
+_ABANDONED_SECONDS = 60.0
+
+
+class TooSlow(TurnoutError):
+    status = 408
+
+
+class Intake:
+    """Room for bodies that are arriving. When it is full one may still go on, or none might ever be whole."""
+
+    def __init__(self, total: int) -> None:
+        self._free = total
+        self._favoured: object = None
+        self._waiting: deque[tuple[object, asyncio.Event]] = deque()
+
+    @property
+    def wanted(self) -> bool:
+        return bool(self._waiting)
+
+    async def wait(self, body: object) -> None:
+        """Until this body may grow by a piece."""
+        if self._free > 0 or self._favoured is body:
+            return
+        self._waiting.append(place := (body, asyncio.Event()))
+        self._admit()
+        try:
+            await place[1].wait()
+        finally:
+            with suppress(ValueError):
+                self._waiting.remove(place)
+
+    def add(self, size: int) -> None:
+        self._free -= size
+
+    def release(self, body: object, size: int) -> None:
+        self._free += size
+        if self._favoured is body:
+            self._favoured = None
+        self._admit()
+
+    def _admit(self) -> None:
+        if self._favoured is None and self._waiting:
+            self._favoured, turn = self._waiting.popleft()
+            turn.set()
+        while self._free > 0 and self._waiting:
+            self._waiting.popleft()[1].set()
+
+
+class Budgets:
+    """One server's. Medium bodies have their own, so that an ordinary result never waits for huge ones."""
+
+    def __init__(self) -> None:
+        self.medium = Intake(8 * MIB), Budget(48 * MIB)
+        self.large = Intake(32 * MIB), Budget(192 * MIB)
+        self.uploads = Intake(32 * MIB)
+        self.answers = Budget(32 * MIB, largest=16 * MIB)
+
+
+class _Pace:
+    """How fast a caller sends or reads. It counts against it only while others wait for its room."""
+
+    def __init__(self, in_the_way: Callable[[], bool]) -> None:
+        self._in_the_way = in_the_way
+        self._credit = GRACE_SECONDS
+
+    def moved(self, size: int) -> None:
+        self._credit = min(self._credit + size / _SLOWEST_BYTES_PER_SECOND, GRACE_SECONDS)
+
+    async def wait_for(self, transfer: Callable[[], Awaitable[T]], most_seconds: float) -> T:
+        """`transfer` is begun anew after each look, so it must do nothing until it can finish."""
+        began = time.monotonic()
+        while self._credit > 0 and (looked := time.monotonic()) - began < most_seconds:
+            try:
+                async with asyncio.timeout(_LOOK_SECONDS):
+                    return await transfer()
+            except TimeoutError:
+                pass
+            finally:
+                if self._in_the_way():
+                    # Any more than a look's length is the fault of a busy server.
+                    self._credit -= min(time.monotonic() - looked, _LOOK_SECONDS)
+        raise TooSlow(
+            "too_slow",
+            "The body stalled, or came too slowly while other requests waited. Send it again.",
+        )
+
+
+class _Reply:
+    """Sends an answer in slices, or all of it would lie in the socket's buffer with no share to count it."""
+
+    __slots__ = ("_send", "_shares", "cut_off")
+
+    def __init__(self, send: Send, shares: Shares) -> None:
+        self._send = send
+        self._shares = shares
+        self.cut_off = False
+
+    async def __call__(self, message: Any) -> None:
+        if len(body := message.get("body", b"")) <= SMALL_ANSWER_BYTES:
+            await self._send(message)
+        else:
+            await self._in_slices(body, message.get("more_body", False))
+        if body:
+            self._shares.answer.release()
+
+    async def _in_slices(self, body: bytes, more: bool) -> None:
+        pace = _Pace(lambda: self._shares.in_the_way)
+        for end in range(SMALL_ANSWER_BYTES, len(body) + SMALL_ANSWER_BYTES, SMALL_ANSWER_BYTES):
+            piece: Any = {
+                "type": "http.response.body",
+                "body": body[end - SMALL_ANSWER_BYTES : end],
+                "more_body": more or end < len(body),
+            }
+            try:
+                await pace.wait_for(lambda: self._send(piece), math.inf)  # noqa: B023
+            except TooSlow:
+                self.cut_off = True
+                raise
+            pace.moved(SMALL_ANSWER_BYTES)
+
+
+class _Body:
+    """A large body as it arrives. The route gets `whole` or `by_chunks` as its `receive`."""
+
+    def __init__(self, receive: Receive, intake: Intake) -> None:
+        self._receive = receive
+        self._intake = intake
+        self._messages: deque[Any] = deque()
+        self._size = self._counted = 0
+        self._pace = _Pace(lambda: self._counted > 0 and intake.wanted)
+
+    async def admit(self, share: Share) -> None:
+        """Read all of it, and wait for room to work on it."""
+        await self._gather(limits.REQUEST_BYTES, _ABANDONED_SECONDS)
+        if self._counted and self._messages[-1]["type"] == "http.request":
+            members = sum(one["body"].count(mark) for one in self._messages for mark in (b",", b"[", b"{"))
+            await share.take(_COPIES * self._size + _MEMBER_BYTES * members)
+        self.release()
+
+    async def whole(self) -> Any:
+        return self._messages.popleft() if self._messages else await self._receive()
+
+    async def by_chunks(self) -> Any:
+        """For an upload, which is counted from the start of each chunk until that has been stored."""
+        if not self._messages:
+            self.release()
+            await self._gather((self._size // CHUNK_BYTES + 1) * CHUNK_BYTES, math.inf)
+        return self._messages.popleft()
+
+    def release(self) -> None:
+        self._intake.release(self, self._counted)
+        self._counted = 0
+
+    async def _gather(self, past: int, most_seconds: float) -> None:
+        """Until its end, or until its size is past this."""
+        while self._size <= past and (not self._messages or self._messages[-1].get("more_body")):
+            if self._counted:
+                await self._intake.wait(self)
+            message: Any = await self._pace.wait_for(self._receive, most_seconds)
+            self._messages.append(message)
+            self._pace.moved(size := len(message.get("body", b"")))
+            self._size += size
+            if self._size > SMALL_BODY_BYTES:  # A body of unstated length may turn out to be small.
+                self._intake.add(size)
+                self._counted += size
+
+
+def backpressure(app: ASGIApp, budgets: Budgets) -> ASGIApp:
+    async def call(scope: Scope, receive: Receive, send: Send) -> None:
+        size, body = _body_size(scope), None
+        intake, budget = budgets.medium if size <= _MEDIUM_BODY_BYTES else budgets.large
+        shares = Shares(budget, budgets.answers)
+        reply, outer = _Reply(send, shares), request_shares.set(shares)
+        try:
+            if size > SMALL_BODY_BYTES and _is_upload(scope):
+                receive = (body := _Body(receive, budgets.uploads)).by_chunks
+            elif SMALL_BODY_BYTES < size <= limits.REQUEST_BYTES:  # The route refuses a longer one unread.
+                receive = (body := _Body(receive, intake)).whole
+                await body.admit(shares.body)
+            await app(scope, receive, reply)
+        except Exception:
+            if not reply.cut_off:
+                raise
+            log.warning("The answer to %r was cut short: it was read too slowly.", scope["path"])
+        finally:
+            if body is not None:
+                body.release()
+                # The connection keeps its latest request for as long as it stays open.
+                ScopeState.from_scope(scope).body = b""
+            shares.body.release()
+            shares.answer.release()
+            request_shares.reset(outer)
+
+    return call
+
+
+def _body_size(scope: Scope) -> int:
+    """As announced. One of unstated length may be as long as any."""
+    size = 0
+    for name, value in scope["headers"]:
+        if name == b"transfer-encoding":
+            return limits.REQUEST_BYTES
+        if name == b"content-length":
+            size = int(value)
+    return size
+
+
+def _is_upload(scope: Scope) -> bool:
+    """A route that sets no limit on its body never holds all of it."""
+    return getattr(scope["route_handler"], "request_max_body_size", True) is None

@@ -1,0 +1,70 @@
+"""What every request must pass: its Host, its Origin, its token or session, and its query's names."""
+
+import ipaddress
+from collections.abc import Collection
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlsplit
+
+from litestar import Request
+from litestar.types import ASGIApp, Receive, Scope, Send
+
+from turnout.api.middleware.parameters import check_query
+from turnout.errors import Forbidden, Unauthorized
+from turnout.service.access.roles import Caller
+from turnout.service.core import Service
+from turnout.values import clean
+
+
+def gate(app: ASGIApp, allowed_hosts: Collection[str]) -> ASGIApp:
+    names = {"localhost", *(name.lower() for name in allowed_hosts)}
+
+    @lru_cache(256)
+    def is_ours(host: bytes) -> bool:
+        """A page from another site can reach this server only under a name of that site's choosing."""
+        try:
+            name = urlsplit(b"//" + host).hostname or b""
+            return "*" in names or name.decode() in names or bool(ipaddress.ip_address(name.decode()))
+        except ValueError:
+            return False
+
+    async def check(scope: Scope, receive: Receive, send: Send) -> None:
+        headers = dict(scope["headers"])
+        if scope["path"] not in ("/health", "/ready"):
+            host, origin = headers.get(b"host", b""), headers.get(b"origin")
+            if not is_ours(host):
+                shown = clean(host.decode("latin-1"), 100)
+                raise Forbidden(
+                    "host_not_allowed",
+                    f'This server does not answer as "{shown}". Start it with --allow-host.',
+                )
+            if origin is not None and origin.partition(b"://")[2].lower() != host.lower():
+                raise Forbidden("origin_not_allowed", "Pages from another origin may not call this server.")
+        if not scope["route_handler"].opt.get("public"):
+            service: Service = scope["app"].state.service
+            scheme, _, token = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+            if scheme.lower() == "bearer" and token.strip():
+                scope["user"] = await service.tokens.authenticate(token.strip())
+            else:
+                scope["user"] = await _from_cookie(Request(scope), service)
+        if scope["query_string"] and scope["path"].startswith("/v1/"):
+            check_query(scope)
+        await app(scope, receive, send)
+
+    return check
+
+
+def cookie_name(host: str) -> str:
+    """Browsers share cookies between a host's ports, so with one name, two servers would clash."""
+    port = host.rpartition(":")[2]
+    return f"turnout_session_{port}" if port.isascii() and port.isdigit() else "turnout_session"
+
+
+async def _from_cookie(request: Request[Any, Any, Any], service: Service) -> Caller:
+    session = request.cookies.get(cookie_name(request.headers.get("host", "")))
+    if not session or not request.scope["path"].startswith("/v1/"):
+        raise Unauthorized("unauthorized", "Send a token as `Authorization: Bearer TOKEN`.")
+    # A browser adds the cookie by itself, even for a page on another port. An Origin has been checked by now.
+    if request.method not in ("GET", "HEAD") and "origin" not in request.headers:
+        raise Forbidden("origin_not_allowed", "A change made with a session cookie must send its Origin.")
+    return await service.sessions.authenticate(session)

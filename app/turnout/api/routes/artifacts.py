@@ -1,0 +1,72 @@
+"""Artifacts: attached under /v1/work by a claim's holder, and read under /v1/artifacts."""
+
+from typing import Annotated
+
+from litestar import Router, get, post
+from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
+from litestar.response import Stream
+
+from turnout import wire
+from turnout.api.calls import Call, Cursor, Limit
+from turnout.api.downloads import BYTES, download
+from turnout.service.collaboration.artifacts import ArtifactFilter, Upload
+from turnout.wire.artifacts import CLAIM_HEADER, Artifact
+
+# These cannot carry a script, so a page may show them with <img>.
+_PICTURES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+
+# The service holds the body to the artifacts' own limit.
+@post("/work/{work_id:str}/artifacts", status_code=200, request_max_body_size=None)
+async def attach_artifact(
+    request: Call,
+    work_id: FromPath[str],
+    name: Annotated[str, QueryParameter(description="A relative path, such as reports/summary.md.")],
+    token: Annotated[str | None, HeaderParameter(name=CLAIM_HEADER, description="The claim's token.")] = None,
+    media_type: Annotated[str | None, QueryParameter(description="By default, guessed from `name`.")] = None,
+    commit: Annotated[str | None, QueryParameter(description="The commit that the file is about.")] = None,
+) -> Artifact:
+    """Attach the body's bytes to the work that the token holds. 409 once that attempt has ended."""
+    upload = Upload(name, request.stream(), media_type, commit, request.content_length)
+    return await request.service.artifacts.attach(request.user, work_id, token, upload)
+
+
+@get("/artifacts")
+async def list_artifacts(
+    request: Call,
+    run: Annotated[str | None, QueryParameter(description="This run's, and its descendants'.")] = None,
+    step: FromQuery[str | None] = None,
+    commit: FromQuery[str | None] = None,
+    digest: FromQuery[str | None] = None,
+    name: FromQuery[str | None] = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> wire.Page[Artifact]:
+    """Newest first, from all attempts. Give at least one of `run`, `step`, `commit` and `digest`."""
+    filter = ArtifactFilter(run or None, step or None, commit or None, digest or None, name or None)
+    return await request.service.artifacts.search(filter, limit, cursor)
+
+
+@get("/artifacts/{digest:str}", media_type=BYTES)
+async def download_artifact(
+    request: Call,
+    digest: FromPath[str],
+    name: Annotated[str | None, QueryParameter(description="Which of its names to save it under.")] = None,
+) -> Stream:
+    """An artifact's bytes. If they do not match the digest, the answer is an error or is cut short."""
+    artifact, chunks = await request.service.artifacts.open(digest, name or None)
+    media_type = artifact.media_type if artifact.media_type in _PICTURES else BYTES
+    return download(chunks, artifact.name.rpartition("/")[2], media_type, artifact.size)
+
+
+@get("/steps/{step_id:str}/diff")
+async def get_step_diff(request: Call, step_id: FromPath[str]) -> Artifact:
+    """The `branch.diff` of the commit that a step saw, which is what a person approves there."""
+    return await request.service.artifacts.branch_diff(step_id)
+
+
+router = Router(
+    "/v1",
+    tags=["artifacts"],
+    route_handlers=[attach_artifact, list_artifacts, download_artifact, get_step_diff],
+)

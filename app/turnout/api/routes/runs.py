@@ -1,0 +1,174 @@
+"""/v1/runs"""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated
+
+from litestar import Response, Router, get, post
+from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody, QueryParameter
+from litestar.response import Stream
+from msgspec.structs import force_setattr
+
+from turnout import values as json_values
+from turnout import wire
+from turnout.api.calls import Call, Cursor, Limit, Wait, WithValues
+from turnout.errors import Unavailable
+from turnout.service.paging import number_cursor
+from turnout.service.runs.operations import RunFilter
+from turnout.service.runs.start import require_publisher_to_move
+
+_EVENT_STREAM = "text/event-stream"
+
+
+@post(status_code=200)
+async def start_run(request: Call, data: JSONBody[wire.StartRun], wait: Wait = 0) -> wire.Run:
+    """Start a run. A repeated `key` gives the run that it started, or 409 if the request differs."""
+    require_publisher_to_move(request.user, [data])
+    [run] = await request.service.runs.start(request.user, [data])
+    if not wait or run.ended:
+        return run
+    # Or a large input would stay in memory for the whole long poll.
+    force_setattr(data, "input", None)
+    run.input = None
+    request.drop_body()
+    return await request.service.runs.get(run.id, wait, request.hangup)
+
+
+@post("/batch", status_code=200)
+async def start_runs(request: Call, data: JSONBody[wire.StartRuns]) -> wire.BulkAnswer[wire.Run]:
+    """Start up to 1,000 runs: all of them, or none."""
+    require_publisher_to_move(request.user, data.runs)
+    runs = await request.service.runs.start(request.user, data.runs, batch=True)
+    return wire.BulkAnswer(runs, without_values=[run.id for run in runs if run.input is None])
+
+
+@get()
+async def list_runs(
+    request: Call,
+    workflow: FromQuery[str | None] = None,
+    status: FromQuery[wire.RunStatus | None] = None,
+    key: FromQuery[str | None] = None,
+    label: Annotated[
+        list[str] | None, QueryParameter(description="name=value; each one given must match.")
+    ] = None,
+    parent: Annotated[str | None, QueryParameter(description="List this run's children.")] = None,
+    step: Annotated[str | None, QueryParameter(description="List this step's children.")] = None,
+    id: Annotated[list[str] | None, QueryParameter(description="Only these runs.")] = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+    values: WithValues = True,
+) -> wire.Page[wire.Run]:
+    """Root runs, or one run's children, newest first."""
+    filter = RunFilter(
+        workflow or None, status, key or None, label or (), parent or None, step or None, id or ()
+    )
+    return await request.service.runs.search(filter, limit, cursor, values)
+
+
+@get("/{run_id:str}")
+async def get_run(
+    request: Call, run_id: FromPath[str], wait: Wait = 0, values: WithValues = True
+) -> wire.Run:
+    """A run. With `wait`, the answer comes as soon as it has ended."""
+    return await request.service.runs.get(run_id, wait, request.hangup, values)
+
+
+@get("/{run_id:str}/steps")
+async def list_steps(
+    request: Call,
+    run_id: FromPath[str],
+    limit: Limit = 100,
+    cursor: Cursor = None,
+    values: WithValues = True,
+    newest_first: FromQuery[bool] = False,
+) -> wire.Page[wire.Step]:
+    """The run's own steps, by default oldest first, each with its attempts."""
+    history = request.service.history
+    return await (history.latest_steps if newest_first else history.steps)(run_id, limit, cursor, values)
+
+
+@get("/{run_id:str}/events")
+async def list_events(
+    request: Call,
+    run_id: FromPath[str],
+    after: Annotated[str | None, QueryParameter(description="The id of the last event already seen.")] = None,
+    last_event_id: Annotated[str | None, HeaderParameter(name="Last-Event-ID")] = None,
+    limit: Limit = 1000,
+    cursor: Cursor = None,
+) -> Response[wire.Page[wire.Event]]:
+    """A root's events cover its whole tree. With `Accept: text/event-stream` they stream until the last."""
+    history, seen = request.service.history, number_cursor(last_event_id or cursor or after, 0)
+    if _EVENT_STREAM not in request.headers.get("accept", ""):
+        return Response(await history.events(run_id, seen, limit))
+    await history.standing(run_id)
+    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
+    return Stream(_frames(history.stream(run_id, seen)), media_type=_EVENT_STREAM, headers=headers)  # type: ignore[return-value]
+
+
+@post("/{run_id:str}/cancel", status_code=200)
+async def cancel_run(request: Call, run_id: FromPath[str]) -> wire.Run:
+    """End a run and its descendants, and kill their processes. 409 if it has already ended."""
+    return await request.service.runs.cancel(request.user, run_id)
+
+
+@post("/{run_id:str}/retry", status_code=200)
+async def retry_run(
+    request: Call, run_id: FromPath[str], data: JSONBody[wire.RetryRun] = wire.RetryRun()
+) -> wire.Run:
+    """Reopen a failed root at its failed step, keeping completed children. 409 if a step is in doubt."""
+    return await request.service.runs.retry(request.user, run_id, data)
+
+
+@post("/{run_id:str}/pause", status_code=200)
+async def pause_run(request: Call, run_id: FromPath[str]) -> wire.Run:
+    """Park a tree's available work. Live claims may finish."""
+    return await request.service.runs.pause(request.user, run_id)
+
+
+@post("/{run_id:str}/resume", status_code=200)
+async def resume_run(request: Call, run_id: FromPath[str]) -> wire.Run:
+    """Put a paused tree's work on offer again."""
+    return await request.service.runs.resume(request.user, run_id)
+
+
+@post("/{run_id:str}/signals/{name:str}", status_code=200)
+async def signal_run(
+    request: Call,
+    run_id: FromPath[str],
+    name: FromPath[str],
+    data: JSONBody[wire.SendSignal] = wire.SendSignal(),
+) -> wire.Run:
+    """Queue a signal for a `wait` node, also before the wait begins. 409 if the run has ended."""
+    return await request.service.runs.signal(request.user, run_id, name, data)
+
+
+async def _frames(batches: AsyncIterator[list[wire.Event]]) -> AsyncIterator[str]:
+    """One write for each batch. A comment opens the stream, and keeps a quiet one open through proxies."""
+    yield ":\n\n"
+    with suppress(Unavailable):  # The stream ends as when a server stops, and its reader resumes it.
+        async for events in batches:
+            frames = (
+                (f"id: {event.id}\n" if event.id else "")
+                + f"event: {event.type}\ndata: {json_values.dumps(event)}\n\n"
+                for event in events
+            )
+            yield "".join(frames) or ":\n\n"
+
+
+router = Router(
+    "/v1/runs",
+    tags=["runs"],
+    route_handlers=[
+        start_run,
+        start_runs,
+        list_runs,
+        get_run,
+        list_steps,
+        list_events,
+        cancel_run,
+        retry_run,
+        pause_run,
+        resume_run,
+        signal_run,
+    ],
+)

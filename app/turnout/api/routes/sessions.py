@@ -1,0 +1,53 @@
+"""Signing a browser in and out."""
+
+from litestar import Response, Router, delete, get, post
+from litestar.datastructures import Cookie
+from litestar.params import JSONBody
+
+from turnout import wire
+from turnout.api.calls import Call
+from turnout.api.middleware.gate import cookie_name
+from turnout.service.access.sessions import SESSION_SECONDS
+
+
+@get("/me")
+async def get_me(request: Call) -> wire.Token:
+    """The token that this request acts as."""
+    return request.user
+
+
+@post("/sign-in-links", status_code=200)
+async def create_sign_in_link(request: Call) -> wire.SignInLink:
+    """A link that signs one browser in as this token, once, within 15 minutes."""
+    return await request.service.sessions.link(request.user)
+
+
+@post("/session", status_code=200, opt={"public": True}, security=[{}])
+async def sign_in(request: Call, data: JSONBody[wire.SignIn]) -> Response[wire.Token]:
+    """Exchange a link's secret, or a token, for a session cookie."""
+    caller, session = await request.service.sessions.open(data.secret)
+    return Response(caller, cookies=[_cookie(request, session, SESSION_SECONDS)])
+
+
+@delete("/session")
+async def sign_out(request: Call) -> Response[None]:
+    """End the session of the cookie that was sent."""
+    cookie = _cookie(request, "", 0)
+    await request.service.sessions.end(request.cookies.get(cookie.key, ""))
+    return Response(None, cookies=[cookie])
+
+
+def _cookie(request: Call, value: str, seconds: int) -> Cookie:
+    """Behind a proxy, only the browser's Origin tells that the page came over HTTPS."""
+    return Cookie(
+        cookie_name(request.headers.get("host", "")),
+        "/v1",
+        value,
+        max_age=seconds,
+        secure=request.headers.get("origin", "").startswith("https:"),
+        httponly=True,
+        samesite="strict",
+    )
+
+
+router = Router("/v1", tags=["sessions"], route_handlers=[get_me, create_sign_in_link, sign_in, sign_out])

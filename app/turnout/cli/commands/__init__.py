@@ -1,0 +1,1 @@
+"""The subcommands of `turnout`, grouped by what they act on."""

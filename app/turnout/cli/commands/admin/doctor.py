@@ -1,0 +1,114 @@
+"""`turnout doctor`"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from pathlib import Path
+
+import click
+
+from turnout.cli import options
+from turnout.cli.display.terminal import mark, print_json, safe
+from turnout.discovery import local_server
+from turnout.errors import TurnoutError, Unavailable
+from turnout.settings import Settings
+from turnout.wire import Finding
+
+_PATIENCE_SECONDS = 20
+_MARKS = {"ok": mark("completed"), "warning": click.style("!", fg="yellow"), "fault": mark("failed")}
+
+
+@click.command()
+@click.option(
+    "--profiles",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file of agent profiles.  [default: profiles.yaml in the data folder]",
+)
+@options.as_json
+def doctor(profiles: Path | None, as_json: bool) -> None:
+    """Check the server, the database, workers, waiting work and agent profiles.
+
+    It changes no data, but makes one tiny call to each profile's model. It exits with 1 on a fault.
+    """
+    findings: list[Finding] = []
+
+    async def gather() -> None:
+        for checks in (_installation(Settings.from_environment()), _profiles(profiles)):
+            async for finding in checks:
+                findings.append(finding)
+                if not as_json:
+                    message = safe(finding.message).replace("\n", "\n" + " " * 16)
+                    click.echo(f"{_MARKS[finding.status]} {finding.check:<13} {message}")
+
+    asyncio.run(gather())
+    sound = all(finding.status != "fault" for finding in findings)
+    if as_json:
+        print_json({"ok": sound, "findings": findings})
+    if not sound:
+        raise click.exceptions.Exit(1)
+
+
+async def _installation(settings: Settings) -> AsyncIterator[Finding]:
+    """The server speaks for its database, unless it cannot, or this machine is told of one."""
+    server, reported = await _ask_server(settings)
+    yield server
+    if not reported or settings.database_url:
+        try:
+            reported = await _ask_database(settings)
+        except TurnoutError as error:
+            reported = [Finding("database", "fault", str(error))]
+    for finding in reported:
+        yield finding
+
+
+async def _ask_server(settings: Settings) -> tuple[Finding, list[Finding]]:
+    from turnout.client import AsyncClient
+
+    if not (settings.url or settings.token or local_server(settings)):
+        advice = "`turnout serve` starts one, and TURNOUT_URL names one elsewhere."
+        return Finding("server", "warning", f"None is running on this data folder. {advice}"), []
+    about = ""
+    try:
+        async with AsyncClient(retry_for=0) as client, asyncio.timeout(_PATIENCE_SECONDS):
+            about = f"Turnout {(await client.health()).version} answers at {client.url}. "
+            try:
+                reported = await client.diagnose()
+            except Unavailable:
+                await client.require_ready()  # It names the cause, even if no token can be checked.
+                raise
+    except TurnoutError as error:
+        return Finding("server", "fault", f"{about}{error}"), []
+    except TimeoutError:
+        return Finding("server", "fault", f"{about}No answer came in {_PATIENCE_SECONDS} seconds."), []
+    return Finding("server", "ok", about.strip()), reported
+
+
+async def _ask_database(settings: Settings) -> list[Finding]:
+    from turnout.service.monitoring.diagnosis import diagnose
+    from turnout.store.connections.database import direct_url, has_database, open_database
+    from turnout.store.connections.probe import WriteProbe
+    from turnout.store.embedded.programs import foresee
+    from turnout.store.postgres import Store
+
+    if not has_database(settings):
+        if settings.url:
+            return []
+        plan = f"will make one in {settings.data_dir}, with Postgres {foresee(settings.data_dir)}"
+        return [Finding("database", "ok", f"There is none yet. `turnout serve` or `turnout run` {plan}.")]
+    with open_database(settings) as url:
+        store = Store(url, (), direct_url(settings, url))
+        async with store.opened(), aclosing(WriteProbe(url)) as probe:
+            findings = await diagnose(store, await probe.obstacle())
+    if settings.database_url is None:
+        findings[0].message = f"Embedded, in {settings.data_dir}: {findings[0].message}"
+    return findings
+
+
+async def _profiles(path: Path | None) -> AsyncIterator[Finding]:
+    from turnout.agents.profile_check import check_profiles
+
+    try:
+        async for profile in check_profiles(path):
+            yield Finding("profile", "ok" if profile.ok else "fault", f"{profile.name}: {profile.message}")
+    except TurnoutError as error:
+        yield Finding("profile", "fault", str(error))

@@ -1,0 +1,59 @@
+"""`turnout queues`"""
+
+import click
+
+from turnout.cli import options
+from turnout.cli.connection import connect
+from turnout.cli.display.reports import print_result
+from turnout.cli.display.terminal import moment, print_json, print_table
+from turnout.wire import Queue
+
+
+@click.group()
+def queues() -> None:
+    """List, pause and resume queues."""
+
+
+@queues.command("list")
+@options.as_json
+def list_(as_json: bool) -> None:
+    """List queues. HELD is work that waits for a retry, a throttle or a paused run."""
+    with connect() as server:
+        found = list(server.client.queues())
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        ["QUEUE", "AVAILABLE", "CLAIMED", "HELD", "PAUSED"],
+        ([each.name, each.available, each.claimed, each.held, _paused(each)] for each in found),
+        empty="No published workflow has any work nodes.",
+    )
+
+
+def _paused(queue: Queue) -> str | None:
+    return f"{moment(queue.paused_at)} by {queue.paused_by}" if queue.paused_at else None
+
+
+@queues.command()
+@click.argument("name")
+@options.as_json
+def pause(name: str, as_json: bool) -> None:
+    """Stop all claims from a queue. Live claims may finish."""
+    with connect() as server:
+        _report(server.client.pause_queue(name), as_json)
+
+
+@queues.command()
+@click.argument("name")
+@options.as_json
+def resume(name: str, as_json: bool) -> None:
+    """Let a queue's work be claimed again."""
+    with connect() as server:
+        _report(server.client.resume_queue(name), as_json)
+
+
+def _report(queue: Queue, as_json: bool) -> None:
+    done = "Paused" if queue.paused else "Resumed"
+    print_result(
+        queue, f"{done} {queue.name}: {queue.available:,} available, {queue.claimed:,} claimed", as_json
+    )

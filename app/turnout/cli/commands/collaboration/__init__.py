@@ -1,0 +1,1 @@
+"""Commands for what steps share: messages, artifacts, memory and projects."""

@@ -1,0 +1,111 @@
+"""`turnout projects`"""
+
+from typing import get_args
+
+import click
+import msgspec
+
+from turnout.cli import options
+from turnout.cli.commands.runs.group import print_runs
+from turnout.cli.connection import connect
+from turnout.cli.display.terminal import moment, note, print_facts, print_json, print_table
+from turnout.wire import RunStatus
+from turnout.wire.projects import Project
+
+_LATEST = 10
+
+
+@click.group()
+def projects() -> None:
+    """Group runs under a title and goals."""
+
+
+@projects.command("set")
+@click.argument("name")
+@click.option("--title")
+@click.option("--goal", "goals", multiple=True, help="Repeatable. These replace its goals; '' clears them.")
+@options.as_json
+def set_(name: str, title: str | None, goals: tuple[str, ...], as_json: bool) -> None:
+    """Make a project, or change its title or goals."""
+    with connect() as server:
+        project = server.client.put_project(
+            name, title=title, goals=[g for g in goals if g] if goals else None
+        )
+    if as_json:
+        print_json(project)
+    else:
+        _describe(project)
+
+
+@projects.command("list")
+@options.limit
+@options.as_json
+def list_(limit: int, as_json: bool) -> None:
+    """List projects."""
+    with connect() as server:
+        found = list(server.client.projects(limit=limit))
+    if as_json:
+        print_json(found)
+        return
+    rows = [(one.name, one.title, len(one.goals), moment(one.created_at)) for one in found]
+    print_table(
+        ["NAME", "TITLE", "GOALS", "CREATED"],
+        rows,
+        empty="No projects yet. `turnout projects set` makes one.",
+    )
+    options.mention_limit(found, limit)
+
+
+@projects.command()
+@click.argument("name")
+@options.as_json
+def show(name: str, as_json: bool) -> None:
+    """Show a project, its runs' counts by status, and its latest runs."""
+    with connect() as server:
+        project = server.client.get_project(name)
+        if as_json:
+            print_json(project)
+            return
+        latest = list(server.client.project_runs(name, values=False, limit=_LATEST + 1))
+    _describe(project)
+    if latest:
+        click.echo()
+        print_runs(latest[:_LATEST])
+    if len(latest) > _LATEST:
+        note(f"These are the latest {_LATEST}. `turnout projects runs {name}` lists more.")
+
+
+@projects.command()
+@click.argument("name")
+@click.option("--status", type=click.Choice(get_args(RunStatus)))
+@options.limit
+@options.as_json
+def runs(name: str, status: RunStatus | None, limit: int, as_json: bool) -> None:
+    """List a project's runs, newest first."""
+    with connect() as server:
+        found = list(server.client.project_runs(name, status=status, values=as_json, limit=limit))
+    if as_json:
+        print_json(found)
+        return
+    print_runs(found)
+    options.mention_limit(found, limit)
+
+
+@projects.command()
+@click.argument("name")
+def delete(name: str) -> None:
+    """Delete a project that has no runs."""
+    with connect() as server:
+        server.client.delete_project(name)
+
+
+def _describe(project: Project) -> None:
+    counts = msgspec.to_builtins(project.runs).items()
+    print_facts(
+        {
+            "Project": project.name,
+            "Title": project.title,
+            "Goals": "\n".join(f"- {goal}" for goal in project.goals),
+            "Runs": ", ".join(f"{count:,} {status}" for status, count in counts if count) or "none yet",
+        }
+    )

@@ -1,0 +1,1 @@
+"""Commands with which agents and people do work."""

@@ -1,0 +1,1 @@
+"""Commands that check, test and publish workflows."""

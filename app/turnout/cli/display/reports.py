@@ -1,0 +1,79 @@
+"""How commands tell of what they did, and of workflows, drafts and checkouts."""
+
+import shlex
+import sys
+
+import click
+
+from turnout import wire
+from turnout.cli.display.terminal import note, print_json, safe
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def print_result(record: object, sentence: str, as_json: bool) -> None:
+    """What a command has done: the record for programs, or a sentence for people."""
+    if as_json:
+        print_json(record)
+    else:
+        click.echo(safe(sentence))
+
+
+def print_text(text: str) -> None:
+    """Exactly as it is into a file or a pipe, so that it can be edited and sent back."""
+    click.echo(safe(text.rstrip("\r\n")) + "\n" if sys.stdout.isatty() else text.encode(), nl=False)
+
+
+def print_diff(diff: wire.Diff) -> None:
+    if not diff.text:
+        note(f"{diff.before} and {diff.after} are the same.")
+    for line in safe(diff.text).splitlines():
+        click.secho(line, fg=_DIFF_COLOURS.get(line[:1]))
+
+
+def print_published(published: list[wire.Published], as_json: bool, verb: str = "published") -> None:
+    if as_json:
+        print_json(published)
+        return
+    for each in published:
+        click.echo(safe(f"{each.name}@{each.version} {verb if each.created else 'unchanged'}"))
+        mention_kept_draft(each)
+
+
+def mention_kept_draft(published: wire.Published) -> None:
+    if published.draft_kept:
+        name = published.name
+        note(f"{name} has an unpublished draft, which is kept. See it with `turnout workflows diff {name}`.")
+
+
+def checkout_facts(checkout: wire.Checkout | None) -> dict[str, str | None]:
+    if checkout is None:
+        return {}
+    diff = shlex.join(["git", "diff", checkout.base[:12], checkout.commit[:12]])
+    return {
+        "Repository": checkout.repo + (f" (to {checkout.mode})" if checkout.mode else ""),
+        "Branch": checkout.branch,
+        "Commit": checkout.commit,
+        "Changes": None if checkout.commit == checkout.base else diff,
+        "May change": ", ".join(checkout.write_scope or ()),
+    }
+
+
+def print_draft_state(draft: wire.Draft, as_json: bool) -> None:
+    if as_json:
+        print_json(draft)
+        return
+    click.echo(safe(draft_state(draft)))
+    for problem in draft.problems:
+        note(str(problem))
+
+
+def draft_state(draft: wire.Draft) -> str:
+    count = len(draft.problems)
+    facts = [
+        f"revision {draft.revision}",
+        f"last edited by {draft.edited_by}" if draft.unpublished else "no unpublished changes",
+        f"begun before version {draft.version} was published" if draft.based_on != draft.version else "",
+        f"{count} problem{'' if count == 1 else 's'}" if count else "",
+    ]
+    return f"Draft of {draft.name}: {', '.join(filter(None, facts))}."

@@ -1,0 +1,172 @@
+"""A run drawn as a tree. However large the run, the drawing is short and takes few requests."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from turnout import values
+from turnout.cli.display.terminal import counts, dim, elapsed, mark, moment, one_line, pad, status, width
+from turnout.client import Client
+from turnout.wire import Answer, Attempt, Failure, Run, RunStatus, Step, amounts
+
+_FIRST_STEPS, _LAST_STEPS = 10, 30
+_CHILDREN_PER_STEP = 5
+_BRANCHES_PER_STEP = 20
+_OPENED_CHILDREN = 30
+_ATTEMPTS = 3
+_NAMED_CHILDREN = ("parallel", "team")
+_MOST_TELLING_FIRST: tuple[RunStatus, ...] = ("failed", "running", "cancelled")
+
+
+@dataclass
+class _Branch:
+    text: str
+    notes: list[str] = field(default_factory=list)
+    branches: list["_Branch"] = field(default_factory=list)
+
+
+def draw(client: Client, run: Run, *, everything: bool) -> Iterator[str]:
+    return _lines(_Drawing(client, everything).steps(run), "")
+
+
+def failure(error: Failure) -> str:
+    return f"{one_line(error.code)}: {one_line(error.message, 300)}"
+
+
+def short(commit: str) -> str:
+    return one_line(commit[:10])
+
+
+class _Drawing:
+    def __init__(self, client: Client, everything: bool) -> None:
+        self._client = client
+        self._everything = everything
+        self._opened = 0
+
+    def steps(self, run: Run) -> list[_Branch]:
+        first: list[Step] = []
+        last: deque[Step] = deque(maxlen=None if self._everything else _LAST_STEPS)
+        total = 0
+        for total, step in enumerate(filter(self._tells, self._client.steps(run.id, values=False)), 1):
+            (first if total <= _FIRST_STEPS else last).append(step)
+
+        steps = [*first, *last]
+        names = [one_line(step.node) for step in steps]
+        name_width = max(map(width, names), default=0)
+        kind_width = max((len(step.kind) for step in steps), default=0)
+        # From the end, so that the budget of children goes to the step where the run stands or failed.
+        branches = [
+            self._step(run, step, f"{pad(name, name_width)}  {dim(pad(one_line(step.kind), kind_width))}")
+            for step, name in zip(reversed(steps), reversed(names), strict=True)
+        ][::-1]
+        if total > len(steps):
+            branches.insert(_FIRST_STEPS, _Branch(dim(f"… {total - len(steps):,} more steps")))
+        return branches
+
+    def _tells(self, step: Step) -> bool:
+        """The engine's own steps on the repository matter only while they wait, or if they went wrong."""
+        return self._everything or step.kind != "workspace" or step.status != "completed"
+
+    def _step(self, run: Run, step: Step, title: str) -> _Branch:
+        facts = [pad(status(step.status), len("completed")), elapsed(step.started_at, step.ended_at)]
+        if step.in_doubt:
+            facts.append("in doubt")
+        elif step.resolution:
+            facts.append(f"resolved by {one_line(step.resolution.by)}: {step.resolution.as_}")
+        if step.outcome:
+            facts.append(one_line(step.outcome))
+        if step.children and step.kind != "workflow":
+            facts.append(counts(step.children))
+        # Each time that a cell's code goes on after a call is an attempt, which is no setback.
+        if len(step.attempts) > 1 and step.kind != "cell":
+            facts.append(f"{len(step.attempts)} attempts")
+        if step.kind == "agent" and step.attempts:
+            facts.append(dim(f"by {one_line(step.attempts[-1].worker)}"))
+        if step.commit and step.made_commit and step.made_commit != step.commit:
+            facts.append(f"made {short(step.made_commit)}")
+        elif step.commit:
+            facts.append(dim(f"at {short(step.commit)}"))
+        if step.reused_from:
+            facts.append(f"reused from {one_line(step.reused_from)}")
+        branch = _Branch(f"{mark(step.status)} {title}  {'  '.join(facts)}")
+
+        setbacks = [attempt for attempt in step.attempts if attempt.error]
+        if step.error and setbacks and setbacks[-1] is step.attempts[-1]:
+            setbacks.pop()  # The step's own error tells of it.
+        branch.notes += map(_setback, setbacks if self._everything else setbacks[-_ATTEMPTS:])
+        paid = [attempt for attempt in step.attempts if attempt.usage]
+        branch.notes += map(_used, paid if self._everything else paid[-_ATTEMPTS:])
+        branch.notes += map(_answered, step.answers)
+        if step.error:
+            branch.notes.append(failure(step.error))
+        if step.ended_at is None and run.parent_id and run.waiting_on and not step.children:
+            branch.notes.append(dim(one_line(run.waiting_on.message, 400)))
+        if step.children:
+            branch.branches = self._children(run, step, step.children.total)
+        return branch
+
+    def _children(self, run: Run, step: Step, total: int) -> list[_Branch]:
+        shown: list[Run] = []
+        if step.kind in _NAMED_CHILDREN and total <= _BRANCHES_PER_STEP:
+            # A branch that work was sent back to has a child for each round.
+            limit = None if self._everything else _BRANCHES_PER_STEP
+            shown += self._client.runs(parent=run.id, step=step.id, values=False, limit=limit)
+        elif self._everything or total <= _CHILDREN_PER_STEP:
+            shown += self._client.runs(parent=run.id, step=step.id, values=False)
+        elif step.children and step.children.completed < total:
+            # Among many, those that completed tell nothing that the count does not.
+            for wanted in _MOST_TELLING_FIRST:
+                room = _CHILDREN_PER_STEP - len(shown)
+                shown += self._client.runs(
+                    parent=run.id, step=step.id, status=wanted, values=False, limit=room
+                )
+        shown.sort(key=lambda child: (step.kind == "map" and child.status != "failed", child.index or 0))
+        branches = [self._child(child, step) for child in shown]
+        if shown and total > len(shown) and (step.kind not in _NAMED_CHILDREN or total > _BRANCHES_PER_STEP):
+            branches.append(_Branch(dim(f"… {total - len(shown):,} more")))
+        return branches
+
+    def _child(self, child: Run, step: Step) -> _Branch:
+        name = one_line(child.workflow if step.kind == "workflow" else child.branch or f"[{child.index}]")
+        if step.kind == "cell":
+            name += f" {one_line(child.workflow)}"
+        time = elapsed(child.created_at, child.ended_at)
+        branch = _Branch(f"{mark(child.status)} {name}  {status(child.status)}  {time}  {dim(child.id)}")
+        telling = step.kind != "map" or child.status in ("failed", "running")
+        if self._everything or (telling and self._opened < _OPENED_CHILDREN):
+            self._opened += 1
+            branch.branches = self.steps(child)
+        if step.kind != "workflow" and len(branch.branches) == 1 and not self._everything:
+            # The child is one inline node, which needs no line of its own.
+            [only] = branch.branches
+            branch.notes, branch.branches = only.notes, only.branches
+        if child.error and not branch.notes and not any(each.notes for each in branch.branches):
+            branch.notes.append(failure(child.error))
+        return branch
+
+
+def _answered(answer: Answer) -> str:
+    return f"{one_line(answer.by)} {dim(f'at {moment(answer.at)}')}  {one_line(values.dumps(answer.output))}"
+
+
+def _setback(attempt: Attempt) -> str:
+    assert attempt.error
+    return dim(f"{_attempt(attempt)}: {failure(attempt.error)}")
+
+
+def _used(attempt: Attempt) -> str:
+    assert attempt.usage
+    return dim(f"{_attempt(attempt)}: {one_line(amounts.of_attempt(attempt.usage), 400)}")
+
+
+def _attempt(attempt: Attempt) -> str:
+    return f"attempt {attempt.number}{' (not counted)' * (attempt.status == 'uncounted')}"
+
+
+def _lines(branches: list[_Branch], indent: str) -> Iterator[str]:
+    for branch in branches:
+        fork, stem = ("└─ ", "   ") if branch is branches[-1] else ("├─ ", "│  ")
+        yield dim(indent + fork) + branch.text
+        for note in branch.notes:
+            yield dim(indent + stem + ("│ " if branch.branches else "  ")) + note
+        yield from _lines(branch.branches, indent + stem)

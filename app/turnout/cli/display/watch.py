@@ -1,0 +1,135 @@
+"""Following a run to its end: progress on stderr, and then the output on stdout."""
+
+import asyncio
+import itertools
+import sys
+from contextlib import suppress
+
+import click
+
+from turnout.cli.connection import Connection
+from turnout.cli.display import progress
+from turnout.cli.display.hints import Hints
+from turnout.cli.display.narrator import Narrator
+from turnout.cli.display.reports import print_result
+from turnout.cli.display.terminal import counts, dim, elapsed, note, one_line, print_json, safe
+from turnout.cli.display.tree import short
+from turnout.client import AsyncClient, RunFailed
+from turnout.errors import TurnoutError
+from turnout.wire import Run, Waiting, amounts
+
+_LOOK_SECONDS = 0.5
+_LOOKS_PER_DESCENT = 4
+_RETRY_SECONDS = 60
+
+
+def report_start(server: Connection, run: Run, *, watch: bool, as_json: bool) -> None:
+    """Watch a new run to its end, or else print it and leave it to go on."""
+    if watch:
+        watch_to_the_end(server, run, as_json=as_json)
+        return
+    print_result(run, run.id, as_json)
+    if not run.ended:
+        server.mention_if_unattended(run.id)
+
+
+def watch_to_the_end(server: Connection, run: Run, *, as_json: bool) -> None:
+    """Exit with 1 unless the run completes."""
+    try:
+        click.echo(f"Run {run.id} {dim(safe(f'{run.workflow}@{run.version}'))}", err=True)
+        if server.work_on and not run.ended:
+            server.work_on(run.root_id)
+        with progress.display() as display:
+            run = asyncio.run(_follow(server, run, display))
+    except (KeyboardInterrupt, TurnoutError):
+        note(_ways_on(run, unattended=server.work_on is not None))
+        if server.work_on:
+            note("Any running script or task gets time to finish. Ctrl-C now stops it.")
+        raise
+
+    _sum_up(server, run)
+    if as_json:
+        print_json(run)
+    if run.status != "completed":
+        note(f"\n{RunFailed(run).message}\n  Inspect:  turnout runs show {run.id}")
+        if run.status == "failed":
+            note(f"  Retry:    turnout runs retry {run.root_id}{_higher_limit(run)} --watch")
+        raise SystemExit(1)
+    click.echo(f"Completed in {elapsed(run.created_at, run.ended_at)}", err=True)
+    if as_json:
+        return
+    if isinstance(run.output, str) and sys.stdout.isatty():
+        click.echo(safe(run.output.rstrip("\n")))
+    else:
+        print_json(run.output)
+
+
+def _sum_up(server: Connection, run: Run) -> None:
+    stuck = run.error is not None and run.error.code == "workspace"  # Then the branch may be behind.
+    if (workspace := run.workspace) and workspace.commit not in (None, workspace.base) and not stuck:
+        note(f"Branch: {workspace.branch} at {short(workspace.commit or '')}, in {workspace.repo}")
+    # The run's output must be printed even if the server has just gone.
+    with suppress(TurnoutError):
+        if (used := server.client.usage(run.id)).total.attempts:
+            note(f"Usage: {amounts.summary(used.total, used.limits)}")
+
+
+def _higher_limit(run: Run) -> str:
+    """Without it, a run that has spent its budget would only fail again."""
+    details = run.error.details if run.error and run.error.code == "limit_exceeded" else None
+    limit = details.get("limit") if isinstance(details, dict) else None
+    return {"tokens": " --tokens N", "cost_usd": " --cost-usd DOLLARS"}.get(limit or "", "")
+
+
+def _ways_on(run: Run, *, unattended: bool) -> str:
+    state, verb = ("is saved, and rests until resumed", "Resume:") if unattended else ("goes on", "Watch: ")
+    return (
+        f"\nThe run {state}.\n  {verb}  turnout runs watch {run.id}\n  Cancel:  turnout runs cancel {run.id}"
+    )
+
+
+async def _follow(server: Connection, run: Run, display: progress.Lines) -> Run:
+    async with AsyncClient(server.url, server.token, retry_for=_RETRY_SECONDS) as client:
+        narrator = Narrator(run.id, display.line)
+        looking = asyncio.create_task(_show_waits(client, run, display, own_worker=bool(server.work_on)))
+        try:
+            seen = 0
+            while True:
+                async for event in client.events(run.id, after=seen):
+                    seen = event.id or seen
+                    narrator.tell(event)
+                run = await client.get_run(run.id)
+                if run.ended:  # Unless someone has retried it in the meantime.
+                    return run
+        finally:
+            looking.cancel()
+            await asyncio.gather(looking, return_exceptions=True)
+
+
+async def _show_waits(client: AsyncClient, run: Run, display: progress.Lines, *, own_worker: bool) -> None:
+    hints, opened = Hints(client, run.id, display.line), False
+    for look in itertools.count():
+        await asyncio.sleep(_LOOK_SECONDS)
+        async for now in client.runs(ids=[run.id], values=False):
+            children = now.waiting_on and now.waiting_on.children
+            if children and (children.total == 1 or look % _LOOKS_PER_DESCENT == 0):
+                now = await client.get_run(run.id)  # Only this says what the children wait for in their turn.
+            if not opened and (workspace := now.workspace) and workspace.commit:
+                opened = True  # A relative path starts at the worker's folder, which may not be this one.
+                display.line(dim(one_line(f"Working on {workspace.branch}, in {workspace.repo}", 400)))
+            wait = now.waiting_on
+            if wait and not (own_worker and "No worker is running" in wait.message):  # It is still starting.
+                display.waiting((wait.node, wait.reason, wait.work_id), _describe(wait))
+                await hints.look(wait)
+
+
+def _describe(wait: Waiting) -> str:
+    many = wait.children and wait.children.total > 1 and counts(wait.children)
+    return f"{one_line(wait.node) + ': ' if wait.node else ''}{dim(many or one_line(wait.message, 400))}"
+
+
+def exit_if_failed(run: Run) -> None:
+    """For a run that was just set going, and has failed before the command could return."""
+    if run.error is not None:
+        note(f"It has failed at once: {one_line(run.error.message)}")
+        raise SystemExit(1)

@@ -1,0 +1,51 @@
+"""Saving a download or a backup, so that no file is ever left half written."""
+
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from turnout.cli.display.terminal import safe
+from turnout.errors import Malformed
+
+output = click.option(
+    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="A file to write it to."
+)
+
+
+def save(pieces: Iterable[bytes], path: Path | None) -> None:
+    """A file appears only once all of it has come. On a terminal, the bytes are shown as harmless text."""
+    if path is None or str(path) == "-":
+        stdout = sys.stdout.buffer
+        if stdout.isatty():
+            click.echo(safe(b"".join(pieces).decode(errors="replace")), nl=False)
+        else:
+            stdout.writelines(pieces)
+    elif path.exists() and not path.is_file():
+        with path.open("wb") as device:
+            device.writelines(pieces)
+    else:
+        with whole(path) as draft, draft.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.writelines(pieces)
+
+
+@contextmanager
+def whole(path: Path, mode: int = 0o666) -> Iterator[Path]:
+    """A new file to write, which takes the place of `path` only if the block ends well."""
+    place = path.resolve()
+    draft = place.with_name(f".turnout-{secrets.token_hex(8)}.partial")
+    try:
+        draft.touch(mode, exist_ok=False)
+    except OSError as error:
+        raise Malformed("unwritable_file", f"Cannot write {path}: {error.strerror}.") from None
+    try:
+        yield draft
+        draft.replace(place)
+    finally:
+        draft.unlink(missing_ok=True)

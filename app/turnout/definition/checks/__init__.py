@@ -1,0 +1,1 @@
+"""The checks that a workflow must pass before it is published."""

@@ -1,0 +1,179 @@
+"""Where each kind of node has its expressions, its routes and its bodies."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, get_args
+
+from turnout.definition.expressions import ExpressionError, is_single_expression
+from turnout.definition.expressions.syntax import has_expression
+from turnout.definition.model import models, teams
+from turnout.definition.model.models import BaseNode, Graph
+from turnout.definition.wording import Path
+from turnout.values import Json
+
+MODELS: dict[str, type[BaseNode]] = {
+    get_args(model.model_fields["kind"].annotation)[0]: model for model in get_args(get_args(models.Node)[0])
+}
+
+
+class TemplateField(NamedTuple):
+    """A field that may hold expressions. `extra_names` are those that it sees beyond the usual ones."""
+
+    path: Path
+    source: Json
+    extra_names: tuple[str, ...] = ()
+    is_test: bool = False
+    may_be_text: bool = False  # a published version may hold braces here that are no expression
+
+
+def _nothing(node: BaseNode) -> tuple[()]:
+    return ()
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Each function takes a node of the kind. Paths start at the node."""
+
+    templates: Callable[[Any], Iterable[TemplateField]] = _nothing
+    routes: Callable[[Any], Iterable[tuple[Path, str]]] = _nothing
+    bodies: Callable[[Any], Iterable[tuple[Path, BaseNode | Graph]]] = _nothing
+
+
+def node_templates(node: BaseNode) -> Iterator[TemplateField]:
+    """Every field of the node that is evaluated. Those of its inline bodies belong to their own nodes."""
+    yield from _given(node, "input")
+    if isinstance(node, models.QueuedNode):
+        yield from _place(("queue",), node.queue)
+    if isinstance(node, models.WorkNode) and node.throttle:
+        yield TemplateField(("throttle", "key"), node.throttle.key)
+    if node.progress is not None:
+        yield TemplateField(("progress", "value"), node.progress.value)
+    yield from kind_of(node).templates(node)
+    if node.pull_request is not None:
+        yield TemplateField(("pull_request",), node.pull_request, extra_names=("output",))
+    if node.gives("output"):
+        yield TemplateField(("output",), node.output, extra_names=("output",))
+
+
+def node_routes(node: BaseNode) -> Iterator[tuple[Path, str]]:
+    yield from kind_of(node).routes(node)
+    for field, route in (("next", node.next), ("on_failure", node.on_failure)):
+        if isinstance(route, dict):
+            yield from (((field, key), target) for key, target in route.items())
+        elif route is not None:
+            yield (field,), route
+
+
+def node_outcomes(node: BaseNode) -> list[str]:
+    """The outcomes that the node's result must choose from; none if it does not route by outcome."""
+    return node.outcomes or (list(node.next) if isinstance(node.next, dict) else [])
+
+
+def approving_outcome(node: BaseNode) -> str | None:
+    """The outcome that satisfies a node that `requires` this one. With none, any result does."""
+    if isinstance(node, models.FanNode) and isinstance(node.join, models.Quorum):
+        return "met"
+    if isinstance(node, models.ScriptNode) and node.capture == "status":
+        return "pass"
+    return next(iter(node_outcomes(node)), None)
+
+
+def names_in(field: str | list[str]) -> list[str]:
+    """A field that takes one name, or several."""
+    return [field] if isinstance(field, str) else field
+
+
+def kind_of(node: BaseNode) -> Kind:
+    return _KINDS[type(node)]
+
+
+def _given(node: BaseNode, *fields: str) -> list[TemplateField]:
+    """Only `input` and `body` can mean null by it; elsewhere an empty field is one that is not there."""
+    written = [(field, getattr(node, field)) for field in fields if node.gives(field)]
+    return [
+        TemplateField((field,), value)
+        for field, value in written
+        if value is not None or field in ("input", "body")
+    ]
+
+
+def _place(path: Path, text: str | None) -> list[TemplateField]:
+    """A queue or a folder. One that is written out costs a step no evaluation."""
+    return [TemplateField(path, text, may_be_text=True)] if text and has_expression(text) else []
+
+
+def _member_templates(node: models.TeamNode) -> Iterator[TemplateField]:
+    for name, member in node.members.items():
+        yield TemplateField(("members", name, "brief"), member.brief)
+        yield from _place(("members", name, "queue"), member.queue)
+
+
+def _join_templates(node: models.FanNode) -> Iterator[TemplateField]:
+    if isinstance(node.join, models.Quorum) and node.join.when is not None:
+        yield TemplateField(("join", "when"), node.join.when, ("output",), is_test=True)
+    if isinstance(node.join, models.Best):
+        yield TemplateField(("join", "best"), node.join.best, ("output",))
+
+
+def _branch_templates(node: models.ParallelNode) -> Iterator[TemplateField]:
+    for name, branch in node.branches.items():
+        if branch.when is not None:
+            yield TemplateField(("branches", name, "when"), branch.when, ("parent",), is_test=True)
+        if branch.sends_back is not None:
+            path = ("branches", name, "sends_back", "when")
+            yield TemplateField(path, branch.sends_back.when, ("parent", "output"), is_test=True)
+
+
+def _is_evaluated(code: str) -> bool:
+    """Python has braces of its own, so a cell's code is evaluated only if it is nothing but an expression."""
+    try:
+        return is_single_expression(code)
+    except ExpressionError:
+        return code.strip().startswith("{{") and code.strip().endswith("}}")
+
+
+def _http_templates(node: models.HttpNode) -> Iterator[TemplateField]:
+    for field in _given(node, "url", "query", "body"):
+        yield field._replace(extra_names=("secrets",))
+    for name, value in node.headers.items():
+        yield TemplateField(("headers", name), value, ("secrets",))
+
+
+_KINDS: dict[type[BaseNode], Kind] = {
+    models.AgentNode: Kind(templates=lambda node: _given(node, "prompt")),
+    models.ScriptNode: Kind(
+        templates=lambda node: [
+            *(TemplateField(("env", name), value, ("secrets",)) for name, value in node.env.items()),
+            *_place(("cwd",), node.cwd),
+        ],
+    ),
+    models.HumanNode: Kind(templates=lambda node: _given(node, "prompt")),
+    models.TaskNode: Kind(),
+    models.CellNode: Kind(templates=lambda node: _given(node, "code") if _is_evaluated(node.code) else []),
+    models.WorkspaceNode: Kind(),
+    models.TeamNode: Kind(
+        templates=_member_templates,
+        bodies=lambda node: [(("members", name), teams.turn_node(node, name)) for name in node.members],
+    ),
+    models.HttpNode: Kind(templates=_http_templates),
+    models.WaitNode: Kind(templates=lambda node: _given(node, "duration", "until")),
+    models.ParallelNode: Kind(
+        templates=lambda node: [*_branch_templates(node), *_join_templates(node)],
+        bodies=lambda node: [(("branches", name), body) for name, body in node.branches.items()],
+    ),
+    models.TransformNode: Kind(),
+    models.ConditionNode: Kind(
+        templates=lambda node: [
+            TemplateField(("cases", at, "when"), case.when, is_test=True)
+            for at, case in enumerate(node.cases)
+            if case.when is not None
+        ],
+        routes=lambda node: [(("cases", at, "next"), case.next) for at, case in enumerate(node.cases)],
+    ),
+    models.ExitNode: Kind(templates=lambda node: _given(node, "fail")),
+    models.WorkflowNode: Kind(),
+    models.MapNode: Kind(
+        templates=lambda node: [*_given(node, "items"), *_join_templates(node)],
+        bodies=lambda node: [(("each",), node.each)],
+    ),
+}

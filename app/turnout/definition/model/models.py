@@ -1,0 +1,395 @@
+"""The workflow file format."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
+
+from turnout import limits
+from turnout.definition.scalars.durations import Duration
+from turnout.definition.scalars.rates import WrittenRate
+from turnout.definition.scalars.statuses import Status
+
+
+def _as_text(value: object) -> object:
+    """YAML reads `2` and `true` as a number and a boolean, also where only text makes sense."""
+    return json.dumps(value) if isinstance(value, int | float) else value
+
+
+def _as_whole(value: object) -> object:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _as_upper(value: object) -> object:
+    return value.upper() if isinstance(value, str) else value
+
+
+def _as_expression(value: object) -> object:
+    return f"{{{{ {json.dumps(value)} }}}}" if isinstance(value, bool) else value
+
+
+SLUG = r"^[a-z0-9][a-z0-9_-]*$"
+NODE_ID = r"^[\w][\w-]*$"
+SIGNAL = r"^\w[\w.:-]*$"
+WORD = r"^[^\x00]+$"
+PROSE = r"^[^\x00]*$"
+REFERENCE = r"^[a-z0-9][a-z0-9_-]*(@[1-9][0-9]{0,8})?$"
+BRANCH = "turnout/{{ run.id }}"
+NODE_BODY, GRAPH_BODY = "<node>", "<graph>"
+NAMED_JOIN, QUORUM_JOIN, BEST_JOIN = "<named>", "<quorum>", "<best>"
+
+_AS_TEXT = BeforeValidator(_as_text)
+_WHOLE = BeforeValidator(_as_whole)
+Text = Annotated[str, _AS_TEXT]
+Prose = Annotated[str, Field(pattern=PROSE), _AS_TEXT]
+Slug = Annotated[str, Field(pattern=SLUG, max_length=100), _AS_TEXT]
+NodeId = Annotated[str, Field(pattern=NODE_ID, max_length=100), _AS_TEXT]
+Word = Annotated[str, Field(pattern=WORD, max_length=200), _AS_TEXT]
+When = Annotated[str, BeforeValidator(_as_expression)]
+Schema = dict[str, Any] | bool
+Verbatim = Annotated[
+    list[Word], Field(description="Keys that take no expression, and whose {{ }} are meant as written.")
+]
+Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+
+ERROR_CODES = (
+    "timeout",
+    "deadline",
+    "max_visits",
+    "limit_exceeded",
+    "contract",
+    "expression",
+    "script_exit",
+    "http_status",
+    "task_error",
+    "work_failed",
+    "lease_expired",
+    "child_failed",
+    "outcome_unknown",
+    "exit",
+    "workspace",
+    "write_scope",
+    "merge_conflict",
+    "not_approved",
+    "no_progress",
+    "cell_error",
+    "tool_changed",
+)
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+
+    def gives(self, field: str) -> bool:
+        """Whether the file wrote this field, which tells `input: null` from no `input`."""
+        return field in self.model_fields_set
+
+
+class Position(Model):
+    x: float
+    y: float
+
+
+class Retry(Model):
+    attempts: Annotated[int, Field(ge=1, le=10_000), _WHOLE] | None = None
+    delay: Duration = 1
+    backoff: Annotated[float, Field(ge=1, le=100)] = 2
+    max_delay: Duration = 3600
+
+
+class Throttle(Model):
+    key: Annotated[str, Field(min_length=1), _AS_TEXT]
+    concurrency: Annotated[int, Field(ge=1, le=1_000_000), _WHOLE] | None = None
+    rate: WrittenRate | None = None
+
+
+class SendsBack(Model):
+    to: NodeId
+    when: When
+    max: Annotated[int, Field(ge=1, le=1_000), _WHOLE] = 3
+
+
+class Novelty(Model):
+    value: Any
+    patience: Annotated[int, Field(ge=1, le=100), _WHOLE] = 3
+
+
+class Branching(Model):
+    """What a body may say when it is a branch of a parallel node."""
+
+    needs: list[NodeId] = []
+    when: When | None = None
+    optional: bool = False
+    sends_back: SendsBack | None = None
+
+
+class BaseNode(Branching):
+    label: Prose | None = None
+    input: Any = None
+    output: Any = None
+    input_schema: Schema | None = None
+    output_schema: Schema | None = None
+    next: NodeId | dict[str, NodeId] | None = None
+    outcomes: Annotated[list[Text], Field(min_length=1)] | None = None
+    on_failure: NodeId | dict[str, NodeId] | None = None
+    max_visits: Annotated[int, Field(ge=1), _WHOLE] | None = None
+    deadline: Annotated[Duration, Field(gt=0)] | None = None
+    requires: NodeId | list[NodeId] = []
+    progress: Novelty | None = None
+    pull_request: Any = None
+    position: Position | None = None
+    verbatim: Verbatim = []
+
+
+class QueuedNode(BaseNode):
+    """A node that waits for someone to do it."""
+
+    queue: Word = "default"
+    priority: Annotated[int, Field(ge=-limits.PRIORITY, le=limits.PRIORITY), _WHOLE] = 0
+
+
+class WorkNode(QueuedNode):
+    """A node that is claimed, in attempts."""
+
+    timeout: Annotated[Duration, Field(gt=0)] | None = None
+    retry: Retry | None = None
+    throttle: Throttle | None = None
+    cache: Annotated[Duration, Field(gt=0)] | None = None
+
+
+class InWorkspace(Model):
+    """What a node may say when it can run in a checkout."""
+
+    workspace: Literal["read", "write"] | None = None
+    write_scope: Annotated[list[Word], Field(min_length=1, max_length=100)] | None = None
+
+
+class HumanNode(QueuedNode):
+    kind: Literal["human"]
+    prompt: str
+    approvals: Annotated[int, Field(ge=1, le=100), _WHOLE] = 1
+    personal: list[Word] = []
+
+
+class AgentContext(Model):
+    fresh: bool = False
+    instructions: str = ""
+    tools: list[Word] = []
+    skills: list[Word] = []
+    conversation: NodeId | None = None
+
+
+class AgentNode(WorkNode, InWorkspace):
+    kind: Literal["agent"]
+    prompt: str
+    profile: Word | list[Word] = []
+    context: AgentContext = Field(default_factory=AgentContext)
+    lease: Annotated[Duration, Field(ge=1, le=limits.LEASE_SECONDS)] = 300
+
+
+class ScriptNode(WorkNode, InWorkspace):
+    kind: Literal["script"]
+    command: Annotated[str, Field(min_length=1), _AS_TEXT] | Annotated[list[Text], Field(min_length=1)]
+    env: dict[str, Text] = {}
+    cwd: str | None = None
+    capture: Literal["json", "text", "status"] = "json"
+    retry_safe: bool = False
+
+
+class TaskNode(WorkNode):
+    kind: Literal["task"]
+    name: Word
+    retry_safe: bool = False
+
+
+class HttpNode(WorkNode):
+    kind: Literal["http"]
+    url: Annotated[str, Field(min_length=1)]
+    method: Annotated[Method, BeforeValidator(_as_upper)] = "GET"
+    query: dict[str, Any] | str | None = None
+    headers: dict[str, Text] = {}
+    body: Any = None
+    accept: list[Status] = []
+    retry_safe: bool | None = None
+
+
+class CellNode(WorkNode):
+    kind: Literal["cell"]
+    code: Annotated[str, Field(min_length=1), _AS_TEXT]
+    tools: list[Word] | None = None
+    max_calls: Annotated[int, Field(ge=0, le=limits.CELL_CALLS), _WHOLE] = 1000
+
+
+class WorkspaceNode(WorkNode):
+    """No file has one. The engine puts it between steps, to make a branch, merge forks or move the branch."""
+
+    kind: Literal["workspace"]
+
+
+class WaitNode(BaseNode):
+    kind: Literal["wait"]
+    duration: str | int | float | None = None
+    until: str | None = None
+    signal: Annotated[str, Field(pattern=SIGNAL, max_length=100), _AS_TEXT] | None = None
+
+
+class TransformNode(BaseNode):
+    kind: Literal["transform"]
+
+
+class Case(Model):
+    """Either `when`, or `path` with `equals`."""
+
+    when: When | None = None
+    path: Text | None = None
+    equals: Any = None
+    next: NodeId
+
+
+class ConditionNode(BaseNode):
+    kind: Literal["condition"]
+    cases: Annotated[list[Case], Field(min_length=1)]
+
+
+class ExitNode(BaseNode):
+    kind: Literal["exit"]
+    fail: str | None = None
+
+
+class WorkflowNode(BaseNode):
+    kind: Literal["workflow"]
+    workflow: Annotated[str, Field(pattern=REFERENCE), _AS_TEXT]
+
+
+class Quorum(Model):
+    quorum: Annotated[int, Field(ge=1, le=limits.MAP_ITEMS), _WHOLE]
+    when: When | None = None
+
+
+class Best(Model):
+    best: str
+
+
+def _join_shape(join: object) -> str:
+    if isinstance(join, Best) or (isinstance(join, dict) and "best" in join):
+        return BEST_JOIN
+    return QUORUM_JOIN if isinstance(join, Quorum | dict) else NAMED_JOIN
+
+
+Join = Annotated[
+    Annotated[Literal["all", "settle", "collect"], Tag(NAMED_JOIN)]
+    | Annotated[Quorum, Tag(QUORUM_JOIN)]
+    | Annotated[Best, Tag(BEST_JOIN)],
+    Discriminator(_join_shape),
+]
+Concurrency = Annotated[int, Field(ge=1, le=limits.MAP_ITEMS), _WHOLE]
+
+
+class FanNode(BaseNode):
+    """A node with several children."""
+
+    join: Join = "all"
+    distinct_workers: bool = False
+
+
+class MapNode(FanNode):
+    kind: Literal["map"]
+    items: Any = None
+    each: "Body"
+    concurrency: Concurrency = 10
+
+
+class ParallelNode(FanNode):
+    kind: Literal["parallel"]
+    branches: Annotated[dict[NodeId, "Body"], Field(min_length=1)]
+    concurrency: Concurrency | None = None
+
+
+class Member(InWorkspace):
+    kind: Literal["agent", "human"] = "agent"
+    role: Prose = ""
+    brief: str = ""
+    starts: bool = False
+    result_schema: Schema | None = None
+    queue: Word = "default"
+    profile: Word | list[Word] = []
+    context: AgentContext | None = None
+    lease: Annotated[Duration, Field(ge=1, le=limits.LEASE_SECONDS)] | None = None
+    timeout: Annotated[Duration, Field(gt=0)] | None = None
+    retry: Retry | None = None
+
+
+class TeamNode(BaseNode):
+    kind: Literal["team"]
+    members: Annotated[dict[NodeId, Member], Field(min_length=1, max_length=limits.TEAM_MEMBERS)]
+    rooms: Annotated[dict[NodeId, list[NodeId]], Field(min_length=1, max_length=32)] | None = None
+    max_turns: Annotated[int, Field(ge=1, le=1_000), _WHOLE] = 30
+    tail: Annotated[int, Field(ge=0, le=100), _WHOLE] = 20
+    concurrency: Concurrency | None = None
+
+
+Node = Annotated[
+    AgentNode
+    | HumanNode
+    | ScriptNode
+    | TaskNode
+    | HttpNode
+    | CellNode
+    | TransformNode
+    | ConditionNode
+    | WaitNode
+    | WorkflowNode
+    | MapNode
+    | ParallelNode
+    | TeamNode
+    | ExitNode,
+    Field(discriminator="kind"),
+]
+
+
+class Graph(Model):
+    start: NodeId | None = None
+    nodes: Annotated[dict[NodeId, Node], Field(min_length=1)]
+
+    @property
+    def first(self) -> str:
+        return self.start or next(iter(self.nodes))
+
+
+class InlineGraph(Graph, Branching):
+    pass
+
+
+def _body_shape(body: object) -> str:
+    is_graph = isinstance(body, Graph) or (isinstance(body, dict) and "nodes" in body and "kind" not in body)
+    return GRAPH_BODY if is_graph else NODE_BODY
+
+
+Body = Annotated[
+    Annotated[Node, Tag(NODE_BODY)] | Annotated[InlineGraph, Tag(GRAPH_BODY)], Discriminator(_body_shape)
+]
+
+
+class Limits(Model):
+    steps: Annotated[int, Field(ge=1, le=limits.RUN_STEPS), _WHOLE] = 1000
+    deadline: Annotated[Duration, Field(gt=0)] | None = None
+    tokens: Annotated[int, Field(ge=1, le=10**15), _WHOLE] | None = None
+    cost_usd: Annotated[float, Field(gt=0, le=10**9)] | None = None
+
+
+class Workspace(Model):
+    repo: Annotated[str, Field(min_length=1)]
+    base: Annotated[str, Field(min_length=1), _AS_TEXT] = "HEAD"
+    branch: Annotated[str, Field(min_length=1), _AS_TEXT] = BRANCH
+
+
+class Definition(Graph):
+    editor_schema: str | None = Field(default=None, alias="$schema")
+    name: Slug
+    title: Prose | None = None
+    description: Prose | None = None
+    input_schema: Schema | None = None
+    output_schema: Schema | None = None
+    limits: Limits = Field(default_factory=Limits)
+    workspace: Workspace | Literal["parent"] | None = None
+    verbatim: Verbatim = []

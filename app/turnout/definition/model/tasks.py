@@ -1,0 +1,33 @@
+"""A task that is started by itself runs as a workflow of one node, which nobody has to write."""
+
+import re
+from collections.abc import Mapping
+
+from turnout.definition.loader import Loaded, load_data
+from turnout.definition.model.models import NODE_ID, Schema
+from turnout.errors import Invalid, Problem
+from turnout.values import Json
+
+# No workflow's name can hold a colon.
+PREFIX = "task:"
+
+
+def task_workflow(
+    name: str, options: Mapping[str, Json], input_schema: Schema = True, description: str | None = None
+) -> Loaded:
+    """Raises `Invalid` for a name or options that a task node could not have."""
+    id = name if isinstance(name, str) and re.fullmatch(NODE_ID, name) and len(name) <= 100 else "task"
+    node = {"kind": "task", "name": name, **options}
+    try:
+        return load_data(
+            {"name": "task", "description": description, "input_schema": input_schema, "nodes": {id: node}}
+        )
+    except Invalid as refusal:
+        problems = [
+            Problem(
+                each.message.replace(f'node "{id}"', "the task"),
+                re.sub(r"^\$\.nodes(\.\w+|\[.*?\])\.?", "", each.path) or "options",
+            )
+            for each in refusal.problems
+        ]
+        raise Invalid("invalid_task", f'Task "{name}" has options that cannot be used.', problems) from None

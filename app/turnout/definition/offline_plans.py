@@ -1,0 +1,46 @@
+"""Plans for workflows that no database holds."""
+
+from collections.abc import Iterable, Mapping
+
+from turnout import wire
+from turnout.definition.loader import Loaded, load
+from turnout.definition.plan import Plan
+from turnout.errors import Invalid
+
+
+def link(workflows: Iterable[Loaded], known: Mapping[str, Plan] | None = None) -> dict[str, Plan]:
+    """The plans by name, for workflows that each come after their children. They have no version.
+
+    `known` has other children, by reference. A name also stands for any version that `known` lacks.
+    """
+    plans = dict(known or {})
+    for loaded in workflows:
+        children = {
+            child: plans.get(child) or plans.get(child.partition("@")[0]) for child in loaded.children
+        }
+        if missing := [child for child, plan in children.items() if plan is None]:
+            problems = [
+                loaded.problem_at_child(child, f'the workflow "{child}" was not found.') for child in missing
+            ]
+            raise Invalid(
+                "invalid_workflow", "Each child workflow must be given, or be beside its parent.", problems
+            )
+        name, found = loaded.definition.name, {child: plan for child, plan in children.items() if plan}
+        plans[name] = Plan(loaded.definition, found, workflow_id=name, version_id=len(plans), version=0)
+    return plans
+
+
+def link_export(export: wire.Export) -> Plan:
+    """The plan of the version that was exported, which is the last."""
+    plans: dict[tuple[str, int], Plan] = {}
+    for each in export.versions:
+        children = {child: plans[pin.id, pin.version] for child, pin in each.children.items()}
+        plan = plans[each.id, each.version] = Plan(
+            load(each.text, published=True).definition,
+            children,
+            workflow_id=each.id,
+            version_id=len(plans),
+            version=each.version,
+        )
+        plan.name = each.name
+    return plan

@@ -1,0 +1,1 @@
+"""Parsing and editing the YAML or JSON text of a workflow file."""

@@ -1,0 +1,1 @@
+"""Parsers for durations, times, rates and HTTP statuses."""

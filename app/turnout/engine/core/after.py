@@ -1,0 +1,27 @@
+"""Runs that start `after` others have completed."""
+
+from turnout.engine.core import timers
+from turnout.engine.core.facts import Statuses
+from turnout.engine.core.state import Run
+from turnout.engine.core.steps import end_run
+from turnout.engine.core.tree import Tree
+from turnout.wire import Failure
+
+
+def tend(tree: Tree, run: Run) -> None:
+    """One that has failed may yet be retried, so it is waited for. The sweeper sees when one has ended."""
+    cursor = run.cursor
+    statuses = tree.facts.get(Statuses(run.id, tuple(cursor.after)))
+    cursor.after = [id for id in cursor.after if statuses.get(id) != "completed"]
+    for id in cursor.after:
+        if statuses.get(id, "cancelled") == "cancelled":
+            fate = "was cancelled" if id in statuses else "is no longer kept"
+            message = f"This run was to start after run {id}, which {fate}."
+            end_run(tree, run, "failed", Failure("not_started", message, None, {"run_id": id}))
+            return
+    if cursor.after:
+        timers.sleep(tree, run, awaits=cursor.after[0])
+    else:
+        cursor.began_at = max(tree.facts.now, cursor.scheduled_for or 0)
+        timers.start_run_clock(run, cursor.began_at)
+        tree.schedule(run)

@@ -1,0 +1,42 @@
+"""Deadlines, and the rows that bring a run back at a time or on a signal."""
+
+from turnout.engine.core.cursor import Cursor
+from turnout.engine.core.state import Run, Work
+from turnout.engine.core.tree import Tree
+
+
+def deadline_of(cursor: Cursor) -> float | None:
+    """The step's or the run's, whichever comes first."""
+    return earliest(cursor.step_deadline, cursor.run_deadline)
+
+
+def earliest(one: float | None, other: float | None) -> float | None:
+    return other if one is None or (other is not None and other < one) else one
+
+
+def sleep(tree: Tree, run: Run, until: float | None = None, awaits: str | None = None) -> None:
+    """Sleeping costs one row at most: none for a run that waits only for its children."""
+    cursor, graph = run.cursor, run.graph
+    deadline = deadline_of(cursor)
+    due_at = earliest(until, deadline)
+    tree.changed[run.id] = run
+    run.work = None
+    if due_at is not None or awaits is not None:
+        place = (
+            run.id,
+            run.root_id,
+            graph.plan.version_id,
+            graph.path,
+            cursor.node,
+            cursor.step,
+            cursor.input,
+        )
+        turn = tree.facts.next_turn()
+        run.work = Work(
+            *place, "timer", run.priority, turn, 0, due_at=due_at, deadline=deadline, awaits=awaits
+        )
+
+
+def start_run_clock(run: Run, now: float) -> None:
+    limit = None if run.graph.enclosing else run.graph.plan.definition.limits.deadline
+    run.cursor.run_deadline = None if limit is None else now + limit

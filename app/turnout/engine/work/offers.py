@@ -1,0 +1,192 @@
+"""Work nodes, up to the claim: putting a step on offer, and leasing it to a claimant."""
+
+from msgspec import Struct
+
+from turnout.definition.model.lanes import CODE_KINDS, Capabilities
+from turnout.definition.model.models import AgentNode, ScriptNode
+from turnout.definition.model.teams import OWN_CONVERSATION
+from turnout.definition.plan import SETTLING, PlannedNode, WorkPolicy
+from turnout.engine.core.facts import BriefOf, Facts, Need, ValueAt
+from turnout.engine.core.scope import Scope, build, evaluate
+from turnout.engine.core.state import Entry, Run, Work
+from turnout.engine.core.timers import deadline_of, earliest
+from turnout.engine.core.tree import Tree
+from turnout.engine.policies import workspace
+from turnout.engine.work import folders, queues
+from turnout.values import Json, Value, fingerprint
+
+SLICE_SECONDS = 0.25
+UNCLAIMED = ("ready", "throttled", "parked")
+_LONGEST_KEY = 200
+MOMENT_SECONDS = 0.1
+
+
+class Claimant(Struct, frozen=True, gc=False):
+    """Who asks for work. `key` lets a repeated request find the claims that the first one made."""
+
+    worker: str
+    capabilities: Capabilities
+    lease_seconds: float | None = None
+    key: str | None = None
+
+
+class Assignment(Struct, gc=False):
+    """Work, with all that it takes to do it."""
+
+    work: Work
+    node: PlannedNode
+    input: Value
+    brief: Value | None
+
+
+def prepare(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
+    if node.has_brief:
+        brief = build(_brief(tree, run, node, scope), "The step's prompt or environment")
+        started.brief = brief.text
+        tree.facts.known[BriefOf(run.id, started.seq)] = brief
+    if "throttle.key" in node.templates:
+        key = evaluate(node, "throttle.key", scope, as_text=True)
+        run.cursor.throttle = key if len(key) <= _LONGEST_KEY and "\0" not in key else fingerprint(key)
+    if node.picks_queue:
+        run.cursor.queue = queues.queue_name(node, "queue", scope)
+    run.cursor.phase = "work"
+
+
+def offer(tree: Tree, run: Run, node: PlannedNode) -> None:
+    """Put the run's step on offer, with all of its attempts before it."""
+    policy, cursor, graph = policy_of(node), run.cursor, run.graph
+    run.work = Work(
+        run.id,
+        run.root_id,
+        graph.plan.version_id,
+        graph.path,
+        node.id,
+        cursor.step,
+        cursor.input,
+        "ready",
+        run.priority + policy.priority,
+        0,
+        0,
+        policy.lane_id,
+        deadline=deadline_of(cursor),
+        throttle=cursor.throttle,
+    )
+    if cursor.panel is not None and node.kind not in CODE_KINDS:
+        run.work.panel, run.work.seat = cursor.panel, cursor.seat
+    make_ready(tree, run, run.work)
+
+
+def make_ready(tree: Tree, run: Run, work: Work, *, keep_turn: bool = False) -> None:
+    work.state = "parked" if tree.root.status == "paused" else "ready"
+    if not keep_turn:
+        work.turn = tree.facts.next_turn()
+    work.due_at = work.deadline
+    tree.changed[run.id] = run
+    tree.offered.append(work)
+
+
+def put_off(facts: Facts, work: Work, seconds: float = MOMENT_SECONDS) -> None:
+    """Take work off offer for a while, at no cost to its attempts."""
+    work.state = "delayed"
+    work.due_at = earliest(facts.now + seconds, work.deadline)
+
+
+def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> None:
+    policy = policy_of(node)
+    work.state = "claimed"
+    work.attempt += 1
+    work.worker = claimant.worker
+    work.token = facts.new_token()
+    work.claim_key = claimant.key
+    work.claimed_at = facts.now
+    work.turn = facts.next_turn()  # From here on it says when the claimant's time slice began.
+    # A worker stops its own code at the timeout, and knows better than the sweeper what became of it.
+    work.cutoff = earliest(
+        facts.now + policy.timeout if policy.timeout and policy.lease else None, work.deadline
+    )
+    renew(facts, work, claimant.lease_seconds or policy.lease)
+
+
+def within_slice(facts: Facts, ended: Work) -> bool:
+    """Whether whoever has just ended this work may take what that made ready, ahead of the queue."""
+    return facts.now - ended.turn / 1_000_000 < SLICE_SECONDS
+
+
+def can_follow(work: Work, best_waiting: int | None) -> bool:
+    """Work goes through the lanes if a higher priority waits there, or if its claim must be checked."""
+    plain = work.state == "ready" and work.throttle is None and work.panel is None
+    return plain and (best_waiting is None or work.priority >= best_waiting)
+
+
+def follow(facts: Facts, ended: Work, work: Work, node: PlannedNode, claimant: Claimant) -> None:
+    claim(facts, work, node, claimant)
+    work.turn = ended.turn
+    # A worker renews by itself, so most of a lease will do. Then storing the claim moves no index entry.
+    left = (ended.lease_until or 0) - facts.now
+    if node.kind in CODE_KINDS and work.cutoff is None and left > (work.lease_seconds or 0) / 2:
+        work.lease_until = work.due_at = ended.lease_until
+
+
+def renew(facts: Facts, work: Work, seconds: float | None) -> None:
+    work.lease_seconds = seconds or work.lease_seconds
+    work.lease_until = facts.now + (work.lease_seconds or 0)
+    work.due_at = min(work.lease_until, work.cutoff or work.lease_until)
+
+
+def payloads(work: Work, node: PlannedNode) -> list[Need[Value]]:
+    input = ValueAt(work.run_id, work.input_seq)
+    return [input, BriefOf(work.run_id, work.step)] if node.has_brief else [input]
+
+
+def assignment(facts: Facts, work: Work, node: PlannedNode) -> Assignment:
+    brief = facts.get(BriefOf(work.run_id, work.step)) if node.has_brief else None
+    return Assignment(work, node, facts.get(ValueAt(work.run_id, work.input_seq)), brief)
+
+
+def policy_of(node: PlannedNode) -> WorkPolicy:
+    assert node.work is not None
+    return node.work
+
+
+def _brief(tree: Tree, run: Run, node: PlannedNode, scope: Scope) -> Json:
+    model, brief = node.model, dict[str, Json]()
+    if isinstance(model, AgentNode) and model.context.conversation:
+        # It comes first, as the store finds a conversation's steps by the start of their briefs.
+        brief["conversation"] = _conversation(tree, run, model.context.conversation)
+    if node.id == SETTLING:
+        brief["settlement"] = workspace.settlement(tree, run, node, scope)
+    elif node.worker_evaluates:
+        brief["scope"] = _what_is_read(node, scope)
+    elif isinstance(model, ScriptNode):
+        if model.env:
+            brief["env"] = {name: evaluate(node, f"env.{name}", scope, as_text=True) for name in model.env}
+    else:
+        field = "code" if node.kind == "cell" else "prompt"
+        brief[field] = evaluate(node, field, scope, as_text=True)
+    if isinstance(model, ScriptNode) and (cwd := folders.script_folder(tree, node, model, scope)):
+        brief["cwd"] = cwd
+    if node.sees_workspace:
+        brief["workspace"] = workspace.checkout(run, node)
+    if run.cursor.input_digest is not None:
+        brief["input_digest"] = run.cursor.input_digest
+    return brief
+
+
+def _what_is_read(node: PlannedNode, scope: Scope) -> Scope:
+    """No more than that, so that two runs that read the same have the same brief."""
+    read = {name: value for name, value in scope.items() if name != "input" and name in node.reads.names}
+    for name in read.keys() & {"run", "step", "workspace"}:
+        keys = [template.keys(name) for template in node.templates.values()]
+        read[name] = {
+            key: value for key, value in read[name].items() if any(k is None or key in k for k in keys)
+        }
+    return read
+
+
+def _conversation(tree: Tree, run: Run, name: str) -> str:
+    """Branches and turns share the conversations of the run above. An item or a workflow has its own."""
+    if name == OWN_CONVERSATION:
+        return f"{run.parent_id}.{run.parent_step}/{run.cursor.branch}"
+    while run.cursor.branch is not None and run.graph.enclosing is not None and run.parent_id:
+        run = tree.runs[run.parent_id]
+    return f"{run.id}/{name}"

@@ -1,0 +1,141 @@
+"""The server's own way of starting a run, on an application's connection."""
+
+import asyncio
+import threading
+from functools import cache
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import psycopg
+from psycopg.pq import PipelineStatus
+
+from turnout import tasks, values, wire
+from turnout.definition.loader import Loaded
+from turnout.definition.model.tasks import PREFIX
+from turnout.definition.plan import Plan
+from turnout.errors import Conflict, Invalid, NotFound
+from turnout.service.catalog import names
+from turnout.service.catalog.tasks import registered_version
+from turnout.service.collaboration.projects import refuse_unknown_project
+from turnout.service.runs.start import NewRun, Start, prepare
+from turnout.store.connections.borrowed import Borrowed, Driver, finish
+from turnout.store.connections.pools import Connection, fetch
+from turnout.store.tables.lanes import Lanes
+from turnout.store.tables.plans import Plans
+from turnout.store.write.batch import Batch
+from turnout.tasks import Task
+from turnout.worker.annotations import Contracts
+from turnout.worker.registration import register_all, workflow_of
+
+
+class Order(NamedTuple):
+    """`task` is the function that was given, if one was. Else the request names what to start."""
+
+    request: wire.StartRun
+    task: Task | None
+
+
+class _Known:
+    """What one connection has learnt of its database. Callers that share the connection take turns."""
+
+    def __init__(self) -> None:
+        self.lanes = Lanes(may_add=False)
+        self.plans = Plans(self.lanes, in_threads=False)
+        self.tasks: dict[Task, Plan] = {}
+        self.turn = threading.Lock()
+        self.async_turn = asyncio.Lock()
+
+
+_known: WeakKeyDictionary[Driver, _Known] = WeakKeyDictionary()
+
+
+def start(driver: psycopg.Connection[Any], order: Order) -> str:
+    known = _known_of(driver)
+    with known.turn:
+        return finish(_start(Borrowed(driver), known, order))
+
+
+async def start_async(driver: psycopg.AsyncConnection[Any], order: Order) -> str:
+    known = _known_of(driver)
+    async with known.async_turn:
+        return await _start(Borrowed(driver), known, order)
+
+
+def _known_of(driver: Driver) -> _Known:
+    if not driver.closed and driver.pgconn.pipeline_status != PipelineStatus.OFF:
+        raise Invalid("unsupported_connection", "enqueue cannot be used inside `connection.pipeline()`.")
+    return _known.get(driver) or _known.setdefault(driver, _Known())
+
+
+async def _start(borrowed: Borrowed, known: _Known, order: Order) -> str:
+    try:
+        async with borrowed.transaction() as connection:
+            await refuse_unknown_project(connection, order.request)
+            new = prepare(order.request, await _plan(connection, borrowed, known, order), None)
+            return await _run(connection, known, new)
+    except psycopg.errors.UniqueViolation:
+        if order.request.key is None:
+            raise
+    # Another transaction has just committed this key, which the application's snapshot may never show.
+    async with borrowed.beside() as second, second.transaction(keep=False) as connection:
+        if (id := await _run(connection, known, new)) == new.id:
+            raise Conflict("key_reused", f'The key "{new.origin.key}" was in use a moment ago. Try again.')
+        return id
+
+
+async def _run(connection: Connection, known: _Known, new: NewRun) -> str:
+    command = Start([new])
+    command.may_wait = True
+    await Batch(connection, known.plans, known.lanes).run([command])
+    if command.refusal is not None:
+        raise command.refusal
+    [run] = command.result
+    if isinstance(run, str):
+        return run
+    if new.origin.key is not None:
+        await fetch(connection, "mark_key", workflow_id=new.plan.workflow_id, key=new.origin.key)
+    return run.id
+
+
+async def _plan(connection: Connection, borrowed: Borrowed, known: _Known, order: Order) -> Plan:
+    task, name = order.task, order.request.workflow
+    if task is None:
+        rows = await fetch(connection, "workflow_or_task", name=name)
+        if rows or (task := tasks.registered().get(name.removeprefix(PREFIX))) is None:
+            return await _plan_by_name(connection, known, rows[0][0] if rows else name)
+
+    contracts, workflow = _described(task)
+    contracts.check(values.submitted(order.request.input, "The input"))
+    if task not in known.tasks:
+        if (version := await registered_version(connection, workflow)) is not None:
+            known.tasks[task] = await known.plans.get(connection, version)
+        else:
+            known.tasks[task] = await _register(borrowed, known, workflow)
+    return known.tasks[task]
+
+
+async def _plan_by_name(connection: Connection, known: _Known, name: str) -> Plan:
+    try:
+        return await names.plan_to_start(connection, known.plans, name, None)
+    except NotFound as missing:
+        if missing.code != "workflow_not_found":
+            raise
+        as_task = await names.unknown(connection, PREFIX + name)
+        raise NotFound(missing.code, f"{missing.message} {as_task.message}") from None
+
+
+async def _register(borrowed: Borrowed, known: _Known, workflow: Loaded) -> Plan:
+    """Apart from the application's transaction, in which it would keep the catalog locked."""
+    async with borrowed.beside() as second:
+        await register_all(second, [workflow])
+        async with second.transaction() as connection:
+            version = await registered_version(connection, workflow)
+            assert version is not None
+            await known.lanes.reload(connection)
+            return await known.plans.get(connection, version)
+
+
+@cache
+def _described(task: Task) -> tuple[Contracts, Loaded]:
+    contracts = Contracts(task)
+    return contracts, workflow_of(task, contracts)

@@ -1,0 +1,54 @@
+"""Browser sessions. Each acts as a token, and ends when that is revoked. Only their hashes are stored."""
+
+import secrets
+from datetime import datetime
+
+from turnout import wire
+from turnout.errors import Unauthorized
+from turnout.service.access.roles import Caller
+from turnout.service.access.tokens import Tokens, hash_of
+from turnout.store.postgres import Store
+
+LINK_SECONDS = 15 * 60
+SESSION_SECONDS = 30 * 86400
+
+
+class Sessions:
+    def __init__(self, store: Store, tokens: Tokens) -> None:
+        self._store = store
+        self._tokens = tokens
+
+    async def link(self, caller: Caller) -> wire.SignInLink:
+        """The secret is in the fragment, which browsers send to no server, proxy or log."""
+        secret, expires_at = await self._add(caller, LINK_SECONDS, is_link=True)
+        return wire.SignInLink(f"/#sign-in={secret}", expires_at)
+
+    async def open(self, secret: str) -> tuple[Caller, str]:
+        """Exchange a link's secret, or a token, for the secret of a new session."""
+        rows = await self._store.fetch("use_link", hash=hash_of(secret))
+        try:
+            caller = wire.Token(*rows[0]) if rows else await self._tokens.authenticate(secret)
+        except Unauthorized:
+            raise Unauthorized(
+                "unauthorized",
+                "That link or token does not sign anyone in. A link works once, within "
+                f"{LINK_SECONDS // 60} minutes, and a token until it is revoked. "
+                "`turnout ui` prints a new link.",
+            ) from None
+        session, _ = await self._add(caller, SESSION_SECONDS, is_link=False)
+        return caller, session
+
+    async def authenticate(self, session: str) -> Caller:
+        for row in await self._store.fetch("find_session", hash=hash_of(session)):
+            return wire.Token(*row)
+        raise Unauthorized("unauthorized", "The session has ended. Sign in again.")
+
+    async def end(self, session: str) -> None:
+        await self._store.fetch("end_session", hash=hash_of(session))
+
+    async def _add(self, caller: Caller, seconds: int, *, is_link: bool) -> tuple[str, datetime]:
+        secret = secrets.token_urlsafe(32)
+        [(expires_at,)] = await self._store.fetch(
+            "add_session", hash=hash_of(secret), token=caller.id, is_link=is_link, seconds=seconds
+        )
+        return secret, expires_at

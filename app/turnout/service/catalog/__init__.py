@@ -1,0 +1,1 @@
+"""Published workflows, drafts, tasks and tools."""

@@ -1,0 +1,89 @@
+"""Carrying a version and its pinned children to another database, with their ids and numbers."""
+
+import asyncio
+
+from turnout import wire
+from turnout.definition.loader import load
+from turnout.definition.reading.edits import text_of
+from turnout.errors import Conflict, Invalid, Problem
+from turnout.service.access.roles import Caller, require
+from turnout.service.catalog import names
+from turnout.service.catalog import versions as publishing
+from turnout.service.catalog.versions import Checked, Pins
+from turnout.store.connections.pools import Connection
+from turnout.store.postgres import Store
+from turnout.store.tables.catalog import Entry, changing, read_entry
+
+
+class Exports:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def export(self, workflow: str, version: int | None = None) -> wire.Export:
+        root = await self._store.using(lambda connection: names.find_version(connection, workflow, version))
+        versions: dict[int, wire.ExportedVersion] = {}
+        for key, pins, id, name, number, text, at, by in await self._store.fetch(
+            "export_versions", id=root.id
+        ):
+            children = {
+                reference: wire.Pin(versions[child].id, versions[child].version)
+                for reference, child in pins.items()
+            }
+            versions[key] = wire.ExportedVersion(id, name, number, at, by, children, text)
+        return wire.Export(1, list(versions.values()))
+
+    async def import_(self, caller: Caller, export: wire.Export) -> list[wire.Published]:
+        """Add the versions that are missing, all or none. One that is here already must be the same."""
+        require(caller, "import workflows", "admin")
+        checked = [await asyncio.to_thread(_read, each) for each in export.versions]
+
+        async def add_each(connection: Connection) -> list[wire.Published]:
+            return [await self._add(connection, *pair) for pair in zip(export.versions, checked, strict=True)]
+
+        return await changing(self._store, add_each)
+
+    async def _add(
+        self, connection: Connection, given: wire.ExportedVersion, checked: Checked
+    ) -> wire.Published:
+        pins = await _pins(connection, given, checked)
+        if (entry := await read_entry(connection, id=given.id)) is None:
+            await names.check_new_name(connection, given.name)
+            entry = Entry(given.id, given.name, given.published_by)
+        stored = await publishing.stored_version(connection, entry.id, given.version)
+        if stored is None:
+            if entry.archived:
+                raise names.archived(entry.name, "takes no new versions")
+            by, at = given.published_by, given.published_at
+            if given.version > entry.latest:
+                await publishing.make_latest(connection, entry, checked, given.version, by)
+            await publishing.add_version(
+                connection, self._store.plans, entry.id, given.version, checked, pins, by, at
+            )
+        elif not stored.equals(checked, pins):
+            raise Conflict(
+                "version_differs",
+                f'Version {given.version} of "{entry.name}" is published here and differs from the one in '
+                "the export, so nothing was imported. To make it a new version, publish its text.",
+            )
+        return wire.Published(entry.id, entry.name, given.version, stored is None, entry.draft is not None)
+
+
+def _read(version: wire.ExportedVersion) -> Checked:
+    loaded = load(version.text, f"{version.name}@{version.version}", published=True)
+    return Checked(loaded, text_of(version.text))
+
+
+async def _pins(connection: Connection, given: wire.ExportedVersion, checked: Checked) -> Pins:
+    pins: Pins = {}
+    problems: list[Problem] = []
+    for reference in checked.loaded.children:
+        pin, asked = given.children.get(reference), reference.partition("@")[2]
+        fits = pin is not None and asked in ("", str(pin.version))
+        if pin and fits and (child := await publishing.stored_version(connection, pin.id, pin.version)):
+            pins[reference] = child.id
+        else:
+            message = f'"{reference}" is not pinned to a version that comes before this one in the export.'
+            problems.append(checked.loaded.problem_at_child(reference, message))
+    if problems:
+        raise Invalid("invalid_export", "The export is not whole. Export the workflow again.", problems)
+    return pins

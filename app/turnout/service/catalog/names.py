@@ -1,0 +1,120 @@
+"""Finding a workflow or a version by the id or name that a caller gave, and giving out names."""
+
+import re
+from typing import NamedTuple
+
+from turnout import values, wire
+from turnout.definition.model.models import SLUG
+from turnout.definition.model.tasks import PREFIX
+from turnout.definition.model.tools import TOOL_PREFIX
+from turnout.definition.plan import Plan
+from turnout.definition.wording import show, suggest
+from turnout.errors import Conflict, Forbidden, Invalid, NotFound
+from turnout.service import ids
+from turnout.store.connections.pools import Connection, fetch
+from turnout.store.tables.catalog import Entry, read_entry
+from turnout.store.tables.plans import Plans
+
+_NAME_CHARS = 100
+
+
+class FoundVersion(NamedTuple):
+    id: int
+    name: str
+    archived: bool
+
+
+def by_id_or_name(workflow: str) -> dict[str, str | None]:
+    return {"id": workflow if ids.is_uuid(workflow) else None, "name": values.clean(workflow)}
+
+
+def named_by(request: wire.StartRun) -> str:
+    """The name under which what a request starts is stored."""
+    if bool(request.workflow) == bool(request.task):
+        raise Invalid("invalid_request", 'A run needs either a "workflow" or a "task".')
+    return request.workflow or f"{PREFIX}{request.task}"
+
+
+async def find_entry(connection: Connection, workflow: str) -> Entry:
+    if (entry := await read_entry(connection, **by_id_or_name(workflow))) is None:
+        raise await unknown(connection, workflow)
+    if entry.name.startswith(PREFIX):
+        raise Conflict("is_a_task", f'"{entry.name}" is a task, so only its Python code can change it.')
+    if ":" in entry.name:
+        raise Conflict(
+            "is_built_in", f'"{entry.name}" is one of the workflows of cells, which cannot be edited.'
+        )
+    return entry
+
+
+async def find_version(connection: Connection, workflow: str, version: int | None) -> FoundVersion:
+    rows = await fetch(connection, "find_version", **by_id_or_name(workflow), version=version)
+    if not rows:
+        raise await unknown(connection, workflow)
+    [(name, latest, is_archived, version_id)] = rows
+    if not latest:
+        raise NotFound("version_not_found", f'Workflow "{name}" is only a draft. Publish it first.')
+    if version_id is None:
+        raise NotFound(
+            "version_not_found", f'Workflow "{name}" has no version {version}. Its latest is {latest}.'
+        )
+    return FoundVersion(version_id, name, is_archived)
+
+
+async def plan_to_start(connection: Connection, plans: Plans, workflow: str, version: int | None) -> Plan:
+    """Also that of an archived workflow, as a start may turn out to repeat an earlier one."""
+    found = await find_version(connection, workflow, version)
+    if found.name.startswith(TOOL_PREFIX):
+        raise Forbidden("forbidden", only_for_cells(found.name))
+    plan = await plans.get(connection, found.id)
+    plan.name, plan.archived = found.name, found.archived
+    return plan
+
+
+async def unknown(connection: Connection, workflow: str) -> NotFound:
+    shown = re.sub(r"\s+", " ", values.clean(workflow, 100))
+    for (current,) in await fetch(connection, "renamed_from", name=shown):
+        return NotFound("workflow_renamed", f'Workflow "{shown}" has been renamed to "{current}".')
+    if pinned := re.fullmatch(r"(.+)@([0-9]+)", shown):
+        advice = f'Give the name "{pinned[1]}" and the version {pinned[2]} separately.'
+        return NotFound("workflow_not_found", f'No workflow is named "{shown}". {advice}')
+    is_task = shown.startswith(PREFIX)
+    names = [
+        name.removeprefix(PREFIX) for (name,) in await fetch(connection, "workflow_names", tasks=is_task)
+    ]
+    if is_task:
+        task = shown.removeprefix(PREFIX)
+        return NotFound(
+            "task_not_found",
+            f'No task "{task}" has been registered.{suggest(task, names)} A worker registers its tasks '
+            "when it starts: give `turnout serve` or `turnout worker` the option --import MODULE.",
+        )
+    return NotFound("workflow_not_found", f'No workflow "{shown}" has been published.{suggest(shown, names)}')
+
+
+def only_for_cells(name: str) -> str:
+    return f'"{name}" is a tool, which only a cell can call.'
+
+
+def archived(name: str, refused: str) -> Conflict:
+    advice = f"Restore it with `turnout workflows restore {name}`."
+    return Conflict("workflow_archived", f'Workflow "{name}" is archived, so it {refused}. {advice}')
+
+
+def check_slug(name: str, whose: str, advice: str = "") -> None:
+    """The rule for the name of a workflow, a schedule or a project."""
+    if not re.fullmatch(SLUG, name) or len(name) > _NAME_CHARS:
+        raise Invalid(
+            "invalid_name",
+            f"{show(name)} cannot be a {whose}'s name. Use up to {_NAME_CHARS} lower-case letters, digits, "
+            f'- and _, as in "weekly-report"{advice}.',
+        )
+
+
+async def check_new_name(connection: Connection, name: str) -> None:
+    check_slug(name, "workflow", ", and put free text in the title")
+    if ids.is_uuid(name):
+        raise Invalid("invalid_name", f'"{name}" cannot be a name, as it has the form of an id.')
+    if holder := await read_entry(connection, name=name):
+        which = "An archived" if holder.archived else "Another"
+        raise Conflict("name_taken", f'{which} workflow has the name "{name}". Rename one of the two.')

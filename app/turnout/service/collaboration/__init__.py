@@ -1,0 +1,1 @@
+"""What steps share and leave behind: messages, logs, artifacts, memory and projects."""

@@ -1,0 +1,204 @@
+"""Attaching files to steps, finding them and reading them."""
+
+import mimetypes
+import re
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
+from functools import cache
+from pathlib import PurePosixPath
+from typing import Self
+
+from msgspec import Struct
+
+from turnout import limits, values, wire
+from turnout.artifacts.outbox import too_many
+from turnout.artifacts.sources import check_size
+from turnout.errors import Invalid, NotFound
+from turnout.service import ids
+from turnout.service.access.roles import Caller, require
+from turnout.service.paging import page, serial_cursor
+from turnout.service.runs.history import History
+from turnout.service.work.holding import write_as_holder
+from turnout.store.postgres import Store
+from turnout.store.tables import contents
+from turnout.wire.artifacts import CLAIM_HEADER, Artifact
+
+_NAME_BYTES = 255
+_is_commit = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}").fullmatch
+_is_digest = re.compile(r"[0-9a-f]{64}").fullmatch
+_is_media_type = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}(;[ -~]{1,100})?", re.ASCII).fullmatch
+_MORE_TYPES = {
+    ".diff": "text/x-diff",
+    ".patch": "text/x-diff",
+    ".log": "text/plain",
+    ".md": "text/markdown",
+    ".jsonl": "application/jsonl",
+    ".yaml": "application/yaml",
+    ".yml": "application/yaml",
+    ".webp": "image/webp",
+}
+
+
+class Upload(Struct, frozen=True):
+    """`size` is what the sender announces, if anything."""
+
+    name: str
+    pieces: AsyncIterable[bytes]
+    media_type: str | None = None
+    commit: str | None = None
+    size: int | None = None
+
+
+class ArtifactFilter(Struct, frozen=True):
+    run: str | None = None
+    step: str | None = None
+    commit: str | None = None
+    digest: str | None = None
+    name: str | None = None
+
+    @classmethod
+    def owned_by(cls, id: str, name: str | None = None) -> Self:
+        """`id` is a step's or a run's."""
+        return cls(step=id, name=name) if "." in id else cls(run=id, name=name)
+
+
+class Artifacts:
+    def __init__(self, store: Store, history: History) -> None:
+        self._store = store
+        self._history = history
+
+    async def attach(self, caller: Caller, work_id: str, token: str | None, upload: Upload) -> Artifact:
+        require(caller, "attach an artifact", "agent")
+        if not token:
+            raise Invalid("invalid_request", f"Send the claim's token in the header {CLAIM_HEADER}.")
+        return await attach(self._store, work_id, token, upload)
+
+    async def search(self, filter: ArtifactFilter, limit: int, cursor: str | None) -> wire.Page[Artifact]:
+        """Newest first. A run's are those of its descendants too."""
+        if not (filter.run or filter.step or filter.commit or filter.digest):
+            raise Invalid("invalid_request", "Say whose artifacts to list: give a run, a step or a commit.")
+        run, step = ids.step_id(filter.step) if filter.step else (None, None)
+        if run:
+            await self._history.standing(run)
+        below = filter.run and ids.run_id(filter.run)
+        root = below and (await self._history.standing(below))[0]
+        rows = await self._store.fetch(
+            "list_artifacts",
+            root=root,
+            below=None if below == root else below,
+            run=run,
+            step=step,
+            commit=_commit(filter.commit),
+            digest=filter.digest and _digest(filter.digest),
+            name=filter.name and values.clean(filter.name),
+            before=serial_cursor(cursor),
+            limit=limit + 1,
+        )
+        found = page(rows, limit, lambda row: row[0])
+        return wire.Page([Artifact(*row[1:]) for row in found.items], found.next_cursor)
+
+    async def branch_diff(self, step_id: str) -> Artifact:
+        """The diff from the base to the commit that a step saw. A fork finds it in its original."""
+        step = await self._history.step(step_id)
+        root, _ = await self._history.standing(step.run_id)
+        for run in (root, None) if step.commit else ():
+            if found := await self._newest(ArtifactFilter(run, commit=step.commit, name="branch.diff")):
+                return found
+        why = f"nothing has attached one for {step.commit}" if step.commit else "it has no workspace"
+        raise NotFound("artifact_not_found", f"The step {step.id} has no diff: {why}.")
+
+    async def named(self, id: str, name: str) -> Artifact:
+        """The newest of that name in a step, or in a run with its descendants."""
+        if found := await self._newest(ArtifactFilter.owned_by(id, name)):
+            return found
+        raise NotFound("artifact_not_found", f"{id} has no artifact named {name[:300]!r}.")
+
+    async def open(self, digest: str, name: str | None = None) -> tuple[Artifact, AsyncIterator[bytes]]:
+        """The first chunk is read now, so damage to a small file is refused before any answer has begun."""
+        artifact = await self._newest(ArtifactFilter(digest=_digest(digest), name=name))
+        if artifact is None:
+            named = f' and the name "{values.clean(name, 300)}"' if name else ""
+            raise NotFound("artifact_not_found", f"No artifact has the digest {digest}{named}.")
+        rest = contents.read(self._store, artifact.digest, artifact.size)
+        first = await anext(rest)
+
+        async def chunks() -> AsyncGenerator[bytes, None]:
+            yield first
+            async for chunk in rest:
+                yield chunk
+
+        return artifact, chunks()
+
+    async def _newest(self, filter: ArtifactFilter) -> Artifact | None:
+        return next(iter((await self.search(filter, 1, None)).items), None)
+
+
+async def attach(store: Store, work_id: str, token: str, upload: Upload) -> Artifact:
+    """For the holder of a claim. Within an attempt, a later file replaces one of the same name."""
+    name = _name(upload.name)
+    described = {"media_type": _media_type(upload), "commit": _commit(upload.commit)}
+    check_size(name, upload.size or 0)
+    slot = {"claim": values.fingerprint(values.clean(token)), "name": name, "most": limits.ATTEMPT_ARTIFACTS}
+    # This only spares a hopeless upload. The proof that counts is the one at the end.
+    if not (await write_as_holder(store, "may_attach", work_id, token, **slot))[0]:
+        raise too_many()
+    digest, size = await contents.write(store, _bounded(name, upload.pieces))
+    row = await write_as_holder(
+        store, "attach", work_id, token, **slot, **described, digest=digest, size=size
+    )
+    if row[0] is None:
+        raise too_many()
+    return Artifact(*row)
+
+
+async def _bounded(name: str, pieces: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
+    size = 0
+    async for piece in pieces:
+        check_size(name, size := size + len(piece))
+        yield piece
+
+
+def _name(name: str) -> str:
+    """Names become paths when artifacts are saved, so none may lead out of a folder."""
+    if (
+        re.search(r"[\x00-\x1f\x7f-\x9f\\\u202a-\u202e\u2066-\u2069\ud800-\udfff]", name)
+        or {"", ".", ".."} & set(name.split("/"))
+        or len(name.encode()) > _NAME_BYTES
+    ):
+        raise Invalid(
+            "invalid_request",
+            f"{name[:300]!r} cannot name an artifact. Use a relative path such as reports/summary.md, of at "
+            f"most {_NAME_BYTES} bytes of UTF-8, with no backslash, control character or '..'.",
+        )
+    return name
+
+
+def _media_type(upload: Upload) -> str:
+    if not upload.media_type:
+        return _types().get(PurePosixPath(upload.name).suffix.lower(), "application/octet-stream")
+    if not _is_media_type(upload.media_type):
+        raise Invalid(
+            "invalid_request", f"{upload.media_type[:100]!r} is not a media type such as text/plain."
+        )
+    return upload.media_type
+
+
+@cache
+def _types() -> dict[str, str]:
+    """Python's own table. The module's functions would add whatever this machine has."""
+    return mimetypes.MimeTypes().types_map[True] | _MORE_TYPES
+
+
+def _commit(commit: str | None) -> str | None:
+    if commit and not _is_commit(commit.lower()):
+        raise Invalid(
+            "invalid_request", f"{commit[:100]!r} is not a commit's full id, of 40 or 64 hex digits."
+        )
+    return commit.lower() if commit else None
+
+
+def _digest(digest: str) -> str:
+    if not _is_digest(digest.lower()):
+        raise NotFound(
+            "artifact_not_found", f"{digest[:100]!r} is not an artifact's digest, of 64 hex digits."
+        )
+    return digest.lower()

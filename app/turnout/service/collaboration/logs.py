@@ -1,0 +1,91 @@
+"""A step's log: what claimants append while they work, and what `turnout worker` stores with an attempt."""
+
+import re
+
+from turnout import limits, values, wire
+from turnout.service.access.roles import Caller, require
+from turnout.service.long_polls import Hangup, LongPolls
+from turnout.service.paging import bad_cursor
+from turnout.service.runs.steps import FoundStep, find_step
+from turnout.service.runs.views import moment
+from turnout.service.work.holding import write_as_holder
+from turnout.store.connections import notifications as topics
+from turnout.store.postgres import Store
+from turnout.store.tables.rows import read_detail
+
+_PAGE_PIECES = 1000
+_PAGE_BYTES = limits.MIB
+_PAGE_ATTEMPTS = _PAGE_BYTES // limits.LOG_CHARS
+_LEAST_COST = 32  # of a piece, in characters, which bounds an attempt's rows too
+
+
+class Logs:
+    def __init__(self, store: Store, polls: LongPolls) -> None:
+        self._store = store
+        self._polls = polls
+
+    async def append(self, caller: Caller, id: str, request: wire.AppendLog) -> wire.LogReceipt:
+        require(caller, "add to a log", "agent")
+        most = limits.ATTEMPT_LOG_CHARS
+        text = values.clean(request.text, most)
+        root_id, full = await write_as_holder(
+            self._store,
+            "append_log",
+            id,
+            request.token,
+            attempt=values.fingerprint(request.token),
+            number=request.number,
+            text=text,
+            cost=max(len(text), _LEAST_COST),
+            most=most,
+            note=f"\n[This attempt's log has reached its limit of {most:,} characters.]\n",
+        )
+        await self._store.fetch("notify", channel=topics.RUNS, topic=topics.tree_changed(root_id))
+        return wire.LogReceipt(full)
+
+    async def read(
+        self, id: str, cursor: str | None, wait: float = 0, hangup: Hangup | None = None
+    ) -> wire.Log:
+        position, seq = _place(cursor)
+
+        # The step comes first: if it had ended by then, its whole log is there to read.
+        async def look() -> wire.Log:
+            return await _page(self._store, await find_step(self._store, id), position, seq)
+
+        step = await find_step(self._store, id)
+        log = await _page(self._store, step, position, seq)
+        if not wait or _has_news(log):
+            return log
+        return await self._polls.until(look, _has_news, topics.tree_changed(step.run.root_id), wait, hangup)
+
+
+def _has_news(log: wire.Log) -> bool:
+    return bool(log.items) or log.more or log.ended
+
+
+async def _page(store: Store, step: FoundStep, position: int, seq: int) -> wire.Log:
+    """The cursor holds a place among the appended pieces, and one among the history's ended attempts."""
+    where = {"run": step.run.id, "step": step.number}
+    pieces = []
+    rows = await store.fetch("log_pieces", **where, after=position, limit=_PAGE_PIECES, bytes=_PAGE_BYTES)
+    for at_position, *fields in rows:
+        if fields[-1] is not None:
+            position = at_position
+            pieces.append(wire.LogPiece(*fields))
+    more = len(rows) == _PAGE_PIECES or len(pieces) < len(rows)
+
+    entries = await store.fetch("attempt_entries", **where, after=seq, limit=_PAGE_ATTEMPTS)
+    for at_seq, at, detail in entries:
+        seq = at_seq
+        if (attempt := read_detail(detail).attempt) and attempt.log:
+            pieces.append(
+                wire.LogPiece(attempt.number, moment(attempt.started_at), attempt.worker, at, attempt.log)
+            )
+    more = more or len(entries) == _PAGE_ATTEMPTS
+    return wire.Log(pieces, f"{position}_{seq}", more, step.ended and not more)
+
+
+def _place(cursor: str | None) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"([0-9]{1,18})_([0-9]{1,9})", cursor or "0_0")):
+        raise bad_cursor()
+    return int(match[1]), int(match[2])

@@ -1,0 +1,168 @@
+"""Documents by scope and key, with compare-and-swap."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from turnout import limits, values, wire
+from turnout.errors import Conflict, TooLarge
+from turnout.service import ids
+from turnout.service.access.roles import Caller, require
+from turnout.service.paging import page
+from turnout.service.work.holding import write_as_holder
+from turnout.store.connections.pools import Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.write.batch import new_id
+from turnout.values import Json, Value
+from turnout.wire.memory import (
+    MemoryCall,
+    MemoryDocument,
+    MemoryReceipt,
+    MemoryScope,
+    WriteMemory,
+    checked_key,
+    checked_scope,
+)
+
+# So that an agent cannot move a bar that its own work has to clear.
+GUARDED = "guarded."
+
+
+class _Write(Struct, frozen=True):
+    """With no `value` it deletes. `claim` is the step and token of an attempt that must still be running."""
+
+    scope: str
+    key: str
+    value: str | None
+    revision: int | None
+    by: str
+    id: str
+    claim: tuple[str, str] | None = None
+
+
+class Memory:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def get(self, scope: str, key: str) -> MemoryDocument:
+        for row in await self._store.fetch("get_document", scope=checked_scope(scope), key=checked_key(key)):
+            return _document(*row)
+        return MemoryDocument(scope, key, None, 0, None, None)
+
+    async def documents(self, scope: str, limit: int, cursor: str | None) -> wire.Page[MemoryDocument]:
+        after = values.clean(cursor or "")
+        rows = await self._store.fetch(
+            "list_documents", scope=checked_scope(scope), after=after, limit=limit + 1
+        )
+        return page([_document(*row) for row in rows], limit, lambda document: document.key)
+
+    async def scopes(self, limit: int, cursor: str | None) -> wire.Page[MemoryScope]:
+        rows = await self._store.fetch(
+            "list_memory_scopes", after=values.clean(cursor or ""), limit=limit + 1
+        )
+        return page([MemoryScope(*row) for row in rows], limit, lambda scope: scope.scope)
+
+    async def set(self, caller: Caller, scope: str, key: str, request: WriteMemory) -> MemoryReceipt:
+        _require_writer(caller, scope)
+        id = request.write_id or new_id()
+        return await self._write(_Write(scope, key, _text(request.value), request.revision, caller.owner, id))
+
+    async def delete(
+        self, caller: Caller, scope: str, key: str, revision: int | None, write_id: str | None = None
+    ) -> None:
+        _require_writer(caller, scope)
+        await self._write(_Write(scope, key, None, revision, caller.owner, write_id or new_id()))
+
+    async def as_holder(
+        self, step_id: str, token: str, call: MemoryCall, write_id: str
+    ) -> MemoryDocument | list[MemoryDocument] | MemoryReceipt | None:
+        """For a task or a script, whose only right is its claim."""
+        if call.action in ("set", "delete"):
+            value = _text(call.value) if call.action == "set" else None
+            write = _Write(call.scope, call.key, value, call.revision, step_id, write_id, (step_id, token))
+            written = await self._write(write)
+            return written if call.action == "set" else None
+        await write_as_holder(self._store, "held_work", step_id, token)
+        if call.action == "get":
+            return await self.get(call.scope, call.key)
+        return (await self.documents(call.scope, limits.MEMORY_SCOPE_DOCUMENTS, None)).items
+
+    async def _write(self, write: _Write) -> MemoryReceipt:
+        checked_scope(write.scope)
+        checked_key(write.key)
+        return await self._store.using(lambda connection: _apply(connection, write), by_key=True)
+
+
+async def _apply(connection: Connection, write: _Write) -> MemoryReceipt:
+    where = {"scope": write.scope, "key": write.key}
+    fingerprint = values.digest([values.clean(write.id), write.key, write.value, str(write.revision)])
+    async with connection.transaction():
+        [(latest, count, size, writes)] = await fetch(connection, "lock_memory_scope", scope=write.scope)
+        if fingerprint in writes:
+            return MemoryReceipt(latest - writes.index(fingerprint))
+        if write.claim:
+            run, step = ids.step_id(write.claim[0])
+            if not await fetch(connection, "held_work", run=run, step=step, token=write.claim[1]):
+                raise Conflict("stale_token", "This attempt has ended, so it can no longer write to memory.")
+        current = 0
+        for _, _, old, revision, *_ in await fetch(connection, "get_document", **where):
+            current, count, size = revision, count - 1, size - len(old.encode())
+        if write.revision not in (None, current):
+            raise _stale(write, current)
+        if write.value is not None:
+            count, size = count + 1, size + len(write.value.encode())
+            _check_room(write.scope, count, size)
+        await fetch(
+            connection,
+            "write_document",
+            **where,
+            value=write.value,
+            revision=latest + 1,
+            by=write.by,
+            documents=count,
+            size=size,
+            write=fingerprint,
+        )
+        return MemoryReceipt(latest + 1)
+
+
+def _stale(write: _Write, current: int) -> Conflict:
+    return Conflict(
+        "stale_revision",
+        f'"{write.key}" in the scope "{write.scope}" is at revision {current}, not {write.revision!r}. '
+        "Nothing was changed. Read it again, and apply your change to what it holds now.",
+    )
+
+
+def _check_room(scope: str, count: int, size: int) -> None:
+    if count > limits.MEMORY_SCOPE_DOCUMENTS:
+        limit = f"{limits.MEMORY_SCOPE_DOCUMENTS:,} documents"
+    elif size > limits.MEMORY_SCOPE_BYTES:
+        limit = f"{limits.MEMORY_SCOPE_BYTES // limits.MIB} MiB"
+    else:
+        return
+    raise TooLarge(
+        "limit_exceeded",
+        f'The scope "{scope}" would pass its limit of {limit}. Delete some of its documents.',
+    )
+
+
+def _require_writer(caller: Caller, scope: str) -> None:
+    if scope.startswith(GUARDED):
+        require(caller, f'write in a scope that begins with "{GUARDED}"', "app")
+    require(caller, "write to memory", "agent", "app")
+
+
+def _document(scope: str, key: str, text: str, *rest: Any) -> MemoryDocument:
+    return MemoryDocument(scope, key, Value(text).data, *rest)
+
+
+def _text(value: Json) -> str:
+    text = values.submitted(value, "The document").text
+    if len(text.encode()) > limits.MEMORY_DOCUMENT_BYTES:
+        raise TooLarge(
+            "limit_exceeded",
+            f"The document is larger than the limit of {limits.MEMORY_DOCUMENT_BYTES // 1024} KiB. "
+            "Shorten it, or spread it over several keys.",
+        )
+    return text

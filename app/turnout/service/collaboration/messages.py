@@ -1,0 +1,192 @@
+"""Sending and reading messages: to a running agent step, and in a team's rooms."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from psycopg.rows import TupleRow
+
+from turnout import values, wire
+from turnout.definition.wording import show, suggest
+from turnout.engine.control import messages
+from turnout.engine.control.messages import Post
+from turnout.engine.core.state import step_id
+from turnout.engine.work.offers import policy_of
+from turnout.errors import Conflict, Invalid
+from turnout.service import ids
+from turnout.service.access.roles import Caller, queues_for, require
+from turnout.service.collaboration.teams import Teams, ambiguous, no_team, team_view
+from turnout.service.long_polls import Hangup, LongPolls
+from turnout.service.paging import bad_cursor, fetch_page, page
+from turnout.service.runs.steps import FoundStep, find_run, find_step
+from turnout.store.connections import notifications as topics
+from turnout.store.postgres import Store
+from turnout.store.tables.rows import read_detail
+from turnout.store.write.batch import Batch, new_id
+from turnout.store.write.commands import Command
+from turnout.values import Value
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+class _Send(Command[int]):
+    def __init__(self, step: FoundStep, post: Post, sender: str, by: str, key: str) -> None:
+        self.run_id = self._id = step.run.id
+        self._step, self._post, self._sender, self._by, self._key = step.number, post, sender, by, key
+
+    def apply(self, batch: Batch) -> int:
+        tree, run = batch.find(self._id)
+        return messages.send(tree, run, self._step, self._post, self._sender, self._by, self._key)
+
+
+class Messages:
+    def __init__(self, store: Store, polls: LongPolls) -> None:
+        self._store = store
+        self._polls = polls
+        self.teams = Teams(store)
+
+    async def send(self, caller: Caller, id: str, request: wire.SendMessage) -> wire.Message:
+        if request.member is None:
+            step = await self._to_agent(caller, id, request)
+        else:
+            step = await self._to_team(caller, id, request.member)
+        post = Post(request.text, request.room, request.mentions)
+        sender = request.member or caller.owner
+        # One sender's key must not swallow another's message.
+        key = values.fingerprint(values.dumps([sender, request.key])) if request.key else new_id()
+        number = await self._store.commit(_Send(step, post, sender, caller.owner, key))
+        return (await self._page(step, number - 1, None, 1)).items[0]
+
+    async def read(
+        self,
+        id: str,
+        after: int = 0,
+        room: str | None = None,
+        member: str | None = None,
+        limit: int = 100,
+        wait: float = 0,
+        hangup: Hangup | None = None,
+    ) -> wire.Messages:
+        """An agent's turn gives the messages to that step, unless a room or a member is named."""
+        rooms = None
+        if room is None and member is None:
+            step = await self._with_messages(id)
+        elif team := await self.teams.find(id):
+            step, rooms = team, _rooms(team_view(team), member, room)
+        else:
+            raise no_team(id)
+
+        async def look() -> wire.Messages:
+            return await self._page(await find_step(self._store, step.id), after, rooms, limit)
+
+        if _has_news(found := await self._page(step, after, rooms, limit)) or not wait:
+            return found
+        return await self._polls.until(look, _has_news, topics.tree_changed(step.run.root_id), wait, hangup)
+
+    async def inbox(self, member: str, limit: int, cursor: str | None) -> wire.Page[wire.Message]:
+        rows, cut = await fetch_page(
+            self._store, "inbox", member=values.clean(member), limit=limit + 1, **_place(cursor)
+        )
+        return page(
+            [_message(row) for row in rows],
+            limit,
+            lambda last: f"{(last.at - _EPOCH) // _MICROSECOND}_{last.step_id}_{last.number}",
+            cut,
+        )
+
+    async def _to_agent(self, caller: Caller, id: str, request: wire.SendMessage) -> FoundStep:
+        if request.room is not None or request.mentions:
+            raise Invalid("member_needed", "Rooms and mentions are a team's. Say which member is posting.")
+        step = await self._with_messages(id)
+        if step.node.kind == "team":
+            names = ", ".join(member.name for member in team_view(step).members)
+            raise Invalid("member_needed", f"Only a team's members may post. Say which is posting: {names}.")
+        require(caller, "send a message to an agent's step", "approver", "app")
+        queues_for(caller, policy_of(step.node).lane.queue)
+        return step
+
+    async def _to_team(self, caller: Caller, id: str, name: str) -> FoundStep:
+        require(caller, "post in a team's room", "agent", "approver")
+        if (step := await self.teams.find(id)) is None:
+            raise no_team(id)
+        member = _member(team_view(step), name)
+        require(caller, f"post as {show(name)}", "agent" if member.kind == "agent" else "approver")
+        queues_for(caller, member.queue)
+        return step
+
+    async def _with_messages(self, id: str) -> FoundStep:
+        """An agent's step, or a team's. A run stands for its team, or else for its one open agent step."""
+        if not ids.is_uuid(id.lower()):
+            step = await find_step(self._store, id)
+            if found := step if step.node.kind == "agent" else await self.teams.find(id):
+                return found
+            raise Conflict(
+                "not_agent", f"This is a {step.node.kind} step. Only agents and teams get messages."
+            )
+        team = await self.teams.find(id)
+        if team and not team.ended:
+            return team
+        run = await find_run(self._store, id)
+        rows = await self._store.fetch("open_agent_steps", root=run.root_id, run=run.id, limit=5)
+        if len(rows) > 1:
+            raise ambiguous("open agent", [step_id(*row) for row in rows])
+        if found := await find_step(self._store, step_id(*rows[0])) if rows else team:
+            return found
+        raise Conflict("no_agent_step", "This run has no team, and no agent step that is open.")
+
+    async def _page(self, step: FoundStep, after: int, rooms: list[str] | None, limit: int) -> wire.Messages:
+        rows, cut = await fetch_page(
+            self._store,
+            "list_messages",
+            run=step.run.id,
+            step=step.number,
+            after=after,
+            rooms=rooms,
+            limit=limit + 1,
+        )
+        items, more = [_message(row) for row in rows[:limit]], cut or len(rows) > limit
+        return wire.Messages(
+            step.id, items, items[-1].number if items else after, more, step.ended and not more
+        )
+
+
+def _has_news(found: wire.Messages) -> bool:
+    return bool(found.items) or found.ended
+
+
+def _member(team: wire.Team, name: str) -> wire.TeamMember:
+    members = {member.name: member for member in team.members}
+    if name not in members:
+        hint = suggest(name, members, "Its members are")
+        raise Invalid("not_a_member", values.clean(f"The team has no member {show(name)}.{hint}"))
+    return members[name]
+
+
+def _rooms(team: wire.Team, member: str | None, room: str | None) -> list[str]:
+    """The room that is named, or else all of the member's."""
+    if member is not None:
+        _member(team, member)
+    if room is not None and room not in team.rooms:
+        hint = suggest(room, team.rooms, "Its rooms are")
+        raise Invalid("unknown_room", values.clean(f"The team has no room {show(room)}.{hint}"))
+    if room is None:
+        return [name for name, members in team.rooms.items() if member in members]
+    if member is not None and member not in team.rooms[room]:
+        raise Invalid("not_a_member", f"{show(member)} is not in the room {show(room)}.")
+    return [room]
+
+
+def _message(row: TupleRow) -> wire.Message:
+    run_id, step, at, value, detail = row
+    by = read_detail(detail).by if detail else None
+    return wire.Message(step_id(run_id, step), run_id, **Value(value).data, at=at, by=by)
+
+
+def _place(cursor: str | None) -> dict[str, object]:
+    if cursor is None:
+        return dict.fromkeys(["at", "run", "step", "number"])
+    match = re.fullmatch(r"([0-9]{1,17})_(.*)\.([0-9]{1,9})_([0-9]{1,9})", cursor)
+    if not (match and ids.is_uuid(match[2])):
+        raise bad_cursor()
+    at = _EPOCH + int(match[1]) * _MICROSECOND
+    return {"at": at, "run": match[2], "step": int(match[3]), "number": int(match[4])}

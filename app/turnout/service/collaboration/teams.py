@@ -1,0 +1,83 @@
+"""Finding a team's step, and saying who is in it."""
+
+from turnout import wire
+from turnout.definition.model.models import TeamNode
+from turnout.definition.model.teams import rooms_of
+from turnout.engine.core.state import Run, step_id
+from turnout.errors import Conflict, NotFound
+from turnout.service import ids
+from turnout.service.runs.node_search import survey
+from turnout.service.runs.steps import FoundStep, find_run, find_step
+from turnout.store.postgres import Store
+
+_NAMED = 5
+
+
+class Teams:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def get(self, id: str) -> wire.Team:
+        if (step := await self.find(id)) is None:
+            raise no_team(id)
+        return team_view(step)
+
+    async def find(self, id: str) -> FoundStep | None:
+        """By its step, by a turn's step or run, or by a run that has only one team, or only one at work."""
+        if ids.is_uuid(id.lower()):
+            run = await find_run(self._store, id)
+            return await self._above(run) or await self._below(run)
+        step = await find_step(self._store, id)
+        return step if step.node.kind == "team" else await self._above(step.run)
+
+    async def _above(self, run: Run) -> FoundStep | None:
+        if run.parent_id is None or run.parent_step is None:
+            return None
+        step = await find_step(self._store, step_id(run.parent_id, run.parent_step))
+        return step if step.node.kind == "team" else None
+
+    async def _below(self, run: Run) -> FoundStep | None:
+        # Only a run's latest can be at work.
+        latest: dict[str, str] = {}
+        count = 0
+        async for start in survey(self._store, run, "team", attempts=False):
+            latest[start.run_id], count = step_id(start.run_id, start.seq), count + 1
+            if len(latest) > _NAMED:
+                raise ambiguous("team", list(latest.values()))
+        steps = [await find_step(self._store, id) for id in latest.values()]
+        live = [step for step in steps if not step.ended]
+        if count > 1 and len(live) != 1:
+            raise ambiguous("team", [step.id for step in live or steps])
+        return next(iter(live or steps), None)
+
+
+def team_view(step: FoundStep) -> wire.Team:
+    model = step.node.model
+    assert isinstance(model, TeamNode)
+    fan = step.run.cursor.fan if step.run.cursor.step == step.number else None
+    named = {name: member.queue for name, member in fan.branches.items()} if fan else {}
+    return wire.Team(
+        step.id,
+        step.run.id,
+        step.run.graph.plan.name,
+        step.node.id,
+        [
+            wire.TeamMember(name, one.kind, one.role, named.get(name) or one.queue)
+            for name, one in model.members.items()
+        ],
+        rooms_of(model),
+        step.ended,
+    )
+
+
+def no_team(id: str) -> NotFound:
+    return NotFound(
+        "team_not_found", f"{id} is not a team's step or turn, nor a run that has reached a team."
+    )
+
+
+def ambiguous(kind: str, step_ids: list[str]) -> Conflict:
+    return Conflict(
+        "ambiguous_step",
+        f"This run has several {kind} steps. Give the id of one, such as {' or '.join(step_ids[:_NAMED])}.",
+    )

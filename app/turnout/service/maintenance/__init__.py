@@ -1,0 +1,1 @@
+"""The background loops of every server and worker."""

@@ -1,0 +1,103 @@
+"""How long finished trees are kept, and removing those that are older, with whatever else has expired."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Awaitable, Callable
+
+from turnout import limits, values, wire
+from turnout.definition.scalars.durations import seconds
+from turnout.errors import Invalid, Unavailable
+from turnout.service.access.roles import Caller, require
+from turnout.store.connections.pools import Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.tables import contents
+
+log = logging.getLogger(__name__)
+
+INTERVAL_SECONDS = 30.0
+RUNS_PER_CHUNK = 200
+ROWS_PER_CHUNK = 2000
+
+
+class Retention:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def get(self, caller: Caller) -> wire.Retention:
+        require(caller, "see the retention", "admin")
+        for row in await self._store.fetch("get_retention"):
+            return wire.Retention(*row)
+        return wire.Retention(None, None, None, 0)
+
+    async def set(self, caller: Caller, request: wire.SetRetention) -> wire.Retention:
+        require(caller, "set the retention", "admin")
+        try:
+            keep = seconds(request.keep)
+        except ValueError as error:
+            raise Invalid("invalid_request", values.clean(f"keep: {error}.", 300)) from None
+        # This also catches "30" meant as days, and "6m" meant as months.
+        if keep < limits.SHORTEST_RETENTION_SECONDS:
+            raise Invalid(
+                "invalid_request",
+                f"keep: that is {keep:g} seconds, and runs are kept for at least an hour. Write days as 30d.",
+            )
+        await self._store.fetch("set_retention", keep_seconds=keep, by=caller.owner)
+        return await self.get(caller)
+
+    async def turn_off(self, caller: Caller) -> None:
+        require(caller, "turn the retention off", "admin")
+        await self._store.fetch("unset_retention")
+
+
+async def keep_removing_expired(store: Store) -> None:
+    """Remove what has expired, at once and then at every interval, until cancelled."""
+    while True:
+        until = time.monotonic() + INTERVAL_SECONDS
+        await remove_expired(store, until)
+        await asyncio.sleep(until - time.monotonic())
+
+
+async def remove_expired(store: Store, until: float = math.inf) -> None:
+    """Remove a chunk of each kind of expired thing in turn, until none is left or the time is up.
+
+    Any number of processes may do this at once, and any may stop halfway.
+    """
+    kinds = [
+        ("runs past their retention", remove_chunk),
+        ("expired cached results", _remove_stale_results),
+        ("unused artifact contents", contents.free_some),
+        ("dead workers", _remove_dead_workers),
+    ]
+    while kinds and time.monotonic() < until:
+        kinds = [(what, remove) for what, remove in kinds if await _remove_some(store, what, remove)]
+
+
+async def _remove_some(store: Store, what: str, remove: Callable[[Connection], Awaitable[bool]]) -> bool:
+    """Say whether there may be more. A failure is logged, and does not stop the other kinds."""
+    try:
+        return await store.using(remove, by_key=True)
+    except Unavailable:
+        pass  # The listener has reported the outage.
+    except Exception:
+        log.exception("Could not remove %s. It will be tried again.", what)
+    return False
+
+
+async def _remove_dead_workers(connection: Connection) -> bool:
+    await fetch(connection, "tidy")
+    return False
+
+
+async def _remove_stale_results(connection: Connection) -> bool:
+    return bool(await fetch(connection, "remove_stale_results", rows=ROWS_PER_CHUNK))
+
+
+async def remove_chunk(connection: Connection) -> bool:
+    """Finish with the trees that are already hidden before hiding more. False when there is nothing to do."""
+    async with connection.transaction():
+        if ids := [id for (id,) in await fetch(connection, "take_removals", runs=RUNS_PER_CHUNK)]:
+            await fetch(connection, "remove_remains", ids=ids, rows=ROWS_PER_CHUNK)
+            return True
+        return bool(await fetch(connection, "remove_roots", runs=RUNS_PER_CHUNK))

@@ -1,0 +1,166 @@
+"""The loop that does whatever has come due: retries, expiries, continuations, schedules and lost jobs.
+
+It runs in every server and worker. Any number may run at once, as each act is checked under the root's lock.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable
+from typing import get_args
+
+from turnout.engine import machine
+from turnout.engine.core.state import WorkState
+from turnout.errors import NotFound, Unavailable
+from turnout.service.maintenance.after import Followers
+from turnout.service.schedules.ticker import Ticker
+from turnout.store.connections import notifications as topics
+from turnout.store.connections.pools import STALL_SECONDS, Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.tables.rows import read_lane
+from turnout.store.write.announcement import SWEEP_SECONDS, announce_ready
+from turnout.store.write.batch import Batch
+from turnout.store.write.commands import Command, Revisit
+
+log = logging.getLogger(__name__)
+
+GRACE_SECONDS = 30
+_CHUNK = 500
+_SCHEDULES_CHUNK = 100
+_SHARES_CHUNK = 200
+_BEFORE_ALL_SHARES = -(2**63)
+_OUT_OF_TOUCH_SECONDS = 3.0
+_PATIENCE_SECONDS = 0.25
+_SKIP_BUSY_SECONDS = 0.1
+_SKIP_BROKEN_SECONDS = 30.0
+
+
+class Wake(Command[None]):
+    def __init__(self, run_id: str) -> None:
+        self.run_id = self._id = run_id
+
+    def apply(self, batch: Batch) -> None:
+        machine.wake(*batch.find(self._id))
+
+
+class Sweeper:
+    def __init__(self, store: Store, ticker: Ticker | None = None) -> None:
+        self._store = store
+        self._ticker = ticker
+        self._in_touch_since: float | None = None
+        self._last_heard = 0.0
+        self._polled = 0.0
+        self._followers = Followers()
+        self._shares_after = _BEFORE_ALL_SHARES
+        # Runs and roots that are left alone for now, so that others get a turn.
+        self._skipped: dict[str, float] = {}
+
+    async def run(self) -> None:
+        with self._store.listener.watch(topics.DUE) as watch:
+            while True:
+                pause = SWEEP_SECONDS
+                try:
+                    pause = await self.sweep()
+                except Unavailable:
+                    pass  # The listener has reported the outage.
+                except Exception:
+                    log.exception("A sweep failed. The next one will try again.")
+                if pause > 0:
+                    await watch.wait(min(pause, SWEEP_SECONDS))
+
+    async def sweep(self) -> float:
+        """One pass. Gives the seconds until the next thing is due."""
+        due, throttles, schedules, pause = await self._store.using(self._survey, by_key=True)
+        *_, revisited, followed = await asyncio.gather(
+            *(self._wake(run_id, root_id) for run_id, root_id in due),
+            _isolated("start scheduled runs", self._tick(schedules)),
+            _isolated("release throttled work", self._revisit(throttles)),
+            self._poll(),
+        )
+        if due or schedules or revisited or followed:
+            return 0
+        return min([pause, *(until - time.monotonic() for until in self._skipped.values())])
+
+    async def _poll(self) -> bool:
+        """Once a second, look for what has no due time. Says whether that made something due."""
+        if time.monotonic() - self._polled < SWEEP_SECONDS * 0.9:
+            return False
+        using = self._store.using
+        await _isolated("replace lost jobs", using(_replace_lost_jobs, by_key=True))
+        await _isolated("move deferred work up", using(self._refill_shares, by_key=True))
+        woken = await _isolated("wake runs that follow others", using(self._followers.wake, by_key=True))
+        self._polled = time.monotonic()
+        return woken
+
+    async def _survey(self, connection: Connection) -> tuple[list[list[str]], list[str], list[str], float]:
+        asked = time.monotonic()
+        if asked - self._last_heard > _OUT_OF_TOUCH_SECONDS:
+            self._in_touch_since = None
+        self._skipped = {id: until for id, until in self._skipped.items() if until > asked}
+        [(now, due, throttles, schedules, next_due)] = await fetch(
+            connection,
+            "survey",
+            states=list(get_args(WorkState)),
+            in_touch_since=self._in_touch_since,
+            grace=GRACE_SECONDS,
+            stall=STALL_SECONDS,
+            skipped=list(self._skipped),
+            limit=_CHUNK,
+            ticking=self._ticker is not None,
+            schedules=_SCHEDULES_CHUNK,
+        )
+        self._last_heard = time.monotonic()
+        if self._last_heard - asked > _OUT_OF_TOUCH_SECONDS:
+            self._in_touch_since = None
+            return [], [], [], 0
+        self._in_touch_since = self._in_touch_since or now
+        return due, throttles, schedules, SWEEP_SECONDS if next_due is None else next_due - now
+
+    async def _refill_shares(self, connection: Connection) -> None:
+        [(last, _)] = await fetch(connection, "refill_shares", after=self._shares_after, limit=_SHARES_CHUNK)
+        self._shares_after = _BEFORE_ALL_SHARES if last is None else last
+
+    async def _revisit(self, throttles: list[str]) -> bool:
+        if throttles:
+            await self._store.commit(Revisit(throttles))
+        return bool(throttles)
+
+    async def _tick(self, names: list[str]) -> None:
+        if not names or self._ticker is None:
+            return
+        ticked = 0
+        try:
+            ticked = await self._ticker.tick(names)
+        finally:
+            if not ticked:
+                self._skipped.update(dict.fromkeys(names, time.monotonic() + _SKIP_BUSY_SECONDS))
+
+    async def _wake(self, run_id: str, root_id: str) -> None:
+        try:
+            await self._store.commit(Wake(run_id), _PATIENCE_SECONDS)
+        except Unavailable:
+            self._skipped[root_id] = time.monotonic() + _SKIP_BUSY_SECONDS
+        except Exception as error:
+            if not isinstance(error, NotFound):
+                log.exception(
+                    "Run %s could not be moved on. It will be tried again.", run_id, extra={"run_id": run_id}
+                )
+            self._skipped[run_id] = time.monotonic() + _SKIP_BROKEN_SECONDS
+
+
+async def _isolated(what: str, part: Awaitable[bool | None]) -> bool:
+    """Await one part of a sweep, so that its failure does not keep the other parts from running."""
+    try:
+        return bool(await part)
+    except Unavailable:
+        pass  # The listener has reported the outage.
+    except Exception:
+        log.exception("Could not %s. The next sweep will try again.", what)
+    return False
+
+
+async def _replace_lost_jobs(connection: Connection) -> None:
+    lanes = [read_lane(row) for row in await fetch(connection, "lanes_without_jobs")]
+    if lanes:
+        async with connection.transaction():
+            await announce_ready(connection, lanes)

@@ -1,0 +1,89 @@
+"""How busy queues and workers are, and have been in the last day."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+from itertools import groupby
+
+import psycopg
+
+from turnout import wire
+from turnout.errors import Unavailable
+from turnout.service.paging import page
+from turnout.service.work.backlog import read_capabilities
+from turnout.store.postgres import Store
+from turnout.store.tally import Counted
+from turnout.values import clean
+
+log = logging.getLogger(__name__)
+
+KEPT_MINUTES = 24 * 60
+_SAVE_SECONDS = 2
+_SAMPLE_SECONDS = 55
+_LAST_SAVE_SECONDS = 0.5
+
+
+class Activity:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def queues(self, minutes: int) -> list[wire.QueueActivity]:
+        rows = await self._store.fetch("queue_activity", minutes=minutes)
+        return [
+            wire.QueueActivity(queue, [wire.QueueMinute(*row[1:]) for row in its])
+            for queue, its in groupby(rows, lambda row: row[0])
+        ]
+
+    async def workers(self, limit: int, cursor: str | None) -> wire.Page[wire.Worker]:
+        rows = await self._store.fetch("list_workers", after=clean(cursor or ""), limit=limit + 1)
+        return page([_worker(*row) for row in rows], limit, lambda worker: worker.name)
+
+    async def record(self) -> None:
+        """Steps are counted in memory and saved apart, so that no transition waits for a shared row."""
+        sampled = time.monotonic()
+        try:
+            while True:
+                await asyncio.sleep(_SAVE_SECONDS)
+                try:
+                    await self.save_counts()
+                    if time.monotonic() - sampled > _SAMPLE_SECONDS:
+                        sampled = time.monotonic()
+                        await self.sample()
+                except (Unavailable, psycopg.Error) as error:
+                    log.debug("The metrics and the queues' charts will have a gap: %s", error)
+        finally:
+            with suppress(TimeoutError, Unavailable, psycopg.Error):
+                await asyncio.wait_for(self.save_counts(), _LAST_SAVE_SECONDS)
+
+    async def sample(self) -> None:
+        await self._store.fetch("sample_queues", kept=KEPT_MINUTES)
+
+    async def save_counts(self) -> None:
+        if not (counts := self._store.tally.take()):
+            return
+        names, subjects, outcomes = map(list, zip(*counts, strict=True))
+        await self._store.fetch(
+            "add_to_totals",
+            names=names,
+            subjects=subjects,
+            outcomes=outcomes,
+            counts=[float(count) for count in counts.values()],
+        )
+        if queues := sorted({key.subject for key in counts if key.name == "steps"}):
+            await self._store.fetch(
+                "count_finished",
+                queues=queues,
+                completed=[counts.get(Counted("steps", queue, "completed"), 0) for queue in queues],
+                failed=[counts.get(Counted("steps", queue, "failed"), 0) for queue in queues],
+            )
+
+
+def _worker(
+    name: str, capabilities: str | None, slots: int | None, claims: int, kinds: list[str], queues: list[str]
+) -> wire.Worker:
+    if capabilities is None:
+        return wire.Worker(name, kinds, queues, [], None, claims)
+    able = read_capabilities(capabilities)
+    served = None if able.queues is None else sorted(able.queues)
+    return wire.Worker(name, sorted(able.kinds), served, sorted(able.tasks), slots, claims)

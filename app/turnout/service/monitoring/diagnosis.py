@@ -1,0 +1,149 @@
+"""The checks that `turnout doctor` makes of the database, the workers and the queues. They change no data."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from datetime import timedelta
+
+import psycopg
+
+from turnout.errors import Unavailable
+from turnout.service.runs.views import Takers, why_untaken
+from turnout.service.work.backlog import MOST_COUNTED, Backlog, read_backlog
+from turnout.store.admin import schema
+from turnout.store.connections.pools import open_session, unavailable
+from turnout.store.connections.probe import NO_SCHEMA, Obstacle
+from turnout.store.postgres import Store
+from turnout.wire import Finding
+
+_LONG_WAIT_SECONDS = 600
+_LATE_SECONDS = 60
+_OLD_TRANSACTION_SECONDS, _HARMFUL_TRANSACTION_SECONDS = 300, 3600
+_MOST_LANES_SHOWN = 20
+_NEARLY_FULL = 0.9
+_UNSAFE_WHEN_OFF = {
+    "fsync": Finding("durability", "fault", "fsync is off, so a power cut can corrupt the database."),
+    "full_page_writes": Finding(
+        "durability",
+        "warning",
+        "full_page_writes is off. That is safe only on storage that never tears a page.",
+    ),
+    "synchronous_commit": Finding(
+        "durability",
+        "warning",
+        "synchronous_commit is off by default. Servers and workers turn it on for themselves, "
+        "but a crash can lose an application's latest `enqueue` calls.",
+    ),
+    "autovacuum": Finding(
+        "durability", "fault", "autovacuum is off, so the queues will get slower with every step."
+    ),
+}
+
+
+async def diagnose(store: Store, obstacle: Obstacle | None) -> list[Finding]:
+    """`obstacle` is what a trial write has just met."""
+    migrations = await _migrations(store)
+    if obstacle and not (obstacle.summary == NO_SCHEMA and migrations.status == "fault"):
+        # The other checks might wait for connections, and would find little but this fault's effects.
+        return [Finding("database", "fault", str(obstacle)), migrations]
+    try:
+        findings = [*[finding async for finding in _database(store)], migrations]
+    except psycopg.OperationalError as error:
+        raise unavailable(error) from None
+    if migrations.status == "fault":
+        return findings
+    backlog = await store.using(read_backlog, by_key=True)
+    stuck = _stuck_work(backlog) or [Finding("work", "ok", "No ready work lacks someone to take it.")]
+    return [*findings, _workers(backlog), *stuck, _timers(backlog), await _transactions(store)]
+
+
+async def _migrations(store: Store) -> Finding:
+    try:
+        await asyncio.to_thread(schema.check_schema, store.url)
+    except Unavailable as error:
+        return Finding("migrations", "fault", error.message)
+    return Finding("migrations", "ok", f"The schema is at revision {schema.revisions()[-1]}.")
+
+
+async def _database(store: Store) -> AsyncIterator[Finding]:
+    [(name, role, version, connections, most)] = await store.fetch("describe_database")
+    about = f'"{name}" on Postgres {version}, as the role "{role}".'
+    about += f" {connections} of {most} connections are in use."
+    if connections >= most * _NEARLY_FULL:
+        yield Finding("database", "warning", f"{about} Raise max_connections, or add a pooler.")
+    else:
+        yield Finding("database", "ok", about)
+    async with await open_session(store.direct_url) as session:
+        if session.pooled:
+            advice = "Set TURNOUT_DIRECT_DATABASE_URL, for notifications, migrations and backups."
+            yield Finding("database", "warning", f"It is reached only through a pooler. {advice}")
+    off = await store.fetch("settings_that_are", names=list(_UNSAFE_WHEN_OFF), value="off")
+    for (setting,) in off:
+        yield _UNSAFE_WHEN_OFF[setting]
+    if not off:
+        yield Finding("durability", "ok", f"These are on: {', '.join(_UNSAFE_WHEN_OFF)}.")
+
+
+def _workers(backlog: Backlog) -> Finding:
+    if not backlog.workers:
+        advice = "Scripts, tasks and requests need `turnout worker` or `turnout serve`."
+        return Finding("workers", "warning", f"No worker is running. {advice}")
+    return Finding(
+        "workers",
+        "ok",
+        f"{len(backlog.workers)} running, with {backlog.busy_slots} of {backlog.slots} slots busy.",
+    )
+
+
+def _stuck_work(backlog: Backlog) -> list[Finding]:
+    takers = Takers(backlog.workers, backlog.paused_queues)
+    findings = []
+    for lane, ready, wait in backlog.lanes:
+        if not ready or lane.kind == "human":
+            continue
+        count = f"{ready:,}{' or more' if ready == MOST_COUNTED else ''}"
+        steps = f"{count} {lane.kind} {'step waits' if ready == 1 else 'steps wait'}"
+        waiting = f'{steps} in the queue "{lane.queue}", the oldest for {_span(wait)}.'
+        if lane.queue in backlog.paused_queues:
+            findings.append(Finding("work", "warning", f"{waiting} The queue is paused."))
+        elif backlog.is_unserved(lane):
+            findings.append(Finding("work", "fault", f"{waiting} {why_untaken(lane, takers)}"))
+        elif wait > _LONG_WAIT_SECONDS:
+            findings.append(Finding("work", "warning", f"{waiting} {why_untaken(lane, takers)}"))
+    findings.sort(key=lambda finding: finding.status != "fault")
+    if rest := findings[_MOST_LANES_SHOWN:]:
+        findings[_MOST_LANES_SHOWN:] = [
+            Finding("work", rest[0].status, f"{len(rest)} more kinds of work wait.")
+        ]
+    return findings
+
+
+def _timers(backlog: Backlog) -> Finding:
+    if backlog.sweeper_lag < _LATE_SECONDS:
+        return Finding("timers", "ok", "No timer, retry, expiry or schedule is overdue.")
+    return Finding(
+        "timers",
+        "fault",
+        f"A timer, retry, expiry or schedule is {_span(backlog.sweeper_lag)} overdue. "
+        "Any server or worker sees to these, so start one, or read the log of one that runs.",
+    )
+
+
+async def _transactions(store: Store) -> Finding:
+    for age, pid, role, application, state in await store.fetch("oldest_transaction"):
+        if age >= _OLD_TRANSACTION_SECONDS:
+            return Finding(
+                "transactions",
+                "fault" if age >= _HARMFUL_TRANSACTION_SECONDS else "warning",
+                f"The oldest has been open for {_span(age)} "
+                f'({state}; role "{role}", application "{application}"). It keeps vacuum from dead rows, '
+                f"which slows the queues. SELECT pg_terminate_backend({pid}) ends it.",
+            )
+    [(hidden,)] = await store.fetch("hidden_transactions")
+    unseen = f" Other roles have {hidden} open, whose age only pg_read_all_stats may see." if hidden else ""
+    return Finding(
+        "transactions", "ok", f"None has been open for {_OLD_TRANSACTION_SECONDS // 60} minutes.{unseen}"
+    )
+
+
+def _span(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else str(timedelta(seconds=int(seconds)))

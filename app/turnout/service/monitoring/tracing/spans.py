@@ -1,0 +1,135 @@
+"""A tree's history as spans: runs, their steps, and the steps' attempts. They carry no values or messages.
+
+The trace's id is the root's, and a span's comes from its first entry, so any process would make the same.
+"""
+
+from hashlib import sha256
+from typing import NamedTuple
+from uuid import UUID
+
+from opentelemetry.context import Context
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace.id_generator import IdGenerator
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
+from opentelemetry.trace import NonRecordingSpan, Span, SpanContext, StatusCode, set_span_in_context
+
+from turnout.definition.plan import PlannedGraph
+from turnout.engine.core.state import Detail, EndedAttempt, step_id
+from turnout.store.tally import RUN_ENDINGS, STEP_ENDINGS
+
+
+class Happened(NamedTuple):
+    """An entry of the history, with its run's place in the tree."""
+
+    run_id: str
+    seq: int
+    type: str
+    step: int | None
+    node: str | None
+    at: float
+    detail: Detail
+    graph: PlannedGraph
+    parent_id: str | None
+    parent_step: int | None
+
+
+class Spans(IdGenerator, SpanProcessor):
+    """Takes one tree's entries at a time, in order, and gathers the spans that they end in `ended`."""
+
+    def __init__(self, resource: Resource) -> None:
+        provider = TracerProvider(ALWAYS_ON, resource, shutdown_on_exit=False, id_generator=self)
+        provider.add_span_processor(self)
+        self._tracer = provider.get_tracer("turnout")
+        self._open: dict[tuple[str, int | None], Span] = {}  # by run and step
+        self._root_id = self._origin = ""
+        self.ended: list[ReadableSpan] = []
+
+    def generate_trace_id(self) -> int:
+        return UUID(self._root_id).int
+
+    def generate_span_id(self) -> int:
+        return hashed(f"{self._root_id}/{self._origin}")
+
+    def on_end(self, span: ReadableSpan) -> None:
+        self.ended.append(span)
+
+    def begin(self, root_id: str) -> None:
+        self._root_id = root_id
+        self._open.clear()
+
+    def add(self, entry: Happened) -> None:
+        run, step = (entry.run_id, None), (entry.run_id, entry.step)
+        if entry.type in ("run.started", "run.retried"):
+            self._open[run] = self._start_run(entry)
+        if entry.type in ("step.started", "run.retried") and entry.node is not None:
+            self._open[step] = span = self._start(
+                entry.node, f"step {entry.seq}", self._open.get(run), entry.at
+            )
+            kind = entry.graph.nodes[entry.node].kind
+            _describe(span, step_id=step_id(entry.run_id, entry.step or 0), node=entry.node, kind=kind)
+        if entry.detail.attempt is not None and step in self._open:
+            self._add_attempt(entry, entry.detail.attempt, self._open[step])
+        if entry.type in STEP_ENDINGS:
+            _end(self._open.pop(step, None), STEP_ENDINGS[entry.type], entry)
+        elif entry.type in RUN_ENDINGS:
+            _end(self._open.pop(run, None), RUN_ENDINGS[entry.type], entry)
+            # A large tree's last descendants are stopped after their root has ended.
+            while entry.run_id == self._root_id and self._open:
+                _end(self._open.popitem()[1], "cancelled", entry)
+
+    def _start_run(self, entry: Happened) -> Span:
+        parent = None
+        if entry.parent_id is not None:
+            parent = self._open.get((entry.parent_id, entry.parent_step)) or self._open.get(
+                (self._root_id, None)
+            )
+        elif entry.type == "run.retried":  # Under the span of the first try, which was sent when that failed.
+            first = SpanContext(self.generate_trace_id(), hashed(f"{self._root_id}/run 1"), is_remote=False)
+            parent = NonRecordingSpan(first)
+        plan, path = entry.graph.plan, entry.graph.path
+        span = self._start(f"{plan.name} {path}".strip(), f"run {entry.seq}", parent, entry.at)
+        _describe(span, run_id=entry.run_id, workflow=plan.name, version=plan.version)
+        return span
+
+    def _add_attempt(self, entry: Happened, attempt: EndedAttempt, step: Span) -> None:
+        span = self._start(
+            f"{entry.node} attempt", f"attempt {entry.seq}", step, attempt.started_at or entry.at
+        )
+        _describe(span, attempt=attempt.number, worker=attempt.worker)
+        if usage := attempt.usage:
+            used = {
+                "gen_ai.response.model": usage.model,
+                "gen_ai.usage.input_tokens": usage.input_tokens,
+                "gen_ai.usage.output_tokens": usage.output_tokens,
+            }
+            span.set_attributes({name: value for name, value in used.items() if value is not None})
+        _end(span, attempt.status, entry)
+
+    def _start(self, name: str, origin: str, parent: Span | None, at: float) -> Span:
+        self._origin = origin
+        context = set_span_in_context(parent, Context()) if parent else Context()
+        return self._tracer.start_span(name, context, start_time=_nanoseconds(at))
+
+
+def hashed(text: str) -> int:
+    return int.from_bytes(sha256(text.encode()).digest()[:8])
+
+
+def _describe(span: Span, **attributes: str | int) -> None:
+    span.set_attributes({f"turnout.{name}": value for name, value in attributes.items()})
+
+
+def _end(span: Span | None, status: str, entry: Happened) -> None:
+    if span is None:
+        return
+    _describe(span, status=status)
+    if status == "failed":
+        code = entry.detail.error.code if entry.detail.error else "failed"
+        span.set_attribute("error.type", code)
+        span.set_status(StatusCode.ERROR, code)
+    span.end(_nanoseconds(entry.at))
+
+
+def _nanoseconds(seconds: float) -> int:
+    return round(seconds * 1e6) * 1000

@@ -1,0 +1,226 @@
+"""Starting a new run from a step of an old one."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from msgspec import UNSET, Struct
+
+from turnout import limits, values, wire
+from turnout.definition.plan import SETTLING, Plan, PlannedNode
+from turnout.definition.wording import show, suggest
+from turnout.engine.control import doubts
+from turnout.engine.control import fork as forking
+from turnout.engine.control.fork import Fork, Verdict, Visited
+from turnout.engine.core.cursor import Seen, Workspace
+from turnout.engine.core.state import Detail, Origin, Run, step_id
+from turnout.errors import Conflict, Invalid, NotFound
+from turnout.service import ids
+from turnout.service.access.roles import Caller, require
+from turnout.service.catalog.workflows import Workflows
+from turnout.service.runs.controls import Control
+from turnout.service.runs.start import NewRun, Start
+from turnout.service.runs.steps import find_run, read_run
+from turnout.store.connections.pools import Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.tables.rows import read_detail
+from turnout.store.write.batch import Batch, new_id
+from turnout.values import Value
+
+
+class _Point(Struct):
+    """Where the fork begins. `step` is 0 if the old run stood before the node, and never entered it."""
+
+    node: str
+    step: int
+
+
+class _StartFork(Start):
+    def __init__(self, run: NewRun, fork: Fork) -> None:
+        super().__init__([run])
+        self._fork = fork
+        self.alone = True
+
+    def _start(self, batch: Batch, run: NewRun) -> Run:
+        root = super()._start(batch, run)
+        forking.resume_at(batch.loaded.trees[root.id], self._fork)
+        return root
+
+
+class Forks:
+    def __init__(self, store: Store, workflows: Workflows) -> None:
+        self._store = store
+        self._workflows = workflows
+
+    async def fork(self, caller: Caller, id: str, request: wire.ForkRun) -> str:
+        """Gives the new run's id."""
+        require(caller, "fork a run", "app")
+        id = ids.run_id(id)
+        old = await self._store.using(lambda connection: self._read_run(connection, id))
+        was = old.graph.plan
+        version = None if request.version == "latest" else request.version or was.version
+        plan = await self._workflows.plan(was.workflow_id, version)
+
+        async def read(connection: Connection) -> tuple[_Point, Fork, Value]:
+            # One snapshot, as the old run may move on or be removed meanwhile.
+            async with connection.transaction():
+                await fetch(connection, "one_snapshot")
+                old = await self._read_run(connection, id)
+                point = await _find_point(connection, old, request.step)
+                return point, *await _read_fork(connection, old, point, plan, caller)
+
+        point, fork, run_input = await self._store.using(read)
+        if not request.repeat_in_doubt:
+            await self._store.commit(Control(caller, id, partial(doubts.check_fork, step=point.step)))
+        as_judged = fork.received, run_input
+        _apply_changes(fork, plan.top.nodes[fork.node], request)
+        if request.run_input is not UNSET:
+            run_input = values.submitted(request.run_input, "run_input")
+        elif request.input is not UNSET and not fork.visited:
+            run_input = fork.received
+        pairs = zip(as_judged, (fork.received, run_input), strict=True)
+        if any(now is not then and not values.equal(now.data, then.data) for then, now in pairs):
+            for verdict in fork.verdicts:
+                verdict.seen.digest = ""  # Nobody has approved these values.
+        if (contract := plan.top.input_contract) and (problems := contract.problems(run_input.data)):
+            message = (
+                f'The run\'s input breaks the contract of "{plan.name}@{plan.version}". Give a run_input.'
+            )
+            raise Invalid("contract", message, problems)
+
+        request_hash = request.key and values.digest([id, request])
+        origin = Origin(request.key, request_hash, caller.id, old.origin.labels)
+        folder = (await find_run(self._store, old.root_id) if old.parent_id else old).cursor.folder
+        run = NewRun(new_id(), plan, run_input, old.priority, origin, archived=plan.archived, folder=folder)
+        [new] = await self._store.commit(_StartFork(run, fork))
+        return new if isinstance(new, str) else new.id
+
+    async def _read_run(self, connection: Connection, id: str) -> Run:
+        run = await read_run(connection, self._store.plans, id)
+        if run.graph.enclosing is not None:
+            raise _inline(f"Run {id}", run.graph.enclosing)
+        return run
+
+
+async def _read_fork(
+    connection: Connection, old: Run, point: _Point, plan: Plan, caller: Caller
+) -> tuple[Fork, Value]:
+    """The fork as the old run stood, and that run's input."""
+    if point.node == SETTLING:
+        raise Conflict("hidden_step", "That step only updates the branch. Fork from one before or after it.")
+    if point.node not in plan.top.nodes:
+        advice = suggest(point.node, plan.top.nodes) or " Fork from another step, or on another version."
+        raise Conflict(
+            "node_not_in_version",
+            f'Version {plan.version} of "{plan.name}" has no node "{point.node}".{advice}',
+        )
+    place = {"run": old.id, "before": point.step or 2**31 - 1}
+    [(received,)] = await fetch(connection, "received_before", **place)
+    visited, outputs, latest = [], {}, {}
+    for node, steps, carried, completed, output in await fetch(connection, "visited_before", **place):
+        if node == SETTLING:
+            continue
+        latest[node] = output or 0
+        brought = read_detail(carried) if carried else Detail()
+        visited.append(Visited(node, steps + brought.visits, completed or brought.had_output))
+        if visited[-1].had_output and forking.needs_output(plan.top, node):
+            if output is None:
+                raise Conflict(
+                    "output_not_kept",
+                    f'Version {plan.version} reads the output of "{node}", which this run did not need when '
+                    f"it was forked from {old.cursor.forked_from}. Fork that run instead.",
+                )
+            outputs[node] = output
+
+    judged = await _read_verdicts(connection, old, plan, place)
+    for seen in judged.values():
+        seen.received = max(seen.received, latest.get(seen.source, 0))
+    seqs = [old.input_seq, received, *outputs.values()]
+    seqs += [seq for seen in judged.values() for seq in (seen.received, seen.own_output) if seq]
+    [(size,)] = await fetch(connection, "size_of_values", run=old.id, seqs=seqs)
+    if size > limits.FORK_BYTES:
+        raise values.refuse_size("What the fork must carry over", limits.FORK_BYTES)
+    stored = {seq: Value(text) for seq, text in await fetch(connection, "values_at", run=old.id, seqs=seqs)}
+    for earlier in visited:
+        earlier.output = stored.get(outputs.get(earlier.node))
+    source = step_id(old.id, point.step) if point.step else old.id
+    fork = Fork(source, point.node, stored[received], visited, old.cursor.scheduled_for, caller.owner)
+    fork.verdicts = [
+        Verdict(node, seen, stored[seen.received], stored.get(seen.own_output))
+        for node, seen in judged.items()
+    ]
+    # From its first step, a workflow with a repository of its own opens that anew, as its input may differ.
+    carries = plan.definition.workspace == "parent" or (visited and plan.definition.workspace)
+    if carries and (own := old.cursor.workspace) and own.commit:
+        started = await fetch(connection, "step_detail", run=old.id, step=point.step)
+        commit = next((read_detail(text).commit for (text,) in started if text), None) or own.commit
+        fork.workspace = Workspace(own.repo, own.base, "", "", True, [commit])
+    return fork, stored[old.input_seq]
+
+
+async def _read_verdicts(
+    connection: Connection, old: Run, plan: Plan, place: Mapping[str, object]
+) -> dict[str, Seen]:
+    """What each required node had last judged, if the fork's version of it asks the same."""
+    verdicts = {}
+    for id, node in plan.top.nodes.items():
+        if node.is_required and id in old.graph.nodes and old.graph.nodes[id].identity() == node.identity():
+            for (text,) in await fetch(connection, "verdict_before", node=id, **place):
+                if text and (seen := read_detail(text).seen):
+                    verdicts[id] = seen
+    return verdicts
+
+
+async def _find_point(connection: Connection, old: Run, step: str | None) -> _Point:
+    if step is None and (detour := old.cursor.detour):
+        if detour.after is None:
+            return _Point(detour.then or old.graph.first, 0)
+        step = detour.after
+    if step is None:
+        return _Point(old.cursor.node, old.cursor.step)
+    if step in old.graph.nodes:
+        for (seq,) in await fetch(connection, "latest_visit", run=old.id, node=step):
+            return _Point(step, seq)
+        if step == old.cursor.node:
+            return _Point(step, 0)
+        raise NotFound("step_not_found", f'The run has no step of its own at node "{step}" to fork from.')
+    for inner in old.graph.plan.all_nodes():
+        if inner.id == step and inner.graph.enclosing is not None:
+            raise _inline(f'Node "{step}"', inner.graph.enclosing)
+    try:
+        run_id, seq = ids.step_id(step)
+    except NotFound:
+        advice = suggest(step, old.graph.nodes, "Its nodes are")
+        raise NotFound("step_not_found", f"The run has no step or node {show(step)}.{advice}") from None
+    if run_id != old.id:
+        raise NotFound("step_not_found", f"That step is not this run's. It would belong to run {run_id}.")
+    for (node,) in await fetch(connection, "step_node", run=old.id, step=seq):
+        return _Point(node, seq)
+    raise NotFound("step_not_found", f"The run has no step {step}.")
+
+
+def _apply_changes(fork: Fork, node: PlannedNode, request: wire.ForkRun) -> None:
+    """The first step receives the run's input, so there a change to either is a change to both."""
+    if request.input is UNSET:
+        if request.run_input is not UNSET and not fork.visited:
+            fork.received = values.submitted(request.run_input, "run_input")
+        return
+    if fork.visited and not forking.uses_what_it_receives(node):
+        raise Invalid(
+            "input_unused",
+            f'Node "{node.id}" builds its input from other values, so `input` would change nothing. '
+            "Give a run_input, or fork from the step that makes the value.",
+        )
+    fork.received = values.submitted(request.input, "input")
+    contract = None if "input" in node.templates else node.input_contract
+    if contract and (problems := contract.problems(request.input)):
+        raise Invalid("contract", f'The input breaks the contract of node "{node.id}".', problems)
+
+
+def _inline(what: str, enclosing: PlannedNode) -> Conflict:
+    while enclosing.graph.enclosing is not None:
+        enclosing = enclosing.graph.enclosing
+    return Conflict(
+        "inline_body",
+        f'{what} is inside node "{enclosing.id}", and cannot run without it. '
+        f'Fork the run that has "{enclosing.id}", from that node.',
+    )

@@ -1,0 +1,149 @@
+"""Starting root runs: all of a request's or none, and each key only once."""
+
+import socket
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from turnout import values, wire
+from turnout.definition.model.tasks import PREFIX
+from turnout.definition.plan import Plan
+from turnout.definition.scalars.times import LATEST
+from turnout.engine.core.cursor import Folder
+from turnout.engine.core.facts import Statuses
+from turnout.engine.core.state import Origin, Run
+from turnout.engine.core.steps import start_root
+from turnout.engine.work.folders import bears_on_run
+from turnout.errors import Conflict, Invalid, Problem
+from turnout.service import ids
+from turnout.service.access.roles import Caller, require
+from turnout.service.catalog import names
+from turnout.store.write.batch import Batch, new_id
+from turnout.store.write.commands import Command, StartKey
+from turnout.values import Value
+
+PROJECT_LABEL = "project"
+
+
+class NewRun(Struct, gc=False):
+    id: str
+    plan: Plan
+    input: Value
+    priority: int
+    origin: Origin
+    start_at: float | None = None
+    archived: bool = False
+    after: tuple[str, ...] = ()
+    folder: Folder | None = None
+    repeats: tuple[str, ...] = ()  # the hashes, besides its own, of the requests that this one repeats
+
+    def refuse_if_archived(self) -> None:
+        if self.archived:
+            raise names.archived(self.plan.name, "starts no new runs")
+
+
+def labels_of(request: wire.StartRun) -> dict[str, str]:
+    """`project` is one of them, and may as well be given as one."""
+    return request.labels | {PROJECT_LABEL: request.project} if request.project else request.labels
+
+
+def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: str = "$") -> NewRun:
+    """Check a request outside any transaction. `path` is its place in the body."""
+    input = values.submitted(request.input, "The input" if path == "$" else f"The input of {path}")
+    contract = plan.top.input_contract
+    if contract is not None and (problems := contract.problems(input.data)):
+        where = "" if path == "$" else f"{path}.input"
+        placed = [Problem(p.message, where + p.path[1:] if where else p.path) for p in problems]
+        kind, name = ("task" if plan.name.startswith(PREFIX) else "workflow"), plan.name.removeprefix(PREFIX)
+        raise Invalid("contract", f'The input breaks the contract of {kind} "{name}".', placed)
+    named = labels_of(request)
+    labels = values.dumps(named) if named else None
+    after = tuple(dict.fromkeys(map(ids.run_id, request.after)))
+    start_at = max(request.start_at.timestamp(), 0) if request.start_at else None
+    if start_at is not None and start_at > LATEST:
+        raise Invalid("invalid_request", f"{path}.start_at must be before the year 9000.")
+    folder, request_hash = _folder(request, path), None
+    repeats: tuple[str, ...] = ()
+    if request.key is not None:
+        asked = values.digest(
+            [request.input, request.version, request.priority, named, request.start_at, *after]
+        )
+        # The version that the first start ran decides whether the folder counts. 0.1.0 stored only `asked`.
+        here = f"{asked} in {values.digest([folder.path, folder.entered]) if folder else 'no folder'}"
+        anywhere = f"{asked} anywhere"
+        request_hash = here if bears_on_run(folder, plan, input.data) else anywhere
+        repeats = (asked,) if request.in_cwd else (asked, here, anywhere)
+    return NewRun(
+        new_id(),
+        plan,
+        input,
+        request.priority,
+        Origin(request.key, request_hash, started_by, labels),
+        start_at,
+        plan.archived,
+        after,
+        folder,
+        repeats,
+    )
+
+
+def require_publisher_to_move(caller: Caller, requests: Sequence[wire.StartRun]) -> None:
+    """To choose where a workflow's scripts run is to choose what they run."""
+    if any(request.in_cwd for request in requests):
+        require(caller, "run a workflow's scripts in another folder", "admin")
+
+
+def _folder(request: wire.StartRun, path: str) -> Folder | None:
+    if request.cwd is None:
+        if request.in_cwd:
+            raise Invalid("invalid_request", f"{path}.in_cwd needs a cwd.")
+        return None
+    is_local = request.cwd_host in (None, socket.gethostname())
+    return Folder(request.cwd if is_local else None, request.in_cwd)
+
+
+class Start(Command[list[Run | str]]):
+    """Gives each new run, or the id of the one that an earlier request started."""
+
+    def __init__(self, runs: Sequence[NewRun]) -> None:
+        self._runs = runs
+        self.starts = [StartKey(run.id, run.plan.workflow_id, run.origin.key) for run in runs]
+        self.weight = sum(len(run.input.text) for run in runs)
+
+    def apply(self, batch: Batch) -> list[Run | str]:
+        keys: dict[tuple[str, str], tuple[str, str | None]] = {}
+        earlier: dict[str, str] = {}
+        batch.facts.require([Statuses(run.id, run.after) for run in self._runs if run.after])
+        for run in self._runs:
+            met = batch.earlier_starts.get(run.id)
+            if met is None and run.origin.key is not None:
+                key = (run.plan.workflow_id, run.origin.key)
+                met = batch.started_keys.get(key) or keys.get(key)
+                keys.setdefault(key, met or (run.id, run.origin.request_hash))
+            if met is None:
+                run.refuse_if_archived()
+                _refuse_unknown_predecessors(batch, run)
+            else:
+                earlier[run.id], request_hash = met
+                if request_hash != run.origin.request_hash and request_hash not in run.repeats:
+                    is_moved = run.repeats and (request_hash or "").startswith(run.repeats[0])
+                    how = "in another folder" if is_moved else "with another request"
+                    message = f'The key "{run.origin.key}" started run {met[0]} {how}.'
+                    raise Conflict("key_reused", message)
+
+        batch.started_keys.update(keys)
+        return [earlier.get(run.id) or self._start(batch, run) for run in self._runs]
+
+    def _start(self, batch: Batch, run: NewRun) -> Run:
+        tree = start_root(
+            batch.facts, run.id, run.plan.top, run.input, run.priority, run.origin, run.start_at, run.after
+        )
+        tree.root.cursor.folder = run.folder
+        batch.add(tree)
+        return tree.root
+
+
+def _refuse_unknown_predecessors(batch: Batch, run: NewRun) -> None:
+    for id in run.after:
+        if id not in batch.facts.get(Statuses(run.id, run.after)):
+            raise Invalid("run_not_found", f"There is no root run {id} to start after.")

@@ -1,0 +1,197 @@
+"""Runs and work as callers see them. Stored JSON passes through as it is, unparsed."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import msgspec
+
+from turnout import wire
+from turnout.definition.model.kinds import names_in, node_outcomes
+from turnout.definition.model.lanes import CODE_KINDS, Capabilities, Lane
+from turnout.definition.model.models import AgentNode
+from turnout.definition.plan import PlannedNode
+from turnout.engine.core.state import Run, Work, step_id
+from turnout.engine.work.offers import Assignment, policy_of
+
+WORK_STATES: dict[wire.WorkStatus, str] = {
+    "available": "ready",
+    "claimed": "claimed",
+    "delayed": "delayed",
+    "throttled": "throttled",
+    "paused": "parked",
+}
+_WORK_STATUSES = {state: status for status, state in WORK_STATES.items()}
+_NO_CONTEXT = wire.Context()
+
+
+class Takers(NamedTuple):
+    """What it takes to say why work has not been taken."""
+
+    workers: Sequence[Capabilities]
+    paused_queues: frozenset[str]
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def raw(text: str | None) -> msgspec.Raw | None:
+    return None if text is None else msgspec.Raw(text)
+
+
+def run_view(run: Run, input: str | None, output: str | None, takers: Takers) -> wire.Run:
+    plan, origin, own = run.graph.plan, run.origin, run.cursor.workspace
+    return wire.Run(
+        run.id,
+        plan.name,
+        plan.version,
+        run.status,
+        raw(input),
+        raw(output),
+        run.error,
+        run.parent_id,
+        run.root_id,
+        origin.key,
+        msgspec.json.decode(origin.labels) if origin.labels else {},
+        None if run.ended_at else _waiting(run, takers),
+        moment(run.created_at),
+        moment(run.ended_at) if run.ended_at else None,
+        step_id(run.parent_id, run.parent_step) if run.parent_id and run.parent_step else None,
+        run.position,
+        run.cursor.branch,
+        scheduled_for=None if run.cursor.scheduled_for is None else moment(run.cursor.scheduled_for),
+        forked_from=run.cursor.forked_from,
+        workspace=wire.Workspace(own.repo, own.branch, own.commit and own.base, own.commit) if own else None,
+        in_doubt=run.status != "completed" and run.ended_at is not None and run.cursor.in_doubt,
+        step_in_doubt=step_id(run.id, run.cursor.step) if run.ended_at and run.cursor.doubt else None,
+    )
+
+
+def work_view(assignment: Assignment) -> wire.Work:
+    return wire.Work(*_work_fields(assignment))
+
+
+def claim_view(assignment: Assignment) -> wire.Claim:
+    work = assignment.work
+    lease = (work.token, work.lease_seconds, moment(work.due_at or 0))
+    return wire.Claim(*_work_fields(assignment) + lease)
+
+
+def _waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Waiting:
+    policy = policy_of(node)
+    until = moment(work.due_at) if work.due_at else None
+    if work.state == "claimed":
+        message = f"{work.worker} is on attempt {work.attempt} of {policy.attempts}."
+        return wire.Waiting("claimed", node.id, message, work.id, until)
+    if work.state == "delayed" and work.last_error is None:
+        return wire.Waiting("engine", node.id, "It is held back for a moment.", work.id)
+    if work.state == "delayed":
+        message = f"Attempt {work.attempt + 1} of {policy.attempts} is scheduled, after: {work.last_error}"
+        return wire.Waiting("retry", node.id, message, work.id, until)
+    if work.state == "throttled":
+        return wire.Waiting(
+            "throttle", node.id, f'The throttle "{work.throttle}" is at its limit.', work.id, until
+        )
+    if work.state == "parked" or policy.lane.queue in takers.paused_queues:
+        what = "The run" if work.state == "parked" else f'The queue "{policy.lane.queue}"'
+        return wire.Waiting("paused", node.id, f"{what} is paused.", work.id, until)
+    if node.kind == "human":
+        message = (
+            f"It has {work.attempt} of {policy.attempts} approvals, each from another token's owner."
+            if policy.attempts > 1
+            else "It needs an answer."
+        )
+        return wire.Waiting(
+            "human",
+            node.id,
+            f"{message} A person gives one with `turnout work answer {work.id}`.",
+            work.id,
+            until,
+        )
+    why = why_untaken(policy.lane, takers) + (
+        " It must go to a worker that has had none of its siblings." if work.panel else ""
+    )
+    return wire.Waiting("available", node.id, why, work.id, until)
+
+
+def _waiting(run: Run, takers: Takers) -> wire.Waiting:
+    work, fan, node = run.work, run.cursor.fan, run.cursor.node
+    if work is not None and work.state in _WORK_STATUSES:
+        return _waiting_for_work(work, run.node, takers)
+    if work is not None and work.state == "stopping":
+        return wire.Waiting("engine", node, "It is being cancelled.")
+    if after := run.cursor.after:
+        others = f", and {len(after) - 1} more" if len(after) > 1 else ""
+        message = f"It starts once run {after[0]} has completed{others}. One that has failed must be retried."
+        return wire.Waiting("after", None, message, run_id=after[0])
+    if work is not None and work.awaits is not None:
+        run_id, _, name = work.awaits.partition("/")
+        where = "" if run_id == run.root_id else f" to run {run_id}"
+        message = f'It waits for the signal "{name}"{where}.'
+        deadline = moment(work.deadline) if work.deadline else None
+        return wire.Waiting("signal", node, message, until=deadline, signal=name, run_id=run_id)
+    if (until := run.cursor.scheduled_for if run.cursor.phase == "start" else run.cursor.until) is not None:
+        verb = "starts at" if run.cursor.phase == "start" else "sleeps until"
+        return wire.Waiting("timer", node, f"It {verb} {moment(until):%F %T} UTC.", until=moment(until))
+    if fan is not None:
+        message = f"{fan.completed + fan.failed:,} of {fan.total:,} children have ended."
+        if fan.closing:
+            message = f"It ends once its running code has finished. Children left: {fan.running:,}."
+        elif run.node.kind == "team":
+            message = f"Turns so far: {fan.total:,}, with {fan.running:,} under way."
+        elif fan.total == 1:
+            message = "Its child is running."
+        return wire.Waiting("children", node, message, children=fan.progress())
+    return wire.Waiting("engine", node, "The engine is working through its steps.")
+
+
+def why_untaken(lane: Lane, takers: Takers) -> str:
+    if lane.kind not in CODE_KINDS:
+        needs = Capabilities(frozenset([lane.kind])).lacks(lane)
+        return f'No agent has claimed it from the queue "{lane.queue}".' + (
+            f" It needs {', '.join(needs)}." if needs else ""
+        )
+    options = ("" if lane.queue == "default" else f" --queue {lane.queue}") + (
+        " --import MODULE" if lane.task else ""
+    )
+    if not takers.workers:
+        return f"No worker is running. Start one with `turnout worker{options}`."
+    lacking = min((worker.lacks(lane) for worker in takers.workers), key=len)
+    if not lacking:
+        return f'A worker serves the queue "{lane.queue}". It waits there for its turn and a free slot.'
+    return f"No running worker has {' and '.join(lacking)}. Start one with `turnout worker{options}`."
+
+
+def _work_fields(assignment: Assignment) -> tuple[Any, ...]:
+    work, node, brief = assignment.work, assignment.node, assignment.brief
+    policy, context, profiles = policy_of(node), _NO_CONTEXT, []
+    told = brief.data if brief else {}
+    if isinstance(node.model, AgentNode):
+        asked, profiles = node.model.context, names_in(node.model.profile)
+        context = wire.Context(asked.fresh, asked.instructions, asked.tools, asked.skills)
+    return (
+        work.id,
+        work.run_id,
+        work.root_id,
+        node.graph.plan.name,
+        node.id,
+        node.kind,
+        policy.lane.queue,
+        _WORK_STATUSES[work.state],
+        told.get("prompt"),
+        msgspec.Raw(assignment.input.text),
+        context,
+        node.output_contract.schema if node.output_contract else {},
+        work.attempt,
+        policy.attempts,
+        work.worker,
+        work.last_error,
+        node.model.label,
+        node_outcomes(node.model),
+        moment(work.deadline) if work.deadline else None,
+        profiles,
+        told.get("conversation"),
+        msgspec.convert(told["workspace"], wire.Checkout) if "workspace" in told else None,
+        told.get("input_digest"),
+    )

@@ -1,0 +1,141 @@
+"""Starting the runs of schedules that are due. A tick's run and its schedule's advance commit together."""
+
+import logging
+
+from turnout import values, wire
+from turnout.definition.plan import Plan
+from turnout.errors import TurnoutError, Unavailable
+from turnout.service.catalog.workflows import Workflows
+from turnout.service.collaboration.projects import refuse_unknown_project
+from turnout.service.runs.start import NewRun, Start, prepare
+from turnout.service.runs.views import moment
+from turnout.service.schedules.cron import Cron
+from turnout.store.connections.pools import Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.tables import schedules
+from turnout.store.tables.schedules import Stored
+from turnout.store.write.batch import Batch
+
+log = logging.getLogger(__name__)
+
+LABEL = "schedule"
+_ON_TIME_SECONDS = 60
+_RECENT_TICKS = 10
+_CATCH_UP_POLL_SECONDS = 0.5
+_BROKEN_SECONDS = 30
+
+
+def start_of(name: str, settings: wire.PutSchedule, tick: float | None = None) -> wire.StartRun:
+    return wire.StartRun(
+        workflow=settings.workflow or "",
+        task=settings.task,
+        input=settings.input,
+        version=settings.version,
+        priority=settings.priority,
+        labels={**settings.labels, LABEL: name},
+        start_at=None if tick is None else moment(tick),
+    )
+
+
+class Ticker:
+    def __init__(self, store: Store, workflows: Workflows) -> None:
+        self._store = store
+        self._workflows = workflows
+
+    async def tick(self, names: list[str]) -> int:
+        """Gives how many it dealt with. The others are in another process's hands."""
+        try:
+            return await self._store.using(lambda connection: self._tick(connection, names), by_key=True)
+        except Unavailable:
+            raise
+        except Exception:
+            if len(names) > 1:
+                return sum([await self.tick([name]) for name in names])
+            log.exception("Schedule %s could not start its run. It will be tried again.", names[0])
+            await self._store.using(lambda connection: _put_off(connection, names))
+            return 1
+
+    async def _tick(self, connection: Connection, names: list[str]) -> int:
+        batch = Batch(connection, self._store.plans, self._store.lanes)
+        async with connection.transaction():
+            due, now = await _take(connection, names)
+            plans: dict[tuple[str, int | None], Plan] = {}
+            runs = []
+            for schedule in due:
+                _admit(schedule, now)
+                if schedule.progress.owed and _blocked(schedule):
+                    schedule.not_before = now + _CATCH_UP_POLL_SECONDS
+                elif schedule.progress.owed and (run := await self._next_run(connection, schedule, plans)):
+                    runs.append(run)
+            if runs:
+                await batch.run([start := Start(runs)])
+                if start.refusal is not None:
+                    raise start.refusal
+            await schedules.advance(connection, due)
+        if runs:
+            self._store.tally.add(batch)
+        return len(due)
+
+    async def _next_run(
+        self, connection: Connection, schedule: Stored, plans: dict[tuple[str, int | None], Plan]
+    ) -> NewRun | None:
+        tick = schedule.progress.owed.pop(0)
+        request = start_of(schedule.name, schedule.settings, tick)
+        try:
+            if (named := (schedule.workflow_id, request.version)) not in plans:
+                plans[named] = await self._workflows.plan(*named)
+            await refuse_unknown_project(connection, request)
+            run = prepare(request, plans[named], None)
+            run.refuse_if_archived()
+        except Unavailable:
+            raise
+        except TurnoutError as error:
+            _record(schedule, wire.Tick(moment(tick), "failed", None, values.clean(str(error), 1000)))
+            return None
+        schedule.last_run = run.id
+        _record(schedule, wire.Tick(moment(tick), "started", run.id))
+        return run
+
+
+async def _take(connection: Connection, names: list[str]) -> tuple[list[Stored], float]:
+    # Read after the lock, so that the run which another process has just started is seen with its schedule.
+    ours = [name for (name,) in await fetch(connection, "lock_due_schedules", names=names)]
+    return await schedules.read(connection, "schedules_by_name", names=ours), await schedules.now(connection)
+
+
+def _admit(schedule: Stored, now: float) -> None:
+    """Decide which of the ticks that have come are owed a run."""
+    settings, progress = schedule.settings, schedule.progress
+    if (first := progress.next_at) is None or first > now:
+        return
+    cron = Cron(settings.cron, settings.timezone)
+    ticks = cron.latest(max(settings.catch_up, 1), first, now)
+    if not settings.catch_up:
+        ticks = [tick for tick in ticks if now - tick <= _ON_TIME_SECONDS]
+    progress.next_at = cron.next(now)
+    if ticks[:1] != [first]:
+        message = f"No server was there for the ticks from this one on, and catch_up is {settings.catch_up}."
+        _record(schedule, wire.Tick(moment(first), "missed", None, message))
+    if settings.overlap == "skip" and (schedule.running or progress.owed):
+        for tick in ticks:
+            _record(schedule, wire.Tick(moment(tick), "skipped", None, "An earlier tick's run was not done."))
+    else:
+        progress.owed += ticks
+
+
+def _blocked(schedule: Stored) -> bool:
+    return schedule.running and schedule.settings.overlap == "skip"
+
+
+def _record(schedule: Stored, tick: wire.Tick) -> None:
+    schedule.progress.recent = [tick, *schedule.progress.recent][:_RECENT_TICKS]
+
+
+async def _put_off(connection: Connection, names: list[str]) -> None:
+    async with connection.transaction():
+        due, now = await _take(connection, names)
+        for schedule in due:
+            message = "Turnout could not start the run, and will try again. The server's log says why."
+            _record(schedule, wire.Tick(moment(schedule.due_at or now), "failed", None, message))
+            schedule.not_before = now + _BROKEN_SECONDS
+        await schedules.advance(connection, due)

@@ -1,0 +1,1 @@
+"""Finding, claiming and finishing work."""

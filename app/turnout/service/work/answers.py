@@ -1,0 +1,68 @@
+"""What people are told of approvals: the answers that a step has so far, and how their own was counted."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from turnout import values, wire
+from turnout.definition.model.agreement import personal_fields
+from turnout.definition.model.models import HumanNode
+from turnout.definition.wording import listing, show
+from turnout.engine.core.cursor import Answer, Cursor
+from turnout.engine.core.facts import ValueAt
+from turnout.engine.core.state import Run
+from turnout.engine.kinds.human import Tally, standing_answers
+from turnout.engine.work.offers import Assignment
+from turnout.service.runs import views
+from turnout.store.postgres import Store
+
+_PEOPLE_NAMED = 3
+
+
+async def work_with_answers(store: Store, found: Sequence[Assignment]) -> list[wire.Work]:
+    """This work as callers see it. Human work also has the approvals that stand, and its personal fields."""
+    given = await _standing(store, [one for one in found if one.node.kind == "human" and one.work.attempt])
+    shown = []
+    for one in found:
+        shown.append(work := views.work_view(one))
+        if isinstance(one.node.model, HumanNode):
+            work.answers, work.personal = given.get(work.run_id, []), personal_fields(one.node.model)
+    return shown
+
+
+async def _standing(store: Store, found: Sequence[Assignment]) -> dict[str, list[wire.Answer]]:
+    """By run. A run that has gone on since its work was read is left out."""
+    if not found:
+        return {}
+    steps = {one.work.run_id: one.work.step for one in found}
+    answers: list[tuple[str, Answer]] = []
+    for run_id, text in await store.fetch("run_cursors", ids=list(steps)):
+        if (cursor := msgspec.json.decode(text, type=Cursor)).step == steps[run_id]:
+            answers += [(run_id, answer) for answer in standing_answers(cursor).values()]
+    wanted = values.dumps([ValueAt(run_id, answer.seq) for run_id, answer in answers])
+    [(outputs,)] = await store.fetch("load_payloads", payloads=wanted)
+    by_run: dict[str, list[wire.Answer]] = {}
+    for (run_id, answer), output in zip(answers, outputs, strict=True):
+        by_run.setdefault(run_id, []).append(
+            wire.Answer(answer.by, views.moment(answer.at), views.raw(output))
+        )
+    return by_run
+
+
+def answer_receipt(run: Run, tally: Tally | None) -> wire.AnswerReceipt:
+    """`tally` is None once the step has been decided."""
+    if tally is None:
+        return wire.AnswerReceipt(run.id, run.status, [], True, [], "Your answer is recorded.")
+    count = f"It has {tally.agreeing} of {tally.needed} approvals."
+    if not tally.differences:
+        message = f"Your answer is recorded. {count} The rest must come from other people."
+        return wire.AnswerReceipt(run.id, run.status, [], False, [], message)
+    named = list(tally.differences.items())[:_PEOPLE_NAMED]
+    others = len(tally.differences) - len(named)
+    differs = "; ".join(f"that of {show(by)} in {listing(fields)}" for by, fields in named)
+    message = (
+        f"Your answer is recorded, but it differs from {differs}{f'; and {others} more' if others else ''}. "
+        f"Only answers that agree add up. {count} To change yours, answer again."
+    )
+    fields = dict.fromkeys(name for names in tally.differences.values() for name in names)
+    return wire.AnswerReceipt(run.id, run.status, [], False, list(fields), message)

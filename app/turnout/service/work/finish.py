@@ -1,0 +1,33 @@
+"""The one path by which any claimant, agent or worker, ends an attempt."""
+
+from turnout.engine.work import attempts
+from turnout.engine.work.attempts import Report
+from turnout.service.work.pricing import priced
+from turnout.store.write.batch import Batch
+from turnout.store.write.commands import Command, Demand
+from turnout.wire import RunStatus
+
+
+class Finish(Command[None]):
+    """With a `demand`, the same transaction claims what comes next."""
+
+    def __init__(self, run_id: str, report: Report, demand: Demand | None) -> None:
+        self.run_id = self._id = run_id
+        self.demand = demand
+        self.weight = len(report.output.text) if report.output else 0
+        self._report = report
+        if report.usage is not None:
+            report.usage = priced(report.usage)
+
+    def apply(self, batch: Batch) -> None:
+        tree, self._run = batch.find(self._id)
+        self.repeated = not attempts.accept(tree, self._run, self._report)
+
+    @property
+    def run_status(self) -> RunStatus:
+        return self._run.status
+
+
+class Take(Command[None]):
+    def __init__(self, demand: Demand) -> None:
+        self.demand = demand

@@ -1,0 +1,285 @@
+"""Agent work: finding it, claiming it under a lease, and answering it."""
+
+import re
+from collections.abc import Sequence
+from typing import TypeVar
+
+from msgspec import Struct
+from psycopg.rows import TupleRow
+
+from turnout import limits, values, wire
+from turnout.definition.model.lanes import Capabilities
+from turnout.engine.core.state import Work, step_id
+from turnout.engine.kinds import human
+from turnout.engine.work import attempts, offers
+from turnout.engine.work.attempts import Report
+from turnout.engine.work.offers import Assignment, Claimant
+from turnout.errors import Conflict, Invalid, Problem
+from turnout.service import ids
+from turnout.service.access.roles import Caller, queues_for, require
+from turnout.service.long_polls import Hangup, LongPolls
+from turnout.service.paging import bad_cursor, fetch_page, page
+from turnout.service.runs import views
+from turnout.service.runs.history import History
+from turnout.service.work.answers import answer_receipt, work_with_answers
+from turnout.service.work.claims import claim_views
+from turnout.service.work.finish import Finish, Take
+from turnout.store.connections import notifications as topics
+from turnout.store.connections.pools import Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.tables.rows import WORK_WIDTH
+from turnout.store.write.batch import Batch, new_id
+from turnout.store.write.claim_sizes import LEFT_OUT
+from turnout.store.write.commands import Command, Demand
+from turnout.values import Value, fingerprint
+
+T = TypeVar("T")
+_AGENT = frozenset({"agent"})
+_FIRST_PAGE = (4 * limits.PRIORITY, -1, "00000000-0000-0000-0000-000000000000")
+
+
+class WorkFilter(Struct, frozen=True):
+    run: str | None = None
+    queues: Sequence[str] = ()
+    kinds: Sequence[str] = ()
+    status: wire.WorkStatus = "available"
+
+
+class _OnWork(Command[T]):
+    def __init__(self, id: str) -> None:
+        self._id, self._step = ids.step_id(id)
+        self.run_id = self._id
+
+
+class _ClaimOne(_OnWork[str]):
+    """Gives the reason, should its demand not be met."""
+
+    def __init__(self, id: str, claimant: Claimant) -> None:
+        super().__init__(id)
+        self._claimant = claimant
+        self.demand = Demand(claimant, named=self._id)
+
+    def apply(self, batch: Batch) -> str:
+        _, run = batch.find(self._id)
+        work, node = run.work, run.node
+        if work is None or work.step != self._step or work.state in ("timer", "stopping"):
+            raise Conflict(
+                "not_available", f"Work {step_id(self._id, self._step)} is not on offer: its step has ended."
+            )
+        if node.kind == "human":
+            raise Conflict("human_work", "This work is for a person to answer. It cannot be claimed.")
+        if lacking := self._claimant.capabilities.lacks(offers.policy_of(node).lane):
+            problems = [Problem(f"needs {one}") for one in lacking]
+            raise Invalid("missing_capabilities", f"This claim lacks {', '.join(lacking)}.", problems)
+        self.repeated = work.state == "claimed"
+        if self.repeated and work.claim_key != self._claimant.key:
+            raise Conflict("already_claimed", f"{work.worker} has claimed this work.")
+        if work.state == "delayed":
+            raise Conflict(
+                "not_available",
+                f"The next attempt is scheduled for {views.moment(work.due_at or 0):%F %T} UTC.",
+            )
+        if not self.repeated and (work.state == "parked" or work.lane in batch.lanes.paused):
+            raise Conflict("paused", "The run or its queue is paused.")
+        if work.deadline is not None and work.deadline <= batch.facts.now:
+            return "The step has passed its deadline."
+        if work.throttle is not None:
+            return f'The throttle "{work.throttle}" is at its limit. Claim again later.'
+        return "This worker has had a sibling, and each must go to another." if work.panel else ""
+
+
+class _Answer(_OnWork[human.Tally | None]):
+    def __init__(self, id: str, caller: Caller, request: wire.GiveAnswer) -> None:
+        super().__init__(id)
+        self._caller = caller
+        self._request = request
+        self._output = values.submitted(request.output, "The answer")
+        self._digest = values.digest(request.output)
+
+    def apply(self, batch: Batch) -> human.Tally | None:
+        tree, self.run = batch.find(self._id)
+        if (work := self.run.work) and work.step == self._step and work.lane is not None:
+            queues_for(self._caller, batch.lanes.by_id[work.lane].queue)
+            if work.lane in batch.lanes.paused:
+                raise Conflict("paused", "The queue is paused. Answer once it has been resumed.")
+        human.check_binding(self.run, self._step, self._request.commit, self._request.input_digest)
+        return human.answer(tree, self.run, self._step, self._caller.owner, self._output, self._digest)
+
+
+class _Renew(_OnWork[Assignment]):
+    def __init__(self, id: str, request: wire.Renew) -> None:
+        super().__init__(id)
+        self._request = request
+
+    def apply(self, batch: Batch) -> Assignment:
+        tree, run = batch.find(self._id)
+        work = attempts.held_work(run, self._step, self._request.token)
+        if work is None:
+            raise attempts.refusal(tree, run, self._step, self._request.token) or AssertionError()
+        offers.renew(batch.facts, work, self._request.lease_seconds)
+        tree.changed[run.id] = run
+        self.messages = run.cursor.messages
+        return Assignment(work, run.node, LEFT_OUT, None)
+
+
+class AgentWork:
+    def __init__(self, store: Store, history: History, polls: LongPolls) -> None:
+        self._store = store
+        self._history = history
+        self._polls = polls
+
+    async def search(
+        self, caller: Caller, filter: WorkFilter, limit: int, cursor: str | None
+    ) -> wire.Page[wire.Work]:
+        queues, kinds = queues_for(caller, list(filter.queues)), filter.kinds or _AGENT
+        if filter.run is not None:
+            await self._history.standing(filter.run)
+        await self._store.using(self._store.lanes.reload)
+        lanes = [
+            id
+            for id, lane in self._store.lanes.by_id.items()
+            if lane.kind in kinds
+            and (queues is None or lane.queue in queues)
+            and not (filter.status == "available" and id in self._store.lanes.paused)
+        ]
+        priority, turn, after = _position(cursor)
+        rows, cut = await fetch_page(
+            self._store,
+            "list_ready_work" if filter.status == "available" and filter.run is None else "list_work",
+            lanes=lanes,
+            state=views.WORK_STATES[filter.status],
+            run=filter.run and ids.run_id(filter.run),
+            priority=priority,
+            turn=turn,
+            after=after,
+            limit=limit + 1,
+        )
+        found = await self._store.using(lambda connection: self._assignments(connection, rows))
+        listed = page(found, limit, lambda w: f"{w.work.priority}_{w.work.turn}_{w.work.run_id}", cut)
+        return wire.Page(await work_with_answers(self._store, listed.items), listed.next_cursor)
+
+    async def get(self, id: str) -> wire.Work:
+        run, step = ids.step_id(id)
+        for work in await work_with_answers(self._store, await self._read("get_work", run=run, step=step)):
+            return work
+        raise ids.no_such_work(id)
+
+    async def claim(
+        self, caller: Caller, request: wire.ClaimWork, hangup: Hangup | None = None
+    ) -> list[wire.Claim]:
+        demand = self._demand(caller, request)
+        if demand.run_id is not None:
+            await self._history.standing(demand.run_id)
+        return await self._wait_for_claims(demand, request.wait, hangup)
+
+    async def claim_one(self, caller: Caller, id: str, request: wire.ClaimOne) -> wire.Claim:
+        command = _ClaimOne(id, _claimant(caller, request, None))
+        obstacle = await self._store.commit(command)
+        for claim in command.claims:
+            if claim.work.run_id == command.run_id:
+                return (await claim_views(self._store, [claim]))[0]
+        raise (
+            Conflict("not_available", obstacle)
+            if obstacle
+            else Conflict("already_claimed", "It has just been claimed.")
+        )
+
+    async def answer(self, caller: Caller, id: str, request: wire.GiveAnswer) -> wire.AnswerReceipt:
+        require(caller, "answer human work", "approver")
+        tally = await self._store.commit(command := _Answer(id, caller, request))
+        return answer_receipt(command.run, tally)
+
+    async def renew(self, caller: Caller, id: str, request: wire.Renew) -> wire.Claim:
+        require(caller, "renew a claim", "agent")
+        renewed = await self._store.commit(command := _Renew(id, request))
+        [claim] = await claim_views(self._store, [renewed])
+        claim.messages = command.messages
+        return claim
+
+    async def submit(
+        self, caller: Caller, id: str, request: wire.Submit, hangup: Hangup | None = None
+    ) -> wire.Receipt:
+        run_id, step = ids.step_id(id)
+        output = values.submitted(request.output, "The result")
+        report = Report(step, request.token, values.digest(request.output), output, usage=request.usage)
+        report.messages_read = request.messages_read
+        if request.changes is not None:
+            report.changes, report.digest = request.changes, values.digest([report.digest, request.changes])
+        return await self._finish(caller, run_id, report, request.next, hangup)
+
+    async def fail(
+        self, caller: Caller, id: str, request: wire.Fail, hangup: Hangup | None = None
+    ) -> wire.Receipt:
+        run_id, step = ids.step_id(id)
+        failure = wire.Failure(request.code, values.clean(request.error))
+        digest = fingerprint(f"failed: {failure.message}")
+        report = Report(
+            step, request.token, digest, None, failure, request.retryable, request.retry_after, request.usage
+        )
+        report.counted = request.counted
+        return await self._finish(caller, run_id, report, request.next, hangup)
+
+    async def _finish(
+        self, caller: Caller, run_id: str, report: Report, then: wire.ClaimWork | None, hangup: Hangup | None
+    ) -> wire.Receipt:
+        require(caller, "finish agent work", "agent")
+        demand = self._demand(caller, then) if then else None
+        finish = Finish(run_id, report, demand)
+        await self._store.commit(finish)
+        claims = await claim_views(self._store, finish.claims)
+        if then and demand and then.wait and not claims:
+            claims = await self._wait_for_claims(demand, then.wait, hangup)
+        return wire.Receipt(run_id, finish.run_status, claims)
+
+    async def _wait_for_claims(self, demand: Demand, wait: float, hangup: Hangup | None) -> list[wire.Claim]:
+        async def look() -> Sequence[Assignment]:
+            take = Take(demand)
+            await self._store.commit(take)
+            return take.claims
+
+        claims = await self._polls.until(look, bool, topics.OFFERED, wait, hangup)
+        return await claim_views(self._store, claims)
+
+    def _demand(self, caller: Caller, request: wire.ClaimWork) -> Demand:
+        return Demand(
+            _claimant(caller, request, request.queue), request.limit, request.run and ids.run_id(request.run)
+        )
+
+    async def _read(self, query: str, **arguments: object) -> list[Assignment]:
+        async def read(connection: Connection) -> list[Assignment]:
+            return await self._assignments(connection, await fetch(connection, query, **arguments))
+
+        return await self._store.using(read)
+
+    async def _assignments(self, connection: Connection, rows: list[TupleRow]) -> list[Assignment]:
+        work = [Work(*row[:WORK_WIDTH]) for row in rows]
+        nodes = await self._store.plans.nodes_of(connection, work)
+        return [
+            Assignment(one, node, Value(row[-2]), row[-1] and Value(row[-1]))
+            for one, node, row in zip(work, nodes, rows, strict=True)
+        ]
+
+
+def _claimant(caller: Caller, request: wire.ClaimOne, queue: str | list[str] | None) -> Claimant:
+    require(caller, "claim agent work", "agent")
+    capabilities = Capabilities(
+        _AGENT,
+        queues_for(caller, queue),
+        tools=frozenset(request.tools),
+        skills=frozenset(request.skills),
+        fresh=request.fresh_context,
+        profiles=frozenset(request.profiles),
+        workspace=request.workspace,
+    )
+    # A key finds its claim's token, so it counts only from the same access token.
+    key = fingerprint(f"{caller.id} {request.worker} {request.key}") if request.key else new_id()
+    return Claimant(request.worker, capabilities, request.lease_seconds, key)
+
+
+def _position(cursor: str | None) -> tuple[int, int, str]:
+    if cursor is None:
+        return _FIRST_PAGE
+    match = re.fullmatch(r"(-?[0-9]{1,8})_([0-9]{1,18})_(.*)", cursor)
+    if not (match and ids.is_uuid(match[3])):
+        raise bad_cursor()
+    return int(match[1]), int(match[2]), match[3]

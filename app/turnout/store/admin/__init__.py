@@ -1,0 +1,1 @@
+"""Migrating, backing up and restoring the database."""

@@ -1,0 +1,123 @@
+"""Creating, upgrading and checking the schema `turnout`. Alembic is slow to import, so only upgrades do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psycopg
+from psycopg.rows import TupleRow
+
+from turnout.errors import Unavailable
+from turnout.settings import shipped
+from turnout.store.connections.database import connect, require_direct
+
+MIGRATIONS = shipped("migrations")
+_ADVISORY_LOCK = int.from_bytes(b"turnout")
+
+
+def revisions() -> list[str]:
+    """Every revision that this code knows, oldest first. Each file's name starts with its revision."""
+    return sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9][0-9][0-9][0-9]_*.py"))
+
+
+def migrate(url: str) -> None:
+    """Bring the schema up to date. Any number of processes may do so at once."""
+    with _session(url) as connection:
+        if _is_current(connection):
+            return
+        require_direct(connection, "migrate the database")
+        connection.execute("SET statement_timeout = 0; SET lock_timeout = 0; SET search_path = turnout")
+        # On the connection that migrates, so that the lock lasts exactly as long as the work can.
+        connection.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
+        if not _is_current(connection):
+            _upgrade(connection)
+
+
+def require_any_revision(url: str) -> None:
+    """Refuse a database that Turnout has never used."""
+    with _session(url) as connection:
+        if not _has_revisions(connection):
+            raise _missing(connection)
+
+
+def check_schema(url: str) -> None:
+    """Refuse a database whose schema is not the one that this code was written for."""
+    with _session(url) as connection:
+        found, needed = _revision(connection), revisions()[-1]
+        if found is None:
+            raise _missing(connection)
+        if found != needed:
+            raise Unavailable(
+                "schema_older",
+                f"The database's schema (revision {found}) is older than this Turnout needs ({needed}). "
+                "Run `turnout migrate`.",
+            )
+
+
+@contextmanager
+def _session(url: str) -> Iterator[psycopg.Connection[TupleRow]]:
+    with connect(url) as connection:
+        user, database = connection.info.user, connection.info.dbname
+        try:
+            yield connection
+        except psycopg.errors.InsufficientPrivilege as error:
+            raise Unavailable(
+                "database_privilege",
+                f'Postgres refused the role "{user}": {error.diag.message_primary}. It needs to own the '
+                f'schema "turnout", or to make it: GRANT CREATE ON DATABASE "{database}" TO "{user}".',
+            ) from error
+        except psycopg.Error as error:
+            raise Unavailable(
+                "database_unavailable",
+                f'Cannot prepare the schema "turnout" in the database "{database}": '
+                f"{error.diag.message_primary or error}. Once that is put right, it is safe to try again.",
+            ) from error
+
+
+def _missing(connection: psycopg.Connection[TupleRow]) -> Unavailable:
+    return Unavailable(
+        "schema_missing",
+        f'The database "{connection.info.dbname}" has no Turnout schema yet. Run `turnout migrate`.',
+    )
+
+
+def _has_revisions(connection: psycopg.Connection[TupleRow]) -> bool:
+    return connection.execute("SELECT to_regclass('turnout.alembic_version')").fetchone() != (None,)
+
+
+def _is_current(connection: psycopg.Connection[TupleRow]) -> bool:
+    return _revision(connection) == revisions()[-1]
+
+
+def _revision(connection: psycopg.Connection[TupleRow]) -> str | None:
+    """The database's revision, if it has one. One from a later Turnout is refused."""
+    if not _has_revisions(connection):
+        return None
+    row = connection.execute("SELECT version_num FROM turnout.alembic_version").fetchone()
+    if row and row[0] not in revisions():
+        raise Unavailable(
+            "schema_newer",
+            f"The database's schema (revision {row[0]}) is newer than this Turnout knows "
+            f"({revisions()[-1]}). Upgrade Turnout.",
+        )
+    return str(row[0]) if row else None
+
+
+def _upgrade(connection: psycopg.Connection[TupleRow]) -> None:
+    import sqlalchemy
+    from alembic import command
+    from alembic.config import Config
+
+    # IF NOT EXISTS would demand the right to create schemas even of a role that was given this one.
+    if connection.execute("SELECT to_regnamespace('turnout')").fetchone() == (None,):
+        connection.execute("CREATE SCHEMA turnout")
+    connection.autocommit = False
+    engine = sqlalchemy.create_engine(
+        "postgresql+psycopg://", creator=lambda: connection, poolclass=sqlalchemy.NullPool
+    )
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    try:
+        with engine.connect() as config.attributes["connection"]:
+            command.upgrade(config, "head")
+    except sqlalchemy.exc.DBAPIError as error:
+        raise error.orig or error from None

@@ -1,0 +1,1 @@
+"""Connections to Postgres: pools, sessions and notifications."""

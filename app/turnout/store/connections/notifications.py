@@ -1,0 +1,143 @@
+"""Waking waiters in every process. This only shortens waits: each waiter also polls."""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import psycopg
+from psycopg import sql
+
+from turnout.store.connections.pools import first_line, open_session
+
+log = logging.getLogger(__name__)
+
+RUNS = "turnout_runs"
+WORK = "turnout_work"
+
+# Topics on the WORK channel.
+OFFERED = "offered"  # there is new work for outside claimants
+DUE = "due"  # something comes due before the sweeper's next poll
+REVOKED = "revoked"  # a live claim was cancelled or has expired
+
+_TOPICS_PER_NOTICE = 350
+_POLL_SECONDS = 2.0
+_DEAF_POLL_SECONDS = 0.25
+_PING_SECONDS = 5
+
+
+# A run's topics hold only the end of its id. A chance match costs one needless look.
+def tree_changed(root_id: str) -> str:
+    return "t" + root_id[-8:]
+
+
+def run_ended(run_id: str) -> str:
+    return "e" + run_id[-8:]
+
+
+def lane_ready(lane_id: int) -> str:
+    return f"l{lane_id}"
+
+
+def notices(channel: str, topics: Iterable[str]) -> list[tuple[str, str]]:
+    """Topics merged into as few notifications as Postgres allows."""
+    all = list(topics)
+    return [
+        (channel, " ".join(all[at : at + _TOPICS_PER_NOTICE]))
+        for at in range(0, len(all), _TOPICS_PER_NOTICE)
+    ]
+
+
+class Watch:
+    """Remembers a notification that came while its owner was busy looking."""
+
+    __slots__ = ("_listener", "_rung", "_sleeper")
+
+    def __init__(self, listener: "Listener") -> None:
+        self._listener = listener
+        self._rung = False
+        self._sleeper: asyncio.Future[None] | None = None
+
+    def ring(self) -> None:
+        self._rung = True
+        if self._sleeper is not None and not self._sleeper.done():
+            self._sleeper.set_result(None)
+
+    async def wait(self, seconds: float = _POLL_SECONDS) -> None:
+        """Until a notification, the next poll, or `seconds`, whichever is first."""
+        if not self._rung:
+            loop = asyncio.get_running_loop()
+            poll = _POLL_SECONDS if self._listener.hearing else _DEAF_POLL_SECONDS
+            timer = loop.call_later(min(seconds, poll), self.ring)
+            self._sleeper = loop.create_future()
+            try:
+                await self._sleeper
+            finally:
+                timer.cancel()
+        self._rung = False
+
+
+class Listener:
+    """One connection for all of a process's waiters."""
+
+    def __init__(self, url: str, channels: Iterable[str]) -> None:
+        self._url = url
+        self._channels = list(channels)
+        self._watches: dict[str, set[Watch]] = {}
+        self._connected = False
+        self.hearing = False
+
+    @contextmanager
+    def watch(self, *topics: str) -> Iterator[Watch]:
+        watch = Watch(self)
+        for topic in topics:
+            self._watches.setdefault(topic, set()).add(watch)
+        try:
+            yield watch
+        finally:
+            for topic in set(topics):
+                self._watches[topic].discard(watch)
+                if not self._watches[topic]:
+                    del self._watches[topic]
+
+    def ring_all(self) -> None:
+        self._ring(list(self._watches))
+
+    async def run(self) -> None:
+        while True:
+            try:
+                await self._listen()
+            except psycopg.Error as error:
+                if self._connected:
+                    log.warning("Lost the database. Reconnecting until it is back. (%s)", first_line(error))
+            self._connected = self.hearing = False
+            await asyncio.sleep(_DEAF_POLL_SECONDS)
+
+    async def _listen(self) -> None:
+        """Returns if the database is read-only, as its address may have moved on to another."""
+        async with await open_session(self._url) as connection:
+            self._connected = True
+            ping: sql.SQL | sql.Composed = sql.SQL("SELECT")
+            if connection.pooled:
+                # LISTEN would stay behind on a server session that other clients use.
+                log.info(
+                    "The database is behind a pooler, so this process polls for news four times a second. "
+                    "Set TURNOUT_DIRECT_DATABASE_URL for it to hear at once."
+                )
+            else:
+                for channel in self._channels:
+                    # Harmless to repeat, and it keeps pg_stat_activity saying what this connection is for.
+                    await connection.execute(ping := sql.SQL("LISTEN {}").format(sql.Identifier(channel)))
+                self.hearing = True
+            self.ring_all()
+            while True:
+                async for notice in connection.notifies(timeout=_PING_SECONDS):
+                    self._ring(self._watches.keys() & notice.payload.split())
+                await connection.execute(ping)
+                if connection.is_read_only and not connection.pooled:
+                    return
+
+    def _ring(self, topics: Iterable[str]) -> None:
+        for topic in topics:
+            for watch in self._watches[topic]:
+                watch.ring()

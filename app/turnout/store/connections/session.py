@@ -1,0 +1,144 @@
+"""A connection that always has Turnout's settings, whether it reaches Postgres directly or through a pooler.
+
+A direct one takes them once. Behind a pooler each transaction may meet another server session, which
+other clients share, so each takes them afresh and for itself alone, and nothing is prepared.
+
+A session also keeps to the primary. It refuses a standby, and one that finds itself read-only is not
+used twice, so that the next goes to wherever the address leads by then.
+"""
+
+import weakref
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
+from types import TracebackType
+from typing import Any, Self
+
+import psycopg
+from psycopg import sql
+from psycopg.errors import Diagnostic, ReadOnlySqlTransaction
+from psycopg.pq import TransactionStatus
+from psycopg.rows import TupleRow
+
+from turnout import values
+from turnout.store.queries.texts import SQL
+
+
+class OnStandby(psycopg.OperationalError):
+    """The address leads to a standby, which counts as no connection."""
+
+    def __init__(self) -> None:
+        super().__init__("the server is a standby")
+
+
+def is_cancelled_wait(notice: Diagnostic) -> bool:
+    """Whether a commit stopped waiting for its synchronous standby. Postgres then only warns."""
+    return notice.source_function == "SyncRepWaitForLSN"  # The message itself may be in any language.
+
+
+class Session(psycopg.AsyncConnection[TupleRow]):
+    """Always in autocommit."""
+
+    _begin: bytes | None = None
+    _began_read_only = False
+    # Since it was taken from its pool:
+    wait_cancelled = False  # a commit has returned without its synchronous standby
+    meant_to_write = False  # a query that writes has run, even if it found nothing to do
+
+    async def __aenter__(self) -> Self:
+        self.wait_cancelled = self.meant_to_write = False
+        return self
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        await super().__aexit__(kind, error, traceback)
+        if isinstance(error, OnStandby | ReadOnlySqlTransaction) or self.is_read_only:
+            await self.close()
+
+    @property
+    def is_read_only(self) -> bool:
+        """Postgres tells a direct session of a change. A pooler may repeat what some other server told it."""
+        if self.pooled or self.closed:
+            return self._began_read_only
+        return self.pgconn.parameter_status(b"default_transaction_read_only") == b"on"
+
+    @property
+    def pooled(self) -> bool:
+        return self._begin is not None
+
+    async def take(self, settings: Mapping[str, str]) -> None:
+        """Apply the settings to a new session. If that fails, or this is a standby, it is closed."""
+        self.add_notice_handler(partial(_note_cancelled_wait, weakref.proxy(self)))
+        try:
+            await self._refuse_standby(await self.execute(SQL["standing"], prepare=False))
+            await self._settle(settings)
+        except BaseException:
+            await self.close()
+            raise
+
+    async def await_standby(self) -> None:
+        """Return once the synchronous standby, if there is one, has all that has been committed so far."""
+        self.wait_cancelled = True
+        while self.wait_cancelled:
+            self.wait_cancelled = False
+            try:
+                await self.execute(SQL["await_standby"])
+            except psycopg.Error as error:
+                # With no SQLSTATE it reads as a lost connection, which leaves the earlier commit in doubt.
+                raise psycopg.OperationalError(f"cannot confirm a commit: {error}") from error
+
+    async def _refuse_standby(self, standing: psycopg.AsyncCursor[TupleRow]) -> None:
+        """The cursor is at the results of the query `standing`."""
+        if await standing.fetchone() == ("on",):
+            raise OnStandby
+        standing.nextset()
+        self._began_read_only = await standing.fetchone() == ("on",)
+
+    async def _settle(self, settings: Mapping[str, str]) -> None:
+        arguments = {"settings": values.dumps(settings), "pid": self.info.backend_pid}
+        if await (await self.execute(SQL["settle_if_direct"], arguments, prepare=False)).fetchall():
+            return
+        # Not set_config: after any query, a transaction can no longer choose its isolation level.
+        statements = [
+            sql.SQL("SET LOCAL {} = {}").format(sql.Identifier(name), value)
+            for name, value in settings.items()
+        ]
+        begin = [b"BEGIN ISOLATION LEVEL READ COMMITTED", SQL["standing"]]
+        self._begin = b"; ".join([*begin, *(statement.as_bytes(self) for statement in statements)])
+        self.prepare_threshold = None
+        self.cursor_factory = _InTransaction
+
+    def transaction(  # type: ignore[override]
+        self, savepoint_name: str | None = None, force_rollback: bool = False
+    ) -> AbstractAsyncContextManager[object]:
+        if self._begin is not None and self.pgconn.transaction_status == TransactionStatus.IDLE:
+            return self._with_settings(self._begin, force_rollback)
+        return super().transaction(savepoint_name, force_rollback)
+
+    @asynccontextmanager
+    async def _with_settings(self, begin: bytes, force_rollback: bool) -> AsyncIterator[None]:
+        try:
+            cursor = await psycopg.AsyncCursor(self).execute(begin)
+            cursor.nextset()
+            await self._refuse_standby(cursor)
+            yield
+            if not force_rollback:
+                await self.commit()
+        finally:
+            with suppress(psycopg.Error):  # A lost connection has nothing to roll back.
+                await self.rollback()
+
+
+def _note_cancelled_wait(session: Session, notice: Diagnostic) -> None:
+    session.wait_cancelled |= is_cancelled_wait(notice)
+
+
+class _InTransaction(psycopg.AsyncCursor[Any]):
+    """Gives a lone statement a transaction, and so the settings."""
+
+    async def execute(self, *arguments: Any, **options: Any) -> Self:
+        if self.connection.pgconn.transaction_status != TransactionStatus.IDLE:
+            return await super().execute(*arguments, **options)
+        async with self.connection.transaction():
+            return await super().execute(*arguments, **options)

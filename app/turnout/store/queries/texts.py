@@ -1,0 +1,27 @@
+"""The named queries in `sql/`. One may include another as `{name}`."""
+
+import re
+from pathlib import Path
+
+
+def _read() -> dict[str, bytes]:
+    texts: dict[str, str] = {}
+    for file in sorted(Path(__file__).parent.glob("*.sql")):
+        _, *parts = re.split(r"^-- name: (\w+)\n", file.read_text(encoding="utf-8"), flags=re.MULTILINE)
+        for name, text in zip(parts[::2], parts[1::2], strict=True):
+            texts[name] = re.sub(r"^\s*--.*\n", "", text, flags=re.MULTILINE).strip()
+
+    def expand(text: str) -> str:
+        return re.sub(r"\{(\w+)\}", lambda included: expand(texts[included[1]]), text)
+
+    # psycopg remembers where a query's placeholders are only if it is under 4 KiB.
+    return {name: " ".join(expand(text).split()).encode() for name, text in texts.items()}
+
+
+SQL = _read()
+# The queries that write, or that take a lock in order to write.
+WRITES = frozenset(
+    name
+    for name, text in SQL.items()
+    if re.search(rb"\b(INSERT|UPDATE|DELETE|pg_advisory_xact_lock)\b", text)
+)

@@ -1,0 +1,92 @@
+"""Files by their SHA-256, in chunks. No connection is held while a caller sends or receives."""
+
+import hashlib
+from collections.abc import AsyncGenerator, AsyncIterable
+from contextlib import suppress
+
+from psycopg.errors import UniqueViolation
+
+from turnout import limits
+from turnout.errors import TurnoutError, Unavailable
+from turnout.store.connections.pools import Connection, fetch
+from turnout.store.postgres import Store
+from turnout.store.write.batch import new_id
+
+# Part of the stored format: chunks of equal contents must line up.
+CHUNK_BYTES = limits.MIB
+_CHECKED_AT_ONCE = 200
+_FREED_BYTES_AT_ONCE = 64 * limits.MIB
+
+
+async def write(store: Store, pieces: AsyncIterable[bytes]) -> tuple[str, int]:
+    """The digest and size. The content is freed after an hour unless an artifact names it by then."""
+    id, hashed, size = new_id(), hashlib.sha256(), 0
+    try:
+        async for chunk in _chunks(pieces):
+            number, size = size // CHUNK_BYTES, size + len(chunk)
+            hashed.update(chunk)
+            if not await store.fetch("add_chunk", id=id, number=number, size=size, data=chunk):
+                raise _abandoned()
+            del chunk  # Or each upload would hold it while it waits for the next.
+        kept = await _seal(store, id, hashed.hexdigest())
+    except TurnoutError:
+        with suppress(Unavailable):
+            await store.fetch("drop_upload", id=id)
+        raise
+    if kept != id:
+        # So attaching a file again repairs a damaged copy, and is never lost to one.
+        await store.fetch("mend_content", id=id, kept=kept)
+        await store.fetch("drop_upload", id=id)
+    return hashed.hexdigest(), size
+
+
+async def read(store: Store, digest: str, size: int) -> AsyncGenerator[bytes, None]:
+    """The last chunk comes only once the digest has been checked, so a damaged file is never whole."""
+    hashed, last = hashlib.sha256(), max(size - 1, 0) // CHUNK_BYTES
+    for number in range(last + 1):
+        rows = await store.fetch("get_chunk", digest=digest, number=number)
+        chunk: bytes = rows[0][0] if rows else b""
+        hashed.update(chunk)
+        whole = len(chunk) == min(CHUNK_BYTES, size - number * CHUNK_BYTES)
+        if not whole or (number == last and hashed.hexdigest() != digest):
+            raise TurnoutError(
+                "artifact_damaged",
+                f"The stored bytes of {digest} do not match that digest. "
+                "Attach the file again, or restore the database from a backup.",
+            )
+        yield chunk
+
+
+async def free_some(connection: Connection) -> bool:
+    """Free contents that nothing names, and abandoned uploads. False when there is nothing to do."""
+    async with connection.transaction():
+        ids = [id for (id,) in await fetch(connection, "take_contents_to_check", limit=_CHECKED_AT_ONCE)]
+        if ids:
+            await fetch(connection, "free_contents", ids=ids, bytes=_FREED_BYTES_AT_ONCE)
+        return bool(ids)
+
+
+async def _chunks(pieces: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
+    """An empty file has one empty chunk."""
+    pending = bytearray()
+    async for piece in pieces:
+        pending += piece
+        while len(pending) > CHUNK_BYTES:
+            yield bytes(pending[:CHUNK_BYTES])
+            del pending[:CHUNK_BYTES]
+    yield bytes(pending)
+
+
+async def _seal(store: Store, id: str, digest: str) -> str:
+    while True:
+        # Of two uploads that end at once, the second finds the first when it tries again.
+        with suppress(UniqueViolation):
+            for (kept,) in await store.fetch("seal_content", id=id, digest=digest):
+                return str(kept)
+            raise _abandoned()
+
+
+def _abandoned() -> Unavailable:
+    return Unavailable(
+        "upload_abandoned", "The upload stood still for an hour, and was dropped. Send it again."
+    )

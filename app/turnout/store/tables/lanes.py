@@ -1,0 +1,69 @@
+"""This process's copy of the lanes, and which of them each kind of claimant may take from."""
+
+from collections.abc import Iterable
+
+import msgspec
+from cachetools import LRUCache
+
+from turnout import values
+from turnout.definition.model.lanes import CODE_KINDS, Capabilities, Lane
+from turnout.store.connections.pools import Connection, fetch
+from turnout.store.tables.rows import read_lane
+from turnout.store.write.jobs import job_queue
+
+
+class Lanes:
+    def __init__(self, *, may_add: bool = True) -> None:
+        """Without `may_add`, `open` makes no lane: an application's transaction must not lock the catalog."""
+        self._may_add = may_add
+        self.by_id: dict[int, Lane] = {}  # also those that a transaction has made, and may yet roll back
+        self._stored: set[int] = set()
+        self.paused: set[int] = set()
+        self.newest: int | None = None
+        self._eligible: LRUCache[Capabilities, frozenset[int]] = LRUCache(1024)
+        # For each kind of claimant, the turn at which it was last served from each queue.
+        self.served: LRUCache[Capabilities, dict[str, int]] = LRUCache(1024)
+
+    async def reload(self, connection: Connection) -> None:
+        rows = await fetch(connection, "all_lanes")
+        self.by_id.update((row[0], read_lane(row)) for row in rows)
+        self._stored = {row[0] for row in rows}
+        self.paused = {row[0] for row in rows if row[-2]}
+        self.newest = max((row[-1] for row in rows), default=None)
+        self._eligible.clear()
+
+    async def get(self, connection: Connection, id: int) -> Lane:
+        """The lane of stored work, which may be newer than this copy."""
+        if id not in self.by_id:
+            self.by_id.update((row[0], read_lane(row)) for row in await fetch(connection, "all_lanes"))
+        return self.by_id[id]
+
+    async def open(self, connection: Connection, lane: Lane) -> bool:
+        """Whether the lane exists, or this transaction has now made it. It never waits for the catalog."""
+        if (id := lane.identity()) in self._stored:
+            return True
+        if not self._may_add or await fetch(connection, "try_lock_catalog") != [(True,)]:
+            return False
+        await add_lanes(connection, [lane])
+        self.by_id[id] = lane
+        return True
+
+    def eligible(self, capabilities: Capabilities) -> frozenset[int]:
+        ids = self._eligible.get(capabilities)
+        if ids is None:
+            ids = frozenset(id for id in self._stored - self.paused if not capabilities.lacks(self.by_id[id]))
+            self._eligible[capabilities] = ids
+        return ids
+
+
+async def add_lanes(connection: Connection, lanes: Iterable[Lane]) -> None:
+    """The caller holds the catalog's lock, which keeps the lanes' numbers in commit order."""
+    rows = [
+        {
+            **msgspec.structs.asdict(lane),
+            "id": lane.identity(),
+            "job_queue": job_queue(lane) if lane.kind in CODE_KINDS else None,
+        }
+        for lane in lanes
+    ]
+    await fetch(connection, "add_lanes", lanes=values.dumps(rows))

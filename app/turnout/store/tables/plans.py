@@ -1,0 +1,70 @@
+"""Compiled versions. A version never changes, so each process compiles it once."""
+
+import asyncio
+from typing import TYPE_CHECKING
+from weakref import WeakSet
+
+import msgspec
+from cachetools import LRUCache
+
+from turnout.definition.model.models import Definition
+from turnout.definition.plan import Plan, PlannedNode
+from turnout.engine.core.state import Work
+from turnout.store.connections.pools import Connection, fetch
+
+if TYPE_CHECKING:
+    from turnout.store.tables.lanes import Lanes
+
+# Counted in nodes, as that is what a plan's memory follows.
+_KEPT_NODES = 6_000
+_COMPILE_IN_THREAD_FROM = 20_000
+
+
+class Plans:
+    def __init__(self, lanes: "Lanes", *, in_threads: bool = True) -> None:
+        """`in_threads` compiles large versions off the event loop, and so needs one."""
+        self.lanes = lanes
+        self._in_threads = in_threads
+        self._kept: LRUCache[int, Plan] = LRUCache(
+            _KEPT_NODES, lambda plan: sum(len(graph.nodes) for graph in plan.graphs.values())
+        )
+        # A parent keeps its children's plans alive after the cache has dropped them.
+        self._alive: WeakSet[Plan] = WeakSet()
+
+    async def get(self, connection: Connection, version_id: int) -> Plan:
+        if (plan := self._kept.get(version_id)) is not None:
+            return plan
+        [(workflow_id, name, version, text, pins)] = await fetch(connection, "load_version", id=version_id)
+        children = {reference: await self.get(connection, child) for reference, child in pins.items()}
+
+        def compile() -> Plan:
+            definition = Definition.model_validate(msgspec.json.decode(text))
+            return Plan(definition, children, workflow_id=workflow_id, version_id=version_id, version=version)
+
+        in_thread = self._in_threads and len(text) >= _COMPILE_IN_THREAD_FROM
+        plan = await asyncio.to_thread(compile) if in_thread else compile()
+        plan.name = name
+        self._kept[version_id] = plan
+        self._alive.add(plan)
+        return plan
+
+    async def follow_renames(self, connection: Connection) -> None:
+        """Runs show their plan's name, which is the one thing about a version that can change."""
+        names: dict[str, str] = dict(await fetch(connection, "renamed_workflows"))
+        if names:
+            for plan in self._alive:
+                plan.name = names.get(plan.workflow_id, plan.name)
+
+    async def many(self, connection: Connection, version_ids: set[int]) -> dict[int, Plan]:
+        return {id: await self.get(connection, id) for id in version_ids}
+
+    async def nodes_of(self, connection: Connection, work: list[Work]) -> list[PlannedNode]:
+        """The node of each piece of work, in the queue that the work is in."""
+        plans = await self.many(connection, {one.version_id for one in work})
+        nodes = []
+        for one in work:
+            node = plans[one.version_id].graphs[one.graph].nodes[one.node]
+            if node.picks_queue and one.lane is not None:
+                node = node.in_queue((await self.lanes.get(connection, one.lane)).queue)
+            nodes.append(node)
+        return nodes

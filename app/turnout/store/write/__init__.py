@@ -1,0 +1,1 @@
+"""The write path: commands, and the transaction in which they commit together."""

@@ -1,0 +1,85 @@
+"""What a transaction tells other processes: its notifications, and its Procrastinate jobs."""
+
+from turnout.definition.model.lanes import CODE_KINDS, Lane
+from turnout.store.connections import notifications as topics
+from turnout.store.connections.pools import Connection, fetch
+from turnout.store.write import jobs
+from turnout.store.write.loader import Loader
+from turnout.values import dumps
+
+SWEEP_SECONDS = 1.0
+
+
+class Announcement:
+    def __init__(self, lock_wait: str | None = None) -> None:
+        """Commits that notify queue for one lock. `lock_wait` replaces the transaction's limit on that."""
+        self._lock_wait = lock_wait
+        self._about_work: set[str] = set()
+        self._about_runs: set[str] = set()
+        self._queues: dict[str, Lane] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._about_work or self._about_runs)
+
+    def ready(self, lane: Lane) -> None:
+        if lane.kind in CODE_KINDS:
+            self._queues[jobs.job_queue(lane)] = lane
+        self._about_work.add(
+            topics.lane_ready(lane.identity()) if lane.kind in CODE_KINDS else topics.OFFERED
+        )
+
+    def claimed(self, root_id: str) -> None:
+        self._about_runs.add(topics.tree_changed(root_id))
+
+    def due(self, at: float | None, now: float) -> None:
+        """A sweeper learns of anything later by itself."""
+        if at is not None and at < now + 2 * SWEEP_SECONDS:
+            self._about_work.add(topics.DUE)
+
+    def transitions(self, loaded: Loader) -> None:
+        now = loaded.facts.now
+        for tree in loaded.trees.values():
+            if tree.changed:
+                self._about_runs.add(topics.tree_changed(tree.root.id))
+            if tree.revoked or tree.stopping or tree.halting or tree.recalled:
+                self._about_work.update((topics.REVOKED, topics.DUE))
+            for run in tree.changed.values():
+                if run.ended_at is not None:
+                    self._about_runs.add(topics.run_ended(run.id))
+                elif run.work is not None:
+                    self.due(run.work.due_at, now)
+
+    def arguments(self) -> dict[str, object]:
+        notices = topics.notices(topics.WORK, self._about_work) + topics.notices(
+            topics.RUNS, self._about_runs
+        )
+        return {
+            "queues": dumps(list(self._queues)),
+            "enough_jobs": jobs.ENOUGH_JOBS,
+            "notices": dumps(notices),
+            "lock_wait": self._lock_wait,
+        }
+
+    async def send(self, connection: Connection) -> None:
+        """By itself. A transition's goes with its last write."""
+        [(short, _)] = await fetch(connection, "announce", **self.arguments())
+        await self.defer_jobs(connection, short)
+
+    async def defer_jobs(self, connection: Connection, short: list[str]) -> None:
+        """`short` is the queues that the database found short of waiting jobs."""
+        if short:
+            await jobs.defer(connection, [self._queues[name] for name in short])
+
+
+async def announce_ready(connection: Connection, lanes: list[Lane]) -> None:
+    """Wake these lanes' claimants, and see that each lane of code has a job waiting."""
+    announcement = Announcement()
+    for lane in lanes:
+        announcement.ready(lane)
+    await announcement.send(connection)
+
+
+async def wake_sweepers(connection: Connection) -> None:
+    announcement = Announcement()
+    announcement.due(0, now=0)
+    await announcement.send(connection)

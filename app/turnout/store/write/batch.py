@@ -1,0 +1,181 @@
+"""One transaction: lock, load, let the engine decide, write, claim, announce."""
+
+import time
+from typing import Any
+
+import uuid_utils
+
+from turnout import limits, values
+from turnout.engine import machine
+from turnout.engine.core.facts import Facts, Need, NotLoaded
+from turnout.engine.core.state import Run
+from turnout.engine.core.tree import Tree
+from turnout.errors import NotFound, TurnoutError
+from turnout.store.connections.pools import LOCK_WAIT, Connection, fetch
+from turnout.store.tables.lanes import Lanes
+from turnout.store.tables.plans import Plans
+from turnout.store.tables.rows import RUN_WIDTH
+from turnout.store.write.announcement import Announcement
+from turnout.store.write.changes import Unsaved
+from turnout.store.write.claims import Claims
+from turnout.store.write.commands import Command
+from turnout.store.write.loader import Loader
+
+# What the engine may spend before it leaves the rest to a later transaction.
+TREE_SECONDS = 0.05
+BATCH_SECONDS = 1.0
+BATCH_CHARS = limits.BUILT_VALUE_BYTES
+_ABOVE_ALL = 2**31
+
+
+def new_id() -> str:
+    return str(uuid_utils.uuid7())
+
+
+def _new_token() -> str:
+    return uuid_utils.uuid4().hex
+
+
+class Batch:
+    """Commands that commit together."""
+
+    loaded: Loader
+    _best_waiting: int | None  # the highest priority on offer to those who might follow on
+
+    def __init__(
+        self, connection: Connection, plans: Plans, lanes: Lanes, lock_wait: str | None = None
+    ) -> None:
+        """`lock_wait` shortens the wait for a row, such as work that a frozen claimant has locked."""
+        self._lock_wait = lock_wait
+        self._connection = connection
+        self._plans = plans
+        self.lanes = lanes
+        self._spent: dict[str, float] = {}
+        self._began = time.perf_counter()
+        self.earlier_starts: dict[
+            str, tuple[str, str | None]
+        ] = {}  # a start's id, to the run and hash that it met
+        self.started_keys: dict[tuple[str, str], tuple[str, str | None]] = {}
+
+    @property
+    def facts(self) -> Facts:
+        return self.loaded.facts
+
+    def find(self, run_id: str) -> tuple[Tree, Run]:
+        tree = self.loaded.stored.get(run_id)
+        if tree is None:
+            raise no_such_run(run_id)
+        return tree, tree.runs[run_id]
+
+    def add(self, tree: Tree) -> None:
+        self.loaded.trees[tree.root.id] = tree
+
+    async def run(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
+        """Gives the commands that were answered, and those that another transaction is in the way of."""
+        ours, busy = await self._lock(commands)
+        if in_use := await self._look_up_starts(ours):
+            ours, busy = [command for command in ours if command not in in_use], busy + in_use
+        await self._decide(ours)
+        for command in ours:
+            command.verify(self)
+        unsaved, announcement = Unsaved(self.loaded), Announcement(self._lock_wait and LOCK_WAIT)
+        claims = Claims(self.loaded, self.lanes, unsaved, ours)
+        claims.follow_on(self._best_waiting)
+        await unsaved.add_transitions()
+        await claims.from_lanes()
+        announcement.transitions(self.loaded)
+        claims.announce(announcement)
+        wrote = unsaved.work or any(tree.changed for tree in self.loaded.trees.values())
+        await unsaved.write(announcement, claims.missing_payloads())
+        claims.hand_over()
+        if not wrote and any(command.starts or command.run_id or command.claims for command in ours):
+            # These are answered from earlier commits, which the synchronous standby may still lack.
+            await fetch(self._connection, "await_standby")
+        return ours, busy
+
+    async def _lock(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
+        run_ids = {command.run_id for command in commands if command.run_id}
+        claim_keys = [c.demand.claimant.key for c in commands if c.demand and c.demand.claimant.key]
+        followers = {c.demand.claimant.capabilities for c in commands if c.demand and c.run_id}
+        rows = await fetch(
+            self._connection,
+            "lock_trees",
+            runs=values.dumps(run_ids),
+            claim_keys=values.dumps(claim_keys),
+            lock_wait=self._lock_wait,
+            lanes=values.dumps(frozenset().union(*map(self.lanes.eligible, followers))),
+        )
+        now, newest_lane, taken_keys, self._best_waiting = rows[0][:4]
+        if newest_lane != self.lanes.newest:
+            await self.lanes.reload(self._connection)
+            self._best_waiting = _ABOVE_ALL  # The new lanes were not looked at.
+        self.loaded = Loader(self._connection, self._plans, Facts(now, new_id, _new_token))
+        await self.loaded.admit([row[7:] for row in rows if row[7 + RUN_WIDTH]])
+
+        wanted: dict[str, None] = {}
+        busy_runs, busy_keys = set(), set(taken_keys or ())
+        for run_id, ancestors, locked in (row[4:7] for row in rows if row[4]):
+            if locked:
+                wanted.update(dict.fromkeys([*(ancestors or ()), run_id]))
+            else:
+                busy_runs.add(run_id)
+        await self.loaded.runs(wanted)
+
+        ours: list[Command[Any]] = []
+        busy: list[Command[Any]] = []
+        for command in commands:
+            key = command.demand and command.demand.claimant.key
+            (busy if command.run_id in busy_runs or key in busy_keys else ours).append(command)
+            if key:
+                busy_keys.add(key)
+        return ours, busy
+
+    async def _look_up_starts(self, commands: list[Command[Any]]) -> list[Command[Any]]:
+        """Gives those that would make the whole batch wait for an application's open transaction."""
+        wanted = [start for command in commands for start in command.starts if start.key or command.in_doubt]
+        if not wanted:
+            return []
+        rows = await fetch(self._connection, "earlier_starts", wanted=values.dumps(wanted))
+        self.earlier_starts = {id: (run_id, request_hash) for id, run_id, request_hash in rows if run_id}
+        in_use = {id for id, run_id, _ in rows if not run_id}
+        return [c for c in commands if in_use and not c.may_wait and any(s.id in in_use for s in c.starts)]
+
+    async def _decide(self, commands: list[Command[Any]]) -> None:
+        while True:
+            needs: list[Need[Any]] = []
+            blocked = []
+            for command in commands:
+                command.claims, command.refusal, command.repeated = (), None, False
+                try:
+                    command.result = command.apply(self)
+                except NotLoaded as missing:
+                    needs += missing.needs
+                    blocked.append(command)
+                except TurnoutError as refusal:
+                    command.refusal = refusal
+            for tree in self.loaded.trees.values():
+                if tree.agenda:
+                    needs += self._advance(tree)
+            if not needs:
+                return
+            await self.loaded.load(needs)
+            commands = blocked
+
+    def _advance(self, tree: Tree) -> list[Need[Any]]:
+        clock, facts, id = time.perf_counter, self.facts, tree.root.id
+        began, spent = clock(), self._spent.get(id, 0)
+        until = min(began + TREE_SECONDS - spent, self._began + BATCH_SECONDS)
+        # One tree always gets as far as its next step, so that even a slow machine makes progress.
+        first = len(self._spent) == 0 or next(iter(self._spent)) == id
+        needs = machine.advance(
+            tree,
+            lambda: (
+                (clock() > until or facts.kept_chars > BATCH_CHARS) and not (first and len(tree.entries) < 2)
+            ),
+        )
+        self._spent[id] = spent + clock() - began
+        return needs
+
+
+def no_such_run(run_id: str) -> NotFound:
+    return NotFound("run_not_found", f"There is no run {values.clean(run_id, 100)}.")

@@ -1,0 +1,68 @@
+"""A request to change runs or to claim work, as it waits for its transaction."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from msgspec import Struct
+
+from turnout.engine.work.offers import Assignment, Claimant
+
+if TYPE_CHECKING:
+    from turnout.store.write.batch import Batch
+
+T = TypeVar("T")
+
+
+class Demand(Struct, frozen=True, gc=False):
+    """A request for whatever work comes next."""
+
+    claimant: Claimant
+    limit: int = 1
+    run_id: str | None = None  # only work of this run and its descendants
+    named: str | None = None  # just this run's work, which the command has in hand
+    for_job: int | None = None  # the lane of the Procrastinate job that is asking
+
+
+class StartKey(Struct, frozen=True, gc=False):
+    """How to tell whether a start has happened before."""
+
+    id: str
+    workflow_id: str
+    key: str | None
+
+
+class Command(Generic[T]):
+    """By itself, only a demand. A subclass changes something first."""
+
+    run_id: str | None = None  # its tree is locked, and the run is in hand, before `apply`
+    starts: Sequence[StartKey] = ()
+    demand: Demand | None = None
+    throttles: Sequence[str] = ()  # keys that have come due
+    alone = False  # whether it needs a transaction of its own
+    may_wait = False  # for an open transaction with its key, as it runs on its caller's own connection
+    weight = 0  # bytes of payload
+
+    in_doubt = False  # an earlier try may have committed
+    repeated = False  # `apply` found that it had been done before
+    claims: Sequence[Assignment] = ()
+    result: T
+    refusal: Exception | None = None
+
+    done: asyncio.Future[None]
+    give_up_at: float
+    tries = 0
+
+    def apply(self, batch: "Batch") -> T:
+        """May raise `NotLoaded`, or refuse, but only before it has changed anything."""
+        return None  # type: ignore[return-value]
+
+    def verify(self, batch: "Batch") -> None:
+        """Look at where `apply` has led, before anything is written. A refusal here rolls it all back."""
+
+
+class Revisit(Command[None]):
+    """Let work through these throttle keys, if they have room."""
+
+    def __init__(self, throttles: list[str]) -> None:
+        self.throttles = throttles

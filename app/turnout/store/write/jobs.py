@@ -1,0 +1,49 @@
+"""Procrastinate jobs. A job says only that a lane has work; the work rows are the truth.
+
+So a duplicate job is harmless, a lost one is replaced, and a deep backlog needs just a few.
+"""
+
+from collections.abc import Iterable
+
+import procrastinate
+from procrastinate.jobs import Job
+from procrastinate.manager import JobManager
+
+from turnout.definition.model.lanes import Lane
+from turnout.store.connections.pools import Connection
+
+RUN_NODES = "turnout.run_nodes"
+# More than one, so that a transaction which counts them is not overtaken by workers that take them all.
+ENOUGH_JOBS = 4
+
+_LONGEST_QUEUE_NAME = 128
+_deferring = JobManager(procrastinate.PsycopgConnector())
+
+
+def job_queue(lane: Lane) -> str:
+    """Each kind, queue and task has its own, so that a worker is offered only what it can run."""
+    name = ":".join(filter(None, (lane.kind, lane.queue, lane.task)))
+    plain = len(name) <= _LONGEST_QUEUE_NAME and ":" not in lane.queue
+    return name if plain else f"{lane.kind}#{lane.identity()}"
+
+
+def jobs_for(lanes: Iterable[Lane]) -> list[Job]:
+    return [
+        Job(
+            queue=job_queue(lane),
+            lock=None,
+            queueing_lock=None,
+            task_name=RUN_NODES,
+            task_kwargs={"lane": lane.identity()},
+        )
+        for lane in lanes
+    ]
+
+
+async def defer(connection: Connection, lanes: Iterable[Lane]) -> None:
+    """Defer one job for each lane, inside the connection's transaction."""
+    try:
+        await _deferring.batch_defer_jobs_async(jobs_for(lanes), connection=connection)
+    except procrastinate.exceptions.ConnectorException as error:
+        # Only the database's own error tells a caller whether to try again.
+        raise error.__cause__ or error from None

@@ -1,0 +1,151 @@
+"""One attempt at a code node, from its claim to its report."""
+
+import asyncio
+import logging
+import traceback
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from turnout import tasks
+from turnout.definition.expressions import Template
+from turnout.definition.model.models import CellNode, HttpNode, ScriptNode, TaskNode, WorkspaceNode
+from turnout.definition.model.tools import TOOL_PREFIX
+from turnout.engine.work.attempts import Report, timed_out
+from turnout.engine.work.offers import Assignment, policy_of
+from turnout.store.postgres import Store
+from turnout.tasks import TaskContext
+from turnout.values import Value, fingerprint
+from turnout.wire import Failure
+from turnout.worker.attempts import StepFailed
+from turnout.worker.current import current_attempt
+from turnout.worker.fields import Fields
+from turnout.worker.functions import Functions
+from turnout.worker.leases import Holding
+from turnout.worker.options import UnusedOptions
+from turnout.worker.scripts import run_script
+from turnout.worker.secrets import NO_SECRETS, Secrets
+from turnout.worker.storage import StoreKeeper, through_outages
+from turnout.worker.tools.toolbox import Toolbox
+from turnout.worker.workspaces import run_in_checkout, run_settlement
+
+if TYPE_CHECKING:
+    from turnout.worker.cells.advance import Cells
+    from turnout.worker.requests import Sender
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    """It is made before the database is opened, so that a task that cannot run is reported first."""
+
+    _store: Store
+    _keeper: StoreKeeper
+
+    def __init__(self, workdir: Path, concurrency: int, tools: Toolbox | None = None) -> None:
+        self._workdir = workdir
+        self._tasks = tasks.registered()
+        self._sender: Sender | None = None
+        self._cells: Cells | None = None
+        self._concurrency = concurrency
+        self.tools = tools or Toolbox(self._tasks.values())
+        self._unused_options = UnusedOptions()
+        self._functions = Functions(concurrency)
+        for task in self._tasks.values():
+            self._functions.prepare(task)
+
+    @asynccontextmanager
+    async def opened(self, store: Store) -> AsyncIterator[None]:
+        self._store, self._keeper = store, StoreKeeper(store)
+        with closing(self._keeper):
+            yield
+        self._functions.close()
+        for part in (self._sender, self._cells, self.tools):
+            if part is not None:
+                await part.close()
+
+    async def attempt(self, assignment: Assignment, holding: Holding) -> Report | None:
+        """None if the claim was lost, so that there is nothing to report."""
+        work, policy = assignment.work, policy_of(assignment.node)
+        token = holding.token = work.token or ""
+        context = holding.context = TaskContext(work.run_id, work.id, work.attempt, self._keeper, token)
+        current_attempt.set(context)
+        deadline = holding.deadline = asyncio.timeout(policy.timeout)
+        holding.interruption = None
+        report = Report(work.step, token, "failed")
+        secrets = Secrets(assignment.node.secrets) if assignment.node.secrets else NO_SECRETS
+        try:
+            async with deadline:
+                report.output = await self._run(assignment, report, context, secrets)
+            report.digest = fingerprint(report.output.text) if report.output else "advanced"
+        except Exception as error:
+            if deadline.expired():
+                context.cancelled = True
+                if holding.interruption == "lost":
+                    return None
+                if holding.interruption is None:
+                    report.failure = timed_out(policy)
+                else:
+                    # A planned stop is no fault of the step's, so it costs a safe one no attempt.
+                    code = "lease_expired" if policy.retry_safe else "outcome_unknown"
+                    report.failure = Failure(code, "The worker was stopped before the attempt had finished.")
+                    report.retryable, report.counted, report.retry_after = policy.retry_safe, False, 0
+                report.lingers = context.lingering is not None
+            elif isinstance(error, StepFailed):
+                report.failure = Failure(error.code, secrets.mask(error.message), None, error.details)
+                report.retryable, report.retry_after = error.retryable, error.retry_after
+                report.cut_short = error.cut_short
+            else:
+                log.error("Step %s could not be run.\n%s", work.id, secrets.mask(traceback.format_exc()))
+                cause = secrets.mask(f"{type(error).__name__}: {error}")
+                report.failure = Failure("task_error", f"The worker could not run the step: {cause}")
+        finally:
+            holding.deadline = holding.token = None
+        report.log = context.logged()
+        return report
+
+    async def _run(
+        self, assignment: Assignment, report: Report, context: TaskContext, secrets: Secrets
+    ) -> Value | None:
+        """None if a cell has only advanced."""
+        node, model = assignment.node, assignment.node.model
+        if isinstance(model, CellNode):
+            if self._cells is None:
+                from turnout.worker.cells.advance import Cells
+
+                self._cells = Cells(self._store, self._concurrency)
+            reached = await through_outages(partial(self._cells.advance, assignment, context))
+            if isinstance(reached, Value):
+                return reached
+            report.advance = reached
+            return None
+        if isinstance(model, TaskNode) and model.name.startswith(TOOL_PREFIX):
+            return await self.tools.call(self._store, self._functions, assignment, context)
+        if isinstance(model, TaskNode):
+            task = self._tasks[model.name]
+            if task.options:
+                self._unused_options.warn(task, node)
+            return await self._functions.run(task, assignment.input, context)
+        if isinstance(model, HttpNode):
+            if self._sender is None:
+                from turnout.worker.requests import Sender
+
+                self._sender = Sender()
+            fields = Fields(assignment, secrets)
+            return await self._sender.run(model, fields, context.step_id, policy_of(node).retry_safe)
+        if isinstance(model, WorkspaceNode):
+            return await run_settlement(assignment, report, context)
+        assert isinstance(model, ScriptNode)
+        told = assignment.brief.data if assignment.brief else {}
+        if "cwd" in told:
+            model = model.model_copy(update={"cwd": told["cwd"]})
+        if node.worker_evaluates:
+            fields = Fields(assignment, secrets)
+            env = {name: fields.evaluate(f"env.{name}", Template.text) for name in model.env}
+        else:
+            env = told.get("env", {})
+        if model.workspace:
+            return await run_in_checkout(model, assignment, env, report, context, secrets)
+        return await run_script(model, assignment.input, env, self._workdir, context, secrets)

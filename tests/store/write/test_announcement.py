@@ -1,0 +1,17 @@
+"""Waking those who wait for work."""
+
+import psycopg
+
+from tests.support.service import publish, start
+from turnout.service.maintenance.sweeper import Wake
+from turnout.store.connections import notifications
+
+
+async def test_ready_work_that_was_only_locked_is_announced_again(service, database):
+    await publish(service, {"go": {"kind": "agent", "prompt": "Go."}})
+    run = await start(service)
+    async with await psycopg.AsyncConnection.connect(database, autocommit=True) as ear:
+        await ear.execute(f"LISTEN {notifications.WORK}")
+        await service.store.commit(Wake(run.id))
+        heard = [notice.payload async for notice in ear.notifies(timeout=30, stop_after=1)]
+    assert heard == [notifications.OFFERED]
