@@ -115,8 +115,8 @@ def control(random, memory, root):
     """An action that has a transaction to itself, as it does in the service."""
     if random.random() < 0.4:
         return (actions.resume if memory.runs[root].status == "paused" else actions.pause)(root)
-    waiting = [work for work in memory.work() if work.awaits]
-    ids = [id for work in waiting for id in (work.run_id, work.awaits.partition("/")[0])]
+    waiting = [work for work in memory.work() if work.wake_key]
+    ids = [id for work in waiting for id in (work.run_id, work.wake_key.partition("/")[0])]
     return actions.signal(random.choice([root, *ids]), random.choice(random_workflows.SIGNALS), memory.now)
 
 
@@ -174,8 +174,8 @@ def check_runs(memory):
 def check_work(memory, run, work):
     paused = memory.runs[run.root_id].status == "paused"
     assert work.state != ("ready" if paused else "parked"), "work does not follow its root's pause"
-    if work.awaits:
-        owner, _, name = work.awaits.partition("/")
+    if work.wake_key:
+        owner, _, name = work.wake_key.partition("/")
         assert not memory.unused_signals(owner, name) + memory.unused_signals(run.id, name), (
             "a wake-up is lost"
         )
@@ -423,7 +423,7 @@ def play(random, reached):
         memory.claim_all()
         memory.commit([answer(random, memory, held) for held in memory.work("claimed")])
         memory.commit([decide(random, memory, work) for work in memory.offered(human=True)])
-        for address in [work.awaits for work in memory.work("timer") if work.awaits]:
+        for address in [work.wake_key for work in memory.work("timer") if work.wake_key]:
             memory.commit([actions.signal(*address.split("/"), memory.now)])
     assert all(run.ended_at for run in memory.runs.values())
     check_history(memory, root)

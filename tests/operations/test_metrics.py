@@ -78,7 +78,8 @@ async def test_labels_and_reads_are_bounded_however_much_there_is(service, http,
         await start(service, workflow=name)
     db.execute("""
         INSERT INTO work (
-            run_id, root_id, version_id, lane, turn, step, input_seq, priority, attempt, state, graph, node
+            run_id, root_id, version_id, lane, sort_key, step, input_seq, priority, attempt,
+            state, graph, node
         )
         SELECT md5(n::text)::uuid, md5('')::uuid, 1, (SELECT id FROM lanes WHERE queue = 'first'), n,
             1, 1, 0, 0, 'ready', '', ''

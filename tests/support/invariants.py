@@ -31,8 +31,8 @@ VIOLATIONS = {
         SELECT id FROM runs JOIN work ON run_id = id
         WHERE lane IS NOT NULL AND (cursor LIKE '%"phase":"wait"%' OR cursor LIKE '%"phase":"start"%')""",
     "a run sleeps on although its signal has come": """
-        SELECT w.run_id FROM work w JOIN signals s ON NOT s.used AND s.name = split_part(w.awaits, '/', 2)
-        WHERE w.state = 'timer' AND s.run_id::text IN (w.run_id::text, split_part(w.awaits, '/', 1))""",
+        SELECT w.run_id FROM work w JOIN signals s ON NOT s.used AND s.name = split_part(w.wake_key, '/', 2)
+        WHERE w.state = 'timer' AND s.run_id::text IN (w.run_id::text, split_part(w.wake_key, '/', 1))""",
     "work does not follow its root's pause": """
         SELECT run_id FROM work w JOIN runs root ON root.id = w.root_id
         WHERE w.state IN ('ready', 'throttled', 'parked')

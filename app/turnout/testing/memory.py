@@ -84,7 +84,7 @@ class Memory:
         self.signal_keys: dict[tuple[str, str, str], int] = {}  # seqs, by run, name and key
         self.unused: defaultdict[tuple[str, str], deque[int]] = defaultdict(deque)  # seqs, by run and name
         self.used: set[tuple[str, int]] = set()  # the run and seq of each used signal
-        self.seats: dict[tuple[str, str], str] = {}
+        self.distinct_workers: dict[tuple[str, str], str] = {}
         self.messages: list[Message] = []
         self.cached: dict[str, CachedResult] = {}
         self.pull_requests: list[PullRequest] = []
@@ -109,7 +109,7 @@ class Memory:
     def work(self, *states: str) -> list[Work]:
         found = [run.work for run in self.runs.values() if run.work]
         found = [work for work in found if work.state in states or not states]
-        return sorted(found, key=lambda work: (-work.priority, work.turn))
+        return sorted(found, key=lambda work: (-work.priority, work.sort_key))
 
     def unused_signals(self, run_id: str, name: str) -> list[int]:
         return list(self.unused[run_id, name])
@@ -243,8 +243,8 @@ class Transaction:
                 return next((seq for seq in memory.unused[run, name] if seq > after), None)
             case needs.SignalKey(run, name, key):
                 return memory.signal_keys.get((run, name, key))
-            case needs.SeatOf(_, panel, worker):
-                return memory.seats.get((panel, worker))
+            case needs.AssignedChild(_, panel, worker):
+                return memory.distinct_workers.get((panel, worker))
             case needs.MessageKey(run, step, key):
                 return next(
                     (m.seq for m in memory.messages if (m.run_id, m.step, m.key) == (run, step, key)), None
@@ -254,8 +254,8 @@ class Transaction:
             case needs.Statuses(_, ids):
                 return {id: memory.runs[id].status for id in ids if id in memory.runs}
             case needs.Waiter(_, address):
-                for work in sorted(memory.work("timer"), key=lambda work: work.turn):
-                    if work.awaits == address:
+                for work in sorted(memory.work("timer"), key=lambda work: work.sort_key):
+                    if work.wake_key == address:
                         return self._load([*(memory.runs[work.run_id].ancestors or ()), work.run_id])[-1]
                 return None
         raise TypeError(f"Nothing loads {need}.")
@@ -279,7 +279,7 @@ class Transaction:
             unused = memory.unused[run_id, name]
             while unused and unused[0] <= last:
                 memory.used.add((run_id, unused.popleft()))
-        memory.seats.update(tree.seats)
+        memory.distinct_workers.update(tree.distinct_workers)
         memory.messages += tree.messages
         memory.cached.update((result.key, result) for result in tree.cached)
         memory.pull_requests += tree.pull_requests

@@ -108,7 +108,7 @@ class Play:
                 act()
 
     def _notice(self, run: Run, work: Work) -> None:
-        if (work.state == "ready" or work.awaits) and self._coming.get(run.id) != work.step:
+        if (work.state == "ready" or work.wake_key) and self._coming.get(run.id) != work.step:
             self._ask(run, work)
         if work.due_at is not None:
             self._later(work.due_at, _DUE, work, partial(self._memory.do, on(run.id, machine.wake)))
@@ -179,7 +179,7 @@ class Play:
         if node.kind in ("human", "wait"):
             value = values.submitted(answer.output, "The answer's output")
             if node.kind == "human":
-                number = next(self._strangers) if work.panel else len(run.cursor.answers) + 1
+                number = next(self._strangers) if work.distinct_step else len(run.cursor.answers) + 1
                 by = answer.by or f"reviewer-{number}"
                 return partial(
                     human.answer, step=work.step, by=by, output=value, digest=f"{next(self._order)}"

@@ -59,7 +59,7 @@ def _copied(name, kind):
     column = sql.Identifier("seed", name)
     if kind == "uuid":
         return sql.SQL("CASE {0} WHEN %(seed)s THEN copy.id ELSE {0} END").format(column)
-    return {"key": sql.SQL("copy.id::text"), "turn": sql.SQL("seed.turn - copy.n")}.get(name, column)
+    return {"key": sql.SQL("copy.id::text"), "sort_key": sql.SQL("seed.sort_key - copy.n")}.get(name, column)
 
 
 async def _finished(system):

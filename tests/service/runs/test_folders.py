@@ -141,13 +141,10 @@ async def test_a_key_is_bound_to_a_folder_that_bears_on_the_run(service, node, w
         assert await start(service, key="k", cwd="/b", **fields) == first
 
 
-async def test_a_key_that_0_1_0_stored_holds_in_any_folder(service):
+async def test_a_key_that_0_1_0_stored_holds_in_any_folder(service, db):
     await publish(service, {"a": {**PWD, "cwd": "{{ run.cwd }}"}})
     first = await start(service, key="k", cwd="/a")
-    async with service.store.transaction() as connection:
-        await connection.execute(
-            "UPDATE runs SET request_hash = %s", [values.digest([None, None, 0, {}, None])]
-        )
+    db.execute("UPDATE runs SET request_hash = %s", [values.digest([None, None, 0, {}, None])])
     assert await start(service, key="k", cwd="/b", in_cwd=True) == first
 
 

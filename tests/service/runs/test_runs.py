@@ -136,7 +136,7 @@ async def test_a_map_too_wide_to_have_in_hand_fails_is_retried_and_is_cancelled(
         run = await start(service, items)
         await sweep_until(lambda: ready(db) == width)
         kept, broken = await claim(service, limit=2)
-        [(last,)] = db.execute("SELECT run_id || '.' || step FROM work ORDER BY turn DESC LIMIT 1")
+        [(last,)] = db.execute("SELECT run_id || '.' || step FROM work ORDER BY sort_key DESC LIMIT 1")
         far = await service.work.claim_one(ADMIN, last, wire.ClaimOne())
         await submit(service, kept)
         await fail(service, broken, retryable=False)

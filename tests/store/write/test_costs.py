@@ -24,7 +24,16 @@ GATED = {
     },
     "w": {"kind": "wait", "signal": "go"},
 }
-TABLES = ("runs", "history", "items", "work", "throttles", "seats", "signals", "procrastinate_jobs")
+TABLES = (
+    "runs",
+    "history",
+    "items",
+    "work",
+    "throttles",
+    "distinct_workers",
+    "signals",
+    "procrastinate_jobs",
+)
 NAMES = {text: name for name, text in SQL.items()}
 MOST_BUFFERS, MOST_ROWS = 400, 200
 NOBODY = "00000000-0000-0000-0000-000000000000"
@@ -49,8 +58,8 @@ BACKLOG = """
     SET LOCAL session_replication_role = replica;
     INSERT INTO items SELECT top, 1, n, '' FROM filler WHERE n <= 2000;
     INSERT INTO work (
-        run_id, root_id, version_id, turn, step, input_seq, attempt, graph, node,
-        state, lane, priority, due_at, token, claim_key, throttle, awaits
+        run_id, root_id, version_id, sort_key, step, input_seq, attempt, graph, node,
+        state, lane, priority, due_at, token, claim_key, throttle, wake_key
     )
     SELECT id, top, 1, n, 1, 1, 0, '', '', (ARRAY['ready', 'ready', 'delayed', 'claimed'])[n % 4 + 1],
         CASE WHEN n % 4 = 0 THEN 0 ELSE (SELECT id FROM lanes WHERE kind = 'agent' AND queue = 'default') END,
@@ -59,7 +68,7 @@ BACKLOG = """
         CASE WHEN n % 4 = 2 THEN n::text END, CASE WHEN n % 4 = 2 THEN id || '/signal' END
     FROM filler;
     INSERT INTO throttles SELECT n, '', now() + interval '1 day' FROM filler WHERE n <= 2000;
-    INSERT INTO seats SELECT top, '', n, '' FROM filler WHERE n <= 2000;
+    INSERT INTO distinct_workers SELECT top, '', n, '' FROM filler WHERE n <= 2000;
     INSERT INTO signals SELECT top, '', n, n FROM filler WHERE n <= 2000;
     INSERT INTO procrastinate_jobs (queue_name, task_name) SELECT 'other', '' FROM filler WHERE n <= 2000"""
 
@@ -164,7 +173,7 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
         *("first_live_descendants", "mark_stopping", "some_stopping", "unsuccessful_children"),
         *("ended_children", "write", "write_moves", "write_claims", "get_runs", "save_items", "lock_ready"),
         *("lock_ready_under_run", "claims_by_key", "renew_leases", "survey", "lanes_without_jobs"),
-        *("repark_tree", "read_throttles", "hold_back", "let_through", "take_seat", "next_signal"),
+        *("repark_tree", "read_throttles", "hold_back", "let_through", "assign_child", "next_signal"),
         *("refill_shares", "wake_followers", "wake_followers_of_ended"),
     }
     assert {name: cost for name, cost in costs.items() if cost[0] > MOST_BUFFERS or cost[1] > MOST_ROWS} == {}

@@ -33,11 +33,15 @@ def spawn(
     """In a workspace, the child builds on `forks`, if there are any."""
     cursor, model = run.cursor, run.node.model
     start = Cursor(body.first, 0, "start" if body.input_contract else "enter", branch=branch)
-    start.panel, start.seat, start.budgeted = cursor.panel, cursor.seat, cursor.budgeted
+    start.distinct_step, start.distinct_child, start.budgeted = (
+        cursor.distinct_step,
+        cursor.distinct_child,
+        cursor.budgeted,
+    )
     if cursor.workspace is not None:
         start.workspace = workspace.hand_down(run, body, branch or str(fan.started), forks)
     if isinstance(model, FanNode) and model.distinct_workers:
-        start.panel, start.seat = step_id(run.id, cursor.step), branch or str(fan.started)
+        start.distinct_step, start.distinct_child = step_id(run.id, cursor.step), branch or str(fan.started)
     child = Run(
         # A tree's ids end alike, so that a process can keep one tree's commands in one line.
         tree.facts.new_id()[:-1] + run.root_id[-1],

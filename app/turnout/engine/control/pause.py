@@ -24,4 +24,4 @@ def _turn(tree: Tree, run: Run, by: str, needed: str, done: str) -> None:
     tree.pause_changed = True
     tree.record(run, f"run.{done}", Detail(by=by))
     if run.work is not None and run.work.state in offers.UNCLAIMED:
-        offers.make_ready(tree, run, run.work, keep_turn=True)
+        offers.make_ready(tree, run, run.work, keep_place=True)

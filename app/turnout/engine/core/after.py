@@ -20,7 +20,7 @@ def tend(tree: Tree, run: Run) -> None:
             end_run(tree, run, "failed", Failure("not_started", message, None, {"run_id": id}))
             return
     if cursor.after:
-        timers.sleep(tree, run, awaits=cursor.after[0])
+        timers.sleep(tree, run, wake_key=cursor.after[0])
     else:
         cursor.began_at = max(tree.facts.now, cursor.scheduled_for or 0)
         timers.start_run_clock(run, cursor.began_at)

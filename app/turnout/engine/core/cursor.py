@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from turnout.wire import Failure, Progress
 
@@ -161,8 +161,8 @@ class Cursor(Struct, omit_defaults=True):
     queue: str | None = None  # of the step, if an expression named it
     answers: list[Answer] = []
     branch: str | None = None
-    panel: str | None = None  # the step above that wants distinct workers, and which of its children this is
-    seat: str | None = None
+    distinct_step: str | None = field(default=None, name="panel")
+    distinct_child: str | None = field(default=None, name="seat")
     forked_from: str | None = None
     folder: Folder | None = None  # on a root
     after: list[str] = []  # the runs that are yet to complete before this one begins

@@ -89,7 +89,7 @@ class Waiter(Need[str | None], frozen=True):
     address: str
 
 
-class SeatOf(Need[str | None], frozen=True):
+class AssignedChild(Need[str | None], frozen=True):
     """Which of a panel's children this worker has taken."""
 
     panel: str
@@ -172,6 +172,6 @@ class Facts:
         if missing := [need for need in needs if need not in self.known]:
             raise NotLoaded(missing)
 
-    def next_turn(self) -> int:
+    def next_sort_key(self) -> int:
         self._turn += 1
         return self._turn

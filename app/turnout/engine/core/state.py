@@ -63,7 +63,7 @@ class Work(Struct, omit_defaults=True, gc=False):
     input_seq: int
     state: WorkState
     priority: int
-    turn: int
+    sort_key: int
     attempt: int
     lane: int | None = None
     due_at: float | None = None
@@ -77,9 +77,9 @@ class Work(Struct, omit_defaults=True, gc=False):
     last_error: str | None = None
     deadline: float | None = None
     throttle: str | None = None
-    panel: str | None = None
-    seat: str | None = None
-    awaits: str | None = None
+    distinct_step: str | None = None
+    distinct_child: str | None = None
+    wake_key: str | None = None
 
     @property
     def id(self) -> str:

@@ -14,14 +14,14 @@ def earliest(one: float | None, other: float | None) -> float | None:
     return other if one is None or (other is not None and other < one) else one
 
 
-def sleep(tree: Tree, run: Run, until: float | None = None, awaits: str | None = None) -> None:
+def sleep(tree: Tree, run: Run, until: float | None = None, wake_key: str | None = None) -> None:
     """Sleeping costs one row at most: none for a run that waits only for its children."""
     cursor, graph = run.cursor, run.graph
     deadline = deadline_of(cursor)
     due_at = earliest(until, deadline)
     tree.changed[run.id] = run
     run.work = None
-    if due_at is not None or awaits is not None:
+    if due_at is not None or wake_key is not None:
         place = (
             run.id,
             run.root_id,
@@ -31,9 +31,9 @@ def sleep(tree: Tree, run: Run, until: float | None = None, awaits: str | None =
             cursor.step,
             cursor.input,
         )
-        turn = tree.facts.next_turn()
+        sort_key = tree.facts.next_sort_key()
         run.work = Work(
-            *place, "timer", run.priority, turn, 0, due_at=due_at, deadline=deadline, awaits=awaits
+            *place, "timer", run.priority, sort_key, 0, due_at=due_at, deadline=deadline, wake_key=wake_key
         )
 
 

@@ -27,7 +27,7 @@ class Tree:
         self.pause_changed = False
         self.signals: list[Signal] = []
         self.signals_used: dict[tuple[str, str], int] = {}  # the newest seq used, by run and name
-        self.seats: dict[tuple[str, str], str] = {}  # by panel and worker
+        self.distinct_workers: dict[tuple[str, str], str] = {}  # by panel and worker
         self.recalled = False  # whether unclaimed agent work must be checked against a spent budget
         self.messages: list[Message] = []
         self.cached: list[CachedResult] = []

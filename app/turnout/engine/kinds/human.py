@@ -11,7 +11,7 @@ from turnout.definition.model.identities import identity_of
 from turnout.definition.model.kinds import node_outcomes
 from turnout.definition.model.models import HumanNode
 from turnout.engine.core.cursor import Answer, Cursor
-from turnout.engine.core.facts import SeatOf, ValueAt
+from turnout.engine.core.facts import AssignedChild, ValueAt
 from turnout.engine.core.scope import Scope, build, output_scope
 from turnout.engine.core.state import Detail, EndedAttempt, Run, StepError
 from turnout.engine.core.steps import complete_step, fail_step
@@ -85,16 +85,18 @@ def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str)
             "already_answered",
             f"{standing[person].by} has already approved. The rest must come from other people.",
         )
-    if work.panel is not None:
-        taken = tree.seats.get((work.panel, person)) or facts.get(SeatOf(run.id, work.panel, person))
-        if taken not in (None, work.seat):
+    if work.distinct_step is not None:
+        taken = tree.distinct_workers.get((work.distinct_step, person)) or facts.get(
+            AssignedChild(run.id, work.distinct_step, person)
+        )
+        if taken not in (None, work.distinct_child):
             raise Conflict(
                 "already_answered", f"{by} has answered a sibling, and each must go to someone else."
             )
     scope = output_scope(tree, run, node)
 
-    if work.panel is not None and work.seat is not None:
-        tree.seats[work.panel, person] = work.seat
+    if work.distinct_step is not None and work.distinct_child is not None:
+        tree.distinct_workers[work.distinct_step, person] = work.distinct_child
     work.worker = by
     record = EndedAttempt(work.attempt + 1, by, facts.now, fingerprint(facts.new_token()), result=digest)
     seq = tree.keep(tree.record(run, "step.answered", Detail(record, by=by)), output)

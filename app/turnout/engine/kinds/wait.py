@@ -45,7 +45,7 @@ def tend(tree: Tree, run: Run) -> None:
             tree.signals_used[owner, name] = seq
             _finish(tree, run, node, value, scope)
             return
-    timers.sleep(tree, run, awaits=_address(outer.id, name))
+    timers.sleep(tree, run, wake_key=_address(outer.id, name))
 
 
 def signal(tree: Tree, run: Run, name: str, value: Value, key: str, by: str) -> None:
@@ -57,7 +57,7 @@ def signal(tree: Tree, run: Run, name: str, value: Value, key: str, by: str) -> 
     if run.ended_at is not None:
         raise Conflict("run_ended", f"The run has ended as {run.status}, so it takes no more signals.")
     work = run.work
-    if work and work.state == "timer" and work.awaits == _address(enclosing(tree, run)[-1].id, name):
+    if work and work.state == "timer" and work.wake_key == _address(enclosing(tree, run)[-1].id, name):
         waiter: str | None = run.id
     else:
         waiter = tree.facts.get(Waiter(run.id, _address(run.id, name)))

@@ -80,5 +80,5 @@ def _cache_key(tree: Tree, run: Run, node: PlannedNode) -> str:
     if cursor.queue is not None:
         told["queue"] = cursor.queue
     return values.digest(
-        [node.identity(), tree.value(run, cursor.input).data, told, cursor.commit, cursor.seat]
+        [node.identity(), tree.value(run, cursor.input).data, told, cursor.commit, cursor.distinct_child]
     )

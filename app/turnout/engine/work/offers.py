@@ -71,15 +71,15 @@ def offer(tree: Tree, run: Run, node: PlannedNode) -> None:
         deadline=deadline_of(cursor),
         throttle=cursor.throttle,
     )
-    if cursor.panel is not None and node.kind not in CODE_KINDS:
-        run.work.panel, run.work.seat = cursor.panel, cursor.seat
+    if cursor.distinct_step is not None and node.kind not in CODE_KINDS:
+        run.work.distinct_step, run.work.distinct_child = cursor.distinct_step, cursor.distinct_child
     make_ready(tree, run, run.work)
 
 
-def make_ready(tree: Tree, run: Run, work: Work, *, keep_turn: bool = False) -> None:
+def make_ready(tree: Tree, run: Run, work: Work, *, keep_place: bool = False) -> None:
     work.state = "parked" if tree.root.status == "paused" else "ready"
-    if not keep_turn:
-        work.turn = tree.facts.next_turn()
+    if not keep_place:
+        work.sort_key = tree.facts.next_sort_key()
     work.due_at = work.deadline
     tree.changed[run.id] = run
     tree.offered.append(work)
@@ -99,7 +99,7 @@ def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> No
     work.token = facts.new_token()
     work.claim_key = claimant.key
     work.claimed_at = facts.now
-    work.turn = facts.next_turn()  # From here on it says when the claimant's time slice began.
+    work.sort_key = facts.next_sort_key()  # From here on it says when the claimant's time slice began.
     # A worker stops its own code at the timeout, and knows better than the sweeper what became of it.
     work.cutoff = earliest(
         facts.now + policy.timeout if policy.timeout and policy.lease else None, work.deadline
@@ -109,18 +109,18 @@ def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> No
 
 def within_slice(facts: Facts, ended: Work) -> bool:
     """Whether whoever has just ended this work may take what that made ready, ahead of the queue."""
-    return facts.now - ended.turn / 1_000_000 < SLICE_SECONDS
+    return facts.now - ended.sort_key / 1_000_000 < SLICE_SECONDS
 
 
 def can_follow(work: Work, best_waiting: int | None) -> bool:
     """Work goes through the lanes if a higher priority waits there, or if its claim must be checked."""
-    plain = work.state == "ready" and work.throttle is None and work.panel is None
+    plain = work.state == "ready" and work.throttle is None and work.distinct_step is None
     return plain and (best_waiting is None or work.priority >= best_waiting)
 
 
 def follow(facts: Facts, ended: Work, work: Work, node: PlannedNode, claimant: Claimant) -> None:
     claim(facts, work, node, claimant)
-    work.turn = ended.turn
+    work.sort_key = ended.sort_key
     # A worker renews by itself, so most of a lease will do. Then storing the claim moves no index entry.
     left = (ended.lease_until or 0) - facts.now
     if node.kind in CODE_KINDS and work.cutoff is None and left > (work.lease_seconds or 0) / 2:

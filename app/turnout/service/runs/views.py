@@ -110,7 +110,7 @@ def _waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Wai
             until,
         )
     why = why_untaken(policy.lane, takers) + (
-        " It must go to a worker that has had none of its siblings." if work.panel else ""
+        " It must go to a worker that has had none of its siblings." if work.distinct_step else ""
     )
     return wire.Waiting("available", node.id, why, work.id, until)
 
@@ -125,8 +125,8 @@ def _waiting(run: Run, takers: Takers) -> wire.Waiting:
         others = f", and {len(after) - 1} more" if len(after) > 1 else ""
         message = f"It starts once run {after[0]} has completed{others}. One that has failed must be retried."
         return wire.Waiting("after", None, message, run_id=after[0])
-    if work is not None and work.awaits is not None:
-        run_id, _, name = work.awaits.partition("/")
+    if work is not None and work.wake_key is not None:
+        run_id, _, name = work.wake_key.partition("/")
         where = "" if run_id == run.root_id else f" to run {run_id}"
         message = f'It waits for the signal "{name}"{where}.'
         deadline = moment(work.deadline) if work.deadline else None

@@ -85,7 +85,7 @@ class _ClaimOne(_OnWork[str]):
             return "The step has passed its deadline."
         if work.throttle is not None:
             return f'The throttle "{work.throttle}" is at its limit. Claim again later.'
-        return "This worker has had a sibling, and each must go to another." if work.panel else ""
+        return "This worker has had a sibling, and each must go to another." if work.distinct_step else ""
 
 
 class _Answer(_OnWork[human.Tally | None]):
@@ -142,7 +142,7 @@ class AgentWork:
             and (queues is None or lane.queue in queues)
             and not (filter.status == "available" and id in self._store.lanes.paused)
         ]
-        priority, turn, after = _position(cursor)
+        priority, sort_key, after = _position(cursor)
         rows, cut = await fetch_page(
             self._store,
             "list_ready_work" if filter.status == "available" and filter.run is None else "list_work",
@@ -150,12 +150,12 @@ class AgentWork:
             state=views.WORK_STATES[filter.status],
             run=filter.run and ids.run_id(filter.run),
             priority=priority,
-            turn=turn,
+            sort_key=sort_key,
             after=after,
             limit=limit + 1,
         )
         found = await self._store.using(lambda connection: self._assignments(connection, rows))
-        listed = page(found, limit, lambda w: f"{w.work.priority}_{w.work.turn}_{w.work.run_id}", cut)
+        listed = page(found, limit, lambda w: f"{w.work.priority}_{w.work.sort_key}_{w.work.run_id}", cut)
         return wire.Page(await work_with_answers(self._store, listed.items), listed.next_cursor)
 
     async def get(self, id: str) -> wire.Work:

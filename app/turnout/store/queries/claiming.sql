@@ -7,22 +7,22 @@
 WITH RECURSIVE heads AS (
     SELECT lane.id AS lane, lane.queue, lane.served, head.*, 1 AS depth
     FROM json_to_recordset(%(lanes)s::json) AS lane (id bigint, queue text, served bigint), LATERAL (
-        SELECT priority, turn FROM work WHERE lane = lane.id AND state = 'ready'
-        ORDER BY priority DESC, turn LIMIT 1
+        SELECT priority, sort_key FROM work WHERE lane = lane.id AND state = 'ready'
+        ORDER BY priority DESC, sort_key LIMIT 1
     ) head
     UNION ALL
     SELECT heads.lane, heads.queue, heads.served, head.*, depth + 1 FROM heads, LATERAL (
-        SELECT priority, turn FROM work WHERE lane = heads.lane AND state = 'ready' AND priority < heads.priority
-        ORDER BY priority DESC, turn LIMIT 1
+        SELECT priority, sort_key FROM work WHERE lane = heads.lane AND state = 'ready' AND priority < heads.priority
+        ORDER BY priority DESC, sort_key LIMIT 1
     ) head
     WHERE depth < %(limit)s + 32
 ), queues AS (
     SELECT DISTINCT ON (queue) * FROM heads WHERE %(limit)s > 1 AND priority = (SELECT max(priority) FROM heads)
-    ORDER BY queue, turn
+    ORDER BY queue, sort_key
 ), even AS (
     SELECT w.* FROM (SELECT * FROM queues ORDER BY {order_of_heads} OFFSET 0) best, LATERAL (
         {behind_best_head}
-        ORDER BY turn LIMIT greatest(1, %(limit)s / nullif((SELECT count(*) FROM queues), 0)) FOR UPDATE SKIP LOCKED
+        ORDER BY sort_key LIMIT greatest(1, %(limit)s / nullif((SELECT count(*) FROM queues), 0)) FOR UPDATE SKIP LOCKED
     ) w
     LIMIT %(limit)s
 ), taken AS (
@@ -30,18 +30,18 @@ WITH RECURSIVE heads AS (
     UNION ALL
     SELECT w.* FROM (SELECT * FROM heads ORDER BY {order_of_heads} OFFSET 0) best, LATERAL (
         {behind_best_head} AND run_id <> ALL (ARRAY(SELECT run_id FROM even))
-        ORDER BY turn LIMIT %(limit)s FOR UPDATE SKIP LOCKED
+        ORDER BY sort_key LIMIT %(limit)s FOR UPDATE SKIP LOCKED
     ) w
     LIMIT %(limit)s
 )
 {taken_work}
 
 -- name: order_of_heads
-priority DESC, greatest(served, turn), turn
+priority DESC, greatest(served, sort_key), sort_key
 
 -- name: behind_best_head
 SELECT * FROM work w
-WHERE lane = best.lane AND state = 'ready' AND priority = best.priority AND turn >= best.turn AND {open_to_workers}
+WHERE lane = best.lane AND state = 'ready' AND priority = best.priority AND sort_key >= best.sort_key AND {open_to_workers}
 
 -- name: taken_work
 -- Gives the rows of `taken`, and passes their places in line to their trees' deferred work. The last column says
@@ -63,13 +63,13 @@ WITH taken AS (
     WHERE root_id = (SELECT root_id FROM runs WHERE id = %(run)s) AND state = ANY (ARRAY[%(ready)s])
         AND lane + 0 = ANY (ARRAY(SELECT id FROM json_to_recordset(%(lanes)s::json) AS lane (id bigint)))
         AND {under_run} AND {open_to_workers}
-    ORDER BY state, priority DESC, turn LIMIT %(limit)s FOR UPDATE SKIP LOCKED
+    ORDER BY state, priority DESC, sort_key LIMIT %(limit)s FOR UPDATE SKIP LOCKED
 )
 {taken_work}
 
 -- name: claims_by_key
 SELECT {work_columns} FROM json_array_elements_text(%(keys)s::json) wanted, LATERAL (
-    SELECT * FROM work WHERE claim_key = wanted AND state || '' = 'claimed' ORDER BY priority DESC, turn
+    SELECT * FROM work WHERE claim_key = wanted AND state || '' = 'claimed' ORDER BY priority DESC, sort_key
 ) w
 
 -- name: all_lanes

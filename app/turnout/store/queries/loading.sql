@@ -11,7 +11,7 @@ FROM (
     ), (
         SELECT max((
             SELECT priority FROM work WHERE lane = lanes.id::bigint AND state = 'ready'
-            ORDER BY priority DESC, turn LIMIT 1
+            ORDER BY priority DESC, sort_key LIMIT 1
         )) FROM json_array_elements_text(%(lanes)s::json) AS lanes (id)
     )
     WHERE {limit_lock_waits} OFFSET 0

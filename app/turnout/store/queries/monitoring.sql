@@ -19,10 +19,10 @@ SELECT id::text, name FROM workflows WHERE latest > 0 ORDER BY id LIMIT %(limit)
 
 -- name: lane_backlogs
 -- Each lane is counted only so far.
-SELECT {lane_columns}, ready.count, greatest(0, {now} - ready.turn / 1e6)::double precision
+SELECT {lane_columns}, ready.count, greatest(0, {now} - ready.sort_key / 1e6)::double precision
 FROM lanes l, LATERAL (
-    SELECT count(*), min(turn) AS turn FROM (
-        SELECT turn FROM work WHERE lane = l.id AND state = 'ready' ORDER BY priority DESC, turn LIMIT %(most)s
+    SELECT count(*), min(sort_key) AS sort_key FROM (
+        SELECT sort_key FROM work WHERE lane = l.id AND state = 'ready' ORDER BY priority DESC, sort_key LIMIT %(most)s
     ) head
 ) ready
 ORDER BY l.number

@@ -118,7 +118,7 @@ coalesce(octet_length(input), 0) + coalesce(octet_length(brief), 0) + coalesce(o
 {work_view} FROM work w WHERE run_id = %(run)s AND step = %(step)s AND state NOT IN ('timer', 'stopping')
 
 -- name: past_cursor
-(-w.priority, w.turn, w.run_id) > (-%(priority)s::integer, %(turn)s::bigint, %(after)s::uuid)
+(-w.priority, w.sort_key, w.run_id) > (-%(priority)s::integer, %(sort_key)s::bigint, %(after)s::uuid)
 
 -- name: list_ready_work
 {page_of} SELECT *, {work_bytes} AS bytes FROM (
@@ -126,15 +126,15 @@ coalesce(octet_length(input), 0) + coalesce(octet_length(brief), 0) + coalesce(o
         SELECT w.* FROM unnest(%(lanes)s::bigint[]) AS l (id), LATERAL (
             (
                 SELECT * FROM work w WHERE lane = l.id AND state = 'ready'
-                    AND priority = %(priority)s AND turn >= %(turn)s AND {past_cursor}
-                ORDER BY turn, run_id LIMIT %(limit)s
+                    AND priority = %(priority)s AND sort_key >= %(sort_key)s AND {past_cursor}
+                ORDER BY sort_key, run_id LIMIT %(limit)s
             ) UNION ALL (
                 SELECT * FROM work w WHERE lane = l.id AND state = 'ready' AND priority < %(priority)s
-                ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
+                ORDER BY priority DESC, sort_key, run_id LIMIT %(limit)s
             )
         ) w
-        ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
-    ) w ORDER BY priority DESC, turn, run_id
+        ORDER BY priority DESC, sort_key, run_id LIMIT %(limit)s
+    ) w ORDER BY priority DESC, sort_key, run_id
 ) one {page_end}
 
 -- name: list_work
@@ -143,8 +143,8 @@ coalesce(octet_length(input), 0) + coalesce(octet_length(brief), 0) + coalesce(o
         SELECT * FROM work w
         WHERE state = %(state)s AND lane = ANY (%(lanes)s::bigint[]) AND {past_cursor}
             AND (%(run)s::uuid IS NULL OR root_id = (SELECT root_id FROM runs WHERE id = %(run)s) AND {under_run})
-        ORDER BY priority DESC, turn, run_id LIMIT %(limit)s
-    ) w ORDER BY priority DESC, turn, run_id
+        ORDER BY priority DESC, sort_key, run_id LIMIT %(limit)s
+    ) w ORDER BY priority DESC, sort_key, run_id
 ) one {page_end}
 
 -- name: live_claims
@@ -158,5 +158,5 @@ SELECT run_id::text FROM (
     WHERE root_id = %(root)s AND run_id <> %(run)s AND state <> 'stopping' AND {under_run}
     ORDER BY state DESC LIMIT 100
 ) w
-ORDER BY state <> 'ready', awaits IS NULL, state = 'timer' AND due_at IS NOT DISTINCT FROM deadline, state DESC
+ORDER BY state <> 'ready', wake_key IS NULL, state = 'timer' AND due_at IS NOT DISTINCT FROM deadline, state DESC
 LIMIT 1

@@ -47,7 +47,7 @@ WITH children AS (
 ), gone_doubts AS (
     DELETE FROM doubts WHERE run_id = ANY (%(ids)s::uuid[])
 ), gone_seats AS (
-    DELETE FROM seats WHERE ctid = ANY (ARRAY(SELECT ctid FROM seats WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
+    DELETE FROM distinct_workers WHERE ctid = ANY (ARRAY(SELECT ctid FROM distinct_workers WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
     RETURNING true
 ), gone_messages AS (
     DELETE FROM messages WHERE ctid = ANY (ARRAY(SELECT ctid FROM messages WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))

@@ -9,7 +9,7 @@ SELECT seq FROM signals WHERE run_id = %(run)s AND name = %(name)s AND key = %(k
 
 -- name: oldest_waiter
 SELECT r.ancestors::text[] || r.id::text FROM (
-    SELECT run_id FROM work WHERE awaits = %(address)s AND state || '' = 'timer' ORDER BY turn LIMIT 1
+    SELECT run_id FROM work WHERE wake_key = %(address)s AND state || '' = 'timer' ORDER BY sort_key LIMIT 1
 ) w, LATERAL (SELECT id, ancestors FROM runs WHERE id = w.run_id LIMIT 1) r
 
 -- name: add_signal

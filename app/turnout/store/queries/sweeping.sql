@@ -38,7 +38,7 @@ FROM time
 -- name: lanes_without_jobs
 SELECT {lane_columns} FROM lanes l
 WHERE l.job_queue IS NOT NULL AND (SELECT true FROM paused_queues WHERE queue = l.queue) IS NULL
-    AND (SELECT true FROM work WHERE lane = l.id AND state = 'ready' ORDER BY priority DESC, turn LIMIT 1)
+    AND (SELECT true FROM work WHERE lane = l.id AND state = 'ready' ORDER BY priority DESC, sort_key LIMIT 1)
     AND (SELECT true FROM procrastinate_jobs WHERE queue_name = l.job_queue AND status = 'todo' LIMIT 1) IS NULL
 
 -- name: tidy
@@ -56,15 +56,15 @@ WHERE status <> 'todo' AND NOT EXISTS (
 -- name: wake_followers
 -- Looks at one page of the runs that start after another, and gives the place of the next page.
 WITH page AS (
-    SELECT run_id, awaits FROM work WHERE strpos(awaits, '/') = 0 AND run_id > %(after)s
+    SELECT run_id, wake_key FROM work WHERE strpos(wake_key, '/') = 0 AND run_id > %(after)s
     ORDER BY run_id LIMIT %(limit)s
 ), woken AS (
     UPDATE work SET due_at = clock() WHERE run_id = ANY (ARRAY(
         SELECT w.run_id FROM page, LATERAL (
-            SELECT run_id FROM work WHERE run_id = page.run_id AND awaits || '' = page.awaits AND due_at IS NULL
+            SELECT run_id FROM work WHERE run_id = page.run_id AND wake_key || '' = page.wake_key AND due_at IS NULL
             LIMIT 1 FOR UPDATE SKIP LOCKED
         ) w
-        WHERE coalesce((SELECT status FROM runs WHERE id = page.awaits::uuid), 'cancelled') IN ('completed', 'cancelled')
+        WHERE coalesce((SELECT status FROM runs WHERE id = page.wake_key::uuid), 'cancelled') IN ('completed', 'cancelled')
     )) RETURNING true
 )
 SELECT {now}, (SELECT run_id::text FROM page OFFSET %(limit)s - 1), EXISTS (SELECT FROM woken)
@@ -75,7 +75,7 @@ UPDATE work SET due_at = clock() WHERE run_id = ANY (ARRAY(
         SELECT id, status FROM runs WHERE parent_id IS NULL AND ended_at >= to_timestamp(%(since)s)
         ORDER BY ended_at OFFSET 0
     ) ended, LATERAL (
-        SELECT run_id FROM work WHERE awaits = ended.id::text AND due_at IS NULL ORDER BY turn FOR UPDATE SKIP LOCKED
+        SELECT run_id FROM work WHERE wake_key = ended.id::text AND due_at IS NULL ORDER BY sort_key FOR UPDATE SKIP LOCKED
     ) w
     WHERE ended.status <> 'failed'
 )) RETURNING true
@@ -88,7 +88,7 @@ WITH RECURSIVE page (share, number) AS (
     UNION ALL
     SELECT next.share, number + 1 FROM page, LATERAL (
         SELECT {share} AS share FROM work
-        WHERE turn >= 1::bigint << 56 AND state IN ('ready', 'throttled') AND {share} > page.share
+        WHERE sort_key >= 1::bigint << 56 AND state IN ('ready', 'throttled') AND {share} > page.share
         ORDER BY 1 LIMIT 1
     ) next
     WHERE number < %(limit)s

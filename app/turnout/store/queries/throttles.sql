@@ -16,8 +16,8 @@ FROM json_array_elements_text(%(keys)s::json) wanted
 
 -- name: hold_back
 -- A tree has a share of the line behind a key, as it has of a lane's.
-UPDATE work SET state = 'throttled', turn = CASE
-    WHEN run_id = root_id THEN turn ELSE turn_in_share(share_of(root_id, lane, priority, throttle), run_id, turn)
+UPDATE work SET state = 'throttled', sort_key = CASE
+    WHEN run_id = root_id THEN sort_key ELSE sort_key_in_share(share_of(root_id, lane, priority, throttle), run_id, sort_key)
 END
 WHERE run_id = ANY (ARRAY(
     SELECT run_id FROM work
@@ -30,7 +30,7 @@ WHERE run_id = ANY (ARRAY(
 UPDATE work SET state = 'ready' WHERE run_id = ANY (ARRAY(
     SELECT w.run_id FROM json_to_recordset(%(wanted)s::json) AS wanted (key text, count integer), LATERAL (
         SELECT run_id FROM work WHERE throttle = wanted.key AND state = 'throttled'
-        ORDER BY priority DESC, turn LIMIT wanted.count FOR UPDATE SKIP LOCKED
+        ORDER BY priority DESC, sort_key LIMIT wanted.count FOR UPDATE SKIP LOCKED
     ) w
 ))
 RETURNING run_id::text, lane
@@ -44,21 +44,21 @@ SELECT key, state, to_timestamp(due_at)
 FROM json_to_recordset(%(kept)s::json) AS t (key text, state text, due_at float8)
 ON CONFLICT (key) DO UPDATE SET state = excluded.state, due_at = excluded.due_at
 
--- name: take_seat
--- Gives the seat that this worker has on the panel, which is the one asked for unless it has another.
-INSERT INTO seats (root_id, panel, worker, seat) VALUES (%(root)s, %(panel)s, %(worker)s, %(seat)s)
-ON CONFLICT (root_id, panel, worker) DO UPDATE SET seat = seats.seat
-RETURNING seat
+-- name: assign_child
+-- Gives the distinct_child that this worker has on the distinct_step, which is the one asked for unless it has another.
+INSERT INTO distinct_workers (root_id, distinct_step, worker, distinct_child) VALUES (%(root)s, %(distinct_step)s, %(worker)s, %(distinct_child)s)
+ON CONFLICT (root_id, distinct_step, worker) DO UPDATE SET distinct_child = distinct_workers.distinct_child
+RETURNING distinct_child
 
--- name: seat_of
-SELECT seat FROM seats
-WHERE root_id = (SELECT root_id FROM runs WHERE id = %(run)s) AND panel = %(panel)s AND worker = %(worker)s
+-- name: assigned_child
+SELECT distinct_child FROM distinct_workers
+WHERE root_id = (SELECT root_id FROM runs WHERE id = %(run)s) AND distinct_step = %(distinct_step)s AND worker = %(worker)s
 
 -- name: open_to_workers
-(w.panel IS NULL OR (
+(w.distinct_step IS NULL OR (
     SELECT true FROM json_array_elements_text(%(workers)s::json) AS asking (name)
     WHERE coalesce((
-        SELECT seat FROM seats WHERE root_id = w.root_id AND panel = w.panel AND worker = asking.name
-    ), w.seat) = w.seat
+        SELECT distinct_child FROM distinct_workers WHERE root_id = w.root_id AND distinct_step = w.distinct_step AND worker = asking.name
+    ), w.distinct_child) = w.distinct_child
     LIMIT 1
 ))

@@ -1,10 +1,10 @@
 -- What the people who operate Turnout watch. None of it reads finished runs that it does not show.
 
 -- name: queue_backlog
--- A turn is the microsecond at which work became available, or later for work that gives way to others.
+-- A sort_key is the microsecond at which work became available, or later for work that gives way to others.
 SELECT l.queue, sum(w.count)::bigint AS available,
-    greatest(0, {now} - min(w.turn) / 1e6)::double precision AS oldest_wait
-FROM (SELECT lane, count(*), min(turn) AS turn FROM work WHERE state = 'ready' GROUP BY lane) w
+    greatest(0, {now} - min(w.sort_key) / 1e6)::double precision AS oldest_wait
+FROM (SELECT lane, count(*), min(sort_key) AS sort_key FROM work WHERE state = 'ready' GROUP BY lane) w
 JOIN lanes l ON l.id = w.lane GROUP BY l.queue
 
 -- name: sample_queues

@@ -72,7 +72,7 @@ class Unsaved:
                 or tree.pause_changed
                 or tree.signals
                 or tree.signals_used
-                or tree.seats
+                or tree.distinct_workers
                 or tree.recalled
                 or tree.messages
                 or tree.cached
@@ -153,8 +153,15 @@ async def _save_the_rare(loaded: Loader, tree: Tree) -> None:
         await fetch(connection, "add_signal", **structs.asdict(signal))
     for (run_id, name), seq in tree.signals_used.items():
         await fetch(connection, "use_signals", run=run_id, name=name, seq=seq)
-    for (panel, worker), seat in tree.seats.items():
-        await fetch(connection, "take_seat", root=root, panel=panel, worker=worker, seat=seat)
+    for (distinct_step, worker), distinct_child in tree.distinct_workers.items():
+        await fetch(
+            connection,
+            "assign_child",
+            root=root,
+            distinct_step=distinct_step,
+            worker=worker,
+            distinct_child=distinct_child,
+        )
     if tree.messages:
         await fetch(connection, "add_messages", messages=dumps(tree.messages), now=loaded.facts.now)
     for result in tree.cached:

@@ -180,7 +180,7 @@ class Claims:
                 # Deferred work has moved up, and a claimant may skip it while it is locked here.
                 self._undrained.update(work.lane or 0 for work in found)
             for work in found if run_id is None else ():
-                rotation.served(work.lane or 0, self._loaded.facts.next_turn())
+                rotation.served(work.lane or 0, self._loaded.facts.next_sort_key())
             for key in await self._share_out(found, takers):
                 await self._catch_up()
                 await self._throttles.hold_back(key, lanes)
@@ -208,7 +208,10 @@ class Claims:
                 self._put_off = True
             elif key is not None and not throttles.has_room(key, offers.policy_of(node)):
                 full.add(key)
-            elif not takers or (index := 0 if work.panel is None else await self._seat(work, takers)) is None:
+            elif (
+                not takers
+                or (index := 0 if work.distinct_step is None else await self._seat(work, takers)) is None
+            ):
                 self._undrained.add(work.lane or 0)
             else:
                 command, demand = takers.pop(index)
@@ -228,8 +231,13 @@ class Claims:
             for index, (_, demand) in reversed(list(enumerate(takers)))
         }
         for worker, index in sorted(first_of_each.items(), key=lambda pair: pair[1]):
-            seat = {"root": work.root_id, "panel": work.panel, "worker": worker, "seat": work.seat}
-            if await fetch(self._loaded.connection, "take_seat", **seat) == [(work.seat,)]:
+            seat = {
+                "root": work.root_id,
+                "distinct_step": work.distinct_step,
+                "worker": worker,
+                "distinct_child": work.distinct_child,
+            }
+            if await fetch(self._loaded.connection, "assign_child", **seat) == [(work.distinct_child,)]:
                 return index
         return None
 

@@ -127,8 +127,12 @@ class Loader:
                 return _only(await fetch(connection, "next_signal", run=run, name=name, after=after))
             case needs.SignalKey(run, name, key):
                 return _only(await fetch(connection, "signal_by_key", run=run, name=name, key=key))
-            case needs.SeatOf(run, panel, worker):
-                return _only(await fetch(connection, "seat_of", run=run, panel=panel, worker=worker))
+            case needs.AssignedChild(run, distinct_step, worker):
+                return _only(
+                    await fetch(
+                        connection, "assigned_child", run=run, distinct_step=distinct_step, worker=worker
+                    )
+                )
             case needs.MessageKey(run, step, key):
                 return _only(await fetch(connection, "message_by_key", run=run, step=step, key=key))
             case needs.Cached(_, key):

@@ -15,9 +15,9 @@ class Rotation:
         self._turns = lanes.served.setdefault(capabilities, {})
 
     def describe(self, lane_ids: Iterable[int]) -> str:
-        """These lanes as JSON for `lock_ready`, each with its queue and the turn at which that was served."""
+        """These lanes as JSON for `lock_ready`, each with its queue and when that was last served."""
         queues = ((id, self._lanes.by_id[id].queue) for id in lane_ids)
         return dumps([{"id": id, "queue": queue, "served": self._turns.get(queue)} for id, queue in queues])
 
-    def served(self, lane_id: int, turn: int) -> None:
-        self._turns[self._lanes.by_id[lane_id].queue] = turn
+    def served(self, lane_id: int, sort_key: int) -> None:
+        self._turns[self._lanes.by_id[lane_id].queue] = sort_key

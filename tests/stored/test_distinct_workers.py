@@ -13,4 +13,6 @@ def test_a_stored_seat_holds_for_every_spelling_of_its_name(empty_database):
         for name in ("Reviewer-1 ", "REVIEWER-1"):
             db.execute("INSERT INTO seats SELECT id, 'p', %s, '0' FROM runs ORDER BY id LIMIT 1", [name])
         migrate(empty_database)
-        assert db.execute("SELECT seat FROM seats WHERE worker = 'reviewer-1'").fetchall() == [("0",)]
+        assert db.execute(
+            "SELECT distinct_child FROM distinct_workers WHERE worker = 'reviewer-1'"
+        ).fetchall() == [("0",)]
