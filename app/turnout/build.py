@@ -14,19 +14,19 @@ from msgspec.structs import replace
 from turnout import limits as stated
 from turnout.definition.checks.shapes import field_name
 from turnout.definition.loader import load_data
-from turnout.definition.model import models
+from turnout.definition.model import spec
 from turnout.definition.wording import Path, json_path
 from turnout.errors import Invalid, Problem
 from turnout.importers.yaml_writer import to_yaml
 from turnout.values import Json
 
-Node = models.BaseNode
+Node = spec.BaseNode
 _Site = tuple[str, int]
 _Step = TypeVar("_Step", bound=Node | Mapping[str, Json])
-_AnyModel = TypeVar("_AnyModel", bound=models.Model)
+_AnyModel = TypeVar("_AnyModel", bound=spec.Model)
 
 
-class _Part(models.Model):
+class _Part(spec.Model):
     """Holds what it was given unchecked, so that a workflow's problems come at once and in a file's words."""
 
     __slots__ = ("_site",)
@@ -47,107 +47,107 @@ class _Part(models.Model):
         return _changed(self, changes)
 
 
-class Agent(_Part, models.AgentNode):
+class Agent(_Part, spec.AgentNode):
     kind: Literal["agent"] = "agent"
 
 
-class Human(_Part, models.HumanNode):
+class Human(_Part, spec.HumanNode):
     kind: Literal["human"] = "human"
 
 
-class Script(_Part, models.ScriptNode):
+class Script(_Part, spec.ScriptNode):
     kind: Literal["script"] = "script"
 
 
-class Task(_Part, models.TaskNode):
+class Task(_Part, spec.TaskNode):
     kind: Literal["task"] = "task"
 
 
-class Http(_Part, models.HttpNode):
+class Http(_Part, spec.HttpNode):
     kind: Literal["http"] = "http"
 
 
-class Cell(_Part, models.CellNode):
+class Cell(_Part, spec.CellNode):
     kind: Literal["cell"] = "cell"
 
 
-class Transform(_Part, models.TransformNode):
+class Transform(_Part, spec.TransformNode):
     kind: Literal["transform"] = "transform"
 
 
-class Condition(_Part, models.ConditionNode):
+class Condition(_Part, spec.ConditionNode):
     kind: Literal["condition"] = "condition"
 
 
-class Wait(_Part, models.WaitNode):
+class Wait(_Part, spec.WaitNode):
     kind: Literal["wait"] = "wait"
 
 
-class Child(_Part, models.WorkflowNode):
+class Child(_Part, spec.WorkflowNode):
     kind: Literal["workflow"] = "workflow"
 
 
-class Map(_Part, models.MapNode):
+class Map(_Part, spec.MapNode):
     kind: Literal["map"] = "map"
 
 
-class Parallel(_Part, models.ParallelNode):
+class Parallel(_Part, spec.ParallelNode):
     kind: Literal["parallel"] = "parallel"
 
 
-class Team(_Part, models.TeamNode):
+class Team(_Part, spec.TeamNode):
     kind: Literal["team"] = "team"
 
 
-class Exit(_Part, models.ExitNode):
+class Exit(_Part, spec.ExitNode):
     kind: Literal["exit"] = "exit"
 
 
-class Graph(_Part, models.InlineGraph):
+class Graph(_Part, spec.InlineGraph):
     """A map's `each`, or a branch, of several nodes."""
 
 
-class Case(_Part, models.Case):
+class Case(_Part, spec.Case):
     pass
 
 
-class Member(_Part, models.Member):
+class Member(_Part, spec.Member):
     pass
 
 
-class Context(_Part, models.AgentContext):
+class Context(_Part, spec.AgentContext):
     pass
 
 
-class Retry(_Part, models.Retry):
+class Retry(_Part, spec.Retry):
     pass
 
 
-class Throttle(_Part, models.Throttle):
+class Throttle(_Part, spec.Throttle):
     pass
 
 
-class Quorum(_Part, models.Quorum):
+class Quorum(_Part, spec.Quorum):
     pass
 
 
-class Best(_Part, models.Best):
+class Best(_Part, spec.Best):
     pass
 
 
-class SendsBack(_Part, models.SendsBack):
+class SendsBack(_Part, spec.SendsBack):
     pass
 
 
-class Progress(_Part, models.Novelty):
+class Progress(_Part, spec.Novelty):
     pass
 
 
-class Limits(_Part, models.Limits):
+class Limits(_Part, spec.Limits):
     pass
 
 
-class Workspace(_Part, models.Workspace):
+class Workspace(_Part, spec.Workspace):
     pass
 
 
@@ -161,10 +161,10 @@ class Workflow(Mapping[str, Json]):
         *,
         title: str | None = None,
         description: str | None = None,
-        input_schema: models.Schema | None = None,
-        output_schema: models.Schema | None = None,
-        limits: models.Limits | Mapping[str, Json] | None = None,
-        workspace: models.Workspace | Mapping[str, Json] | Literal["parent"] | None = None,
+        input_schema: spec.Schema | None = None,
+        output_schema: spec.Schema | None = None,
+        limits: spec.Limits | Mapping[str, Json] | None = None,
+        workspace: spec.Workspace | Mapping[str, Json] | Literal["parent"] | None = None,
         start: str | None = None,
         verbatim: list[str] | None = None,
     ) -> None:
@@ -223,7 +223,7 @@ def _changed(model: _AnyModel, changes: dict[str, Any]) -> _AnyModel:
     return copy
 
 
-def _written(model: models.Model) -> dict[str, Any]:
+def _written(model: spec.Model) -> dict[str, Any]:
     return {key: value for key, value in vars(model).items() if model.gives(key)}
 
 
@@ -232,7 +232,7 @@ def _plain(value: object, path: Path, sites: dict[str, _Site]) -> Json:
         raise Invalid(
             "invalid_workflow", f"The workflow holds itself, or is over {stated.JSON_DEPTH} levels deep."
         )
-    if isinstance(value, models.Model):
+    if isinstance(value, spec.Model):
         if site := getattr(value, "_site", None):
             sites[json_path(path)] = site
         value = _written(value)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from collections.abc import Hashable
 from typing import Any, TypeAlias
 
 import msgspec
@@ -101,6 +102,18 @@ def equal(left: Json, right: Json) -> bool:
     if isinstance(left, list) and isinstance(right, list):
         return len(left) == len(right) and all(map(equal, left, right))
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+def equality_key(value: Json) -> Hashable:
+    """Return a hashable key that two values share exactly when they are `equal`."""
+    if isinstance(value, dict):
+        return frozenset([(key, equality_key(member)) for key, member in value.items()])
+    if isinstance(value, list):
+        return tuple(map(equality_key, value))
+    if isinstance(value, str) or value is None:
+        return value
+    # Numbers go by their digits: Python hashes them predictably, so chosen ones would all collide.
+    return repr(int(value) if isinstance(value, float) and value.is_integer() else value).encode()
 
 
 def clean(text: str, most: int = limits.ERROR_CHARS) -> str:

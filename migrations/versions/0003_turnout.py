@@ -4,7 +4,7 @@ from pathlib import Path
 
 from alembic import op
 
-from turnout.definition.model.identities import identity_of
+from turnout.definition.model.approvals import identity_of
 
 revision = "0003"
 down_revision = "0002"

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from turnout.definition.loader import load, load_data, read_data
-from turnout.definition.model.models import Definition
+from turnout.definition.model.spec import Definition
 from turnout.errors import Invalid
 
 WORKFLOW = """\

@@ -11,7 +11,7 @@ from tests.worker.cells.conftest import empty_registry as empty_registry
 from tests.worker.cells.conftest import worker as worker
 from turnout import limits
 from turnout.artifacts.verifier import verify
-from turnout.definition.model.scopes import in_scope
+from turnout.definition.model.write_scope import in_scope
 from turnout.errors import Invalid, TooLarge
 
 
@@ -32,7 +32,7 @@ async def test_messages_forks_and_retention_keep_to_their_limits(service, api, m
 
 
 def test_too_many_forks_of_a_workspace_fail_their_join(memory, monkeypatch):
-    monkeypatch.setattr(limits, "WORKSPACE_FORKS", 2)
+    monkeypatch.setattr(limits, "WORKSPACE_TIPS", 2)
     run, _ = opened(memory, {"m": {"kind": "map", "items": [1, 2, 3], "each": WRITE}})
     for work, letter in zip(memory.offered(), "abc", strict=True):
         write(memory, work, letter)

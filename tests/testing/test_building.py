@@ -6,7 +6,7 @@ import pytest
 
 from turnout import Invalid, build, testing
 from turnout.definition.loader import load, load_data
-from turnout.definition.model import models
+from turnout.definition.model import spec
 from turnout.definition.model.kinds import MODELS
 
 TAGLINE = runpy.run_path(str(Path(__file__).parents[2] / "workflows/patterns.py"))["tagline"]
@@ -89,6 +89,6 @@ def test_a_class_in_place_of_a_value_is_named_with_its_place(node, told):
 def test_every_kind_and_every_key_of_a_workflow_can_be_built():
     parts = [part for part in vars(build).values() if isinstance(part, type) and issubclass(part, build.Node)]
     assert {part().kind for part in parts if part is not build.Node} == set(MODELS)
-    assert set(models.Definition.model_fields) - set(build.Workflow.__init__.__annotations__) == {
+    assert set(spec.Definition.model_fields) - set(build.Workflow.__init__.__annotations__) == {
         "editor_schema"
     }

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from turnout import limits, values
-from turnout.definition.model.models import ScriptNode
+from turnout.definition.model.spec import ScriptNode
 from turnout.tasks import TaskContext
 from turnout.worker.attempts import StepFailed
 from turnout.worker.scripts import run_script

@@ -8,7 +8,7 @@ from turnout import values
 from turnout.agents.attempts import Attempt, Performer
 from turnout.agents.children import Child
 from turnout.agents.outcomes import BadResult, WorkFailed
-from turnout.definition.contracts.expected import wants_no_text, wants_only_text
+from turnout.definition.contracts.outline import wants_no_text, wants_only_text
 from turnout.errors import Invalid, TooLarge
 from turnout.processes import CannotStart
 from turnout.values import Json

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from turnout.definition.model.models import Model, Prose, Word
+from turnout.definition.model.spec import Model, Prose, Word
 from turnout.definition.reading.documents import Fault
 from turnout.definition.reading.text import Source
 from turnout.definition.wording import json_path, show, suggest

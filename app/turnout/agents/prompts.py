@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from turnout.definition.contracts.expected import wants_only_text
+from turnout.definition.contracts.outline import wants_only_text
 from turnout.values import Json
 from turnout.wire import Conversation, EarlierStep, Message, Work
 

@@ -11,7 +11,7 @@ from turnout.definition.checks.shapes import MOST_FAULTS, shape
 from turnout.definition.checks.stray_braces import stray_braces
 from turnout.definition.expressions.braces import is_evaluable
 from turnout.definition.model.kinds import node_templates
-from turnout.definition.model.models import Definition, Model, WorkflowNode
+from turnout.definition.model.spec import Definition, Model, WorkflowNode
 from turnout.definition.reading.documents import Fault
 from turnout.definition.reading.text import Source, read_data
 from turnout.definition.wording import Path, json_path, shorten

@@ -10,21 +10,21 @@ from turnout import values
 from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.expressions import Template
 from turnout.definition.expressions.braces import is_evaluable
-from turnout.definition.model import models
+from turnout.definition.model import spec
 from turnout.definition.model.kinds import approving_outcome, kind_of, names_in, node_outcomes, node_templates
 from turnout.definition.model.lanes import Lane
-from turnout.definition.model.scopes import in_scope
-from turnout.definition.scalars.rates import Rate, rate
+from turnout.definition.model.write_scope import in_scope
+from turnout.definition.scalars import Rate, rate
 
 # The hidden node of a workflow with a workspace. No file can have this id.
 SETTLING = "#workspace"
 
-_SETTLING = models.WorkspaceNode(kind="workspace", label="Update the branch", retry=models.Retry(attempts=5))
+_SETTLING = spec.WorkspaceNode(kind="workspace", label="Update the branch", retry=spec.Retry(attempts=5))
 _DEFAULT_TIMEOUTS = {"script": 600.0, "http": 600.0, "workspace": 3600.0}
 _FOR_THE_ENGINE = {"input", "output", "queue", "throttle.key", "progress.value", "pull_request"}
 # The fields that have no bearing on what a step gives for one input, prompt and contract.
-_INCIDENTAL = {*models.WorkNode.model_fields, "lease", "retry_safe"} - {"queue"}
-_JUST_A_REFERENCE = {"kind", "workflow", "label", "position", "verbatim", *models.Branching.model_fields}
+_INCIDENTAL = {*spec.WorkNode.model_fields, "lease", "retry_safe"} - {"queue"}
+_JUST_A_REFERENCE = {"kind", "workflow", "label", "position", "verbatim", *spec.Branching.model_fields}
 _FORM = {"type": "object"}
 
 
@@ -34,7 +34,7 @@ class WorkPolicy:
     lane_id: int
     priority: int
     attempts: int
-    retry: models.Retry
+    retry: spec.Retry
     retry_safe: bool
     timeout: float | None
     lease: float | None = None
@@ -53,7 +53,7 @@ class Reads:
 
 
 class PlannedNode:
-    def __init__(self, id: str, model: models.BaseNode, graph: "PlannedGraph") -> None:
+    def __init__(self, id: str, model: spec.BaseNode, graph: "PlannedGraph") -> None:
         self.id = id
         self.kind: str = model.kind  # type: ignore[attr-defined]
         self.model = model
@@ -66,17 +66,17 @@ class PlannedNode:
         self.picks_queue = "queue" in self.templates
         self.input_contract = _contract(model.input_schema)
         self.output_contract = _output_contract(model)
-        self.work = _work_policy(model) if isinstance(model, models.QueuedNode) else None
+        self.work = _work_policy(model) if isinstance(model, spec.QueuedNode) else None
         self.secrets = frozenset().union(*(one.written_keys("secrets") for one in self.templates.values()))
         # Then the brief holds what the expressions read, and the worker evaluates them.
         self.worker_evaluates = self.kind == "http" or bool(self.secrets)
-        mode = model.workspace if isinstance(model, models.InWorkspace) else None
+        mode = model.workspace if isinstance(model, spec.InWorkspace) else None
         in_workspace = graph.plan.definition.workspace is not None
         self.writes = mode == "write" or id == SETTLING
         self.sees_workspace = in_workspace and (self.kind in ("agent", "human") or mode is not None)
-        scope = model.write_scope if isinstance(model, models.InWorkspace) else None
+        scope = model.write_scope if isinstance(model, spec.InWorkspace) else None
         self.in_scope = in_scope(scope) if scope else None
-        self.cache_seconds = model.cache if isinstance(model, models.WorkNode) else None
+        self.cache_seconds = model.cache if isinstance(model, spec.WorkNode) else None
         self.has_brief = self.work is not None and (
             self.sees_workspace
             or self.writes
@@ -111,15 +111,15 @@ class PlannedNode:
     def _plan_bodies(self) -> "dict[str, PlannedGraph]":
         """By branch. A map's body, or a workflow node's child, is under "each"."""
         plan = self.graph.plan
-        if isinstance(self.model, models.WorkflowNode):
+        if isinstance(self.model, spec.WorkflowNode):
             return {"each": plan.children[self.model.workflow].top}
         bodies = {}
         for path, body in kind_of(self.model).bodies(self.model):
             name = str(path[-1])
-            if isinstance(body, models.WorkflowNode) and body.model_fields_set <= _JUST_A_REFERENCE:
+            if isinstance(body, spec.WorkflowNode) and body.model_fields_set <= _JUST_A_REFERENCE:
                 bodies[name] = plan.children[body.workflow].top
             else:
-                place = self.id if isinstance(self.model, models.MapNode) else f"{self.id}/{name}"
+                place = self.id if isinstance(self.model, spec.MapNode) else f"{self.id}/{name}"
                 bodies[name] = PlannedGraph(plan, f"{self.graph.path}/{place}", body, enclosing=self)
         return bodies
 
@@ -151,20 +151,20 @@ class PlannedGraph:
         self,
         plan: "Plan",
         path: str,
-        model: models.Graph | models.BaseNode,
+        model: spec.Graph | spec.BaseNode,
         enclosing: PlannedNode | None = None,
     ) -> None:
         self.plan = plan
         self.path = path
         self.enclosing = enclosing
-        self.lone = not isinstance(model, models.Graph)
-        nodes: Mapping[str, models.BaseNode]
-        if isinstance(model, models.Graph):
+        self.lone = not isinstance(model, spec.Graph)
+        nodes: Mapping[str, spec.BaseNode]
+        if isinstance(model, spec.Graph):
             self.first, nodes = model.first, model.nodes
         else:
             self.first = path.rpartition("/")[2]
             nodes = {self.first: model}
-        whole = model if isinstance(model, models.Definition) else None
+        whole = model if isinstance(model, spec.Definition) else None
         self.input_contract = _contract(whole.input_schema) if whole else None
         self.output_contract = _contract(whole.output_schema) if whole else None
         self.has_budget = whole is not None and bool(whole.limits.tokens or whole.limits.cost_usd)
@@ -175,7 +175,7 @@ class PlannedGraph:
             settling = self.nodes[SETTLING] = PlannedNode(SETTLING, _SETTLING, self)
             if whole is not None:
                 # A fork of a child that shared its caller's workspace makes a branch of its own.
-                fields = {"branch": models.BRANCH} if workspace == "parent" else dict(workspace)
+                fields = {"branch": spec.BRANCH} if workspace == "parent" else dict(workspace)
                 settling.templates = {name: Template(source) for name, source in fields.items()}
 
     def visible(self) -> Iterator[tuple[int, "PlannedGraph"]]:
@@ -192,7 +192,7 @@ class PlannedGraph:
 class Plan:
     def __init__(
         self,
-        definition: models.Definition,
+        definition: spec.Definition,
         children: Mapping[str, "Plan"],
         *,
         workflow_id: str,
@@ -226,23 +226,23 @@ class Plan:
         return {node.work.lane for node in self.all_nodes() if node.work and not node.picks_queue}
 
 
-def _contract(schema: models.Schema | None) -> Contract | None:
+def _contract(schema: spec.Schema | None) -> Contract | None:
     return None if schema is None or schema is True or schema == {} else Contract(schema)
 
 
-def _output_contract(model: models.BaseNode) -> Contract | None:
+def _output_contract(model: spec.BaseNode) -> Contract | None:
     schema, outcomes = model.output_schema, node_outcomes(model)
     if outcomes:
         return _contract(with_outcomes(schema, outcomes))
-    if isinstance(model, models.HumanNode) and schema is not False:
+    if isinstance(model, spec.HumanNode) and schema is not False:
         schema = {**(schema if isinstance(schema, dict) else {}), **_FORM}
     return _contract(schema)
 
 
-def _work_policy(model: models.QueuedNode) -> WorkPolicy:
+def _work_policy(model: spec.QueuedNode) -> WorkPolicy:
     kind: str = model.kind  # type: ignore[attr-defined]
     lane, retry_safe = Lane(kind, model.queue), True
-    if isinstance(model, models.AgentNode):
+    if isinstance(model, spec.AgentNode):
         needs = model.context
         lane = Lane(
             kind,
@@ -254,16 +254,16 @@ def _work_policy(model: models.QueuedNode) -> WorkPolicy:
             frozenset(names_in(model.profile)),
             model.workspace is not None,
         )
-    elif isinstance(model, models.TaskNode):
+    elif isinstance(model, spec.TaskNode):
         lane, retry_safe = Lane(kind, model.queue, model.name), model.retry_safe
-    elif isinstance(model, models.ScriptNode):
+    elif isinstance(model, spec.ScriptNode):
         retry_safe = model.retry_safe
-    elif isinstance(model, models.HttpNode):
+    elif isinstance(model, spec.HttpNode):
         retry_safe = model.method in ("GET", "HEAD") if model.retry_safe is None else model.retry_safe
-    if not isinstance(model, models.WorkNode):
-        approvals = model.approvals if isinstance(model, models.HumanNode) else 1
-        return WorkPolicy(lane, lane.identity(), model.priority, approvals, models.Retry(), retry_safe, None)
-    retry, throttle = model.retry or models.Retry(), model.throttle
+    if not isinstance(model, spec.WorkNode):
+        approvals = model.approvals if isinstance(model, spec.HumanNode) else 1
+        return WorkPolicy(lane, lane.identity(), model.priority, approvals, spec.Retry(), retry_safe, None)
+    retry, throttle = model.retry or spec.Retry(), model.throttle
     return WorkPolicy(
         lane=lane,
         lane_id=lane.identity(),
@@ -272,7 +272,7 @@ def _work_policy(model: models.QueuedNode) -> WorkPolicy:
         retry=retry,
         retry_safe=retry_safe,
         timeout=model.timeout or _DEFAULT_TIMEOUTS.get(kind),
-        lease=model.lease if isinstance(model, models.AgentNode) else None,
+        lease=model.lease if isinstance(model, spec.AgentNode) else None,
         concurrency=throttle.concurrency if throttle else None,
         rate=rate(throttle.rate) if throttle and throttle.rate else None,
     )

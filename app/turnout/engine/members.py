@@ -1,6 +1,6 @@
 """The queues of a step's members, who may read and post before any of them has had a turn."""
 
-from turnout.definition.model.models import TeamNode
+from turnout.definition.model.spec import TeamNode
 from turnout.definition.plan import PlannedNode
 from turnout.engine.core.cursor import Fan
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from turnout import wire
-from turnout.definition.model.models import SLUG
+from turnout.definition.model.spec import SLUG
 from turnout.definition.reading.edits import with_fields
 from turnout.errors import Invalid, NotFound, Problem
 from turnout.importers.interlock import convert, is_interlock

@@ -2,7 +2,7 @@
 
 from turnout import values
 from turnout.definition.contracts import Contract
-from turnout.definition.contracts.expected import wants_no_text, wants_only_text
+from turnout.definition.contracts.outline import wants_no_text, wants_only_text
 from turnout.errors import Invalid, TooLarge
 from turnout.values import Json
 

@@ -5,7 +5,7 @@ from importlib.resources import files
 from typing import NamedTuple
 
 from turnout import values
-from turnout.definition.model.schema import workflow_schema
+from turnout.definition.model.editor_schema import workflow_schema
 
 
 class Resource(NamedTuple):

@@ -10,11 +10,10 @@ from pydantic import BeforeValidator, Field, ValidationError
 from turnout import limits
 from turnout.definition import wording
 from turnout.definition.checks.shapes import MOST_FAULTS, misfits
-from turnout.definition.model.models import ERROR_CODES, SLUG, Model, Text
+from turnout.definition.model.spec import ERROR_CODES, SLUG, Model, Text
 from turnout.definition.reading.documents import Fault
 from turnout.definition.reading.text import Source
-from turnout.definition.scalars.durations import Duration
-from turnout.definition.scalars.times import instant
+from turnout.definition.scalars import Duration, instant
 from turnout.definition.wording import json_path, show
 from turnout.errors import Invalid, Problem
 from turnout.files import read_file

@@ -1,9 +1,9 @@
 """What a claimant would report for an answer."""
 
 from turnout import values
-from turnout.definition.model import models
+from turnout.definition.model import spec
 from turnout.definition.plan import PlannedNode
-from turnout.definition.scalars.statuses import is_among
+from turnout.definition.scalars import is_among
 from turnout.engine.core.state import Work
 from turnout.engine.work.attempts import Report
 from turnout.testing.formats import Answer
@@ -34,7 +34,7 @@ def report_of(answer: Answer, node: PlannedNode, work: Work) -> Report:
         return report
     output, model = _filled_in(answer.output, node.model), node.model
     if (
-        isinstance(model, models.HttpNode)
+        isinstance(model, spec.HttpNode)
         and output["status"] >= 400
         and not is_among(output["status"], model.accept)
     ):
@@ -46,9 +46,9 @@ def report_of(answer: Answer, node: PlannedNode, work: Work) -> Report:
     return report
 
 
-def _filled_in(output: Json, model: models.BaseNode) -> Json:
+def _filled_in(output: Json, model: spec.BaseNode) -> Json:
     """Where a worker gives a result its form, an answer needs only the parts that matter."""
-    if isinstance(model, models.HttpNode):
+    if isinstance(model, spec.HttpNode):
         usual: dict[str, Json] = {"status": 200, "headers": {}, "body": None}
         if not (
             isinstance(output, dict)
@@ -56,11 +56,11 @@ def _filled_in(output: Json, model: models.BaseNode) -> Json:
             and isinstance(output.get("status", 200), int)
         ):
             raise ValueError("a request's output is {status, headers, body}, or some of those.")
-    elif isinstance(model, models.ScriptNode) and model.capture == "status":
+    elif isinstance(model, spec.ScriptNode) and model.capture == "status":
         if not (isinstance(output, dict) and output.get("outcome") in ("pass", "fail")):
             raise ValueError('with "capture: status", the output needs the outcome "pass" or "fail".')
         usual = {"outcome": None, "exit_code": int(output["outcome"] == "fail"), "stdout": "", "stderr": ""}
-    elif isinstance(model, models.ScriptNode) and model.capture == "text" and not isinstance(output, str):
+    elif isinstance(model, spec.ScriptNode) and model.capture == "text" and not isinstance(output, str):
         raise ValueError('with "capture: text", the output must be text.')
     else:
         return output

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from turnout import tasks
 from turnout.definition.expressions import Template
-from turnout.definition.model.models import CellNode, HttpNode, ScriptNode, TaskNode, WorkspaceNode
+from turnout.definition.model.spec import CellNode, HttpNode, ScriptNode, TaskNode, WorkspaceNode
 from turnout.definition.model.tools import TOOL_PREFIX
 from turnout.engine.work.attempts import Report, timed_out
 from turnout.engine.work.offers import Assignment, policy_of

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from turnout import limits, values
-from turnout.definition.model.models import ScriptNode
+from turnout.definition.model.spec import ScriptNode
 from turnout.errors import Invalid, TooLarge
 from turnout.processes import CannotStart, Finished, OutputTooLarge, child_environment, run_process
 from turnout.tasks import TaskContext

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import msgspec
 
 from turnout import values, wire
-from turnout.definition.model.models import ScriptNode
+from turnout.definition.model.spec import ScriptNode
 from turnout.engine.work.attempts import Report
 from turnout.engine.work.offers import Assignment
 from turnout.settings import AS_AGENT

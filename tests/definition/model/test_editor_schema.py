@@ -5,7 +5,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from turnout.definition.loader import load, read_data
-from turnout.definition.model.schema import workflow_schema
+from turnout.definition.model.editor_schema import workflow_schema
 from turnout.files import data_files
 
 ROOT = Path(__file__).parents[3]

@@ -1,6 +1,6 @@
 import pytest
 
-from turnout.definition.model.scopes import in_scope, scope_problem
+from turnout.definition.model.write_scope import in_scope, scope_problem
 
 
 @pytest.mark.parametrize(

@@ -268,7 +268,7 @@ def test_the_branch_follows_a_commit_that_is_handed_in_again_after_a_retry(memor
 
 
 def test_a_retry_does_not_drop_the_fork_that_was_one_too_many(memory, monkeypatch):
-    monkeypatch.setattr(limits, "WORKSPACE_FORKS", 2)
+    monkeypatch.setattr(limits, "WORKSPACE_TIPS", 2)
     run, _ = opened(memory, {"m": {"kind": "map", "items": [1, 2, 3], "each": WRITE}})
     for work, letter in zip(memory.offered(), "abc", strict=True):
         write(memory, work, letter)

@@ -4,7 +4,7 @@ import pytest
 from pydantic import BaseModel
 
 from turnout.definition.contracts.signatures import signatures, stubs
-from turnout.definition.model.models import Definition
+from turnout.definition.model.spec import Definition
 from turnout.worker.attempts import StepFailed
 from turnout.worker.cells.findings import Review
 from turnout.worker.cells.sandbox import Sandbox

@@ -13,7 +13,7 @@ from turnout.agents.children import Child
 from turnout.agents.command import read_output
 from turnout.agents.outcomes import BadResult, WorkFailed
 from turnout.agents.providers.programs import Dead, Program, RateLimited, SessionLost, Unusable
-from turnout.definition.contracts.expected import wants_no_text, wants_only_text
+from turnout.definition.contracts.outline import wants_no_text, wants_only_text
 from turnout.values import Json
 
 Event = TypeVar("Event")

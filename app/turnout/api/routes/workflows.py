@@ -13,7 +13,7 @@ from litestar.params import FromPath, JSONBody, PathParameter, QueryParameter
 from turnout import wire
 from turnout.api.calls import Call, Cursor, Limit
 from turnout.api.routes import drafts
-from turnout.definition.model.schema import workflow_schema
+from turnout.definition.model.editor_schema import workflow_schema
 from turnout.service.catalog.diffs import Side
 
 File = Annotated[

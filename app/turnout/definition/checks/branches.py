@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
-from turnout.definition.model.models import Branching, ParallelNode
+from turnout.definition.model.spec import Branching, ParallelNode
 from turnout.definition.reading.documents import Fault
 from turnout.definition.wording import show, suggest
 

@@ -6,13 +6,12 @@ from typing import Any
 
 from turnout.definition.checks.branches import branch_faults, downstream
 from turnout.definition.checks.requests import request_faults
-from turnout.definition.model import models, teams
-from turnout.definition.model.agreement import REMARKS
+from turnout.definition.model import spec, teams
+from turnout.definition.model.approvals import REMARKS
 from turnout.definition.model.kinds import kind_of, node_outcomes
-from turnout.definition.model.models import BaseNode, Graph
+from turnout.definition.model.spec import BaseNode, Graph
 from turnout.definition.reading.documents import Fault
-from turnout.definition.scalars.durations import seconds
-from turnout.definition.scalars.times import instant
+from turnout.definition.scalars import instant, seconds
 from turnout.definition.wording import shorten, show, suggest
 
 # With a $ before it, it is another system's syntax, in a file that the script writes.
@@ -31,7 +30,7 @@ def _no_outcomes(node: BaseNode, reason: str) -> Iterator[Fault]:
         )
 
 
-def _script_faults(node: models.ScriptNode) -> Iterator[Fault]:
+def _script_faults(node: spec.ScriptNode) -> Iterator[Fault]:
     words = [node.command] if isinstance(node.command, str) else node.command
     if not words[0].strip():
         yield Fault(("command",), "has an empty command.")
@@ -60,7 +59,7 @@ def _script_faults(node: models.ScriptNode) -> Iterator[Fault]:
         yield from _no_outcomes(node, 'with "capture: status" the only outcomes are "pass" and "fail".')
 
 
-def _condition_faults(node: models.ConditionNode) -> Iterator[Fault]:
+def _condition_faults(node: spec.ConditionNode) -> Iterator[Fault]:
     yield from _no_outcomes(
         node, 'a condition routes by its "cases", and "next" is the one node for when none holds.'
     )
@@ -75,12 +74,12 @@ def _condition_faults(node: models.ConditionNode) -> Iterator[Fault]:
             )
 
 
-def _exit_faults(node: models.ExitNode) -> Iterator[Fault]:
+def _exit_faults(node: spec.ExitNode) -> Iterator[Fault]:
     if node.next is not None:
         yield Fault(("next",), 'is an exit, which ends the run, so it cannot have "next".')
 
 
-def _map_faults(node: models.MapNode) -> Iterator[Fault]:
+def _map_faults(node: spec.MapNode) -> Iterator[Fault]:
     yield from _join_faults(node, len(node.items) if isinstance(node.items, list) else None, "items")
     items = node.items
     if node.gives("items") and not isinstance(items, list) and not (isinstance(items, str) and "{{" in items):
@@ -90,7 +89,7 @@ def _map_faults(node: models.MapNode) -> Iterator[Fault]:
         )
 
 
-def _parallel_faults(node: models.ParallelNode) -> Iterator[Fault]:
+def _parallel_faults(node: spec.ParallelNode) -> Iterator[Fault]:
     yield from _join_faults(node, len(node.branches), "branches")
     yield from branch_faults(node)
     speakers: dict[str, list[str]] = {}
@@ -113,14 +112,14 @@ def _conversations(body: BaseNode | Graph) -> set[str]:
     """Those of a map's items are their own."""
     if isinstance(body, Graph):
         return set().union(*map(_conversations, body.nodes.values()))
-    if isinstance(body, models.AgentNode):
+    if isinstance(body, spec.AgentNode):
         named = body.context.conversation
         return {named} if named and named != teams.OWN_CONVERSATION else set()
-    inner = () if isinstance(body, models.MapNode) else kind_of(body).bodies(body)
+    inner = () if isinstance(body, spec.MapNode) else kind_of(body).bodies(body)
     return set().union(*(_conversations(each) for _, each in inner))
 
 
-def _team_faults(node: models.TeamNode) -> Iterator[Fault]:
+def _team_faults(node: spec.TeamNode) -> Iterator[Fault]:
     yield from teams.team_faults(node)
     if (outcomes := node_outcomes(node)) and set(outcomes) != set(teams.OUTCOMES):
         yield from _no_outcomes(node, 'the outcomes of a team are both "quiet" and "turn_limit".')
@@ -129,8 +128,8 @@ def _team_faults(node: models.TeamNode) -> Iterator[Fault]:
         yield Fault(("members",), "has two members in one conversation, though their turns may run at once.")
 
 
-def _join_faults(node: models.FanNode, count: int | None, children: str) -> Iterator[Fault]:
-    if isinstance(node.join, models.Quorum):
+def _join_faults(node: spec.FanOutNode, count: int | None, children: str) -> Iterator[Fault]:
+    if isinstance(node.join, spec.Quorum):
         if count is not None and node.join.quorum > count:
             yield Fault(
                 ("join", "quorum"),
@@ -138,7 +137,7 @@ def _join_faults(node: models.FanNode, count: int | None, children: str) -> Iter
             )
         if node_outcomes(node) and set(node_outcomes(node)) - {"met", "not_met"}:
             yield from _no_outcomes(node, 'the outcomes of a quorum are "met" and "not_met".')
-    elif isinstance(node.join, models.Best):
+    elif isinstance(node.join, spec.Best):
         if "{{" not in node.join.best:
             yield Fault(("join", "best"), 'needs an expression as "best", such as "{{ output.score }}".')
     else:
@@ -147,7 +146,7 @@ def _join_faults(node: models.FanNode, count: int | None, children: str) -> Iter
         )
 
 
-def _wait_faults(node: models.WaitNode) -> Iterator[Fault]:
+def _wait_faults(node: spec.WaitNode) -> Iterator[Fault]:
     if [node.duration, node.until, node.signal].count(None) != 2:
         yield Fault((), 'needs exactly one of "duration", "until" and "signal".')
     for field, read in (("duration", seconds), ("until", instant)):
@@ -159,7 +158,7 @@ def _wait_faults(node: models.WaitNode) -> Iterator[Fault]:
             yield Fault((field,), f'has a problem in "{field}": {error}.')
 
 
-def _human_faults(node: models.HumanNode) -> Iterator[Fault]:
+def _human_faults(node: spec.HumanNode) -> Iterator[Fault]:
     form = node.output_schema if isinstance(node.output_schema, dict) else {}
     if "object" not in str(form.get("type", "object")):
         yield Fault(
@@ -178,13 +177,13 @@ def _human_faults(node: models.HumanNode) -> Iterator[Fault]:
 
 
 _CHECKS: dict[type[BaseNode], Callable[[Any], Iterable[Fault]]] = {
-    models.ScriptNode: _script_faults,
-    models.HumanNode: _human_faults,
-    models.TeamNode: _team_faults,
-    models.HttpNode: request_faults,
-    models.WaitNode: _wait_faults,
-    models.ParallelNode: _parallel_faults,
-    models.ConditionNode: _condition_faults,
-    models.ExitNode: _exit_faults,
-    models.MapNode: _map_faults,
+    spec.ScriptNode: _script_faults,
+    spec.HumanNode: _human_faults,
+    spec.TeamNode: _team_faults,
+    spec.HttpNode: request_faults,
+    spec.WaitNode: _wait_faults,
+    spec.ParallelNode: _parallel_faults,
+    spec.ConditionNode: _condition_faults,
+    spec.ExitNode: _exit_faults,
+    spec.MapNode: _map_faults,
 }

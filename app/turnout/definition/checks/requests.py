@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from turnout.definition.expressions import ExpressionError
 from turnout.definition.expressions.syntax import has_expression
 from turnout.definition.expressions.template import is_single_expression
-from turnout.definition.model.models import HttpNode
+from turnout.definition.model.spec import HttpNode
 from turnout.definition.reading.documents import Fault
 from turnout.definition.wording import show
 

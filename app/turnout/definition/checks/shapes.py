@@ -10,9 +10,9 @@ from typing import Any, get_args
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from turnout.definition.model import models
+from turnout.definition.model import spec
 from turnout.definition.model.kinds import MODELS
-from turnout.definition.model.models import BaseNode, Definition, Model
+from turnout.definition.model.spec import BaseNode, Definition, Model
 from turnout.definition.reading.documents import Fault
 from turnout.definition.wording import Path, closest, listing, path_step, show, suggest
 from turnout.values import Json
@@ -30,9 +30,9 @@ _TYPES = {
     "model_attributes_type": "an object",
 }
 _TAGGED: dict[str, type[Model]] = {
-    models.GRAPH_BODY: models.InlineGraph,
-    models.QUORUM_JOIN: models.Quorum,
-    models.BEST_JOIN: models.Best,
+    spec.GRAPH_BODY: spec.InlineGraph,
+    spec.QUORUM_JOIN: spec.Quorum,
+    spec.BEST_JOIN: spec.Best,
 }
 # What to write instead, where a key of other kinds has a counterpart.
 _INSTEAD = {
@@ -49,12 +49,12 @@ _INSTEAD = {
 _UNQUOTED = ("int_type", "float_type", "bool_type")
 _BOUNDS = {"greater_than": "more than", "greater_than_equal": "at least", "less_than_equal": "at most"}
 _PATTERNS = {
-    models.SLUG: "lower-case letters, digits, - and _, starting with a letter or a digit",
-    models.NODE_ID: "a node id: letters, digits, - and _, not starting with -",
-    models.SIGNAL: "a name of letters, digits, _, -, . and :, such as order.paid",
-    models.WORD: "text that is not empty and has no NUL character",
-    models.PROSE: "text without a NUL character",
-    models.REFERENCE: "a workflow's name, or a name and a version such as review@3",
+    spec.SLUG: "lower-case letters, digits, - and _, starting with a letter or a digit",
+    spec.NODE_ID: "a node id: letters, digits, - and _, not starting with -",
+    spec.SIGNAL: "a name of letters, digits, _, -, . and :, such as order.paid",
+    spec.WORD: "text that is not empty and has no NUL character",
+    spec.PROSE: "text without a NUL character",
+    spec.REFERENCE: "a workflow's name, or a name and a version such as review@3",
 }
 
 
@@ -255,7 +255,7 @@ def _unknown_key(place: _Place, who: str, keys: list[str]) -> str:
     if issubclass(place.model, BaseNode):
         # The list is cut short, so the keys that every node has go last.
         keys = sorted(
-            keys, key=lambda each: (each in BaseNode.model_fields) + (each in models.Branching.model_fields)
+            keys, key=lambda each: (each in BaseNode.model_fields) + (each in spec.Branching.model_fields)
         )
     return f"{owner} has the unknown key {show(key)}.{suggest(key, keys, 'The keys are')}"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from turnout.definition.checks.shapes import field_name, subject
 from turnout.definition.expressions.braces import looks_like_expression
 from turnout.definition.model.kinds import node_templates
-from turnout.definition.model.models import BaseNode, Definition, Model
+from turnout.definition.model.spec import BaseNode, Definition, Model
 from turnout.definition.reading.documents import Fault
 from turnout.definition.wording import Path, show, suggest
 

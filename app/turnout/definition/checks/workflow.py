@@ -19,7 +19,7 @@ from turnout.definition.model.kinds import (
     node_templates,
 )
 from turnout.definition.model.lanes import is_queue_name
-from turnout.definition.model.models import (
+from turnout.definition.model.spec import (
     ERROR_CODES,
     BaseNode,
     Branching,
@@ -31,7 +31,7 @@ from turnout.definition.model.models import (
     WorkNode,
     Workspace,
 )
-from turnout.definition.model.scopes import scope_problem
+from turnout.definition.model.write_scope import scope_problem
 from turnout.definition.reading.documents import Fault
 from turnout.definition.wording import Path, closest, listing, show, suggest
 

@@ -14,9 +14,8 @@ from jsonschema import ValidationError
 from jsonschema.protocols import Validator
 
 from turnout import limits
-from turnout.definition.contracts.equality import identity
 from turnout.definition.wording import suggest
-from turnout.values import Json
+from turnout.values import Json, equality_key
 
 _Keyword: TypeAlias = Callable[[Any, Json, Json, Json], Iterable[ValidationError] | None]
 
@@ -118,7 +117,7 @@ class UnexpectedKey(ValidationError):
 
 
 def _unique_items(validator: Any, unique: bool, instance: Json, schema: Json) -> Iterator[ValidationError]:
-    if unique and isinstance(instance, list) and len(set(map(identity, instance))) < len(instance):
+    if unique and isinstance(instance, list) and len(set(map(equality_key, instance))) < len(instance):
         yield ValidationError(f"{instance!r} has non-unique elements")
 
 

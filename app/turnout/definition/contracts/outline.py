@@ -125,3 +125,26 @@ def _subschemas(schema: dict[str, Json]) -> Iterator[tuple[Path, dict[str, Json]
         elif isinstance(value, dict) and keyword in _BY_NAME:
             found = [((keyword, name), member) for name, member in value.items()]
         yield from ((steps, member) for steps, member in found if isinstance(member, dict))
+
+
+# JSON Schema lets any string pass these keywords, but whoever wrote them expects an object or a list.
+_STRUCTURE = {"properties", "required", "items", "prefixItems"}
+
+
+def wants_only_text(schema: Json) -> bool:
+    return _is_text(schema) == {True}
+
+
+def wants_no_text(schema: Json) -> bool:
+    return _is_text(schema) == {False}
+
+
+def _is_text(schema: Json) -> set[bool]:
+    """For each type or value that the schema names, whether it is a string."""
+    if not isinstance(schema, dict):
+        return set()
+    if named := schema.get("type"):
+        return {name == "string" for name in ([named] if isinstance(named, str) else named)}
+    if choices := [schema["const"]] if "const" in schema else schema.get("enum"):
+        return {isinstance(choice, str) for choice in choices}
+    return {False} if schema.keys() & _STRUCTURE else set()

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from turnout.definition.contracts.outline import Outline
-from turnout.definition.model.models import Definition
+from turnout.definition.model.spec import Definition
 from turnout.values import Json
 
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}

@@ -2,14 +2,13 @@
 
 from collections.abc import Hashable
 
-from turnout.definition.contracts.equality import identity
 from turnout.definition.expressions.failures import ExpressionError, Missing
 from turnout.definition.expressions.filters import ABSENT, FILTERS
 from turnout.definition.expressions.frame import Frame
 from turnout.definition.expressions.functions import Table
 from turnout.definition.expressions.operators import ARITHMETIC, NUMBERS, lookup
 from turnout.definition.wording import path_step, show
-from turnout.values import Json
+from turnout.values import Json, equality_key
 
 __all__ = ["FILTERS", "FUNCTIONS", "attribute_keys", "object_key"]
 
@@ -144,7 +143,7 @@ def _groups(frame: Frame, items: list[Json], keys: list[Json]) -> list[list[Json
     frame.spend(frame.weigh([key for key in keys if type(key) is not str]) // 2)
     groups: dict[Hashable, list[Json]] = {}
     for item, key in zip(items, keys, strict=True):
-        groups.setdefault(identity(key), []).append(item)
+        groups.setdefault(equality_key(key), []).append(item)
     return list(groups.values())
 
 

@@ -20,7 +20,7 @@ from turnout.definition.forecast.costs import (
 from turnout.definition.forecast.handovers import item_counts
 from turnout.definition.forecast.places import written
 from turnout.definition.forecast.walks import Walks, cheapest, times
-from turnout.definition.model import models
+from turnout.definition.model import spec
 from turnout.definition.model.kinds import node_routes
 from turnout.definition.plan import PlannedGraph, PlannedNode
 
@@ -117,7 +117,7 @@ def _ways_on(node: PlannedNode) -> Iterator[tuple[str | None, str | None]]:
     for path, target in node_routes(node.model):
         if path[0] != "on_failure":
             yield None, target
-        elif path[1:] != ("max_visits",) or isinstance(node.model, models.ParallelNode):
+        elif path[1:] != ("max_visits",) or isinstance(node.model, spec.ParallelNode):
             yield str(path[-1]), target
 
 

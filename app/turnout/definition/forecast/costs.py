@@ -8,7 +8,7 @@ from heapq import nlargest, nsmallest
 from turnout.definition.checks.branches import downstream
 from turnout.definition.forecast.places import node_name
 from turnout.definition.forecast.walks import times
-from turnout.definition.model import models
+from turnout.definition.model import spec
 from turnout.definition.model.teams import starters
 from turnout.definition.plan import PlannedGraph, PlannedNode
 
@@ -46,22 +46,22 @@ class _Children:
 def node_cost(node: PlannedNode, bodies: Costs, items: tuple[float, float] | None) -> Cost:
     """`items` is the least and the most that a map has."""
     model, costs = node.model, {name: bodies[body] for name, body in node.bodies.items()}
-    if isinstance(model, models.MapNode) and items:
+    if isinstance(model, spec.MapNode) and items:
         cost = _of_map(node, model, costs["each"], *items)
-    elif isinstance(model, models.ParallelNode):
+    elif isinstance(model, spec.ParallelNode):
         cost = _of_parallel(model, costs)
-    elif isinstance(model, models.TeamNode):
+    elif isinstance(model, spec.TeamNode):
         cost = _of_team(model, costs)
-    elif isinstance(model, models.CellNode) and model.max_calls and model.tools != []:
+    elif isinstance(model, spec.CellNode) and model.max_calls and model.tools != []:
         cost = _of_cell(node, model)
     else:
         cost = _together([_Children(each) for each in costs.values()])
         cost.at_once = max((each.at_once for each in costs.values()), default=int(node.work is not None))
-    if isinstance(model, models.AgentNode) and node.work:
+    if isinstance(model, spec.AgentNode) and node.work:
         cost.least[AGENT_CALLS], cost.most[AGENT_CALLS] = int(not model.cache), node.work.attempts
     cost.commits = node.writes or any(each.commits for each in costs.values())
     # A hidden step may follow, to move the branch or to merge forks.
-    forks = isinstance(model, models.FanNode | models.TeamNode)
+    forks = isinstance(model, spec.FanOutNode | spec.TeamNode)
     settles = cost.commits and (forks or owns_branch(node.graph))
     cost.least[STEPS] += 1
     cost.most[STEPS] += 1 + settles
@@ -69,7 +69,7 @@ def node_cost(node: PlannedNode, bodies: Costs, items: tuple[float, float] | Non
 
 
 def owns_branch(graph: PlannedGraph) -> bool:
-    return graph.enclosing is None and isinstance(graph.plan.definition.workspace, models.Workspace)
+    return graph.enclosing is None and isinstance(graph.plan.definition.workspace, spec.Workspace)
 
 
 def _together(groups: list[_Children]) -> Cost:
@@ -84,14 +84,14 @@ def _together(groups: list[_Children]) -> Cost:
     return total
 
 
-def _must_complete(join: models.Join, count: float) -> float:
+def _must_complete(join: spec.Join, count: float) -> float:
     """How many of its children a step must hear from. It takes answers to miss a quorum, as to meet it."""
-    if isinstance(join, models.Quorum):
+    if isinstance(join, spec.Quorum):
         return max(min(join.quorum, count - join.quorum + 1), 0)
-    return 1 if isinstance(join, models.Best) else 0 if join == "collect" else count
+    return 1 if isinstance(join, spec.Best) else 0 if join == "collect" else count
 
 
-def _of_map(node: PlannedNode, model: models.MapNode, each: Cost, least: float, most: float) -> Cost:
+def _of_map(node: PlannedNode, model: spec.MapNode, each: Cost, least: float, most: float) -> Cost:
     completed = _must_complete(model.join, least)
     cost = _together([_Children(each, max(least, completed), completed, most)])
     cost.at_once = times(min(model.concurrency, most), each.at_once)
@@ -101,7 +101,7 @@ def _of_map(node: PlannedNode, model: models.MapNode, each: Cost, least: float, 
     return cost
 
 
-def _of_parallel(model: models.ParallelNode, costs: dict[str, Cost]) -> Cost:
+def _of_parallel(model: spec.ParallelNode, costs: dict[str, Cost]) -> Cost:
     sent_back = Counter[str]()
     for branch in model.branches.values():
         if branch.sends_back:
@@ -135,7 +135,7 @@ def _of_parallel(model: models.ParallelNode, costs: dict[str, Cost]) -> Cost:
     return cost
 
 
-def _of_team(model: models.TeamNode, turns: dict[str, Cost]) -> Cost:
+def _of_team(model: spec.TeamNode, turns: dict[str, Cost]) -> Cost:
     first = starters(model)
     first_turns = min(len(first), model.max_turns)
     cost = Cost(at_once=_widest(turns, min(model.concurrency or model.max_turns, model.max_turns)))
@@ -148,7 +148,7 @@ def _of_team(model: models.TeamNode, turns: dict[str, Cost]) -> Cost:
     return cost
 
 
-def _of_cell(node: PlannedNode, model: models.CellNode) -> Cost:
+def _of_cell(node: PlannedNode, model: spec.CellNode) -> Cost:
     why = f"The code of {node_name(node)} chooses what it calls, up to {model.max_calls:,} times."
     return Cost(_nothing(), dict.fromkeys(MEASURES, math.inf), dict.fromkeys(MEASURES, why), math.inf)
 

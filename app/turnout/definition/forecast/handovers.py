@@ -8,7 +8,7 @@ from functools import cache
 from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.forecast.fit import Shape, clash, member
 from turnout.definition.forecast.places import written
-from turnout.definition.model import models
+from turnout.definition.model import spec
 from turnout.definition.model.kinds import node_routes
 from turnout.definition.plan import PlannedGraph, PlannedNode
 
@@ -23,7 +23,7 @@ def clashes(graph: PlannedGraph) -> Iterator[tuple[PlannedNode, str]]:
         if reason := clash(shape(graph.input_contract), shape(taken)):
             yield first, f"The workflow's input cannot meet the input contract of this node: {reason}."
     for node in written(graph).values():
-        added = ("answers",) if isinstance(node.model, models.HumanNode) else ()
+        added = ("answers",) if isinstance(node.model, spec.HumanNode) else ()
         for outcome, target in _successors(node):
             whose = f'the input contract of "{target}"' if target else "the workflow's output contract"
             takes = _takes(graph.nodes[target]) if target else filter(None, [graph.output_contract])
@@ -44,13 +44,11 @@ def item_counts(graph: PlannedGraph) -> dict[str, tuple[float, float]]:
     return {
         id: _item_count(node, node.model, sources[id])
         for id, node in graph.nodes.items()
-        if isinstance(node.model, models.MapNode)
+        if isinstance(node.model, spec.MapNode)
     }
 
 
-def _item_count(
-    node: PlannedNode, model: models.MapNode, before: list[list[Contract]]
-) -> tuple[float, float]:
+def _item_count(node: PlannedNode, model: spec.MapNode, before: list[list[Contract]]) -> tuple[float, float]:
     """`before` has, for each way to the node, the contracts that the value has met."""
     if isinstance(model.items, list):
         return len(model.items), len(model.items)
@@ -97,9 +95,9 @@ def _gives(node: PlannedNode) -> list[Contract]:
     if "output" in node.templates:
         return []
     contracts = [node.output_contract]
-    if isinstance(node.model, models.WorkflowNode):
+    if isinstance(node.model, spec.WorkflowNode):
         contracts.append(node.bodies["each"].output_contract)
-    elif isinstance(node.model, models.TransformNode | models.ConditionNode | models.ExitNode):
+    elif isinstance(node.model, spec.TransformNode | spec.ConditionNode | spec.ExitNode):
         contracts.append(node.input_contract)
     return [contract for contract in contracts if contract]
 
@@ -107,5 +105,5 @@ def _gives(node: PlannedNode) -> list[Contract]:
 def _takes(node: PlannedNode) -> list[Contract]:
     if "input" in node.templates:
         return []
-    child = node.bodies["each"].input_contract if isinstance(node.model, models.WorkflowNode) else None
+    child = node.bodies["each"].input_contract if isinstance(node.model, spec.WorkflowNode) else None
     return [contract for contract in (node.input_contract, child) if contract]

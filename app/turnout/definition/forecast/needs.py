@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from turnout.definition.forecast.places import node_name, written
-from turnout.definition.model import models
+from turnout.definition.model import spec
 from turnout.definition.model.kinds import names_in
 from turnout.definition.plan import PlannedGraph, PlannedNode
 
@@ -47,23 +47,23 @@ def _needed(node: PlannedNode) -> Iterator[tuple[str, str]]:
     if node.work is not None:
         yield "queues", node.work.lane.queue
     match model := node.model:
-        case models.AgentNode():
+        case spec.AgentNode():
             yield from (("tools", name) for name in model.context.tools)
             yield from (("skills", name) for name in model.context.skills)
             if model.profile:
                 yield "profiles", " or ".join(names_in(model.profile))
-        case models.TaskNode():
+        case spec.TaskNode():
             yield "tasks", model.name
-        case models.ScriptNode():
+        case spec.ScriptNode():
             yield (
                 "commands",
                 model.command.strip() if isinstance(model.command, str) else shlex.join(model.command),
             )
-        case models.CellNode():
+        case spec.CellNode():
             yield from (("cell_tools", name) for name in model.tools or ())
-        case models.WaitNode(signal=str(name)):
+        case spec.WaitNode(signal=str(name)):
             yield "signals", name
-        case models.WorkspaceNode() if isinstance(
-            workspace := node.graph.plan.definition.workspace, models.Workspace
+        case spec.WorkspaceNode() if isinstance(
+            workspace := node.graph.plan.definition.workspace, spec.Workspace
         ):
             yield "repositories", workspace.repo

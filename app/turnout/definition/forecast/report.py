@@ -11,7 +11,7 @@ from turnout.definition.forecast.costs import AGENT_CALLS, CHILD_RUNS, STEPS, Co
 from turnout.definition.forecast.handovers import clashes
 from turnout.definition.forecast.needs import Needs, needs_of
 from turnout.definition.forecast.places import graph_name, node_name, written
-from turnout.definition.model import models
+from turnout.definition.model import spec
 from turnout.definition.model.kinds import node_routes
 from turnout.definition.plan import Plan, PlannedGraph, PlannedNode
 from turnout.definition.wording import listing
@@ -144,16 +144,14 @@ def _graph(graph: PlannedGraph) -> Graph:
 
 def _children(node: PlannedNode) -> Iterator[Child]:
     for name, body in node.bodies.items():
-        branch = (
-            node.model.branches[name] if isinstance(node.model, models.ParallelNode) else models.Branching()
-        )
+        branch = node.model.branches[name] if isinstance(node.model, spec.ParallelNode) else spec.Branching()
         yield Child(name, graph_name(body), branch.needs, branch.sends_back.to if branch.sends_back else None)
 
 
 def _routes(node: PlannedNode) -> Iterator[Route]:
     for (field, *keys), target in node_routes(node.model):
         when = str(keys[0]) if keys else None
-        if field == "cases" and isinstance(node.model, models.ConditionNode):
+        if field == "cases" and isinstance(node.model, spec.ConditionNode):
             case = node.model.cases[int(keys[0])]
             when = (case.when or f"{case.path or 'input'} == {dumps(case.equals)}").strip()
             when = when.removeprefix("{{").removesuffix("}}").strip() if case.when else when

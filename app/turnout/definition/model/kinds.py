@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, get_args
 
 from turnout.definition.expressions import ExpressionError, is_single_expression
 from turnout.definition.expressions.syntax import has_expression
-from turnout.definition.model import models, teams
-from turnout.definition.model.models import BaseNode, Graph
+from turnout.definition.model import spec, teams
+from turnout.definition.model.spec import BaseNode, Graph
 from turnout.definition.wording import Path
 from turnout.values import Json
 
 MODELS: dict[str, type[BaseNode]] = {
-    get_args(model.model_fields["kind"].annotation)[0]: model for model in get_args(get_args(models.Node)[0])
+    get_args(model.model_fields["kind"].annotation)[0]: model for model in get_args(get_args(spec.Node)[0])
 }
 
 
@@ -42,9 +42,9 @@ class Kind:
 def node_templates(node: BaseNode) -> Iterator[TemplateField]:
     """Every field of the node that is evaluated. Those of its inline bodies belong to their own nodes."""
     yield from _given(node, "input")
-    if isinstance(node, models.QueuedNode):
+    if isinstance(node, spec.QueuedNode):
         yield from _place(("queue",), node.queue)
-    if isinstance(node, models.WorkNode) and node.throttle:
+    if isinstance(node, spec.WorkNode) and node.throttle:
         yield TemplateField(("throttle", "key"), node.throttle.key)
     if node.progress is not None:
         yield TemplateField(("progress", "value"), node.progress.value)
@@ -71,9 +71,9 @@ def node_outcomes(node: BaseNode) -> list[str]:
 
 def approving_outcome(node: BaseNode) -> str | None:
     """The outcome that satisfies a node that `requires` this one. With none, any result does."""
-    if isinstance(node, models.FanNode) and isinstance(node.join, models.Quorum):
+    if isinstance(node, spec.FanOutNode) and isinstance(node.join, spec.Quorum):
         return "met"
-    if isinstance(node, models.ScriptNode) and node.capture == "status":
+    if isinstance(node, spec.ScriptNode) and node.capture == "status":
         return "pass"
     return next(iter(node_outcomes(node)), None)
 
@@ -102,20 +102,20 @@ def _place(path: Path, text: str | None) -> list[TemplateField]:
     return [TemplateField(path, text, may_be_text=True)] if text and has_expression(text) else []
 
 
-def _member_templates(node: models.TeamNode) -> Iterator[TemplateField]:
+def _member_templates(node: spec.TeamNode) -> Iterator[TemplateField]:
     for name, member in node.members.items():
         yield TemplateField(("members", name, "brief"), member.brief)
         yield from _place(("members", name, "queue"), member.queue)
 
 
-def _join_templates(node: models.FanNode) -> Iterator[TemplateField]:
-    if isinstance(node.join, models.Quorum) and node.join.when is not None:
+def _join_templates(node: spec.FanOutNode) -> Iterator[TemplateField]:
+    if isinstance(node.join, spec.Quorum) and node.join.when is not None:
         yield TemplateField(("join", "when"), node.join.when, ("output",), is_test=True)
-    if isinstance(node.join, models.Best):
+    if isinstance(node.join, spec.Best):
         yield TemplateField(("join", "best"), node.join.best, ("output",))
 
 
-def _branch_templates(node: models.ParallelNode) -> Iterator[TemplateField]:
+def _branch_templates(node: spec.ParallelNode) -> Iterator[TemplateField]:
     for name, branch in node.branches.items():
         if branch.when is not None:
             yield TemplateField(("branches", name, "when"), branch.when, ("parent",), is_test=True)
@@ -132,7 +132,7 @@ def _is_evaluated(code: str) -> bool:
         return code.strip().startswith("{{") and code.strip().endswith("}}")
 
 
-def _http_templates(node: models.HttpNode) -> Iterator[TemplateField]:
+def _http_templates(node: spec.HttpNode) -> Iterator[TemplateField]:
     for field in _given(node, "url", "query", "body"):
         yield field._replace(extra_names=("secrets",))
     for name, value in node.headers.items():
@@ -140,29 +140,29 @@ def _http_templates(node: models.HttpNode) -> Iterator[TemplateField]:
 
 
 _KINDS: dict[type[BaseNode], Kind] = {
-    models.AgentNode: Kind(templates=lambda node: _given(node, "prompt")),
-    models.ScriptNode: Kind(
+    spec.AgentNode: Kind(templates=lambda node: _given(node, "prompt")),
+    spec.ScriptNode: Kind(
         templates=lambda node: [
             *(TemplateField(("env", name), value, ("secrets",)) for name, value in node.env.items()),
             *_place(("cwd",), node.cwd),
         ],
     ),
-    models.HumanNode: Kind(templates=lambda node: _given(node, "prompt")),
-    models.TaskNode: Kind(),
-    models.CellNode: Kind(templates=lambda node: _given(node, "code") if _is_evaluated(node.code) else []),
-    models.WorkspaceNode: Kind(),
-    models.TeamNode: Kind(
+    spec.HumanNode: Kind(templates=lambda node: _given(node, "prompt")),
+    spec.TaskNode: Kind(),
+    spec.CellNode: Kind(templates=lambda node: _given(node, "code") if _is_evaluated(node.code) else []),
+    spec.WorkspaceNode: Kind(),
+    spec.TeamNode: Kind(
         templates=_member_templates,
         bodies=lambda node: [(("members", name), teams.turn_node(node, name)) for name in node.members],
     ),
-    models.HttpNode: Kind(templates=_http_templates),
-    models.WaitNode: Kind(templates=lambda node: _given(node, "duration", "until")),
-    models.ParallelNode: Kind(
+    spec.HttpNode: Kind(templates=_http_templates),
+    spec.WaitNode: Kind(templates=lambda node: _given(node, "duration", "until")),
+    spec.ParallelNode: Kind(
         templates=lambda node: [*_branch_templates(node), *_join_templates(node)],
         bodies=lambda node: [(("branches", name), body) for name, body in node.branches.items()],
     ),
-    models.TransformNode: Kind(),
-    models.ConditionNode: Kind(
+    spec.TransformNode: Kind(),
+    spec.ConditionNode: Kind(
         templates=lambda node: [
             TemplateField(("cases", at, "when"), case.when, is_test=True)
             for at, case in enumerate(node.cases)
@@ -170,9 +170,9 @@ _KINDS: dict[type[BaseNode], Kind] = {
         ],
         routes=lambda node: [(("cases", at, "next"), case.next) for at, case in enumerate(node.cases)],
     ),
-    models.ExitNode: Kind(templates=lambda node: _given(node, "fail")),
-    models.WorkflowNode: Kind(),
-    models.MapNode: Kind(
+    spec.ExitNode: Kind(templates=lambda node: _given(node, "fail")),
+    spec.WorkflowNode: Kind(),
+    spec.MapNode: Kind(
         templates=lambda node: [*_given(node, "items"), *_join_templates(node)],
         bodies=lambda node: [(("each",), node.each)],
     ),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from turnout.definition.loader import Loaded, load_data
-from turnout.definition.model.models import NODE_ID, Schema
+from turnout.definition.model.spec import NODE_ID, Schema
 from turnout.errors import Invalid, Problem
 from turnout.values import Json
 

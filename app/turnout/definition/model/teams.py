@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from turnout import limits
 from turnout.definition.contracts import schema_faults
 from turnout.definition.expressions.braces import is_evaluable
-from turnout.definition.model.models import AgentContext, AgentNode, HumanNode, Member, TeamNode
+from turnout.definition.model.spec import AgentContext, AgentNode, HumanNode, Member, TeamNode
 from turnout.definition.reading.documents import Fault
 from turnout.definition.wording import show, suggest
 from turnout.values import Json

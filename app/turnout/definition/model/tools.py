@@ -11,7 +11,7 @@ from msgspec import Struct
 from turnout import limits, values
 from turnout.definition.contracts.outline import Outline
 from turnout.definition.loader import Loaded, load_data
-from turnout.definition.model.models import Definition, Schema, TaskNode
+from turnout.definition.model.spec import Definition, Schema, TaskNode
 from turnout.values import Json
 
 # No workflow's name can hold a colon. Nothing but a cell starts one that has this prefix.

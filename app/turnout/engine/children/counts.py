@@ -1,7 +1,7 @@
 """Telling a step that one of its children has ended."""
 
 from turnout import limits, values
-from turnout.definition.model.models import Best, FanNode, ParallelNode, TeamNode
+from turnout.definition.model.spec import Best, FanOutNode, ParallelNode, TeamNode
 from turnout.definition.plan import SETTLING
 from turnout.engine.core.cursor import Fan
 from turnout.engine.core.state import Detail, Run
@@ -63,7 +63,7 @@ def count_in(tree: Tree, parent: Run, child: Run) -> None:
     elif child.output_seq is not None:
         fan.completed += 1
         _weigh(fan, len(tree.value(child, child.output_seq).text))
-    join = model.join if isinstance(model, FanNode) else "all"
+    join = model.join if isinstance(model, FanOutNode) else "all"
     if completed:
         workspace.count_in(parent, fan, child)
     elif child.error and child.error.code == "limit_exceeded" and budget.overspent(tree, parent):

@@ -1,7 +1,7 @@
 """What a step makes of its children's endings: `all`, `settle`, `collect`, `quorum` and `best`."""
 
 from turnout import limits
-from turnout.definition.model.models import Best, FanNode, Quorum
+from turnout.definition.model.spec import Best, FanOutNode, Quorum
 from turnout.definition.plan import PlannedNode
 from turnout.engine.children.counts import summary
 from turnout.engine.core.cursor import Fan
@@ -15,7 +15,7 @@ _UNSUCCESSFUL = ("failed", "cancelled")
 
 
 def result(tree: Tree, run: Run, node: PlannedNode, fan: Fan, scope: Scope) -> Value:
-    join = node.model.join if isinstance(node.model, FanNode) else None
+    join = node.model.join if isinstance(node.model, FanOutNode) else None
     as_records = join == "collect" or isinstance(join, Quorum)
     children = _branches(tree, fan, as_records) if fan.branches else _items(tree, run, as_records)
     if join is None:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from turnout import limits, values
-from turnout.definition.model.models import MapNode, ParallelNode, TeamNode
+from turnout.definition.model.spec import MapNode, ParallelNode, TeamNode
 from turnout.definition.model.teams import starters
 from turnout.definition.plan import PlannedNode
 from turnout.engine.children import joins, stop

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from turnout import limits
-from turnout.definition.model.models import FanNode
+from turnout.definition.model.spec import FanOutNode
 from turnout.definition.plan import PlannedGraph
 from turnout.engine.core import timers
 from turnout.engine.core.cursor import Cursor, Fan, Fork
@@ -40,7 +40,7 @@ def spawn(
     )
     if cursor.workspace is not None:
         start.workspace = workspace.hand_down(run, body, branch or str(fan.started), forks)
-    if isinstance(model, FanNode) and model.distinct_workers:
+    if isinstance(model, FanOutNode) and model.distinct_workers:
         start.distinct_step, start.distinct_child = step_id(run.id, cursor.step), branch or str(fan.started)
     child = Run(
         # A tree's ids end alike, so that a process can keep one tree's commands in one line.

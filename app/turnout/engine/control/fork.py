@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from turnout.definition.model.models import WaitNode
+from turnout.definition.model.spec import WaitNode
 from turnout.definition.plan import PlannedGraph, PlannedNode
 from turnout.engine.core.cursor import Seen, Workspace
 from turnout.engine.core.state import Detail

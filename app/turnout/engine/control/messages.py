@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from turnout import limits, values
-from turnout.definition.model.models import TeamNode
+from turnout.definition.model.spec import TeamNode
 from turnout.definition.model.teams import rooms_with
 from turnout.definition.wording import listing, show, suggest
 from turnout.engine.core.facts import MessageKey, ValueAt

@@ -1,6 +1,6 @@
 """Reopening a failed tree at the steps where it stopped: on a retry, or when a step in doubt is resolved."""
 
-from turnout.definition.model.models import ParallelNode, TeamNode
+from turnout.definition.model.spec import ParallelNode, TeamNode
 from turnout.engine.children import counts
 from turnout.engine.control import doubts
 from turnout.engine.core import timers

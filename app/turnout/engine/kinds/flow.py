@@ -1,7 +1,7 @@
 """Nodes that the engine finishes by itself: transform, condition and exit."""
 
 from turnout import values
-from turnout.definition.model.models import ConditionNode
+from turnout.definition.model.spec import ConditionNode
 from turnout.definition.plan import PlannedNode
 from turnout.engine.core.scope import Scope, enforce, evaluate, holds
 from turnout.engine.core.state import Entry, Run, StepError

@@ -5,11 +5,9 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from turnout.definition.contracts import equality
-from turnout.definition.model.agreement import differences, personal_fields
-from turnout.definition.model.identities import identity_of
+from turnout.definition.model.approvals import differences, identity_of, personal_fields
 from turnout.definition.model.kinds import node_outcomes
-from turnout.definition.model.models import HumanNode
+from turnout.definition.model.spec import HumanNode
 from turnout.engine.core.cursor import Answer, Cursor
 from turnout.engine.core.facts import AssignedChild, ValueAt
 from turnout.engine.core.scope import Scope, build, output_scope
@@ -18,7 +16,7 @@ from turnout.engine.core.steps import complete_step, fail_step
 from turnout.engine.core.tree import Tree
 from turnout.engine.work import attempts
 from turnout.errors import Conflict, Invalid
-from turnout.values import Json, Value, fingerprint
+from turnout.values import Json, Value, equality_key, fingerprint
 
 
 class Tally(Struct):
@@ -118,7 +116,7 @@ def standing_answers(cursor: Cursor) -> dict[str, Answer]:
 
 def _most_agreeing(outputs: list[Json], personal: list[str]) -> int:
     shared = ({name: value for name, value in one.items() if name not in personal} for one in outputs)
-    return max(Counter(map(equality.identity, shared)).values())
+    return max(Counter(map(equality_key, shared)).values())
 
 
 def _decide(tree: Tree, run: Run, output: Value, scope: Scope) -> None:

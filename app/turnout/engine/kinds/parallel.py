@@ -1,7 +1,7 @@
 """`parallel` nodes: which branch starts when, and sending work back to an earlier one."""
 
 from turnout.definition.checks.branches import downstream
-from turnout.definition.model.models import ParallelNode
+from turnout.definition.model.spec import ParallelNode
 from turnout.definition.plan import PlannedNode
 from turnout.engine.children import stop
 from turnout.engine.children.spawn import spawn

@@ -1,7 +1,7 @@
 """`team` nodes: each turn is a child run, and its posts queue the turns that follow."""
 
 from turnout import limits
-from turnout.definition.model.models import TeamNode
+from turnout.definition.model.spec import TeamNode
 from turnout.definition.model.teams import rooms_with
 from turnout.definition.plan import PlannedNode
 from turnout.engine.children.spawn import spawn

@@ -1,9 +1,8 @@
 """`wait` nodes, and the signals that they wait for."""
 
-from turnout.definition.model.models import WaitNode
+from turnout.definition.model.spec import WaitNode
 from turnout.definition.plan import PlannedNode
-from turnout.definition.scalars.durations import seconds
-from turnout.definition.scalars.times import instant
+from turnout.definition.scalars import instant, seconds
 from turnout.engine.core import timers
 from turnout.engine.core.facts import NextSignal, SignalKey, ValueAt, Waiter
 from turnout.engine.core.scope import Scope, enclosing, enforce, evaluate, output_scope

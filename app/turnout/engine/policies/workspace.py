@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from turnout import limits, wire
-from turnout.definition.model.models import InWorkspace, WorkflowNode
+from turnout.definition.model.spec import InWorkspace, WorkflowNode
 from turnout.definition.plan import SETTLING, PlannedGraph, PlannedNode
 from turnout.engine.core.cursor import Detour, Fan, Fork, Workspace
 from turnout.engine.core.scope import Scope, build, evaluate, workspace_names
@@ -51,9 +51,9 @@ def count_in(parent: Run, fan: Fan, child: Run) -> None:
 
 def too_many_forks(fan: Fan) -> Failure | None:
     """The first one past the limit is kept, so that a retry fails again rather than join without it."""
-    if len(fan.forks) <= limits.WORKSPACE_FORKS:
+    if len(fan.forks) <= limits.WORKSPACE_TIPS:
         return None
-    message = f"More children changed the workspace than the limit of {limits.WORKSPACE_FORKS}."
+    message = f"More children changed the workspace than the limit of {limits.WORKSPACE_TIPS}."
     return Failure("limit_exceeded", message)
 
 

@@ -9,7 +9,7 @@ import posixpath
 import re
 
 from turnout.definition.expressions import ExpressionError
-from turnout.definition.model.models import ScriptNode
+from turnout.definition.model.spec import ScriptNode
 from turnout.definition.plan import SETTLING, Plan, PlannedNode
 from turnout.engine.core.cursor import Folder
 from turnout.engine.core.scope import Scope, evaluate, preview

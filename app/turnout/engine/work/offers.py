@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from turnout.definition.model.lanes import CODE_KINDS, Capabilities
-from turnout.definition.model.models import AgentNode, ScriptNode
+from turnout.definition.model.spec import AgentNode, ScriptNode
 from turnout.definition.model.teams import OWN_CONVERSATION
 from turnout.definition.plan import SETTLING, PlannedNode, WorkPolicy
 from turnout.engine.core.facts import BriefOf, Facts, Need, ValueAt

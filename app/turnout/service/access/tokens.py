@@ -9,7 +9,7 @@ import msgspec
 from cachetools import TTLCache
 
 from turnout import wire
-from turnout.definition.model.identities import identity_of
+from turnout.definition.model.approvals import identity_of
 from turnout.errors import Invalid, NotFound, Unauthorized, Unavailable
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from turnout import values, wire
-from turnout.definition.model.models import SLUG
+from turnout.definition.model.spec import SLUG
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.model.tools import TOOL_PREFIX
 from turnout.definition.plan import Plan

@@ -4,7 +4,7 @@ import msgspec
 
 from turnout import values, wire
 from turnout.definition.loader import Loaded
-from turnout.definition.model.models import TaskNode
+from turnout.definition.model.spec import TaskNode
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import Plan
 from turnout.service.catalog.names import find_version

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from turnout.definition.loader import Loaded
-from turnout.definition.model.models import TaskNode
+from turnout.definition.model.spec import TaskNode
 from turnout.definition.model.tools import (
     CELL_WORKFLOW,
     ROLES,

@@ -1,7 +1,7 @@
 """Finding a team's step, and saying who is in it."""
 
 from turnout import wire
-from turnout.definition.model.models import TeamNode
+from turnout.definition.model.spec import TeamNode
 from turnout.definition.model.teams import rooms_of
 from turnout.engine.core.state import Run, step_id
 from turnout.errors import Conflict, NotFound

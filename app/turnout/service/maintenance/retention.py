@@ -7,7 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from turnout import limits, values, wire
-from turnout.definition.scalars.durations import seconds
+from turnout.definition.scalars import seconds
 from turnout.errors import Invalid, Unavailable
 from turnout.service.access.roles import Caller, require
 from turnout.store.connections.pools import Connection, fetch

@@ -6,7 +6,7 @@ from msgspec import UNSET
 
 from turnout import values, wire
 from turnout.definition.plan import SETTLING
-from turnout.definition.scalars.durations import seconds
+from turnout.definition.scalars import seconds
 from turnout.engine.children import stop
 from turnout.engine.control import pause as pausing
 from turnout.engine.control import retry as retrying

@@ -8,7 +8,7 @@ from typing import Any
 from psycopg.rows import TupleRow
 
 from turnout import limits, wire
-from turnout.definition.model.models import CellNode
+from turnout.definition.model.spec import CellNode
 from turnout.definition.plan import PlannedGraph
 from turnout.engine.core.state import Detail, Work, step_id
 from turnout.service import ids

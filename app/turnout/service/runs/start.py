@@ -8,7 +8,7 @@ from msgspec import Struct
 from turnout import values, wire
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import Plan
-from turnout.definition.scalars.times import LATEST
+from turnout.definition.scalars import LATEST
 from turnout.engine.core.cursor import Folder
 from turnout.engine.core.facts import Statuses
 from turnout.engine.core.state import Origin, Run

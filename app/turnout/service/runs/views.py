@@ -9,7 +9,7 @@ import msgspec
 from turnout import wire
 from turnout.definition.model.kinds import names_in, node_outcomes
 from turnout.definition.model.lanes import CODE_KINDS, Capabilities, Lane
-from turnout.definition.model.models import AgentNode
+from turnout.definition.model.spec import AgentNode
 from turnout.definition.plan import PlannedNode
 from turnout.engine.core.state import Run, Work, step_id
 from turnout.engine.work.offers import Assignment, policy_of

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import msgspec
 
 from turnout import values, wire
-from turnout.definition.model.agreement import personal_fields
-from turnout.definition.model.models import HumanNode
+from turnout.definition.model.approvals import personal_fields
+from turnout.definition.model.spec import HumanNode
 from turnout.definition.wording import listing, show
 from turnout.engine.core.cursor import Answer, Cursor
 from turnout.engine.core.facts import ValueAt

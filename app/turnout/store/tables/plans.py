@@ -7,7 +7,7 @@ from weakref import WeakSet
 import msgspec
 from cachetools import LRUCache
 
-from turnout.definition.model.models import Definition
+from turnout.definition.model.spec import Definition
 from turnout.definition.plan import Plan, PlannedNode
 from turnout.engine.core.state import Work
 from turnout.store.connections.pools import Connection, fetch

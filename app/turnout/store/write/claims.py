@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any, TypeAlias
 
-from turnout.definition.model.identities import identity_of
+from turnout.definition.model.approvals import identity_of
 from turnout.definition.model.lanes import CODE_KINDS
 from turnout.definition.plan import PlannedNode
 from turnout.engine.core.facts import Need

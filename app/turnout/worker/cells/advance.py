@@ -7,7 +7,7 @@ from cachetools import LRUCache
 
 from turnout import limits, values
 from turnout.definition.loader import Loaded
-from turnout.definition.model.models import CellNode
+from turnout.definition.model.spec import CellNode
 from turnout.definition.plan import Plan
 from turnout.definition.wording import show
 from turnout.engine.calls import Advance, Call

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from turnout import limits, values
 from turnout.definition.loader import Loaded
-from turnout.definition.model.models import ERROR_CODES
+from turnout.definition.model.spec import ERROR_CODES
 from turnout.definition.model.tools import DENIED_NODE, built_in_workflow
 from turnout.errors import Invalid, TooLarge
 from turnout.values import Value

@@ -11,7 +11,7 @@ from yarl import URL
 from turnout import values
 from turnout.definition.checks.requests import CONTROL_CHARACTER
 from turnout.definition.expressions import Template
-from turnout.definition.model.models import HttpNode
+from turnout.definition.model.spec import HttpNode
 from turnout.definition.wording import shorten, show, type_name
 from turnout.values import Json
 from turnout.worker.fields import Fields, unusable

@@ -7,7 +7,7 @@ from email.utils import mktime_tz, parsedate_tz
 from aiohttp import ClientResponse
 
 from turnout import limits, values
-from turnout.definition.scalars.statuses import is_among
+from turnout.definition.scalars import is_among
 from turnout.errors import Invalid, TooLarge
 from turnout.values import Json, Value
 from turnout.worker.attempts import StepFailed, refused_result

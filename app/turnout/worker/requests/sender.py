@@ -2,8 +2,8 @@
 
 import aiohttp
 
-from turnout.definition.model.models import HttpNode
-from turnout.definition.scalars.statuses import is_among
+from turnout.definition.model.spec import HttpNode
+from turnout.definition.scalars import is_among
 from turnout.values import Value
 from turnout.worker.attempts import StepFailed
 from turnout.worker.fields import Fields

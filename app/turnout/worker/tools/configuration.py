@@ -12,7 +12,7 @@ from msgspec import Struct
 from turnout.definition.model.tools import APPROVALS, ROLES, Approval, ToolRole
 from turnout.definition.reading.documents import Fault
 from turnout.definition.reading.text import Source
-from turnout.definition.scalars.durations import seconds
+from turnout.definition.scalars import seconds
 from turnout.definition.wording import listing, show, suggest
 from turnout.errors import Invalid
 from turnout.processes.environment import SECRET_PREFIX

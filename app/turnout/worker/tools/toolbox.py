@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from turnout.definition.model.models import Definition, TaskNode
+from turnout.definition.model.spec import Definition, TaskNode
 from turnout.definition.model.tools import (
     APPROVAL_NODE,
     APPROVALS,

@@ -75,7 +75,7 @@ def export(run_id: str, output: Path | None) -> None:
 
 def _time(_context: click.Context, _option: click.Parameter, given: str | None) -> datetime | None:
     """A time with no zone is local, as the times that the commands print are."""
-    from turnout.definition.scalars.durations import seconds
+    from turnout.definition.scalars import seconds
 
     if given is None:
         return None

@@ -23,8 +23,7 @@ from turnout.settings import Settings
 def _moment(_context: click.Context, _option: click.Parameter, given: str | None) -> datetime | None:
     if given is None:
         return None
-    from turnout.definition.scalars.durations import seconds
-    from turnout.definition.scalars.times import instant
+    from turnout.definition.scalars import instant, seconds
 
     try:
         return datetime.fromtimestamp(

@@ -245,6 +245,6 @@ def import_(path: str, ids: Path | None, lossy: bool, out: Path | None, as_json:
 @workflows.command()
 def schema() -> None:
     """Print the JSON Schema of a workflow file, for editors. Needs no server."""
-    from turnout.definition.model.schema import workflow_schema
+    from turnout.definition.model.editor_schema import workflow_schema
 
     print_json(workflow_schema())

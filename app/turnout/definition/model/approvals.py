@@ -1,8 +1,29 @@
-"""When two names, of token owners or of workers, are the same person."""
+"""How approvals add up: when two answers agree, and when two names are the same person."""
 
 import re
 import unicodedata
+from collections.abc import Collection, Mapping
 from functools import lru_cache
+
+from turnout.definition.model.spec import HumanNode
+from turnout.values import Json, equal
+
+REMARKS = ("note", "comment")
+
+
+def personal_fields(node: HumanNode) -> list[str]:
+    """The fields in which answers may differ."""
+    return list(dict.fromkeys([*REMARKS, *node.personal]))
+
+
+def differences(one: Mapping[str, Json], other: Mapping[str, Json], personal: Collection[str]) -> list[str]:
+    """The fields that keep two answers from agreeing. One that only one of them gives is among them."""
+    return [
+        name
+        for name in {**one, **other}
+        if name not in personal and not (name in one and name in other and equal(one[name], other[name]))
+    ]
+
 
 # What is drawn as nothing, beyond the control and format characters: the rest of Unicode's
 # Default_Ignorable_Code_Point, and the blank Braille cell.

@@ -1,50 +1,58 @@
-"""What an editor shows for each field of a workflow file. A model also has those of its bases."""
+"""The workflow format as a JSON Schema, for editors to complete and check files as they are typed."""
 
-from turnout.definition.model import models
+from functools import cache
+from typing import Any
 
-DESCRIPTIONS: dict[type[models.Model], dict[str, str]] = {
-    models.Definition: {
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from turnout.definition.model import spec
+from turnout.definition.model.spec import Definition
+
+# What an editor shows for each field. A model also has those of its bases.
+DESCRIPTIONS: dict[type[spec.Model], dict[str, str]] = {
+    spec.Definition: {
         "name": "Lower-case letters, digits, - and _.",
         "input_schema": "A JSON Schema that a run's input must fit.",
         "output_schema": "A JSON Schema that a run's output must fit.",
         "workspace": "Gives each run a git branch of its own. `parent` works in that of the caller.",
     },
-    models.Limits: {
+    spec.Limits: {
         "steps": "The most steps in one run. Each child has its own allowance.",
         "deadline": "The run fails this long after its start. on_failure does not catch it.",
         "tokens": "No agent step starts once the run and its descendants have used this many.",
         "cost_usd": "No agent step starts once the run and its descendants have cost this much.",
     },
-    models.Workspace: {
+    spec.Workspace: {
         "repo": "A git repository's path or URL.",
         "base": "The branch, tag or commit to start from.",
         "branch": "The name of the run's branch, which must be new.",
     },
-    models.InWorkspace: {
+    spec.InWorkspace: {
         "workspace": "write: what it changes becomes a commit. read: it gets a checkout that is thrown away.",
         "write_scope": "Globs from the top of the repository. A change anywhere else fails the step.",
     },
-    models.Novelty: {
+    spec.Novelty: {
         "value": "An expression, evaluated as each visit begins, that should give something new each time.",
         "patience": "After this many visits in a row with nothing new, the step fails with no_progress.",
     },
-    models.CellNode: {
+    spec.CellNode: {
         "code": "The body of an async Python function, or one expression that gives it.",
         "tools": "The only tools that it may call. By default all of the catalog.",
     },
-    models.TeamNode: {
+    spec.TeamNode: {
         "rooms": "The members of each room. By default there is one, `main`, with everyone.",
         "max_turns": "For all members together. At this many the outcome is turn_limit, not quiet.",
         "tail": "How many of each room's latest messages a turn sees.",
         "concurrency": "The most turns at once.",
     },
-    models.Member: {
+    spec.Member: {
         "brief": "What this member is to do. Text, with any expressions.",
         "starts": "It has a turn at the start. By default only the first member has.",
         "result_schema": "A JSON Schema that each turn's `result` must fit.",
     },
-    models.Graph: {"start": "The node to begin at. By default the first."},
-    models.BaseNode: {
+    spec.Graph: {"start": "The node to begin at. By default the first."},
+    spec.BaseNode: {
         "input": "Builds the node's input. By default it is the previous node's output.",
         "output": "Reshapes the result, which expressions here call `output`.",
         "input_schema": "A JSON Schema that the input must fit.",
@@ -58,87 +66,119 @@ DESCRIPTIONS: dict[type[models.Model], dict[str, str]] = {
         "progress": "Stops a loop that brings nothing new.",
         "pull_request": "Records a pull request for the run: its address, owner/name#12, or null.",
     },
-    models.Branching: {
+    spec.Branching: {
         "needs": "For a branch: the branches that go first. Its input is their outputs by name.",
         "when": "For a branch: unless this holds, it is skipped and gives null.",
         "optional": "For a branch: if it fails, it gives null and the others go on.",
         "sends_back": "For a branch: its output may send an earlier branch round again.",
     },
-    models.SendsBack: {
+    spec.SendsBack: {
         "to": "A branch that this one needs. It gets this one's output as `input.feedback`.",
         "when": "A test of this branch's `output`.",
         "max": "After this many times, the step fails with max_visits.",
     },
-    models.QueuedNode: {
+    spec.QueuedNode: {
         "queue": "Only those who serve this queue get the work.",
         "priority": "Added to the run's priority. Higher goes first.",
     },
-    models.WorkNode: {
+    spec.WorkNode: {
         "timeout": "For one attempt, from its claim.",
         "throttle": "Limits the attempts that share a key, across all runs and workers.",
         "cache": "For this long, the same node, input, prompt and commit reuse an earlier result.",
     },
-    models.Retry: {
+    spec.Retry: {
         "attempts": "In all. By default 3 for agents and retry_safe nodes, else 1.",
         "delay": "Before the second attempt.",
         "backoff": "Each later delay is this many times longer.",
     },
-    models.Throttle: {
+    spec.Throttle: {
         "key": "Text, with any expressions. Every workflow shares the same keys.",
         "concurrency": "The most attempts at once.",
         "rate": "The most attempts that start in any window, as in 5/s, 100/m or 10/30s.",
     },
-    models.HumanNode: {
+    spec.HumanNode: {
         "approvals": "How many people must agree on the first outcome. Any other decides at once.",
         "personal": "The fields in which their answers may differ, besides note and comment.",
     },
-    models.AgentNode: {
+    spec.AgentNode: {
         "lease": "How long a claim lasts without a renewal.",
         "profile": "Only for a worker that has this profile, or one of these, which are tried in order.",
     },
-    models.AgentContext: {
+    spec.AgentContext: {
         "fresh": "Only for a claimant whose context has seen nothing else.",
         "conversation": "Nodes with the same name here continue one conversation.",
         "tools": "Only for a claimant that has all of these.",
         "skills": "Only for a claimant that has all of these.",
     },
-    models.ScriptNode: {
+    spec.ScriptNode: {
         "command": "Bash, or a list of arguments. It has no expressions: the input comes as JSON on stdin.",
         "capture": "The result is the JSON on stdout, its text, or {outcome, exit_code, stdout, stderr}.",
         "retry_safe": "It may run again if its worker vanishes.",
     },
-    models.TaskNode: {
+    spec.TaskNode: {
         "name": "A Python function that a worker has registered with @task.",
         "retry_safe": "It may run again if its worker vanishes.",
     },
-    models.HttpNode: {
+    spec.HttpNode: {
         "accept": "Statuses of 400 and above that are results, not failures: 404, or a class such as 4xx.",
         "retry_safe": "It may be sent again if its worker vanishes. By default only GET and HEAD are.",
     },
-    models.WaitNode: {
+    spec.WaitNode: {
         "duration": "Such as 30s, 5m, 2h or 7d, or an expression.",
         "until": "A time with a zone, such as 2030-01-31T09:00Z, or an expression.",
         "signal": "The name of a signal. Its value is the result.",
     },
-    models.ConditionNode: {"cases": "The first that holds chooses the route. If none does, `next` does."},
-    models.ExitNode: {"fail": "Ends the run as failed, with this message."},
-    models.WorkflowNode: {"workflow": "A name, or name@3. The version is pinned at publish."},
-    models.FanNode: {
+    spec.ConditionNode: {"cases": "The first that holds chooses the route. If none does, `next` does."},
+    spec.ExitNode: {"fail": "Ends the run as failed, with this message."},
+    spec.WorkflowNode: {"workflow": "A name, or name@3. The version is pinned at publish."},
+    spec.FanOutNode: {
         "join": "all fails with the first child that fails; settle, after all; collect gives records.",
         "distinct_workers": "No agent or person takes work from two of the children.",
     },
-    models.Quorum: {
+    spec.Quorum: {
         "quorum": "How many children must say yes for the outcome `met`.",
         "when": "A test of one child's `output`. By default, to complete is to say yes.",
     },
-    models.Best: {"best": "A number for one child's `output`. The output with the highest is the result."},
-    models.MapNode: {
+    spec.Best: {"best": "A number for one child's `output`. The output with the highest is the result."},
+    spec.MapNode: {
         "items": "A list, or an expression that gives one. By default the input.",
         "each": "One node, or {nodes}. Its input is the item.",
         "concurrency": "The most children at once.",
     },
-    models.ParallelNode: {
+    spec.ParallelNode: {
         "branches": "Each is one node, or {nodes}. The result has their outputs by name.",
         "concurrency": "The most branches at once. By default all.",
     },
 }
+
+
+class _ForEditors(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        model = super().model_schema(schema)
+        for base in reversed(schema["cls"].__mro__):
+            for field, description in DESCRIPTIONS.get(base, {}).items():
+                model["properties"][field]["description"] = description
+        return model
+
+    def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
+        """`discriminator` belongs to OpenAPI, and strict validators refuse it."""
+        union = super().tagged_union_schema(schema)
+        union.pop("discriminator", None)
+        return union
+
+    def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> JsonSchemaValue:
+        """Where text is converted first, the file may hold a number or a boolean, as in `[sleep, 5]`."""
+        inner = super().function_before_schema(schema)
+        return {**inner, "type": ["string", "number", "boolean"]} if inner.get("type") == "string" else inner
+
+
+@cache
+def workflow_schema() -> dict[str, Any]:
+    return {
+        "$schema": _ForEditors.schema_dialect,
+        **Definition.model_json_schema(schema_generator=_ForEditors),
+        "title": "Turnout workflow",
+    }

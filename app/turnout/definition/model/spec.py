@@ -6,9 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Discriminator, Field, Tag
 
 from turnout import limits
-from turnout.definition.scalars.durations import Duration
-from turnout.definition.scalars.rates import WrittenRate
-from turnout.definition.scalars.statuses import Status
+from turnout.definition.scalars import Duration, Status, WrittenRate
 
 
 def _as_text(value: object) -> object:
@@ -285,21 +283,21 @@ Join = Annotated[
 Concurrency = Annotated[int, Field(ge=1, le=limits.MAP_ITEMS), _WHOLE]
 
 
-class FanNode(BaseNode):
+class FanOutNode(BaseNode):
     """A node with several children."""
 
     join: Join = "all"
     distinct_workers: bool = False
 
 
-class MapNode(FanNode):
+class MapNode(FanOutNode):
     kind: Literal["map"]
     items: Any = None
     each: "Body"
     concurrency: Concurrency = 10
 
 
-class ParallelNode(FanNode):
+class ParallelNode(FanOutNode):
     kind: Literal["parallel"]
     branches: Annotated[dict[NodeId, "Body"], Field(min_length=1)]
     concurrency: Concurrency | None = None

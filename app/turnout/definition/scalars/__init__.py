@@ -1,1 +1,0 @@
-"""Parsers for durations, times, rates and HTTP statuses."""
