@@ -7,7 +7,7 @@ from turnout.service.core import open_service
 from turnout.service.monitoring import metrics
 from turnout.service.work import backlog
 from turnout.store.connections import pools
-from turnout.store.queries.texts import SQL
+from turnout.store.sql import SQL
 
 AGENT = {"kind": "agent", "prompt": "Go.", "retry": {"attempts": 1}}
 

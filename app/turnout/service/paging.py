@@ -1,8 +1,8 @@
 """Pages, and their cursors as callers send them back."""
 
 import re
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from psycopg.rows import TupleRow
 
@@ -11,9 +11,11 @@ from turnout.errors import Invalid
 from turnout.service import ids
 from turnout.service.backpressure import SMALL_ANSWER_BYTES, make_room
 from turnout.store.postgres import Store
+from turnout.store.queries.binding import Db, Paged, PageSize
 from turnout.wire import Page
 
 T = TypeVar("T")
+P = ParamSpec("P")
 _PAGE_COLUMNS = 5  # `bytes`, and those that `page_of` and `page_end` add
 
 
@@ -30,6 +32,24 @@ async def fetch_page(store: Store, query: str, /, **arguments: Any) -> tuple[lis
     if (listed := rows[0][-2]) is None:
         return [], False
     return [row[:-_PAGE_COLUMNS] for row in rows], listed > len(rows)
+
+
+async def read_page(
+    query: Callable[Concatenate[Db, PageSize, P], Awaitable[Paged[T]]],
+    db: Db,
+    /,
+    *args: P.args,
+    **named: P.kwargs,
+) -> tuple[list[T], bool]:
+    """Return the rows of a paged query, and whether any more did not fit.
+
+    A large page is first only measured, and is read once the request has room for it.
+    """
+    found = await query(db, PageSize(limits.PAGE_BYTES, SMALL_ANSWER_BYTES), *args, **named)
+    if found.bytes > SMALL_ANSWER_BYTES:
+        await make_room(found.bytes)
+        found = await query(db, PageSize(limits.PAGE_BYTES, None), *args, **named)
+    return found.rows, found.cut
 
 
 def page(items: list[T], limit: int, cursor: Callable[[T], object], cut: bool = False) -> Page[T]:

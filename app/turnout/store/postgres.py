@@ -10,6 +10,7 @@ from psycopg.rows import TupleRow
 from turnout.store.connections import pools
 from turnout.store.connections.notifications import Listener
 from turnout.store.connections.pools import Connection
+from turnout.store.queries.binding import Pooled
 from turnout.store.tables.lanes import Lanes
 from turnout.store.tables.plans import Plans
 from turnout.store.tally import Tally
@@ -20,7 +21,7 @@ _READERS = 4
 _LOOKUPS = 2  # on the writers' connections, of which they never take more
 
 
-class Store:
+class Store(Pooled):
     def __init__(self, url: str, channels: Iterable[str], direct_url: str | None = None) -> None:
         self.url = url
         self.direct_url = direct_url or url

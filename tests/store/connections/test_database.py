@@ -9,7 +9,7 @@ from turnout.errors import Unavailable
 from turnout.settings import Settings
 from turnout.store.connections.database import open_database
 from turnout.store.embedded import embedded_postgres
-from turnout.store.queries.texts import SQL
+from turnout.store.sql import SQL
 
 
 def settings(url, **others):

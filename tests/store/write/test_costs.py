@@ -12,7 +12,7 @@ from turnout import values, wire
 from turnout.service.core import open_service
 from turnout.service.maintenance.sweeper import _replace_lost_jobs
 from turnout.store.connections import pools
-from turnout.store.queries.texts import SQL
+from turnout.store.sql import SQL
 
 AGENT = {"kind": "agent", "prompt": "Go."}
 GATED = {

@@ -7,6 +7,7 @@ from turnout import wire
 from turnout.errors import Unauthorized
 from turnout.service.access.roles import Caller
 from turnout.service.access.tokens import Tokens, hash_of
+from turnout.store import queries
 from turnout.store.postgres import Store
 
 LINK_SECONDS = 15 * 60
@@ -25,9 +26,9 @@ class Sessions:
 
     async def open(self, secret: str) -> tuple[Caller, str]:
         """Exchange a link's secret, or a token, for the secret of a new session."""
-        rows = await self._store.fetch("use_link", hash=hash_of(secret))
+        linked = await queries.use_link(self._store, hash_of(secret))
         try:
-            caller = wire.Token(*rows[0]) if rows else await self._tokens.authenticate(secret)
+            caller = linked or await self._tokens.authenticate(secret)
         except Unauthorized:
             raise Unauthorized(
                 "unauthorized",
@@ -39,16 +40,13 @@ class Sessions:
         return caller, session
 
     async def authenticate(self, session: str) -> Caller:
-        for row in await self._store.fetch("find_session", hash=hash_of(session)):
-            return wire.Token(*row)
+        if caller := await queries.find_session(self._store, hash_of(session)):
+            return caller
         raise Unauthorized("unauthorized", "The session has ended. Sign in again.")
 
     async def end(self, session: str) -> None:
-        await self._store.fetch("end_session", hash=hash_of(session))
+        await queries.end_session(self._store, hash_of(session))
 
     async def _add(self, caller: Caller, seconds: int, *, is_link: bool) -> tuple[str, datetime]:
         secret = secrets.token_urlsafe(32)
-        [(expires_at,)] = await self._store.fetch(
-            "add_session", hash=hash_of(secret), token=caller.id, is_link=is_link, seconds=seconds
-        )
-        return secret, expires_at
+        return secret, await queries.add_session(self._store, hash_of(secret), caller.id, is_link, seconds)

@@ -16,6 +16,7 @@ from turnout.service.access.roles import Caller, require
 from turnout.service.access.token_files import new_token, read_or_make
 from turnout.service.paging import page, uuid_cursor
 from turnout.settings import LocalRole, Settings
+from turnout.store import queries
 from turnout.store.postgres import Store
 from turnout.store.write.batch import new_id
 from turnout.values import clean
@@ -32,8 +33,8 @@ class Tokens:
 
     async def authenticate(self, token: str) -> Caller:
         if (caller := self._recent.get(token)) is None:
-            rows = await self._store.fetch("find_token", hash=hash_of(token))
-            caller = self._recent[token] = wire.Token(*rows[0]) if rows else await self._built_in(token)
+            stored = await queries.find_token(self._store, hash_of(token))
+            caller = self._recent[token] = stored or await self._built_in(token)
         return caller
 
     async def _built_in(self, token: str) -> Caller:
@@ -60,16 +61,17 @@ class Tokens:
         if not identity_of(request.owner):
             raise Invalid("invalid_request", "A token's owner needs a name that can be seen.")
         token = new_token()
-        return wire.NewToken(*msgspec.structs.astuple(await self._add(token, request)), token)  # type: ignore[call-arg]
+        added = await queries.add_token(self._store, new_id(), hash_of(token), request)
+        return wire.NewToken(**msgspec.structs.asdict(added), token=token)
 
     async def list(self, caller: Caller, limit: int, cursor: str | None) -> wire.Page[wire.Token]:
         require(caller, "list tokens", "admin")
-        rows = await self._store.fetch("list_tokens", after=uuid_cursor(cursor), limit=limit + 1)
-        return page([wire.Token(*row) for row in rows], limit, lambda token: token.id)
+        tokens = await queries.list_tokens(self._store, uuid_cursor(cursor), limit + 1)
+        return page(tokens, limit, lambda token: token.id)
 
     async def revoke(self, caller: Caller, id: str) -> None:
         require(caller, "revoke a token", "admin")
-        if not (ids.is_uuid(id) and await self._store.fetch("revoke_token", id=id)):
+        if not (ids.is_uuid(id) and await queries.revoke_token(self._store, id)):
             raise NotFound("token_not_found", f"There is no token with the id {clean(id, 100)}.")
         self._recent.clear()
 
@@ -113,7 +115,7 @@ class Tokens:
         former = record.read_bytes() if record.exists() else b""
         if former != current:
             if former != hash_of(settings.admin_token or ""):
-                await self._store.fetch("revoke_built_in_token", hash=former, role=role)
+                await queries.revoke_built_in_token(self._store, former, role)
                 self._recent.clear()
             with suppress(OSError):  # The tokens may be mounted in a read-only folder.
                 record.write_bytes(current)
@@ -121,15 +123,8 @@ class Tokens:
 
     async def _admit(self, token: str, role: wire.Role) -> Caller | None:
         """None if the token has been revoked, which is for good."""
-        await self._add(token, wire.CreateToken(role, [role]))
-        rows = await self._store.fetch("find_token", hash=hash_of(token))
-        return wire.Token(*rows[0]) if rows else None
-
-    async def _add(self, token: str, request: wire.CreateToken) -> wire.Token:
-        [row] = await self._store.fetch(
-            "add_token", id=new_id(), hash=hash_of(token), **msgspec.structs.asdict(request)
-        )
-        return wire.Token(*row)
+        await queries.add_token(self._store, new_id(), hash_of(token), wire.CreateToken(role, [role]))
+        return await queries.find_token(self._store, hash_of(token))
 
 
 def hash_of(token: str) -> bytes:

@@ -19,7 +19,7 @@ from turnout.service.ids import is_uuid
 from turnout.store.connections.pools import PATIENCE_SECONDS, Connection, fetch
 from turnout.store.connections.session import Session
 from turnout.store.postgres import Store
-from turnout.store.queries.texts import SQL, WRITES
+from turnout.store.sql import SQL, WRITES
 from turnout.store.write.commands import Command
 
 T = TypeVar("T")

@@ -15,7 +15,7 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from turnout.errors import Conflict, Invalid, Unavailable
 from turnout.store.connections.database import connect, require_direct
 from turnout.store.embedded.programs import client_programs
-from turnout.store.queries.texts import SQL
+from turnout.store.sql import SQL
 
 # pg_restore 17 and later opens with this, which an older server refuses.
 _TOO_NEW = b"SET transaction_timeout = 0;\n"

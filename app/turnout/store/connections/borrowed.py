@@ -18,7 +18,7 @@ from turnout import values
 from turnout.errors import Unavailable
 from turnout.store.connections.pools import BY_KEY, STALL_SECONDS, Connection
 from turnout.store.connections.session import is_cancelled_wait
-from turnout.store.queries.texts import SQL
+from turnout.store.sql import SQL
 
 T = TypeVar("T")
 Driver: TypeAlias = psycopg.Connection[Any] | psycopg.AsyncConnection[Any]

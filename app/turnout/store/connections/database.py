@@ -13,7 +13,7 @@ from turnout.settings import Settings
 from turnout.store.embedded import embedded_postgres
 from turnout.store.embedded.folder import Folder
 from turnout.store.embedded.programs import OLDEST_MAJOR
-from turnout.store.queries.texts import SQL
+from turnout.store.sql import SQL
 
 _CONNECT_SECONDS = 10
 _SETTING, _DIRECT_SETTING = "TURNOUT_DATABASE_URL", "TURNOUT_DIRECT_DATABASE_URL"

@@ -13,7 +13,7 @@ from psycopg_pool import AsyncConnectionPool
 
 from turnout.errors import Unavailable
 from turnout.store.connections.session import OnStandby, Session
-from turnout.store.queries.texts import SQL, WRITES
+from turnout.store.sql import SQL, WRITES
 
 T = TypeVar("T")
 Connection: TypeAlias = psycopg.AsyncConnection[TupleRow]

@@ -21,7 +21,7 @@ from psycopg.pq import TransactionStatus
 from psycopg.rows import TupleRow
 
 from turnout import values
-from turnout.store.queries.texts import SQL
+from turnout.store.sql import SQL
 
 
 class OnStandby(psycopg.OperationalError):

@@ -1,4 +1,4 @@
--- Workflows, their versions, and tokens.
+-- Workflows, their versions, their lanes, and the tools that cells call.
 
 -- name: lock_catalog
 SELECT pg_advisory_xact_lock(hashtextextended('turnout.catalog', 0))
@@ -121,24 +121,34 @@ SELECT * FROM json_to_recordset(%(lanes)s::json)
     )
 ON CONFLICT (id) DO NOTHING
 
--- name: token_columns
-id::text, owner, roles, queues, created_at
+-- name: try_lock_catalog
+SELECT pg_try_advisory_xact_lock(hashtextextended('turnout.catalog', 0))
 
--- name: add_token
-INSERT INTO tokens (id, hash, owner, roles, queues) VALUES (%(id)s, %(hash)s, %(owner)s, %(roles)s, %(queues)s)
-ON CONFLICT (hash) DO UPDATE SET hash = excluded.hash
-RETURNING {token_columns}
+-- name: withdraw_tools
+DELETE FROM tools WHERE source = ANY (%(sources)s::text[])
 
--- name: find_token
-SELECT {token_columns} FROM tokens WHERE hash = %(hash)s AND revoked_at IS NULL
+-- name: offer_tool
+INSERT INTO tools (name, source, version_id, approval, role)
+VALUES (%(name)s, %(source)s, %(version_id)s, %(approval)s, %(role)s)
+ON CONFLICT (name) DO UPDATE SET
+    source = excluded.source, version_id = excluded.version_id, approval = excluded.approval, role = excluded.role
 
--- name: list_tokens
-SELECT {token_columns} FROM tokens WHERE revoked_at IS NULL AND (id > %(after)s::uuid OR %(after)s::uuid IS NULL)
-ORDER BY id LIMIT %(limit)s
+-- name: all_tools
+SELECT name, version_id, approval, role FROM tools
 
--- name: revoke_built_in_token
-UPDATE tokens SET revoked_at = coalesce(revoked_at, clock())
-WHERE hash = %(hash)s AND owner = %(role)s AND roles = ARRAY[%(role)s::text] RETURNING true
+-- name: named_tools
+SELECT name, version_id, approval, role FROM tools WHERE name = ANY (%(names)s::text[])
 
--- name: revoke_token
-UPDATE tokens SET revoked_at = coalesce(revoked_at, clock()) WHERE id = %(id)s RETURNING true
+-- name: workflow_tools
+SELECT f.name, v.id FROM workflows f JOIN versions v ON v.workflow_id = f.id AND v.version = f.latest
+WHERE NOT f.archived
+
+-- name: all_workflow_tools
+{workflow_tools} AND strpos(f.name, ':') = 0 ORDER BY f.name COLLATE "C"
+
+-- name: workflow_tool
+{workflow_tools} AND f.id = %(id)s
+
+-- name: starter
+SELECT t.roles, t.revoked_at IS NOT NULL AND (SELECT name FROM workflows WHERE id = r.workflow_id) = %(cell)s
+FROM runs r JOIN tokens t ON t.id = r.started_by WHERE r.id = %(root)s

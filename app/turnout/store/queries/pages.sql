@@ -11,9 +11,3 @@ WITH kept AS (SELECT * FROM (
 SELECT kept.*, whole.bytes FROM (SELECT coalesce(sum(bytes), 0) AS bytes FROM kept) whole
 LEFT JOIN kept ON whole.bytes <= %(room)s::bigint OR %(room)s::bigint IS NULL
 ORDER BY place
-
--- name: claim_sizes
-SELECT w.run_id::text,
-    coalesce((SELECT octet_length(value) FROM history WHERE run_id = w.run_id AND seq = w.input), 0)
-    + coalesce((SELECT octet_length(brief) FROM history WHERE run_id = w.run_id AND seq = w.step), 0)
-FROM json_to_recordset(%(work)s::json) AS w (run_id uuid, input integer, step integer)

@@ -1,4 +1,4 @@
-"""The named queries in `sql/`. One may include another as `{name}`."""
+"""The text of each named query in `queries/*.sql`. One may include another as `{name}`."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 
 def _read() -> dict[str, bytes]:
     texts: dict[str, str] = {}
-    for file in sorted(Path(__file__).parent.glob("*.sql")):
+    for file in sorted(Path(__file__).parent.glob("queries/*.sql")):
         _, *parts = re.split(r"^-- name: (\w+)\n", file.read_text(encoding="utf-8"), flags=re.MULTILINE)
         for name, text in zip(parts[::2], parts[1::2], strict=True):
             texts[name] = re.sub(r"^\s*--.*\n", "", text, flags=re.MULTILINE).strip()

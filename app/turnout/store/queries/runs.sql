@@ -160,3 +160,18 @@ SELECT run_id::text FROM (
 ) w
 ORDER BY state <> 'ready', wake_key IS NULL, state = 'timer' AND due_at IS NOT DISTINCT FROM deadline, state DESC
 LIMIT 1
+
+-- name: run_cursors
+SELECT id::text, cursor FROM runs WHERE id = ANY (%(ids)s::uuid[])
+
+-- name: list_unknown_outcomes
+{page_of} SELECT *, {run_bytes} AS bytes FROM (
+    {run_view} FROM (
+        SELECT r.* FROM doubts d JOIN runs r ON r.id = d.run_id
+        WHERE {in_kept_tree} AND {is_readable}
+            AND (d.root_id = (SELECT root_id FROM runs WHERE id = %(run)s::uuid) OR %(run)s::uuid IS NULL)
+            AND (d.run_id < %(after)s::uuid OR %(after)s::uuid IS NULL)
+        ORDER BY d.run_id DESC LIMIT %(limit)s
+    ) r LEFT JOIN work w ON w.run_id = r.id
+    ORDER BY r.id DESC
+) one {page_end}

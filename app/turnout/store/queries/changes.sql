@@ -111,3 +111,49 @@ ARRAY(
 -- name: recall_agent_work
 UPDATE work w SET state = 'delayed', due_at = to_timestamp(%(now)s)
 WHERE root_id = %(root)s AND state = ANY (%(states)s::text[]) AND (SELECT kind FROM lanes WHERE id = w.lane) = 'agent'
+
+-- name: add_signal
+INSERT INTO signals (run_id, name, key, seq) VALUES (%(run_id)s, %(name)s, %(key)s, %(seq)s)
+
+-- name: use_signals
+UPDATE signals SET used = true WHERE run_id = %(run)s AND name = %(name)s AND NOT used AND seq <= %(seq)s
+
+-- name: repark_tree
+-- Gives the lanes that it touched.
+WITH moved AS (
+    UPDATE work SET state = %(becomes)s WHERE root_id = %(root)s AND state = ANY (%(states)s::text[]) RETURNING lane
+)
+SELECT DISTINCT lane FROM moved
+
+-- name: save_doubts
+WITH resolved AS (DELETE FROM doubts WHERE run_id = ANY (%(resolved)s::uuid[]))
+INSERT INTO doubts (run_id, root_id) SELECT unnest(%(raised)s::uuid[]), %(root)s ON CONFLICT DO NOTHING
+
+-- name: add_lingering
+INSERT INTO lingering (token, run_id, worker, throttle, expires_at)
+SELECT token, run_id, worker, throttle, to_timestamp(expires_at)
+FROM json_to_recordset(%(attempts)s::json) AS a (token text, run_id uuid, worker text, throttle text, expires_at float8)
+
+-- name: keep_lingering
+UPDATE lingering SET expires_at = 'infinity' WHERE token = %(token)s
+
+-- name: end_lingering
+DELETE FROM lingering WHERE token = %(token)s RETURNING throttle
+
+-- name: add_messages
+WITH added AS (
+    INSERT INTO messages (run_id, step, number, seq, key, room, mentions, at)
+    SELECT *, to_timestamp(%(now)s) FROM json_to_recordset(%(messages)s::json)
+        AS m (run_id uuid, step integer, number integer, seq integer, key text, room text, mentions text[])
+    RETURNING *
+)
+INSERT INTO mentions (member, at, run_id, step, number) SELECT unnest(mentions), at, run_id, step, number FROM added
+
+-- name: cache_result
+INSERT INTO cached_results (key, run_id, step, value, made_at, expires_at)
+VALUES (%(key)s, %(run_id)s, %(step)s, %(value)s, to_timestamp(%(made_at)s), to_timestamp(%(expires_at)s))
+ON CONFLICT DO NOTHING
+
+-- name: note_pull_request
+INSERT INTO pull_requests (number, repository, root_id, url) VALUES (%(number)s, %(repository)s, %(root)s, %(url)s)
+ON CONFLICT (number, repository, root_id) DO UPDATE SET url = coalesce(excluded.url, pull_requests.url)

@@ -130,3 +130,33 @@ WHERE marked < 32
 
 -- name: statuses
 SELECT id::text, status FROM runs WHERE id = ANY (%(ids)s::uuid[]) AND parent_id IS NULL
+
+-- name: next_signal
+SELECT seq FROM signals WHERE run_id = %(run)s AND name = %(name)s AND NOT used AND seq > %(after)s
+ORDER BY seq LIMIT 1
+
+-- name: signal_by_key
+SELECT seq FROM signals WHERE run_id = %(run)s AND name = %(name)s AND key = %(key)s
+
+-- name: oldest_waiter
+SELECT r.ancestors::text[] || r.id::text FROM (
+    SELECT run_id FROM work WHERE wake_key = %(address)s AND state || '' = 'timer' ORDER BY sort_key LIMIT 1
+) w, LATERAL (SELECT id, ancestors FROM runs WHERE id = w.run_id LIMIT 1) r
+
+-- name: doubts_in_tree
+-- Each with its ancestors.
+SELECT (SELECT (ancestors || id)::text[] FROM runs WHERE id = d.run_id) FROM doubts d
+WHERE root_id = %(root)s ORDER BY run_id
+
+-- name: lingers
+lingering.expires_at > clock() AND (SELECT expires_at > clock() FROM workers WHERE name = lingering.worker)
+
+-- name: still_running
+SELECT true FROM lingering WHERE run_id = %(run)s AND {lingers} LIMIT 1
+
+-- name: message_by_key
+SELECT seq FROM messages WHERE run_id = %(run)s AND step = %(step)s AND key = %(key)s
+
+-- name: cached_result
+SELECT key, run_id::text, step, value, date_part('epoch', made_at), date_part('epoch', expires_at)
+FROM (SELECT * FROM cached_results WHERE key = %(key)s ORDER BY made_at DESC LIMIT 1) r WHERE expires_at > clock()

@@ -1,3 +1,6 @@
+-- Setting up a session, and transactions on an application's own connection. Each of the latter goes in one round
+-- trip, with its values bound by the client.
+
 -- name: is_direct
 -- A pooler greets each client with a process id of its own making, where Postgres gives the session's.
 pg_catalog.pg_backend_pid() = %(pid)s::bigint
@@ -19,3 +22,32 @@ WHERE pg_catalog.current_setting('synchronous_standby_names') <> ''
 -- name: reached
 -- Whether the connection is direct, and what tells this database from any other.
 SELECT {is_direct}, current_database(), pg_postmaster_start_time()
+
+-- name: apply_settings
+-- Until the transaction ends. Gives the values that were in force, to be put back the same way.
+SELECT name, current_setting(name), set_config(name, value, true)
+FROM pg_catalog.json_each_text(%(settings)s::json) AS setting (name, value)
+
+-- name: begin_own
+BEGIN ISOLATION LEVEL READ COMMITTED; {apply_settings}; SELECT {is_direct}
+
+-- name: commit_own
+COMMIT
+
+-- name: roll_back_own
+ROLLBACK
+
+-- name: await_standby_again
+BEGIN; SET LOCAL client_min_messages = warning; {await_standby}; COMMIT
+
+-- name: roll_back_and_await_standby
+ROLLBACK; {await_standby_again}
+
+-- name: begin_nested
+SAVEPOINT turnout; {apply_settings}; SELECT {is_direct}
+
+-- name: commit_nested
+{apply_settings}; RELEASE SAVEPOINT turnout
+
+-- name: roll_back_nested
+ROLLBACK TO SAVEPOINT turnout; RELEASE SAVEPOINT turnout

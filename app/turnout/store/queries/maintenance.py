@@ -1,0 +1,1 @@
+"""Declares the queries in maintenance.sql."""
