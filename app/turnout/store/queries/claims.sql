@@ -73,7 +73,7 @@ SELECT {work_columns} FROM json_array_elements_text(%(keys)s::json) wanted, LATE
 ) w
 
 -- name: all_lanes
-SELECT {lane_columns}, p.queue IS NOT NULL, l.number FROM lanes l LEFT JOIN paused_queues p USING (queue)
+SELECT l.id, {lane_columns}, p.queue IS NOT NULL, l.number FROM lanes l LEFT JOIN paused_queues p USING (queue)
 
 -- name: renew_leases
 -- Renews by the claims' keys, which a worker knows even before it has heard of a claim, and gives their tokens.

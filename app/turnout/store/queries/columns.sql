@@ -15,4 +15,4 @@ date_part('epoch', w.claimed_at), w.lease_seconds, date_part('epoch', w.lease_un
 date_part('epoch', w.cutoff), w.last_error, date_part('epoch', w.deadline), w.throttle, w.distinct_step, w.distinct_child, w.wake_key
 
 -- name: lane_columns
-l.id, l.kind, l.queue, l.task, l.tools, l.skills, l.fresh, l.profiles, l.workspace
+l.kind, l.queue, l.task, l.tools, l.skills, l.fresh, l.profiles, l.workspace

@@ -26,7 +26,7 @@ class Lanes:
 
     async def reload(self, connection: Connection) -> None:
         rows = await fetch(connection, "all_lanes")
-        self.by_id.update((row[0], read_lane(row)) for row in rows)
+        self.by_id.update((row[0], read_lane(row[1:])) for row in rows)
         self._stored = {row[0] for row in rows}
         self.paused = {row[0] for row in rows if row[-2]}
         self.newest = max((row[-1] for row in rows), default=None)
@@ -35,7 +35,7 @@ class Lanes:
     async def get(self, connection: Connection, id: int) -> Lane:
         """The lane of stored work, which may be newer than this copy."""
         if id not in self.by_id:
-            self.by_id.update((row[0], read_lane(row)) for row in await fetch(connection, "all_lanes"))
+            self.by_id.update((row[0], read_lane(row[1:])) for row in await fetch(connection, "all_lanes"))
         return self.by_id[id]
 
     async def open(self, connection: Connection, lane: Lane) -> bool:

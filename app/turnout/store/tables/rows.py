@@ -69,5 +69,5 @@ async def read_runs(connection: Connection, plans: Plans, rows: list[TupleRow]) 
 
 
 def read_lane(row: TupleRow) -> Lane:
-    _, kind, queue, task, tools, skills, fresh, profiles, workspace, *_ = row
+    kind, queue, task, tools, skills, fresh, profiles, workspace, *_ = row
     return Lane(kind, queue, task, frozenset(tools), frozenset(skills), fresh, frozenset(profiles), workspace)
