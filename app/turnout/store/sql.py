@@ -3,9 +3,11 @@
 import re
 from pathlib import Path
 
+from turnout.store.work_columns import WORK_FRAGMENTS
+
 
 def _read() -> dict[str, bytes]:
-    texts: dict[str, str] = {}
+    texts = dict(WORK_FRAGMENTS)
     for file in sorted(Path(__file__).parent.glob("queries/*.sql")):
         _, *parts = re.split(r"^-- name: (\w+)\n", file.read_text(encoding="utf-8"), flags=re.MULTILINE)
         for name, text in zip(parts[::2], parts[1::2], strict=True):
@@ -14,8 +16,12 @@ def _read() -> dict[str, bytes]:
     def expand(text: str) -> str:
         return re.sub(r"\{(\w+)\}", lambda included: expand(texts[included[1]]), text)
 
-    # psycopg remembers where a query's placeholders are only if it is under 4 KiB.
-    return {name: " ".join(expand(text).split()).encode() for name, text in texts.items()}
+    return {name: _compact(expand(text)).encode() for name, text in texts.items()}
+
+
+def _compact(text: str) -> str:
+    """Drop needless spaces. psycopg remembers where a query's placeholders are only if it is under 4 KiB."""
+    return re.sub(r"('[^']*')|(?<=[,()=]) | (?=[()=])", r"\1", " ".join(text.split()))
 
 
 SQL = _read()

@@ -2,27 +2,10 @@
 -- where a plain `=` would let a plan made on an empty table walk the whole index.
 
 -- name: save_work
--- In the table's own order, as a list of its columns would make `write` too long for psycopg to remember.
-INSERT INTO work
-SELECT run_id, root_id, version_id, lane, sort_key, to_timestamp(due_at), to_timestamp(claimed_at),
-    to_timestamp(lease_until), to_timestamp(cutoff), to_timestamp(deadline), lease_seconds, step, input_seq,
-    priority, attempt, state, graph, node, worker, token, claim_key, last_error, throttle, distinct_step, distinct_child, wake_key
-FROM json_to_recordset(%(work)s::json) AS w (
-    run_id uuid, root_id uuid, version_id bigint, graph text, node text, step int, input_seq int,
-    state text, priority int, sort_key bigint, attempt int, lane bigint, due_at float8, worker text,
-    token text, claim_key text, claimed_at float8, lease_seconds float8, lease_until float8, cutoff float8,
-    last_error text, deadline float8, throttle text, distinct_step text, distinct_child text, wake_key text
-)
-ON CONFLICT (run_id) DO UPDATE SET (
-    node, step, input_seq, state, priority, sort_key, attempt, lane, due_at, worker, token, claim_key,
-    claimed_at, lease_seconds, lease_until, cutoff, last_error,
-    deadline, throttle, distinct_step, distinct_child, wake_key
-) = (
-    excluded.node, excluded.step, excluded.input_seq, excluded.state, excluded.priority, excluded.sort_key,
-    excluded.attempt, excluded.lane, excluded.due_at, excluded.worker, excluded.token, excluded.claim_key,
-    excluded.claimed_at, excluded.lease_seconds, excluded.lease_until, excluded.cutoff, excluded.last_error,
-    excluded.deadline, excluded.throttle, excluded.distinct_step, excluded.distinct_child, excluded.wake_key
-)
+-- The column lists come from store/work_columns.py.
+INSERT INTO work ({work_names})
+SELECT {work_values} FROM json_to_recordset(%(work)s::json) AS w ({work_json_types})
+ON CONFLICT (run_id) DO UPDATE SET ({work_changing_names}) = ({work_changed_values})
 
 -- name: save_starts
 started AS (
@@ -52,10 +35,9 @@ moved AS (
     )
     WHERE runs.id = ANY (ARRAY[r.id])
 ), recorded AS (
-    INSERT INTO history (at, run_id, root_id, seq, step, ref, type, node, value, brief, detail)
-    SELECT to_timestamp(%(now)s), * FROM json_to_recordset(%(entries)s::json) AS e (
-        run_id uuid, root_id uuid, seq int, step int, ref int, type text, node text, value text,
-        brief text, detail text
+    -- Each `Entry` fills the columns that it names, in a row that starts with only its time.
+    INSERT INTO history SELECT * FROM json_populate_recordset(
+        json_populate_record(NULL::history, json_build_object('at', to_timestamp(%(now)s))), %(entries)s::json
     )
 ), finished AS (
     DELETE FROM work WHERE run_id = ANY (ARRAY(SELECT json_array_elements_text(%(finished)s::json)::uuid))

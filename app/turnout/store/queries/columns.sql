@@ -8,11 +8,5 @@ r.id::text, r.root_id::text, r.version_id, r.graph, r.cursor, r.status, r.priori
 date_part('epoch', r.created_at), r.last_seq, r.output_seq, date_part('epoch', r.ended_at), r.error,
 r.parent_id::text, r.parent_step, r.position, r.ancestors::text[], r.key, r.started_by::text, r.labels::text
 
--- name: work_columns
-w.run_id::text, w.root_id::text, w.version_id, w.graph, w.node, w.step, w.input_seq, w.state, w.priority,
-w.sort_key, w.attempt, w.lane, date_part('epoch', w.due_at), w.worker, w.token, w.claim_key,
-date_part('epoch', w.claimed_at), w.lease_seconds, date_part('epoch', w.lease_until),
-date_part('epoch', w.cutoff), w.last_error, date_part('epoch', w.deadline), w.throttle, w.distinct_step, w.distinct_child, w.wake_key
-
 -- name: lane_columns
 l.kind, l.queue, l.task, l.tools, l.skills, l.fresh, l.profiles, l.workspace
