@@ -28,7 +28,8 @@ def _column(name: str, annotation: object) -> _Column:
 
 
 _COLUMNS = [_column(name, annotation) for name, annotation in Work.__annotations__.items()]
-_CHANGING = [
+_FIXED = ("run_id", "root_id", "version_id", "graph")
+_CHANGING = [column.name for column in _COLUMNS if column.name not in _FIXED]
     name for name in Work.__annotations__ if name not in ("run_id", "root_id", "version_id", "graph")
 ]
 WORK_FRAGMENTS = {
