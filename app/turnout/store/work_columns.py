@@ -30,8 +30,6 @@ def _column(name: str, annotation: object) -> _Column:
 _COLUMNS = [_column(name, annotation) for name, annotation in Work.__annotations__.items()]
 _FIXED = ("run_id", "root_id", "version_id", "graph")
 _CHANGING = [column.name for column in _COLUMNS if column.name not in _FIXED]
-    name for name in Work.__annotations__ if name not in ("run_id", "root_id", "version_id", "graph")
-]
 WORK_FRAGMENTS = {
     "work_columns": ", ".join(column.selected.format(column.name) for column in _COLUMNS),
     "work_names": ", ".join(column.name for column in _COLUMNS),
