@@ -7,7 +7,7 @@ from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Literal, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 from uuid import UUID
 
 import psycopg
@@ -53,7 +53,7 @@ def schema(postgres, migrated_template):
 def plain(kind):
     """The Python type of a value as it travels: `list[str]` for `frozenset[Literal["a"]] | None`."""
     origin, members = get_origin(kind), get_args(kind)
-    if kind is Value or (origin is Annotated and members[1:] == get_args(Json)[1:]):
+    if kind in (Value, Any) or (origin is Annotated and members[1:] == get_args(Json)[1:]):
         return str
     if origin is Annotated:
         return plain(members[0])
@@ -63,12 +63,14 @@ def plain(kind):
         [only] = {plain(member) for member in members if member is not NoneType}
         return only
     if origin in (list, set, frozenset, Sequence, Set, Collection, Iterable):
-        return list[plain(members[0])]
+        member = plain(members[0])
+        return member if get_origin(member) is list else list[member]  # An array's type has no dimensions.
     return dict if origin in (dict, Mapping) else kind
 
 
 def loaded(oid):
-    info = postgres_types.get(oid)
+    if (info := postgres_types.get(oid)) is None:
+        return oid
     kind = LOADED.get(info.name, info.name)
     return list[kind] if oid == info.array_oid else kind
 

@@ -18,8 +18,9 @@ from turnout.service.catalog import names
 from turnout.service.catalog.tasks import registered_version
 from turnout.service.collaboration.projects import refuse_unknown_project
 from turnout.service.runs.start import NewRun, Start, prepare
+from turnout.store import queries
 from turnout.store.connections.borrowed import Borrowed, Driver, finish
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store.connections.pools import Connection
 from turnout.store.tables.lanes import Lanes
 from turnout.store.tables.plans import Plans
 from turnout.store.write.batch import Batch
@@ -42,8 +43,8 @@ class _Known:
         self.lanes = Lanes(may_add=False)
         self.plans = Plans(self.lanes, in_threads=False)
         self.tasks: dict[Task, Plan] = {}
-        self.turn = threading.Lock()
-        self.async_turn = asyncio.Lock()
+        self.lock = threading.Lock()
+        self.async_lock = asyncio.Lock()
 
 
 _known: WeakKeyDictionary[Driver, _Known] = WeakKeyDictionary()
@@ -51,13 +52,13 @@ _known: WeakKeyDictionary[Driver, _Known] = WeakKeyDictionary()
 
 def start(driver: psycopg.Connection[Any], order: Order) -> str:
     known = _known_of(driver)
-    with known.turn:
+    with known.lock:
         return finish(_start(Borrowed(driver), known, order))
 
 
 async def start_async(driver: psycopg.AsyncConnection[Any], order: Order) -> str:
     known = _known_of(driver)
-    async with known.async_turn:
+    async with known.async_lock:
         return await _start(Borrowed(driver), known, order)
 
 
@@ -93,16 +94,16 @@ async def _run(connection: Connection, known: _Known, new: NewRun) -> str:
     if isinstance(run, str):
         return run
     if new.origin.key is not None:
-        await fetch(connection, "mark_key", workflow_id=new.plan.workflow_id, key=new.origin.key)
+        await queries.mark_key(connection, workflow_id=new.plan.workflow_id, key=new.origin.key)
     return run.id
 
 
 async def _plan(connection: Connection, borrowed: Borrowed, known: _Known, order: Order) -> Plan:
     task, name = order.task, order.request.workflow
     if task is None:
-        rows = await fetch(connection, "workflow_or_task", name=name)
-        if rows or (task := tasks.registered().get(name.removeprefix(PREFIX))) is None:
-            return await _plan_by_name(connection, known, rows[0][0] if rows else name)
+        stored = await queries.workflow_or_task(connection, name)
+        if stored or (task := tasks.registered().get(name.removeprefix(PREFIX))) is None:
+            return await _plan_by_name(connection, known, stored or name)
 
     contracts, workflow = _described(task)
     contracts.check(values.submitted(order.request.input, "The input"))

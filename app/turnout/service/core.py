@@ -89,7 +89,7 @@ async def open_service(
 ) -> AsyncIterator[Service]:
     service = Service(Store(url, channels, direct_url), temporary=temporary)
     async with service.store.opened():
-        loops = [service.workflows.follow_renames()]
+        loops = [service.workflows.keep_names_fresh()]
         if sweep:
             loops += [service.sweeper.run(), keep_removing_expired(service.store)]
             loops += [service.activity.record(), service.readiness.watch()]

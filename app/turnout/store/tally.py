@@ -4,9 +4,9 @@ import logging
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
 
 from turnout.engine.core.state import Entry, Run, step_id
+from turnout.store.queries.monitoring import Counted
 from turnout.store.tables.rows import read_detail
 from turnout.store.write.batch import Batch
 
@@ -23,14 +23,6 @@ _LOG_LEVELS = {
     "run.retried": logging.INFO,
     "step.resolved": logging.INFO,
 }
-
-
-class Counted(NamedTuple):
-    """`subject` is a queue, or a workflow's id. `outcome` is a status, or a bucket's bound."""
-
-    name: str
-    subject: str = ""
-    outcome: str = ""
 
 
 class Tally:

@@ -9,7 +9,7 @@ from tests.support.service import ADMIN, ended, eventually, next_claim, publish,
 from tests.support.worker import working
 from turnout import wire
 from turnout.service.core import open_service
-from turnout.service.maintenance import after, retention, sweeper
+from turnout.service.maintenance import retention, sweeper
 from turnout.worker.jobs import _FetchWhenFree
 
 AGENT = {"kind": "agent", "prompt": "Go."}
@@ -111,7 +111,7 @@ async def test_a_part_of_the_sweep_that_fails_does_not_stop_the_rest(unswept, mo
 
 @pytest.mark.parametrize("others", [0, 200])
 async def test_each_hop_of_after_takes_two_sweeps_however_many_others_wait(unswept, monkeypatch, others):
-    monkeypatch.setattr(after, "PAGE", 10)
+    monkeypatch.setattr(sweeper, "DEPENDENTS_CHUNK", 10)
     await publish(unswept, {"a": {"kind": "wait", "signal": "never"}}, "stuck")
     await publish(unswept, {"a": AGENT})
     stuck = await start(unswept, workflow="stuck")
@@ -133,7 +133,7 @@ async def test_each_hop_of_after_takes_two_sweeps_however_many_others_wait(unswe
 
 
 async def test_a_follower_whose_run_ended_while_no_sweeper_looked_is_still_woken(unswept, clock, monkeypatch):
-    monkeypatch.setattr(after, "PAGE", 2)
+    monkeypatch.setattr(sweeper, "DEPENDENTS_CHUNK", 2)
     await publish(unswept, {"a": AGENT})
     first = await start(unswept)
     waiting = [await start(unswept, after=[first.id]) for _ in range(5)]

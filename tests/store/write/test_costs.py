@@ -78,7 +78,7 @@ async def use_every_statement(service, key):
         service.sweeper._polled = 0
         await service.sweeper.sweep()
         await service.store.using(
-            lambda connection: pools.fetch(connection, "wake_followers_of_ended", since=ended_since),
+            lambda connection: pools.fetch(connection, "wake_dependents_of_ended", since=ended_since),
             by_key=True,
         )
         await service.store.using(_replace_lost_jobs, by_key=True)
@@ -174,7 +174,7 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
         *("ended_children", "write", "write_moves", "write_claims", "get_runs", "save_items", "lock_ready"),
         *("lock_ready_under_run", "claims_by_key", "renew_leases", "survey", "lanes_without_jobs"),
         *("repark_tree", "read_throttles", "hold_back", "let_through", "assign_child", "next_signal"),
-        *("refill_shares", "wake_followers", "wake_followers_of_ended"),
+        *("refill_shares", "wake_dependents", "wake_dependents_of_ended"),
     }
     assert {name: cost for name, cost in costs.items() if cost[0] > MOST_BUFFERS or cost[1] > MOST_ROWS} == {}
 

@@ -12,13 +12,14 @@ from typing import Any, TypeVar, cast
 
 from cachetools import LRUCache
 
-from turnout import values
 from turnout.errors import Conflict, Forbidden
 from turnout.service.access.roles import Caller
 from turnout.service.ids import is_uuid
-from turnout.store.connections.pools import PATIENCE_SECONDS, Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import PATIENCE_SECONDS, Connection
 from turnout.store.connections.session import Session
 from turnout.store.postgres import Store
+from turnout.store.queries.access import Reader
 from turnout.store.sql import SQL, WRITES
 from turnout.store.write.commands import Command
 
@@ -37,7 +38,7 @@ class LimitedStore(Store):
         vars(self).update(vars(store), commit=self._commit)
         self._whole = store
         self._queues = sorted(caller.queues or ())
-        self.reader = {"reader": caller.id, "reader_queues": self._queues}
+        self.reader = Reader(caller.id, self._queues)
         # A tree that is readable stays so. With this, a claim's renewals and its result cost no check.
         self._readable: LRUCache[str, bool] = LRUCache(_REMEMBERED_RUNS)
 
@@ -51,12 +52,7 @@ class LimitedStore(Store):
         unknown = [id for id in run_ids if isinstance(id, str) and not self._readable.get(id) and is_uuid(id)]
         if not unknown:
             return
-        arguments = {"ids": unknown, **self.reader}
-        for id, readable in await (
-            fetch(connection, "readability", **arguments)
-            if connection
-            else self._whole.fetch("readability", **arguments)
-        ):
+        for id, readable in await queries.readability(connection or self._whole, unknown, self.reader):
             if not readable:
                 raise self.refusal(f"It did not start run {id}, and that run has had no work in them.")
             self._readable[id] = True
@@ -66,13 +62,9 @@ class LimitedStore(Store):
 
     async def _commit(self, command: Command[T], patience: float = PATIENCE_SECONDS) -> T:
         await self.check([command.run_id])
-        if keyed := [start for start in command.starts if start.key]:
-            for (key,) in await self._whole.fetch(
-                "unreadable_key", starts=values.dumps(keyed), **self.reader
-            ):
-                raise Conflict(
-                    "key_reused", f'The key "{key}" belongs to a run that this token may not read.'
-                )
+        keyed = [start for start in command.starts if start.key]
+        if keyed and (key := await queries.unreadable_key(self._whole, keyed, self.reader)):
+            raise Conflict("key_reused", f'The key "{key}" belongs to a run that this token may not read.')
         result = await self._whole.commit(command, patience)
         self._readable.update((claim.work.run_id, True) for claim in command.claims)
         return result
@@ -90,9 +82,9 @@ class _LimitedConnection:
         named = [*map(arguments.get, _RUN_ARGUMENTS), *(arguments.get("ids") or ())]
         await self._store.check(named, self._connection)
         if query in _WRITES and isinstance(self._connection, Session):
-            self._connection.meant_to_write = True  # `fetch` could not tell the session itself.
+            self._connection.meant_to_write = True  # The query sees only this wrapper.
         return await self._connection.execute(
-            _narrowed(query), {**arguments, **self._store.reader}, **options
+            _narrowed(query), {**arguments, **self._store.reader._asdict()}, **options
         )
 
 

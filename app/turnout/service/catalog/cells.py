@@ -10,11 +10,11 @@ from turnout.definition.model.tools import CELL_WORKFLOW, TOOL_PREFIX, cell_work
 from turnout.definition.plan import Plan
 from turnout.service.access.roles import Caller, require
 from turnout.service.catalog import tools
-from turnout.service.catalog.tools import Listed
 from turnout.service.runs.operations import Runs
 from turnout.service.work.backlog import read_takers
 from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
+from turnout.store.queries.catalog import Listed
 
 _HOW = """\
 # A cell is the body of an async Python function. It sees `input`, awaits these tools, and returns JSON.

@@ -12,9 +12,11 @@ from turnout.errors import Conflict, Invalid, Problem
 from turnout.service.access.roles import Caller, require
 from turnout.service.catalog import names, versions
 from turnout.service.catalog.workflows import Workflows
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.tables.catalog import Entry, changing, read_entry, save_entry
+from turnout.store.queries.catalog import Entry
+from turnout.store.tables.catalog import changing, save_entry
 from turnout.store.write.batch import new_id
 from turnout.values import Json
 
@@ -45,7 +47,7 @@ class Drafts:
         entry.title, entry.description = _field(data, "title"), description or _field(data, "description")
 
         async def add(connection: Connection) -> None:
-            if await read_entry(connection, id=entry.id) is None:
+            if await queries.get_entry(connection, id=entry.id) is None:
                 await names.check_new_name(connection, entry.name)
                 await save_entry(connection, entry)
 
@@ -101,7 +103,7 @@ class Drafts:
                 entry.draft, entry.revision, entry.edited_by = None, revision + 1, caller.owner
                 await save_entry(connection, entry)
             else:
-                await fetch(connection, "remove_unpublished", id=entry.id)
+                await queries.remove_unpublished(connection, id=entry.id)
 
         await changing(self._store, drop)
 

@@ -9,10 +9,12 @@ from turnout.errors import Conflict, Invalid, Problem
 from turnout.service.access.roles import Caller, require
 from turnout.service.catalog import names
 from turnout.service.catalog import versions as publishing
-from turnout.service.catalog.versions import Checked, Pins
+from turnout.service.catalog.versions import Checked
+from turnout.store import queries
 from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.tables.catalog import Entry, changing, read_entry
+from turnout.store.queries.catalog import Entry, Pins
+from turnout.store.tables.catalog import changing
 
 
 class Exports:
@@ -22,14 +24,14 @@ class Exports:
     async def export(self, workflow: str, version: int | None = None) -> wire.Export:
         root = await self._store.using(lambda connection: names.find_version(connection, workflow, version))
         versions: dict[int, wire.ExportedVersion] = {}
-        for key, pins, id, name, number, text, at, by in await self._store.fetch(
-            "export_versions", id=root.id
-        ):
+        for stored, (text, at, by) in await queries.export_versions(self._store, root.id):
             children = {
                 reference: wire.Pin(versions[child].id, versions[child].version)
-                for reference, child in pins.items()
+                for reference, child in stored.pins.items()
             }
-            versions[key] = wire.ExportedVersion(id, name, number, at, by, children, text)
+            versions[stored.id] = wire.ExportedVersion(
+                stored.workflow_id, stored.name, stored.version, at, by, children, text
+            )
         return wire.Export(1, list(versions.values()))
 
     async def import_(self, caller: Caller, export: wire.Export) -> list[wire.Published]:
@@ -46,10 +48,10 @@ class Exports:
         self, connection: Connection, given: wire.ExportedVersion, checked: Checked
     ) -> wire.Published:
         pins = await _pins(connection, given, checked)
-        if (entry := await read_entry(connection, id=given.id)) is None:
+        if (entry := await queries.get_entry(connection, id=given.id)) is None:
             await names.check_new_name(connection, given.name)
             entry = Entry(given.id, given.name, given.published_by)
-        stored = await publishing.stored_version(connection, entry.id, given.version)
+        stored = await queries.stored_version(connection, entry.id, given.version)
         if stored is None:
             if entry.archived:
                 raise names.archived(entry.name, "takes no new versions")
@@ -59,7 +61,7 @@ class Exports:
             await publishing.add_version(
                 connection, self._store.plans, entry.id, given.version, checked, pins, by, at
             )
-        elif not stored.equals(checked, pins):
+        elif not checked.equals(stored, pins):
             raise Conflict(
                 "version_differs",
                 f'Version {given.version} of "{entry.name}" is published here and differs from the one in '
@@ -79,7 +81,7 @@ async def _pins(connection: Connection, given: wire.ExportedVersion, checked: Ch
     for reference in checked.loaded.children:
         pin, asked = given.children.get(reference), reference.partition("@")[2]
         fits = pin is not None and asked in ("", str(pin.version))
-        if pin and fits and (child := await publishing.stored_version(connection, pin.id, pin.version)):
+        if pin and fits and (child := await queries.stored_version(connection, pin.id, pin.version)):
             pins[reference] = child.id
         else:
             message = f'"{reference}" is not pinned to a version that comes before this one in the export.'

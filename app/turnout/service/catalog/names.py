@@ -11,8 +11,9 @@ from turnout.definition.plan import Plan
 from turnout.definition.wording import show, suggest
 from turnout.errors import Conflict, Forbidden, Invalid, NotFound
 from turnout.service import ids
-from turnout.store.connections.pools import Connection, fetch
-from turnout.store.tables.catalog import Entry, read_entry
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
+from turnout.store.queries.catalog import Entry
 from turnout.store.tables.plans import Plans
 
 _NAME_CHARS = 100
@@ -24,8 +25,9 @@ class FoundVersion(NamedTuple):
     archived: bool
 
 
-def by_id_or_name(workflow: str) -> dict[str, str | None]:
-    return {"id": workflow if ids.is_uuid(workflow) else None, "name": values.clean(workflow)}
+def by_id_or_name(workflow: str) -> tuple[str | None, str]:
+    """Return the id and the name by which to look for a workflow, as a caller may give either."""
+    return workflow if ids.is_uuid(workflow) else None, values.clean(workflow)
 
 
 def named_by(request: wire.StartRun) -> str:
@@ -36,7 +38,7 @@ def named_by(request: wire.StartRun) -> str:
 
 
 async def find_entry(connection: Connection, workflow: str) -> Entry:
-    if (entry := await read_entry(connection, **by_id_or_name(workflow))) is None:
+    if (entry := await queries.get_entry(connection, *by_id_or_name(workflow))) is None:
         raise await unknown(connection, workflow)
     if entry.name.startswith(PREFIX):
         raise Conflict("is_a_task", f'"{entry.name}" is a task, so only its Python code can change it.')
@@ -48,10 +50,9 @@ async def find_entry(connection: Connection, workflow: str) -> Entry:
 
 
 async def find_version(connection: Connection, workflow: str, version: int | None) -> FoundVersion:
-    rows = await fetch(connection, "find_version", **by_id_or_name(workflow), version=version)
-    if not rows:
+    if (found := await queries.find_version(connection, *by_id_or_name(workflow), version)) is None:
         raise await unknown(connection, workflow)
-    [(name, latest, is_archived, version_id)] = rows
+    name, latest, is_archived, version_id = found
     if not latest:
         raise NotFound("version_not_found", f'Workflow "{name}" is only a draft. Publish it first.')
     if version_id is None:
@@ -73,15 +74,13 @@ async def plan_to_start(connection: Connection, plans: Plans, workflow: str, ver
 
 async def unknown(connection: Connection, workflow: str) -> NotFound:
     shown = re.sub(r"\s+", " ", values.clean(workflow, 100))
-    for (current,) in await fetch(connection, "renamed_from", name=shown):
+    if current := await queries.renamed_from(connection, shown):
         return NotFound("workflow_renamed", f'Workflow "{shown}" has been renamed to "{current}".')
     if pinned := re.fullmatch(r"(.+)@([0-9]+)", shown):
         advice = f'Give the name "{pinned[1]}" and the version {pinned[2]} separately.'
         return NotFound("workflow_not_found", f'No workflow is named "{shown}". {advice}')
     is_task = shown.startswith(PREFIX)
-    names = [
-        name.removeprefix(PREFIX) for (name,) in await fetch(connection, "workflow_names", tasks=is_task)
-    ]
+    names = [name.removeprefix(PREFIX) for name in await queries.workflow_names(connection, tasks=is_task)]
     if is_task:
         task = shown.removeprefix(PREFIX)
         return NotFound(
@@ -115,6 +114,6 @@ async def check_new_name(connection: Connection, name: str) -> None:
     check_slug(name, "workflow", ", and put free text in the title")
     if ids.is_uuid(name):
         raise Invalid("invalid_name", f'"{name}" cannot be a name, as it has the form of an id.')
-    if holder := await read_entry(connection, name=name):
+    if holder := await queries.get_entry(connection, name=name):
         which = "An archived" if holder.archived else "Another"
         raise Conflict("name_taken", f'{which} workflow has the name "{name}". Rename one of the two.')

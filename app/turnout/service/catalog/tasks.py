@@ -8,11 +8,12 @@ from turnout.definition.model.spec import TaskNode
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import Plan
 from turnout.service.catalog.names import find_version
-from turnout.service.catalog.versions import stored_version
-from turnout.service.paging import fetch_page, page
-from turnout.store.connections.pools import Connection, fetch
+from turnout.service.paging import page, read_page
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.tables.catalog import Entry, read_entry, save_entry
+from turnout.store.queries.catalog import Entry
+from turnout.store.tables.catalog import save_entry
 from turnout.store.tables.lanes import add_lanes
 from turnout.store.write.batch import new_id
 
@@ -22,18 +23,14 @@ class Tasks:
         self._store = store
 
     async def list(self, limit: int, cursor: str | None) -> wire.Page[wire.Task]:
-        rows, cut = await fetch_page(
-            self._store, "list_tasks", after=PREFIX + values.clean(cursor or ""), limit=limit + 1
-        )
+        after = PREFIX + values.clean(cursor or "")
+        rows, cut = await read_page(queries.list_tasks, self._store, after, limit + 1)
         return page([_view(*row) for row in rows], limit, lambda task: task.name, cut)
 
 
 async def registered_version(connection: Connection, task: Loaded, name: str | None = None) -> int | None:
     """The id of the newest version that is just this, whether or not it is the latest."""
-    rows = await fetch(
-        connection, "equal_version", name=name or _stored_name(task), definition=values.dumps(task.data)
-    )
-    return rows[0][0] if rows else None
+    return await queries.equal_version(connection, name or _stored_name(task), values.dumps(task.data))
 
 
 async def register(connection: Connection, task: Loaded, by: str, name: str | None = None) -> int:
@@ -41,10 +38,10 @@ async def register(connection: Connection, task: Loaded, by: str, name: str | No
 
     `name` is for the other workflows that nobody writes: those of cells and their tools.
     """
-    await fetch(connection, "lock_catalog")
+    await queries.lock_catalog(connection)
     name, text = name or _stored_name(task), values.dumps(task.data)
-    entry = await read_entry(connection, name=name) or Entry(new_id(), name, by)
-    latest = await stored_version(connection, entry.id, entry.latest)
+    entry = await queries.get_entry(connection, name=name) or Entry(new_id(), name, by)
+    latest = await queries.stored_version(connection, entry.id, entry.latest)
     if latest is not None and latest.definition == text:
         return latest.id
     entry.source, entry.latest, entry.edited_by = text, entry.latest + 1, by
@@ -52,8 +49,7 @@ async def register(connection: Connection, task: Loaded, by: str, name: str | No
     await save_entry(connection, entry)
     plan = Plan(task.definition, {}, workflow_id=entry.id, version_id=0, version=entry.latest)
     await add_lanes(connection, plan.lanes())
-    version = {"id": entry.id, "version": entry.latest, "definition": text, "source": text}
-    await fetch(connection, "add_version", **version, pins="{}", by=by, at=None)
+    await queries.add_version(connection, entry.id, entry.latest, text, source=text, pins={}, by=by, at=None)
     return (await find_version(connection, name, entry.latest)).id
 
 

@@ -2,56 +2,30 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from msgspec import Struct
-
 from turnout.definition.loader import Loaded
 from turnout.definition.model.spec import TaskNode
 from turnout.definition.model.tools import (
     CELL_WORKFLOW,
-    ROLES,
     TOOL_PREFIX,
     WORKFLOWS,
-    Approval,
     Tool,
-    ToolRole,
     identifier,
     tool_workflow,
 )
 from turnout.definition.plan import Plan
 from turnout.service.catalog.tasks import register, registered_version
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
+from turnout.store.queries.catalog import Listed, Starter
 from turnout.store.tables.catalog import changing
 
 # A schedule or `enqueue` has no token, and is the application's own doing.
 _WITHOUT_A_TOKEN = ["app"]
 
 
-class Listed(Struct, frozen=True):
-    name: str
-    version_id: int
-    approval: Approval = "allow"
-    role: ToolRole = "agent"
-
-    def refusal(self, roles: Collection[str]) -> str | None:
-        """Why a cell whose starter has these roles may not call it."""
-        if self.approval == "deny":
-            return "the owner denies it to cells"
-        if not any(role in roles for role in ROLES[ROLES.index(self.role) :]):
-            return f"the run's starter needs the role {self.role} for it"
-        return None
-
-
-class Starter(Struct, frozen=True):
-    """`revoked` holds only where the token sent the code, so replacing one stops no published workflow."""
-
-    roles: list[str]
-    revoked: bool = False
-
-
 async def starter_of(connection: Connection, root_id: str) -> Starter:
-    rows = await fetch(connection, "starter", root=root_id, cell=CELL_WORKFLOW)
-    return Starter(*rows[0]) if rows else Starter(_WITHOUT_A_TOKEN)
+    return await queries.starter(connection, root_id, CELL_WORKFLOW) or Starter(_WITHOUT_A_TOKEN)
 
 
 def refusal_within(workflow: Plan, tools: Mapping[str, Listed], roles: Collection[str]) -> str | None:
@@ -78,28 +52,22 @@ def _task_nodes(plans: Iterable[Plan]) -> Iterator[TaskNode]:
 
 async def offer(connection: Connection, by_source: Mapping[str, Sequence[Tool]], by: str) -> None:
     """Replace all that these sources offered before. The caller holds a transaction."""
-    await fetch(connection, "lock_catalog")
-    await fetch(connection, "withdraw_tools", sources=list(by_source))
+    await queries.lock_catalog(connection)
+    await queries.withdraw_tools(connection, sources=list(by_source))
     for tools in by_source.values():
         for tool in tools:
             version_id = await register(connection, tool_workflow(tool), by, TOOL_PREFIX + tool.name)
-            policy = {"approval": tool.approval, "role": tool.role}
-            await fetch(
-                connection, "offer_tool", name=tool.name, source=tool.source, version_id=version_id, **policy
-            )
+            offered = Listed(tool.name, version_id, tool.approval, tool.role)
+            await queries.offer_tool(connection, offered, tool.source)
 
 
 async def listed(connection: Connection, *, with_workflows: bool = True) -> dict[str, Listed]:
-    found = {row[0]: Listed(*row) for row in await fetch(connection, "all_tools")}
+    found = {tool.name: tool for tool in await queries.all_tools(connection)}
     # Of a-b and a_b, the later one has the name that both would be given.
-    for workflow, version_id in await fetch(connection, "all_workflow_tools") if with_workflows else ():
+    for workflow, version_id in await queries.all_workflow_tools(connection) if with_workflows else ():
         name = f"{WORKFLOWS}.{identifier(workflow)}"
         found[name] = Listed(name, version_id)
     return dict(sorted(found.items()))
-
-
-async def named(connection: Connection, names: Collection[str]) -> dict[str, Listed]:
-    return {row[0]: Listed(*row) for row in await fetch(connection, "named_tools", names=list(names))}
 
 
 async def listed_now(connection: Connection, admitted: Mapping[str, Plan]) -> dict[str, Listed]:
@@ -107,12 +75,11 @@ async def listed_now(connection: Connection, admitted: Mapping[str, Plan]) -> di
 
     A workflow is followed through a change of name.
     """
-    found = await named(
-        connection, {*admitted, *(identifier(n.name) for n in _task_nodes(admitted.values()))}
-    )
+    names = {*admitted, *(identifier(node.name) for node in _task_nodes(admitted.values()))}
+    found = {tool.name: tool for tool in await queries.named_tools(connection, list(names))}
     for name, plan in admitted.items():
         if name.startswith(f"{WORKFLOWS}."):
-            for _, version_id in await fetch(connection, "workflow_tool", id=plan.workflow_id):
+            for _, version_id in await queries.workflow_tool(connection, plan.workflow_id):
                 found[name] = Listed(name, version_id)
     return found
 

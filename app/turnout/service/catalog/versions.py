@@ -12,12 +12,12 @@ from turnout.definition.plan import Plan
 from turnout.definition.reading.edits import Content, text_of, with_fields
 from turnout.errors import Invalid, NotFound, Problem, TooLarge
 from turnout.service.catalog import names
-from turnout.store.connections.pools import Connection, fetch
-from turnout.store.tables.catalog import Entry, read_entry, save_entry
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
+from turnout.store.queries.catalog import Entry, Pins, StoredVersion
+from turnout.store.tables.catalog import save_entry
 from turnout.store.tables.lanes import add_lanes
 from turnout.store.tables.plans import Plans
-
-Pins = dict[str, int]
 
 
 class Checked(NamedTuple):
@@ -30,14 +30,8 @@ class Checked(NamedTuple):
     def name(self) -> str:
         return self.loaded.definition.name
 
-
-class Stored(NamedTuple):
-    id: int
-    definition: str
-    pins: Pins
-
-    def equals(self, checked: Checked, pins: Pins) -> bool:
-        return (self.definition, self.pins) == (values.dumps(checked.loaded.data), pins)
+    def equals(self, stored: StoredVersion, pins: Pins) -> bool:
+        return (stored.definition, stored.pins) == (values.dumps(self.loaded.data), pins)
 
 
 def check(content: Content, file: str | None = None) -> Checked:
@@ -84,11 +78,6 @@ def children_first(definitions: Sequence[Checked]) -> list[Checked]:
     return ordered
 
 
-async def stored_version(connection: Connection, id: str, version: int) -> Stored | None:
-    rows = await fetch(connection, "stored_version", id=id, version=version)
-    return Stored(*rows[0]) if rows else None
-
-
 async def pin(connection: Connection, loaded: Loaded) -> Pins:
     """The version that each child reference means now. An archived child gets no new parents."""
     pins, problems = {}, []
@@ -111,8 +100,8 @@ async def pin(connection: Connection, loaded: Loaded) -> Pins:
 
 
 async def _latest_pins(connection: Connection, name: str) -> list[int]:
-    entry = await read_entry(connection, name=name)
-    latest = await stored_version(connection, entry.id, entry.latest) if entry else None
+    entry = await queries.get_entry(connection, name=name)
+    latest = await queries.stored_version(connection, entry.id, entry.latest) if entry else None
     return list(latest.pins.values()) if latest else []
 
 
@@ -120,8 +109,8 @@ async def publish(
     connection: Connection, plans: Plans, entry: Entry, checked: Checked, by: str
 ) -> wire.Published:
     pins = await pin(connection, checked.loaded)
-    latest = await stored_version(connection, entry.id, entry.latest)
-    created = latest is None or not latest.equals(checked, pins)
+    latest = await queries.stored_version(connection, entry.id, entry.latest)
+    created = latest is None or not checked.equals(latest, pins)
     if created and entry.archived:
         raise names.archived(entry.name, "takes no new versions")
     if created or entry.source != checked.text or entry.draft == checked.text:
@@ -162,14 +151,5 @@ async def add_version(
         Plan, checked.loaded.definition, children, workflow_id=id, version_id=0, version=version
     )
     await add_lanes(connection, plan.lanes())
-    await fetch(
-        connection,
-        "add_version",
-        id=id,
-        version=version,
-        definition=values.dumps(checked.loaded.data),
-        source=checked.text,
-        pins=values.dumps(pins),
-        by=by,
-        at=at,
-    )
+    definition = values.dumps(checked.loaded.data)
+    await queries.add_version(connection, id, version, definition, checked.text, pins, by, at)

@@ -16,10 +16,12 @@ from turnout.service.catalog import names
 from turnout.service.catalog import versions as publishing
 from turnout.service.catalog.names import by_id_or_name
 from turnout.service.catalog.versions import Checked
-from turnout.service.paging import fetch_page, number_cursor, page
+from turnout.service.paging import number_cursor, page, read_page
+from turnout.store import queries
 from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.tables.catalog import Entry, changing, read_entry, save_entry
+from turnout.store.queries.catalog import Entry
+from turnout.store.tables.catalog import changing, save_entry
 from turnout.store.write.batch import new_id
 
 _NEWEST = 2**31 - 1
@@ -53,7 +55,7 @@ class Workflows:
         async def publish_each(connection: Connection) -> list[wire.Published]:
             published = {}
             for checked in ordered:
-                if (entry := await read_entry(connection, name=checked.name)) is None:
+                if (entry := await queries.get_entry(connection, name=checked.name)) is None:
                     await names.check_new_name(connection, checked.name)
                     entry = Entry(new_id(), checked.name, caller.owner)
                 published[checked.name] = await publishing.publish(
@@ -100,15 +102,15 @@ class Workflows:
             await save_entry(connection, entry)
 
         await changing(self._store, change)
-        await self._store.using(self._store.plans.follow_renames)
+        await self._store.using(self._store.plans.refresh_names)
         return await self.get(id)
 
-    async def follow_renames(self) -> None:
+    async def keep_names_fresh(self) -> None:
         """Keep the names that runs show in step with renames made through other servers."""
         while True:
             await asyncio.sleep(_RENAMES_SECONDS)
             with suppress(Unavailable):
-                await self._store.using(self._store.plans.follow_renames)
+                await self._store.using(self._store.plans.refresh_names)
 
     async def plan(self, workflow: str, version: int | None = None) -> Plan:
         """The version that a new run is to walk."""
@@ -118,42 +120,28 @@ class Workflows:
         )
 
     async def get(self, workflow: str) -> wire.Workflow:
-        rows = await self._store.fetch("get_workflow", **by_id_or_name(workflow))
-        if not rows:
+        if (found := await queries.get_workflow(self._store, *by_id_or_name(workflow))) is None:
             raise await self._store.using(lambda connection: names.unknown(connection, workflow))
-        *columns, definition = rows[0]
-        return wire.Workflow(*columns, definition=definition and msgspec.Raw(definition))  # type: ignore[misc]
+        found.definition = found.definition and msgspec.Raw(found.definition)
+        return found
 
     async def list(
         self, limit: int, cursor: str | None = None, *, search: str | None = None, archived: bool = False
     ) -> wire.Page[wire.Workflow]:
         """`search` keeps those whose name, title or description has each of its words, in any case."""
-        rows, cut = await fetch_page(
-            self._store,
-            "list_workflows",
-            after=values.clean(cursor or ""),
-            words=values.clean(search or "").casefold().split(),
-            archived=archived,
-            limit=limit + 1,
-        )
-        return page([wire.Workflow(*row) for row in rows], limit, lambda workflow: workflow.name, cut)
+        after, words = values.clean(cursor or ""), values.clean(search or "").casefold().split()
+        found, cut = await read_page(queries.list_workflows, self._store, after, words, archived, limit + 1)
+        return page(found, limit, lambda workflow: workflow.name, cut)
 
     async def versions(self, workflow: str, limit: int, cursor: str | None) -> wire.Page[wire.Version]:
-        found = by_id_or_name((await self.get(workflow)).id)
-        newest = number_cursor(cursor, _NEWEST)
-        rows = await self._store.fetch(
-            "list_versions", **found, newest=newest, limit=limit + 1, with_definition=False
-        )
-        return page([wire.Version(*row) for row in rows], limit, lambda version: version.version - 1)
+        key, newest = by_id_or_name((await self.get(workflow)).id), number_cursor(cursor, _NEWEST)
+        found = await queries.list_versions(self._store, *key, newest, limit + 1, with_definition=False)
+        return page(found, limit, lambda version: version.version - 1)
 
     async def version(self, workflow: str, version: int | None = None) -> wire.Version:
         """A version with its definition and text; by default the latest."""
         await self._store.using(lambda connection: names.find_version(connection, workflow, version))
-        [(*columns, definition, text)] = await self._store.fetch(
-            "list_versions",
-            **by_id_or_name(workflow),
-            newest=version or _NEWEST,
-            limit=1,
-            with_definition=True,
-        )
-        return wire.Version(*columns, definition=msgspec.Raw(definition), text=text)  # type: ignore[misc]
+        key, newest = by_id_or_name(workflow), version or _NEWEST
+        [found] = await queries.list_versions(self._store, *key, newest, limit=1, with_definition=True)
+        found.definition = msgspec.Raw(found.definition)
+        return found

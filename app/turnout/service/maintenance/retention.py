@@ -10,7 +10,8 @@ from turnout import limits, values, wire
 from turnout.definition.scalars import seconds
 from turnout.errors import Invalid, Unavailable
 from turnout.service.access.roles import Caller, require
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.tables import contents
 
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 INTERVAL_SECONDS = 30.0
 RUNS_PER_CHUNK = 200
 ROWS_PER_CHUNK = 2000
+_Remover = Callable[[Connection], Awaitable[bool | None]]  # true if there may be more to remove
 
 
 class Retention:
@@ -27,9 +29,7 @@ class Retention:
 
     async def get(self, caller: Caller) -> wire.Retention:
         require(caller, "see the retention", "admin")
-        for row in await self._store.fetch("get_retention"):
-            return wire.Retention(*row)
-        return wire.Retention(None, None, None, 0)
+        return await queries.get_retention(self._store) or wire.Retention(None, None, None, 0)
 
     async def set(self, caller: Caller, request: wire.SetRetention) -> wire.Retention:
         require(caller, "set the retention", "admin")
@@ -43,12 +43,12 @@ class Retention:
                 "invalid_request",
                 f"keep: that is {keep:g} seconds, and runs are kept for at least an hour. Write days as 30d.",
             )
-        await self._store.fetch("set_retention", keep_seconds=keep, by=caller.owner)
+        await queries.set_retention(self._store, keep_seconds=keep, by=caller.owner)
         return await self.get(caller)
 
     async def turn_off(self, caller: Caller) -> None:
         require(caller, "turn the retention off", "admin")
-        await self._store.fetch("unset_retention")
+        await queries.unset_retention(self._store)
 
 
 async def keep_removing_expired(store: Store) -> None:
@@ -64,20 +64,23 @@ async def remove_expired(store: Store, until: float = math.inf) -> None:
 
     Any number of processes may do this at once, and any may stop halfway.
     """
-    kinds = [
+    kinds: list[tuple[str, _Remover]] = [
         ("runs past their retention", remove_chunk),
-        ("expired cached results", _remove_stale_results),
+        (
+            "expired cached results",
+            lambda connection: queries.remove_stale_results(connection, ROWS_PER_CHUNK),
+        ),
         ("unused artifact contents", contents.free_some),
-        ("dead workers", _remove_dead_workers),
+        ("dead workers", queries.remove_dead_workers),
     ]
     while kinds and time.monotonic() < until:
         kinds = [(what, remove) for what, remove in kinds if await _remove_some(store, what, remove)]
 
 
-async def _remove_some(store: Store, what: str, remove: Callable[[Connection], Awaitable[bool]]) -> bool:
+async def _remove_some(store: Store, what: str, remove: _Remover) -> bool:
     """Say whether there may be more. A failure is logged, and does not stop the other kinds."""
     try:
-        return await store.using(remove, by_key=True)
+        return bool(await store.using(remove, by_key=True))
     except Unavailable:
         pass  # The listener has reported the outage.
     except Exception:
@@ -85,19 +88,10 @@ async def _remove_some(store: Store, what: str, remove: Callable[[Connection], A
     return False
 
 
-async def _remove_dead_workers(connection: Connection) -> bool:
-    await fetch(connection, "tidy")
-    return False
-
-
-async def _remove_stale_results(connection: Connection) -> bool:
-    return bool(await fetch(connection, "remove_stale_results", rows=ROWS_PER_CHUNK))
-
-
 async def remove_chunk(connection: Connection) -> bool:
     """Finish with the trees that are already hidden before hiding more. False when there is nothing to do."""
     async with connection.transaction():
-        if ids := [id for (id,) in await fetch(connection, "take_removals", runs=RUNS_PER_CHUNK)]:
-            await fetch(connection, "remove_remains", ids=ids, rows=ROWS_PER_CHUNK)
+        if ids := await queries.take_removals(connection, RUNS_PER_CHUNK):
+            await queries.remove_remains(connection, ids=ids, rows=ROWS_PER_CHUNK)
             return True
-        return bool(await fetch(connection, "remove_roots", runs=RUNS_PER_CHUNK))
+        return await queries.remove_roots(connection, runs=RUNS_PER_CHUNK)

@@ -12,12 +12,11 @@ from typing import get_args
 from turnout.engine import machine
 from turnout.engine.core.state import WorkState
 from turnout.errors import NotFound, Unavailable
-from turnout.service.maintenance.after import Followers
 from turnout.service.schedules.ticker import Ticker
+from turnout.store import queries
 from turnout.store.connections import notifications as topics
-from turnout.store.connections.pools import STALL_SECONDS, Connection, fetch
+from turnout.store.connections.pools import STALL_SECONDS, Connection
 from turnout.store.postgres import Store
-from turnout.store.tables.rows import read_lane
 from turnout.store.write.announcement import SWEEP_SECONDS, announce_ready
 from turnout.store.write.batch import Batch
 from turnout.store.write.commands import Command, Revisit
@@ -29,6 +28,10 @@ _CHUNK = 500
 _SCHEDULES_CHUNK = 100
 _SHARES_CHUNK = 200
 _BEFORE_ALL_SHARES = -(2**63)
+DEPENDENTS_CHUNK = 1000
+_BEFORE_ALL_RUNS = "00000000-0000-0000-0000-000000000000"
+# A run's end is stamped before its commit, and a dependent may be on its way in as the run ends.
+_OVERLAP_SECONDS = 2.0
 _OUT_OF_TOUCH_SECONDS = 3.0
 _PATIENCE_SECONDS = 0.25
 _SKIP_BUSY_SECONDS = 0.1
@@ -50,9 +53,10 @@ class Sweeper:
         self._in_touch_since: float | None = None
         self._last_heard = 0.0
         self._polled = 0.0
-        self._followers = Followers()
+        self._dependents_after = _BEFORE_ALL_RUNS
+        self._dependents_checked_at: float | None = None
         self._shares_after = _BEFORE_ALL_SHARES
-        # Runs and roots that are left alone for now, so that others get a turn.
+        # Runs and roots that are left alone for now, so that they do not crowd out the rest.
         self._skipped: dict[str, float] = {}
 
     async def run(self) -> None:
@@ -71,13 +75,13 @@ class Sweeper:
     async def sweep(self) -> float:
         """One pass. Gives the seconds until the next thing is due."""
         due, throttles, schedules, pause = await self._store.using(self._survey, by_key=True)
-        *_, revisited, followed = await asyncio.gather(
+        *_, revisited, woken = await asyncio.gather(
             *(self._wake(run_id, root_id) for run_id, root_id in due),
             _isolated("start scheduled runs", self._tick(schedules)),
             _isolated("release throttled work", self._revisit(throttles)),
             self._poll(),
         )
-        if due or schedules or revisited or followed:
+        if due or schedules or revisited or woken:
             return 0
         return min([pause, *(until - time.monotonic() for until in self._skipped.values())])
 
@@ -88,7 +92,7 @@ class Sweeper:
         using = self._store.using
         await _isolated("replace lost jobs", using(_replace_lost_jobs, by_key=True))
         await _isolated("move deferred work up", using(self._refill_shares, by_key=True))
-        woken = await _isolated("wake runs that follow others", using(self._followers.wake, by_key=True))
+        woken = await _isolated("wake dependent runs", using(self._wake_dependents, by_key=True))
         self._polled = time.monotonic()
         return woken
 
@@ -97,9 +101,8 @@ class Sweeper:
         if asked - self._last_heard > _OUT_OF_TOUCH_SECONDS:
             self._in_touch_since = None
         self._skipped = {id: until for id, until in self._skipped.items() if until > asked}
-        [(now, due, throttles, schedules, next_due)] = await fetch(
+        now, due, throttles, schedules, next_due = await queries.survey(
             connection,
-            "survey",
             states=list(get_args(WorkState)),
             in_touch_since=self._in_touch_since,
             grace=GRACE_SECONDS,
@@ -116,8 +119,22 @@ class Sweeper:
         self._in_touch_since = self._in_touch_since or now
         return due, throttles, schedules, SWEEP_SECONDS if next_due is None else next_due - now
 
+    async def _wake_dependents(self, connection: Connection) -> bool:
+        """Make due the runs that start `after` one that has ended, and return whether there were any.
+
+        The transaction that ends a run knows nothing of its dependents, and so pays nothing for them.
+        Each call checks one page of all dependents, so no wake-up can be lost. When there are more pages
+        than one, it also goes from the runs that ended since the last call to their dependents.
+        """
+        now, last, woken = await queries.wake_dependents(connection, self._dependents_after, DEPENDENTS_CHUNK)
+        if last or self._dependents_after != _BEFORE_ALL_RUNS:
+            since = (self._dependents_checked_at or now) - _OVERLAP_SECONDS
+            woken |= await queries.wake_dependents_of_ended(connection, since)
+        self._dependents_after, self._dependents_checked_at = last or _BEFORE_ALL_RUNS, now
+        return woken
+
     async def _refill_shares(self, connection: Connection) -> None:
-        [(last, _)] = await fetch(connection, "refill_shares", after=self._shares_after, limit=_SHARES_CHUNK)
+        last, _ = await queries.refill_shares(connection, after=self._shares_after, limit=_SHARES_CHUNK)
         self._shares_after = _BEFORE_ALL_SHARES if last is None else last
 
     async def _revisit(self, throttles: list[str]) -> bool:
@@ -160,7 +177,6 @@ async def _isolated(what: str, part: Awaitable[bool | None]) -> bool:
 
 
 async def _replace_lost_jobs(connection: Connection) -> None:
-    lanes = [read_lane(row) for row in await fetch(connection, "lanes_without_jobs")]
-    if lanes:
+    if lanes := await queries.lanes_without_jobs(connection):
         async with connection.transaction():
             await announce_ready(connection, lanes)

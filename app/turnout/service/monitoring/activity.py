@@ -11,9 +11,9 @@ import psycopg
 from turnout import wire
 from turnout.errors import Unavailable
 from turnout.service.paging import page
-from turnout.service.work.backlog import read_capabilities
+from turnout.store import queries
 from turnout.store.postgres import Store
-from turnout.store.tally import Counted
+from turnout.store.queries.monitoring import Counted, WorkerRow
 from turnout.values import clean
 
 log = logging.getLogger(__name__)
@@ -29,15 +29,15 @@ class Activity:
         self._store = store
 
     async def queues(self, minutes: int) -> list[wire.QueueActivity]:
-        rows = await self._store.fetch("queue_activity", minutes=minutes)
+        rows = await queries.queue_activity(self._store, minutes=minutes)
         return [
-            wire.QueueActivity(queue, [wire.QueueMinute(*row[1:]) for row in its])
+            wire.QueueActivity(queue, [minute for _, minute in its])
             for queue, its in groupby(rows, lambda row: row[0])
         ]
 
     async def workers(self, limit: int, cursor: str | None) -> wire.Page[wire.Worker]:
-        rows = await self._store.fetch("list_workers", after=clean(cursor or ""), limit=limit + 1)
-        return page([_worker(*row) for row in rows], limit, lambda worker: worker.name)
+        rows = await queries.list_workers(self._store, after=clean(cursor or ""), limit=limit + 1)
+        return page([_worker(row) for row in rows], limit, lambda worker: worker.name)
 
     async def record(self) -> None:
         """Steps are counted in memory and saved apart, so that no transition waits for a shared row."""
@@ -57,33 +57,24 @@ class Activity:
                 await asyncio.wait_for(self.save_counts(), _LAST_SAVE_SECONDS)
 
     async def sample(self) -> None:
-        await self._store.fetch("sample_queues", kept=KEPT_MINUTES)
+        await queries.sample_queues(self._store, kept=KEPT_MINUTES)
 
     async def save_counts(self) -> None:
         if not (counts := self._store.tally.take()):
             return
         names, subjects, outcomes = map(list, zip(*counts, strict=True))
-        await self._store.fetch(
-            "add_to_totals",
-            names=names,
-            subjects=subjects,
-            outcomes=outcomes,
-            counts=[float(count) for count in counts.values()],
-        )
+        amounts = [float(count) for count in counts.values()]
+        await queries.add_to_totals(self._store, names, subjects, outcomes, amounts)
         if queues := sorted({key.subject for key in counts if key.name == "steps"}):
-            await self._store.fetch(
-                "count_finished",
-                queues=queues,
-                completed=[counts.get(Counted("steps", queue, "completed"), 0) for queue in queues],
-                failed=[counts.get(Counted("steps", queue, "failed"), 0) for queue in queues],
+            completed, failed = (
+                [int(counts.get(Counted("steps", queue, outcome), 0)) for queue in queues]
+                for outcome in ("completed", "failed")
             )
+            await queries.count_finished(self._store, queues, completed, failed)
 
 
-def _worker(
-    name: str, capabilities: str | None, slots: int | None, claims: int, kinds: list[str], queues: list[str]
-) -> wire.Worker:
-    if capabilities is None:
-        return wire.Worker(name, kinds, queues, [], None, claims)
-    able = read_capabilities(capabilities)
+def _worker(row: WorkerRow) -> wire.Worker:
+    if (able := row.capabilities) is None:
+        return wire.Worker(row.name, row.kinds, row.queues, [], None, row.claims)
     served = None if able.queues is None else sorted(able.queues)
-    return wire.Worker(name, sorted(able.kinds), served, sorted(able.tasks), slots, claims)
+    return wire.Worker(row.name, sorted(able.kinds), served, sorted(able.tasks), row.concurrency, row.claims)

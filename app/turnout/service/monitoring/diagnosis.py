@@ -9,6 +9,7 @@ import psycopg
 from turnout.errors import Unavailable
 from turnout.service.runs.views import Takers, why_untaken
 from turnout.service.work.backlog import MOST_COUNTED, Backlog, read_backlog
+from turnout.store import queries
 from turnout.store.admin import schema
 from turnout.store.connections.pools import open_session, unavailable
 from turnout.store.connections.probe import NO_SCHEMA, Obstacle
@@ -65,7 +66,7 @@ async def _migrations(store: Store) -> Finding:
 
 
 async def _database(store: Store) -> AsyncIterator[Finding]:
-    [(name, role, version, connections, most)] = await store.fetch("describe_database")
+    name, role, version, connections, most = await queries.describe_database(store)
     about = f'"{name}" on Postgres {version}, as the role "{role}".'
     about += f" {connections} of {most} connections are in use."
     if connections >= most * _NEARLY_FULL:
@@ -76,8 +77,8 @@ async def _database(store: Store) -> AsyncIterator[Finding]:
         if session.pooled:
             advice = "Set TURNOUT_DIRECT_DATABASE_URL, for notifications, migrations and backups."
             yield Finding("database", "warning", f"It is reached only through a pooler. {advice}")
-    off = await store.fetch("settings_that_are", names=list(_UNSAFE_WHEN_OFF), value="off")
-    for (setting,) in off:
+    off = await queries.settings_that_are(store, names=list(_UNSAFE_WHEN_OFF), value="off")
+    for setting in off:
         yield _UNSAFE_WHEN_OFF[setting]
     if not off:
         yield Finding("durability", "ok", f"These are on: {', '.join(_UNSAFE_WHEN_OFF)}.")
@@ -129,16 +130,15 @@ def _timers(backlog: Backlog) -> Finding:
 
 
 async def _transactions(store: Store) -> Finding:
-    for age, pid, role, application, state in await store.fetch("oldest_transaction"):
-        if age >= _OLD_TRANSACTION_SECONDS:
-            return Finding(
-                "transactions",
-                "fault" if age >= _HARMFUL_TRANSACTION_SECONDS else "warning",
-                f"The oldest has been open for {_span(age)} "
-                f'({state}; role "{role}", application "{application}"). It keeps vacuum from dead rows, '
-                f"which slows the queues. SELECT pg_terminate_backend({pid}) ends it.",
-            )
-    [(hidden,)] = await store.fetch("hidden_transactions")
+    if (oldest := await queries.oldest_transaction(store)) and oldest.age >= _OLD_TRANSACTION_SECONDS:
+        return Finding(
+            "transactions",
+            "fault" if oldest.age >= _HARMFUL_TRANSACTION_SECONDS else "warning",
+            f'The oldest has been open for {_span(oldest.age)} ({oldest.state}; role "{oldest.role}", '
+            f'application "{oldest.application}"). It keeps vacuum from dead rows, '
+            f"which slows the queues. SELECT pg_terminate_backend({oldest.pid}) ends it.",
+        )
+    hidden = await queries.hidden_transactions(store)
     unseen = f" Other roles have {hidden} open, whose age only pg_read_all_stats may see." if hidden else ""
     return Finding(
         "transactions", "ok", f"None has been open for {_OLD_TRANSACTION_SECONDS // 60} minutes.{unseen}"

@@ -10,9 +10,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.utils import floatToGoString
 
 from turnout.service.work.backlog import MOST_COUNTED, Backlog, read_backlog
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.tally import COMMIT_BUCKETS, Counted
+from turnout.store.queries.monitoring import Counted
+from turnout.store.tally import COMMIT_BUCKETS
 
 MOST_LABELS = 200
 OTHER = "(other)"
@@ -121,13 +123,13 @@ class Snapshot:
 
 async def take_snapshot(store: Store) -> Snapshot:
     async def read(connection: Connection) -> Snapshot:
-        oldest = await fetch(connection, "oldest_transaction")
+        oldest = await queries.oldest_transaction(connection)
         return Snapshot(
             await read_backlog(connection),
-            {queue: (count, wait) for queue, count, wait in await fetch(connection, "sampled_backlogs")},
-            {Counted(*key): total for *key, total in await fetch(connection, "read_totals")},
-            dict(await fetch(connection, "first_workflows", limit=MOST_LABELS)),
-            oldest[0][0] if oldest else 0,
+            await queries.sampled_backlogs(connection),
+            await queries.read_totals(connection),
+            await queries.first_workflows(connection, MOST_LABELS),
+            oldest.age if oldest else 0,
         )
 
     return await store.using(read, by_key=True)

@@ -1,6 +1,7 @@
 """Saving, reading, pausing and removing schedules."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
@@ -14,15 +15,16 @@ from turnout.service.access.visibility import require_unlimited
 from turnout.service.catalog.names import check_slug, named_by
 from turnout.service.catalog.workflows import Workflows
 from turnout.service.collaboration.projects import refuse_unknown_project
-from turnout.service.paging import fetch_page, page
+from turnout.service.paging import page, read_page
 from turnout.service.runs.start import prepare
 from turnout.service.schedules.cron import Cron, checked
-from turnout.service.schedules.ticker import LABEL, start_of
-from turnout.store.connections.pools import Connection, fetch
+from turnout.service.schedules.ticker import LABEL, save_progress, start_of
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.tables import schedules
+from turnout.store.queries.binding import Db
+from turnout.store.queries.schedules import Progress, StoredSchedule
 from turnout.store.tables.catalog import changing
-from turnout.store.tables.schedules import Progress, Stored
 from turnout.store.write.announcement import wake_sweepers
 
 NEXT_TIMES = 5
@@ -50,66 +52,66 @@ class Schedules:
         run.refuse_if_archived()
         if len(run.input.text.encode()) > limits.SCHEDULE_INPUT_BYTES:
             raise values.refuse_size("A schedule's input", limits.SCHEDULE_INPUT_BYTES)
-        new = Stored(name, plan.workflow_id, request, Progress(), bool(request.paused), caller.owner)
+        new = StoredSchedule(name, plan.workflow_id, request, Progress(), bool(request.paused), caller.owner)
 
-        def replace(old: Stored | None) -> Stored:
+        def merge(old: StoredSchedule | None) -> StoredSchedule:
             if old is None:
                 return new
             paused = old.paused if request.paused is None else request.paused
             if (old.settings.cron, old.settings.timezone) != (request.cron, request.timezone):
                 old.progress = Progress(recent=old.progress.recent)
-            return structs.replace(new, progress=old.progress, paused=paused, last_run=old.last_run)
+            return replace(new, progress=old.progress, paused=paused, last_run=old.last_run)
 
-        return await self._change(name, replace)
+        return await self._change(name, merge)
 
     async def set_paused(self, caller: Caller, name: str, paused: bool) -> wire.Schedule:
         """The ticks of a pause are never caught up."""
         require(caller, "pause or resume a schedule", "admin")
 
-        def change(old: Stored | None) -> Stored | None:
-            return old and structs.replace(old, paused=paused, updated_by=caller.owner)
+        def change(old: StoredSchedule | None) -> StoredSchedule | None:
+            return old and replace(old, paused=paused, updated_by=caller.owner)
 
         return await self._change(values.clean(name), change)
 
     async def delete(self, caller: Caller, name: str) -> None:
         require(caller, "delete a schedule", "admin")
-        if not await self._store.fetch("delete_schedule", name=values.clean(name)):
-            raise await self._store.using(lambda connection: _unknown(connection, name))
+        if not await queries.delete_schedule(self._store, values.clean(name)):
+            raise await _unknown(self._store, name)
 
     async def get(self, name: str, count: int = NEXT_TIMES) -> wire.Schedule:
-        async def read(connection: Connection) -> wire.Schedule:
-            for schedule in await schedules.read(connection, "get_schedule", name=values.clean(name)):
-                return _view(schedule, count)
-            raise await _unknown(connection, name)
-
-        return await self._store.using(read)
+        if schedule := await queries.get_schedule(self._store, values.clean(name)):
+            return _view(schedule, count)
+        raise await _unknown(self._store, name)
 
     async def list(self, limit: int, cursor: str | None) -> wire.Page[wire.Schedule]:
-        after = values.clean(cursor or "")
-        rows, cut = await fetch_page(self._store, "list_schedules", after=after, limit=limit + 1)
-        found = [_view(schedule, NEXT_TIMES) for schedule in schedules.from_rows(rows)]
-        return page(found, limit, lambda one: one.name, cut)
+        found, cut = await read_page(
+            queries.list_schedules, self._store, values.clean(cursor or ""), limit + 1
+        )
+        return page([_view(schedule, NEXT_TIMES) for schedule in found], limit, lambda one: one.name, cut)
 
     async def preview(self, request: wire.PreviewCron) -> wire.CronPreview:
         cron = checked(request.cron, request.timezone)
-        after = request.after.timestamp() if request.after else await self._any_store.using(schedules.now)
+        after = request.after.timestamp() if request.after else await queries.read_clock(self._any_store)
         if not 0 <= after <= _LATEST_PREVIEW:
             raise Invalid("invalid_request", "`after` must be between the years 1970 and 8000.")
         return wire.CronPreview(cron.explain(), _times(cron, after, request.count))
 
-    async def _change(self, name: str, edit: Callable[[Stored | None], Stored | None]) -> wire.Schedule:
+    async def _change(
+        self, name: str, edit: Callable[[StoredSchedule | None], StoredSchedule | None]
+    ) -> wire.Schedule:
         async def change(connection: Connection) -> wire.Schedule:
-            await fetch(connection, "lock_schedule", name=name)
-            found = await schedules.read(connection, "get_schedule", name=name)
-            if (schedule := edit(found[0] if found else None)) is None:
+            await queries.lock_schedule(connection, name=name)
+            if (schedule := edit(await queries.get_schedule(connection, name))) is None:
                 raise await _unknown(connection, name)
             if schedule.paused:
                 schedule.progress = Progress(recent=schedule.progress.recent)
             elif schedule.progress.next_at is None:
-                schedule.progress.next_at = _cron(schedule).next(await schedules.now(connection))
-            await schedules.put(connection, schedule)
+                schedule.progress.next_at = _cron(schedule).next(await queries.read_clock(connection))
+            await queries.put_schedule(connection, schedule, values.dumps(schedule.settings))
+            await save_progress(connection, [schedule])
             await wake_sweepers(connection)
-            return _view((await schedules.read(connection, "get_schedule", name=name))[0], NEXT_TIMES)
+            [saved] = await queries.schedules_by_name(connection, [name])
+            return _view(saved, NEXT_TIMES)
 
         return await changing(self._store, change)
 
@@ -121,7 +123,7 @@ def _check(name: str, request: wire.PutSchedule) -> None:
     checked(request.cron, request.timezone)
 
 
-def _cron(schedule: Stored) -> Cron:
+def _cron(schedule: StoredSchedule) -> Cron:
     return Cron(schedule.settings.cron, schedule.settings.timezone)
 
 
@@ -129,7 +131,7 @@ def _times(cron: Cron, after: float, count: int) -> list[datetime]:
     return [cron.local(tick) for tick in islice(cron.ticks(after), count)]
 
 
-def _view(schedule: Stored, count: int) -> wire.Schedule:
+def _view(schedule: StoredSchedule, count: int) -> wire.Schedule:
     settings, cron, next_at = schedule.settings, _cron(schedule), schedule.progress.next_at
     assert schedule.updated_at is not None
     current = structs.replace(
@@ -148,6 +150,6 @@ def _view(schedule: Stored, count: int) -> wire.Schedule:
     )
 
 
-async def _unknown(connection: Connection, name: str) -> NotFound:
-    names = [name for (name,) in await fetch(connection, "schedule_names")]
+async def _unknown(db: Db, name: str) -> NotFound:
+    names = await queries.schedule_names(db)
     return NotFound("schedule_not_found", f"There is no schedule {show(name)}.{suggest(name, names)}")

@@ -10,10 +10,10 @@ from turnout.service.collaboration.projects import refuse_unknown_project
 from turnout.service.runs.start import NewRun, Start, prepare
 from turnout.service.runs.views import moment
 from turnout.service.schedules.cron import Cron
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.tables import schedules
-from turnout.store.tables.schedules import Stored
+from turnout.store.queries.schedules import StoredSchedule
 from turnout.store.write.batch import Batch
 
 log = logging.getLogger(__name__)
@@ -58,11 +58,11 @@ class Ticker:
     async def _tick(self, connection: Connection, names: list[str]) -> int:
         batch = Batch(connection, self._store.plans, self._store.lanes)
         async with connection.transaction():
-            due, now = await _take(connection, names)
+            due, now = await _lock_due(connection, names)
             plans: dict[tuple[str, int | None], Plan] = {}
             runs = []
             for schedule in due:
-                _admit(schedule, now)
+                _collect_ticks(schedule, now)
                 if schedule.progress.owed and _blocked(schedule):
                     schedule.not_before = now + _CATCH_UP_POLL_SECONDS
                 elif schedule.progress.owed and (run := await self._next_run(connection, schedule, plans)):
@@ -71,13 +71,13 @@ class Ticker:
                 await batch.run([start := Start(runs)])
                 if start.refusal is not None:
                     raise start.refusal
-            await schedules.advance(connection, due)
+            await save_progress(connection, due)
         if runs:
             self._store.tally.add(batch)
         return len(due)
 
     async def _next_run(
-        self, connection: Connection, schedule: Stored, plans: dict[tuple[str, int | None], Plan]
+        self, connection: Connection, schedule: StoredSchedule, plans: dict[tuple[str, int | None], Plan]
     ) -> NewRun | None:
         tick = schedule.progress.owed.pop(0)
         request = start_of(schedule.name, schedule.settings, tick)
@@ -97,13 +97,21 @@ class Ticker:
         return run
 
 
-async def _take(connection: Connection, names: list[str]) -> tuple[list[Stored], float]:
+async def save_progress(connection: Connection, schedules: list[StoredSchedule]) -> None:
+    rows: list[dict[str, object]] = [
+        {"name": s.name, "progress": values.dumps(s.progress), "last_run": s.last_run, "due_at": s.due_at}
+        for s in schedules
+    ]
+    await queries.advance_schedules(connection, rows)
+
+
+async def _lock_due(connection: Connection, names: list[str]) -> tuple[list[StoredSchedule], float]:
     # Read after the lock, so that the run which another process has just started is seen with its schedule.
-    ours = [name for (name,) in await fetch(connection, "lock_due_schedules", names=names)]
-    return await schedules.read(connection, "schedules_by_name", names=ours), await schedules.now(connection)
+    ours = await queries.lock_due_schedules(connection, names)
+    return await queries.schedules_by_name(connection, ours), await queries.read_clock(connection)
 
 
-def _admit(schedule: Stored, now: float) -> None:
+def _collect_ticks(schedule: StoredSchedule, now: float) -> None:
     """Decide which of the ticks that have come are owed a run."""
     settings, progress = schedule.settings, schedule.progress
     if (first := progress.next_at) is None or first > now:
@@ -123,19 +131,19 @@ def _admit(schedule: Stored, now: float) -> None:
         progress.owed += ticks
 
 
-def _blocked(schedule: Stored) -> bool:
+def _blocked(schedule: StoredSchedule) -> bool:
     return schedule.running and schedule.settings.overlap == "skip"
 
 
-def _record(schedule: Stored, tick: wire.Tick) -> None:
+def _record(schedule: StoredSchedule, tick: wire.Tick) -> None:
     schedule.progress.recent = [tick, *schedule.progress.recent][:_RECENT_TICKS]
 
 
 async def _put_off(connection: Connection, names: list[str]) -> None:
     async with connection.transaction():
-        due, now = await _take(connection, names)
+        due, now = await _lock_due(connection, names)
         for schedule in due:
             message = "Turnout could not start the run, and will try again. The server's log says why."
             _record(schedule, wire.Tick(moment(schedule.due_at or now), "failed", None, message))
             schedule.not_before = now + _BROKEN_SECONDS
-        await schedules.advance(connection, due)
+        await save_progress(connection, due)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import psycopg
 
-from turnout.store.connections.pools import fetch, first_line, open_session, trouble
+from turnout.store import queries
+from turnout.store.connections.pools import first_line, open_session, trouble
 from turnout.store.connections.session import Session
 
 WRITE_SECONDS = 2
@@ -60,7 +61,7 @@ class WriteProbe:
                 return Obstacle("is read-only")
             # The row is taken back, but it has been logged, so the commit still waits for disk and standby.
             async with session.transaction(), session.transaction(force_rollback=True):
-                await fetch(session, "probe_write")
+                await queries.probe_write(session)
         except psycopg.Error as error:
             if is_old:  # The fault may be only this connection's.
                 await self.aclose()

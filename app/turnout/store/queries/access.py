@@ -1,9 +1,16 @@
 """Declares the queries in access.sql."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from turnout.store.queries.binding import Db
 from turnout.wire import CreateToken, Token
+
+
+class Reader(NamedTuple):
+    reader: str  # a limited token's id
+    reader_queues: list[str]
 
 
 async def add_token(db: Db, id: str, hash: bytes, token: CreateToken) -> Token: ...
@@ -15,3 +22,5 @@ async def add_session(db: Db, hash: bytes, token: str, is_link: bool, seconds: i
 async def use_link(db: Db, hash: bytes) -> Token | None: ...
 async def find_session(db: Db, hash: bytes) -> Token | None: ...
 async def end_session(db: Db, hash: bytes) -> None: ...
+async def readability(db: Db, ids: list[str], by: Reader) -> list[tuple[str, bool]]: ...
+async def unreadable_key(db: Db, starts: Sequence[object], by: Reader) -> str | None: ...

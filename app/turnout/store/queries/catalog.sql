@@ -8,19 +8,21 @@ SELECT pg_advisory_xact_lock(hashtextextended('turnout.catalog', 0))
 (f.id = %(id)s::uuid OR f.name = %(name)s::text)
 
 -- name: workflow_columns
-f.id::text, f.name, f.title, f.description, f.latest, f.created_at, f.updated_at, f.archived, f.draft IS NOT NULL
+f.id::text, f.name, f.title, f.description, f.latest AS version, f.created_at, f.updated_at, f.archived, f.draft IS NOT NULL
 
 -- name: find_version
 SELECT f.name, f.latest, f.archived, v.id FROM workflows f
 LEFT JOIN versions v ON v.workflow_id = f.id AND v.version = coalesce(%(version)s::integer, f.latest)
 WHERE {is_workflow}
 
+-- name: version_columns
+v.id, v.workflow_id::text, f.name, v.version, v.definition, v.pins
+
 -- name: load_version
-SELECT f.id::text, f.name, v.version, v.definition, v.pins
-FROM versions v JOIN workflows f ON f.id = v.workflow_id WHERE v.id = %(id)s
+SELECT {version_columns} FROM versions v JOIN workflows f ON f.id = v.workflow_id WHERE v.id = %(id)s
 
 -- name: stored_version
-SELECT id, definition, pins FROM versions WHERE workflow_id = %(id)s AND version = %(version)s
+SELECT {version_columns} FROM versions v JOIN workflows f ON f.id = v.workflow_id WHERE f.id = %(id)s AND v.version = %(version)s
 
 -- name: workflow_names
 SELECT name FROM workflows
@@ -57,7 +59,7 @@ WHERE {is_workflow}
 
 -- name: list_workflows
 {page_of} SELECT *, coalesce(octet_length(title), 0) + coalesce(octet_length(description), 0) AS bytes FROM (
-    SELECT {workflow_columns} FROM workflows f
+    SELECT {workflow_columns}, NULL::text AS definition FROM workflows f
     WHERE f.name > %(after)s AND f.archived = %(archived)s AND strpos(f.name, ':') = 0
         AND NOT EXISTS (SELECT FROM unnest(%(words)s::text[]) word WHERE strpos(f.searched, word) = 0)
     ORDER BY f.name LIMIT %(limit)s
@@ -89,7 +91,7 @@ DELETE FROM workflows WHERE id = %(id)s AND latest = 0
 SELECT f.id::text, f.name, v.version, (
     SELECT coalesce(jsonb_object_agg(pin.key, child.version), '{}')
     FROM jsonb_each_text(v.pins) pin JOIN versions child ON child.id = pin.value::bigint
-), v.published_at, v.published_by,
+) AS children, v.published_at, v.published_by,
     CASE WHEN %(with_definition)s THEN v.definition END, CASE WHEN %(with_definition)s THEN v.source END
 FROM workflows f JOIN versions v ON v.workflow_id = f.id
 WHERE {is_workflow} AND v.version <= %(newest)s
@@ -102,7 +104,7 @@ WITH RECURSIVE reached (id) AS (
     UNION
     SELECT pin.value::bigint FROM reached JOIN versions v USING (id), jsonb_each_text(v.pins) pin
 )
-SELECT v.id, v.pins, f.id::text, f.name, v.version, v.source, v.published_at, v.published_by
+SELECT {version_columns}, v.source, v.published_at, v.published_by
 FROM reached JOIN versions v USING (id) JOIN workflows f ON f.id = v.workflow_id
 ORDER BY v.id
 
@@ -111,6 +113,9 @@ INSERT INTO versions (workflow_id, version, definition, source, pins, published_
 VALUES (
     %(id)s, %(version)s, %(definition)s, %(source)s, %(pins)s::jsonb, %(by)s, coalesce(%(at)s::timestamptz, clock())
 )
+
+-- name: all_lanes
+SELECT l.id, {lane_columns}, p.queue IS NOT NULL, l.number FROM lanes l LEFT JOIN paused_queues p USING (queue)
 
 -- name: add_lanes
 INSERT INTO lanes (id, kind, queue, task, tools, skills, fresh, profiles, workspace, job_queue)

@@ -72,9 +72,6 @@ SELECT {work_columns} FROM json_array_elements_text(%(keys)s::json) wanted, LATE
     SELECT * FROM work WHERE claim_key = wanted AND state || '' = 'claimed' ORDER BY priority DESC, sort_key
 ) w
 
--- name: all_lanes
-SELECT l.id, {lane_columns}, p.queue IS NOT NULL, l.number FROM lanes l LEFT JOIN paused_queues p USING (queue)
-
 -- name: renew_leases
 -- Renews by the claims' keys, which a worker knows even before it has heard of a claim, and gives their tokens.
 -- A row that is locked is in a transition, and is skipped.

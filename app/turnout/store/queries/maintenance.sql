@@ -41,7 +41,7 @@ WHERE l.job_queue IS NOT NULL AND (SELECT true FROM paused_queues WHERE queue = 
     AND (SELECT true FROM work WHERE lane = l.id AND state = 'ready' ORDER BY priority DESC, sort_key LIMIT 1)
     AND (SELECT true FROM procrastinate_jobs WHERE queue_name = l.job_queue AND status = 'todo' LIMIT 1) IS NULL
 
--- name: tidy
+-- name: remove_dead_workers
 -- Jobs hold no state, so one whose worker is gone is just removed.
 WITH gone AS (DELETE FROM workers WHERE expires_at < clock()),
 lingered AS (
@@ -53,7 +53,7 @@ WHERE status <> 'todo' AND NOT EXISTS (
     SELECT FROM procrastinate_workers w WHERE w.id = j.worker_id AND last_heartbeat > now() - interval '1 hour'
 )
 
--- name: wake_followers
+-- name: wake_dependents
 -- Looks at one page of the runs that start after another, and gives the place of the next page.
 WITH page AS (
     SELECT run_id, wake_key FROM work WHERE strpos(wake_key, '/') = 0 AND run_id > %(after)s
@@ -69,7 +69,7 @@ WITH page AS (
 )
 SELECT {now}, (SELECT run_id::text FROM page OFFSET %(limit)s - 1), EXISTS (SELECT FROM woken)
 
--- name: wake_followers_of_ended
+-- name: wake_dependents_of_ended
 UPDATE work SET due_at = clock() WHERE run_id = ANY (ARRAY(
     SELECT w.run_id FROM (
         SELECT id, status FROM runs WHERE parent_id IS NULL AND ended_at >= to_timestamp(%(since)s)
@@ -81,7 +81,7 @@ UPDATE work SET due_at = clock() WHERE run_id = ANY (ARRAY(
 )) RETURNING true
 
 -- name: refill_shares
--- Work that leaves a line by any way but a claim from it, such as a cancel, passes its place to nobody.
+-- Work that leaves a lane by any way but a claim, such as a cancel, passes its place to nobody.
 -- This refills one page of the shares that have deferred work, and gives the place of the next page.
 WITH RECURSIVE page (share, number) AS (
     SELECT %(after)s::bigint, 0
@@ -145,7 +145,7 @@ WITH children AS (
     RETURNING true
 ), gone_doubts AS (
     DELETE FROM doubts WHERE run_id = ANY (%(ids)s::uuid[])
-), gone_seats AS (
+), gone_distinct_workers AS (
     DELETE FROM distinct_workers WHERE ctid = ANY (ARRAY(SELECT ctid FROM distinct_workers WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
     RETURNING true
 ), gone_messages AS (
@@ -180,7 +180,7 @@ DELETE FROM removals WHERE run_id = ANY (%(ids)s::uuid[]) AND %(rows)s > greates
     (SELECT count(*) FROM gone_history),
     (SELECT count(*) FROM gone_items),
     (SELECT count(*) FROM gone_signals),
-    (SELECT count(*) FROM gone_seats),
+    (SELECT count(*) FROM gone_distinct_workers),
     (SELECT count(*) FROM gone_messages),
     (SELECT count(*) FROM gone_mentions),
     (SELECT count(*) FROM gone_cached_results),

@@ -66,7 +66,7 @@ WHERE datname = current_database() AND pid <> pg_backend_pid() AND usesysid IS N
     AND (backend_xmin IS NOT NULL OR backend_xid IS NOT NULL)
 
 -- name: oldest_transaction
-SELECT date_part('epoch', clock_timestamp() - xact_start), pid, usename, application_name, state
+SELECT date_part('epoch', clock_timestamp() - xact_start), pid, usename AS role, application_name AS application, state
 {open_transactions} AND xact_start IS NOT NULL ORDER BY xact_start LIMIT 1
 
 -- name: hidden_transactions
@@ -95,7 +95,7 @@ END $$
 SELECT coalesce(max(seq), 1) FROM history WHERE run_id = %(run)s AND seq < %(last)s AND type = 'run.retried'
 
 -- name: entries_to_trace
-SELECT h.run_id::text, h.seq, h.type, h.step, h.node, date_part('epoch', h.at), h.detail,
+SELECT h.run_id::text, h.seq, h.type, h.step, h.node, date_part('epoch', h.at), coalesce(h.detail, '{}'),
     r.version_id, r.graph, r.parent_id::text, r.parent_step
 FROM (
     (SELECT run_id, seq, type, step, node, at, detail FROM history

@@ -1,7 +1,7 @@
 -- Whoever changes a schedule holds its row, and reads the clock after taking it.
 
 -- name: schedule_view
-SELECT s.name, s.workflow_id::text, s.settings, s.progress, s.paused, s.updated_by, s.updated_at, f.name,
+SELECT s.name, s.workflow_id::text, s.settings, s.progress, s.paused, s.updated_by, s.updated_at, f.name AS workflow,
     (SELECT ended_at IS NULL FROM runs WHERE id = s.last_run) IS TRUE, s.last_run::text
 FROM schedules s LEFT JOIN LATERAL (SELECT name FROM workflows WHERE id = s.workflow_id LIMIT 1) f ON true
 
@@ -30,7 +30,7 @@ SELECT {now}
 
 -- name: put_schedule
 INSERT INTO schedules (name, workflow_id, settings, progress, paused, updated_by)
-VALUES (%(name)s, %(workflow_id)s, %(settings)s, '', %(paused)s, %(by)s)
+VALUES (%(name)s, %(workflow_id)s, %(settings)s, '', %(paused)s, %(updated_by)s)
 ON CONFLICT (name) DO UPDATE SET (workflow_id, settings, paused, updated_by, updated_at)
     = (excluded.workflow_id, excluded.settings, excluded.paused, excluded.updated_by, excluded.updated_at)
 
@@ -40,4 +40,4 @@ FROM json_to_recordset(%(schedules)s::json) AS s (name text, progress text, last
 WHERE schedules.name = ANY (ARRAY[s.name])
 
 -- name: delete_schedule
-DELETE FROM schedules WHERE name = %(name)s RETURNING name
+DELETE FROM schedules WHERE name = %(name)s RETURNING true

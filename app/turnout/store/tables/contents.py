@@ -8,7 +8,8 @@ from psycopg.errors import UniqueViolation
 
 from turnout import limits
 from turnout.errors import TurnoutError, Unavailable
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.write.batch import new_id
 
@@ -25,18 +26,18 @@ async def write(store: Store, pieces: AsyncIterable[bytes]) -> tuple[str, int]:
         async for chunk in _chunks(pieces):
             number, size = size // CHUNK_BYTES, size + len(chunk)
             hashed.update(chunk)
-            if not await store.fetch("add_chunk", id=id, number=number, size=size, data=chunk):
+            if not await queries.add_chunk(store, id=id, number=number, size=size, data=chunk):
                 raise _abandoned()
             del chunk  # Or each upload would hold it while it waits for the next.
         kept = await _seal(store, id, hashed.hexdigest())
     except TurnoutError:
         with suppress(Unavailable):
-            await store.fetch("drop_upload", id=id)
+            await queries.drop_upload(store, id=id)
         raise
     if kept != id:
         # So attaching a file again repairs a damaged copy, and is never lost to one.
-        await store.fetch("mend_content", id=id, kept=kept)
-        await store.fetch("drop_upload", id=id)
+        await queries.mend_content(store, id=id, kept=kept)
+        await queries.drop_upload(store, id=id)
     return hashed.hexdigest(), size
 
 
@@ -44,8 +45,7 @@ async def read(store: Store, digest: str, size: int) -> AsyncGenerator[bytes, No
     """The last chunk comes only once the digest has been checked, so a damaged file is never whole."""
     hashed, last = hashlib.sha256(), max(size - 1, 0) // CHUNK_BYTES
     for number in range(last + 1):
-        rows = await store.fetch("get_chunk", digest=digest, number=number)
-        chunk: bytes = rows[0][0] if rows else b""
+        chunk = await queries.get_chunk(store, digest, number) or b""
         hashed.update(chunk)
         whole = len(chunk) == min(CHUNK_BYTES, size - number * CHUNK_BYTES)
         if not whole or (number == last and hashed.hexdigest() != digest):
@@ -60,9 +60,8 @@ async def read(store: Store, digest: str, size: int) -> AsyncGenerator[bytes, No
 async def free_some(connection: Connection) -> bool:
     """Free contents that nothing names, and abandoned uploads. False when there is nothing to do."""
     async with connection.transaction():
-        ids = [id for (id,) in await fetch(connection, "take_contents_to_check", limit=_CHECKED_AT_ONCE)]
-        if ids:
-            await fetch(connection, "free_contents", ids=ids, bytes=_FREED_BYTES_AT_ONCE)
+        if ids := await queries.take_contents_to_check(connection, _CHECKED_AT_ONCE):
+            await queries.free_contents(connection, ids=ids, bytes=_FREED_BYTES_AT_ONCE)
         return bool(ids)
 
 
@@ -81,8 +80,8 @@ async def _seal(store: Store, id: str, digest: str) -> str:
     while True:
         # Of two uploads that end at once, the second finds the first when it tries again.
         with suppress(UniqueViolation):
-            for (kept,) in await store.fetch("seal_content", id=id, digest=digest):
-                return str(kept)
+            if kept := await queries.seal_content(store, id, digest):
+                return kept
             raise _abandoned()
 
 

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 import msgspec
 from cachetools import LRUCache
 
-from turnout import values
 from turnout.definition.model.lanes import CODE_KINDS, Capabilities, Lane
-from turnout.store.connections.pools import Connection, fetch
-from turnout.store.tables.rows import read_lane
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.write.jobs import job_queue
 
 
@@ -25,24 +24,24 @@ class Lanes:
         self.served: LRUCache[Capabilities, dict[str, int]] = LRUCache(1024)
 
     async def reload(self, connection: Connection) -> None:
-        rows = await fetch(connection, "all_lanes")
-        self.by_id.update((row[0], read_lane(row[1:])) for row in rows)
-        self._stored = {row[0] for row in rows}
-        self.paused = {row[0] for row in rows if row[-2]}
-        self.newest = max((row[-1] for row in rows), default=None)
+        rows = await queries.all_lanes(connection)
+        self.by_id.update((row.id, row.lane) for row in rows)
+        self._stored = {row.id for row in rows}
+        self.paused = {row.id for row in rows if row.paused}
+        self.newest = max((row.number for row in rows), default=None)
         self._eligible.clear()
 
     async def get(self, connection: Connection, id: int) -> Lane:
         """The lane of stored work, which may be newer than this copy."""
         if id not in self.by_id:
-            self.by_id.update((row[0], read_lane(row[1:])) for row in await fetch(connection, "all_lanes"))
+            self.by_id.update((row.id, row.lane) for row in await queries.all_lanes(connection))
         return self.by_id[id]
 
     async def open(self, connection: Connection, lane: Lane) -> bool:
         """Whether the lane exists, or this transaction has now made it. It never waits for the catalog."""
         if (id := lane.identity()) in self._stored:
             return True
-        if not self._may_add or await fetch(connection, "try_lock_catalog") != [(True,)]:
+        if not self._may_add or not await queries.try_lock_catalog(connection):
             return False
         await add_lanes(connection, [lane])
         self.by_id[id] = lane
@@ -66,4 +65,4 @@ async def add_lanes(connection: Connection, lanes: Iterable[Lane]) -> None:
         }
         for lane in lanes
     ]
-    await fetch(connection, "add_lanes", lanes=values.dumps(rows))
+    await queries.add_lanes(connection, rows)

@@ -10,7 +10,8 @@ from cachetools import LRUCache
 from turnout.definition.model.spec import Definition
 from turnout.definition.plan import Plan, PlannedNode
 from turnout.engine.core.state import Work
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 
 if TYPE_CHECKING:
     from turnout.store.tables.lanes import Lanes
@@ -34,7 +35,7 @@ class Plans:
     async def get(self, connection: Connection, version_id: int) -> Plan:
         if (plan := self._kept.get(version_id)) is not None:
             return plan
-        [(workflow_id, name, version, text, pins)] = await fetch(connection, "load_version", id=version_id)
+        _, workflow_id, name, version, text, pins = await queries.load_version(connection, version_id)
         children = {reference: await self.get(connection, child) for reference, child in pins.items()}
 
         def compile() -> Plan:
@@ -48,10 +49,9 @@ class Plans:
         self._alive.add(plan)
         return plan
 
-    async def follow_renames(self, connection: Connection) -> None:
+    async def refresh_names(self, connection: Connection) -> None:
         """Runs show their plan's name, which is the one thing about a version that can change."""
-        names: dict[str, str] = dict(await fetch(connection, "renamed_workflows"))
-        if names:
+        if names := await queries.renamed_workflows(connection):
             for plan in self._alive:
                 plan.name = names.get(plan.workflow_id, plan.name)
 

@@ -9,9 +9,10 @@ from turnout.definition.contracts.signatures import signatures, stubs
 from turnout.definition.model.tools import APPROVALS, BUILT_INS, WORKFLOWS, contract_of
 from turnout.definition.plan import Plan
 from turnout.engine.core.state import Work
-from turnout.service.catalog.tools import Listed, listed, listed_now, refusal_within, starter_of
+from turnout.service.catalog.tools import listed, listed_now, refusal_within, starter_of
 from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
+from turnout.store.queries.catalog import Listed
 from turnout.worker.cells.findings import Review
 from turnout.worker.cells.sandbox import Sandbox
 from turnout.worker.cells.source import Source

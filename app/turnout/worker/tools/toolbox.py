@@ -26,8 +26,9 @@ from turnout.definition.plan import Plan
 from turnout.definition.wording import listing
 from turnout.engine.work.offers import Assignment
 from turnout.errors import Invalid, Unavailable
-from turnout.service.catalog.tools import Listed, Starter, offer, starter_of
+from turnout.service.catalog.tools import offer, starter_of
 from turnout.store.postgres import Store
+from turnout.store.queries.catalog import Listed, Starter
 from turnout.store.tables.catalog import changing
 from turnout.tasks import Task, TaskContext
 from turnout.values import Value

@@ -12,12 +12,10 @@ from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.sampling import Decision
 
-from turnout.engine.core.state import Detail
 from turnout.errors import Unavailable
-from turnout.service.monitoring.tracing.spans import Happened, Spans, hashed
-from turnout.store.connections.pools import Connection, fetch
+from turnout.service.monitoring.tracing.spans import Spans, hashed
+from turnout.store import queries
 from turnout.store.postgres import Store
-from turnout.store.tables.rows import read_detail
 
 log = logging.getLogger(__name__)
 
@@ -73,25 +71,18 @@ class Exporter:
 
     async def _trace(self, root_id: str, last: int) -> None:
         """What came before a retry was sent when the run failed."""
-        [(start,)] = await self._store.fetch("last_retry", run=root_id, last=last)
+        start = await queries.last_retry(self._store, root_id, last)
         self._spans.begin(root_id)
         for first in range(start, last + 1, _PAGE):
-            for entry in await self._store.using(
-                partial(self._read, root_id, first, min(first + _PAGE - 1, last))
-            ):
-                self._spans.add(entry)
+            entries = await queries.entries_to_trace(
+                self._store, root_id, first, min(first + _PAGE - 1, last)
+            )
+            versions = {entry.version_id for entry in entries}
+            plans = await self._store.using(partial(self._store.plans.many, version_ids=versions))
+            for entry in entries:
+                self._spans.add(entry, plans[entry.version_id].graphs[entry.graph])
             if len(self._spans.ended) >= _SPANS_PER_REQUEST:
                 await self._send()
-
-    async def _read(self, root_id: str, first: int, last: int, connection: Connection) -> list[Happened]:
-        rows = await fetch(connection, "entries_to_trace", run=root_id, first=first, last=last)
-        plans = await self._store.plans.many(connection, {row[7] for row in rows})
-        return [
-            Happened._make(
-                [*entry, read_detail(text) if text else Detail(), plans[id].graphs[path], parent, step]
-            )
-            for *entry, text, id, path, parent, step in rows
-        ]
 
     async def _send(self) -> None:
         spans, self._spans.ended = self._spans.ended, []

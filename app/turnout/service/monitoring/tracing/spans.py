@@ -4,7 +4,6 @@ The trace's id is the root's, and a span's comes from its first entry, so any pr
 """
 
 from hashlib import sha256
-from typing import NamedTuple
 from uuid import UUID
 
 from opentelemetry.context import Context
@@ -15,23 +14,9 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import NonRecordingSpan, Span, SpanContext, StatusCode, set_span_in_context
 
 from turnout.definition.plan import PlannedGraph
-from turnout.engine.core.state import Detail, EndedAttempt, step_id
+from turnout.engine.core.state import EndedAttempt, step_id
+from turnout.store.queries.monitoring import TracedEntry
 from turnout.store.tally import RUN_ENDINGS, STEP_ENDINGS
-
-
-class Happened(NamedTuple):
-    """An entry of the history, with its run's place in the tree."""
-
-    run_id: str
-    seq: int
-    type: str
-    step: int | None
-    node: str | None
-    at: float
-    detail: Detail
-    graph: PlannedGraph
-    parent_id: str | None
-    parent_step: int | None
 
 
 class Spans(IdGenerator, SpanProcessor):
@@ -58,15 +43,15 @@ class Spans(IdGenerator, SpanProcessor):
         self._root_id = root_id
         self._open.clear()
 
-    def add(self, entry: Happened) -> None:
+    def add(self, entry: TracedEntry, graph: PlannedGraph) -> None:
         run, step = (entry.run_id, None), (entry.run_id, entry.step)
         if entry.type in ("run.started", "run.retried"):
-            self._open[run] = self._start_run(entry)
+            self._open[run] = self._start_run(entry, graph)
         if entry.type in ("step.started", "run.retried") and entry.node is not None:
             self._open[step] = span = self._start(
                 entry.node, f"step {entry.seq}", self._open.get(run), entry.at
             )
-            kind = entry.graph.nodes[entry.node].kind
+            kind = graph.nodes[entry.node].kind
             _describe(span, step_id=step_id(entry.run_id, entry.step or 0), node=entry.node, kind=kind)
         if entry.detail.attempt is not None and step in self._open:
             self._add_attempt(entry, entry.detail.attempt, self._open[step])
@@ -78,7 +63,7 @@ class Spans(IdGenerator, SpanProcessor):
             while entry.run_id == self._root_id and self._open:
                 _end(self._open.popitem()[1], "cancelled", entry)
 
-    def _start_run(self, entry: Happened) -> Span:
+    def _start_run(self, entry: TracedEntry, graph: PlannedGraph) -> Span:
         parent = None
         if entry.parent_id is not None:
             parent = self._open.get((entry.parent_id, entry.parent_step)) or self._open.get(
@@ -87,12 +72,12 @@ class Spans(IdGenerator, SpanProcessor):
         elif entry.type == "run.retried":  # Under the span of the first try, which was sent when that failed.
             first = SpanContext(self.generate_trace_id(), hashed(f"{self._root_id}/run 1"), is_remote=False)
             parent = NonRecordingSpan(first)
-        plan, path = entry.graph.plan, entry.graph.path
+        plan, path = graph.plan, graph.path
         span = self._start(f"{plan.name} {path}".strip(), f"run {entry.seq}", parent, entry.at)
         _describe(span, run_id=entry.run_id, workflow=plan.name, version=plan.version)
         return span
 
-    def _add_attempt(self, entry: Happened, attempt: EndedAttempt, step: Span) -> None:
+    def _add_attempt(self, entry: TracedEntry, attempt: EndedAttempt, step: Span) -> None:
         span = self._start(
             f"{entry.node} attempt", f"attempt {entry.seq}", step, attempt.started_at or entry.at
         )
@@ -120,7 +105,7 @@ def _describe(span: Span, **attributes: str | int) -> None:
     span.set_attributes({f"turnout.{name}": value for name, value in attributes.items()})
 
 
-def _end(span: Span | None, status: str, entry: Happened) -> None:
+def _end(span: Span | None, status: str, entry: TracedEntry) -> None:
     if span is None:
         return
     _describe(span, status=status)
