@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.agents.model import Call, serving_model
 from tests.support.processes import Process
 from turnout import Agent
-from turnout.agents.profiled import Profiled
+from turnout.agents.roster import Profiled
 from turnout.cli.commands.work.rosters import roster_for
 
 REAL = bool(os.environ.get("TURNOUT_TEST_REAL"))

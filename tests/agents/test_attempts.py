@@ -18,9 +18,8 @@ from tests.support.service import eventually
 from tests.support.worker import working
 from turnout import WorkFailed
 from turnout.agents.command import Command
-from turnout.agents.profiled import Profiled
 from turnout.agents.profiles import Profile
-from turnout.agents.roster import Roster
+from turnout.agents.roster import Profiled, Roster
 from turnout.wire import ConversationHandle
 
 SHARED = {"context": {"conversation": "author"}}

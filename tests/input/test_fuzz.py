@@ -13,7 +13,7 @@ from tests.support.service import publish, start
 from turnout import values
 from turnout.agents.profiles import read_profiles
 from turnout.artifacts.verifier import verify
-from turnout.cli.commands.workflows.files import examples
+from turnout.cli.commands.runs.run import examples
 from turnout.definition.expressions import ExpressionError, Template
 from turnout.definition.expressions.collections import FUNCTIONS
 from turnout.definition.expressions.filters import FILTERS

@@ -7,7 +7,7 @@ import pytest
 from tests.support.service import eventually
 from turnout.definition.contracts import Contract
 from turnout.mcp.answers import WHOLE
-from turnout.mcp.json_text import as_meant
+from turnout.mcp.tool import as_meant
 from turnout.store.connections.notifications import OFFERED
 
 ASK = "{name: ask, nodes: {ask: {kind: agent, prompt: Answer., retry: {attempts: 1}}}}"

@@ -7,9 +7,10 @@ import pytest
 from click.testing import CliRunner
 
 from turnout import Invalid, testing
-from turnout.cli.commands.workflows.files import Bundle, examples
+from turnout.cli.commands.runs.run import examples
 from turnout.cli.main import main
 from turnout.definition.loader import read_data
+from turnout.files import WorkflowFiles
 
 ROOT = Path(__file__).parents[2]
 FLOW = """
@@ -39,7 +40,7 @@ def test_every_example_has_a_case_and_all_of_them_pass():
     assert {case.workflow for case in cases} == set(examples()), "Write NAME.test.yaml beside each example."
     for case in cases:
         case.check()
-    assert {file.name for file in Bundle([ROOT / "workflows"]).files} == set(examples())
+    assert {file.name for file in WorkflowFiles([ROOT / "workflows"]).files} == set(examples())
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ class Performer(ABC):
 class Attempt:
     """`usage` is reported however the attempt ends. `lost` gets the reason once the claim has been lost."""
 
-    def __init__(self, link: Link, claim: Claim, following: Callable[[], ClaimWork | None]) -> None:
+    def __init__(self, link: Link, claim: Claim, next_claim: Callable[[], ClaimWork | None]) -> None:
         self.claim = claim
         self.client = link.client
         self.name = f"{claim.workflow}/{claim.node} {claim.id}"
@@ -48,7 +48,7 @@ class Attempt:
         self.log = LiveLog(self._append_log)
         self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._link = link
-        self._following = following
+        self._next_claim = next_claim
         self._place: Place | None = None
         self._outbox: Outbox | None = None
 
@@ -56,10 +56,6 @@ class Attempt:
     def folder(self) -> Path | None:
         """The top of the step's checkout."""
         return self._place.path if self._place else None
-
-    @property
-    def writes(self) -> bool:
-        return self.claim.workspace is not None and self.claim.workspace.mode == "write"
 
     def outbox(self) -> Outbox:
         """Made on first use, so that a plain step touches no disk."""
@@ -115,7 +111,7 @@ class Attempt:
         claim, changes = self.claim, None
         try:
             await self._deliver_outbox()
-            if self._place and self.writes:
+            if self._place and self.claim.writes:
                 changes = await self.unless_lost(self._commit(self._place, output))
             await self.log.flush()
             receipt = await self.call(
@@ -123,7 +119,7 @@ class Attempt:
                     self.client.submit,
                     *(claim.id, claim.token, output),
                     usage=self.usage,
-                    next=self._following(),
+                    next=self._next_claim(),
                     changes=changes,
                     messages_read=messages_read,
                 )
@@ -146,7 +142,9 @@ class Attempt:
             return await performer.perform(self)
         try:
             async with checked_out(checkout, self.claim.id, log=self.log.line) as self._place:
-                if self.writes and not self._place.continued:  # After a cancel or a kill it cannot be said.
+                if (
+                    self.claim.writes and not self._place.continued
+                ):  # After a cancel or a kill it cannot be said.
                     self.log.line(f"[turnout] Working in {self._place.path}.")
                 return await performer.perform(self)
         except WorkspaceError as error:
@@ -184,7 +182,7 @@ class Attempt:
             retry_after=failure.retry_after,
             counted=failure.counted,
             code="workspace" if isinstance(failure, CheckoutFailed) else "work_failed",
-            next=self._following(),
+            next=self._next_claim(),
         )
         if usage := failure.usage or self.usage:
             try:

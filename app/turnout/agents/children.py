@@ -1,17 +1,32 @@
 """A program that works on an attempt, with its output read line by line."""
 
+import asyncio
 import re
-from collections.abc import Callable, Mapping, Sequence
+import uuid
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from turnout import limits
 from turnout.agents.live_log import LiveLog
 from turnout.agents.outcomes import WorkFailed
 from turnout.processes import OutputTooLarge, child_environment, run_process
+from turnout.processes.guard import start_watchman
 from turnout.settings import AS_AGENT
 
 _STDERR_CHARS = 2_000
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_VARIABLE = "TURNOUT_TURN"
+# The input ends with no line if this process dies. The passes catch what was forked during a scan.
+_SWEEP = """
+trap '' HUP INT TERM
+read -r spared && exit
+for pass in 1 2 3; do
+  files=$(grep -lzxF "$1" /proc/[0-9]*/environ)
+  [ "$files" ] || exit
+  for file in $files; do file=${file#/proc/}; kill -s KILL "${file%/*}"; done
+done
+"""
 
 
 class Child:
@@ -83,3 +98,22 @@ class _Lines:
     def _finish(self, end: bytes) -> None:
         line, self._begun = bytes(self._begun + end), bytearray()
         self._take(line)
+
+
+@asynccontextmanager
+async def killing_strays() -> AsyncIterator[tuple[dict[str, str], Callable[[], None]]]:
+    """Gives the variable, and a call that spares the marked processes. Without it they die with the block."""
+    mark = uuid.uuid4().hex
+    sweeper = start_watchman(_SWEEP, f"{_VARIABLE}={mark}")
+    pipe = sweeper.stdin
+    assert pipe is not None
+
+    def spare() -> None:
+        with suppress(BrokenPipeError):
+            pipe.write(b"\n")
+
+    try:
+        yield {_VARIABLE: mark}, spare
+    finally:
+        pipe.close()
+        await asyncio.to_thread(sweeper.wait)

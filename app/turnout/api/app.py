@@ -17,24 +17,19 @@ from turnout.api import mcp, problems, ui
 from turnout.api.calls import Call
 from turnout.api.middleware.backpressure import Budgets, backpressure
 from turnout.api.middleware.gate import gate
-from turnout.api.middleware.streams import cut_short
 from turnout.api.routes import (
-    activity,
+    access,
     artifacts,
     cells,
+    drafts,
+    installation,
     memory,
     messages,
-    monitoring,
-    operations,
     projects,
     queues,
     runs,
     schedules,
-    sessions,
-    tasks,
-    tokens,
-    transcripts,
-    usage,
+    steps,
     work,
     workflows,
 )
@@ -57,23 +52,19 @@ _ROUTES: list[ControllerRouterHandler] = [
     health,
     openapi,
     workflows.router,
+    drafts.router,
     runs.router,
-    usage.router,
     work.router,
     artifacts.router,
     memory.router,
     projects.router,
-    transcripts.router,
+    steps.router,
     messages.router,
-    operations.router,
     schedules.router,
-    tasks.router,
     cells.router,
     queues.router,
-    tokens.router,
-    sessions.router,
-    activity.router,
-    monitoring.router,
+    access.router,
+    installation.router,
 ]
 
 
@@ -87,7 +78,7 @@ def create_app(allowed_hosts: Collection[str] = ()) -> Litestar:
         middleware=[
             DefineMiddleware(gate, allowed_hosts=allowed_hosts),
             DefineMiddleware(backpressure, budgets=Budgets()),
-            cut_short,
+            problems.log_late_refusals,
         ],
         exception_handlers={Exception: problems.respond},
         openapi_config=None,

@@ -9,8 +9,10 @@ import msgspec
 from litestar import Request
 from litestar.datastructures import State
 from litestar.exceptions import InternalServerException
+from litestar.handlers import HTTPRouteHandler
 from litestar.params import QueryParameter
 from litestar.utils.scope.state import ScopeState
+from msgspec.structs import force_setattr
 
 from turnout import limits, values
 from turnout.definition.wording import suggest
@@ -19,6 +21,7 @@ from turnout.service.access.roles import Caller
 from turnout.service.backpressure import release_body
 from turnout.service.callers import service_for
 from turnout.service.core import Service
+from turnout.wire import Run, StartCell, StartRun
 
 Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="The most items in one page.")]
 Cursor = Annotated[str | None, QueryParameter(description="The `next_cursor` of the page before.")]
@@ -62,14 +65,25 @@ class Call(Request[Caller, None, State]):
             problem = Problem(message, path.rpartition(" in ")[2].strip("`") or "$")
             raise Invalid("invalid_request", f"The body is not valid. {problem}", [problem]) from None
 
-    def drop_body(self) -> None:
-        """Before a long poll, by a route that has let go of its `data`. Others then get the body's room."""
+    async def wait_for_end(self, run: Run, start: StartRun | StartCell, seconds: float) -> Run:
+        """Long-poll for the end of a run that this request has just started."""
+        if not seconds or run.ended:
+            return run
+        # Or a large input would stay in memory, and keep others waiting for room, for the whole poll.
+        force_setattr(start, "input", None)
+        run.input = None
         self._body = ScopeState.from_scope(self.scope).body = b""
         release_body()
+        return await self.service.runs.get(run.id, seconds, self.hangup)
 
     async def hangup(self) -> None:
         while (await self.receive())["type"] != "http.disconnect":
             pass
+
+
+def routes_in(module: dict[str, object]) -> list[HTTPRouteHandler]:
+    """Return the route handlers among a module's `globals()`, so that none can be left off its router."""
+    return [one for one in module.values() if isinstance(one, HTTPRouteHandler)]
 
 
 def _keys(body: type) -> list[str]:

@@ -5,7 +5,8 @@ from http import HTTPStatus
 from typing import Any
 
 from litestar import Request, Response
-from litestar.exceptions import HTTPException, ValidationException
+from litestar.exceptions import HTTPException, LitestarException, ValidationException
+from litestar.types import ASGIApp, Receive, Scope, Send
 
 from turnout import limits, values
 from turnout.errors import Problem, TurnoutError
@@ -52,3 +53,21 @@ def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Probl
     )
     headers = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status)
     return Response(document, status_code=status, media_type=MEDIA_TYPE, headers=headers)
+
+
+def log_late_refusals(app: ASGIApp) -> ASGIApp:
+    """It is logged as one line. The answer is left unfinished, so the server closes the connection."""
+
+    async def call(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except LitestarException as late:
+            # Litestar sends a stream from a task group.
+            cause = late.__cause__
+            match cause.exceptions if isinstance(cause, ExceptionGroup) else None:
+                case [TurnoutError() as refusal]:
+                    log.warning("The answer to %r was cut short: %s", scope["path"], refusal.message)
+                case _:
+                    raise
+
+    return call

@@ -9,7 +9,9 @@ from turnout.client import Client
 from turnout.client.address import DEFAULT_URL
 from turnout.discovery import local_server
 from turnout.errors import TurnoutError
+from turnout.files import WorkflowFiles
 from turnout.settings import Settings
+from turnout.wire import Document, Published
 
 # Someone is waiting at the prompt, and can run the command again.
 _RETRY_SECONDS = 3
@@ -29,6 +31,12 @@ class Connection:
                 "No server is running, so scripts and tasks wait. "
                 f"Run them with `turnout runs watch {run_id}` or `turnout serve`."
             )
+
+    def publish(self, bundle: WorkflowFiles) -> list[Published]:
+        """Publish the files in one transaction, so that a refusal leaves every workflow as it was."""
+        from turnout.definition.reading.edits import text_of
+
+        return self.client.publish_all(Document(text_of(one.content), str(one.path)) for one in bundle.files)
 
 
 @contextmanager

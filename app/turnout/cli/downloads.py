@@ -29,14 +29,14 @@ def save(pieces: Iterable[bytes], path: Path | None) -> None:
         with path.open("wb") as device:
             device.writelines(pieces)
     else:
-        with whole(path) as draft, draft.open("wb") as file:
+        with atomic_file(path) as draft, draft.open("wb") as file:
             if path.exists():
                 shutil.copymode(path, draft)
             file.writelines(pieces)
 
 
 @contextmanager
-def whole(path: Path, mode: int = 0o666) -> Iterator[Path]:
+def atomic_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """A new file to write, which takes the place of `path` only if the block ends well."""
     place = path.resolve()
     draft = place.with_name(f".turnout-{secrets.token_hex(8)}.partial")

@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from functools import reduce
 from typing import Any, TypeVar
 
@@ -11,7 +11,6 @@ import click
 import msgspec
 
 from turnout import limits, values
-from turnout.cli.display.terminal import note
 from turnout.errors import Invalid
 from turnout.files import SUFFIXES, read_file
 from turnout.settings import user_path
@@ -69,6 +68,11 @@ raised_limits = together(
         "--cost-usd", type=Number(0, 10**9, min_open=True), metavar="DOLLARS", help="Raise the limit of cost."
     ),
 )
+repeat_in_doubt = click.option(
+    "--repeat-in-doubt",
+    is_flag=True,
+    help="Also repeat steps that were cut short, and may have had their effect.",
+)
 
 
 def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -86,11 +90,6 @@ labels = click.option(
     callback=_pairs,
     help="A run's label. Repeatable.",
 )
-
-
-def mention_limit(listed: Sized, limit: int) -> None:
-    if len(listed) == limit:
-        note(f"These are the first {limit}. Raise --limit to see any others.")
 
 
 def split_version(reference: str) -> tuple[str, int | None]:
@@ -133,10 +132,3 @@ def read_value(given: str, option: str) -> Json:
     except Invalid as error:
         advice = """Quote it for the shell, as in '{"name": "text"}' or '"text"', or give a file as @FILE."""
         raise Invalid(error.code, f"{error.message}\n{advice}") from None
-
-
-repeat_in_doubt = click.option(
-    "--repeat-in-doubt",
-    is_flag=True,
-    help="Also repeat steps that were cut short, and may have had their effect.",
-)

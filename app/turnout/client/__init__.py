@@ -2,6 +2,6 @@
 
 from turnout.client.asynchronous import AsyncClient
 from turnout.client.blocking import Client
-from turnout.client.outcomes import RunFailed
+from turnout.client.runs import RunFailed
 
 __all__ = ["AsyncClient", "Client", "RunFailed"]

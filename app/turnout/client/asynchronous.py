@@ -3,40 +3,23 @@
 from typing import Self
 
 from turnout.client.address import LocalRole, locate
+from turnout.client.admin import Admin
 from turnout.client.artifacts import Artifacts
-from turnout.client.cells import Cells
 from turnout.client.controls import Controls
 from turnout.client.memory import Memory
-from turnout.client.messages import Talking
-from turnout.client.monitoring import Monitoring
-from turnout.client.operations import Operating
 from turnout.client.projects import Projects
 from turnout.client.runs import Runs
 from turnout.client.schedules import Schedules
-from turnout.client.tokens import Tokens
+from turnout.client.steps import Steps
 from turnout.client.transport import Transport
-from turnout.client.work import Claiming
-from turnout.client.workflows import Authoring
+from turnout.client.work import Work
+from turnout.client.workflows import Workflows
 from turnout.settings import Settings
 
 RETRY_SECONDS = 15
 
 
-class AsyncClient(
-    Artifacts,
-    Authoring,
-    Cells,
-    Claiming,
-    Controls,
-    Memory,
-    Monitoring,
-    Operating,
-    Projects,
-    Runs,
-    Schedules,
-    Talking,
-    Tokens,
-):
+class AsyncClient(Admin, Artifacts, Controls, Memory, Projects, Runs, Schedules, Steps, Work, Workflows):
     """A connection to a Turnout server, for any number of tasks on one event loop.
 
     `url` defaults to TURNOUT_URL, then to the local server. `token` defaults to TURNOUT_TOKEN, then,

@@ -1,28 +1,29 @@
 """The calls of `AsyncClient` that answer for a person, and signal, cancel, retry, resolve or pause."""
 
 from collections.abc import AsyncGenerator
+from typing import Literal, TypedDict, Unpack
 
 from msgspec import UNSET
+from msgspec.structs import asdict, replace
 
 from turnout import wire
 from turnout.client.calls import Calls, checked, keyed
 from turnout.client.transport import segment
 from turnout.values import Json
-from turnout.wire import AnswerReceipt, Page, Queue, Run
+from turnout.wire import BulkResult, Page, Run, RunSelection
+
+
+class RetryOptions(TypedDict, total=False):
+    """The limits that a retry raises, and whether it may repeat a step in doubt."""
+
+    steps: int | None
+    deadline: str | float | None
+    tokens: int | None
+    cost_usd: float | None
+    repeat_in_doubt: bool
 
 
 class Controls(Calls):
-    async def answer(
-        self, work_id: str, output: Json, *, commit: str | None = None, input_digest: str | None = None
-    ) -> AnswerReceipt:
-        """Answer human work as the token's owner. The same answer twice counts once.
-
-        Approvals add up only when they agree: the receipt says whether this one `decided` the step.
-        With `commit` or `input_digest`, it raises `Conflict` unless that is what the step shows.
-        """
-        request = wire.GiveAnswer(checked(output, "The answer"), commit, input_digest)
-        return await self._http.call("POST", f"/v1/work/{segment(work_id)}/answer", AnswerReceipt, request)
-
     async def signal(self, run_id: str, name: str, value: Json = None, *, key: str | None = None) -> Run:
         """Queue a signal for a `wait` node, also before it begins. A repeated `key` sends it only once."""
         request = keyed(wire.SendSignal(checked(value, "The signal's value"), key))
@@ -33,23 +34,13 @@ class Controls(Calls):
     async def cancel(self, run_id: str) -> Run:
         return await self._http.call("POST", f"/v1/runs/{segment(run_id)}/cancel", Run, repeatable=False)
 
-    async def retry(
-        self,
-        run_id: str,
-        *,
-        steps: int | None = None,
-        deadline: str | float | None = None,
-        tokens: int | None = None,
-        cost_usd: float | None = None,
-        repeat_in_doubt: bool = False,
-    ) -> Run:
-        """Reopen a failed run at its failed step. The first four options raise its limits.
+    async def retry(self, run_id: str, **options: Unpack[RetryOptions]) -> Run:
+        """Reopen a failed run at its failed step. `steps`, `deadline`, `tokens` and `cost_usd` raise limits.
 
         Without `repeat_in_doubt`, it raises `Conflict` if that would repeat a step in doubt.
         """
-        request = wire.RetryRun(wire.RaisedLimits(steps, deadline, tokens, cost_usd), repeat_in_doubt)
         path = f"/v1/runs/{segment(run_id)}/retry"
-        return await self._http.call("POST", path, Run, request, repeatable=False)
+        return await self._http.call("POST", path, Run, _retry(options), repeatable=False)
 
     async def resolve(self, step_id: str, as_: wire.Resolved, output: Json = UNSET) -> Run:
         """Settle a step in doubt as "done" with `output`, "repeat" or "dismissed". Gives its root run."""
@@ -68,13 +59,60 @@ class Controls(Calls):
     async def resume(self, run_id: str) -> Run:
         return await self._http.call("POST", f"/v1/runs/{segment(run_id)}/resume", Run, repeatable=False)
 
-    async def queues(self) -> AsyncGenerator[Queue, None]:
-        for queue in (await self._http.call("GET", "/v1/queues", Page[Queue])).items:
-            yield queue
+    async def fork(
+        self,
+        run_id: str,
+        step: str | None = None,
+        *,
+        input: Json = UNSET,
+        run_input: Json = UNSET,
+        version: int | Literal["latest"] | None = None,
+        key: str | None = None,
+        repeat_in_doubt: bool = False,
+    ) -> Run:
+        """Start a new run from a step or a node of this one; by default, from where it stopped."""
+        input, run_input = (
+            given if given is UNSET else checked(given, name)
+            for name, given in (("input", input), ("run_input", run_input))
+        )
+        request = keyed(wire.ForkRun(step, input, run_input, version, key, repeat_in_doubt))
+        return await self._http.call("POST", f"/v1/runs/{segment(run_id)}/fork", Run, request)
 
-    async def pause_queue(self, name: str) -> Queue:
-        """Stop all claims from the queue. Live claims may finish."""
-        return await self._http.call("POST", f"/v1/queues/{segment(name)}/pause", Queue)
+    async def cancel_runs(
+        self, selection: RunSelection, *, dry_run: bool = False, cursor: str | None = None
+    ) -> BulkResult:
+        """Cancel the unfinished roots that match. A dry run's `next_cursor` leaves out any newer runs."""
+        request = wire.BulkCancel(**asdict(selection), dry_run=dry_run, cursor=cursor)
+        return await self._in_bulk("/v1/runs/bulk-cancel", request)
 
-    async def resume_queue(self, name: str) -> Queue:
-        return await self._http.call("POST", f"/v1/queues/{segment(name)}/resume", Queue)
+    async def retry_runs(
+        self,
+        selection: RunSelection,
+        *,
+        dry_run: bool = False,
+        cursor: str | None = None,
+        **options: Unpack[RetryOptions],
+    ) -> BulkResult:
+        """Retry the failed roots that match. A dry run's `next_cursor` leaves out any newer runs."""
+        request = wire.BulkRetry(
+            **asdict(selection), **asdict(_retry(options)), dry_run=dry_run, cursor=cursor
+        )
+        return await self._in_bulk("/v1/runs/bulk-retry", request)
+
+    async def _in_bulk(self, path: str, request: wire.BulkCancel) -> BulkResult:
+        if request.dry_run:
+            return await self._http.call("POST", path, BulkResult, request)
+        total = BulkResult(0, 0, [], None)
+        while True:
+            part = await self._http.call("POST", path, BulkResult, request, repeatable=False)
+            total.matched += part.matched
+            total.done += part.done
+            total.refused += part.refused
+            if part.next_cursor is None:
+                return total
+            request = replace(request, cursor=part.next_cursor)
+
+
+def _retry(options: RetryOptions) -> wire.RetryRun:
+    repeat_in_doubt = options.pop("repeat_in_doubt", False)
+    return wire.RetryRun(replace(wire.RaisedLimits(), **options), repeat_in_doubt)

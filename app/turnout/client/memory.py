@@ -6,15 +6,8 @@ from types import NoneType
 from turnout.client.calls import Calls, checked, new_key
 from turnout.client.transport import Query, segment
 from turnout.values import Json
-from turnout.wire import Page
-from turnout.wire.memory import (
-    MemoryDocument,
-    MemoryReceipt,
-    MemoryScope,
-    WriteMemory,
-    checked_key,
-    checked_scope,
-)
+from turnout.wire import MemoryDocument, MemoryReceipt, MemoryScope, Page, WriteMemory
+from turnout.wire.memory import checked_key, checked_scope
 
 
 class Memory(Calls):

@@ -11,15 +11,43 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from turnout import limits, wire
+from turnout import limits, values, wire
 from turnout.client.calls import PAGE_ITEMS, Calls, checked, keyed, listed
-from turnout.client.outcomes import output_of
 from turnout.client.transport import Query, segment
+from turnout.errors import Invalid, TurnoutError
 from turnout.values import Json
-from turnout.wire import Event, Page, Run
+from turnout.wire import (
+    Catalog,
+    Event,
+    Page,
+    Run,
+    RunUsage,
+)
 
 _IDS_PER_CALL = 100  # Keeps the query under the 8 KB that proxies allow.
 _RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
+
+
+class RunFailed(TurnoutError):
+    """The run failed or was cancelled. `code` is its error's code, and `run` has the rest."""
+
+    def __init__(self, run: Run) -> None:
+        subject = f"Run {run.id} of {run.workflow}"
+        if run.status == "failed" and run.error:
+            place = f' at node "{run.error.node}"' if run.error.node else ""
+            super().__init__(
+                run.error.code, f"{subject} failed{place} ({run.error.code}): {run.error.message}"
+            )
+        else:
+            super().__init__(run.status, f"{subject} was {run.status}.")
+        self.run = run
+        self.args = (run,)  # Pickle rebuilds an exception from its arguments.
+
+
+def output_of(run: Run) -> Json:
+    if run.status != "completed":
+        raise RunFailed(run)
+    return run.output
 
 
 def local_folder(folder: Path) -> tuple[str, str]:
@@ -171,6 +199,35 @@ class Runs(Calls):
     async def results(self, run_ids: Iterable[str], *, timeout: float | None = None) -> list[Json]:
         """The outputs, in order. Once all have ended, raises `RunFailed` for the first without one."""
         return [output_of(run) for run in await self.wait_many(run_ids, timeout=timeout)]
+
+    def export_run(self, run_id: str) -> AsyncGenerator[bytes, None]:
+        """The run's whole tree, as the pieces of one JSON document."""
+        return self._http.download(f"/v1/runs/{segment(run_id)}/export")
+
+    async def usage(self, run_id: str) -> RunUsage:
+        """The tokens and cost of a run with its descendants."""
+        return await self._http.call("GET", f"/v1/runs/{segment(run_id)}/usage", RunUsage)
+
+    async def cell(
+        self,
+        code: str,
+        input: Json = None,
+        *,
+        key: str | None = None,
+        priority: int = 0,
+        labels: Mapping[str, str] | None = None,
+        wait: float = 25,
+    ) -> Run:
+        """Start a cell, and give its run once it has ended or `wait` seconds (at most 60) have passed."""
+        if not code.strip():
+            raise Invalid("invalid_request", "The cell has no code.")
+        values.submitted(code, "The code")
+        request = keyed(wire.StartCell(code, checked(input, "The input"), key, priority, dict(labels or {})))
+        return await self._http.call("POST", "/v1/cells", Run, request, {"wait": wait})
+
+    async def catalog(self, *, search: str | None = None) -> Catalog:
+        """What this token's cells may call. `search` keeps the tools that have its words."""
+        return await self._http.call("GET", "/v1/cells/catalog", Catalog, query={"search": search})
 
     async def _ended(self, run_id: str, deadline: float) -> Run:
         while True:

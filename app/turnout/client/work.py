@@ -1,18 +1,32 @@
 """The calls of `AsyncClient` that find, claim and finish work."""
 
 from collections.abc import AsyncGenerator, Sequence
+from typing import TypedDict, Unpack
 
 from msgspec import Raw
+from msgspec.structs import asdict, replace
 
 from turnout import values, wire
-from turnout.client.calls import Calls, keyed, listed
+from turnout.client.calls import Calls, checked, keyed, listed
 from turnout.client.transport import segment
 from turnout.typed_values import encode_result
 from turnout.values import Json
-from turnout.wire import Claim, Page, Receipt
+from turnout.wire import AnswerReceipt, Claim, Page, Receipt
 
 
-class Claiming(Calls):
+class ClaimOptions(TypedDict, total=False):
+    """What a claimant can do, how long its lease lasts, and the key that makes its claim safe to repeat."""
+
+    tools: Sequence[str]
+    skills: Sequence[str]
+    fresh_context: bool
+    profiles: Sequence[str]
+    workspace: bool
+    lease_seconds: float | None
+    key: str | None
+
+
+class Work(Calls):
     def work(
         self,
         *,
@@ -35,58 +49,23 @@ class Claiming(Calls):
         *,
         queue: str | list[str] | None = None,
         run: str | None = None,
-        tools: Sequence[str] = (),
-        skills: Sequence[str] = (),
-        fresh_context: bool = False,
-        profiles: Sequence[str] = (),
-        workspace: bool = False,
-        lease_seconds: float | None = None,
         limit: int = 1,
         wait: float = 0,
-        key: str | None = None,
+        **options: Unpack[ClaimOptions],
     ) -> list[Claim]:
-        """Claim up to `limit` pieces of agent work that these capabilities allow, waiting up to `wait`."""
+        """Claim up to `limit` pieces of agent work that the `options` allow, waiting up to `wait` seconds."""
         request = wire.ClaimWork(
-            worker=worker,
-            tools=listed(tools),
-            skills=listed(skills),
-            fresh_context=fresh_context,
-            profiles=listed(profiles),
-            workspace=workspace,
-            lease_seconds=lease_seconds,
-            key=key,
-            queue=queue,
-            run=run,
-            limit=limit,
-            wait=wait,
+            **asdict(_claim(worker, options)), queue=queue, run=run, limit=limit, wait=wait
         )
-        return (await self._http.call("POST", "/v1/work/claim", Page[Claim], keyed(request))).items
+        return (await self._http.call("POST", "/v1/work/claim", Page[Claim], request)).items
 
     async def claim_one(
-        self,
-        work_id: str,
-        worker: str = "anonymous",
-        *,
-        tools: Sequence[str] = (),
-        skills: Sequence[str] = (),
-        fresh_context: bool = False,
-        profiles: Sequence[str] = (),
-        workspace: bool = False,
-        lease_seconds: float | None = None,
-        key: str | None = None,
+        self, work_id: str, worker: str = "anonymous", **options: Unpack[ClaimOptions]
     ) -> Claim:
         """Claim this piece of work. Raises `Conflict` if it is taken."""
-        request = wire.ClaimOne(
-            worker=worker,
-            tools=listed(tools),
-            skills=listed(skills),
-            fresh_context=fresh_context,
-            profiles=listed(profiles),
-            workspace=workspace,
-            lease_seconds=lease_seconds,
-            key=key,
+        return await self._http.call(
+            "POST", f"/v1/work/{segment(work_id)}/claim", Claim, _claim(worker, options)
         )
-        return await self._http.call("POST", f"/v1/work/{segment(work_id)}/claim", Claim, keyed(request))
 
     async def renew(self, work_id: str, token: str, *, lease_seconds: float | None = None) -> Claim:
         """Extend a lease. Raises `Conflict` if the claim was cancelled or has lapsed."""
@@ -127,3 +106,23 @@ class Claiming(Calls):
             token, values.clean(error), retryable, retry_after, usage, next and keyed(next), counted, code
         )
         return await self._http.call("POST", f"/v1/work/{segment(work_id)}/fail", Receipt, request)
+
+    async def answer(
+        self, work_id: str, output: Json, *, commit: str | None = None, input_digest: str | None = None
+    ) -> AnswerReceipt:
+        """Answer human work as the token's owner. The same answer twice counts once.
+
+        Approvals add up only when they agree: the receipt says whether this one `decided` the step.
+        With `commit` or `input_digest`, it raises `Conflict` unless that is what the step shows.
+        """
+        request = wire.GiveAnswer(checked(output, "The answer"), commit, input_digest)
+        return await self._http.call("POST", f"/v1/work/{segment(work_id)}/answer", AnswerReceipt, request)
+
+
+def _claim(worker: str, options: ClaimOptions) -> wire.ClaimOne:
+    given = replace(wire.ClaimOne(worker), **options)
+    return keyed(
+        replace(
+            given, tools=listed(given.tools), skills=listed(given.skills), profiles=listed(given.profiles)
+        )
+    )

@@ -14,7 +14,7 @@ Source = Path | str | bytes | Mapping[str, Json]
 Side = int | Literal["draft"]
 
 
-class Authoring(Calls):
+class Workflows(Calls):
     def workflows(
         self, *, search: str | None = None, archived: bool = False, limit: int | None = None
     ) -> AsyncGenerator[wire.Workflow, None]:
@@ -28,13 +28,13 @@ class Authoring(Calls):
 
     async def get_workflow(self, workflow: str) -> wire.Workflow:
         """A workflow, by name or id, with its latest definition."""
-        return await self._http.call("GET", f"/v1/workflows/{segment(workflow)}", wire.Workflow)
+        return await self._http.call("GET", _path(workflow), wire.Workflow)
 
     def versions(self, workflow: str) -> AsyncGenerator[wire.Version, None]:
-        return self._items(f"/v1/workflows/{segment(workflow)}/versions", Page[wire.Version], {})
+        return self._items(f"{_path(workflow)}/versions", Page[wire.Version], {})
 
     async def get_version(self, workflow: str, version: int) -> wire.Version:
-        path = f"/v1/workflows/{segment(workflow)}/versions/{version:d}"
+        path = f"{_path(workflow)}/versions/{version:d}"
         return await self._http.call("GET", path, wire.Version)
 
     async def publish(self, definition: Source, *, file: str | None = None) -> Published:

@@ -15,7 +15,7 @@ WHOLE, GLIMPSE = 12_000, 500
 
 
 class Answer(Struct, rename="camel", omit_defaults=True, kw_only=True):
-    pass
+    """The base of every record that a tool returns."""
 
 
 class Cut(Answer, kw_only=True):

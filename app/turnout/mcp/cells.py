@@ -7,7 +7,7 @@ from msgspec import Meta, structs
 from turnout import limits, wire
 from turnout.definition.wording import shorten
 from turnout.mcp import answers
-from turnout.mcp.run_status import Standing, standing_of
+from turnout.mcp.run_status import RunReport, report_on
 from turnout.mcp.tool import WAIT_SECONDS, Call, Key, Tool, Wait, call_with
 
 _CATALOG_CHARS = 40_000
@@ -24,7 +24,7 @@ _AFTER_FAILING = {
 _NO_RESULT = "The code has run, and returned nothing: its result is what it gives to a top-level `return`."
 
 
-class Ran(Standing, kw_only=True):
+class Ran(RunReport, kw_only=True):
     printed: str | None = None
 
 
@@ -46,28 +46,26 @@ class Cell(Tool, frozen=True):
     wait_seconds: Wait = WAIT_SECONDS
     key: Key = None
 
-    async def run(self, call: Call) -> Standing | Catalog:
+    async def run(self, call: Call) -> RunReport | Catalog:
         if not self.code.strip():
             return _shown(await call.service.cells.catalog(call.caller, self.search))
         run = await call.service.cells.start(call.caller, wire.StartCell(self.code, self.input, self.key))
         left = self.wait_seconds
         while True:
             run = await call.service.runs.get(run.id, min(left, _LOOK_SECONDS), call.hangup)
-            standing = await standing_of(call, run)
+            report = await report_on(call, run)
             left -= _LOOK_SECONDS
             waiting = run.waiting_on and (run.waiting_on.below or run.waiting_on)
-            if run.ended or standing.work or left <= 0 or (waiting and waiting.reason == "human"):
+            if run.ended or report.work or left <= 0 or (waiting and waiting.reason == "human"):
                 break
         if run.error and not run.in_doubt:
-            standing.next = _AFTER_FAILING.get(run.error.code, standing.next)
+            report.next = _AFTER_FAILING.get(run.error.code, report.next)
         elif not run.ended:
-            standing.next += (
-                f" Do not send the code again: {call_with('wait_for_run', id=run.id)} follows it."
-            )
+            report.next += f" Do not send the code again: {call_with('wait_for_run', id=run.id)} follows it."
         elif run.status == "completed" and answers.as_text(run.output) == "null":
-            standing.next = _NO_RESULT
+            report.next = _NO_RESULT
         printed = await _printed(call, run) if "print" in self.code else ""
-        return Ran(**structs.asdict(standing), printed=printed or None)
+        return Ran(**structs.asdict(report), printed=printed or None)
 
 
 async def _printed(call: Call, run: wire.Run) -> str:

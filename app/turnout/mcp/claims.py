@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Meta
 
 from turnout import values, wire
-from turnout.definition.model.lanes import Capabilities
+from turnout.definition.model.lanes import Capabilities, Lane
 from turnout.errors import Invalid
 from turnout.mcp import answers
-from turnout.mcp.run_status import LISTED_WORK, Standing, advice, lacking, standing_of
+from turnout.mcp.run_status import LISTED_WORK, RunReport, advice, report_on
 from turnout.mcp.tool import WAIT_SECONDS, Call, Cursor, Key, Limit, Tool, Wait, call_with
 from turnout.service.work.operations import WorkFilter
 from turnout.store.connections.notifications import tree_changed
@@ -44,9 +44,9 @@ class ListWork(Tool, frozen=True):
     limit: Limit = 20
     cursor: Cursor = None
 
-    async def run(self, call: Call) -> Standing:
+    async def run(self, call: Call) -> RunReport:
         run = await call.service.runs.get(self.run_id) if self.run_id else None
-        return await standing_of(call, run, self.limit, self.cursor or None)
+        return await report_on(call, run, self.limit, self.cursor or None)
 
 
 class _Claimant(Tool, frozen=True, kw_only=True):
@@ -105,11 +105,15 @@ class ClaimNext(_Claimant, frozen=True):
         service, run_id = call.service, self.run_id or None
         wait = WAIT_SECONDS if self.wait_seconds is None else self.wait_seconds
         if run_id is None:
-            found = await self._look(call, None, wait)
+            found = await self._try_claim(call, None, wait)
         else:
             root_id, _ = await service.history.standing(run_id)
             found = await service.polls.until(
-                lambda: self._look(call, run_id, 0), self._settles, tree_changed(root_id), wait, call.hangup
+                lambda: self._try_claim(call, run_id, 0),
+                self._ends_wait,
+                tree_changed(root_id),
+                wait,
+                call.hangup,
             )
         if isinstance(found, wire.Claim):
             return Found(claim=answers.work(found, answers.WHOLE), next=self.advice_to_submit())
@@ -132,7 +136,9 @@ class ClaimNext(_Claimant, frozen=True):
             f'"claimNext":{values.dumps(again)}.'
         )
 
-    async def _look(self, call: Call, run_id: str | None, wait: float) -> wire.Claim | list[wire.Work] | None:
+    async def _try_claim(
+        self, call: Call, run_id: str | None, wait: float
+    ) -> wire.Claim | list[wire.Work] | None:
         """A claim; or the work that is left on offer; or None if the run has ended."""
         service = call.service
         for claim in await service.work.claim(
@@ -144,7 +150,7 @@ class ClaimNext(_Claimant, frozen=True):
         filter = WorkFilter(run_id, [self.queue] if self.queue else ())
         return (await service.work.search(call.caller, filter, LISTED_WORK, None)).items
 
-    def _settles(self, found: wire.Claim | list[wire.Work] | None) -> bool:
+    def _ends_wait(self, found: wire.Claim | list[wire.Work] | None) -> bool:
         """A lone agent would wait in vain beside work that it has only failed to declare for."""
         return not isinstance(found, list) or (self.wait_seconds is None and bool(self._needs(found)))
 
@@ -157,7 +163,7 @@ class ClaimNext(_Claimant, frozen=True):
             fresh=self.fresh_context,
             profiles=frozenset(self.profiles),
         )
-        needs = [lacking(mine, work) for work in offered]
+        needs = [_lacking(mine, work) for work in offered]
         return list(dict.fromkeys(need for each in needs for need in each)) if all(needs) else []
 
 
@@ -178,3 +184,12 @@ class RenewClaim(Tool, frozen=True):
             read = call_with("read_messages", id=claim.id)
             shown.next += f" Messages to this work so far: {claim.messages}. {read} gives them."
         return shown
+
+
+def _lacking(capabilities: Capabilities, work: wire.Work) -> list[str]:
+    asked = work.context
+    tools, skills = frozenset(asked.tools), frozenset(asked.skills)
+    checked_out = bool(work.workspace and work.workspace.mode)
+    return capabilities.lacks(
+        Lane(work.kind, work.queue, None, tools, skills, asked.fresh, frozenset(work.profiles), checked_out)
+    )

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from importlib.resources import files
 from typing import NamedTuple
 
 from turnout import wire
@@ -11,8 +12,7 @@ from turnout.definition.reading.edits import with_fields
 from turnout.errors import Invalid, NotFound, Problem
 from turnout.importers.interlock import convert, is_interlock
 from turnout.importers.names import slug
-from turnout.mcp.json_text import decoded
-from turnout.mcp.tool import Call
+from turnout.mcp.tool import Call, decoded
 from turnout.values import Json
 
 
@@ -23,6 +23,10 @@ class Given(NamedTuple):
     children: Sequence[tuple[str, str]] = ()
     not_kept: Sequence[str] = ()
     notes: Sequence[str] = ()
+
+
+def guide() -> str:
+    return files("turnout.mcp").joinpath("guide.md").read_text(encoding="utf-8")
 
 
 def split_name(name: str) -> tuple[str, str | None]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 
+from turnout import values
+from turnout.definition.model.editor_schema import workflow_schema
 from turnout.definition.wording import show, suggest
 from turnout.errors import NotFound, TurnoutError
 from turnout.mcp import cells, claims, large_values, messages, results, runs, storage, workflows
-from turnout.mcp.resources import RESOURCES
+from turnout.mcp.definitions import guide
 from turnout.mcp.tool import Tool, arguments_contract
 from turnout.values import Json, clean
 
@@ -53,6 +55,24 @@ _TOOLS: list[type[Tool]] = [
     cells.Cell,
 ]
 TOOLS = {tool.tool_name(): tool for tool in _TOOLS}
+
+
+class Resource(NamedTuple):
+    name: str
+    description: str
+    mime_type: str
+    read: Callable[[], str]
+
+
+RESOURCES = {
+    "turnout://guide": Resource("guide", "How to write a workflow, with an example.", "text/markdown", guide),
+    "turnout://schema": Resource(
+        "schema",
+        "The workflow format's JSON Schema.",
+        "application/json",
+        lambda: values.dumps(workflow_schema()),
+    ),
+}
 
 
 def text_result(text: str, *, is_error: bool = False) -> types.CallToolResult:

@@ -6,13 +6,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from turnout import values, wire
+from turnout import wire
 from turnout.definition.contracts import Contract
 from turnout.errors import Conflict, NotFound, TurnoutError
 from turnout.mcp.claims import ClaimNext, Found, Token, WorkId
-from turnout.mcp.json_text import as_meant, decoded
-from turnout.mcp.run_status import standing_of
-from turnout.mcp.tool import Call, Tool, call_with
+from turnout.mcp.run_status import report_on
+from turnout.mcp.tool import Call, Tool, as_meant, call_with, decoded, parsed
 from turnout.values import Json
 
 _Count = Annotated[int, Meta(ge=0, le=10**12)]
@@ -26,7 +25,7 @@ class Usage(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
 
 
 _Used = Annotated[Usage | None, Meta(description="Only figures that you really know.")]
-_Then = Annotated[ClaimNext | None, Meta(description="claim_next's arguments, to claim in the same call.")]
+_Next = Annotated[ClaimNext | None, Meta(description="claim_next's arguments, to claim in the same call.")]
 
 
 class SubmitResult(Tool, frozen=True):
@@ -36,18 +35,18 @@ class SubmitResult(Tool, frozen=True):
     work_id: WorkId
     token: Token
     output: Annotated[Any, Meta(description="The result, as outputSchema asks.")]
-    claim_next: _Then = None
+    claim_next: _Next = None
     parse_json: Annotated[bool, Meta(description="True if output is JSON text, to be decoded.")] = False
     usage: _Used = None
     messages_read: Annotated[int, Meta(ge=0, description="How many messages to this work you have read.")] = 0
 
     async def run(self, call: Call) -> Found:
         output = self.output
-        if isinstance(output, str) and self.parse_json:
-            output = values.parse(output, "The output")
+        if self.parse_json:
+            output = parsed(output, "The output")
         elif not isinstance(inner := decoded(output), str) and isinstance(output, str):
             return await self._submit_text(call, output, inner)
-        return await _go_on(call, await self._submit(call, output), self)
+        return await _after_report(call, await self._submit(call, output), self)
 
     async def _submit_text(self, call: Call, text: str, inner: Json) -> Found:
         """The output is text that reads as JSON."""
@@ -56,9 +55,9 @@ class SubmitResult(Tool, frozen=True):
         except NotFound:
             # The step has ended, so this can only repeat a result, which was taken in one form or the other.
             with suppress(Conflict):
-                return await _go_on(call, await self._submit(call, inner), self)
+                return await _after_report(call, await self._submit(call, inner), self)
             schema = True
-        found = await _go_on(call, await self._submit(call, as_meant(text, Contract(schema))), self)
+        found = await _after_report(call, await self._submit(call, as_meant(text, Contract(schema))), self)
         if schema == {} and isinstance(inner, dict | list):
             found.note = "The output was kept as text. To have such text decoded, give parseJson."
         return found
@@ -83,18 +82,20 @@ class FailWork(Tool, frozen=True):
     error: Annotated[str, Meta(min_length=1, description="What went wrong. The next attempt reads it.")]
     retryable: Annotated[bool, Meta(description="False if no other attempt could succeed.")] = True
     usage: _Used = None
-    claim_next: _Then = None
+    claim_next: _Next = None
 
     async def run(self, call: Call) -> Found:
         request = wire.Fail(self.token, self.error, self.retryable, usage=_usage(self.usage))
-        return await _go_on(call, await call.service.work.fail(call.caller, self.work_id, request), self)
+        return await _after_report(
+            call, await call.service.work.fail(call.caller, self.work_id, request), self
+        )
 
 
 def _usage(given: Usage | None) -> wire.Usage | None:
     return wire.Usage(**msgspec.structs.asdict(given)) if given else None
 
 
-async def _go_on(call: Call, receipt: wire.Receipt, report: SubmitResult | FailWork) -> Found:
+async def _after_report(call: Call, receipt: wire.Receipt, report: SubmitResult | FailWork) -> Found:
     note = None
     if then := report.claim_next:
         # With the spent token as its key, a repeated report finds the claim that the first one made.
@@ -104,5 +105,5 @@ async def _go_on(call: Call, receipt: wire.Receipt, report: SubmitResult | FailW
         except TurnoutError as error:
             note = f"The report stands, but claimNext was refused: {error}"
     root_id, _ = await call.service.history.standing(receipt.run_id)
-    root = await standing_of(call, await call.service.runs.get(root_id))
+    root = await report_on(call, await call.service.runs.get(root_id))
     return Found(accepted=True, note=note, claim=None, run=root.run, work=root.work, next=root.next)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from turnout import wire
-from turnout.definition.model.lanes import Capabilities, Lane
 from turnout.mcp import answers
 from turnout.mcp.tool import Call, call_with
 from turnout.service.work.operations import WorkFilter
@@ -18,7 +17,7 @@ _NOT_FOR_AGENTS = {
 }
 
 
-class Standing(answers.Answer, kw_only=True):
+class RunReport(answers.Answer, kw_only=True):
     run: answers.Run | None = None
     work: list[answers.Work]
     next_cursor: str | None = None
@@ -27,11 +26,11 @@ class Standing(answers.Answer, kw_only=True):
     next: str
 
 
-async def standing_of(
+async def report_on(
     call: Call, run: wire.Run | None, limit: int = LISTED_WORK, cursor: str | None = None
-) -> Standing:
+) -> RunReport:
     page = await call.service.work.search(call.caller, WorkFilter(run.id if run else None), limit, cursor)
-    return Standing(
+    return RunReport(
         run=answers.run(run) if run else None,
         work=[answers.work(work) for work in page.items],
         next_cursor=page.next_cursor,
@@ -62,12 +61,3 @@ def advice(call: Call, run: wire.Run | None, offered: Sequence[wire.Work]) -> st
         why = _NOT_FOR_AGENTS[wait.reason].format(link=wire.inbox_link(call.server_url, wait.work_id or ""))
         return f"No work is on offer. {why} See waitingFor. Later, {claim} picks the run up again."
     return f"No work is on offer, but the run is not over: see waitingFor. Call {claim}, which waits."
-
-
-def lacking(capabilities: Capabilities, work: wire.Work) -> list[str]:
-    asked = work.context
-    tools, skills = frozenset(asked.tools), frozenset(asked.skills)
-    checked_out = bool(work.workspace and work.workspace.mode)
-    return capabilities.lacks(
-        Lane(work.kind, work.queue, None, tools, skills, asked.fresh, frozenset(work.profiles), checked_out)
-    )

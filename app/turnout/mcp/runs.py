@@ -4,13 +4,24 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
 
-from turnout import values, wire
+from turnout import wire
 from turnout.errors import Conflict
 from turnout.limits import RUN_STEPS
 from turnout.mcp import answers
-from turnout.mcp.json_text import as_meant
-from turnout.mcp.run_status import Standing, standing_of
-from turnout.mcp.tool import WAIT_SECONDS, Call, Cursor, Key, Limit, Tool, Version, Wait, WorkflowId
+from turnout.mcp.run_status import RunReport, report_on
+from turnout.mcp.tool import (
+    WAIT_SECONDS,
+    Call,
+    Cursor,
+    Key,
+    Limit,
+    Tool,
+    Version,
+    Wait,
+    WorkflowId,
+    as_meant,
+    parsed,
+)
 from turnout.service.runs.operations import RunFilter
 from turnout.wire import amounts
 
@@ -45,10 +56,10 @@ class StartRun(Tool, frozen=True):
     cwd: Annotated[wire.FullPath | None, Meta(description="For run.cwd. `turnout mcp` fills it in.")] = None
     cwd_host: Annotated[wire.Name | None, Meta(description="Leave it out.")] = None
 
-    async def run(self, call: Call) -> Standing:
+    async def run(self, call: Call) -> RunReport:
         input = self.input
-        if isinstance(input, str) and self.parse_json:
-            input = values.parse(input, "The input")
+        if self.parse_json:
+            input = parsed(input, "The input")
         elif isinstance(input, str):
             plan = await call.service.workflows.plan(self.workflow_id, self.version)
             input = as_meant(input, plan.top.input_contract)
@@ -56,7 +67,7 @@ class StartRun(Tool, frozen=True):
             self.workflow_id, input, self.version, self.key, cwd=self.cwd, cwd_host=self.cwd_host
         )
         [run] = await call.service.runs.start(call.caller, [request])
-        return await standing_of(call, run)
+        return await report_on(call, run)
 
 
 class GetRun(Tool, frozen=True):
@@ -66,24 +77,24 @@ class GetRun(Tool, frozen=True):
     steps: Annotated[bool, Meta(description="Also list its steps. read_value gives their values.")] = False
     steps_cursor: Annotated[str | None, Meta(description="The nextStepsCursor of the page before.")] = None
 
-    async def run(self, call: Call) -> Standing:
+    async def run(self, call: Call) -> RunReport:
         run = await call.service.runs.get(self.id)
-        standing = await standing_of(call, run)
-        assert standing.run is not None
-        standing.run.input = answers.cut(run.input, answers.GLIMPSE, run.id, "input")
-        standing.run.workspace = run.workspace
+        report = await report_on(call, run)
+        assert report.run is not None
+        report.run.input = answers.cut(run.input, answers.GLIMPSE, run.id, "input")
+        report.run.workspace = run.workspace
         if (used := await call.service.usage.of(run.id)).total.attempts:
-            standing.run.usage = amounts.summary(used.total, used.limits)
+            report.run.usage = amounts.summary(used.total, used.limits)
         if self.steps or self.steps_cursor:
             page = await call.service.history.steps(
                 run.id, _STEPS_PER_PAGE, self.steps_cursor or None, with_values=False
             )
-            standing.steps = [
+            report.steps = [
                 Step(s.id, s.node, s.kind, s.status, answers.error(s.error, answers.GLIMPSE), s.children)
                 for s in page.items
             ]
-            standing.next_steps_cursor = page.next_cursor
-        return standing
+            report.next_steps_cursor = page.next_cursor
+        return report
 
 
 class WaitForRun(Tool, frozen=True):
@@ -92,12 +103,12 @@ class WaitForRun(Tool, frozen=True):
     id: RunId
     wait_seconds: Wait = WAIT_SECONDS
 
-    async def run(self, call: Call) -> Standing:
+    async def run(self, call: Call) -> RunReport:
         run = await call.service.runs.get(self.id, self.wait_seconds, call.hangup)
-        standing = await standing_of(call, run)
+        report = await report_on(call, run)
         if not run.ended:
-            standing.next += " If the work is for others, call wait_for_run again."
-        return standing
+            report.next += " If the work is for others, call wait_for_run again."
+        return report
 
 
 class ListRuns(Tool, frozen=True):
@@ -125,14 +136,14 @@ class CancelRun(Tool, frozen=True):
     effect = "repeatable"
     id: RunId
 
-    async def run(self, call: Call) -> Standing:
+    async def run(self, call: Call) -> RunReport:
         try:
             run = await call.service.runs.cancel(call.caller, self.id)
         except Conflict as conflict:
             if conflict.code != "run_ended":
                 raise
             run = await call.service.runs.get(self.id)
-        return await standing_of(call, run)
+        return await report_on(call, run)
 
 
 class Limits(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -149,6 +160,6 @@ class RetryRun(Tool, frozen=True):
     id: RunId
     limits: Annotated[Limits | None, Meta(description="Raised limits. This needs the app role.")] = None
 
-    async def run(self, call: Call) -> Standing:
+    async def run(self, call: Call) -> RunReport:
         request = wire.RetryRun(wire.RaisedLimits(**structs.asdict(self.limits)) if self.limits else None)
-        return await standing_of(call, await call.service.runs.retry(call.caller, self.id, request))
+        return await report_on(call, await call.service.runs.retry(call.caller, self.id, request))

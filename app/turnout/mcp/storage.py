@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta
 
-from turnout import values, wire
+from turnout import wire
 from turnout.errors import Invalid
 from turnout.mcp import answers
 from turnout.mcp.claims import Token, WorkId
 from turnout.mcp.large_values import Piece
-from turnout.mcp.tool import Call, Cursor, Tool, call_with
+from turnout.mcp.tool import Call, Cursor, Tool, call_with, parsed
 from turnout.service.collaboration.artifacts import ArtifactFilter, Upload
 from turnout.wire.memory import Revision
 
@@ -130,7 +130,7 @@ class WriteMemory(Tool, frozen=True):
         if self.delete:
             await memory.delete(call.caller, self.scope, self.name, self.revision)
             return Remembered(next="It is deleted.")
-        if isinstance(value, str) and self.parse_json:
-            value = values.parse(value, "The value")
+        if self.parse_json:
+            value = parsed(value, "The value")
         receipt = await memory.set(call.caller, self.scope, self.name, wire.WriteMemory(value, self.revision))
         return Remembered(revision=receipt.revision, next="It is stored.")

@@ -11,8 +11,8 @@ from msgspec import Meta, Struct
 
 from turnout import limits, values
 from turnout.definition.contracts import Contract
-from turnout.errors import Invalid, Problem
-from turnout.mcp.json_text import as_meant
+from turnout.definition.contracts.outline import wants_no_text, wants_only_text
+from turnout.errors import Invalid, Problem, TooLarge
 from turnout.service.access.roles import Caller
 from turnout.service.core import Service
 from turnout.service.long_polls import Hangup
@@ -83,6 +83,29 @@ class Tool(Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit
 def call_with(tool: str, **arguments: object) -> str:
     """A call as answers recommend it."""
     return f"{tool} {values.dumps(arguments)}"
+
+
+def parsed(value: Json, what: str) -> Json:
+    """Decode an argument that came with `parseJson`, unless the harness has decoded it already."""
+    return values.parse(value, what) if isinstance(value, str) else value
+
+
+def decoded(value: Json) -> Json:
+    """What the text says if it is JSON text, or else the value itself."""
+    try:
+        return values.parse(value, "The text") if isinstance(value, str) else value
+    except (Invalid, TooLarge):
+        return value
+
+
+def as_meant(value: Json, contract: Contract | None) -> Json:
+    """Text is decoded only where the contract does not want text."""
+    if not isinstance(value, str) or contract is None or isinstance(inner := decoded(value), str):
+        return value
+    # A structure is decoded even if it breaks the contract, so that the refusal names its real faults.
+    if isinstance(inner, dict | list) and not wants_only_text(contract.schema):
+        return inner if wants_no_text(contract.schema) or contract.problems(value) else value
+    return inner if contract.problems(value) and not contract.problems(inner) else value
 
 
 @cache

@@ -9,8 +9,7 @@ from turnout import values, wire
 from turnout.definition.wording import shorten
 from turnout.errors import Forbidden, Invalid, Problem, TurnoutError
 from turnout.mcp import answers
-from turnout.mcp.definitions import Given, read_definition, split_name, store_children
-from turnout.mcp.resources import guide
+from turnout.mcp.definitions import Given, guide, read_definition, split_name, store_children
 from turnout.mcp.tool import Call, Cursor, Limit, Tool, WorkflowId, call_with
 
 _Definition = Annotated[

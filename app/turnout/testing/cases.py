@@ -12,11 +12,11 @@ from turnout.definition.reading.text import Source
 from turnout.definition.wording import listing, show
 from turnout.errors import NotFound
 from turnout.files import SUFFIXES, Folder, WorkflowFiles, holds_cases, read_file
+from turnout.testing.answers import CaseFailed
 from turnout.testing.differences import first_differences, line_diff
 from turnout.testing.formats import CaseFile, Expected, ExpectedError, read_cases, refusal
 from turnout.testing.places import in_any_item, nodes_at
 from turnout.testing.player import Play, Result
-from turnout.testing.scripts import CaseFailed
 
 _NOT_SEARCHED = ("node_modules", "__pycache__", "site-packages")
 _Difference = tuple[wording.Path, str]

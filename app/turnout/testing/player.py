@@ -22,13 +22,13 @@ from turnout.engine.core.tree import Tree
 from turnout.engine.kinds import human, wait
 from turnout.engine.work import attempts, offers
 from turnout.errors import Invalid, TurnoutError
+from turnout.testing.answers import Answers, CaseFailed, Step
 from turnout.testing.differences import first_differences
 from turnout.testing.formats import Answer, Fail, Locate, Script, refusal
 from turnout.testing.memory import Memory, on, starting
 from turnout.testing.places import child_place, node_place
 from turnout.testing.reports import report_of
 from turnout.testing.repository import Repository
-from turnout.testing.scripts import Answers, CaseFailed, Step
 from turnout.values import Json, Value
 from turnout.wire import Failure, RunStatus, Settlement
 

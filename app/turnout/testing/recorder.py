@@ -9,11 +9,11 @@ import msgspec
 from turnout.definition.plan import SETTLING, Plan
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.importers.yaml_writer import to_yaml
+from turnout.testing.answers import CaseFailed
 from turnout.testing.cases import bound
 from turnout.testing.differences import ANY
 from turnout.testing.formats import Script, in_code, read_cases
 from turnout.testing.player import Play
-from turnout.testing.scripts import CaseFailed
 from turnout.testing.transcripts import ExportedTree, transcribe
 from turnout.values import Json
 

@@ -10,9 +10,9 @@ from turnout.definition.offline_plans import link
 from turnout.definition.plan import Plan
 from turnout.errors import Invalid, Problem
 from turnout.files import WorkflowFiles
+from turnout.testing.answers import CaseFailed
 from turnout.testing.formats import Script, in_code, refusal, shaped
 from turnout.testing.player import Play, Result
-from turnout.testing.scripts import CaseFailed
 from turnout.values import Json
 
 Workflow = Mapping[str, Json] | str | os.PathLike[str]

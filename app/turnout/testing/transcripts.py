@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from turnout import wire
 from turnout.definition.plan import SETTLING, PlannedGraph, PlannedNode
+from turnout.testing.answers import takes_answers
 from turnout.testing.formats import NEVER, Used
 from turnout.testing.places import child_place, node_place
 from turnout.testing.reports import FINAL, USUAL_FAILURES
-from turnout.testing.scripts import takes_answers
 from turnout.values import Json
 
 
@@ -99,8 +99,8 @@ def _answers(placed: _Placed) -> Iterator[tuple[Json, timedelta]]:
         yield {"output": given.output, "by": given.by}, given.at - since
         since = given.at
     attempts = [one for one in step.attempts if one.status != "cancelled" and node.kind != "cell"]
-    for attempt, following in zip_longest(attempts, attempts[1:]):
-        answer = _attempt(placed, attempt, following) if attempt.error else _output(placed)
+    for attempt, next_attempt in zip_longest(attempts, attempts[1:]):
+        answer = _attempt(placed, attempt, next_attempt) if attempt.error else _output(placed)
         if placed.budgeted and attempt.usage:
             used = {key: getattr(attempt.usage, key) for key in Used.model_fields}
             answer["usage"] = {key: value for key, value in used.items() if value is not None}
@@ -132,12 +132,12 @@ def _was_cut_short(step: wire.Step) -> bool:
     return step.error.code == "deadline" or called_back
 
 
-def _attempt(placed: _Placed, attempt: wire.Attempt, following: wire.Attempt | None) -> Json:
+def _attempt(placed: _Placed, attempt: wire.Attempt, next_attempt: wire.Attempt | None) -> Json:
     assert attempt.error is not None and placed.node.work is not None
     if attempt.status == "uncounted":
         return _failure(attempt.error, placed.node, retryable=True, counted=False)
     # After an operator's retry, the numbers start again.
-    went_on = following.number > attempt.number if following else placed.step.error != attempt.error
+    went_on = next_attempt.number > attempt.number if next_attempt else placed.step.error != attempt.error
     is_last = attempt.number >= placed.node.work.attempts
     return _failure(attempt.error, placed.node, None if is_last else went_on)
 

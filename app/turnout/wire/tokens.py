@@ -1,7 +1,7 @@
 """Tokens and sessions."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
@@ -37,8 +37,3 @@ class SignInLink(Struct):
 
     url: str
     expires_at: datetime
-
-
-class Health(Struct):
-    status: Literal["ok"]
-    version: str

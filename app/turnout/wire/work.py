@@ -58,6 +58,11 @@ class Work(_Approvals):
     workspace: Checkout | None
     input_digest: str | None
 
+    @property
+    def writes(self) -> bool:
+        """Whether what the step leaves in its checkout is committed."""
+        return self.workspace is not None and self.workspace.mode == "write"
+
 
 class Claim(Work):
     """In the answer to a renewal, `messages` counts those that have been sent to the step."""

@@ -13,8 +13,7 @@ from tests.stored.setting import HERE
 from tests.support.service import ADMIN, claim, fail, next_claim, publish, start, submit
 from turnout import AsyncClient, wire
 from turnout.errors import Conflict, Forbidden
-from turnout.mcp.protocol import TOOLS
-from turnout.mcp.resources import RESOURCES
+from turnout.mcp.protocol import RESOURCES, TOOLS
 from turnout.mcp.tool import arguments_contract
 from turnout.store.admin.backups import Backup
 from turnout.store.admin.schema import migrate

@@ -5,7 +5,7 @@ from statistics import median
 
 from tests.benchmarks.jobs.latency import rest, samples
 from tests.benchmarks.payloads import expect, hop, make_values
-from turnout.client.outcomes import output_of
+from turnout.client.runs import output_of
 
 _WARM_UP = 3
 _IN_SEQUENCE = """

@@ -12,7 +12,7 @@ from tests.benchmarks.jobs.wide import Timer
 from tests.benchmarks.payloads import STEPS, hop, make_values
 from tests.benchmarks.systems.turnout import AGENT, in_a_row
 from turnout import Agent, Usage, limits
-from turnout.client.outcomes import output_of
+from turnout.client.runs import output_of
 
 [_VALUE] = make_values(1)
 _ECHO = r"""sed -E 's/.*"input":(\{[^}]*\}).*/\1/'"""

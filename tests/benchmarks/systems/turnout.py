@@ -10,7 +10,7 @@ from tests.benchmarks.payloads import STEPS, hop
 from tests.benchmarks.systems.base import System
 from tests.support.processes import ADMIN_TOKEN, Cluster
 from turnout import AsyncClient, wire
-from turnout.client.outcomes import output_of
+from turnout.client.runs import output_of
 from turnout.store.admin.schema import migrate
 
 CLAIMANTS = 64

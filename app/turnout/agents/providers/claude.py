@@ -87,7 +87,7 @@ class Claude(Streaming[_Event]):
         turn, work = self.turn, self.turn.work
         arguments = ["-p", "--output-format", "stream-json", "--verbose"]
         arguments += ["--allowedTools", f"Edit(/{turn.outbox}/**)"]
-        if turn.writes and not self.gives("--permission-mode|--dangerously-skip-permissions"):
+        if turn.work.writes and not self.gives("--permission-mode|--dangerously-skip-permissions"):
             arguments += ["--permission-mode", "acceptEdits"]
         if self.profile.model:
             arguments += ["--model", self.profile.model]

@@ -81,7 +81,7 @@ class Codex(Streaming[_Event]):
         arguments = ["exec", "--json", "--cd", str(turn.folder)]
         if not self.gives("--skip-git-repo-check"):
             arguments += ["--skip-git-repo-check"]
-        if turn.writes and not self.gives(_CHOOSES_SANDBOX):
+        if turn.work.writes and not self.gives(_CHOOSES_SANDBOX):
             arguments += ["--sandbox", "workspace-write"]
         if self.profile.model:
             arguments += ["--model", self.profile.model]

@@ -76,7 +76,7 @@ class OpenCode(Streaming[_Event]):
             return {}
         permissions = {
             **dict.fromkeys(("bash", "webfetch", "websearch"), "deny"),
-            "edit": "allow" if self.turn.writes else "deny",
+            "edit": "allow" if self.turn.work.writes else "deny",
             "external_directory": {"*": "deny", f"{self.turn.outbox}/*": "allow"},
         }
         return {"OPENCODE_PERMISSION": json.dumps(permissions)}

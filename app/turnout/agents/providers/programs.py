@@ -11,10 +11,9 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from turnout.agents import usage
-from turnout.agents.children import Child
+from turnout.agents.children import Child, killing_strays
 from turnout.agents.live_log import LiveLog
 from turnout.agents.profiles import Profile
-from turnout.agents.strays import sweeping
 from turnout.artifacts.outbox import VARIABLE
 from turnout.processes import CannotStart
 from turnout.values import Json
@@ -53,10 +52,6 @@ class Turn:
     outbox: Path
     correction: str | None = None
 
-    @property
-    def writes(self) -> bool:
-        return self.work.workspace is not None and self.work.workspace.mode == "write"
-
 
 class Program(ABC):
     """One run of a program. It notes its usage in `calls`, or in `totals` if that is the whole session's."""
@@ -93,7 +88,7 @@ class Program(ABC):
         with tempfile.TemporaryDirectory(prefix="turnout-turn-", ignore_cleanup_errors=True) as name:
             scratch = Path(name)
             variables = {**self.variables(scratch), **self.profile.env, VARIABLE: str(self.turn.outbox)}
-            async with sweeping() as (mark, spare):
+            async with killing_strays() as (mark, spare):
                 child = Child(self.turn.folder, variables | mark, self.log)
                 try:
                     await self.converse(child, scratch)

@@ -75,8 +75,8 @@ class Intake:
 
     def _admit(self) -> None:
         if self._favoured is None and self._waiting:
-            self._favoured, turn = self._waiting.popleft()
-            turn.set()
+            self._favoured, admitted = self._waiting.popleft()
+            admitted.set()
         while self._free > 0 and self._waiting:
             self._waiting.popleft()[1].set()
 

@@ -2,15 +2,16 @@
 
 import ipaddress
 from collections.abc import Collection
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from litestar import Request
+from litestar.params import QueryParameter
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from turnout.api.middleware.parameters import check_query
-from turnout.errors import Forbidden, Unauthorized
+from turnout.definition.wording import shorten, show, suggest
+from turnout.errors import Forbidden, Invalid, Problem, Unauthorized
 from turnout.service.access.roles import Caller
 from turnout.service.core import Service
 from turnout.values import clean
@@ -48,7 +49,7 @@ def gate(app: ASGIApp, allowed_hosts: Collection[str]) -> ASGIApp:
             else:
                 scope["user"] = await _from_cookie(Request(scope), service)
         if scope["query_string"] and scope["path"].startswith("/v1/"):
-            check_query(scope)
+            _check_query(scope)
         await app(scope, receive, send)
 
     return check
@@ -68,3 +69,28 @@ async def _from_cookie(request: Request[Any, Any, Any], service: Service) -> Cal
     if request.method not in ("GET", "HEAD") and "origin" not in request.headers:
         raise Forbidden("origin_not_allowed", "A change made with a session cookie must send its Origin.")
     return await service.sessions.authenticate(session)
+
+
+def _check_query(scope: Scope) -> None:
+    known, seen = _may_repeat(scope["route_handler"]), set()
+    for name, _ in parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True):
+        if name not in known:
+            hint = suggest(name, known, "It has") or " It has none."
+            raise _refusal(name, f"This call has no query parameter {show(name)}.{hint}")
+        if name in seen and not known[name]:
+            raise _refusal(name, f"The query parameter {show(name)} takes one value. Give it once.")
+        seen.add(name)
+
+
+def _refusal(name: str, message: str) -> Invalid:
+    return Invalid("invalid_request", message, [Problem(message, shorten(name))])
+
+
+@cache
+def _may_repeat(handler: Any) -> dict[str, bool]:
+    """Each of the route's query parameters, and whether it takes a list."""
+    return {
+        field.kwarg_definition.name or name: field.is_non_string_sequence
+        for name, field in handler.parsed_fn_signature.parameters.items()
+        if isinstance(field.kwarg_definition, QueryParameter)
+    }

@@ -1,19 +1,21 @@
 """Artifacts: attached under /v1/work by a claim's holder, and read under /v1/artifacts."""
 
+from collections.abc import AsyncIterator
 from typing import Annotated
+from urllib.parse import quote
 
 from litestar import Router, get, post
 from litestar.params import FromPath, FromQuery, HeaderParameter, QueryParameter
 from litestar.response import Stream
 
 from turnout import wire
-from turnout.api.calls import Call, Cursor, Limit
-from turnout.api.downloads import BYTES, download
+from turnout.api.calls import Call, Cursor, Limit, routes_in
 from turnout.service.collaboration.artifacts import ArtifactFilter, Upload
 from turnout.wire.artifacts import CLAIM_HEADER, Artifact
 
 # These cannot carry a script, so a page may show them with <img>.
 _PICTURES = {"image/png", "image/jpeg", "image/gif", "image/webp"}
+BYTES = "application/octet-stream"
 
 
 # The service holds the body to the artifacts' own limit.
@@ -65,8 +67,19 @@ async def get_step_diff(request: Call, step_id: FromPath[str]) -> Artifact:
     return await request.service.artifacts.branch_diff(step_id)
 
 
-router = Router(
-    "/v1",
-    tags=["artifacts"],
-    route_handlers=[attach_artifact, list_artifacts, download_artifact, get_step_diff],
-)
+def download(pieces: AsyncIterator[bytes], name: str, media_type: str, size: int | None = None) -> Stream:
+    """If `pieces` raises, the connection is cut, which every HTTP client reports as a failure."""
+    headers = {
+        "Content-Type": media_type,  # as an argument of Stream, it would lose to the route's
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Content-Security-Policy": "default-src 'none'; sandbox",
+        "Cross-Origin-Resource-Policy": "same-origin",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "no-store",
+    }
+    if size is not None:
+        headers["Content-Length"] = str(size)
+    return Stream(pieces, headers=headers)
+
+
+router = Router("/v1", tags=["artifacts"], route_handlers=routes_in(globals()))

@@ -4,15 +4,14 @@ from typing import Annotated
 
 from litestar import Router, get, post
 from litestar.params import JSONBody, QueryParameter
-from msgspec.structs import force_setattr
 
 from turnout import wire
-from turnout.api.calls import Call, Wait
+from turnout.api.calls import Call, Cursor, Limit, Wait, routes_in
 
 _WAIT_SECONDS = 25
 
 
-@post(status_code=200)
+@post("/cells", status_code=200, tags=["cells"])
 async def run_cell(
     request: Call, data: JSONBody[wire.StartCell], wait: Wait = _WAIT_SECONDS
 ) -> wire.Run | wire.Catalog:
@@ -20,16 +19,10 @@ async def run_cell(
     if not (data.code or "").strip():
         return await request.service.cells.catalog(request.user)
     run = await request.service.cells.start(request.user, data)
-    if not wait or run.ended:
-        return run
-    # Or a large input would stay in memory for the whole long poll.
-    force_setattr(data, "input", None)
-    run.input = None
-    request.drop_body()
-    return await request.service.runs.get(run.id, wait, request.hangup)
+    return await request.wait_for_end(run, data, wait)
 
 
-@get("/catalog")
+@get("/cells/catalog", tags=["cells"])
 async def get_catalog(
     request: Call,
     search: Annotated[str | None, QueryParameter(description="Words in a name or description.")] = None,
@@ -38,4 +31,10 @@ async def get_catalog(
     return await request.service.cells.catalog(request.user, search)
 
 
-router = Router("/v1/cells", tags=["cells"], route_handlers=[run_cell, get_catalog])
+@get("/tasks", tags=["tasks"])
+async def list_tasks(request: Call, limit: Limit = 100, cursor: Cursor = None) -> wire.Page[wire.Task]:
+    """The tasks that have been registered, by name. `POST /v1/runs` starts one."""
+    return await request.service.tasks.list(limit, cursor)
+
+
+router = Router("/v1", route_handlers=routes_in(globals()))

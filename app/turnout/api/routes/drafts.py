@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from litestar import delete, get, post, put
+from litestar import Router, delete, get, post, put
 from litestar.params import FromPath, JSONBody, QueryParameter
 
 from turnout import wire
-from turnout.api.calls import Call
+from turnout.api.calls import Call, routes_in
 
 Revision = Annotated[int, QueryParameter(description="The revision that was last read.")]
 
@@ -51,4 +51,4 @@ async def publish_draft(
     return await request.service.drafts.publish(request.user, workflow, data.revision if data else None)
 
 
-ROUTES = [create_draft, clone_workflow, get_draft, save_draft, discard_draft, publish_draft]
+router = Router("/v1", tags=["workflows"], route_handlers=routes_in(globals()))

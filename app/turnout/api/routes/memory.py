@@ -6,7 +6,7 @@ from litestar import Router, delete, get, put
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
 from turnout import wire
-from turnout.api.calls import Call, Cursor, Limit
+from turnout.api.calls import Call, Cursor, Limit, routes_in
 from turnout.wire.memory import MemoryDocument, MemoryReceipt, MemoryScope, WriteMemory
 
 _DOCUMENT = "/{scope_name:str}/{key:path}"
@@ -54,8 +54,4 @@ async def delete_memory(
     await request.service.memory.delete(request.user, scope_name, key.removeprefix("/"), revision, write_id)
 
 
-router = Router(
-    "/v1/memory",
-    tags=["memory"],
-    route_handlers=[list_memory_scopes, list_memory, get_memory, set_memory, delete_memory],
-)
+router = Router("/v1/memory", tags=["memory"], route_handlers=routes_in(globals()))

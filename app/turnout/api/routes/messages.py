@@ -6,7 +6,7 @@ from litestar import Router, get, post
 from litestar.params import FromPath, JSONBody, QueryParameter
 
 from turnout import wire
-from turnout.api.calls import Call, Cursor, Limit, Wait
+from turnout.api.calls import Call, Cursor, Limit, Wait, routes_in
 
 
 @post("/steps/{step_id:str}/messages", status_code=200)
@@ -54,4 +54,4 @@ async def list_inbox(
     return await request.service.messages.inbox(member, limit, cursor)
 
 
-router = Router("/v1", tags=["messages"], route_handlers=[send_message, list_messages, get_team, list_inbox])
+router = Router("/v1", tags=["messages"], route_handlers=routes_in(globals()))

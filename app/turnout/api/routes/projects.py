@@ -7,8 +7,8 @@ from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from litestar.response import Stream
 
 from turnout import wire
-from turnout.api.calls import Call, Cursor, Limit, WithValues
-from turnout.api.downloads import download
+from turnout.api.calls import Call, Cursor, Limit, WithValues, routes_in
+from turnout.api.routes.artifacts import download
 from turnout.service.collaboration.projects import find_project
 from turnout.service.runs.operations import RunFilter
 from turnout.service.runs.start import PROJECT_LABEL
@@ -102,19 +102,4 @@ async def unassign_pull_request(
     await request.service.pull_requests.unassign(request.user, run_id, pull_request)
 
 
-router = Router(
-    "/v1",
-    tags=["projects"],
-    route_handlers=[
-        list_projects,
-        put_project,
-        get_project,
-        delete_project,
-        list_project_runs,
-        archive_project,
-        archive_run,
-        list_pull_requests,
-        assign_pull_request,
-        unassign_pull_request,
-    ],
-)
+router = Router("/v1", tags=["projects"], route_handlers=routes_in(globals()))

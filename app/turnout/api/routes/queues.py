@@ -1,28 +1,45 @@
 """/v1/queues"""
 
+from typing import Annotated
+
 from litestar import Router, get, post
-from litestar.params import FromPath
+from litestar.params import FromPath, QueryParameter
 
 from turnout import wire
-from turnout.api.calls import Call
+from turnout.api.calls import Call, Cursor, Limit, routes_in
+from turnout.service.monitoring.activity import KEPT_MINUTES
 
 
-@get()
+@get("/queues")
 async def list_queues(request: Call) -> wire.Page[wire.Queue]:
     """Every queue that a workflow or a task uses, with how much work is in it."""
     return wire.Page(await request.service.queues.all())
 
 
-@post("/{queue:str}/pause", status_code=200)
+@post("/queues/{queue:str}/pause", status_code=200)
 async def pause_queue(request: Call, queue: FromPath[str]) -> wire.Queue:
     """Stop all claims from the queue. Live claims may finish."""
     return await request.service.queues.set_paused(request.user, queue, True)
 
 
-@post("/{queue:str}/resume", status_code=200)
+@post("/queues/{queue:str}/resume", status_code=200)
 async def resume_queue(request: Call, queue: FromPath[str]) -> wire.Queue:
     """Let the queue's work be claimed again."""
     return await request.service.queues.set_paused(request.user, queue, False)
 
 
-router = Router("/v1/queues", tags=["queues"], route_handlers=[list_queues, pause_queue, resume_queue])
+@get("/queue-activity")
+async def list_queue_activity(
+    request: Call, minutes: Annotated[int, QueryParameter(ge=1, le=KEPT_MINUTES)] = 60
+) -> wire.Page[wire.QueueActivity]:
+    """Each queue's depth, oldest wait and finished steps, minute by minute up to the present one."""
+    return wire.Page(await request.service.activity.queues(minutes))
+
+
+@get("/workers")
+async def list_workers(request: Call, limit: Limit = 100, cursor: Cursor = None) -> wire.Page[wire.Worker]:
+    """Live `turnout worker` processes, and the agents that hold a claim."""
+    return await request.service.activity.workers(limit, cursor)
+
+
+router = Router("/v1", tags=["queues"], route_handlers=routes_in(globals()))

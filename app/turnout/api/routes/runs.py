@@ -7,13 +7,13 @@ from typing import Annotated
 from litestar import Response, Router, get, post
 from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody, QueryParameter
 from litestar.response import Stream
-from msgspec.structs import force_setattr
 
 from turnout import values as json_values
 from turnout import wire
-from turnout.api.calls import Call, Cursor, Limit, Wait, WithValues
+from turnout.api.calls import Call, Cursor, Limit, Wait, WithValues, routes_in
 from turnout.errors import Unavailable
 from turnout.service.paging import number_cursor
+from turnout.service.runs.graphs import graph_of
 from turnout.service.runs.operations import RunFilter
 from turnout.service.runs.start import require_publisher_to_move
 
@@ -25,13 +25,7 @@ async def start_run(request: Call, data: JSONBody[wire.StartRun], wait: Wait = 0
     """Start a run. A repeated `key` gives the run that it started, or 409 if the request differs."""
     require_publisher_to_move(request.user, [data])
     [run] = await request.service.runs.start(request.user, [data])
-    if not wait or run.ended:
-        return run
-    # Or a large input would stay in memory for the whole long poll.
-    force_setattr(data, "input", None)
-    run.input = None
-    request.drop_body()
-    return await request.service.runs.get(run.id, wait, request.hangup)
+    return await request.wait_for_end(run, data, wait)
 
 
 @post("/batch", status_code=200)
@@ -105,6 +99,24 @@ async def list_events(
     return Stream(_frames(history.stream(run_id, seen)), media_type=_EVENT_STREAM, headers=headers)  # type: ignore[return-value]
 
 
+@get("/{run_id:str}/usage")
+async def get_usage(request: Call, run_id: FromPath[str]) -> wire.RunUsage:
+    """The tokens and cost of a run with its descendants, by model and by node, and its tree's limits."""
+    return await request.service.usage.of(run_id)
+
+
+@get("/{run_id:str}/graph")
+async def get_run_graph(request: Call, run_id: FromPath[str]) -> wire.RunGraph:
+    """The nodes and routes that the run walks, and the latest step at each node."""
+    return await graph_of(request.service.store, run_id)
+
+
+@get("/{run_id:str}/export", media_type="application/json")
+async def export_run(request: Call, run_id: FromPath[str]) -> Stream:
+    """The run's whole tree as one document: runs with their steps and attempts, definitions and events."""
+    return Stream(await request.service.run_exports.export(run_id), media_type="application/json")
+
+
 @post("/{run_id:str}/cancel", status_code=200)
 async def cancel_run(request: Call, run_id: FromPath[str]) -> wire.Run:
     """End a run and its descendants, and kill their processes. 409 if it has already ended."""
@@ -142,6 +154,26 @@ async def signal_run(
     return await request.service.runs.signal(request.user, run_id, name, data)
 
 
+@post("/{run_id:str}/fork", status_code=200)
+async def fork_run(
+    request: Call, run_id: FromPath[str], data: JSONBody[wire.ForkRun] = wire.ForkRun()
+) -> wire.Run:
+    """Start a new run from a step of this one, with the outputs from before that step."""
+    return await request.service.runs.get(await request.service.forks.fork(request.user, run_id, data))
+
+
+@post("/bulk-cancel", status_code=200)
+async def cancel_runs(request: Call, data: JSONBody[wire.BulkCancel]) -> wire.BulkResult:
+    """Cancel the unfinished roots that match. Call again with `next_cursor` until it is null."""
+    return await request.service.bulk.cancel(request.user, data)
+
+
+@post("/bulk-retry", status_code=200)
+async def retry_runs(request: Call, data: JSONBody[wire.BulkRetry]) -> wire.BulkResult:
+    """Retry the failed roots that match. Call again with `next_cursor` until it is null."""
+    return await request.service.bulk.retry(request.user, data)
+
+
 async def _frames(batches: AsyncIterator[list[wire.Event]]) -> AsyncIterator[str]:
     """One write for each batch. A comment opens the stream, and keeps a quiet one open through proxies."""
     yield ":\n\n"
@@ -155,20 +187,4 @@ async def _frames(batches: AsyncIterator[list[wire.Event]]) -> AsyncIterator[str
             yield "".join(frames) or ":\n\n"
 
 
-router = Router(
-    "/v1/runs",
-    tags=["runs"],
-    route_handlers=[
-        start_run,
-        start_runs,
-        list_runs,
-        get_run,
-        list_steps,
-        list_events,
-        cancel_run,
-        retry_run,
-        pause_run,
-        resume_run,
-        signal_run,
-    ],
-)
+router = Router("/v1/runs", tags=["runs"], route_handlers=routes_in(globals()))

@@ -6,7 +6,7 @@ from litestar import Router, delete, get, post, put
 from litestar.params import FromPath, JSONBody, QueryParameter
 
 from turnout import limits, wire
-from turnout.api.calls import Call, Cursor, Limit
+from turnout.api.calls import Call, Cursor, Limit, routes_in
 from turnout.service.schedules.operations import NEXT_TIMES
 
 Count = Annotated[int, QueryParameter(ge=1, le=limits.PREVIEW_TIMES, description="How many next times.")]
@@ -56,16 +56,4 @@ async def preview_schedule(request: Call, data: JSONBody[wire.PreviewCron]) -> w
     return await request.service.schedules.preview(data)
 
 
-router = Router(
-    "/v1",
-    tags=["schedules"],
-    route_handlers=[
-        put_schedule,
-        list_schedules,
-        get_schedule,
-        delete_schedule,
-        pause_schedule,
-        resume_schedule,
-        preview_schedule,
-    ],
-)
+router = Router("/v1", tags=["schedules"], route_handlers=routes_in(globals()))

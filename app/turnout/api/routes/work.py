@@ -2,13 +2,36 @@
 
 from typing import Annotated
 
+import msgspec
 from litestar import Router, get, post
 from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
+from litestar.types import ASGIApp, Receive, Scope, Send
 
 from turnout import wire
-from turnout.api.calls import Call, Cursor, Limit
-from turnout.api.middleware.fast_path import direct
+from turnout.api.calls import Call, Cursor, Limit, routes_in
 from turnout.service.work.operations import WorkFilter
+
+_encode = msgspec.json.Encoder().encode
+
+
+def _fast_path(app: ASGIApp) -> ASGIApp:
+    """For a handler that takes only `data` and text from its path, and answers 200 with a record.
+
+    Its body is checked as it is read, so Litestar's second check and general response building are skipped.
+    """
+
+    async def call(scope: Scope, receive: Receive, send: Send) -> None:
+        request = Call(scope, receive, send)
+        if not await request.body():
+            await app(scope, receive, send)
+            return
+        handler = scope["route_handler"].fn
+        body = _encode(await handler(request=request, data=await request.json(), **scope["path_params"]))
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body, "more_body": False})
+
+    return call
 
 
 @get()
@@ -28,7 +51,7 @@ async def list_work(
     return await request.service.work.search(request.user, filter, limit, cursor)
 
 
-@post("/claim", status_code=200, middleware=[direct])
+@post("/claim", status_code=200, middleware=[_fast_path])
 async def claim_work(
     request: Call, data: JSONBody[wire.ClaimWork] = wire.ClaimWork()
 ) -> wire.Page[wire.Claim]:
@@ -50,13 +73,13 @@ async def claim_one(
     return await request.service.work.claim_one(request.user, work_id, data)
 
 
-@post("/{work_id:str}/renew", status_code=200, middleware=[direct])
+@post("/{work_id:str}/renew", status_code=200, middleware=[_fast_path])
 async def renew_claim(request: Call, work_id: FromPath[str], data: JSONBody[wire.Renew]) -> wire.Claim:
     """Extend the lease from now, by default by the claim's own length."""
     return await request.service.work.renew(request.user, work_id, data)
 
 
-@post("/{work_id:str}/result", status_code=200, middleware=[direct])
+@post("/{work_id:str}/result", status_code=200, middleware=[_fast_path])
 async def submit_result(request: Call, work_id: FromPath[str], data: JSONBody[wire.Submit]) -> wire.Receipt:
     """Finish the work, and with `next` claim more. 422 for a broken contract: the claim stands."""
     return await request.service.work.submit(request.user, work_id, data, request.hangup)
@@ -76,17 +99,4 @@ async def answer_work(
     return await request.service.work.answer(request.user, work_id, data)
 
 
-router = Router(
-    "/v1/work",
-    tags=["work"],
-    route_handlers=[
-        list_work,
-        claim_work,
-        get_work,
-        claim_one,
-        renew_claim,
-        submit_result,
-        fail_work,
-        answer_work,
-    ],
-)
+router = Router("/v1/work", tags=["work"], route_handlers=routes_in(globals()))

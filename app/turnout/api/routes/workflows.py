@@ -11,8 +11,7 @@ from litestar.openapi.spec import OpenAPIMediaType, OpenAPIType, Operation, Requ
 from litestar.params import FromPath, JSONBody, PathParameter, QueryParameter
 
 from turnout import wire
-from turnout.api.calls import Call, Cursor, Limit
-from turnout.api.routes import drafts
+from turnout.api.calls import Call, Cursor, Limit, routes_in
 from turnout.definition.model.editor_schema import workflow_schema
 from turnout.service.catalog.diffs import Side
 
@@ -137,22 +136,4 @@ async def import_workflows(request: Call, data: JSONBody[wire.Export]) -> wire.P
     return wire.Page(await request.service.exports.import_(request.user, data))
 
 
-router = Router(
-    "/v1",
-    tags=["workflows"],
-    route_handlers=[
-        publish_workflow,
-        publish_workflows,
-        validate_workflow,
-        get_workflow_schema,
-        list_workflows,
-        get_workflow,
-        update_workflow,
-        list_versions,
-        get_version,
-        diff_workflow,
-        export_workflow,
-        import_workflows,
-        *drafts.ROUTES,
-    ],
-)
+router = Router("/v1", tags=["workflows"], route_handlers=routes_in(globals()))

@@ -23,18 +23,18 @@ class Hints:
 
     async def look(self, wait: Waiting) -> None:
         if command := signal_command(wait):
-            self._once("This run waits for a signal. Send it from another terminal:", command)
+            self._hint_once("This run waits for a signal. Send it from another terminal:", command)
         if wait.reason in ("human", "children"):
             async for work in self._client.work(run=self._run_id, kind="human", limit=_QUESTIONS_AT_ONCE):
                 asked = f"{one_line(work.node)} asks a person: {one_line(work.prompt or '')}"
-                self._once(asked, f"turnout work answer {work.id}")
+                self._hint_once(asked, f"turnout work answer {work.id}")
         if self._looks_unclaimed < 2:
             self._looks_unclaimed = self._looks_unclaimed + 1 if await self._needs_an_agent() else 0
             if self._looks_unclaimed == 2:
                 headline = "This run waits for an agent. Attach one from another terminal:"
-                self._once(headline, await self._agent_commands())
+                self._hint_once(headline, await self._agent_commands())
 
-    def _once(self, headline: str, command: str) -> None:
+    def _hint_once(self, headline: str, command: str) -> None:
         if command not in self._given:
             self._given.add(command)
             self._say(f"{headline}\n  {command}")

@@ -2,11 +2,12 @@
 
 import shlex
 import sys
+from collections.abc import Iterable, Sequence, Sized
 
 import click
 
 from turnout import wire
-from turnout.cli.display.terminal import note, print_json, safe
+from turnout.cli.display.terminal import dim, elapsed, moment, note, one_line, print_json, print_table, safe
 
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -17,6 +18,38 @@ def print_result(record: object, sentence: str, as_json: bool) -> None:
         print_json(record)
     else:
         click.echo(safe(sentence))
+
+
+def print_list(
+    found: Sequence[object],
+    headings: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    empty: str,
+    as_json: bool,
+    limit: int | None = None,
+) -> None:
+    """Print records as JSON, or else their `rows` as a table. `empty` is said if there are none."""
+    if as_json:
+        print_json(found)
+    else:
+        print_table(headings, rows, empty=empty)
+        mention_limit(found, limit)
+
+
+def mention_limit(found: Sized, limit: int | None) -> None:
+    if len(found) == limit:
+        note(f"These are the first {limit}. Raise --limit to see any others.")
+
+
+def print_runs(runs: Sequence[wire.Run], as_json: bool = False, limit: int | None = None) -> None:
+    headings = ["ID", "WORKFLOW", "STATUS", "STARTED", "TIME", "AT"]
+    print_list(runs, headings, map(_run_row, runs), "No runs found.", as_json, limit)
+
+
+def _run_row(run: wire.Run) -> list[object]:
+    workflow, place = f"{run.workflow}@{run.version}", run.error or run.waiting_on
+    time = elapsed(run.created_at, run.ended_at)
+    return [run.id, workflow, run.status, moment(run.created_at), time, place and place.node]
 
 
 def print_text(text: str) -> None:
@@ -77,3 +110,12 @@ def draft_state(draft: wire.Draft) -> str:
         f"{count} problem{'' if count == 1 else 's'}" if count else "",
     ]
     return f"Draft of {draft.name}: {', '.join(filter(None, facts))}."
+
+
+def message_text(
+    number: int, sender: str, room: str | None, mentions: tuple[str, ...], text: str, aside: str
+) -> str:
+    """The text is indented, so that none of it can pass for another message's heading."""
+    who = " ".join([sender, *([f"#{room}"] if room else []), *(f"@{name}" for name in mentions)])
+    heading = f"{number}. {click.style(one_line(who, 1000), bold=True)}  {dim(aside)}".rstrip()
+    return "\n    ".join([heading, *safe(text.rstrip()).split("\n")])

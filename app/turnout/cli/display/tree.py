@@ -47,7 +47,7 @@ class _Drawing:
         first: list[Step] = []
         last: deque[Step] = deque(maxlen=None if self._everything else _LAST_STEPS)
         total = 0
-        for total, step in enumerate(filter(self._tells, self._client.steps(run.id, values=False)), 1):
+        for total, step in enumerate(filter(self._is_shown, self._client.steps(run.id, values=False)), 1):
             (first if total <= _FIRST_STEPS else last).append(step)
 
         steps = [*first, *last]
@@ -63,7 +63,7 @@ class _Drawing:
             branches.insert(_FIRST_STEPS, _Branch(dim(f"… {total - len(steps):,} more steps")))
         return branches
 
-    def _tells(self, step: Step) -> bool:
+    def _is_shown(self, step: Step) -> bool:
         """The engine's own steps on the repository matter only while they wait, or if they went wrong."""
         return self._everything or step.kind != "workspace" or step.status != "completed"
 
@@ -165,8 +165,8 @@ def _attempt(attempt: Attempt) -> str:
 
 def _lines(branches: list[_Branch], indent: str) -> Iterator[str]:
     for branch in branches:
-        fork, stem = ("└─ ", "   ") if branch is branches[-1] else ("├─ ", "│  ")
-        yield dim(indent + fork) + branch.text
+        twig, stem = ("└─ ", "   ") if branch is branches[-1] else ("├─ ", "│  ")
+        yield dim(indent + twig) + branch.text
         for note in branch.notes:
             yield dim(indent + stem + ("│ " if branch.branches else "  ")) + note
         yield from _lines(branch.branches, indent + stem)

@@ -40,9 +40,9 @@ def watch_to_the_end(server: Connection, run: Run, *, as_json: bool) -> None:
         if server.work_on and not run.ended:
             server.work_on(run.root_id)
         with progress.display() as display:
-            run = asyncio.run(_follow(server, run, display))
+            run = asyncio.run(_watch(server, run, display))
     except (KeyboardInterrupt, TurnoutError):
-        note(_ways_on(run, unattended=server.work_on is not None))
+        note(_how_to_go_on(run, unattended=server.work_on is not None))
         if server.work_on:
             note("Any running script or task gets time to finish. Ctrl-C now stops it.")
         raise
@@ -81,14 +81,14 @@ def _higher_limit(run: Run) -> str:
     return {"tokens": " --tokens N", "cost_usd": " --cost-usd DOLLARS"}.get(limit or "", "")
 
 
-def _ways_on(run: Run, *, unattended: bool) -> str:
+def _how_to_go_on(run: Run, *, unattended: bool) -> str:
     state, verb = ("is saved, and rests until resumed", "Resume:") if unattended else ("goes on", "Watch: ")
     return (
         f"\nThe run {state}.\n  {verb}  turnout runs watch {run.id}\n  Cancel:  turnout runs cancel {run.id}"
     )
 
 
-async def _follow(server: Connection, run: Run, display: progress.Lines) -> Run:
+async def _watch(server: Connection, run: Run, display: progress.Lines) -> Run:
     async with AsyncClient(server.url, server.token, retry_for=_RETRY_SECONDS) as client:
         narrator = Narrator(run.id, display.line)
         looking = asyncio.create_task(_show_waits(client, run, display, own_worker=bool(server.work_on)))

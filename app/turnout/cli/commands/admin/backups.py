@@ -72,7 +72,7 @@ def _writing(file: str, force: bool) -> Iterator[Path | None]:
     path = Path(file)
     if path.exists() and not (force and path.is_file()):
         raise Conflict("file_exists", f"{file} exists. Choose another name, or replace a file with --force.")
-    with downloads.whole(path, 0o600) as draft:
+    with downloads.atomic_file(path, 0o600) as draft:
         yield draft
 
 

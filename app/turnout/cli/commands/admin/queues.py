@@ -4,8 +4,8 @@ import click
 
 from turnout.cli import options
 from turnout.cli.connection import connect
-from turnout.cli.display.reports import print_result
-from turnout.cli.display.terminal import moment, print_json, print_table
+from turnout.cli.display.reports import print_list, print_result
+from turnout.cli.display.terminal import moment
 from turnout.wire import Queue
 
 
@@ -20,14 +20,9 @@ def list_(as_json: bool) -> None:
     """List queues. HELD is work that waits for a retry, a throttle or a paused run."""
     with connect() as server:
         found = list(server.client.queues())
-    if as_json:
-        print_json(found)
-        return
-    print_table(
-        ["QUEUE", "AVAILABLE", "CLAIMED", "HELD", "PAUSED"],
-        ([each.name, each.available, each.claimed, each.held, _paused(each)] for each in found),
-        empty="No published workflow has any work nodes.",
-    )
+    headings = ["QUEUE", "AVAILABLE", "CLAIMED", "HELD", "PAUSED"]
+    rows = ([each.name, each.available, each.claimed, each.held, _paused(each)] for each in found)
+    print_list(found, headings, rows, "No published workflow has any work nodes.", as_json)
 
 
 def _paused(queue: Queue) -> str | None:

@@ -8,7 +8,8 @@ import click
 from turnout import limits, values
 from turnout.cli import options
 from turnout.cli.connection import Connection, connect
-from turnout.cli.display.terminal import note, one_line, print_facts, print_json, print_table, safe
+from turnout.cli.display.reports import print_list
+from turnout.cli.display.terminal import note, one_line, print_facts, print_json, safe
 from turnout.wire import Overlap, Schedule, Tick
 
 _name = click.argument("name")
@@ -65,24 +66,16 @@ def list_(as_json: bool) -> None:
     """List the schedules."""
     with connect() as server:
         found = list(server.client.schedules())
-    if as_json:
-        print_json(found)
-        return
-    print_table(
-        ["NAME", "STARTS", "CRON", "ZONE", "NEXT", "LAST TICK"],
-        (
-            [
-                each.name,
-                _target(each),
-                each.cron,
-                each.timezone,
-                "paused" if each.paused else next(map(_time, each.next_times), None),
-                each.recent[0].outcome if each.recent else None,
-            ]
-            for each in found
-        ),
-        empty="There are no schedules. Make one with `turnout schedules set`.",
+    empty = "There are no schedules. Make one with `turnout schedules set`."
+    print_list(
+        found, ["NAME", "STARTS", "CRON", "ZONE", "NEXT", "LAST TICK"], map(_row, found), empty, as_json
     )
+
+
+def _row(schedule: Schedule) -> list[object]:
+    next_time = "paused" if schedule.paused else next(map(_time, schedule.next_times), None)
+    last_tick = schedule.recent[0].outcome if schedule.recent else None
+    return [schedule.name, _target(schedule), schedule.cron, schedule.timezone, next_time, last_tick]
 
 
 @schedules.command()

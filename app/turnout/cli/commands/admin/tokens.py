@@ -6,7 +6,8 @@ import click
 
 from turnout.cli import options
 from turnout.cli.connection import connect
-from turnout.cli.display.terminal import moment, note, print_json, print_table, safe
+from turnout.cli.display.reports import print_list
+from turnout.cli.display.terminal import moment, note, print_json, safe
 from turnout.client import Client
 from turnout.client.address import local_token, require_owner
 from turnout.discovery import local_server
@@ -45,23 +46,11 @@ def list_(as_json: bool) -> None:
     """List the tokens, without their secrets."""
     with connect() as server:
         found = list(server.client.tokens())
-    if as_json:
-        print_json(found)
-        return
-    print_table(
-        ["ID", "OWNER", "ROLES", "QUEUES", "CREATED"],
-        (
-            [
-                each.id,
-                each.owner,
-                ",".join(each.roles),
-                ",".join(each.queues or ["any"]),
-                moment(each.created_at),
-            ]
-            for each in found
-        ),
-        empty="There are no tokens.",
+    rows = (
+        [one.id, one.owner, ",".join(one.roles), ",".join(one.queues or ["any"]), moment(one.created_at)]
+        for one in found
     )
+    print_list(found, ["ID", "OWNER", "ROLES", "QUEUES", "CREATED"], rows, "There are no tokens.", as_json)
 
 
 @tokens.command()
@@ -147,3 +136,12 @@ def _try_token(url: str, token: str) -> None:
 def show(agent: bool) -> None:
     """Print the token that the first start made. Needs no server."""
     click.echo(safe(local_token(Settings.from_environment(), "agent" if agent else "admin")))
+
+
+@click.command()
+def ui() -> None:
+    """Print a link that signs one browser in to the web UI, as your token."""
+    with Client(retry_for=0) as client:
+        link = client.sign_in_link()
+    click.echo(safe(link.url))
+    note(f"It works once, until {moment(link.expires_at)}.")

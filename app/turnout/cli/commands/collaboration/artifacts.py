@@ -6,10 +6,9 @@ from typing import IO
 import click
 
 from turnout.cli import downloads, options
-from turnout.cli.commands.collaboration.in_script import download, in_script
 from turnout.cli.connection import connect
-from turnout.cli.display.reports import print_result
-from turnout.cli.display.terminal import print_json, print_table
+from turnout.cli.display.reports import print_list, print_result
+from turnout.cli.worker_access import download, in_script
 from turnout.errors import NotFound
 
 
@@ -28,12 +27,10 @@ def list_(id: str | None, commit: str | None, name: str | None, limit: int, as_j
     """List the artifacts of a step, or of a run with its descendants, newest first."""
     with connect() as server:
         found = list(server.client.artifacts(**_owner(id), commit=commit, name=name, limit=limit))
-    if as_json:
-        print_json(found)
-        return
-    rows = [(one.name, f"{one.size:,}", one.node, one.attempt, one.digest) for one in found]
-    print_table(["NAME", "BYTES", "NODE", "ATTEMPT", "DIGEST"], rows, empty="No artifacts found.")
-    options.mention_limit(found, limit)
+    rows = ((one.name, f"{one.size:,}", one.node, one.attempt, one.digest) for one in found)
+    print_list(
+        found, ["NAME", "BYTES", "NODE", "ATTEMPT", "DIGEST"], rows, "No artifacts found.", as_json, limit
+    )
 
 
 @artifacts.command()

@@ -7,8 +7,9 @@ import msgspec
 
 from turnout import values
 from turnout.cli import options
-from turnout.cli.commands.collaboration.in_script import in_script, use_memory
-from turnout.cli.display.terminal import moment, note, print_json, print_table
+from turnout.cli.display.reports import print_list
+from turnout.cli.display.terminal import moment, note, print_json
+from turnout.cli.worker_access import in_script, use_memory
 from turnout.errors import TurnoutError
 from turnout.wire.memory import MemoryCall, MemoryDocument, MemoryReceipt
 
@@ -68,11 +69,9 @@ def list_(scope: str | None, as_json: bool) -> None:
         _list_scopes(as_json)
         return
     documents = _carry_out(MemoryCall("list", scope), list[MemoryDocument])
-    if as_json:
-        print_json(documents)
-        return
-    rows = [(d.key, d.revision, moment(d.updated_at), d.updated_by, values.dumps(d.value)) for d in documents]
-    print_table(["KEY", "REVISION", "UPDATED", "BY", "VALUE"], rows, empty="This scope has no documents.")
+    rows = ((d.key, d.revision, moment(d.updated_at), d.updated_by, values.dumps(d.value)) for d in documents)
+    headings = ["KEY", "REVISION", "UPDATED", "BY", "VALUE"]
+    print_list(documents, headings, rows, "This scope has no documents.", as_json)
 
 
 def _list_scopes(as_json: bool) -> None:
@@ -82,11 +81,8 @@ def _list_scopes(as_json: bool) -> None:
 
     with connect() as server:
         scopes = list(server.client.memory_scopes())
-    if as_json:
-        print_json(scopes)
-    else:
-        rows = [(scope.scope, scope.documents, f"{scope.size:,}") for scope in scopes]
-        print_table(["SCOPE", "DOCUMENTS", "BYTES"], rows, empty="Memory is empty.")
+    rows = ((scope.scope, scope.documents, f"{scope.size:,}") for scope in scopes)
+    print_list(scopes, ["SCOPE", "DOCUMENTS", "BYTES"], rows, "Memory is empty.", as_json)
 
 
 def _carry_out(call: MemoryCall, answer: Any) -> Any:

@@ -8,9 +8,8 @@ import click
 
 from turnout import limits, values
 from turnout.cli import options
-from turnout.cli.commands.work.turns import as_text
 from turnout.cli.connection import connect
-from turnout.cli.display.reports import print_result
+from turnout.cli.display.reports import mention_limit, message_text, print_result
 from turnout.cli.display.terminal import moment, note, one_line, print_json, print_table, safe
 from turnout.wire import Message
 
@@ -82,7 +81,7 @@ def inbox(member: str, limit: int, as_json: bool) -> None:
         print_json(found)
         return
     _print(found, with_steps=True, empty=f"No message mentions {member}.")
-    options.mention_limit(found, limit)
+    mention_limit(found, limit)
 
 
 @messages.command()
@@ -116,6 +115,6 @@ def _print(found: Iterable[Message], *, with_steps: bool, empty: str) -> None:
         by = f" by {one_line(message.by)}" if message.by and message.by != message.sender else ""
         place = f"  {message.step_id}" if with_steps else ""
         said = (message.number, message.sender, message.room, tuple(message.mentions), message.text)
-        click.echo(as_text(*said, aside=moment(message.at) + by + place))
+        click.echo(message_text(*said, aside=moment(message.at) + by + place))
     if message is None:
         note(empty)

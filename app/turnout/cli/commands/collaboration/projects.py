@@ -6,9 +6,9 @@ import click
 import msgspec
 
 from turnout.cli import options
-from turnout.cli.commands.runs.group import print_runs
 from turnout.cli.connection import connect
-from turnout.cli.display.terminal import moment, note, print_facts, print_json, print_table
+from turnout.cli.display.reports import print_list, print_runs
+from turnout.cli.display.terminal import moment, note, print_facts, print_json
 from turnout.wire import RunStatus
 from turnout.wire.projects import Project
 
@@ -44,16 +44,9 @@ def list_(limit: int, as_json: bool) -> None:
     """List projects."""
     with connect() as server:
         found = list(server.client.projects(limit=limit))
-    if as_json:
-        print_json(found)
-        return
-    rows = [(one.name, one.title, len(one.goals), moment(one.created_at)) for one in found]
-    print_table(
-        ["NAME", "TITLE", "GOALS", "CREATED"],
-        rows,
-        empty="No projects yet. `turnout projects set` makes one.",
-    )
-    options.mention_limit(found, limit)
+    rows = ((one.name, one.title, len(one.goals), moment(one.created_at)) for one in found)
+    empty = "No projects yet. `turnout projects set` makes one."
+    print_list(found, ["NAME", "TITLE", "GOALS", "CREATED"], rows, empty, as_json, limit)
 
 
 @projects.command()
@@ -84,11 +77,7 @@ def runs(name: str, status: RunStatus | None, limit: int, as_json: bool) -> None
     """List a project's runs, newest first."""
     with connect() as server:
         found = list(server.client.project_runs(name, status=status, values=as_json, limit=limit))
-    if as_json:
-        print_json(found)
-        return
-    print_runs(found)
-    options.mention_limit(found, limit)
+    print_runs(found, as_json, limit)
 
 
 @projects.command()

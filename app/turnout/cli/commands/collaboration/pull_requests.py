@@ -4,8 +4,8 @@ import click
 
 from turnout.cli import options
 from turnout.cli.connection import connect
-from turnout.cli.display.reports import print_result
-from turnout.cli.display.terminal import moment, print_json, print_table, safe
+from turnout.cli.display.reports import print_list, print_result
+from turnout.cli.display.terminal import moment, safe
 from turnout.definition.model.pull_requests import pull_request
 from turnout.wire.projects import PullRequestLink
 
@@ -29,9 +29,8 @@ def find(reference: str, as_json: bool) -> None:
     except ValueError as error:
         raise click.UsageError(safe(f"{error}.")) from None
     with connect() as server:
-        _show(
-            list(server.client.pull_requests(repository, number)), as_json, "No run names that pull request."
-        )
+        found = list(server.client.pull_requests(repository, number))
+    _show(found, as_json, "No run names that pull request.")
 
 
 @prs.command("list")
@@ -64,11 +63,8 @@ def unassign(run_id: str, reference: str) -> None:
 
 
 def _show(links: list[PullRequestLink], as_json: bool, empty: str) -> None:
-    if as_json:
-        print_json(links)
-        return
-    rows = [
+    rows = (
         (f"{to.repository}#{to.number}", to.run.id, to.run.workflow, to.run.status, moment(to.run.created_at))
         for to in links
-    ]
-    print_table(["PULL REQUEST", "RUN", "WORKFLOW", "STATUS", "STARTED"], rows, empty=empty)
+    )
+    print_list(links, ["PULL REQUEST", "RUN", "WORKFLOW", "STATUS", "STARTED"], rows, empty, as_json)

@@ -1,12 +1,54 @@
 """`turnout runs signal`, `pause` and `resume`"""
 
+from typing import Literal, Unpack
+
 import click
 
 from turnout.cli import options
 from turnout.cli.connection import Connection, connect
-from turnout.cli.display.reports import print_result
-from turnout.cli.display.terminal import note
+from turnout.cli.display.reports import print_list, print_result
+from turnout.cli.display.terminal import (
+    moment,
+    note,
+    one_line,
+)
+from turnout.cli.display.watch import exit_if_failed, report_start, watch_to_the_end
+from turnout.client.controls import RetryOptions
 from turnout.wire import Run
+
+_watch = click.option("--watch", is_flag=True, help="Then show its progress, and print its output.")
+
+
+@click.command()
+@options.run_id
+@options.as_json
+def cancel(run_id: str, as_json: bool) -> None:
+    """End a run and its descendants, and kill their processes."""
+    with connect() as server:
+        run = server.client.cancel(run_id)
+    print_result(run, f"Cancelled {run.id}", as_json)
+
+
+@click.command()
+@options.run_id
+@_watch
+@options.raised_limits
+@options.repeat_in_doubt
+@options.imports
+@options.as_json
+def retry(
+    run_id: str, watch: bool, imports: tuple[str, ...], as_json: bool, **given: Unpack[RetryOptions]
+) -> None:
+    """Reopen a failed run at its failed step. A map keeps its finished children."""
+    with connect(to_work=watch, imports=imports) as server:
+        run = server.client.retry(run_id, **given)
+        if watch:
+            watch_to_the_end(server, run, as_json=as_json)
+            return
+        print_result(run, f"Retried {run.id}: {run.status}", as_json)
+        if not run.ended:
+            server.mention_if_unattended(run.id)
+        exit_if_failed(run)
 
 
 @click.command()
@@ -51,4 +93,107 @@ def _report(server: Connection, run: Run, headline: str, as_json: bool) -> None:
         server.mention_if_unattended(run.root_id)
 
 
-COMMANDS = [signal, pause, resume]
+def _version(_context: click.Context, _option: click.Parameter, given: str | None) -> int | str | None:
+    if given is None or given == "latest":
+        return given
+    if not given.isdecimal() or len(given) > 9:
+        raise click.BadParameter(f"{given!r} is neither a number nor latest.")
+    return int(given)
+
+
+@click.command()
+@options.run_id
+@click.option(
+    "--step", metavar="STEP|NODE", help="A step's id, or a node. By default, where the run stopped."
+)
+@click.option("--input", metavar="JSON|@FILE|-", help="What that step receives, in place of what it did.")
+@click.option("--run-input", metavar="JSON|@FILE|-", help="The new run's input.")
+@click.option("--version", metavar="N|latest", callback=_version, help="By default, the old run's version.")
+@click.option("--key", help="A repeat with this key gives the same fork.")
+@options.repeat_in_doubt
+@_watch
+@options.imports
+@options.as_json
+def fork(
+    run_id: str,
+    step: str | None,
+    input: str | None,
+    run_input: str | None,
+    version: int | Literal["latest"] | None,
+    key: str | None,
+    repeat_in_doubt: bool,
+    watch: bool,
+    imports: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Start a new run from a step of an old one, and print its id."""
+    changes = {
+        name: options.read_value(given, f"--{name.replace('_', '-')}")
+        for name, given in (("input", input), ("run_input", run_input))
+        if given is not None
+    }
+    with connect(to_work=watch, imports=imports) as server:
+        run = server.client.fork(
+            run_id, step, version=version, key=key, repeat_in_doubt=repeat_in_doubt, **changes
+        )
+        report_start(server, run, watch=watch, as_json=as_json)
+        exit_if_failed(run)
+
+
+@click.command("in-doubt")
+@click.argument("run_id", metavar="[ID]", required=False)
+@options.limit
+@options.as_json
+def in_doubt(run_id: str | None, limit: int, as_json: bool) -> None:
+    """List steps that were cut short, and may have had their effect. With ID, those in that run's tree."""
+    with connect() as server:
+        found = list(server.client.in_doubt(run_id, limit=limit))
+    rows = (
+        [
+            run.step_in_doubt,
+            run.workflow,
+            moment(run.ended_at or run.created_at),
+            one_line(f"{run.error.node}: {run.error.message}") if run.error else "It was cancelled.",
+        ]
+        for run in found
+    )
+    print_list(found, ["STEP", "WORKFLOW", "SINCE", "CAUSE"], rows, "No step is in doubt.", as_json, limit)
+
+
+@click.command()
+@click.argument("step_id", metavar="STEP")
+@click.option("--done", metavar="JSON|@FILE|-", help="It had its effect. Go on with this as its result.")
+@click.option("--repeat", is_flag=True, help="Run it again.")
+@click.option("--dismiss", is_flag=True, help="Leave it failed.")
+@click.option("--watch", is_flag=True, help="Then show its run's progress, and print the output.")
+@options.imports
+@options.as_json
+def resolve(
+    step_id: str,
+    done: str | None,
+    repeat: bool,
+    dismiss: bool,
+    watch: bool,
+    imports: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Say what became of a step in doubt. Its run goes on, unless something else holds it up."""
+    if (done is not None) + repeat + dismiss != 1:
+        raise click.UsageError("Give one of --done JSON, --repeat and --dismiss.")
+    output = None if done is None else options.read_value(done, "--done")
+    with connect(to_work=watch, imports=imports) as server:
+        if done is None:
+            run = server.client.resolve(step_id, "repeat" if repeat else "dismissed")
+        else:
+            run = server.client.resolve(step_id, "done", output)
+        if watch:
+            watch_to_the_end(server, run, as_json=as_json)
+            return
+        print_result(run, f"Resolved {step_id}. Run {run.id}: {run.status}", as_json)
+        if not run.ended:
+            server.mention_if_unattended(run.id)
+        elif run.error and not dismiss:
+            note(f"It cannot go on yet: {one_line(run.error.message)}")
+
+
+COMMANDS = [cancel, retry, signal, pause, resume, fork, in_doubt, resolve]

@@ -9,15 +9,13 @@ from pathlib import Path
 import click
 
 from turnout.cli import options
-from turnout.cli.commands.workflows.files import Bundle, examples
-from turnout.cli.connection import connect
+from turnout.cli.connection import Connection, connect
 from turnout.cli.display.reports import mention_kept_draft
 from turnout.cli.display.terminal import note
 from turnout.cli.display.watch import report_start
-from turnout.client import Client
 from turnout.errors import NotFound
-from turnout.files import SUFFIXES
-from turnout.settings import Settings
+from turnout.files import SUFFIXES, WorkflowFiles, data_files
+from turnout.settings import Settings, shipped
 
 
 def _moment(_context: click.Context, _option: click.Parameter, given: str | None) -> datetime | None:
@@ -80,7 +78,7 @@ def run(
     with connect(to_work=True, imports=imports) as server:
         name, version = "", None
         if workflow:
-            name, version = _publish(bundle, server.client) if bundle else _find(workflow, server.client)
+            name, version = _publish(bundle, server) if bundle else _find(workflow, server)
         folder: Path | None = Settings.from_environment().workdir
         if server.work_on and not str(folder).isprintable():
             folder = None  # JSON may not hold its name, and the command's own worker is there already.
@@ -101,19 +99,24 @@ def run(
         report_start(server, started, watch=not detach, as_json=as_json)
 
 
-def _bundle(workflow: str) -> Bundle | None:
+def examples() -> dict[str, Path]:
+    """The workflows that ship with Turnout, by name."""
+    return {path.stem: path for path in data_files(shipped("workflows"))}
+
+
+def _bundle(workflow: str) -> WorkflowFiles | None:
     """The file, checked before any server starts. None if `workflow` may be a name or an example."""
     path = Path(workflow)
     if os.path.exists(path) and not path.is_dir():  # noqa: PTH110 - Path.exists raises on a long name
-        return Bundle([path])
+        return WorkflowFiles([path])
     is_example = path.parent == Path("workflows") and path.stem in examples()
     if ("/" in workflow or path.suffix in SUFFIXES) and not is_example:
         raise NotFound("not_found", f"There is no workflow file at {workflow}.")
     return None
 
 
-def _publish(bundle: Bundle, client: Client) -> tuple[str, int]:
-    published = bundle.publish(client)
+def _publish(bundle: WorkflowFiles, server: Connection) -> tuple[str, int]:
+    published = server.publish(bundle)
     for each in published:
         if each.created:
             note(f"Published {each.name}@{each.version}")
@@ -121,19 +124,21 @@ def _publish(bundle: Bundle, client: Client) -> tuple[str, int]:
     return published[-1].name, published[-1].version
 
 
-def _find(workflow: str, client: Client) -> tuple[str, int | None]:
+def _find(workflow: str, server: Connection) -> tuple[str, int | None]:
     shipped = examples()
     if "/" in workflow:
-        return _publish(Bundle([shipped[Path(workflow).stem]]), client)
+        return _publish(WorkflowFiles([shipped[Path(workflow).stem]]), server)
     name, version = options.split_version(workflow)
     try:
-        return client.get_workflow(name).name, version
+        return server.client.get_workflow(name).name, version
     except NotFound as missing:
         # A renamed workflow is the user's own, so an example must not run in its place.
         if missing.code == "workflow_renamed":
             raise
         if workflow in shipped:
-            return _publish(Bundle([shipped[workflow]]), client)
-    close = get_close_matches(name, [*shipped, *(each.name for each in client.workflows(limit=1000))], 1)
+            return _publish(WorkflowFiles([shipped[workflow]]), server)
+    close = get_close_matches(
+        name, [*shipped, *(each.name for each in server.client.workflows(limit=1000))], 1
+    )
     advice = f'Did you mean "{close[0]}"?' if close else f"The examples are: {', '.join(shipped)}."
     raise NotFound("not_found", f'"{workflow}" is not a file, a published workflow or an example. {advice}')

@@ -82,7 +82,7 @@ def agent(
     """
     performer: Performer
     if command is None:
-        from turnout.agents.profiled import Profiled
+        from turnout.agents.roster import Profiled
         from turnout.cli.commands.work.rosters import roster_for
 
         performer = Profiled(roster_for(file, profiles, providers, model))

@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from turnout.cli.commands.work import forms
-from turnout.cli.display.terminal import dim, one_line, safe
+from turnout.cli.display.reports import message_text
+from turnout.cli.display.terminal import one_line
 from turnout.values import Json
 from turnout.wire import Work
 
@@ -37,7 +38,7 @@ class Turn(Struct):
         for said in sorted(seen, key=lambda said: said.number):
             aside = "woke you" if said in self.woken_by else ""
             click.echo(
-                as_text(said.number, said.sender, said.room, said.mentions, said.text, aside), err=True
+                message_text(said.number, said.sender, said.room, said.mentions, said.text, aside), err=True
             )
 
     def fill_in(self, schema: Json, earlier: dict[str, Json]) -> dict[str, Json]:
@@ -62,15 +63,6 @@ def turn_of(work: Work) -> Turn | None:
         return msgspec.convert(work.input, Turn) if fields.keys() == {"result", "posts"} else None
     except msgspec.ValidationError:
         return None
-
-
-def as_text(
-    number: int, sender: str, room: str | None, mentions: tuple[str, ...], text: str, aside: str
-) -> str:
-    """The text is indented, so that none of it can pass for another message's heading."""
-    who = " ".join([sender, *([f"#{room}"] if room else []), *(f"@{name}" for name in mentions)])
-    heading = f"{number}. {click.style(one_line(who, 1000), bold=True)}  {dim(aside)}".rstrip()
-    return "\n    ".join([heading, *safe(text.rstrip()).split("\n")])
 
 
 def _ask(question: str) -> str:

@@ -54,8 +54,8 @@ def test(paths: tuple[Path, ...], words: str, as_json: bool) -> None:
 
 
 def _verdicts(path: Path, words: str) -> Iterator[_Verdict]:
+    from turnout.testing.answers import CaseFailed
     from turnout.testing.cases import cases_in
-    from turnout.testing.scripts import CaseFailed
 
     def failed(case: str | None, error: CaseFailed | TurnoutError) -> _Verdict:
         return _Verdict(str(path), case, False, error.problems or [Problem(str(error), file=str(path))])

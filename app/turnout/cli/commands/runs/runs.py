@@ -1,24 +1,26 @@
 """`turnout runs`"""
 
+from pathlib import Path
 from typing import get_args
 
 import click
 import msgspec
 
 from turnout import values
-from turnout.cli import options
-from turnout.cli.commands.runs import controls, doubts, operations
+from turnout.cli import downloads, options
+from turnout.cli.commands.runs import controls
+from turnout.cli.commands.runs.bulk import bulk_cancel, bulk_retry
 from turnout.cli.commands.runs.logs import log
-from turnout.cli.commands.runs.usage import usage, usage_facts
 from turnout.cli.commands.workflows.cases import save_case
 from turnout.cli.connection import connect
 from turnout.cli.display import tree
 from turnout.cli.display.hints import signal_command
-from turnout.cli.display.reports import print_result
+from turnout.cli.display.reports import print_runs
 from turnout.cli.display.terminal import (
     dim,
     elapsed,
     moment,
+    note,
     one_line,
     print_facts,
     print_json,
@@ -26,13 +28,22 @@ from turnout.cli.display.terminal import (
     safe,
     status,
 )
-from turnout.cli.display.watch import exit_if_failed, watch_to_the_end
-from turnout.wire import Run, RunStatus, RunUsage, Waiting, Workspace
+from turnout.cli.display.watch import watch_to_the_end
+from turnout.wire import (
+    Run,
+    RunStatus,
+    RunUsage,
+    Spending,
+    Waiting,
+    Workspace,
+    amounts,
+)
 
 _DOUBTS_SHOWN = 20
+_FIGURES = ["ATTEMPTS", "INPUT", "CACHED", "OUTPUT", "COST"]
 
 
-@click.group(commands=[*controls.COMMANDS, *doubts.COMMANDS, *operations.COMMANDS, save_case, log, usage])
+@click.group(commands=[*controls.COMMANDS, bulk_cancel, bulk_retry, save_case, log])
 def runs() -> None:
     """List, inspect, watch, cancel and retry runs."""
 
@@ -67,30 +78,7 @@ def list_(
                 limit=limit,
             )
         )
-    if as_json:
-        print_json(found)
-        return
-    print_runs(found)
-    options.mention_limit(found, limit)
-
-
-def print_runs(found: list[Run]) -> None:
-    print_table(
-        ["ID", "WORKFLOW", "STATUS", "STARTED", "TIME", "AT"], map(_row, found), empty="No runs found."
-    )
-
-
-def _row(run: Run) -> list[object]:
-    place = run.error or run.waiting_on
-    time = elapsed(run.created_at, run.ended_at)
-    return [
-        run.id,
-        f"{run.workflow}@{run.version}",
-        run.status,
-        moment(run.created_at),
-        time,
-        place and place.node,
-    ]
+    print_runs(found, as_json, limit)
 
 
 @runs.command()
@@ -127,7 +115,7 @@ def _facts(run: Run, used: RunUsage) -> dict[str, str | None]:
         "Labels": ", ".join(f"{name}={value}" for name, value in run.labels.items()),
         "Input": one_line(values.dumps(run.input)),
         "Output": one_line(values.dumps(run.output)) if run.status == "completed" else None,
-        **usage_facts(used),
+        **_usage_facts(used),
         "Error": f"{run.error.code}: {run.error.message}" if run.error else None,
         "Waiting": _waiting(run.waiting_on) if run.waiting_on else None,
         "Send with": signal_command(run.waiting_on) if run.waiting_on else None,
@@ -165,46 +153,44 @@ def watch(run_id: str, imports: tuple[str, ...], as_json: bool) -> None:
 
 @runs.command()
 @options.run_id
-@options.as_json
-def cancel(run_id: str, as_json: bool) -> None:
-    """End a run and its descendants, and kill their processes."""
+@downloads.output
+def export(run_id: str, output: Path | None) -> None:
+    """Print a run's whole tree as JSON, with its definitions and history."""
     with connect() as server:
-        run = server.client.cancel(run_id)
-    print_result(run, f"Cancelled {run.id}", as_json)
+        downloads.save(server.client.export_run(run_id), output)
 
 
 @runs.command()
 @options.run_id
-@click.option("--watch", is_flag=True, help="Then show its progress, and print its output.")
-@options.raised_limits
-@options.repeat_in_doubt
-@options.imports
 @options.as_json
-def retry(
-    run_id: str,
-    watch: bool,
-    steps: int | None,
-    deadline: str | None,
-    tokens: int | None,
-    cost_usd: float | None,
-    repeat_in_doubt: bool,
-    imports: tuple[str, ...],
-    as_json: bool,
-) -> None:
-    """Reopen a failed run at its failed step. A map keeps its finished children."""
-    with connect(to_work=watch, imports=imports) as server:
-        run = server.client.retry(
-            run_id,
-            steps=steps,
-            deadline=deadline,
-            tokens=tokens,
-            cost_usd=cost_usd,
-            repeat_in_doubt=repeat_in_doubt,
-        )
-        if watch:
-            watch_to_the_end(server, run, as_json=as_json)
-            return
-        print_result(run, f"Retried {run.id}: {run.status}", as_json)
-        if not run.ended:
-            server.mention_if_unattended(run.id)
-        exit_if_failed(run)
+def usage(run_id: str, as_json: bool) -> None:
+    """List the tokens and cost of a run and its descendants, by model and by node."""
+    with connect() as server:
+        used = server.client.usage(run_id)
+    if as_json:
+        print_json(used)
+    elif not used.total.attempts:
+        note("No agent attempt has ended in this run.")
+    else:
+        by_model = ([one.model or "unknown", *_figures(one)] for one in used.models)
+        by_node = ([one.workflow, one.node, *_figures(one)] for one in used.nodes)
+        print_table(["MODEL", *_FIGURES], by_model, empty="")
+        click.echo()
+        print_table(["WORKFLOW", "NODE", *_FIGURES], by_node, empty="")
+        click.echo(f"\nIn all: {amounts.summary(used.total, used.limits)}")
+
+
+def _figures(spent: Spending) -> list[object]:
+    counts = (spent.input_tokens, spent.cached_tokens, spent.output_tokens)
+    return [spent.attempts, *map(amounts.tokens, counts), amounts.cost(spent.cost_usd)]
+
+
+def _usage_facts(used: RunUsage) -> dict[str, str | None]:
+    models = [
+        f"{one.model or 'unknown'}: tokens {amounts.tokens(one.tokens)}, cost {amounts.cost(one.cost_usd)}"
+        for one in used.models
+    ]
+    return {
+        "Usage": amounts.summary(used.total, used.limits) if used.total.attempts else None,
+        "Models": "\n".join(models) if any(one.model for one in used.models) else None,
+    }

@@ -2,17 +2,18 @@
 
 import math
 import os
-from typing import get_args
+from typing import Unpack, get_args
 
 import click
 
 from turnout import limits, values
 from turnout.cli import options
 from turnout.cli.commands.work.answer import answer
-from turnout.cli.commands.work.checkout import open_
+from turnout.cli.commands.work.sessions import open_
 from turnout.cli.connection import Connection, connect
-from turnout.cli.display.reports import checkout_facts, print_result
-from turnout.cli.display.terminal import moment, note, one_line, print_facts, print_json, print_table
+from turnout.cli.display.reports import checkout_facts, print_list, print_result
+from turnout.cli.display.terminal import moment, note, one_line, print_facts, print_json
+from turnout.client.work import ClaimOptions
 from turnout.definition.model.lanes import CODE_KINDS
 from turnout.wire import Changes, Claim, Receipt, Usage, WorkStatus
 
@@ -47,30 +48,17 @@ def list_(
     """List unfinished work."""
     with connect() as server:
         found = list(server.client.work(run=run, queue=queue, kind=list(kinds), status=status, limit=limit))
-    if as_json:
-        print_json(found)
-        return
-    print_table(
+    claimed = status == "claimed"
+    headings = ["ID", "WORKFLOW", "NODE", "KIND", "QUEUE", "ATTEMPTS", "WORKER" if claimed else "PROMPT"]
+    rows = (
         [
-            "ID",
-            "WORKFLOW",
-            "NODE",
-            "KIND",
-            "QUEUE",
-            "ATTEMPTS",
-            "WORKER" if status == "claimed" else "PROMPT",
-        ],
-        (
-            [
-                *(each.id, each.workflow, each.node, each.kind, each.queue),
-                f"{each.attempt}/{each.max_attempts}",
-                each.worker if status == "claimed" else each.prompt and one_line(each.prompt, 50),
-            ]
-            for each in found
-        ),
-        empty=f"No {' or '.join(kinds)} work is {status}.",
+            *(each.id, each.workflow, each.node, each.kind, each.queue),
+            f"{each.attempt}/{each.max_attempts}",
+            each.worker if claimed else each.prompt and one_line(each.prompt, 50),
+        ]
+        for each in found
     )
-    options.mention_limit(found, limit)
+    print_list(found, headings, rows, f"No {' or '.join(kinds)} work is {status}.", as_json, limit)
 
 
 @work.command()
@@ -79,7 +67,7 @@ def list_(
 @options.queues
 @options.tools
 @options.skills
-@click.option("--fresh", is_flag=True, help="The claimant starts with a fresh context.")
+@click.option("--fresh", "fresh_context", is_flag=True, help="The claimant starts with a fresh context.")
 @click.option("--profile", "profiles", multiple=True, help="A profile that the claimant has. Repeatable.")
 @click.option("--workspace", is_flag=True, help="The claimant can check out a run's repository.")
 @click.option("--worker", metavar="NAME", help="The claimant's name.  [default: your account's]")
@@ -96,15 +84,10 @@ def claim(
     work_id: str | None,
     run: str | None,
     queues: tuple[str, ...],
-    tools: tuple[str, ...],
-    skills: tuple[str, ...],
-    fresh: bool,
-    profiles: tuple[str, ...],
-    workspace: bool,
     worker: str | None,
-    lease_seconds: float | None,
     wait: float,
     as_json: bool,
+    **claimant: Unpack[ClaimOptions],
 ) -> None:
     """Claim this work, or else the next. Exits with 1 if there is none."""
     if work_id is not None and (run or queues or wait):
@@ -114,27 +97,9 @@ def claim(
     worker = worker or os.environ.get("USER") or "anonymous"
     with connect() as server:
         if work_id is not None:
-            claimed = server.client.claim_one(
-                work_id,
-                worker,
-                tools=tools,
-                skills=skills,
-                fresh_context=fresh,
-                profiles=profiles,
-                workspace=workspace,
-                lease_seconds=lease_seconds,
-            )
+            claimed = server.client.claim_one(work_id, worker, **claimant)
         elif claims := server.client.claim(
-            worker,
-            queue=list(queues) or None,
-            run=run,
-            tools=tools,
-            skills=skills,
-            fresh_context=fresh,
-            profiles=profiles,
-            workspace=workspace,
-            lease_seconds=lease_seconds,
-            wait=wait,
+            worker, queue=list(queues) or None, run=run, wait=wait, **claimant
         ):
             claimed = claims[0]
         else:
@@ -193,10 +158,8 @@ def submit(
 ) -> None:
     """Give the result. If it breaks the contract, the claim stands."""
     output = options.read_value(given, "--output")
-    made, used = (
-        options.read_record(changes, "--changes", Changes),
-        options.read_record(usage, "--usage", Usage),
-    )
+    made = options.read_record(changes, "--changes", Changes)
+    used = options.read_record(usage, "--usage", Usage)
     with connect() as server:
         receipt = server.client.submit(work_id, token, output, usage=used, changes=made)
         _print_receipt(server, receipt, "Accepted", as_json)

@@ -3,74 +3,17 @@
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import click
 
-from turnout.cli import downloads, options
+from turnout.cli import options
 from turnout.cli.connection import connect
 from turnout.cli.display.terminal import note, print_json
-from turnout.cli.display.watch import exit_if_failed, report_start
+from turnout.client.controls import RetryOptions
 from turnout.wire import BulkResult, RunSelection, RunStatus
 
 _REFUSALS_SHOWN = 20
-
-
-def _version(_context: click.Context, _option: click.Parameter, given: str | None) -> int | str | None:
-    if given is None or given == "latest":
-        return given
-    if not given.isdecimal() or len(given) > 9:
-        raise click.BadParameter(f"{given!r} is neither a number nor latest.")
-    return int(given)
-
-
-@click.command()
-@options.run_id
-@click.option(
-    "--step", metavar="STEP|NODE", help="A step's id, or a node. By default, where the run stopped."
-)
-@click.option("--input", metavar="JSON|@FILE|-", help="What that step receives, in place of what it did.")
-@click.option("--run-input", metavar="JSON|@FILE|-", help="The new run's input.")
-@click.option("--version", metavar="N|latest", callback=_version, help="By default, the old run's version.")
-@click.option("--key", help="A repeat with this key gives the same fork.")
-@options.repeat_in_doubt
-@click.option("--watch", is_flag=True, help="Then show its progress, and print its output.")
-@options.imports
-@options.as_json
-def fork(
-    run_id: str,
-    step: str | None,
-    input: str | None,
-    run_input: str | None,
-    version: int | Literal["latest"] | None,
-    key: str | None,
-    repeat_in_doubt: bool,
-    watch: bool,
-    imports: tuple[str, ...],
-    as_json: bool,
-) -> None:
-    """Start a new run from a step of an old one, and print its id."""
-    changes = {
-        name: options.read_value(given, f"--{name.replace('_', '-')}")
-        for name, given in (("input", input), ("run_input", run_input))
-        if given is not None
-    }
-    with connect(to_work=watch, imports=imports) as server:
-        run = server.client.fork(
-            run_id, step, version=version, key=key, repeat_in_doubt=repeat_in_doubt, **changes
-        )
-        report_start(server, run, watch=watch, as_json=as_json)
-        exit_if_failed(run)
-
-
-@click.command()
-@options.run_id
-@downloads.output
-def export(run_id: str, output: Path | None) -> None:
-    """Print a run's whole tree as JSON, with its definitions and history."""
-    with connect() as server:
-        downloads.save(server.client.export_run(run_id), output)
 
 
 def _time(_context: click.Context, _option: click.Parameter, given: str | None) -> datetime | None:
@@ -114,25 +57,11 @@ def bulk_cancel(**given: Any) -> None:
 @_selecting
 @options.raised_limits
 @options.repeat_in_doubt
-def bulk_retry(
-    steps: int | None,
-    deadline: str | None,
-    tokens: int | None,
-    cost_usd: float | None,
-    repeat_in_doubt: bool,
-    **given: Any,
-) -> None:
+def bulk_retry(**given: Any) -> None:
     """Retry every failed run that matches a filter."""
+    raised = {name: given.pop(name) for name in RetryOptions.__annotations__}
     with connect() as server:
-        retry = partial(
-            server.client.retry_runs,
-            steps=steps,
-            deadline=deadline,
-            tokens=tokens,
-            cost_usd=cost_usd,
-            repeat_in_doubt=repeat_in_doubt,
-        )
-        _in_bulk(retry, "Retry", "Retried", **given)
+        _in_bulk(partial(server.client.retry_runs, **raised), "Retry", "Retried", **given)
 
 
 def _in_bulk(
@@ -157,6 +86,3 @@ def _in_bulk(
             note(f"… and {more:,} more.")
     if result.refused:
         raise SystemExit(1)
-
-
-COMMANDS = (fork, export, bulk_cancel, bulk_retry)

@@ -14,14 +14,16 @@ from turnout.cli.connection import connect
 from turnout.cli.display.reports import (
     print_diff,
     print_draft_state,
+    print_list,
     print_published,
     print_result,
     print_text,
 )
-from turnout.cli.display.terminal import moment, note, one_line, print_json, print_table, safe
+from turnout.cli.display.terminal import moment, note, one_line, print_json, safe
 from turnout.client.workflows import Side
 from turnout.definition.reading.edits import with_fields
 from turnout.errors import Invalid
+from turnout.files import WorkflowFiles
 
 _files = click.argument(
     "paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path)
@@ -42,25 +44,15 @@ def list_(words: tuple[str, ...], archived: bool, as_json: bool) -> None:
     """List workflows, or those whose name, title or description has all the WORDS."""
     with connect() as server:
         found = list(server.client.workflows(search=" ".join(words) or None, archived=archived))
-    if as_json:
-        print_json(found)
-        return
-    print_table(
-        ["NAME", "VERSION", "DRAFT", "UPDATED", "ABOUT"],
-        (
-            [
-                each.name,
-                each.version or None,
-                "yes" if each.has_draft else None,
-                moment(each.updated_at),
-                one_line(each.title or each.description or "", 60),
-            ]
-            for each in found
-        ),
-        empty="No workflow matches."
-        if words or archived
-        else "Nothing is published yet. Publish a file with `turnout workflows publish FILE`.",
-    )
+    unpublished = "Nothing is published yet. Publish a file with `turnout workflows publish FILE`."
+    empty = "No workflow matches." if words or archived else unpublished
+    print_list(found, ["NAME", "VERSION", "DRAFT", "UPDATED", "ABOUT"], map(_row, found), empty, as_json)
+
+
+def _row(workflow: wire.Workflow) -> list[object]:
+    has_draft = "yes" if workflow.has_draft else None
+    about = one_line(workflow.title or workflow.description or "", 60)
+    return [workflow.name, workflow.version or None, has_draft, moment(workflow.updated_at), about]
 
 
 @workflows.command()
@@ -85,10 +77,8 @@ def show(name: str, as_json: bool) -> None:
 @options.as_json
 def validate(paths: tuple[Path, ...], as_json: bool) -> None:
     """Check files or folders, and the children found beside them. Needs no server."""
-    from turnout.cli.commands.workflows.files import Bundle
-
     try:
-        bundle = Bundle(paths)
+        bundle = WorkflowFiles(paths)
     except Invalid as error:
         if as_json:
             print_json({"valid": False, "problems": error.problems})
@@ -96,11 +86,8 @@ def validate(paths: tuple[Path, ...], as_json: bool) -> None:
             note("\n".join(map(str, error.problems)))
         raise SystemExit(1) from None
     for file, child in bundle.absent_children():
-        note(
-            str(
-                file.loaded.problem_at_child(child, f'note: "{child}" must be published before this file is.')
-            )
-        )
+        message = f'note: "{child}" must be published before this file is.'
+        note(str(file.loaded.problem_at_child(child, message)))
     if as_json:
         print_json({"valid": True, "problems": []})
         return
@@ -116,11 +103,9 @@ def publish(paths: tuple[Path, ...], as_json: bool) -> None:
 
     Either all are published, or none.
     """
-    from turnout.cli.commands.workflows.files import Bundle
-
-    bundle = Bundle(paths)
+    bundle = WorkflowFiles(paths)
     with connect() as server:
-        print_published(bundle.publish(server.client), as_json)
+        print_published(server.publish(bundle), as_json)
 
 
 def _side(_context: click.Context, _argument: click.Parameter, given: str | None) -> Side | None:

@@ -3,39 +3,29 @@
 from collections.abc import AsyncGenerator, Sequence
 from types import NoneType
 
-from turnout import limits, values
+from turnout import limits, values, wire
 from turnout.client.calls import Calls, keyed, listed
 from turnout.client.transport import Query, segment
-from turnout.wire import (
-    AppendLog,
-    Conversation,
-    ConversationHandle,
-    Log,
-    LogPiece,
-    LogReceipt,
-    Message,
-    Messages,
-    Page,
-    RunUsage,
-    SaveConversation,
-    SendMessage,
-    Team,
-)
+from turnout.wire import Conversation, Log, Message, Messages, Page, Team
 
 _FOLLOW_SECONDS = limits.LONG_POLL_SECONDS / 2
 
 
-class Talking(Calls):
+class Steps(Calls):
     async def append_log(
         self, work_id: str, token: str, text: str, *, number: int | None = None
-    ) -> LogReceipt:
+    ) -> wire.LogReceipt:
         """Add to the log of the attempt that `token` holds. Only a numbered piece is safe to send again."""
-        request = AppendLog(token, values.clean(text, limits.ATTEMPT_LOG_CHARS), number)
+        request = wire.AppendLog(token, values.clean(text, limits.ATTEMPT_LOG_CHARS), number)
         return await self._http.call(
-            "POST", f"/v1/work/{segment(work_id)}/log", LogReceipt, request, repeatable=number is not None
+            "POST",
+            f"/v1/work/{segment(work_id)}/log",
+            wire.LogReceipt,
+            request,
+            repeatable=number is not None,
         )
 
-    async def log(self, step_id: str, *, follow: bool = False) -> AsyncGenerator[LogPiece, None]:
+    async def log(self, step_id: str, *, follow: bool = False) -> AsyncGenerator[wire.LogPiece, None]:
         """What all of a step's attempts have logged. With `follow`, until the step ends."""
         cursor = None
         while True:
@@ -47,9 +37,9 @@ class Talking(Calls):
                 return
             cursor = log.cursor
 
-    async def save_conversation(self, work_id: str, token: str, handle: ConversationHandle) -> None:
+    async def save_conversation(self, work_id: str, token: str, handle: wire.ConversationHandle) -> None:
         """Record how to resume the conversation of the work that `token` holds."""
-        request = SaveConversation(token, handle)
+        request = wire.SaveConversation(token, handle)
         await self._http.call("PUT", f"/v1/work/{segment(work_id)}/conversation", NoneType, request)
 
     async def get_conversation(self, step_id: str) -> Conversation:
@@ -70,7 +60,7 @@ class Talking(Calls):
 
         A run's id will do for `step_id` if only one step can be meant.
         """
-        request = keyed(SendMessage(text, member, room, listed(mentions), key))
+        request = keyed(wire.SendMessage(text, member, room, listed(mentions), key))
         return await self._http.call("POST", f"/v1/steps/{segment(step_id)}/messages", Message, request)
 
     async def messages(
@@ -105,7 +95,3 @@ class Talking(Calls):
     async def get_team(self, step_id: str) -> Team:
         """A team's members and rooms, by its step, one of its turns, or a run that has only one team."""
         return await self._http.call("GET", f"/v1/steps/{segment(step_id)}/team", Team)
-
-    async def usage(self, run_id: str) -> RunUsage:
-        """The tokens and cost of a run with its descendants."""
-        return await self._http.call("GET", f"/v1/runs/{segment(run_id)}/usage", RunUsage)
