@@ -19,8 +19,7 @@ from turnout.definition.wording import suggest
 from turnout.errors import Invalid, Problem
 from turnout.service.access.roles import Caller
 from turnout.service.backpressure import release_body
-from turnout.service.callers import service_for
-from turnout.service.core import Service
+from turnout.service.core import Service, service_for
 from turnout.wire import Run, StartCell, StartRun
 
 Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="The most items in one page.")]

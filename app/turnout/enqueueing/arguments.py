@@ -108,7 +108,7 @@ def _on_sqlalchemy(connection: Any, order: Order) -> str:
 
 
 def _is(connection: object, module: str, name: str) -> bool:
-    """Without importing a library that the application does not use."""
+    """Check the class of a connection, without importing a library that the application does not use."""
     return isinstance(connection, getattr(sys.modules.get(module), name, ()))
 
 

@@ -30,14 +30,14 @@ from turnout.worker.registration import register_all, workflow_of
 
 
 class Order(NamedTuple):
-    """`task` is the function that was given, if one was. Else the request names what to start."""
+    """What `enqueue` was asked to start. `task` is set if a function was given, and not a name."""
 
     request: wire.StartRun
     task: Task | None
 
 
 class _Known:
-    """What one connection has learnt of its database. Callers that share the connection take turns."""
+    """One connection's cache of lanes and plans, with the locks that serialise its callers."""
 
     def __init__(self) -> None:
         self.lanes = Lanes(may_add=False)
@@ -126,7 +126,7 @@ async def _plan_by_name(connection: Connection, known: _Known, name: str) -> Pla
 
 
 async def _register(borrowed: Borrowed, known: _Known, workflow: Loaded) -> Plan:
-    """Apart from the application's transaction, in which it would keep the catalog locked."""
+    """Register a task on a second connection, or the application's would keep the catalog locked."""
     async with borrowed.beside() as second:
         await register_all(second, [workflow])
         async with second.transaction() as connection:

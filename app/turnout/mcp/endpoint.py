@@ -10,8 +10,7 @@ from turnout import limits, values
 from turnout.errors import TurnoutError
 from turnout.mcp.protocol import Context, create_server, text_result
 from turnout.mcp.tool import Call, Tool
-from turnout.service.callers import service_for
-from turnout.service.core import Service
+from turnout.service.core import Service, service_for
 from turnout.values import Json
 
 log = logging.getLogger(__name__)

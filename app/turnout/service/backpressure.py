@@ -10,7 +10,7 @@ SMALL_ANSWER_BYTES = 256 * limits.KIB  # These take no share, so they never wait
 
 
 class Budget:
-    """A semaphore that counts bytes. No share is over `largest`, so anything gets its turn."""
+    """A first-come semaphore that counts bytes. No share is over `largest`, so each is granted in time."""
 
     def __init__(self, total: int, largest: int | None = None) -> None:
         self._free = total
@@ -93,7 +93,7 @@ async def make_room(size: int) -> None:
 
 
 def release_body() -> None:
-    """For a request that has dropped its body, and is about to wait."""
+    """Give up the request's room for its body, once it has dropped that and is about to wait."""
     if shares := request_shares.get():
         shares.body.release()
 

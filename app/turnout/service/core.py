@@ -3,9 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from weakref import WeakKeyDictionary
 
+from cachetools import LRUCache
+
+from turnout.service.access.roles import Caller
 from turnout.service.access.sessions import Sessions
 from turnout.service.access.tokens import Tokens
+from turnout.service.access.visibility import LimitedStore
 from turnout.service.catalog.cells import Cells
 from turnout.service.catalog.diffs import Diffs
 from turnout.service.catalog.drafts import Drafts
@@ -36,7 +41,7 @@ from turnout.service.schedules.ticker import Ticker
 from turnout.service.work.operations import AgentWork
 from turnout.service.work.queues import Queues
 from turnout.store.connections import notifications
-from turnout.store.connections.cancellation import cancel_and_wait
+from turnout.store.connections.pools import cancel_and_wait
 from turnout.store.postgres import Store
 
 
@@ -99,3 +104,20 @@ async def open_service(
         finally:
             await cancel_and_wait(*running)
             await service.readiness.close()
+
+
+_REMEMBERED_TOKENS = 256
+_limited: WeakKeyDictionary[Service, LRUCache[str, Service]] = WeakKeyDictionary()
+
+
+def service_for(caller: Caller | None, service: Service) -> Service:
+    """Return the operations as this caller may use them: a limited token's see only its own trees."""
+    if caller is None or caller.queues is None:
+        return service
+    if (by_token := _limited.get(service)) is None:
+        by_token = _limited[service] = LRUCache(_REMEMBERED_TOKENS)
+    if (limited := by_token.get(caller.id)) is None:
+        limited = by_token[caller.id] = Service(LimitedStore(service.store, caller))
+        limited.polls.close_with(service.polls)
+        limited.readiness = service.readiness
+    return limited

@@ -18,7 +18,7 @@ def run_id(given: str) -> str:
 
 
 def step_id(given: str) -> tuple[str, int]:
-    """A step's run and number. Work has the id of its step."""
+    """Parse a step's id into its run and number. Work has the id of its step."""
     if not (match := _step(given.lower())):
         raise no_such_work(given)
     return match[1], int(match[2])

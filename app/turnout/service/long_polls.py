@@ -40,6 +40,7 @@ class LongPolls:
         seconds: float,
         hangup: Hangup | None = None,
     ) -> T:
+        """Call `look` at each notification, until its result is `enough` or the time is up."""
         if not seconds:
             return await look()
         deadline = time.monotonic() + seconds

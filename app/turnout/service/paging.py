@@ -53,7 +53,7 @@ async def read_page(
 
 
 def page(items: list[T], limit: int, cursor: Callable[[T], object], cut: bool = False) -> Page[T]:
-    """Lists are read one row past their limit, which shows whether there is another page, unless `cut`."""
+    """Make a page of items that were read one past `limit`. An extra item, or `cut`, means another page."""
     shown = items[:limit]
     return Page(shown, str(cursor(shown[-1])) if cut or len(items) > limit else None)
 
@@ -71,7 +71,7 @@ def number_cursor(cursor: str | None, default: int) -> int:
 
 
 def serial_cursor(cursor: str | None) -> int | None:
-    """For a column of 64 bits, where `number_cursor` is for one of 32."""
+    """Parse a cursor for a column of 64 bits. `number_cursor` is for one of 32."""
     if cursor is None:
         return None
     if not re.fullmatch(r"[0-9]{1,18}", cursor):

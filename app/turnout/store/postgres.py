@@ -30,7 +30,7 @@ class Store(Pooled):
         self.tally = Tally()
         self.listener = Listener(self.direct_url, channels)
         self._readers = pools.make_pool(url, pools.AD_HOC, _READERS)
-        self._writers = pools.make_pool(url, pools.BY_KEY, committer.LINES + committer.APART + _LOOKUPS)
+        self._writers = pools.make_pool(url, pools.BY_KEY, committer.SHARDS + committer.MOST_ALONE + _LOOKUPS)
         self._committer = committer.Committer(self._writers, self.plans, self.lanes, self.tally)
         self._room_for_lookups = asyncio.Semaphore(_LOOKUPS)
         self.commit = self._committer.commit
@@ -49,7 +49,7 @@ class Store(Pooled):
                 await self._committer.close()
 
     async def using(self, action: Callable[[Connection], Awaitable[T]], *, by_key: bool = False) -> T:
-        """Run an action that is safe to repeat. `by_key` is for queries that only ever follow an index."""
+        """Run an action that is safe to repeat. Use `by_key` if its queries only look rows up by index."""
         if not by_key:
             return await pools.persist(self._readers, action)
         try:

@@ -66,7 +66,7 @@ class Tally:
 
 
 def _queue(batch: Batch, run: Run, entry: Entry) -> str | None:
-    """None for the steps that the engine does by itself, or that ended before they had a queue."""
+    """Return the step's queue, or None if the engine did the step, or it ended before it had one."""
     node = run.graph.nodes[entry.node] if entry.node else None
     if node is None or node.work is None:
         return None
@@ -82,7 +82,7 @@ def _error_code(entry: Entry) -> str | None:
 
 
 def _log(run: Run, entry: Entry) -> None:
-    """An error's message may quote the run's data, so only its code is logged."""
+    """Log an entry. An error's message may quote the run's data, so only its code is logged."""
     detail = read_detail(entry.detail) if entry.detail else None
     about = {
         "workflow": run.graph.plan.name,

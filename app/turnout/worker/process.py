@@ -13,7 +13,7 @@ from turnout import tasks
 from turnout.definition.model.lanes import CODE_KINDS, Capabilities, Lane
 from turnout.engine.work.offers import Claimant
 from turnout.store.connections import notifications as topics
-from turnout.store.connections.cancellation import cancel_and_wait
+from turnout.store.connections.pools import cancel_and_wait
 from turnout.store.postgres import Store
 from turnout.worker.jobs import Jobs
 from turnout.worker.leases import Leases

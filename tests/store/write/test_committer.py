@@ -66,12 +66,12 @@ async def test_a_cancel_in_doubt_that_a_result_overtakes_is_told(service, cut, m
     run, held = await start(service), await next_claim(service)
     committer, replays = service.store._committer, []
     with monkeypatch.context() as held_back:
-        held_back.setattr(committer, "_later", replays.extend)
+        held_back.setattr(committer, "_retry_later", replays.extend)
         cut.append(False)
         cancelling = asyncio.create_task(service.runs.cancel(ADMIN, run.id))
         await eventually(lambda: replays)
     await submit(service, held)
-    committer._later(replays)
+    committer._retry_later(replays)
     with pytest.raises(Conflict, match="already ended as completed"):
         await cancelling
 
@@ -93,12 +93,12 @@ async def test_a_pause_in_doubt_does_not_undo_the_resume_that_followed_it(servic
     run = await start(service)
     committer, replays = service.store._committer, []
     with monkeypatch.context() as held_back:
-        held_back.setattr(committer, "_later", replays.extend)
+        held_back.setattr(committer, "_retry_later", replays.extend)
         cut.append(True)
         pausing = asyncio.create_task(service.runs.pause(ADMIN, run.id))
         await eventually(lambda: replays)
     await service.runs.resume(ADMIN, run.id)
-    committer._later(replays)
+    committer._retry_later(replays)
     assert (await pausing).status == "running"
     assert db.execute("SELECT count(*) FROM history WHERE type = 'run.paused'").fetchone() == (1,)
 

@@ -19,8 +19,8 @@ from turnout.service.access.sessions import LINK_SECONDS
 from turnout.service.core import Service
 from turnout.settings import Settings
 from turnout.store.admin import schema
-from turnout.store.connections.cancellation import cancel_and_wait
 from turnout.store.connections.database import direct_url, open_database
+from turnout.store.connections.pools import cancel_and_wait
 
 log = logging.getLogger(__name__)
 

@@ -22,7 +22,7 @@ def require(caller: Caller, action: str, *roles: Role) -> None:
 
 
 def queues_for(caller: Caller, asked: str | list[str] | None) -> frozenset[str] | None:
-    """The queues that a request covers, within those of its token. None is every queue."""
+    """Return the queues that a request covers, within those of its token. None is every queue."""
     allowed = None if caller.queues is None else frozenset(caller.queues)
     if not asked:
         return allowed

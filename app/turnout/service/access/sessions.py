@@ -20,7 +20,7 @@ class Sessions:
         self._tokens = tokens
 
     async def link(self, caller: Caller) -> wire.SignInLink:
-        """The secret is in the fragment, which browsers send to no server, proxy or log."""
+        """Make a sign-in link. Its secret is in the fragment, which browsers send to no server or proxy."""
         secret, expires_at = await self._add(caller, LINK_SECONDS, is_link=True)
         return wire.SignInLink(f"/#sign-in={secret}", expires_at)
 

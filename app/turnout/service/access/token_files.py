@@ -11,7 +11,7 @@ def new_token() -> str:
 
 
 def read_or_make(file: Path) -> str:
-    """The file appears whole and private, and of two servers that start together, one wins."""
+    """Read a token's file, first creating it privately and atomically, as two servers may race."""
     if not file.exists():
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile("w", dir=file.parent) as draft, suppress(FileExistsError):

@@ -76,7 +76,7 @@ class Tokens:
         self._recent.clear()
 
     async def bootstrap(self, settings: Settings) -> str:
-        """See that the owner has an admin and an agent token, and give the best that this process may use."""
+        """Ensure that the built-in admin and agent tokens exist, and return the one for the local role."""
         self._settings = settings
         agent = await self._from_file(settings, "agent")
         admin = await self._admin(settings)
@@ -90,7 +90,7 @@ class Tokens:
         return settings.admin_token
 
     async def _from_file(self, settings: Settings, role: LocalRole) -> str:
-        """A token that has been revoked, or whose file was emptied, is replaced."""
+        """Return the token in a role's file, replacing one that was revoked or whose file was emptied."""
         file = settings.token_file(role)
         try:
             while not (
@@ -122,7 +122,7 @@ class Tokens:
         return caller
 
     async def _admit(self, token: str, role: wire.Role) -> Caller | None:
-        """None if the token has been revoked, which is for good."""
+        """Store a built-in token, and return it, or None if it has been revoked, which is for good."""
         await queries.add_token(self._store, new_id(), hash_of(token), wire.CreateToken(role, [role]))
         return await queries.find_token(self._store, hash_of(token))
 
@@ -136,7 +136,7 @@ def _same(token: str, known: str) -> bool:
 
 
 def _role_in_folder(settings: Settings, token: str) -> LocalRole | None:
-    """The role whose file holds this token."""
+    """Return the role whose file holds this token."""
     roles: tuple[LocalRole, ...] = get_args(LocalRole)
     for role in roles:
         with suppress(OSError):

@@ -96,7 +96,7 @@ def _narrowed(query: bytes) -> bytes:
 
 
 async def require_readable(store: Store, run_ids: Iterable[str]) -> None:
-    """For runs that an operation names in some other way than as a command's or a query's run."""
+    """Refuse a limited token these runs, which no command or query names in a way that is checked."""
     if isinstance(store, LimitedStore):
         await store.check(run_ids)
 

@@ -1,4 +1,4 @@
-"""Cells that are given by themselves, and the catalog as a caller sees it."""
+"""Running a cell outside any workflow, and listing the tools that a caller may use in one."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -33,7 +33,7 @@ class Cells:
     async def start(self, caller: Caller, request: wire.StartCell) -> wire.Run:
         require(caller, "run a cell", "app", "agent")
         if not self._stored:
-            await tools.ensured(self._store, CELL_WORKFLOW, cell_workflow())
+            await tools.store_built_in(self._store, CELL_WORKFLOW, cell_workflow())
             self._stored = True
         given = {"code": request.code, "input": request.input}
         start = wire.StartRun(CELL_WORKFLOW, given, None, request.key, request.priority, request.labels)
@@ -41,7 +41,7 @@ class Cells:
         return run
 
     async def catalog(self, caller: Caller, search: str | None = None) -> wire.Catalog:
-        """`search` keeps the tools whose name or description has each of its words, or failing that any."""
+        """List the tools, or those whose name or description has all of `search`'s words, or else any."""
 
         async def read(connection: Connection) -> list[tuple[Listed, Plan]]:
             listed = await tools.listed(connection)

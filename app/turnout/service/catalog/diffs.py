@@ -29,7 +29,7 @@ class Diffs:
     async def between(
         self, workflow: str, before: Side | None = None, after: Side | None = None
     ) -> wire.Diff:
-        """By default, `after` is the draft or else the latest, and `before` is the version before it."""
+        """Compare two texts. By default: the draft or else the latest, with the version before it."""
         found = await self._workflows.get(workflow)
         after = after or ("draft" if found.has_draft and before != "draft" else found.version)
         if before is None:

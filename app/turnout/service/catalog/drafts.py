@@ -1,4 +1,4 @@
-"""Drafts: a workflow's text as its author left it, sound or not, guarded by a revision."""
+"""Drafts: a workflow's text as its author left it, valid or not, guarded by a revision."""
 
 import asyncio
 from collections.abc import Mapping
@@ -35,7 +35,7 @@ class Drafts:
         description: str | None = None,
         content: Content | None = None,
     ) -> wire.Draft:
-        """A new workflow that has only a draft. `name` and `description` are written into the content."""
+        """Create a workflow that has only a draft. `name` and `description` are written into the text."""
         require(caller, "write a draft", "agent")
         description = values.clean(description) if description else None
         text = text_of(_BLANK if content is None else content)
@@ -55,7 +55,7 @@ class Drafts:
         return await self._view(entry)
 
     async def clone(self, caller: Caller, workflow: str, name: str, version: int | None = None) -> wire.Draft:
-        """A new workflow whose draft is a copy of this one's draft, or of one of its versions."""
+        """Create a workflow whose draft is a copy of this one's draft, or of one of its versions."""
         if version is None:
             return await self.create(caller, name, content=(await self._entry(workflow)).text)
         return await self.create(

@@ -31,7 +31,7 @@ def by_id_or_name(workflow: str) -> tuple[str | None, str]:
 
 
 def named_by(request: wire.StartRun) -> str:
-    """The name under which what a request starts is stored."""
+    """Return the stored name of the workflow or task that a request starts."""
     if bool(request.workflow) == bool(request.task):
         raise Invalid("invalid_request", 'A run needs either a "workflow" or a "task".')
     return request.workflow or f"{PREFIX}{request.task}"
@@ -63,7 +63,7 @@ async def find_version(connection: Connection, workflow: str, version: int | Non
 
 
 async def plan_to_start(connection: Connection, plans: Plans, workflow: str, version: int | None) -> Plan:
-    """Also that of an archived workflow, as a start may turn out to repeat an earlier one."""
+    """Return the plan for a new run, even an archived one's, as the start may repeat an earlier one."""
     found = await find_version(connection, workflow, version)
     if found.name.startswith(TOOL_PREFIX):
         raise Forbidden("forbidden", only_for_cells(found.name))
@@ -101,7 +101,7 @@ def archived(name: str, refused: str) -> Conflict:
 
 
 def check_slug(name: str, whose: str, advice: str = "") -> None:
-    """The rule for the name of a workflow, a schedule or a project."""
+    """Refuse a name that a workflow, a schedule or a project cannot have."""
     if not re.fullmatch(SLUG, name) or len(name) > _NAME_CHARS:
         raise Invalid(
             "invalid_name",

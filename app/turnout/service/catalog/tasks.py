@@ -29,12 +29,12 @@ class Tasks:
 
 
 async def registered_version(connection: Connection, task: Loaded, name: str | None = None) -> int | None:
-    """The id of the newest version that is just this, whether or not it is the latest."""
+    """Return the id of the newest version that equals this one, whether or not it is the latest."""
     return await queries.equal_version(connection, name or _stored_name(task), values.dumps(task.data))
 
 
 async def register(connection: Connection, task: Loaded, by: str, name: str | None = None) -> int:
-    """Make this the latest version, unless it is, and give its id. It locks the catalog, so commit soon.
+    """Make this the latest version, unless it is, and return its id. It locks the catalog: commit soon.
 
     `name` is for the other workflows that nobody writes: those of cells and their tools.
     """

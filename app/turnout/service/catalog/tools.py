@@ -29,7 +29,7 @@ async def starter_of(connection: Connection, root_id: str) -> Starter:
 
 
 def refusal_within(workflow: Plan, tools: Mapping[str, Listed], roles: Collection[str]) -> str | None:
-    """Why a cell may not call this workflow: it would get round the policy of one of its tasks."""
+    """Return why a cell may not call this workflow, if it would get round one of its tasks' policies."""
     for node in _task_nodes([workflow]):
         if (tool := tools.get(identifier(node.name))) is None:
             continue
@@ -41,7 +41,7 @@ def refusal_within(workflow: Plan, tools: Mapping[str, Listed], roles: Collectio
 
 
 def _task_nodes(plans: Iterable[Plan]) -> Iterator[TaskNode]:
-    """Of these workflows and all that they nest, each workflow once."""
+    """Yield the task nodes of these workflows and of all that they nest, each workflow once."""
     waiting, seen = list(plans), set()
     while waiting:
         if (plan := waiting.pop()).version_id not in seen and not plan.name.startswith(TOOL_PREFIX):
@@ -71,9 +71,9 @@ async def listed(connection: Connection, *, with_workflows: bool = True) -> dict
 
 
 async def listed_now(connection: Connection, admitted: Mapping[str, Plan]) -> dict[str, Listed]:
-    """Those of these tools that are still offered, and of the tasks that they run.
+    """Return the current entries of these tools, and of the tasks that they run, if still offered.
 
-    A workflow is followed through a change of name.
+    A workflow is found by its id, so a rename does not lose it.
     """
     names = {*admitted, *(identifier(node.name) for node in _task_nodes(admitted.values()))}
     found = {tool.name: tool for tool in await queries.named_tools(connection, list(names))}
@@ -84,7 +84,7 @@ async def listed_now(connection: Connection, admitted: Mapping[str, Plan]) -> di
     return found
 
 
-async def ensured(store: Store, name: str, workflow: Loaded) -> int:
-    """The id of a built-in workflow's version, which is stored when it is first needed."""
+async def store_built_in(store: Store, name: str, workflow: Loaded) -> int:
+    """Return the id of a built-in workflow's version, storing it when it is first needed."""
     known = await store.using(lambda connection: registered_version(connection, workflow, name))
     return known or await changing(store, lambda connection: register(connection, workflow, "turnout", name))

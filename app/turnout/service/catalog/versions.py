@@ -21,7 +21,7 @@ from turnout.store.tables.plans import Plans
 
 
 class Checked(NamedTuple):
-    """A sound definition, with the text that it was read from."""
+    """A valid definition, with the text that it was read from."""
 
     loaded: Loaded
     text: str
@@ -42,7 +42,7 @@ def check(content: Content, file: str | None = None) -> Checked:
 
 
 def check_all(contents: Sequence[Content | wire.Document]) -> list[Checked]:
-    """Refuse with the problems of every definition at once."""
+    """Check several definitions, and refuse with the problems of all of them at once."""
     if len(contents) > limits.BATCH_WORKFLOWS:
         raise TooLarge("limit_exceeded", f"One call publishes at most {limits.BATCH_WORKFLOWS:,} workflows.")
     sound: dict[str, Checked] = {}
@@ -63,7 +63,7 @@ def check_all(contents: Sequence[Content | wire.Document]) -> list[Checked]:
 
 
 def children_first(definitions: Sequence[Checked]) -> list[Checked]:
-    """The given order, but for a parent that must wait for a child."""
+    """Put each child before its parents, and otherwise keep the given order."""
     waiting = {checked.name: checked for checked in definitions}
     children = {name: set(checked.loaded.children) - {name} for name, checked in waiting.items()}
     ordered = []
@@ -79,7 +79,7 @@ def children_first(definitions: Sequence[Checked]) -> list[Checked]:
 
 
 async def pin(connection: Connection, loaded: Loaded) -> Pins:
-    """The version that each child reference means now. An archived child gets no new parents."""
+    """Resolve each child reference to a version. An archived child gets no new parents."""
     pins, problems = {}, []
     for reference in loaded.children:
         name, _, version = reference.partition("@")
@@ -121,14 +121,14 @@ async def publish(
 
 
 async def make_latest(connection: Connection, entry: Entry, checked: Checked, version: int, by: str) -> None:
-    """A draft with other changes stays. Its revision moves on, so that its author learns of the version."""
+    """Make this the workflow's published text. A draft that differs stays, with a new revision."""
     source = checked.text
     if checked.name != entry.name:
         source = await asyncio.to_thread(with_fields, source, name=entry.name)
     if entry.draft is None:
         entry.edited_by = by
     if source != entry.text and (entry.draft is None or version != entry.latest):
-        entry.revision += 1
+        entry.revision += 1  # so that a draft's author learns of the version
     definition = checked.loaded.definition
     entry.title = definition.title and values.clean(definition.title)
     entry.description = definition.description and values.clean(definition.description)

@@ -113,7 +113,7 @@ class Workflows:
                 await self._store.using(self._store.plans.refresh_names)
 
     async def plan(self, workflow: str, version: int | None = None) -> Plan:
-        """The version that a new run is to walk."""
+        """Return the plan that a new run would use."""
         plans = self._store.plans
         return await self._store.using(
             lambda connection: names.plan_to_start(connection, plans, workflow, version)
@@ -128,7 +128,7 @@ class Workflows:
     async def list(
         self, limit: int, cursor: str | None = None, *, search: str | None = None, archived: bool = False
     ) -> wire.Page[wire.Workflow]:
-        """`search` keeps those whose name, title or description has each of its words, in any case."""
+        """List workflows, or those whose name, title or description has each of `search`'s words."""
         after, words = values.clean(cursor or ""), values.clean(search or "").casefold().split()
         found, cut = await read_page(queries.list_workflows, self._store, after, words, archived, limit + 1)
         return page(found, limit, lambda workflow: workflow.name, cut)
@@ -139,7 +139,7 @@ class Workflows:
         return page(found, limit, lambda version: version.version - 1)
 
     async def version(self, workflow: str, version: int | None = None) -> wire.Version:
-        """A version with its definition and text; by default the latest."""
+        """Return a version with its definition and text; by default the latest."""
         await self._store.using(lambda connection: names.find_version(connection, workflow, version))
         key, newest = by_id_or_name(workflow), version or _NEWEST
         [found] = await queries.list_versions(self._store, *key, newest, limit=1, with_definition=True)

@@ -60,7 +60,7 @@ async def keep_removing_expired(store: Store) -> None:
 
 
 async def remove_expired(store: Store, until: float = math.inf) -> None:
-    """Remove a chunk of each kind of expired thing in turn, until none is left or the time is up.
+    """Remove a chunk of each kind of expired thing, round after round, until none is left or time is up.
 
     Any number of processes may do this at once, and any may stop halfway.
     """
@@ -78,7 +78,7 @@ async def remove_expired(store: Store, until: float = math.inf) -> None:
 
 
 async def _remove_some(store: Store, what: str, remove: _Remover) -> bool:
-    """Say whether there may be more. A failure is logged, and does not stop the other kinds."""
+    """Remove one chunk, and return whether there may be more. A failure is only logged."""
     try:
         return bool(await store.using(remove, by_key=True))
     except Unavailable:
@@ -89,7 +89,7 @@ async def _remove_some(store: Store, what: str, remove: _Remover) -> bool:
 
 
 async def remove_chunk(connection: Connection) -> bool:
-    """Finish with the trees that are already hidden before hiding more. False when there is nothing to do."""
+    """Remove a chunk of hidden trees, or else hide more. Return False if there is nothing to do."""
     async with connection.transaction():
         if ids := await queries.take_removals(connection, RUNS_PER_CHUNK):
             await queries.remove_remains(connection, ids=ids, rows=ROWS_PER_CHUNK)

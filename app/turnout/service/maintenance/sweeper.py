@@ -73,7 +73,7 @@ class Sweeper:
                     await watch.wait(min(pause, SWEEP_SECONDS))
 
     async def sweep(self) -> float:
-        """One pass. Gives the seconds until the next thing is due."""
+        """Make one pass, and return the seconds until the next thing is due."""
         due, throttles, schedules, pause = await self._store.using(self._survey, by_key=True)
         *_, revisited, woken = await asyncio.gather(
             *(self._wake(run_id, root_id) for run_id, root_id in due),
@@ -86,7 +86,7 @@ class Sweeper:
         return min([pause, *(until - time.monotonic() for until in self._skipped.values())])
 
     async def _poll(self) -> bool:
-        """Once a second, look for what has no due time. Says whether that made something due."""
+        """Once a second, look for what has no due time. Return whether that made something due."""
         if time.monotonic() - self._polled < SWEEP_SECONDS * 0.9:
             return False
         using = self._store.using

@@ -40,7 +40,7 @@ class Activity:
         return page([_worker(row) for row in rows], limit, lambda worker: worker.name)
 
     async def record(self) -> None:
-        """Steps are counted in memory and saved apart, so that no transition waits for a shared row."""
+        """Keep saving the counts, which are made in memory so that no transition waits for a shared row."""
         sampled = time.monotonic()
         try:
             while True:

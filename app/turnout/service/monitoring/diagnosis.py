@@ -41,7 +41,7 @@ _UNSAFE_WHEN_OFF = {
 
 
 async def diagnose(store: Store, obstacle: Obstacle | None) -> list[Finding]:
-    """`obstacle` is what a trial write has just met."""
+    """Run the checks. `obstacle` is what a trial write has just met."""
     migrations = await _migrations(store)
     if obstacle and not (obstacle.summary == NO_SCHEMA and migrations.status == "fault"):
         # The other checks might wait for connections, and would find little but this fault's effects.

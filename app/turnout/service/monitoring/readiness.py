@@ -5,8 +5,7 @@ import logging
 import time
 
 from turnout.errors import Unavailable
-from turnout.store.connections.cancellation import cancel_and_wait
-from turnout.store.connections.pools import first_line, trouble
+from turnout.store.connections.pools import cancel_and_wait, first_line, trouble
 from turnout.store.connections.probe import NO_ANSWER, WRITE_SECONDS, Obstacle, WriteProbe
 from turnout.store.postgres import Store
 
@@ -18,7 +17,7 @@ _WATCH_SECONDS = 5
 
 
 class Readiness:
-    """Anyone may ask, so callers share one trial write, with a gap between two. Changes are logged."""
+    """Checks readiness, and logs changes. Anyone may ask, so callers share rate-limited trial writes."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -39,7 +38,7 @@ class Readiness:
         return done.pop().result() if done else NO_ANSWER
 
     async def watch(self) -> None:
-        """Keep asking, so that the log tells of trouble even if nobody else asks."""
+        """Keep checking, so that the log tells of trouble even if nobody asks."""
         while True:
             await asyncio.sleep(_WATCH_SECONDS)
             await self.obstacle()

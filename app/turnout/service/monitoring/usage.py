@@ -79,5 +79,5 @@ class Usage:
 
 
 def _path(node: PlannedNode) -> str:
-    """A body that is one node has its name at the end of its path already."""
+    """Return a node's path. A body that is one node has that name at the end of its path already."""
     return (node.graph.path if node.graph.lone else f"{node.graph.path}/{node.id}").lstrip("/")

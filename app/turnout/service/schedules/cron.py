@@ -1,4 +1,4 @@
-"""The ticks of a cron line in a time zone, as seconds since the epoch."""
+"""The ticks of a cron expression in a time zone, as seconds since the epoch."""
 
 import re
 from bisect import bisect_left
@@ -54,21 +54,21 @@ class Cron:
         return next(self.ticks(after), None)
 
     def latest(self, count: int, first: float, until: float) -> list[float]:
-        """The last `count` ticks from `first` to `until`, without walking through all of them."""
+        """Return the last `count` ticks from `first` to `until`, without walking through all of them."""
 
-        def following(after: int) -> list[float]:
+        def ticks_after(after: int) -> list[float]:
             return list(islice(takewhile(lambda tick: tick <= until, self.ticks(after)), count + 1))
 
         starts = range(int(first) - 1, int(until) + 1)
-        if len(ticks := following(starts[0])) <= count:
+        if len(ticks := ticks_after(starts[0])) <= count:
             return ticks
-        return following(starts[bisect_left(starts, True, key=lambda at: len(following(at)) <= count)])
+        return ticks_after(starts[bisect_left(starts, True, key=lambda at: len(ticks_after(at)) <= count)])
 
     def local(self, tick: float) -> datetime:
         return datetime.fromtimestamp(tick, self.zone)
 
     def _first_at(self, wall: datetime) -> datetime:
-        """When the zone's clocks first show this time, or pass over it."""
+        """Return the moment when the zone's clocks first show this time, or pass over it."""
         moment = wall.replace(tzinfo=self.zone, fold=0)
         while is_imaginary(moment):
             moment = moment.replace(second=0) + timedelta(minutes=1)
@@ -76,7 +76,7 @@ class Cron:
 
 
 def checked(line: str, timezone: str) -> Cron:
-    """A line and a zone as a caller gave them."""
+    """Parse an expression and a time zone as a caller gave them, or refuse with advice."""
     if timezone not in _zones():
         # The nearest spelling to an abbreviation is another zone altogether: MST for PST.
         near = suggest(timezone, _zones()) if len(timezone) > 4 or timezone.upper() in _zones() else ""
@@ -109,7 +109,7 @@ def _for_cronsim(line: str) -> str:
 
 
 def _numbered(field: str, names: list[str], first: int) -> str:
-    """A name may be cut anywhere after its third letter. An L after it means the month's last such day."""
+    """Replace names of months or days, of three letters or more, with numbers. An L (last) is kept."""
 
     def number(word: re.Match[str]) -> str:
         for count, name in enumerate(names, first):
@@ -123,7 +123,7 @@ def _numbered(field: str, names: list[str], first: int) -> str:
 
 
 def _unwrapped(term: str, cycle: range) -> str:
-    """A range that passes the end of its cycle, such as the hours 22-2, as a list."""
+    """Rewrite a range that passes the end of its cycle, such as the hours 22-2, as a list."""
     if (match := re.fullmatch(r"([0-9]{1,2})-([0-9]{1,2})(?:/0?([1-9][0-9]?))?", term)) is None:
         return term
     start, end, step = (int(each) for each in match.groups("1"))

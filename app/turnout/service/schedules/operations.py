@@ -42,7 +42,7 @@ class Schedules:
         return self._any_store
 
     async def put(self, caller: Caller, name: str, request: wire.PutSchedule) -> wire.Schedule:
-        """Saving the same times again neither loses a tick nor repeats one."""
+        """Create or replace a schedule. Saving the same times again neither loses nor repeats a tick."""
         require(caller, "change a schedule", "admin")
         _check(name, request)
         start = start_of(name, request)
@@ -65,7 +65,7 @@ class Schedules:
         return await self._change(name, merge)
 
     async def set_paused(self, caller: Caller, name: str, paused: bool) -> wire.Schedule:
-        """The ticks of a pause are never caught up."""
+        """Pause or resume a schedule. The ticks of a pause are never caught up."""
         require(caller, "pause or resume a schedule", "admin")
 
         def change(old: StoredSchedule | None) -> StoredSchedule | None:

@@ -43,7 +43,7 @@ class Ticker:
         self._workflows = workflows
 
     async def tick(self, names: list[str]) -> int:
-        """Gives how many it dealt with. The others are in another process's hands."""
+        """Advance these schedules, and return how many. Another process has locked the others."""
         try:
             return await self._store.using(lambda connection: self._tick(connection, names), by_key=True)
         except Unavailable:

@@ -23,7 +23,7 @@ _OPENING_LINES = 40
 
 
 def dump(url: str, file: Path | None) -> None:
-    """One snapshot, which holds up no run. With no file, it goes to stdout."""
+    """Dump one snapshot to the file, or to stdout. It holds up no run."""
     with connect(url) as connection:
         require_direct(connection, "make a backup")
         needed = connection.info.server_version // 10_000
@@ -62,7 +62,7 @@ class Backup:
         )
 
     def restore(self, url: str) -> None:
-        """All of it or nothing: the script's COMMIT comes only once the whole file has been read."""
+        """Restore all or nothing: the script's COMMIT comes only once the whole file has been read."""
         with connect(url) as connection:
             require_direct(connection, "restore a backup")
             [(has_tables, has_schema)] = connection.execute(SQL["has_tables"])
@@ -97,7 +97,7 @@ class Backup:
 
 
 def _login(url: str) -> tuple[list[str], dict[str, str]]:
-    """Other accounts can read a command's arguments, so the password goes in its environment."""
+    """Return a program's connection options, and an environment that holds the password out of sight."""
     parts = conninfo_to_dict(url)
     password = parts.pop("password", None)
     address = ["--no-password", f"--dbname={make_conninfo('', **parts)}"]

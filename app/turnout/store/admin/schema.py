@@ -15,7 +15,7 @@ _ADVISORY_LOCK = int.from_bytes(b"turnout")
 
 
 def revisions() -> list[str]:
-    """Every revision that this code knows, oldest first. Each file's name starts with its revision."""
+    """Return every known revision, oldest first. Each migration's file name starts with its revision."""
     return sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9][0-9][0-9][0-9]_*.py"))
 
 
@@ -89,7 +89,7 @@ def _is_current(connection: psycopg.Connection[TupleRow]) -> bool:
 
 
 def _revision(connection: psycopg.Connection[TupleRow]) -> str | None:
-    """The database's revision, if it has one. One from a later Turnout is refused."""
+    """Return the database's revision, if it has one. Refuse one from a later Turnout."""
     if not _has_revisions(connection):
         return None
     row = connection.execute("SELECT version_num FROM turnout.alembic_version").fetchone()

@@ -47,7 +47,7 @@ def finish(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 class Borrowed:
-    """As much of an async connection as the store and Procrastinate use. It leaves the real one as it is."""
+    """Wraps a connection in as much of the async interface as the store and Procrastinate use."""
 
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
@@ -66,12 +66,12 @@ class Borrowed:
         return wrapped
 
     async def execute(self, query: bytes, arguments: object, *, binary: bool = False) -> Any:
-        """Always in text, the one format for which the cursor's loaders are known."""
+        """Execute in text format whatever `binary` says, as the cursor's loaders are known only for that."""
         return await self.cursor().execute(query, arguments)
 
     @asynccontextmanager
     async def transaction(self, *, keep: bool = True) -> AsyncIterator[Connection]:
-        """Part of the application's transaction, or one of its own where that is in autocommit.
+        """Open a savepoint in the application's transaction, or a new transaction if it is in autocommit.
 
         Whatever fails inside undoes only this part. One of its own returns only once the synchronous standby
         has what it wrote or, if it is not to be kept, what it read.
@@ -126,7 +126,7 @@ class Borrowed:
 
     @asynccontextmanager
     async def beside(self) -> AsyncIterator["Borrowed"]:
-        """A second connection like this one, for what must not wait for the application's commit."""
+        """Open a second connection like this one, for what must not wait for the application's commit."""
         info = self.driver.info
         options: Any = {"autocommit": True, "prepare_threshold": None, "password": info.password or None}
         if isinstance(self.driver, psycopg.AsyncConnection):

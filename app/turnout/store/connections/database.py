@@ -23,7 +23,7 @@ _URL = re.compile(r"postgres(?:ql)?(?:\+\w+)?://(?P<rest>(?P<authority>[^/]*)(?P
 
 @contextmanager
 def open_database(settings: Settings) -> Iterator[str]:
-    """The URL of a database that answers: TURNOUT_DATABASE_URL, or else the embedded server."""
+    """Yield the URL of a database that answers: TURNOUT_DATABASE_URL, or else the embedded server."""
     if settings.database_url is None:
         with embedded_postgres(settings.data_dir) as url:
             yield url
@@ -38,17 +38,17 @@ def open_database(settings: Settings) -> Iterator[str]:
 
 
 def has_database(settings: Settings) -> bool:
-    """False where `open_database` would make one."""
+    """Return whether a database exists already, so that `open_database` would not create one."""
     return settings.database_url is not None or Folder(settings.data_dir).major_version() is not None
 
 
 def direct_url(settings: Settings, url: str) -> str:
-    """The way past any pooler to the database at `url`, for listening, migrating and backups."""
+    """Return a URL for the same database that bypasses any pooler, for listening, migrating and backups."""
     if settings.database_url is None or settings.direct_database_url is None:
         return url
     direct = _libpq_url(settings.direct_database_url, _DIRECT_SETTING)
     with connect(url) as usual, connect(direct, _DIRECT_SETTING) as other:
-        if _reached(usual)[1:] != _reached(other)[1:]:
+        if _identify(usual)[1:] != _identify(other)[1:]:
             raise Unavailable(
                 "database_url", f"{_SETTING} and {_DIRECT_SETTING} must lead to one database, and do not."
             )
@@ -56,8 +56,8 @@ def direct_url(settings: Settings, url: str) -> str:
 
 
 def require_direct(connection: psycopg.Connection[TupleRow], action: str) -> None:
-    """For what needs a session of its own, and would leave its locks and settings to a pool's next client."""
-    if not _reached(connection)[0]:
+    """Refuse a pooled connection, on which the action's locks and settings would pass to other clients."""
+    if not _identify(connection)[0]:
         raise Unavailable(
             "database_pooled",
             f"Turnout cannot {action} through a connection pooler. "
@@ -66,7 +66,7 @@ def require_direct(connection: psycopg.Connection[TupleRow], action: str) -> Non
 
 
 def connect(url: str, setting: str = _SETTING) -> psycopg.Connection[TupleRow]:
-    """One blocking connection in autocommit, for work at start-up."""
+    """Open one blocking connection in autocommit, for work at start-up."""
     timeout = conninfo_to_dict(url).get("connect_timeout", _CONNECT_SECONDS)
     try:
         return psycopg.connect(
@@ -76,16 +76,16 @@ def connect(url: str, setting: str = _SETTING) -> psycopg.Connection[TupleRow]:
         raise _cannot_connect(url, error, setting) from None
 
 
-def _reached(connection: psycopg.Connection[TupleRow]) -> TupleRow:
+def _identify(connection: psycopg.Connection[TupleRow]) -> TupleRow:
     try:
-        [row] = connection.execute(SQL["reached"], {"pid": connection.info.backend_pid})
+        [row] = connection.execute(SQL["identify_connection"], {"pid": connection.info.backend_pid})
     except psycopg.OperationalError as error:  # A pooler lets clients in while Postgres is away.
         raise _cannot_connect(connection.info.dsn, error, _SETTING) from None
     return row
 
 
 def _libpq_url(given: str, setting: str) -> str:
-    """libpq quotes what it cannot parse, which may be the password, so none of its words are passed on."""
+    """Check a URL, and put it in libpq's form. libpq's errors are dropped: they may quote the password."""
     refusal = Unavailable(
         "database_url",
         f"{setting} is not a Postgres URL. Write it as postgresql://USER:PASSWORD@HOST:5432/NAME, "

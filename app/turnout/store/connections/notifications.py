@@ -40,7 +40,7 @@ def lane_ready(lane_id: int) -> str:
 
 
 def notices(channel: str, topics: Iterable[str]) -> list[tuple[str, str]]:
-    """Topics merged into as few notifications as Postgres allows."""
+    """Pack topics into as few notifications as Postgres allows."""
     all = list(topics)
     return [
         (channel, " ".join(all[at : at + _TOPICS_PER_NOTICE]))
@@ -49,7 +49,7 @@ def notices(channel: str, topics: Iterable[str]) -> list[tuple[str, str]]:
 
 
 class Watch:
-    """Remembers a notification that came while its owner was busy looking."""
+    """One waiter's subscription. It remembers a notification that came while the waiter was busy."""
 
     __slots__ = ("_listener", "_rung", "_sleeper")
 
@@ -64,7 +64,7 @@ class Watch:
             self._sleeper.set_result(None)
 
     async def wait(self, seconds: float = _POLL_SECONDS) -> None:
-        """Until a notification, the next poll, or `seconds`, whichever is first."""
+        """Wait for a notification, the next poll, or `seconds`, whichever is first."""
         if not self._rung:
             loop = asyncio.get_running_loop()
             poll = _POLL_SECONDS if self._listener.hearing else _DEAF_POLL_SECONDS
@@ -114,7 +114,7 @@ class Listener:
             await asyncio.sleep(_DEAF_POLL_SECONDS)
 
     async def _listen(self) -> None:
-        """Returns if the database is read-only, as its address may have moved on to another."""
+        """Deliver notifications. Return if the database turns read-only, as its address may have moved."""
         async with await open_session(self._url) as connection:
             self._connected = True
             ping: sql.SQL | sql.Composed = sql.SQL("SELECT")

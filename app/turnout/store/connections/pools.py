@@ -22,6 +22,7 @@ Pool: TypeAlias = AsyncConnectionPool[Session]
 PATIENCE_SECONDS = 5.0
 STALL_SECONDS = 15
 LOCK_WAIT = "2s"
+_CANCEL_AGAIN_SECONDS = 1
 
 _SESSION = {
     "search_path": "turnout",
@@ -36,7 +37,7 @@ _SESSION = {
 }
 # Lists and searches differ with each filter, so each is planned for its own values.
 AD_HOC = {"plan_cache_mode": "force_custom_plan"}
-# Transitions only ever follow keys. They are planned once, and since a table may have been empty
+# Transitions only look rows up by key. They are planned once, and since a table may have been empty
 # then, the plans that would only suit a small table are ruled out.
 BY_KEY = {
     "plan_cache_mode": "force_generic_plan",
@@ -57,7 +58,7 @@ _CLIENT = {
 
 
 def conninfo(url: str) -> str:
-    """Without the session's settings, which a pooler would refuse here, or drop."""
+    """Return the connection string. It omits the session's settings, which a pooler refuses or drops."""
     return make_conninfo("", **{**_CLIENT, **conninfo_to_dict(url), "client_encoding": "UTF8"})
 
 
@@ -110,12 +111,25 @@ async def persist(pool: Pool, action: Callable[[Connection], Awaitable[T]]) -> T
             await asyncio.sleep(0.05)
 
 
+async def cancel_and_wait(*tasks: asyncio.Future[Any]) -> None:
+    """Cancel the tasks until they have ended, and raise the error of any that failed.
+
+    Once is not enough. On Python 3.11 a pool loses a cancellation that comes together with the connection
+    that it was waiting for, and a task that tidies up may be waiting for a database that does not answer.
+    """
+    while running := [task for task in tasks if task.cancel()]:
+        await asyncio.wait(running, timeout=_CANCEL_AGAIN_SECONDS)
+    for task in tasks:
+        if not task.cancelled():
+            task.result()
+
+
 def unavailable(error: Exception | None = None) -> Unavailable:
     return Unavailable("database_unavailable", f"The database {trouble(error)}. Try again shortly.")
 
 
 def trouble(error: Exception | None) -> str:
-    """What an error says of the database, to follow the words "The database". Anyone may be shown it."""
+    """Describe an error, to complete the sentence "The database ...". Anyone may be shown it."""
     match error:
         case OnStandby():
             return "is a read-only standby, and Turnout needs the primary"
@@ -134,5 +148,5 @@ def is_storage_failure(error: Exception) -> bool:
 
 
 def first_line(error: Exception) -> str:
-    """An error's own words, for the log."""
+    """Return the first line of an error's message, for the log."""
     return str(error).partition("\n")[0]

@@ -13,7 +13,7 @@ WRITE_SECONDS = 2
 
 
 class Obstacle(NamedTuple):
-    """`summary` follows the words "The database", and anyone may be shown it. `detail` is for operators."""
+    """Why writes fail. `summary` completes "The database ...", for anyone; `detail` is for operators."""
 
     summary: str
     detail: str = ""
@@ -28,14 +28,14 @@ NO_SCHEMA = "has no schema that Turnout may use"
 
 
 class WriteProbe:
-    """It has one connection of its own, since the pools' may all be waiting for the standby."""
+    """Makes trial writes on its own connection, since the pools' may all be waiting for the standby."""
 
     def __init__(self, url: str) -> None:
         self._url = url
         self._session: Session | None = None
 
     async def obstacle(self) -> Obstacle | None:
-        """None if a write has been committed. One call at a time."""
+        """Try a write, and return what stopped it, or None if it committed. One call at a time."""
         try:
             # At the timeout psycopg cancels the statement, so no backend is left waiting for the standby.
             async with asyncio.timeout(WRITE_SECONDS):

@@ -37,7 +37,7 @@ def is_cancelled_wait(notice: Diagnostic) -> bool:
 
 
 class Session(psycopg.AsyncConnection[TupleRow]):
-    """Always in autocommit."""
+    """A connection in autocommit, with Turnout's settings."""
 
     _begin: bytes | None = None
     _began_read_only = False
@@ -58,7 +58,7 @@ class Session(psycopg.AsyncConnection[TupleRow]):
 
     @property
     def is_read_only(self) -> bool:
-        """Postgres tells a direct session of a change. A pooler may repeat what some other server told it."""
+        """Whether writes are refused. A pooler's status may be another server's, so it is not trusted."""
         if self.pooled or self.closed:
             return self._began_read_only
         return self.pgconn.parameter_status(b"default_transaction_read_only") == b"on"
@@ -71,8 +71,8 @@ class Session(psycopg.AsyncConnection[TupleRow]):
         """Apply the settings to a new session. If that fails, or this is a standby, it is closed."""
         self.add_notice_handler(partial(_note_cancelled_wait, weakref.proxy(self)))
         try:
-            await self._refuse_standby(await self.execute(SQL["standing"], prepare=False))
-            await self._settle(settings)
+            await self._refuse_standby(await self.execute(SQL["show_read_only"], prepare=False))
+            await self._apply(settings)
         except BaseException:
             await self.close()
             raise
@@ -88,14 +88,14 @@ class Session(psycopg.AsyncConnection[TupleRow]):
                 # With no SQLSTATE it reads as a lost connection, which leaves the earlier commit in doubt.
                 raise psycopg.OperationalError(f"cannot confirm a commit: {error}") from error
 
-    async def _refuse_standby(self, standing: psycopg.AsyncCursor[TupleRow]) -> None:
-        """The cursor is at the results of the query `standing`."""
-        if await standing.fetchone() == ("on",):
+    async def _refuse_standby(self, shown: psycopg.AsyncCursor[TupleRow]) -> None:
+        """Raise on a standby, given a cursor at the results of the query `show_read_only`."""
+        if await shown.fetchone() == ("on",):
             raise OnStandby
-        standing.nextset()
-        self._began_read_only = await standing.fetchone() == ("on",)
+        shown.nextset()
+        self._began_read_only = await shown.fetchone() == ("on",)
 
-    async def _settle(self, settings: Mapping[str, str]) -> None:
+    async def _apply(self, settings: Mapping[str, str]) -> None:
         arguments = {"settings": values.dumps(settings), "pid": self.info.backend_pid}
         if await (await self.execute(SQL["settle_if_direct"], arguments, prepare=False)).fetchall():
             return
@@ -104,7 +104,7 @@ class Session(psycopg.AsyncConnection[TupleRow]):
             sql.SQL("SET LOCAL {} = {}").format(sql.Identifier(name), value)
             for name, value in settings.items()
         ]
-        begin = [b"BEGIN ISOLATION LEVEL READ COMMITTED", SQL["standing"]]
+        begin = [b"BEGIN ISOLATION LEVEL READ COMMITTED", SQL["show_read_only"]]
         self._begin = b"; ".join([*begin, *(statement.as_bytes(self) for statement in statements)])
         self.prepare_threshold = None
         self.cursor_factory = _InTransaction

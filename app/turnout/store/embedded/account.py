@@ -66,7 +66,7 @@ class Account:
 
     @contextmanager
     def way_into(self, folder: Path) -> Iterator[tuple[Path, Sequence[int]]]:
-        """A path to a folder that the account owns, and the descriptors that a command needs to follow it.
+        """Yield a path to a folder that the account owns, and the descriptors that a command needs for it.
 
         Where a folder above is closed to the account, the command inherits its own folder already open.
         That changes no permissions, and shows it nothing else in the closed one.

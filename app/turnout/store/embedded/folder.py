@@ -42,7 +42,7 @@ class Folder:
         return self.path / "postgres.keeper.lock"
 
     def major_version(self) -> str | None:
-        """Of the Postgres that made the data, or None if there is none yet."""
+        """Return the version of Postgres that made the data, or None if there is no data yet."""
         file = self.cluster / "PG_VERSION"
         with self.explaining_errors():
             return file.read_text().strip() if file.exists() else None
@@ -62,7 +62,7 @@ class Folder:
 
     @contextmanager
     def url(self) -> Iterator[str]:
-        """The server's address, through a short private link if the real path cannot name a socket."""
+        """Yield the server's URL, through a short private link if the real path cannot name a socket."""
         host = self.cluster
         with ExitStack() as stack:
             # libpq reads a comma as the start of a second host.

@@ -30,7 +30,7 @@ def keep(folder: Folder) -> None:
 
 
 def _has_users(users: FileIO) -> bool:
-    """Once this is false, someone holds the lock exclusively, so newcomers wait until the server is down."""
+    """Return whether any process uses the server. Once none does, newcomers wait until it is down."""
     if try_lock(users, fcntl.LOCK_EX):
         return False  # The last user was killed.
     if not try_lock(users, fcntl.LOCK_SH):

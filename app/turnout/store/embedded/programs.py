@@ -39,7 +39,7 @@ def wheel_programs() -> list[Path]:
 
 
 def major_version(programs: Path, names: Sequence[str] = ("postgres", "initdb")) -> int | None:
-    """None unless the folder holds these programs, and they run here."""
+    """Return the programs' version, or None unless the folder holds them all and they run here."""
     if not all(os.access(programs / name, os.X_OK) for name in names):
         return None
     answer = subprocess.run([programs / names[0], "--version"], capture_output=True, check=False)
@@ -48,7 +48,7 @@ def major_version(programs: Path, names: Sequence[str] = ("postgres", "initdb"))
 
 
 def client_programs(*names: str) -> Iterator[tuple[int, Path]]:
-    """Each folder that has these programs, with its version. In each source the oldest come first.
+    """Yield each folder that has these programs, with its version. In each source the oldest come first.
 
     What an older pg_dump writes can be read in more places.
     """
@@ -62,7 +62,7 @@ def _chosen() -> str:
 
 
 def find_programs(folder: Folder, account: Account) -> Path:
-    """The folder of the newest programs that can serve this data."""
+    """Return the folder of the newest programs that can serve this data."""
     needed = folder.major_version()
     if chosen := _chosen():
         sources = [[user_path(chosen).resolve()]]
@@ -89,7 +89,7 @@ def find_programs(folder: Folder, account: Account) -> Path:
 
 
 def foresee(data_dir: Path) -> int | None:
-    """The version that a first start would use, or its refusal. Nothing is made."""
+    """Return the version that a first start would use, or raise its refusal. Create nothing."""
     folder = Folder(data_dir)
     with folder.explaining_errors():
         nearest = next(path for path in (data_dir, *data_dir.parents) if path.exists())
@@ -100,7 +100,7 @@ def foresee(data_dir: Path) -> int | None:
 
 @contextmanager
 def within_reach(programs: Path, folder: Folder, account: Account) -> Iterator[Path]:
-    """The programs, or a copy of the wheel's where they lie in a closed folder such as /root."""
+    """Yield the programs' folder, or a copy of the wheel's if that is in a closed folder such as /root."""
     if not account.is_borrowed or account.can_reach(programs / "postgres"):
         yield programs
         return

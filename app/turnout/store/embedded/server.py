@@ -1,4 +1,4 @@
-"""One life of the Postgres server: creating its data, starting it, finding it again and stopping it."""
+"""Creating the Postgres server's data, starting it, finding it again and stopping it."""
 
 import os
 import signal
@@ -73,7 +73,7 @@ def running(folder: Folder) -> Iterator[psutil.Process]:
 
 
 def find(folder: Folder) -> psutil.Process | None:
-    """The server that runs on this data. A process id alone proves nothing: it may have been reused."""
+    """Find the server that runs on this data. A process id alone proves nothing: it may be reused."""
     with suppress(psutil.Error):
         server = _postgres_in_pid_file(folder)
         if server and _mark(folder) in server.cmdline():
@@ -99,7 +99,7 @@ def stop(server: psutil.Process) -> None:
 
 
 def _create_cluster(folder: Folder, account: Account, programs: Path) -> None:
-    """Build it under another name, so that a crash never leaves half a cluster."""
+    """Run initdb in a scratch folder and rename that, so that a crash never leaves half a cluster."""
     with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=folder.path) as scratch:
         draft = Path(scratch)
         os.chown(draft, account.uid, account.gid)
@@ -140,7 +140,7 @@ def _started(folder: Folder, account: Account, programs: Path) -> Iterator[psuti
 
 
 def _mark(folder: Folder) -> str:
-    """The argument by which `find` knows this cluster's server."""
+    """Return the argument by which `find` knows this cluster's server."""
     return f"--cluster_name=turnout-{folder.cluster.stat().st_ino}"
 
 
@@ -166,7 +166,7 @@ def _postgres_in_pid_file(folder: Folder) -> psutil.Process | None:
 
 
 def _remove_stale_locks(folder: Folder) -> None:
-    """Postgres refuses to start while any process, even a zombie, has the id of a server that crashed."""
+    """Remove a crashed server's lock files. Postgres honours them while any process has their id."""
     if not _postgres_in_pid_file(folder):
         for name in ("postmaster.pid", f".s.PGSQL.{PORT}.lock"):
             (folder.cluster / name).unlink(missing_ok=True)

@@ -96,7 +96,7 @@ def _watching(folder: Folder) -> Iterator[None]:
 
 
 def _leave(folder: Folder, users: FileIO) -> None:
-    """The last user waits for the server to stop, so that the folder may then be copied or removed."""
+    """Stop using the server. The last user waits for it to stop, so the folder may then be moved."""
     if not try_lock(users, fcntl.LOCK_EX):
         fcntl.flock(users, fcntl.LOCK_SH)  # Waits only if the keeper saw first that we were the last.
     elif folder.keeper_lock.exists():

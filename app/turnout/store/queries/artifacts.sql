@@ -43,7 +43,7 @@ WHERE content_id = (SELECT id FROM contents WHERE digest = %(digest)s) AND numbe
 SELECT id FROM contents WHERE check_at <= (SELECT clock()) ORDER BY check_at LIMIT %(limit)s FOR UPDATE SKIP LOCKED
 
 -- name: free_contents
--- A statement apart from the one that locks, so that it sees every artifact from before the lock.
+-- Run after the statement that locks them, so that it sees every artifact from before the lock.
 WITH named AS (
     UPDATE contents c SET check_at = NULL
     WHERE id = ANY (%(ids)s::uuid[]) AND (SELECT true FROM artifacts WHERE digest = c.digest LIMIT 1) RETURNING id

@@ -66,13 +66,15 @@ class StoredLane(NamedTuple):
 
 
 class Listed(Struct, frozen=True):
+    """A tool in the catalog, with its policy."""
+
     name: str
     version_id: int
     approval: Approval = "allow"
     role: ToolRole = "agent"
 
     def refusal(self, roles: Collection[str]) -> str | None:
-        """Why a cell whose starter has these roles may not call it."""
+        """Return why a cell whose starter has these roles may not call this tool, if it may not."""
         if self.approval == "deny":
             return "the owner denies it to cells"
         if not any(role in roles for role in ROLES[ROLES.index(self.role) :]):
@@ -81,7 +83,7 @@ class Listed(Struct, frozen=True):
 
 
 class Starter(Struct, frozen=True):
-    """`revoked` holds only where the token sent the code, so replacing one stops no published workflow."""
+    """The token that started a run. It counts as `revoked` only if it sent the cell's code itself."""
 
     roles: list[str]
     revoked: bool = False

@@ -155,5 +155,6 @@ WHERE NOT f.archived
 {workflow_tools} AND f.id = %(id)s
 
 -- name: starter
+-- A revoked token stops only the cells that it sent, so that replacing one stops no published workflow.
 SELECT t.roles, t.revoked_at IS NOT NULL AND (SELECT name FROM workflows WHERE id = r.workflow_id) = %(cell)s
 FROM runs r JOIN tokens t ON t.id = r.started_by WHERE r.id = %(root)s

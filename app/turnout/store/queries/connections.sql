@@ -9,7 +9,7 @@ pg_catalog.pg_backend_pid() = %(pid)s::bigint
 SELECT pg_catalog.set_config(name, value, false)
 FROM pg_catalog.json_each_text(%(settings)s::json) AS setting (name, value) WHERE {is_direct}
 
--- name: standing
+-- name: show_read_only
 -- Unlike a SELECT, these leave the transaction free to choose its isolation level.
 SHOW in_hot_standby; SHOW transaction_read_only
 
@@ -19,7 +19,7 @@ SHOW in_hot_standby; SHOW transaction_read_only
 SELECT pg_catalog.pg_logical_emit_message(true, 'turnout', '')
 WHERE pg_catalog.current_setting('synchronous_standby_names') <> ''
 
--- name: reached
+-- name: identify_connection
 -- Whether the connection is direct, and what tells this database from any other.
 SELECT {is_direct}, current_database(), pg_postmaster_start_time()
 

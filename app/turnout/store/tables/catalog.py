@@ -1,4 +1,4 @@
-"""A workflow's row, read and written whole under the catalog's lock."""
+"""Changing workflows under the catalog's lock."""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 async def changing(store: Store, action: Callable[[Connection], Awaitable[T]]) -> T:
-    """Run a change that is safe to repeat in one transaction, with no other change beside it."""
+    """Run an action that is safe to repeat, in one transaction that holds the catalog's lock."""
 
     async def in_transaction(connection: Connection) -> T:
         async with connection.transaction():

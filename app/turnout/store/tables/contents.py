@@ -20,7 +20,7 @@ _FREED_BYTES_AT_ONCE = 64 * limits.MIB
 
 
 async def write(store: Store, pieces: AsyncIterable[bytes]) -> tuple[str, int]:
-    """The digest and size. The content is freed after an hour unless an artifact names it by then."""
+    """Store a file, and return its digest and size. Unless an artifact names it, it goes in an hour."""
     id, hashed, size = new_id(), hashlib.sha256(), 0
     try:
         async for chunk in _chunks(pieces):
@@ -42,7 +42,7 @@ async def write(store: Store, pieces: AsyncIterable[bytes]) -> tuple[str, int]:
 
 
 async def read(store: Store, digest: str, size: int) -> AsyncGenerator[bytes, None]:
-    """The last chunk comes only once the digest has been checked, so a damaged file is never whole."""
+    """Yield a file's chunks. The last waits for the digest's check, so a damaged file is never whole."""
     hashed, last = hashlib.sha256(), max(size - 1, 0) // CHUNK_BYTES
     for number in range(last + 1):
         chunk = await queries.get_chunk(store, digest, number) or b""
@@ -58,7 +58,7 @@ async def read(store: Store, digest: str, size: int) -> AsyncGenerator[bytes, No
 
 
 async def free_some(connection: Connection) -> bool:
-    """Free contents that nothing names, and abandoned uploads. False when there is nothing to do."""
+    """Free abandoned uploads and contents that nothing names. Return whether there may be more."""
     async with connection.transaction():
         if ids := await queries.take_contents_to_check(connection, _CHECKED_AT_ONCE):
             await queries.free_contents(connection, ids=ids, bytes=_FREED_BYTES_AT_ONCE)
@@ -66,7 +66,7 @@ async def free_some(connection: Connection) -> bool:
 
 
 async def _chunks(pieces: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
-    """An empty file has one empty chunk."""
+    """Regroup a stream into chunks of CHUNK_BYTES. An empty file has one empty chunk."""
     pending = bytearray()
     async for piece in pieces:
         pending += piece

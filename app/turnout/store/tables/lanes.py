@@ -20,7 +20,7 @@ class Lanes:
         self.paused: set[int] = set()
         self.newest: int | None = None
         self._eligible: LRUCache[Capabilities, frozenset[int]] = LRUCache(1024)
-        # For each kind of claimant, the turn at which it was last served from each queue.
+        # For each kind of claimant, the sort key at which it was last served from each queue.
         self.served: LRUCache[Capabilities, dict[str, int]] = LRUCache(1024)
 
     async def reload(self, connection: Connection) -> None:
@@ -32,13 +32,13 @@ class Lanes:
         self._eligible.clear()
 
     async def get(self, connection: Connection, id: int) -> Lane:
-        """The lane of stored work, which may be newer than this copy."""
+        """Return the lane with this id, reloading if it is newer than this copy."""
         if id not in self.by_id:
             self.by_id.update((row.id, row.lane) for row in await queries.all_lanes(connection))
         return self.by_id[id]
 
     async def open(self, connection: Connection, lane: Lane) -> bool:
-        """Whether the lane exists, or this transaction has now made it. It never waits for the catalog."""
+        """Add the lane unless it exists. Return False if that would mean waiting for the catalog."""
         if (id := lane.identity()) in self._stored:
             return True
         if not self._may_add or not await queries.try_lock_catalog(connection):
@@ -56,7 +56,7 @@ class Lanes:
 
 
 async def add_lanes(connection: Connection, lanes: Iterable[Lane]) -> None:
-    """The caller holds the catalog's lock, which keeps the lanes' numbers in commit order."""
+    """Store these lanes. The caller holds the catalog's lock, which keeps their numbers in commit order."""
     rows = [
         {
             **msgspec.structs.asdict(lane),

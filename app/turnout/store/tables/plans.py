@@ -16,7 +16,7 @@ from turnout.store.connections.pools import Connection
 if TYPE_CHECKING:
     from turnout.store.tables.lanes import Lanes
 
-# Counted in nodes, as that is what a plan's memory follows.
+# Counted in nodes, as a plan's memory grows with them.
 _KEPT_NODES = 6_000
 _COMPILE_IN_THREAD_FROM = 20_000
 
@@ -50,7 +50,7 @@ class Plans:
         return plan
 
     async def refresh_names(self, connection: Connection) -> None:
-        """Runs show their plan's name, which is the one thing about a version that can change."""
+        """Give cached plans their current names: the one thing about a version that can change."""
         if names := await queries.renamed_workflows(connection):
             for plan in self._alive:
                 plan.name = names.get(plan.workflow_id, plan.name)
@@ -59,7 +59,7 @@ class Plans:
         return {id: await self.get(connection, id) for id in version_ids}
 
     async def nodes_of(self, connection: Connection, work: list[Work]) -> list[PlannedNode]:
-        """The node of each piece of work, in the queue that the work is in."""
+        """Return each work row's node, in the queue that the work is in."""
         plans = await self.many(connection, {one.version_id for one in work})
         nodes = []
         for one in work:

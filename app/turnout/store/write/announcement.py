@@ -12,7 +12,7 @@ SWEEP_SECONDS = 1.0
 
 class Announcement:
     def __init__(self, lock_wait: str | None = None) -> None:
-        """Commits that notify queue for one lock. `lock_wait` replaces the transaction's limit on that."""
+        """`lock_wait` replaces the transaction's lock timeout, as notifying commits share one lock."""
         self._lock_wait = lock_wait
         self._about_work: set[str] = set()
         self._about_runs: set[str] = set()
@@ -32,7 +32,7 @@ class Announcement:
         self._about_runs.add(topics.tree_changed(root_id))
 
     def due(self, at: float | None, now: float) -> None:
-        """A sweeper learns of anything later by itself."""
+        """Wake the sweepers if this time is near. They find anything later by themselves."""
         if at is not None and at < now + 2 * SWEEP_SECONDS:
             self._about_work.add(topics.DUE)
 
@@ -61,12 +61,12 @@ class Announcement:
         }
 
     async def send(self, connection: Connection) -> None:
-        """By itself. A transition's goes with its last write."""
+        """Send it in a statement of its own. A batch sends its announcement with its last write."""
         [(short, _)] = await fetch(connection, "announce", **self.arguments())
         await self.defer_jobs(connection, short)
 
     async def defer_jobs(self, connection: Connection, short: list[str]) -> None:
-        """`short` is the queues that the database found short of waiting jobs."""
+        """Defer a job in each of these queues, which the database found short of waiting jobs."""
         if short:
             await jobs.defer(connection, [self._queues[name] for name in short])
 

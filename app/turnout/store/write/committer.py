@@ -11,8 +11,13 @@ from typing import Any, TypeVar
 import psycopg
 
 from turnout import limits
-from turnout.store.connections.cancellation import cancel_and_wait
-from turnout.store.connections.pools import PATIENCE_SECONDS, Pool, is_storage_failure, unavailable
+from turnout.store.connections.pools import (
+    PATIENCE_SECONDS,
+    Pool,
+    cancel_and_wait,
+    is_storage_failure,
+    unavailable,
+)
 from turnout.store.tables.lanes import Lanes
 from turnout.store.tables.plans import Plans
 from turnout.store.tally import Tally
@@ -22,16 +27,16 @@ from turnout.store.write.commands import Command
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# With two lines, Python prepares one batch while Postgres writes the other.
-LINES = 2
-APART = 2
+# Commands wait in shards, by run. With two, Python prepares one batch while Postgres writes the other.
+SHARDS = 2
+MOST_ALONE = 2  # how many commands may each have a transaction of their own at once
 _BATCH_COMMANDS = 500
 _BATCH_BYTES = 16 * limits.MIB
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
 _PAUSE_PER_COMMAND = 0.0001
 _CLASHES = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected, psycopg.errors.UniqueViolation)
 _CLASH_TRIES = 20
-_LINE_LOCK_WAIT = "100ms"  # A command that has to wait longer does so apart.
+_BATCH_LOCK_WAIT = "100ms"  # A command that has to wait longer does so alone.
 
 
 class Committer:
@@ -40,20 +45,20 @@ class Committer:
         self._plans = plans
         self._lanes = lanes
         self._tally = tally
-        self._lines: list[deque[Command[Any]]] = [deque() for _ in range(LINES)]
-        self._draining = [False] * LINES
-        self._room_apart = asyncio.Semaphore(APART)
+        self._shards: list[deque[Command[Any]]] = [deque() for _ in range(SHARDS)]
+        self._draining = [False] * SHARDS
+        self._room_alone = asyncio.Semaphore(MOST_ALONE)
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
         self._storage_failure: tuple[float, Exception] | None = None
 
     def storage_failure(self, within: float) -> Exception | None:
-        """The error of a transaction that failed for want of disk or the like, within so many seconds."""
+        """Return the error of a transaction that lacked disk or the like in the last `within` seconds."""
         at, error = self._storage_failure or (0, None)
         return error if time.monotonic() - at < within else None
 
     async def commit(self, command: Command[T], patience: float = PATIENCE_SECONDS) -> T:
-        """Returns once the command's effects are durable. Past its patience, it may have had them or not."""
+        """Return once the command's effects are durable. After `patience` seconds, its outcome is unknown."""
         command.done = asyncio.get_running_loop().create_future()
         command.give_up_at = time.monotonic() + patience
         self._enqueue([command])
@@ -67,10 +72,10 @@ class Committer:
     def _enqueue(self, commands: list[Command[Any]]) -> None:
         for command in () if self._closed else commands:
             if command.alone:
-                self._spawn(self._apart(command))
+                self._spawn(self._try_alone(command))
                 continue
-            number = int(command.run_id[-1], 16) % LINES if command.run_id else int(self._draining[0])
-            self._lines[number].append(command)
+            number = int(command.run_id[-1], 16) % SHARDS if command.run_id else int(self._draining[0])
+            self._shards[number].append(command)
             if not self._draining[number]:
                 self._draining[number] = True
                 self._spawn(self._drain(number))
@@ -81,27 +86,27 @@ class Committer:
         task.add_done_callback(self._tasks.discard)
 
     async def _drain(self, number: int) -> None:
-        line = self._lines[number]
-        while line:
+        shard = self._shards[number]
+        while shard:
             commands: list[Command[Any]] = []
             weight = 0
-            while line and len(commands) < _BATCH_COMMANDS and weight < _BATCH_BYTES:
-                commands.append(line.popleft())
+            while shard and len(commands) < _BATCH_COMMANDS and weight < _BATCH_BYTES:
+                commands.append(shard.popleft())
                 weight += commands[-1].weight
             await self._try(commands)
             # Those who were just answered get their chance to join the next batch.
             await asyncio.sleep(0)
         self._draining[number] = False
 
-    async def _apart(self, command: Command[Any]) -> None:
-        async with self._room_apart:
+    async def _try_alone(self, command: Command[Any]) -> None:
+        async with self._room_alone:
             await self._try([command])
 
     async def _try(self, commands: list[Command[Any]]) -> None:
         commands = [command for command in commands if not command.done.done()]
         if not commands:
             return
-        began, lock_wait = time.perf_counter(), None if commands[0].alone else _LINE_LOCK_WAIT
+        began, lock_wait = time.perf_counter(), None if commands[0].alone else _BATCH_LOCK_WAIT
         try:
             async with self._pool.connection() as connection:
                 async with connection.transaction():
@@ -116,9 +121,10 @@ class Committer:
         self._tally.add(batch)
         for command in answered:
             _answer(command, command.refusal)
-        self._later(busy)
+        self._retry_later(busy)
 
     def _recover(self, commands: list[Command[Any]], error: Exception) -> None:
+        """Retry or refuse the commands of a transaction that failed."""
         if is_storage_failure(error):
             self._storage_failure = time.monotonic(), error.with_traceback(None)
         if _connection_failed(error):
@@ -126,7 +132,7 @@ class Committer:
                 command.in_doubt = True
                 if time.monotonic() > command.give_up_at:
                     _answer(command, unavailable(error))
-            self._later(commands)
+            self._retry_later(commands)
         elif len(commands) > 1:
             # The batch has rolled back. One by one, only the member at fault gets the error.
             for command in commands:
@@ -134,11 +140,11 @@ class Committer:
             self._enqueue(commands)
         elif isinstance(error, _CLASHES) and (commands[0].tries < _CLASH_TRIES or not commands[0].alone):
             commands[0].alone = commands[0].in_doubt = True
-            self._later(commands)
+            self._retry_later(commands)
         else:
             _answer(commands[0], unavailable(error) if isinstance(error, psycopg.OperationalError) else error)
 
-    def _later(self, commands: list[Command[Any]]) -> None:
+    def _retry_later(self, commands: list[Command[Any]]) -> None:
         now = time.monotonic()
         for command in commands:
             command.tries += 1
@@ -153,7 +159,7 @@ class Committer:
 
 
 def _connection_failed(error: Exception) -> bool:
-    """Then nobody can say whether the commit happened. Any other error has rolled the transaction back."""
+    """Return whether the error leaves the commit in doubt. Any other has rolled the transaction back."""
     if isinstance(
         error, psycopg.errors.IdleInTransactionSessionTimeout | psycopg.errors.ReadOnlySqlTransaction
     ):

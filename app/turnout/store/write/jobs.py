@@ -21,7 +21,7 @@ _deferring = JobManager(procrastinate.PsycopgConnector())
 
 
 def job_queue(lane: Lane) -> str:
-    """Each kind, queue and task has its own, so that a worker is offered only what it can run."""
+    """Name a lane's job queue: one per kind, queue and task, so a worker gets only what it can run."""
     name = ":".join(filter(None, (lane.kind, lane.queue, lane.task)))
     plain = len(name) <= _LONGEST_QUEUE_NAME and ":" not in lane.queue
     return name if plain else f"{lane.kind}#{lane.identity()}"

@@ -13,7 +13,7 @@ from turnout.definition.wording import show
 from turnout.engine.calls import Advance, Call
 from turnout.engine.core.state import Work
 from turnout.engine.work.offers import Assignment
-from turnout.service.catalog.tools import ensured
+from turnout.service.catalog.tools import store_built_in
 from turnout.store.postgres import Store
 from turnout.tasks import TaskContext
 from turnout.values import Value
@@ -104,7 +104,7 @@ class Cells:
 
     async def _built_in(self, name: str, workflow: Loaded) -> Plan:
         if (plan := self._built_ins.get(name)) is None:
-            version_id = await ensured(self._store, name, workflow)
+            version_id = await store_built_in(self._store, name, workflow)
             plan = await self._store.using(lambda connection: self._store.plans.get(connection, version_id))
             self._built_ins[name] = plan
         return plan

@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 def tracing(store: Store) -> AbstractAsyncContextManager[None]:
-    """A setting that cannot be honoured is only logged: platforms give these to every process they start."""
+    """Send traces if the OTEL_ settings ask. A bad one is only logged: platforms set them for everyone."""
     exporters = [name.strip() for name in _setting("TRACES_EXPORTER").split(",") if name]
     endpoint = _setting("EXPORTER_OTLP_TRACES_ENDPOINT") or _setting("EXPORTER_OTLP_ENDPOINT")
     protocol = _setting("EXPORTER_OTLP_TRACES_PROTOCOL") or _setting("EXPORTER_OTLP_PROTOCOL")

@@ -70,7 +70,7 @@ class Exporter:
             self._waiting.task_done()
 
     async def _trace(self, root_id: str, last: int) -> None:
-        """What came before a retry was sent when the run failed."""
+        """Make a tree's spans since its last retry. Earlier ones were sent when the run failed."""
         start = await queries.last_retry(self._store, root_id, last)
         self._spans.begin(root_id)
         for first in range(start, last + 1, _PAGE):
