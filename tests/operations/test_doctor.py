@@ -6,6 +6,7 @@ import psycopg
 from tests.support.service import new_token, publish, start
 from turnout.service.core import open_service
 from turnout.service.monitoring import diagnosis
+from turnout.store import queries
 
 
 def troubles(result):
@@ -37,9 +38,7 @@ async def test_with_only_a_url_and_a_token_it_names_work_that_nobody_can_take(tu
     await publish(service, {"a": {"kind": "script", "command": "true", "queue": "gpu"}})
     await start(service)
     elsewhere = '{"kinds": ["script"], "queues": ["default"]}'
-    await service.store.fetch(
-        "report_worker", name="worker-1", capabilities=elsewhere, concurrency=1, seconds=600
-    )
+    await queries.report_worker(service.store, "worker-1", elsewhere, concurrency=1, seconds=600)
     [(fault, message)] = troubles(await turnout("doctor", "--json", **remote)).items()
     assert fault == ("work", "fault")
     assert message.endswith(

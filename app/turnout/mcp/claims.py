@@ -107,7 +107,7 @@ class ClaimNext(_Claimant, frozen=True):
         if run_id is None:
             found = await self._try_claim(call, None, wait)
         else:
-            root_id, _ = await service.history.standing(run_id)
+            root_id, _ = await service.history.locate(run_id)
             found = await service.polls.until(
                 lambda: self._try_claim(call, run_id, 0),
                 self._ends_wait,
@@ -145,7 +145,7 @@ class ClaimNext(_Claimant, frozen=True):
             call.caller, self.request(self.queue, run_id, wait), call.hangup
         ):
             return claim
-        if run_id and not (await service.history.standing(run_id))[1]:
+        if run_id and not (await service.history.locate(run_id)).live:
             return None
         filter = WorkFilter(run_id, [self.queue] if self.queue else ())
         return (await service.work.search(call.caller, filter, LISTED_WORK, None)).items

@@ -104,6 +104,6 @@ async def _after_report(call: Call, receipt: wire.Receipt, report: SubmitResult 
             return msgspec.structs.replace(found, accepted=True)
         except TurnoutError as error:
             note = f"The report stands, but claimNext was refused: {error}"
-    root_id, _ = await call.service.history.standing(receipt.run_id)
+    root_id, _ = await call.service.history.locate(receipt.run_id)
     root = await report_on(call, await call.service.runs.get(root_id))
     return Found(accepted=True, note=note, claim=None, run=root.run, work=root.work, next=root.next)

@@ -11,7 +11,8 @@ import psycopg
 
 from turnout import values
 from turnout.engine.work.offers import Claimant
-from turnout.store.connections.pools import BY_KEY, Connection, fetch, first_line, open_session
+from turnout.store import queries
+from turnout.store.connections.pools import BY_KEY, Connection, first_line, open_session
 from turnout.tasks import TaskContext
 
 log = logging.getLogger(__name__)
@@ -44,12 +45,8 @@ class Leases:
         self.holdings: set[Holding] = set()
         self._url = url
         self._interval = lease_seconds / _RENEWALS_PER_LEASE
-        self._presence = {
-            "name": claimant.worker,
-            "capabilities": values.dumps(claimant.capabilities),
-            "concurrency": concurrency,
-            "seconds": lease_seconds,
-        }
+        self._name = claimant.worker
+        self._presence = values.dumps(claimant.capabilities), concurrency, lease_seconds
         self._nudged = threading.Event()
         self._stopped = False
         self._overdue_after = lease_seconds / 2
@@ -98,7 +95,7 @@ class Leases:
                     log.info("This worker's leases are being renewed again.")
                 # From when it began, as its leases are. This thread's loop has nothing else to do.
                 self._nudged.wait(began + self._interval - self._renewed_at)
-            await fetch(connection, "remove_worker", **self._presence)
+            await queries.remove_worker(connection, self._name)
 
     def _warn(self, cause: str) -> None:
         if not self._warned:
@@ -114,10 +111,10 @@ class Leases:
         held = [(holding, holding.token, holding.keys) for holding in list(self.holdings)]
         if held:
             keys = {key for _, _, keys in held for key in keys}
-            live = {token for (token,) in await fetch(connection, "renew_leases", keys=values.dumps(keys))}
+            live = set(await queries.renew_leases(connection, keys))
             if lost := [(holding, token) for holding, token, _ in held if token and token not in live]:
                 loop.call_soon_threadsafe(_interrupt, lost)
-        await fetch(connection, "report_worker", **self._presence)
+        await queries.report_worker(connection, self._name, *self._presence)
 
 
 def _interrupt(lost: list[tuple[Holding, str]]) -> None:

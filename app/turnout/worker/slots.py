@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from turnout.engine.work.offers import Assignment, Claimant
 from turnout.errors import Conflict, NotFound, Unavailable
 from turnout.service.work.finish import Finish, Take
+from turnout.store import queries
 from turnout.store.postgres import Store
 from turnout.store.write.batch import new_id
 from turnout.store.write.commands import Command, Demand, Revisit
@@ -112,11 +113,11 @@ class Slots:
     async def _outlast(self, token: str | None, code: asyncio.Future[None] | None) -> None:
         """Wait for the code of an attempt that has ended. Its throttle and its next attempt wait as well."""
         if code is not None:
-            await through_outages(partial(self._store.fetch, "keep_lingering", token=token))
+            await through_outages(partial(queries.keep_lingering, self._store, token))
             await code
-        for (throttle,) in await through_outages(partial(self._store.fetch, "end_lingering", token=token)):
-            if throttle is not None:
-                await self._commit(Revisit([throttle]))
+        throttle = await through_outages(partial(queries.end_lingering, self._store, token))
+        if throttle is not None:
+            await self._commit(Revisit([throttle]))
 
     async def _commit(self, command: Command[None]) -> Sequence[Assignment] | None:
         """Gives the claims that came of it, or None if it was refused."""

@@ -17,7 +17,8 @@ from turnout.service.collaboration.artifacts import Artifacts, Upload, attach
 from turnout.service.collaboration.memory import Memory
 from turnout.service.long_polls import LongPolls
 from turnout.service.runs.history import History
-from turnout.service.work.holding import write_as_holder
+from turnout.service.work.claims import as_holder
+from turnout.store import queries
 from turnout.store.postgres import Store
 from turnout.store.write.batch import new_id
 from turnout.tasks import TaskContext
@@ -74,7 +75,7 @@ class StoreKeeper:
     async def _open(
         self, step_id: str, token: str, call: ArtifactCall
     ) -> tuple[Artifact, AsyncIterator[bytes]]:
-        await through_outages(partial(write_as_holder, self._store, "held_work", step_id, token))
+        await through_outages(partial(as_holder, queries.holds_claim, self._store, step_id, token))
         digest = call.id if call.name is None else (await self._artifacts.named(call.id, call.name)).digest
         return await self._artifacts.open(digest)
 

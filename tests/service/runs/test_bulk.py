@@ -4,6 +4,7 @@ from tests.support.service import new_token, publish
 from turnout import AsyncClient, wire
 from turnout.errors import Forbidden, Invalid, NotFound
 from turnout.service.runs import bulk
+from turnout.store import queries
 from turnout.wire import RunSelection
 
 ASK = {"ask": {"kind": "agent", "prompt": "Go."}}
@@ -47,15 +48,14 @@ async def test_a_bulk_retry_raises_limits_meets_each_run_once_and_reports_refusa
     futile = await api.retry_runs(RunSelection(all=True))
     assert [each.code for each in futile.refused] == ["retry_changes_nothing"] * 5
 
-    fetch = service.store.fetch
+    next_in_bulk = queries.next_in_bulk
 
-    async def overtaken(query, **arguments):
-        rows = await fetch(query, **arguments)
-        if query == "next_in_bulk" and rows:
+    async def overtaken(*arguments):
+        if rows := await next_in_bulk(*arguments):
             await api.retry(runs[0].id, steps=2)
         return rows
 
-    monkeypatch.setattr(service.store, "fetch", overtaken)
+    monkeypatch.setattr(queries, "next_in_bulk", overtaken)
     result = await api.retry_runs(RunSelection(workflow="flow"), steps=2)
     assert (result.matched, result.done) == (5, 4)
     assert [(each.run_id, each.code) for each in result.refused] == [(runs[0].id, "not_failed")]

@@ -110,7 +110,7 @@ async def test_a_deadline_stops_more_children_than_fit_in_hand_and_a_retry_resum
             await service.sweeper.sweep()
         clock.advance(61)
         assert (await ended(service, run)).error.code == "deadline"
-        while (await service.history.standing(run.id))[1]:
+        while (await service.history.locate(run.id)).live:
             await service.sweeper.sweep()
     await service.runs.retry(ADMIN, run.id, wire.RetryRun(wire.RaisedLimits(deadline="1h")))
     for _ in range(600 // 100):

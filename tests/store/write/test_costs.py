@@ -8,9 +8,10 @@ from psycopg._queries import MAX_CACHED_STATEMENT_LENGTH
 
 from tests.support.postgres import as_superuser, new_database
 from tests.support.service import ADMIN, claim, fail, publish, renew, start, submit
-from turnout import values, wire
+from turnout import wire
 from turnout.service.core import open_service
 from turnout.service.maintenance.sweeper import _replace_lost_jobs
+from turnout.store import queries
 from turnout.store.connections import pools
 from turnout.store.sql import SQL
 
@@ -89,7 +90,7 @@ async def use_every_statement(service, key):
     [second] = await claim(service, run=run.id)
     await renew(service, first)
     await service.store.using(
-        lambda connection: pools.fetch(connection, "renew_leases", keys=values.dumps([key])),
+        lambda connection: queries.renew_leases(connection, [key]),
         by_key=True,
     )
     await submit(service, first)

@@ -13,7 +13,6 @@ from turnout import wire
 from turnout.api.calls import Call, Cursor, Limit, Wait, WithValues, routes_in
 from turnout.errors import Unavailable
 from turnout.service.paging import number_cursor
-from turnout.service.runs.graphs import graph_of
 from turnout.service.runs.operations import RunFilter
 from turnout.service.runs.start import require_publisher_to_move
 
@@ -94,7 +93,7 @@ async def list_events(
     history, seen = request.service.history, number_cursor(last_event_id or cursor or after, 0)
     if _EVENT_STREAM not in request.headers.get("accept", ""):
         return Response(await history.events(run_id, seen, limit))
-    await history.standing(run_id)
+    await history.locate(run_id)
     headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no"}
     return Stream(_frames(history.stream(run_id, seen)), media_type=_EVENT_STREAM, headers=headers)  # type: ignore[return-value]
 
@@ -108,7 +107,7 @@ async def get_usage(request: Call, run_id: FromPath[str]) -> wire.RunUsage:
 @get("/{run_id:str}/graph")
 async def get_run_graph(request: Call, run_id: FromPath[str]) -> wire.RunGraph:
     """The nodes and routes that the run walks, and the latest step at each node."""
-    return await graph_of(request.service.store, run_id)
+    return await request.service.history.graph(run_id)
 
 
 @get("/{run_id:str}/export", media_type="application/json")

@@ -8,7 +8,6 @@ import msgspec
 
 from turnout import limits
 from turnout.artifacts.archives import Packer, check_count
-from turnout.definition.model.pull_requests import PullRequest
 from turnout.errors import NotFound
 from turnout.service.collaboration.artifacts import ArtifactFilter, Artifacts
 from turnout.service.collaboration.logs import Logs
@@ -16,6 +15,7 @@ from turnout.service.collaboration.messages import Messages
 from turnout.service.collaboration.projects import Projects
 from turnout.service.runs.exports import RunExports
 from turnout.service.runs.history import History
+from turnout.store import queries
 from turnout.store.postgres import Store
 from turnout.store.tables import contents
 from turnout.wire.projects import Project
@@ -26,7 +26,7 @@ _FILES_PER_TREE = 5
 
 @dataclass(frozen=True)
 class Archives:
-    """Each call refuses at once, and reads the rest only as the archive is asked for."""
+    """Each method checks its request at once, and returns an archive that is read as it is consumed."""
 
     _store: Store
     _history: History
@@ -37,20 +37,19 @@ class Archives:
     _projects: Projects
 
     async def of_run(self, id: str) -> AsyncIterator[bytes]:
-        root, _ = await self._history.standing(id)
+        root, _ = await self._history.locate(id)
         await self._check_count([root])
         return self._packed(f"run {root}", [root], None)
 
     async def of_project(self, name: str) -> AsyncIterator[bytes]:
         project = await self._projects.get(name)
-        rows = await self._store.fetch("project_roots", name=name, limit=limits.ARCHIVE_FILES)
-        await self._check_count(roots := [root for (root,) in rows])
+        roots = await queries.project_roots(self._store, name, limits.ARCHIVE_FILES)
+        await self._check_count(roots)
         return self._packed(f"project {name}", roots, project)
 
     async def _check_count(self, roots: list[str]) -> None:
         check_count(most := 1 + _FILES_PER_TREE * len(roots))
-        [(stored,)] = await self._store.fetch("count_contents", roots=roots)
-        check_count(most + stored)
+        check_count(most + await queries.count_contents(self._store, roots))
 
     async def _packed(
         self, subject: str, roots: list[str], project: Project | None
@@ -71,13 +70,13 @@ class Archives:
                     async for packed in packer.add(path, pieces):
                         yield packed
             # Retention takes the root first. So if that is still here, nothing above was missing.
-            await self._history.standing(root)
+            await self._history.locate(root)
         yield await asyncio.to_thread(packer.finish)
 
     async def _files(
         self, root: str, document: AsyncIterator[bytes]
     ) -> AsyncGenerator[tuple[str, AsyncIterator[bytes]], None]:
-        """Each file is read to its end before the next is asked for."""
+        """Yield a tree's files by path. The caller must read each to its end before taking the next."""
         named: dict[str, int] = {}
         yield f"runs/{root}/run.json", document
         yield f"runs/{root}/logs.jsonl", self._log_lines(root)
@@ -88,7 +87,7 @@ class Archives:
             yield f"artifacts/{digest}", contents.read(self._store, digest, size)
 
     async def _log_lines(self, root: str) -> AsyncGenerator[bytes, None]:
-        for (step,) in await self._store.fetch("steps_with_logs", root=root):
+        for step in await queries.steps_with_logs(self._store, root):
             cursor, more = None, True
             while more:
                 log = await self._logs.read(step, cursor)
@@ -96,7 +95,7 @@ class Archives:
                 cursor, more = log.cursor, log.more
 
     async def _message_lines(self, root: str) -> AsyncGenerator[bytes, None]:
-        for (step,) in await self._store.fetch("steps_with_messages", root=root):
+        for step in await queries.steps_with_messages(self._store, root):
             after, more = 0, True
             while more:
                 page = await self._messages.read(step, after)
@@ -104,9 +103,8 @@ class Archives:
                 after, more = page.after, page.more
 
     async def _pull_request_lines(self, root: str) -> AsyncGenerator[bytes, None]:
-        every = {"repository": None, "number": None, "skip": 0, "limit": None}
-        if rows := await self._store.fetch("list_pull_requests", root=root, **every):
-            yield _encode(PullRequest(*row[:3])._asdict() for row in rows)
+        if rows := await queries.list_pull_requests(self._store, root):
+            yield _encode(pull_request._asdict() for pull_request, _ in rows)
 
     async def _artifact_lines(self, root: str, named: dict[str, int]) -> AsyncGenerator[bytes, None]:
         cursor = None

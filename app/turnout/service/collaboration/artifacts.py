@@ -17,7 +17,8 @@ from turnout.service import ids
 from turnout.service.access.roles import Caller, require
 from turnout.service.paging import page, serial_cursor
 from turnout.service.runs.history import History
-from turnout.service.work.holding import write_as_holder
+from turnout.service.work.claims import as_holder
+from turnout.store import queries
 from turnout.store.postgres import Store
 from turnout.store.tables import contents
 from turnout.wire.artifacts import CLAIM_HEADER, Artifact
@@ -73,16 +74,16 @@ class Artifacts:
         return await attach(self._store, work_id, token, upload)
 
     async def search(self, filter: ArtifactFilter, limit: int, cursor: str | None) -> wire.Page[Artifact]:
-        """Newest first. A run's are those of its descendants too."""
+        """List artifacts, newest first. A run's include those of its descendants."""
         if not (filter.run or filter.step or filter.commit or filter.digest):
             raise Invalid("invalid_request", "Say whose artifacts to list: give a run, a step or a commit.")
         run, step = ids.step_id(filter.step) if filter.step else (None, None)
         if run:
-            await self._history.standing(run)
+            await self._history.locate(run)
         below = filter.run and ids.run_id(filter.run)
-        root = below and (await self._history.standing(below))[0]
-        rows = await self._store.fetch(
-            "list_artifacts",
+        root = below and (await self._history.locate(below)).root_id
+        rows = await queries.list_artifacts(
+            self._store,
             root=root,
             below=None if below == root else below,
             run=run,
@@ -94,12 +95,12 @@ class Artifacts:
             limit=limit + 1,
         )
         found = page(rows, limit, lambda row: row[0])
-        return wire.Page([Artifact(*row[1:]) for row in found.items], found.next_cursor)
+        return wire.Page([artifact for _, artifact in found.items], found.next_cursor)
 
     async def branch_diff(self, step_id: str) -> Artifact:
-        """The diff from the base to the commit that a step saw. A fork finds it in its original."""
+        """Return the diff from the base to the commit that a step saw. A fork's is in its original run."""
         step = await self._history.step(step_id)
-        root, _ = await self._history.standing(step.run_id)
+        root, _ = await self._history.locate(step.run_id)
         for run in (root, None) if step.commit else ():
             if found := await self._newest(ArtifactFilter(run, commit=step.commit, name="branch.diff")):
                 return found
@@ -107,13 +108,13 @@ class Artifacts:
         raise NotFound("artifact_not_found", f"The step {step.id} has no diff: {why}.")
 
     async def named(self, id: str, name: str) -> Artifact:
-        """The newest of that name in a step, or in a run with its descendants."""
+        """Return the newest artifact of this name in a step, or in a run and its descendants."""
         if found := await self._newest(ArtifactFilter.owned_by(id, name)):
             return found
         raise NotFound("artifact_not_found", f"{id} has no artifact named {name[:300]!r}.")
 
     async def open(self, digest: str, name: str | None = None) -> tuple[Artifact, AsyncIterator[bytes]]:
-        """The first chunk is read now, so damage to a small file is refused before any answer has begun."""
+        """Open an artifact. Its first chunk is read now, so a damaged small file fails before any reply."""
         artifact = await self._newest(ArtifactFilter(digest=_digest(digest), name=name))
         if artifact is None:
             named = f' and the name "{values.clean(name, 300)}"' if name else ""
@@ -133,21 +134,21 @@ class Artifacts:
 
 
 async def attach(store: Store, work_id: str, token: str, upload: Upload) -> Artifact:
-    """For the holder of a claim. Within an attempt, a later file replaces one of the same name."""
+    """Attach a file as the holder of a claim. It replaces the attempt's earlier file of that name."""
     name = _name(upload.name)
-    described = {"media_type": _media_type(upload), "commit": _commit(upload.commit)}
+    media_type, commit = _media_type(upload), _commit(upload.commit)
     check_size(name, upload.size or 0)
-    slot = {"claim": values.fingerprint(values.clean(token)), "name": name, "most": limits.ATTEMPT_ARTIFACTS}
-    # This only spares a hopeless upload. The proof that counts is the one at the end.
-    if not (await write_as_holder(store, "may_attach", work_id, token, **slot))[0]:
+    claim, most = values.fingerprint(values.clean(token)), limits.ATTEMPT_ARTIFACTS
+    # This only spares a hopeless upload. The check that counts is the one in `attach`.
+    if not await as_holder(queries.may_attach, store, work_id, token, claim, name, most):
         raise too_many()
     digest, size = await contents.write(store, _bounded(name, upload.pieces))
-    row = await write_as_holder(
-        store, "attach", work_id, token, **slot, **described, digest=digest, size=size
+    (artifact,) = await as_holder(
+        queries.attach, store, work_id, token, claim, name, most, media_type, commit, digest, size
     )
-    if row[0] is None:
+    if artifact is None:
         raise too_many()
-    return Artifact(*row)
+    return artifact
 
 
 async def _bounded(name: str, pieces: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
@@ -158,7 +159,7 @@ async def _bounded(name: str, pieces: AsyncIterable[bytes]) -> AsyncGenerator[by
 
 
 def _name(name: str) -> str:
-    """Names become paths when artifacts are saved, so none may lead out of a folder."""
+    """Check a name. Names become paths when artifacts are saved, so none may lead out of a folder."""
     if (
         re.search(r"[\x00-\x1f\x7f-\x9f\\\u202a-\u202e\u2066-\u2069\ud800-\udfff]", name)
         or {"", ".", ".."} & set(name.split("/"))
@@ -184,7 +185,7 @@ def _media_type(upload: Upload) -> str:
 
 @cache
 def _types() -> dict[str, str]:
-    """Python's own table. The module's functions would add whatever this machine has."""
+    """Return Python's own table of media types. `mimetypes.guess_type` would add the host's."""
     return mimetypes.MimeTypes().types_map[True] | _MORE_TYPES
 
 

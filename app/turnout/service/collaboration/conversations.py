@@ -1,17 +1,14 @@
 """Conversations: how to resume one, and what to tell a new one where it cannot be resumed."""
 
-import msgspec
-from psycopg.rows import TupleRow
-
 from turnout import values, wire
 from turnout.engine.core.state import step_id
 from turnout.errors import Conflict
 from turnout.service.access.roles import Caller, require
 from turnout.service.runs.steps import FoundStep, find_step
-from turnout.service.work.holding import write_as_holder
+from turnout.service.work.claims import as_holder
+from turnout.store import queries
 from turnout.store.postgres import Store
-from turnout.store.tables.rows import read_detail
-from turnout.values import Value
+from turnout.store.queries.transcripts import ConversationStep
 
 _EARLIER_STEPS = 10
 _TEXT_CHARS = 4_000
@@ -26,28 +23,18 @@ class Conversations:
     async def save(self, caller: Caller, id: str, request: wire.SaveConversation) -> None:
         require(caller, "save a conversation", "agent")
         step = await find_step(self._store, id)
-        await write_as_holder(
-            self._store,
-            "save_conversation",
-            id,
-            request.token,
-            conversation=_conversation_of(step),
-            saved_by=step.id,
-            handle=values.dumps(request.handle),
-        )
+        name, handle = _conversation_of(step), values.dumps(request.handle)
+        await as_holder(queries.save_conversation, self._store, id, request.token, name, step.id, handle)
 
     async def get(self, id: str) -> wire.Conversation:
         step = await find_step(self._store, id)
-        name = _conversation_of(step)
-        where = {"root": step.run.root_id, "conversation": name}
-        saved = await self._store.fetch("get_conversation", **where)
-        handle, saved_by, saved_at = saved[0] if saved else (None, None, None)
-        earlier = await self._store.fetch(
-            "conversation_steps", **where, step=step.number, limit=_EARLIER_STEPS + 1
-        )
+        root, name = step.run.root_id, _conversation_of(step)
+        saved = await queries.get_conversation(self._store, root, name)
+        handle, saved_by, saved_at = saved or (None, None, None)
+        earlier = await queries.conversation_steps(self._store, root, name, step.number, _EARLIER_STEPS + 1)
         return wire.Conversation(
             name,
-            handle and msgspec.json.decode(handle, type=wire.ConversationHandle),
+            handle,
             saved_by,
             saved_at,
             [_earlier_step(row) for row in reversed(earlier[:_EARLIER_STEPS])],
@@ -62,27 +49,21 @@ def _conversation_of(step: FoundStep) -> str:
     return (step.brief and step.brief.data.get("conversation")) or step.id
 
 
-def _earlier_step(row: TupleRow) -> wire.EarlierStep:
-    run_id, number, node, brief, input, result, detail = row
-    error = read_detail(detail).error if detail else None
+def _earlier_step(row: ConversationStep) -> wire.EarlierStep:
+    error = row.detail.error if row.detail else None
     return wire.EarlierStep(
-        step_id(run_id, number),
-        node,
-        values.clean(Value(brief).data["prompt"], _TEXT_CHARS),
-        values.clean(input or "null", _TEXT_CHARS),
-        result and values.clean(result, _TEXT_CHARS),
+        step_id(row.run_id, row.seq),
+        row.node,
+        values.clean(row.brief.data["prompt"], _TEXT_CHARS),
+        values.clean(row.input or "null", _TEXT_CHARS),
+        row.result and values.clean(row.result, _TEXT_CHARS),
         error and wire.Failure(error.code, values.clean(error.message, _TEXT_CHARS), error.node),
     )
 
 
 async def _interrupted(store: Store, step: FoundStep) -> str | None:
+    """Return the end of the log of an earlier attempt at this step, if it has not completed."""
     work = step.run.work
-    rows = await store.fetch(
-        "interrupted_log",
-        run=step.run.id,
-        step=step.number,
-        live=values.fingerprint(work.token) if work and work.token else "",
-        chars=_TAIL_CHARS,
-        limit=_TAIL_PIECES,
-    )
-    return "".join(text for (text,) in reversed(rows))[-_TAIL_CHARS:] or None
+    live = values.fingerprint(work.token) if work and work.token else ""
+    pieces = await queries.interrupted_log(store, step.run.id, step.number, live, _TAIL_CHARS, _TAIL_PIECES)
+    return "".join(reversed(pieces))[-_TAIL_CHARS:] or None

@@ -8,10 +8,10 @@ from turnout.service.long_polls import Hangup, LongPolls
 from turnout.service.paging import bad_cursor
 from turnout.service.runs.steps import FoundStep, find_step
 from turnout.service.runs.views import moment
-from turnout.service.work.holding import write_as_holder
+from turnout.service.work.claims import as_holder
+from turnout.store import queries
 from turnout.store.connections import notifications as topics
 from turnout.store.postgres import Store
-from turnout.store.tables.rows import read_detail
 
 _PAGE_PIECES = 1000
 _PAGE_BYTES = limits.MIB
@@ -28,9 +28,9 @@ class Logs:
         require(caller, "add to a log", "agent")
         most = limits.ATTEMPT_LOG_CHARS
         text = values.clean(request.text, most)
-        root_id, full = await write_as_holder(
+        root_id, full = await as_holder(
+            queries.append_log,
             self._store,
-            "append_log",
             id,
             request.token,
             attempt=values.fingerprint(request.token),
@@ -40,15 +40,15 @@ class Logs:
             most=most,
             note=f"\n[This attempt's log has reached its limit of {most:,} characters.]\n",
         )
-        await self._store.fetch("notify", channel=topics.RUNS, topic=topics.tree_changed(root_id))
+        await queries.notify(self._store, topics.RUNS, topics.tree_changed(root_id))
         return wire.LogReceipt(full)
 
     async def read(
         self, id: str, cursor: str | None, wait: float = 0, hangup: Hangup | None = None
     ) -> wire.Log:
-        position, seq = _place(cursor)
+        position, seq = _parse_cursor(cursor)
 
-        # The step comes first: if it had ended by then, its whole log is there to read.
+        # The step is read first: if it had ended by then, its whole log is there to read.
         async def look() -> wire.Log:
             return await _page(self._store, await find_step(self._store, id), position, seq)
 
@@ -64,20 +64,16 @@ def _has_news(log: wire.Log) -> bool:
 
 
 async def _page(store: Store, step: FoundStep, position: int, seq: int) -> wire.Log:
-    """The cursor holds a place among the appended pieces, and one among the history's ended attempts."""
-    where = {"run": step.run.id, "step": step.number}
-    pieces = []
-    rows = await store.fetch("log_pieces", **where, after=position, limit=_PAGE_PIECES, bytes=_PAGE_BYTES)
-    for at_position, *fields in rows:
-        if fields[-1] is not None:
-            position = at_position
-            pieces.append(wire.LogPiece(*fields))
+    """Read on from `position` among the appended pieces, and from `seq` among the ended attempts."""
+    rows = await queries.log_pieces(store, step.run.id, step.number, position, _PAGE_PIECES, _PAGE_BYTES)
+    fitting = {at: piece for at, piece in rows.items() if piece.text}
+    pieces, position = list(fitting.values()), max(fitting, default=position)
     more = len(rows) == _PAGE_PIECES or len(pieces) < len(rows)
 
-    entries = await store.fetch("attempt_entries", **where, after=seq, limit=_PAGE_ATTEMPTS)
+    entries = await queries.attempt_entries(store, step.run.id, step.number, seq, _PAGE_ATTEMPTS)
     for at_seq, at, detail in entries:
         seq = at_seq
-        if (attempt := read_detail(detail).attempt) and attempt.log:
+        if (attempt := detail.attempt) and attempt.log:
             pieces.append(
                 wire.LogPiece(attempt.number, moment(attempt.started_at), attempt.worker, at, attempt.log)
             )
@@ -85,7 +81,7 @@ async def _page(store: Store, step: FoundStep, position: int, seq: int) -> wire.
     return wire.Log(pieces, f"{position}_{seq}", more, step.ended and not more)
 
 
-def _place(cursor: str | None) -> tuple[int, int]:
+def _parse_cursor(cursor: str | None) -> tuple[int, int]:
     if not (match := re.fullmatch(r"([0-9]{1,18})_([0-9]{1,9})", cursor or "0_0")):
         raise bad_cursor()
     return int(match[1]), int(match[2])

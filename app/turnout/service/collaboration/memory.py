@@ -1,7 +1,5 @@
 """Documents by scope and key, with compare-and-swap."""
 
-from typing import Any
-
 from msgspec import Struct
 
 from turnout import limits, values, wire
@@ -9,11 +7,14 @@ from turnout.errors import Conflict, TooLarge
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
 from turnout.service.paging import page
-from turnout.service.work.holding import write_as_holder
-from turnout.store.connections.pools import Connection, fetch
+from turnout.service.work.claims import as_holder
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
+from turnout.store.queries.collaboration import DocumentRow
+from turnout.store.queries.transcripts import Hold
 from turnout.store.write.batch import new_id
-from turnout.values import Json, Value
+from turnout.values import Json
 from turnout.wire.memory import (
     MemoryCall,
     MemoryDocument,
@@ -24,7 +25,7 @@ from turnout.wire.memory import (
     checked_scope,
 )
 
-# So that an agent cannot move a bar that its own work has to clear.
+# Agents may not write in these scopes, so that none can change the standard that its work is judged by.
 GUARDED = "guarded."
 
 
@@ -45,22 +46,18 @@ class Memory:
         self._store = store
 
     async def get(self, scope: str, key: str) -> MemoryDocument:
-        for row in await self._store.fetch("get_document", scope=checked_scope(scope), key=checked_key(key)):
-            return _document(*row)
+        if row := await queries.get_document(self._store, checked_scope(scope), checked_key(key)):
+            return _document(row)
         return MemoryDocument(scope, key, None, 0, None, None)
 
     async def documents(self, scope: str, limit: int, cursor: str | None) -> wire.Page[MemoryDocument]:
         after = values.clean(cursor or "")
-        rows = await self._store.fetch(
-            "list_documents", scope=checked_scope(scope), after=after, limit=limit + 1
-        )
-        return page([_document(*row) for row in rows], limit, lambda document: document.key)
+        rows = await queries.list_documents(self._store, checked_scope(scope), after, limit + 1)
+        return page([_document(row) for row in rows], limit, lambda document: document.key)
 
     async def scopes(self, limit: int, cursor: str | None) -> wire.Page[MemoryScope]:
-        rows = await self._store.fetch(
-            "list_memory_scopes", after=values.clean(cursor or ""), limit=limit + 1
-        )
-        return page([MemoryScope(*row) for row in rows], limit, lambda scope: scope.scope)
+        scopes = await queries.list_memory_scopes(self._store, values.clean(cursor or ""), limit + 1)
+        return page(scopes, limit, lambda scope: scope.scope)
 
     async def set(self, caller: Caller, scope: str, key: str, request: WriteMemory) -> MemoryReceipt:
         _require_writer(caller, scope)
@@ -76,13 +73,13 @@ class Memory:
     async def as_holder(
         self, step_id: str, token: str, call: MemoryCall, write_id: str
     ) -> MemoryDocument | list[MemoryDocument] | MemoryReceipt | None:
-        """For a task or a script, whose only right is its claim."""
+        """Make a call for a task or a script, which is authorised by its claim alone."""
         if call.action in ("set", "delete"):
             value = _text(call.value) if call.action == "set" else None
             write = _Write(call.scope, call.key, value, call.revision, step_id, write_id, (step_id, token))
             written = await self._write(write)
             return written if call.action == "set" else None
-        await write_as_holder(self._store, "held_work", step_id, token)
+        await as_holder(queries.holds_claim, self._store, step_id, token)
         if call.action == "get":
             return await self.get(call.scope, call.key)
         return (await self.documents(call.scope, limits.MEMORY_SCOPE_DOCUMENTS, None)).items
@@ -94,34 +91,26 @@ class Memory:
 
 
 async def _apply(connection: Connection, write: _Write) -> MemoryReceipt:
-    where = {"scope": write.scope, "key": write.key}
+    scope, key = write.scope, write.key
     fingerprint = values.digest([values.clean(write.id), write.key, write.value, str(write.revision)])
     async with connection.transaction():
-        [(latest, count, size, writes)] = await fetch(connection, "lock_memory_scope", scope=write.scope)
+        latest, count, size, writes = await queries.lock_memory_scope(connection, scope)
         if fingerprint in writes:
             return MemoryReceipt(latest - writes.index(fingerprint))
         if write.claim:
             run, step = ids.step_id(write.claim[0])
-            if not await fetch(connection, "held_work", run=run, step=step, token=write.claim[1]):
+            if not await queries.holds_claim(connection, Hold(run, step, write.claim[1])):
                 raise Conflict("stale_token", "This attempt has ended, so it can no longer write to memory.")
         current = 0
-        for _, _, old, revision, *_ in await fetch(connection, "get_document", **where):
-            current, count, size = revision, count - 1, size - len(old.encode())
+        if old := await queries.get_document(connection, scope, key):
+            current, count, size = old.revision, count - 1, size - len(old.value.text.encode())
         if write.revision not in (None, current):
             raise _stale(write, current)
         if write.value is not None:
             count, size = count + 1, size + len(write.value.encode())
             _check_room(write.scope, count, size)
-        await fetch(
-            connection,
-            "write_document",
-            **where,
-            value=write.value,
-            revision=latest + 1,
-            by=write.by,
-            documents=count,
-            size=size,
-            write=fingerprint,
+        await queries.write_document(
+            connection, scope, key, write.value, latest + 1, write.by, count, size, fingerprint
         )
         return MemoryReceipt(latest + 1)
 
@@ -153,8 +142,8 @@ def _require_writer(caller: Caller, scope: str) -> None:
     require(caller, "write to memory", "agent", "app")
 
 
-def _document(scope: str, key: str, text: str, *rest: Any) -> MemoryDocument:
-    return MemoryDocument(scope, key, Value(text).data, *rest)
+def _document(row: DocumentRow) -> MemoryDocument:
+    return MemoryDocument(row.scope, row.key, row.value.data, row.revision, row.updated_by, row.updated_at)
 
 
 def _text(value: Json) -> str:

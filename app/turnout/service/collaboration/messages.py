@@ -3,8 +3,6 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from psycopg.rows import TupleRow
-
 from turnout import values, wire
 from turnout.definition.wording import show, suggest
 from turnout.engine.control import messages
@@ -16,14 +14,14 @@ from turnout.service import ids
 from turnout.service.access.roles import Caller, queues_for, require
 from turnout.service.collaboration.teams import Teams, ambiguous, no_team, team_view
 from turnout.service.long_polls import Hangup, LongPolls
-from turnout.service.paging import bad_cursor, fetch_page, page
+from turnout.service.paging import bad_cursor, page, read_page
 from turnout.service.runs.steps import FoundStep, find_run, find_step
+from turnout.store import queries
 from turnout.store.connections import notifications as topics
 from turnout.store.postgres import Store
-from turnout.store.tables.rows import read_detail
+from turnout.store.queries.collaboration import InboxPosition, MessageRow
 from turnout.store.write.batch import Batch, new_id
 from turnout.store.write.commands import Command
-from turnout.values import Value
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -67,10 +65,10 @@ class Messages:
         wait: float = 0,
         hangup: Hangup | None = None,
     ) -> wire.Messages:
-        """An agent's turn gives the messages to that step, unless a room or a member is named."""
+        """Read a step's messages. With a room or a member, read those of the team that the id belongs to."""
         rooms = None
         if room is None and member is None:
-            step = await self._with_messages(id)
+            step = await self._find_recipient(id)
         elif team := await self.teams.find(id):
             step, rooms = team, _rooms(team_view(team), member, room)
         else:
@@ -84,9 +82,8 @@ class Messages:
         return await self._polls.until(look, _has_news, topics.tree_changed(step.run.root_id), wait, hangup)
 
     async def inbox(self, member: str, limit: int, cursor: str | None) -> wire.Page[wire.Message]:
-        rows, cut = await fetch_page(
-            self._store, "inbox", member=values.clean(member), limit=limit + 1, **_place(cursor)
-        )
+        member, position = values.clean(member), _position(cursor)
+        rows, cut = await read_page(queries.inbox, self._store, member, position, limit + 1)
         return page(
             [_message(row) for row in rows],
             limit,
@@ -97,7 +94,7 @@ class Messages:
     async def _to_agent(self, caller: Caller, id: str, request: wire.SendMessage) -> FoundStep:
         if request.room is not None or request.mentions:
             raise Invalid("member_needed", "Rooms and mentions are a team's. Say which member is posting.")
-        step = await self._with_messages(id)
+        step = await self._find_recipient(id)
         if step.node.kind == "team":
             names = ", ".join(member.name for member in team_view(step).members)
             raise Invalid("member_needed", f"Only a team's members may post. Say which is posting: {names}.")
@@ -114,8 +111,8 @@ class Messages:
         queues_for(caller, member.queue)
         return step
 
-    async def _with_messages(self, id: str) -> FoundStep:
-        """An agent's step, or a team's. A run stands for its team, or else for its one open agent step."""
+    async def _find_recipient(self, id: str) -> FoundStep:
+        """Find the agent or team step that an id means. A run means its team, or its open agent step."""
         if not ids.is_uuid(id.lower()):
             step = await find_step(self._store, id)
             if found := step if step.node.kind == "agent" else await self.teams.find(id):
@@ -127,7 +124,7 @@ class Messages:
         if team and not team.ended:
             return team
         run = await find_run(self._store, id)
-        rows = await self._store.fetch("open_agent_steps", root=run.root_id, run=run.id, limit=5)
+        rows = await queries.open_agent_steps(self._store, run.root_id, run.id, limit=5)
         if len(rows) > 1:
             raise ambiguous("open agent", [step_id(*row) for row in rows])
         if found := await find_step(self._store, step_id(*rows[0])) if rows else team:
@@ -135,14 +132,8 @@ class Messages:
         raise Conflict("no_agent_step", "This run has no team, and no agent step that is open.")
 
     async def _page(self, step: FoundStep, after: int, rooms: list[str] | None, limit: int) -> wire.Messages:
-        rows, cut = await fetch_page(
-            self._store,
-            "list_messages",
-            run=step.run.id,
-            step=step.number,
-            after=after,
-            rooms=rooms,
-            limit=limit + 1,
+        rows, cut = await read_page(
+            queries.list_messages, self._store, step.run.id, step.number, after, rooms, limit + 1
         )
         items, more = [_message(row) for row in rows[:limit]], cut or len(rows) > limit
         return wire.Messages(
@@ -163,7 +154,7 @@ def _member(team: wire.Team, name: str) -> wire.TeamMember:
 
 
 def _rooms(team: wire.Team, member: str | None, room: str | None) -> list[str]:
-    """The room that is named, or else all of the member's."""
+    """Return the room that is named, or else all of the member's."""
     if member is not None:
         _member(team, member)
     if room is not None and room not in team.rooms:
@@ -176,17 +167,15 @@ def _rooms(team: wire.Team, member: str | None, room: str | None) -> list[str]:
     return [room]
 
 
-def _message(row: TupleRow) -> wire.Message:
-    run_id, step, at, value, detail = row
-    by = read_detail(detail).by if detail else None
-    return wire.Message(step_id(run_id, step), run_id, **Value(value).data, at=at, by=by)
+def _message(row: MessageRow) -> wire.Message:
+    by = row.detail.by if row.detail else None
+    return wire.Message(step_id(row.run_id, row.step), row.run_id, **row.value.data, at=row.at, by=by)
 
 
-def _place(cursor: str | None) -> dict[str, object]:
+def _position(cursor: str | None) -> InboxPosition:
     if cursor is None:
-        return dict.fromkeys(["at", "run", "step", "number"])
+        return InboxPosition()
     match = re.fullmatch(r"([0-9]{1,17})_(.*)\.([0-9]{1,9})_([0-9]{1,9})", cursor)
     if not (match and ids.is_uuid(match[2])):
         raise bad_cursor()
-    at = _EPOCH + int(match[1]) * _MICROSECOND
-    return {"at": at, "run": match[2], "step": int(match[3]), "number": int(match[4])}
+    return InboxPosition(_EPOCH + int(match[1]) * _MICROSECOND, match[2], int(match[3]), int(match[4]))

@@ -7,10 +7,12 @@ from turnout.definition.wording import show, suggest
 from turnout.errors import Conflict, NotFound
 from turnout.service.access.roles import Caller, require
 from turnout.service.catalog.names import check_slug
-from turnout.service.paging import fetch_page, page
+from turnout.service.paging import page, read_page
 from turnout.service.runs.start import PROJECT_LABEL, labels_of
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
+from turnout.store.queries.binding import Db
 from turnout.wire.projects import Project, PutProject, RunCounts
 
 _SUGGESTED_FROM = 1000
@@ -23,32 +25,24 @@ class Projects:
     async def put(self, caller: Caller, name: str, request: PutProject) -> Project:
         require(caller, "make or change a project", "app")
         check_slug(name, "project", ", and put free text in the title")
-        await self._store.fetch(
-            "put_project", name=name, title=request.title, goals=request.goals, by=caller.owner
-        )
+        await queries.put_project(self._store, name, request.title, request.goals, caller.owner)
         return await self.get(name)
 
     async def get(self, name: str) -> Project:
         project = await find_project(self._store, name)
-        project.runs = RunCounts(**dict(await self._store.fetch("count_project_runs", name=name)))
+        project.runs = RunCounts(**await queries.count_project_runs(self._store, name))
         return project
 
     async def list(self, limit: int, cursor: str | None) -> wire.Page[Project]:
-        rows, cut = await fetch_page(
-            self._store, "list_projects", after=values.clean(cursor or ""), limit=limit + 1
-        )
+        rows, cut = await read_page(queries.list_projects, self._store, values.clean(cursor or ""), limit + 1)
         return page([Project(*row) for row in rows], limit, lambda project: project.name, cut)
 
     async def delete(self, caller: Caller, name: str) -> None:
         require(caller, "delete a project", "app")
         await find_project(self._store, name)
-        if await self._store.fetch("project_in_use", name=name):
+        if await queries.project_in_use(self._store, name):
             raise Conflict("project_in_use", f"The project {show(name)} stays for as long as it has runs.")
-        await self._store.fetch("delete_project", name=name)
-
-
-async def find_project(store: Store, name: str) -> Project:
-    return await store.using(lambda connection: _read_project(connection, name))
+        await queries.delete_project(self._store, name)
 
 
 def projects_of(requests: Iterable[wire.StartRun]) -> set[str]:
@@ -57,13 +51,13 @@ def projects_of(requests: Iterable[wire.StartRun]) -> set[str]:
 
 async def refuse_unknown_project(connection: Connection, request: wire.StartRun) -> None:
     for name in projects_of([request]):
-        await _read_project(connection, name)
+        await find_project(connection, name)
 
 
-async def _read_project(connection: Connection, name: str) -> Project:
-    for row in await fetch(connection, "get_project", name=values.clean(name)):
+async def find_project(db: Db, name: str) -> Project:
+    if row := await queries.get_project(db, values.clean(name)):
         return Project(*row)
-    known = [row[0] for row in await fetch(connection, "project_names", limit=_SUGGESTED_FROM)]
+    known = await queries.project_names(db, _SUGGESTED_FROM)
     raise NotFound(
         "project_not_found",
         f"There is no project {show(name)}.{suggest(name, known)} `turnout projects set NAME` makes one.",

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from turnout import values, wire
-from turnout.definition.model import pull_requests as parsing
+from turnout.definition.model import pull_requests
 from turnout.errors import Invalid
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
 from turnout.service.paging import number_cursor
 from turnout.service.runs.history import History
 from turnout.service.runs.operations import RunFilter, Runs
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.write.batch import no_such_run
 from turnout.wire.projects import PullRequestLink
@@ -28,41 +29,41 @@ class PullRequests:
     async def search(
         self, repository: str | None, number: int | None, run: str | None, limit: int, cursor: str | None
     ) -> wire.Page[PullRequestLink]:
-        """The newest run first."""
+        """List pull requests with their root runs, the newest run first."""
         if number is None and run is None:
             raise Invalid("invalid_request", "Give a pull request's number, or a run.")
         skip = number_cursor(cursor, 0)
-        rows = await self._store.fetch(
-            "list_pull_requests",
-            repository=repository and _parsed(parsing.repository, repository),
+        rows = await queries.list_pull_requests(
+            self._store,
+            repository=repository and _parsed(pull_requests.repository, repository),
             number=number,
-            root=run and (await self._history.standing(run))[0],
+            root=run and (await self._history.locate(run)).root_id,
             skip=skip,
             limit=limit + 1,
         )
         if not (wanted := rows[:limit]):
             return wire.Page([])
-        roots = RunFilter(ids=[row[-1] for row in wanted])
+        roots = RunFilter(ids=[root for _, root in wanted])
         found = await self._runs.search(roots, limit, None, False)
         runs = {root.id: root for root in found.items}
         while found.next_cursor:
             found = await self._runs.search(roots, limit, found.next_cursor, False)
             runs |= {root.id: root for root in found.items}
         return wire.Page(
-            [PullRequestLink(name, at, url, runs[root]) for name, at, url, root in wanted if root in runs],
+            [PullRequestLink(*named, runs[root]) for named, root in wanted if root in runs],
             str(skip + limit) if len(rows) > limit else None,
         )
 
     async def assign(self, caller: Caller, run: str, reference: str) -> PullRequestLink:
-        """To the run's root, beside any that it has."""
+        """Assign a pull request to the run's root, beside any that it already has."""
         require(caller, "assign a pull request", "app")
-        named = _parsed(parsing.pull_request, reference)
+        named = _parsed(pull_requests.pull_request, reference)
 
         async def write(connection: Connection) -> str:
             async with connection.transaction():
-                for (root,) in await fetch(connection, "share_root", run=ids.run_id(run)):
-                    await fetch(connection, "note_pull_request", **named._asdict(), root=root)
-                    return str(root)
+                if root := await queries.share_root(connection, ids.run_id(run)):
+                    await queries.note_pull_request(connection, root, named)
+                    return root
             raise no_such_run(run)
 
         return PullRequestLink(
@@ -71,9 +72,9 @@ class PullRequests:
 
     async def unassign(self, caller: Caller, run: str, reference: str) -> None:
         require(caller, "unassign a pull request", "app")
-        named = _parsed(parsing.pull_request, reference)
-        root, _ = await self._history.standing(run)
-        await self._store.fetch("unassign_pull_request", **named._asdict(), root=root)
+        named = _parsed(pull_requests.pull_request, reference)
+        root, _ = await self._history.locate(run)
+        await queries.unassign_pull_request(self._store, root, named)
 
 
 def _parsed(parse: Callable[[str], T], text: str) -> T:

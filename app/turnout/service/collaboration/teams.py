@@ -6,7 +6,7 @@ from turnout.definition.model.teams import rooms_of
 from turnout.engine.core.state import Run, step_id
 from turnout.errors import Conflict, NotFound
 from turnout.service import ids
-from turnout.service.runs.node_search import survey
+from turnout.service.runs.node_search import entries_of_kind
 from turnout.service.runs.steps import FoundStep, find_run, find_step
 from turnout.store.postgres import Store
 
@@ -23,7 +23,7 @@ class Teams:
         return team_view(step)
 
     async def find(self, id: str) -> FoundStep | None:
-        """By its step, by a turn's step or run, or by a run that has only one team, or only one at work."""
+        """Find a team by its step, by a turn's step or run, or by a run with one team or one live team."""
         if ids.is_uuid(id.lower()):
             run = await find_run(self._store, id)
             return await self._above(run) or await self._below(run)
@@ -37,10 +37,10 @@ class Teams:
         return step if step.node.kind == "team" else None
 
     async def _below(self, run: Run) -> FoundStep | None:
-        # Only a run's latest can be at work.
+        # Only a run's latest team step can be live.
         latest: dict[str, str] = {}
         count = 0
-        async for start in survey(self._store, run, "team", attempts=False):
+        async for start in entries_of_kind(self._store, run, "team", attempts=False):
             latest[start.run_id], count = step_id(start.run_id, start.seq), count + 1
             if len(latest) > _NAMED:
                 raise ambiguous("team", list(latest.values()))

@@ -7,10 +7,9 @@ from typing import Any, TypeVar
 
 from turnout import wire
 from turnout.definition.plan import PlannedNode
-from turnout.service.runs.node_search import survey
+from turnout.service.runs.node_search import entries_of_kind
 from turnout.service.runs.steps import find_run
 from turnout.store.postgres import Store
-from turnout.store.tables.rows import read_detail
 
 T = TypeVar("T")
 _COUNTS = ("input_tokens", "output_tokens", "cached_tokens")
@@ -53,11 +52,11 @@ class Usage:
         total = _Tally()
         models: defaultdict[str | None, _Tally] = defaultdict(_Tally)
         nodes: defaultdict[tuple[str, str], _Tally] = defaultdict(_Tally)
-        async for sighting in survey(self._store, run, "agent", attempts=True):
-            attempt = read_detail(sighting.detail).attempt
+        async for entry in entries_of_kind(self._store, run, "agent", attempts=True):
+            attempt = entry.detail and entry.detail.attempt
             usage = (attempt and attempt.usage) or wire.Usage()
             total.add(usage)
-            nodes[sighting.node.graph.plan.name, _path(sighting.node)].add(usage)
+            nodes[entry.node.graph.plan.name, _path(entry.node)].add(usage)
             for part in usage.models or [usage]:
                 models[part.model].add(part)
 

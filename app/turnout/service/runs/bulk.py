@@ -4,13 +4,15 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from turnout import values, wire
+from turnout import wire
 from turnout.errors import Invalid, TurnoutError
 from turnout.service.access.roles import Caller, require
 from turnout.service.catalog.workflows import Workflows
 from turnout.service.paging import serial_cursor
 from turnout.service.runs import controls
+from turnout.store import queries
 from turnout.store.postgres import Store
+from turnout.store.queries.history import BulkFilter
 
 _CHUNK = 250
 _CALL_SECONDS = 5.0
@@ -43,11 +45,11 @@ class Bulk:
         control: type[controls.Control],
         act: controls.Act,
     ) -> wire.BulkResult:
-        """Newest first, so that no run is met twice, and none that starts meanwhile is met at all."""
+        """Act on each match, newest first, so that none is met twice and new runs are left out."""
         filter = await self._filter(request, statuses)
         newest = serial_cursor(request.cursor)
         if request.dry_run:
-            [(count, newest)] = await self._store.fetch("count_bulk", **filter, newest=newest)
+            count, newest = await queries.count_bulk(self._store, filter, newest)
             return wire.BulkResult(count, 0, [], str(newest or 0))
 
         result, until = wire.BulkResult(0, 0, [], None), time.monotonic() + _CALL_SECONDS
@@ -61,16 +63,16 @@ class Bulk:
             except TurnoutError as error:
                 result.refused.append(wire.Refusal(run_id, error.code, error.message))
 
-        while rows := await self._store.fetch("next_in_bulk", **filter, newest=newest, limit=_CHUNK):
-            await asyncio.gather(*(one(run_id, entries) for run_id, _, entries in rows))
+        while rows := await queries.next_in_bulk(self._store, filter, newest, _CHUNK):
+            await asyncio.gather(*(one(row.id, row.last_seq) for row in rows))
             result.matched += len(rows)
-            newest = rows[-1][1] - 1
+            newest = rows[-1].number - 1
             if time.monotonic() > until or len(result.refused) >= _REFUSALS_PER_CALL:
                 result.next_cursor = str(newest)
                 break
         return result
 
-    async def _filter(self, request: wire.BulkCancel, statuses: Sequence[str]) -> dict[str, object]:
+    async def _filter(self, request: wire.BulkCancel, statuses: Sequence[str]) -> BulkFilter:
         given = (
             request.workflow,
             request.status,
@@ -86,10 +88,10 @@ class Bulk:
         if request.status is not None and request.status not in statuses:
             message = f"This applies only to runs that are {' or '.join(statuses)}, not {request.status}."
             raise Invalid("invalid_request", message)
-        return {
-            "statuses": [request.status] if request.status else list(statuses),
-            "workflow": request.workflow and (await self._workflows.get(request.workflow)).id,
-            "labels": values.dumps(request.labels) if request.labels else None,
-            "created_before": request.created_before,
-            "created_after": request.created_after,
-        }
+        return BulkFilter(
+            [request.status] if request.status else list(statuses),
+            request.workflow and (await self._workflows.get(request.workflow)).id,
+            request.labels or None,
+            request.created_before,
+            request.created_after,
+        )

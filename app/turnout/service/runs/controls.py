@@ -17,7 +17,7 @@ from turnout.engine.kinds import wait
 from turnout.errors import Conflict, Forbidden, Invalid
 from turnout.service import ids
 from turnout.service.access.roles import Caller, has, require
-from turnout.service.runs.steps import place_of
+from turnout.service.runs.steps import parse_step_id
 from turnout.store.postgres import Store
 from turnout.store.write.batch import Batch, new_id
 from turnout.store.write.commands import Command
@@ -26,7 +26,7 @@ Act = Callable[[Tree, Run], None]
 
 
 class Control(Command[None]):
-    """It may reach far into the tree, so it shares its transaction with nothing."""
+    """Apply an action to a run. It may reach far into the tree, so it gets a transaction of its own."""
 
     alone = True
 
@@ -74,7 +74,7 @@ class Retry(Control):
             raise Conflict("retry_changes_nothing", message)
 
     def _fork_from(self, run: Run) -> str:
-        """An `exit` only reports what an earlier step did. Any other failure needs a new input or version."""
+        """Suggest the options of a fork: the step whose result an `exit` reports, or else a new version."""
         if run.node.kind == "exit":
             for id, rerouted in self._recent:
                 node = run.graph.nodes[id]
@@ -96,11 +96,11 @@ class Controls:
         await self._store.commit(Retry(caller, id, retry_as(caller, request.limits, request.repeat_in_doubt)))
 
     async def resolve(self, caller: Caller, step_id: str, request: wire.ResolveStep) -> str:
-        """Gives the id of the step's run."""
+        """Record what became of a step in doubt, and return the id of its run."""
         require(caller, "resolve a step in doubt", "app")
         if request.as_ != "done" and request.output is not UNSET:
             raise Invalid("invalid_request", f'Only "done" takes an output, not "{request.as_}".')
-        id, step = place_of(step_id)
+        id, step = parse_step_id(step_id)
         output = values.submitted(None if request.output is UNSET else request.output, "The output")
         await self._do(
             caller, id, lambda tree, run: retrying.resolve(tree, run, step, request.as_, output, caller.owner)

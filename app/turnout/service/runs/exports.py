@@ -15,7 +15,8 @@ from turnout.service.catalog.workflows import Workflows
 from turnout.service.runs import views
 from turnout.service.runs.history import History
 from turnout.service.runs.step_views import fold_steps
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.tables.rows import read_runs
 from turnout.store.write.batch import no_such_run
@@ -34,9 +35,9 @@ class RunExports:
         self._history = history
 
     async def export(self, id: str) -> AsyncIterator[bytes]:
-        """Refuses at once, and reads nothing more until the document is asked for."""
-        for root_id, last_seq, now in await self._store.fetch("tree_extent", run=ids.run_id(id)):
-            return self._document(root_id, last_seq, now)
+        """Check that the run exists, and return its tree's document, which is read as it is consumed."""
+        if extent := await queries.tree_extent(self._store, ids.run_id(id)):
+            return self._document(*extent)
         raise no_such_run(id)
 
     async def _document(self, root_id: str, last_seq: int, now: datetime) -> AsyncIterator[bytes]:
@@ -59,16 +60,14 @@ class RunExports:
             yield _listed(events.items, first=not after)
             after = int(events.next_cursor or last_seq)
         # Retention takes the root first. So if that is still here, nothing above was missing.
-        await self._history.standing(root_id)
+        await self._history.locate(root_id)
         yield b"\n]}\n"
 
     async def _groups(self, root_id: str, last_seq: int) -> AsyncIterator[tuple[list[str], int | None]]:
-        """Runs that are small enough to read together, or one run and how many of its steps are."""
+        """Yield groups of runs to read together. A large run comes alone, with its steps per page."""
         after = 0
-        while rows := await self._store.fetch(
-            "runs_to_export", root=root_id, after=after, last=last_seq, limit=_PAGE
-        ):
-            after, group, total = rows[-1][0], list[str](), 0
+        while rows := await queries.runs_to_export(self._store, root_id, after, last_seq, _PAGE):
+            after, group, total = rows[-1].seq, list[str](), 0
             for _, run_id, entries, largest in rows:
                 size = entries * (largest + _ENTRY_BYTES)
                 if group and total + size > _PAGE_BYTES:
@@ -86,18 +85,14 @@ class RunExports:
         self, group: list[str], steps_per_page: int | None, plans: set[Plan]
     ) -> AsyncIterator[bytes]:
         async def read(connection: Connection) -> dict[str, bytes]:
-            rows = await fetch(connection, "get_runs", ids=group, values=True)
+            rows = await queries.get_runs(connection, group, values=True)
             entries = defaultdict(list)
-            for entry in (
-                ()
-                if steps_per_page
-                else await fetch(connection, "step_entries_of_runs", ids=group, values=True)
-            ):
-                entries[entry[0]].append(entry)
+            for entry in () if steps_per_page else await queries.step_entries_of_runs(connection, group):
+                entries[entry.run_id].append(entry)
             written = {}
             for run, row in zip(await read_runs(connection, self._store.plans, rows), rows, strict=True):
                 plans.add(run.graph.plan)
-                fields = msgspec.structs.asdict(views.run_view(run, row[-2], row[-1], _NOBODY))
+                fields = msgspec.structs.asdict(views.run_view(run, row.input, row.output, _NOBODY))
                 del fields["waiting_on"]
                 steps = _listed(fold_steps(run, entries[run.id]), first=True)
                 written[run.id] = _opened(fields, b"steps") + steps
@@ -118,7 +113,7 @@ class RunExports:
 
 
 def _opened(fields: dict[str, Any], list_name: bytes) -> bytes:
-    """An object's start, up to the opening of a list that is its next member."""
+    """Encode these fields as an unfinished object, which ends with the opening of the named list."""
     return _encode(fields)[:-1] + b',"' + list_name + b'":['
 
 

@@ -1,6 +1,5 @@
 """Starting a new run from a step of an old one."""
 
-from collections.abc import Mapping
 from functools import partial
 
 from msgspec import UNSET, Struct
@@ -20,9 +19,9 @@ from turnout.service.catalog.workflows import Workflows
 from turnout.service.runs.controls import Control
 from turnout.service.runs.start import NewRun, Start
 from turnout.service.runs.steps import find_run, read_run
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.tables.rows import read_detail
 from turnout.store.write.batch import Batch, new_id
 from turnout.values import Value
 
@@ -52,7 +51,7 @@ class Forks:
         self._workflows = workflows
 
     async def fork(self, caller: Caller, id: str, request: wire.ForkRun) -> str:
-        """Gives the new run's id."""
+        """Start a new run from a step of this one, and return its id."""
         require(caller, "fork a run", "app")
         id = ids.run_id(id)
         old = await self._store.using(lambda connection: self._read_run(connection, id))
@@ -63,7 +62,7 @@ class Forks:
         async def read(connection: Connection) -> tuple[_Point, Fork, Value]:
             # One snapshot, as the old run may move on or be removed meanwhile.
             async with connection.transaction():
-                await fetch(connection, "one_snapshot")
+                await queries.one_snapshot(connection)
                 old = await self._read_run(connection, id)
                 point = await _find_point(connection, old, request.step)
                 return point, *await _read_fork(connection, old, point, plan, caller)
@@ -104,7 +103,7 @@ class Forks:
 async def _read_fork(
     connection: Connection, old: Run, point: _Point, plan: Plan, caller: Caller
 ) -> tuple[Fork, Value]:
-    """The fork as the old run stood, and that run's input."""
+    """Read the old run's state at the point, and return it with that run's input."""
     if point.node == SETTLING:
         raise Conflict("hidden_step", "That step only updates the branch. Fork from one before or after it.")
     if point.node not in plan.top.nodes:
@@ -113,14 +112,14 @@ async def _read_fork(
             "node_not_in_version",
             f'Version {plan.version} of "{plan.name}" has no node "{point.node}".{advice}',
         )
-    place = {"run": old.id, "before": point.step or 2**31 - 1}
-    [(received,)] = await fetch(connection, "received_before", **place)
+    before = point.step or 2**31 - 1
+    received = await queries.received_before(connection, old.id, before)
     visited, outputs, latest = [], {}, {}
-    for node, steps, carried, completed, output in await fetch(connection, "visited_before", **place):
+    for node, steps, carried, completed, output in await queries.visited_before(connection, old.id, before):
         if node == SETTLING:
             continue
         latest[node] = output or 0
-        brought = read_detail(carried) if carried else Detail()
+        brought = carried or Detail()
         visited.append(Visited(node, steps + brought.visits, completed or brought.had_output))
         if visited[-1].had_output and forking.needs_output(plan.top, node):
             if output is None:
@@ -131,42 +130,39 @@ async def _read_fork(
                 )
             outputs[node] = output
 
-    judged = await _read_verdicts(connection, old, plan, place)
+    judged = await _read_verdicts(connection, old, plan, before)
     for seen in judged.values():
-        seen.received = max(seen.received, latest.get(seen.source, 0))
+        seen.received = max(seen.received, latest.get(seen.source or "", 0))
     seqs = [old.input_seq, received, *outputs.values()]
     seqs += [seq for seen in judged.values() for seq in (seen.received, seen.own_output) if seq]
-    [(size,)] = await fetch(connection, "size_of_values", run=old.id, seqs=seqs)
-    if size > limits.FORK_BYTES:
+    if await queries.size_of_values(connection, old.id, seqs) > limits.FORK_BYTES:
         raise values.refuse_size("What the fork must carry over", limits.FORK_BYTES)
-    stored = {seq: Value(text) for seq, text in await fetch(connection, "values_at", run=old.id, seqs=seqs)}
+    stored = await queries.values_at(connection, old.id, seqs)
     for earlier in visited:
-        earlier.output = stored.get(outputs.get(earlier.node))
+        earlier.output = stored.get(outputs.get(earlier.node, 0))
     source = step_id(old.id, point.step) if point.step else old.id
     fork = Fork(source, point.node, stored[received], visited, old.cursor.scheduled_for, caller.owner)
     fork.verdicts = [
-        Verdict(node, seen, stored[seen.received], stored.get(seen.own_output))
+        Verdict(node, seen, stored[seen.received], stored.get(seen.own_output or 0))
         for node, seen in judged.items()
     ]
     # From its first step, a workflow with a repository of its own opens that anew, as its input may differ.
     carries = plan.definition.workspace == "parent" or (visited and plan.definition.workspace)
     if carries and (own := old.cursor.workspace) and own.commit:
-        started = await fetch(connection, "step_detail", run=old.id, step=point.step)
-        commit = next((read_detail(text).commit for (text,) in started if text), None) or own.commit
+        started = await queries.step_detail(connection, old.id, point.step)
+        commit = (started and started.commit) or own.commit
         fork.workspace = Workspace(own.repo, own.base, "", "", True, [commit])
     return fork, stored[old.input_seq]
 
 
-async def _read_verdicts(
-    connection: Connection, old: Run, plan: Plan, place: Mapping[str, object]
-) -> dict[str, Seen]:
-    """What each required node had last judged, if the fork's version of it asks the same."""
+async def _read_verdicts(connection: Connection, old: Run, plan: Plan, before: int) -> dict[str, Seen]:
+    """Return the latest verdict of each required node that is unchanged in the fork's version."""
     verdicts = {}
     for id, node in plan.top.nodes.items():
         if node.is_required and id in old.graph.nodes and old.graph.nodes[id].identity() == node.identity():
-            for (text,) in await fetch(connection, "verdict_before", node=id, **place):
-                if text and (seen := read_detail(text).seen):
-                    verdicts[id] = seen
+            detail = await queries.verdict_before(connection, old.id, before, id)
+            if detail and detail.seen:
+                verdicts[id] = detail.seen
     return verdicts
 
 
@@ -178,7 +174,7 @@ async def _find_point(connection: Connection, old: Run, step: str | None) -> _Po
     if step is None:
         return _Point(old.cursor.node, old.cursor.step)
     if step in old.graph.nodes:
-        for (seq,) in await fetch(connection, "latest_visit", run=old.id, node=step):
+        if seq := await queries.latest_visit(connection, old.id, step):
             return _Point(step, seq)
         if step == old.cursor.node:
             return _Point(step, 0)
@@ -193,13 +189,13 @@ async def _find_point(connection: Connection, old: Run, step: str | None) -> _Po
         raise NotFound("step_not_found", f"The run has no step or node {show(step)}.{advice}") from None
     if run_id != old.id:
         raise NotFound("step_not_found", f"That step is not this run's. It would belong to run {run_id}.")
-    for (node,) in await fetch(connection, "step_node", run=old.id, step=seq):
+    if node := await queries.step_node(connection, old.id, seq):
         return _Point(node, seq)
     raise NotFound("step_not_found", f"The run has no step {step}.")
 
 
 def _apply_changes(fork: Fork, node: PlannedNode, request: wire.ForkRun) -> None:
-    """The first step receives the run's input, so there a change to either is a change to both."""
+    """Replace what the fork's first step receives. At the run's first step, `run_input` does that too."""
     if request.input is UNSET:
         if request.run_input is not UNSET and not fork.visited:
             fork.received = values.submitted(request.run_input, "run_input")

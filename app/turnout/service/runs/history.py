@@ -1,11 +1,8 @@
-"""A run's history, read as steps or as events."""
+"""A run's history, read as steps, as events or as a graph."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator
-from typing import Any
-
-from psycopg.rows import TupleRow
 
 from turnout import limits, wire
 from turnout.definition.model.spec import CellNode
@@ -14,14 +11,15 @@ from turnout.engine.core.state import Detail, Work, step_id
 from turnout.service import ids
 from turnout.service.backpressure import make_room
 from turnout.service.long_polls import LongPolls
-from turnout.service.paging import fetch_page, number_cursor, page
-from turnout.service.runs.step_views import fold_steps
-from turnout.service.runs.steps import FoundStep, find_step, no_such_step, place_of, read_run
+from turnout.service.paging import number_cursor, page, read_page
+from turnout.service.runs.step_views import fold_steps, graph_view
+from turnout.service.runs.steps import FoundStep, find_run, find_step, no_such_step, parse_step_id, read_run
 from turnout.service.runs.views import moment
+from turnout.store import queries
 from turnout.store.connections import notifications as topics
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.tables.rows import read_detail
+from turnout.store.queries.runs import EventRow, RunLocation
 from turnout.store.write.batch import no_such_run
 
 _NO_DETAIL = Detail()
@@ -29,6 +27,8 @@ _STREAM_PAGE = 1000
 _STREAM_CLAIMS = 200
 _STREAM_PAUSE_SECONDS = 0.02
 _QUIET_SECONDS = 10
+# A graph is drawn from this many recent entries: more than a run's default limit of steps, and still cheap.
+_GRAPH_ENTRIES = 10_000
 
 
 class History:
@@ -40,26 +40,22 @@ class History:
         self, id: str, limit: int, cursor: str | None, with_values: bool = True
     ) -> wire.Page[wire.Step]:
         id, first = ids.run_id(id), number_cursor(cursor, 0) + 1
-        sizes = await self._store.fetch(
-            "step_sizes", run=id, first=first, limit=limit + 1, values=with_values
-        )
+        sizes = await queries.step_sizes(self._store, id, first, limit + 1, with_values)
         return await self._page_of_steps(id, sizes, limit, with_values)
 
     async def latest_steps(
         self, id: str, limit: int, cursor: str | None, with_values: bool = True
     ) -> wire.Page[wire.Step]:
         id, before = ids.run_id(id), number_cursor(cursor, 2**31 - 1)
-        rows = await self._store.fetch("latest_steps", run=id, before=before, limit=limit + 1)
-        sizes = rows and await self._store.fetch(
-            "step_sizes", run=id, first=rows[-1][0], limit=len(rows), values=with_values
-        )
+        steps = await queries.latest_steps(self._store, id, before, limit + 1)
+        sizes = await queries.step_sizes(self._store, id, steps[-1], len(steps), with_values) if steps else []
         found = await self._page_of_steps(id, sizes[::-1], limit, with_values)
         return wire.Page(found.items[::-1], found.next_cursor)
 
     async def _page_of_steps(
-        self, id: str, sizes: list[TupleRow], limit: int, with_values: bool
+        self, id: str, sizes: list[tuple[int, int]], limit: int, with_values: bool
     ) -> wire.Page[wire.Step]:
-        """As many of these steps, each a number and a size, as fit in a page. They come oldest first."""
+        """Read as many of these steps as fit in a page, oldest first. `sizes` pairs numbers with bytes."""
         numbers, total = list[int](), 0
         for number, size in sizes[:limit]:
             if total >= limits.PAGE_BYTES:
@@ -72,14 +68,14 @@ class History:
             run = await read_run(connection, self._store.plans, id)
             if not numbers:
                 return []
-            wanted = {"first": min(numbers), "limit": len(numbers), "values": with_values}
-            return fold_steps(run, await fetch(connection, "step_entries", run=id, **wanted))
+            entries = await queries.step_entries(connection, id, min(numbers), len(numbers), with_values)
+            return fold_steps(run, entries)
 
         steps = await self._store.using(read)
         return wire.Page(steps, str(numbers[-1]) if len(sizes) > len(numbers) else None)
 
     async def step(self, id: str) -> wire.Step:
-        run_id, number = place_of(id)
+        run_id, number = parse_step_id(id)
         for step in (await self.steps(run_id, 1, str(max(number - 1, 0)))).items:
             if step.id == step_id(run_id, number):
                 if step.kind == "cell":
@@ -88,34 +84,34 @@ class History:
         raise no_such_step(run_id, number)
 
     async def events(self, id: str, after: int, limit: int) -> wire.Page[wire.Event]:
-        await self.standing(id := ids.run_id(id))
+        await self.locate(id := ids.run_id(id))
         return await self._events(id, after, limit)
 
-    async def standing(self, id: str) -> tuple[str, bool]:
-        """The run's root, and whether its history may still grow."""
-        for root_id, live in await self._store.fetch("run_standing", run=ids.run_id(id)):
-            return root_id, live
+    async def graph(self, id: str) -> wire.RunGraph:
+        run = await find_run(self._store, id)
+        return graph_view(run, await queries.latest_visits(self._store, run.id, _GRAPH_ENTRIES))
+
+    async def locate(self, id: str) -> RunLocation:
+        """Return the run's root, and whether its history may still grow. Raise if there is no such run."""
+        if found := await queries.locate_run(self._store, ids.run_id(id)):
+            return found
         raise no_such_run(id)
 
     async def stream(self, id: str, after: int) -> AsyncIterator[list[wire.Event]]:
-        """Events as they happen, until the last. An empty list shows that a quiet stream is alive."""
-        root_id, _ = await self.standing(id := ids.run_id(id))
+        """Yield events as they happen, until the last. An empty list is a heartbeat."""
+        root_id, _ = await self.locate(id := ids.run_id(id))
         shown: set[str | None] = set()
         spoke = time.monotonic()
         with self._store.listener.watch(topics.tree_changed(root_id)) as watch:
             while not self._polls.closing:
-                _, live = await self.standing(id)
+                _, live = await self.locate(id)
                 # Claims are read first, so that each comes after the start of its step.
-                rows = (
-                    await self._store.fetch("live_claims", root=root_id, run=id, limit=_STREAM_CLAIMS)
-                    if live
-                    else []
-                )
+                claims = await queries.live_claims(self._store, root_id, id, _STREAM_CLAIMS) if live else []
                 found = await self._events(id, after, _STREAM_PAGE)
                 events, behind = found.items, found.next_cursor is not None
                 after = (events[-1].id or after) if events else after
                 if not behind:
-                    claims = [Work(*row) for row in reversed(rows)]
+                    claims.reverse()
                     over = {event.step_id for event in events if event.type != "step.started"}
                     events += [
                         _claimed(work) for work in claims if work.token not in shown and work.id not in over
@@ -132,26 +128,25 @@ class History:
                 await watch.wait()
 
     async def _events(self, id: str, after: int, limit: int) -> wire.Page[wire.Event]:
-        rows, cut = await fetch_page(self._store, "events", run=id, after=after, limit=limit + 1)
-        versions = {row[-2] for row in rows}
+        rows, cut = await read_page(queries.events, self._store, id, after, limit + 1)
+        versions = {row.version_id for row in rows}
         plans = await self._store.using(lambda connection: self._store.plans.many(connection, versions))
-        events = [_event(row, plans[row[-2]].graphs[row[-1]]) for row in rows]
+        events = [_event(row, plans[row.version_id].graphs[row.graph]) for row in rows]
         return page(events, limit, lambda event: event.id, cut)
 
 
 def _code(cell: FoundStep) -> str:
-    """What its expression gave, or else what the node says."""
+    """Return the code that the cell ran: its expression's result, or else the node's own text."""
     assert isinstance(cell.node.model, CellNode)
     given = cell.brief and cell.brief.data.get("code")
     return given if isinstance(given, str) else cell.node.model.code
 
 
-def _event(row: tuple[Any, ...], graph: PlannedGraph) -> wire.Event:
-    run_id, seq, type, step, node, at, text, *_ = row
-    detail = read_detail(text) if text else _NO_DETAIL
+def _event(row: EventRow, graph: PlannedGraph) -> wire.Event:
+    detail = row.detail or _NO_DETAIL
     attempt = detail.attempt
     data = {
-        "kind": graph.nodes[node].kind if type.startswith("step.") else None,
+        "kind": graph.nodes[row.node].kind if row.node and row.type.startswith("step.") else None,
         "children": detail.children and detail.children.total,
         "attempt": attempt and attempt.number,
         "worker": attempt and attempt.worker,
@@ -171,7 +166,8 @@ def _event(row: tuple[Any, ...], graph: PlannedGraph) -> wire.Event:
         "as": detail.resolved,
     }
     data = {key: value for key, value in data.items() if value is not None}
-    return wire.Event(seq, type, run_id, step and step_id(run_id, step), node, at, data)
+    step = step_id(row.run_id, row.step) if row.step else None
+    return wire.Event(row.seq, row.type, row.run_id, step, row.node, row.at, data)
 
 
 def _claimed(work: Work) -> wire.Event:

@@ -1,25 +1,26 @@
-"""Finding what nodes of one kind have done under a run. Its plan says where not to look."""
+"""Finding the history entries of one node kind under a run. The plan narrows the search."""
 
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from turnout.definition.plan import PlannedGraph, PlannedNode
-from turnout.engine.core.state import Run
-from turnout.store.connections.pools import Connection, fetch
+from turnout.engine.core.state import Detail, Run
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 
 _PAGE = 2000
 
 
-class Sighting(NamedTuple):
+class NodeEntry(NamedTuple):
     run_id: str
     seq: int
     node: PlannedNode
-    detail: str
+    detail: Detail | None
 
 
-async def survey(store: Store, run: Run, kind: str, *, attempts: bool) -> AsyncIterator[Sighting]:
-    """The ended attempts, or else the starts, of the run's and its descendants' steps of this kind."""
+async def entries_of_kind(store: Store, run: Run, kind: str, *, attempts: bool) -> AsyncIterator[NodeEntry]:
+    """Yield the starts, or with `attempts` the ended attempts, of such steps in the run and below it."""
     own = list(run.graph.nodes.values())
     below = [node for graph in _graphs_below(run.graph) for node in graph.nodes.values()]
     # A cell may start any workflow.
@@ -27,10 +28,9 @@ async def survey(store: Store, run: Run, kind: str, *, attempts: bool) -> AsyncI
     names = {node.id for node in own + below if node.kind == kind}
     after = 0
 
-    async def read(connection: Connection) -> list[Sighting]:
-        rows = await fetch(
+    async def read(connection: Connection) -> list[NodeEntry]:
+        rows = await queries.entries_at_nodes(
             connection,
-            "entries_at_nodes",
             run=run.id,
             root=run.root_id,
             below=anything or any(node.kind == kind for node in below),
@@ -39,17 +39,19 @@ async def survey(store: Store, run: Run, kind: str, *, attempts: bool) -> AsyncI
             after=after,
             limit=_PAGE,
         )
-        plans = await store.plans.many(connection, {row[-2] for row in rows})
+        plans = await store.plans.many(connection, {row.version_id for row in rows})
         return [
-            Sighting(run_id, seq, plans[version].graphs[graph].nodes[node], detail)
-            for run_id, seq, node, detail, version, graph in rows
+            NodeEntry(
+                row.run_id, row.seq, plans[row.version_id].graphs[row.graph].nodes[row.node], row.detail
+            )
+            for row in rows
         ]
 
     while anything or names:
         page = await store.using(read)
-        for sighting in page:
-            if sighting.node.kind == kind:
-                yield sighting
+        for entry in page:
+            if entry.node.kind == kind:
+                yield entry
         if len(page) < _PAGE:
             return
         after = page[-1].seq

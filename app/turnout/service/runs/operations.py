@@ -2,10 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec import Struct
-from psycopg.rows import TupleRow
 
 from turnout import values, wire
 from turnout.definition.model.tasks import PREFIX
@@ -19,14 +17,16 @@ from turnout.service.catalog.names import named_by
 from turnout.service.catalog.workflows import Workflows
 from turnout.service.collaboration.projects import find_project, projects_of
 from turnout.service.long_polls import Hangup, LongPolls
-from turnout.service.paging import fetch_page, page, uuid_cursor
+from turnout.service.paging import page, read_page, uuid_cursor
 from turnout.service.runs import views
 from turnout.service.runs.controls import Controls
 from turnout.service.runs.start import Start, prepare
 from turnout.service.work.backlog import read_takers
+from turnout.store import queries
 from turnout.store.connections import notifications as topics
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
+from turnout.store.queries.runs import RunSearch, RunWithValues
 from turnout.store.tables.rows import read_runs
 from turnout.store.write.batch import no_such_run
 
@@ -88,15 +88,20 @@ class Runs:
     async def get(
         self, id: str, wait: float = 0, hangup: Hangup | None = None, with_values: bool = True
     ) -> wire.Run:
-        """With `wait`, as soon as the run has ended, or as it stands when the time is up."""
+        """Return a run. With `wait`, first wait up to that many seconds for it to end."""
         id = ids.run_id(id)
 
         async def read(room: int | None) -> tuple[wire.Run, int]:
-            """The run, and the size of its values. They are left out if they are larger than `room`."""
-            runs, rows = await self._by_key("get_run", run=id, values=with_values, room=room)
-            for run in await self._views(runs, rows):
-                return run, rows[0][-3]
-            raise no_such_run(id)
+            """Return the run and the size of its values, which are left out if that is over `room`."""
+
+            async def with_plan(connection: Connection) -> tuple[Run, RunWithValues, int]:
+                if (found := await queries.get_run(connection, id, with_values, room)) is None:
+                    raise no_such_run(id)
+                [run] = await read_runs(connection, self._store.plans, [found[0]])
+                return run, *found
+
+            run, row, size = await self._store.using(with_plan, by_key=True)
+            return (await self._views([run], [row]))[0], size
 
         run, size = await self._polls.until(
             lambda: read(SMALL_ANSWER_BYTES), lambda found: found[0].ended, topics.run_ended(id), wait, hangup
@@ -114,25 +119,28 @@ class Runs:
         parent, step = (
             ids.step_id(filter.step) if filter.step else (filter.parent and ids.run_id(filter.parent), None)
         )
-        return await self._page(
-            "list_children" if parent else "list_roots",
-            limit,
-            parent=parent,
-            step=step,
+        search = RunSearch(
             workflow=filter.workflow and (await self._workflows.get(filter.workflow)).id,
             status=filter.status,
             key=filter.key and values.clean(filter.key),
             labels=_labels(filter.labels),
             ids=[ids.run_id(id) for id in filter.ids] or None,
             after=uuid_cursor(cursor),
+            limit=limit + 1,
             values=with_values,
         )
+        if parent:
+            rows, cut = await read_page(queries.list_children, self._store, search, parent, step)
+        else:
+            rows, cut = await read_page(queries.list_roots, self._store, search)
+        return await self._page(rows, cut, limit)
 
     async def unknown_outcomes(
         self, limit: int, cursor: str | None, run: str | None = None
     ) -> wire.Page[wire.Run]:
         after, run = uuid_cursor(cursor), run and ids.run_id(run)
-        return await self._page("list_unknown_outcomes", limit, run=run, after=after, values=False)
+        rows, cut = await read_page(queries.list_unknown_outcomes, self._store, run, after, limit + 1)
+        return await self._page(rows, cut, limit)
 
     async def cancel(self, caller: Caller, id: str) -> wire.Run:
         await self.controls.cancel(caller, id)
@@ -154,36 +162,35 @@ class Runs:
         await self.controls.signal(caller, id, name, request)
         return await self.get(id)
 
-    async def _page(self, query: str, limit: int, **arguments: Any) -> wire.Page[wire.Run]:
-        rows, cut = await fetch_page(self._store, query, **arguments, limit=limit + 1)
+    async def _page(self, rows: list[RunWithValues], cut: bool, limit: int) -> wire.Page[wire.Run]:
         runs = await self._store.using(lambda connection: read_runs(connection, self._store.plans, rows))
         return page(await self._views(runs, rows), limit, lambda run: run.id, cut)
 
     async def _with_a_page_of_values(self, ids: list[str]) -> dict[str, wire.Run]:
-        """All of these runs. Those that would overfill a page come without their input and output."""
-        found = await self._page("page_of_runs", len(ids), ids=ids, values=True)
+        """Return these runs by id. Those that would overfill a page come without their input and output."""
+        rows, cut = await read_page(queries.page_of_runs, self._store, ids, values=True)
+        found = await self._page(rows, cut, len(ids))
         runs = {run.id: run for run in found.items}
         if rest := [id for id in ids if id not in runs]:
-            runs |= {run.id: run for run in await self._by_id(rest, False)}
+            runs |= {run.id: run for run in await self._without_values(rest)}
         return runs
 
-    async def _by_id(self, ids: list[str], with_values: bool) -> list[wire.Run]:
-        return await self._views(*await self._by_key("get_runs", ids=ids, values=with_values))
-
-    async def _by_key(self, query: str, **arguments: Any) -> tuple[list[Run], list[TupleRow]]:
-        async def read(connection: Connection) -> tuple[list[Run], list[TupleRow]]:
-            rows = await fetch(connection, query, **arguments)
+    async def _without_values(self, ids: list[str]) -> list[wire.Run]:
+        async def read(connection: Connection) -> tuple[list[Run], list[RunWithValues]]:
+            rows = await queries.get_runs(connection, ids, values=False)
             return await read_runs(connection, self._store.plans, rows), rows
 
-        return await self._store.using(read, by_key=True)
+        return await self._views(*await self._store.using(read, by_key=True))
 
-    async def _views(self, runs: list[Run], rows: list[TupleRow]) -> list[wire.Run]:
+    async def _views(self, runs: list[Run], rows: list[RunWithValues]) -> list[wire.Run]:
         takers = self._takers if all(run.ended_at for run in runs) else await self._current_takers()
-        return [views.run_view(run, row[-2], row[-1], takers) for run, row in zip(runs, rows, strict=True)]
+        return [
+            views.run_view(run, row.input, row.output, takers) for run, row in zip(runs, rows, strict=True)
+        ]
 
     async def _explain_children(self, run: wire.Run, waiting: wire.Waiting) -> None:
-        for (id,) in await self._store.fetch("some_waiting_descendant", root=run.root_id, run=run.id):
-            for descendant in await self._by_id([id], False):
+        if id := await queries.some_waiting_descendant(self._store, run.root_id, run.id):
+            for descendant in await self._without_values([id]):
                 if below := descendant.waiting_on:
                     waiting.below = below
                     waiting.message += f' At "{below.node}": {below.message}'
@@ -195,7 +202,7 @@ class Runs:
         return self._takers
 
 
-def _labels(filters: Sequence[str]) -> str | None:
+def _labels(filters: Sequence[str]) -> dict[str, str] | None:
     if any("=" not in label for label in filters):
         raise Invalid("invalid_request", "Write a label filter as name=value.")
-    return values.dumps(dict(values.clean(label).split("=", 1) for label in filters)) if filters else None
+    return dict(values.clean(label).split("=", 1) for label in filters) or None

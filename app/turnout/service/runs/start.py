@@ -35,7 +35,7 @@ class NewRun(Struct, gc=False):
     archived: bool = False
     after: tuple[str, ...] = ()
     folder: Folder | None = None
-    repeats: tuple[str, ...] = ()  # the hashes, besides its own, of the requests that this one repeats
+    repeats: tuple[str, ...] = ()  # other request hashes that also count as this same request
 
     def refuse_if_archived(self) -> None:
         if self.archived:
@@ -43,7 +43,7 @@ class NewRun(Struct, gc=False):
 
 
 def labels_of(request: wire.StartRun) -> dict[str, str]:
-    """`project` is one of them, and may as well be given as one."""
+    """Return the request's labels. Its project is stored as the label `project`."""
     return request.labels | {PROJECT_LABEL: request.project} if request.project else request.labels
 
 
@@ -88,7 +88,7 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
 
 
 def require_publisher_to_move(caller: Caller, requests: Sequence[wire.StartRun]) -> None:
-    """To choose where a workflow's scripts run is to choose what they run."""
+    """Allow `in_cwd` only to an admin, since choosing a script's folder chooses the code that it runs."""
     if any(request.in_cwd for request in requests):
         require(caller, "run a workflow's scripts in another folder", "admin")
 
@@ -103,7 +103,7 @@ def _folder(request: wire.StartRun, path: str) -> Folder | None:
 
 
 class Start(Command[list[Run | str]]):
-    """Gives each new run, or the id of the one that an earlier request started."""
+    """Start root runs. Returns each new run, or the id of the run that its key has already started."""
 
     def __init__(self, runs: Sequence[NewRun]) -> None:
         self._runs = runs

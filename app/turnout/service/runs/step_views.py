@@ -1,13 +1,17 @@
-"""From a run's entries in the history to its steps, with their attempts and answers."""
+"""Building views of a run's steps and nodes from its history entries."""
 
+from datetime import datetime
 from typing import Any
 
 from turnout import wire
+from turnout.definition.plan import SETTLING
 from turnout.engine.core.state import Detail, EndedAttempt, Run, step_id
 from turnout.service.runs.views import moment, raw
-from turnout.store.tables.rows import read_detail
+from turnout.store.queries.history import LatestVisit
+from turnout.store.queries.runs import StepEntry
 
 _NO_DETAIL = Detail()
+_DRAWN = {"kind", "label", "next", "on_failure", "cases"}
 _STEP_ENDINGS: dict[str, Any] = {
     "step.completed": "completed",
     "step.failed": "failed",
@@ -15,21 +19,21 @@ _STEP_ENDINGS: dict[str, Any] = {
 }
 
 
-def fold_steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
+def fold_steps(run: Run, entries: list[StepEntry]) -> list[wire.Step]:
+    """Replay entries, in order, into steps with their attempts and answers."""
     steps: dict[int, wire.Step] = {}
-    for run_id, _, type, number, node_id, at, text, value, result in entries:
-        detail = read_detail(text) if text else _NO_DETAIL
+    for entry in entries:
+        type, at, value, detail = entry.type, entry.at, raw(entry.value), entry.detail or _NO_DETAIL
         if type == "step.started":
-            node = run.graph.nodes[node_id]
-            id = step_id(run_id, number)
-            steps[number] = wire.Step(
-                id,
-                run_id,
-                node_id,
+            node = run.graph.nodes[entry.node]
+            steps[entry.step] = wire.Step(
+                step_id(run.id, entry.step),
+                run.id,
+                entry.node,
                 node.kind,
                 node.model.label,
                 "running",
-                raw(value),
+                value,
                 None,
                 None,
                 at,
@@ -38,30 +42,25 @@ def fold_steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
                 commit=detail.commit,
                 input_digest=detail.input_digest,
             )
-        if (step := steps.get(number)) is None:
+        if (step := steps.get(entry.step)) is None:
             continue
         if type == "step.answered":
-            step.answers.append(wire.Answer(detail.by or "", at, raw(value)))
+            step.answers.append(wire.Answer(detail.by or "", at, value))
         elif type == "workspace.changed":
-            step.made_commit, step.changes = detail.commit, raw(value)
+            step.made_commit, step.changes = detail.commit, value
         elif detail.attempt is not None and (type != "cell.advanced" or detail.attempt.log):
             step.attempts.append(_attempt(detail.attempt, detail, at))
         step.children = detail.children or step.children
         step.reused_from = detail.reused_from or step.reused_from
         if type in _STEP_ENDINGS:
-            step.result, step.outcome = raw(result), detail.outcome
-            step.status, step.output, step.error, step.ended_at = (
-                _STEP_ENDINGS[type],
-                raw(value),
-                detail.error,
-                at,
-            )
+            step.result, step.outcome = raw(entry.result), detail.outcome
+            step.status, step.output, step.error, step.ended_at = _STEP_ENDINGS[type], value, detail.error, at
         elif type == "run.retried":
             step.status, step.output, step.error, step.ended_at = "running", None, None, None
         elif detail.resolved is not None:
             step.resolution = wire.Resolution(detail.resolved, detail.by or "", at)
             if detail.resolved == "done":
-                step.status, step.output, step.error = "completed", raw(value), None
+                step.status, step.output, step.error = "completed", value, None
 
     current = steps.get(run.cursor.step)
     if current is not None and run.ended_at is not None:
@@ -71,7 +70,7 @@ def fold_steps(run: Run, entries: list[tuple[Any, ...]]) -> list[wire.Step]:
     return list(steps.values())
 
 
-def _attempt(ended: EndedAttempt, detail: Detail, at: Any) -> wire.Attempt:
+def _attempt(ended: EndedAttempt, detail: Detail, at: datetime) -> wire.Attempt:
     error = detail.error if ended.status in ("failed", "uncounted") else None
     return wire.Attempt(
         ended.number, ended.worker, ended.status, moment(ended.started_at), at, error, ended.usage, ended.log
@@ -88,3 +87,22 @@ def _show_live(step: wire.Step, run: Run) -> None:
         )
     else:
         step.status = "waiting"
+
+
+def graph_view(run: Run, visits: list[LatestVisit]) -> wire.RunGraph:
+    """Return the run's graph, with the state of each node that it has visited."""
+    nodes = {
+        name: node.model.model_dump(mode="json", exclude_unset=True, include=_DRAWN)
+        for name, node in run.graph.nodes.items()
+        if name != SETTLING
+    }
+    states = [_node_state(run, *visit) for visit in visits if visit.node != SETTLING]
+    return wire.RunGraph(run.graph.path, run.graph.first, nodes, states)
+
+
+def _node_state(run: Run, node: str, step: int, last_entry: str, visits: int) -> wire.NodeState:
+    status: Any = last_entry.removeprefix("step.")
+    if step == run.cursor.step and run.ended_at is None:
+        active = run.cursor.fan is not None or (run.work is not None and run.work.state == "claimed")
+        status = "running" if active else "waiting"
+    return wire.NodeState(node, "running" if status == "started" else status, step_id(run.id, step), visits)

@@ -6,7 +6,8 @@ from turnout.definition.plan import PlannedNode
 from turnout.engine.core.state import Run, step_id
 from turnout.errors import NotFound
 from turnout.service import ids
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.tables.plans import Plans
 from turnout.store.tables.rows import read_runs
@@ -30,7 +31,7 @@ class FoundStep(NamedTuple):
 
 
 async def read_run(connection: Connection, plans: Plans, id: str) -> Run:
-    rows = await fetch(connection, "get_runs", ids=[ids.run_id(id)], values=False)
+    rows = await queries.get_runs(connection, [ids.run_id(id)], values=False)
     for run in await read_runs(connection, plans, rows):
         return run
     raise no_such_run(id)
@@ -40,8 +41,8 @@ async def find_run(store: Store, id: str) -> Run:
     return await store.using(lambda connection: read_run(connection, store.plans, id))
 
 
-def place_of(id: str) -> tuple[str, int]:
-    """A step's run and number, where a caller asks for a step and not for its work."""
+def parse_step_id(id: str) -> tuple[str, int]:
+    """Return a step id's run and number. Unlike `ids.step_id`, the error speaks of a step, not of work."""
     try:
         return ids.step_id(id)
     except NotFound:
@@ -51,14 +52,14 @@ def place_of(id: str) -> tuple[str, int]:
 
 
 async def find_step(store: Store, id: str) -> FoundStep:
-    run_id, number = place_of(id)
-    # The run comes second, so that it is no older than the step.
-    starts = await store.fetch("step_start", run=run_id, step=number)
+    run_id, number = parse_step_id(id)
+    # The run is read second, so that it is no older than the step.
+    start = await queries.step_start(store, run_id, number)
     run = await find_run(store, run_id)
-    for node, brief in starts:
-        planned = run.node if run.cursor.step == number else run.graph.nodes[node]
-        return FoundStep(run, number, planned, brief and Value(brief))
-    raise no_such_step(run_id, number)
+    if start is None:
+        raise no_such_step(run_id, number)
+    node, brief = start
+    return FoundStep(run, number, run.node if run.cursor.step == number else run.graph.nodes[node], brief)
 
 
 def no_such_step(run_id: str, number: int) -> NotFound:

@@ -26,7 +26,7 @@ _NO_CONTEXT = wire.Context()
 
 
 class Takers(NamedTuple):
-    """What it takes to say why work has not been taken."""
+    """The live workers and the paused queues, which explain why ready work is still unclaimed."""
 
     workers: Sequence[Capabilities]
     paused_queues: frozenset[str]

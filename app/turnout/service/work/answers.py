@@ -1,27 +1,28 @@
-"""What people are told of approvals: the answers that a step has so far, and how their own was counted."""
+"""Showing approvals: the answers that a human step has so far, and the receipt for a new one."""
 
 from collections.abc import Sequence
 
-import msgspec
-
-from turnout import values, wire
+from turnout import wire
 from turnout.definition.model.approvals import personal_fields
 from turnout.definition.model.spec import HumanNode
 from turnout.definition.wording import listing, show
-from turnout.engine.core.cursor import Answer, Cursor
+from turnout.engine.core.cursor import Answer
 from turnout.engine.core.facts import ValueAt
 from turnout.engine.core.state import Run
 from turnout.engine.kinds.human import Tally, standing_answers
 from turnout.engine.work.offers import Assignment
 from turnout.service.runs import views
+from turnout.store import queries
 from turnout.store.postgres import Store
 
 _PEOPLE_NAMED = 3
 
 
 async def work_with_answers(store: Store, found: Sequence[Assignment]) -> list[wire.Work]:
-    """This work as callers see it. Human work also has the approvals that stand, and its personal fields."""
-    given = await _standing(store, [one for one in found if one.node.kind == "human" and one.work.attempt])
+    """Return views of this work. Human work also gets its answers so far, and its personal fields."""
+    given = await _answers_by_run(
+        store, [one for one in found if one.node.kind == "human" and one.work.attempt]
+    )
     shown = []
     for one in found:
         shown.append(work := views.work_view(one))
@@ -30,17 +31,16 @@ async def work_with_answers(store: Store, found: Sequence[Assignment]) -> list[w
     return shown
 
 
-async def _standing(store: Store, found: Sequence[Assignment]) -> dict[str, list[wire.Answer]]:
-    """By run. A run that has gone on since its work was read is left out."""
+async def _answers_by_run(store: Store, found: Sequence[Assignment]) -> dict[str, list[wire.Answer]]:
+    """Return each step's answers by run id, leaving out a run that has moved on since its work was read."""
     if not found:
         return {}
     steps = {one.work.run_id: one.work.step for one in found}
     answers: list[tuple[str, Answer]] = []
-    for run_id, text in await store.fetch("run_cursors", ids=list(steps)):
-        if (cursor := msgspec.json.decode(text, type=Cursor)).step == steps[run_id]:
+    for run_id, cursor in (await queries.run_cursors(store, list(steps))).items():
+        if cursor.step == steps[run_id]:
             answers += [(run_id, answer) for answer in standing_answers(cursor).values()]
-    wanted = values.dumps([ValueAt(run_id, answer.seq) for run_id, answer in answers])
-    [(outputs,)] = await store.fetch("load_payloads", payloads=wanted)
+    outputs = await queries.load_payloads(store, [ValueAt(run_id, answer.seq) for run_id, answer in answers])
     by_run: dict[str, list[wire.Answer]] = {}
     for (run_id, answer), output in zip(answers, outputs, strict=True):
         by_run.setdefault(run_id, []).append(
@@ -50,7 +50,7 @@ async def _standing(store: Store, found: Sequence[Assignment]) -> dict[str, list
 
 
 def answer_receipt(run: Run, tally: Tally | None) -> wire.AnswerReceipt:
-    """`tally` is None once the step has been decided."""
+    """Tell a person how their answer was counted. `tally` is None once the step has been decided."""
     if tally is None:
         return wire.AnswerReceipt(run.id, run.status, [], True, [], "Your answer is recorded.")
     count = f"It has {tally.agreeing} of {tally.needed} approvals."

@@ -6,19 +6,12 @@ import msgspec
 
 from turnout.definition.model.lanes import CODE_KINDS, Capabilities, Lane
 from turnout.service.runs.views import Takers
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.tables.rows import read_lane
+from turnout.store.queries.monitoring import LaneBacklog
 
 MOST_COUNTED = 10_000
-
-read_capabilities = msgspec.json.Decoder(Capabilities).decode
-
-
-class LaneBacklog(NamedTuple):
-    lane: Lane
-    ready: int  # up to MOST_COUNTED
-    oldest_wait: float
 
 
 class Backlog(NamedTuple):
@@ -30,25 +23,22 @@ class Backlog(NamedTuple):
     sweeper_lag: float
 
     def is_unserved(self, lane: Lane) -> bool:
-        """Only of code: agents and people do not say that they are there."""
+        """Say whether no live worker can take this lane's code. Agents and people are not tracked."""
         return lane.kind in CODE_KINDS and all(worker.lacks(lane) for worker in self.workers)
 
 
 async def read_backlog(connection: Connection) -> Backlog:
-    lanes = await fetch(connection, "lane_backlogs", most=MOST_COUNTED)
-    workers = await fetch(connection, "live_workers")
-    [(busy,)] = await fetch(connection, "busy_slots")
-    [(lag,)] = await fetch(connection, "sweeper_lag")
+    workers = await queries.live_workers(connection)
     return Backlog(
-        [LaneBacklog(read_lane(row), *row[-2:]) for row in lanes],
-        [read_capabilities(capabilities) for capabilities, _ in workers],
+        await queries.lane_backlogs(connection, MOST_COUNTED),
+        [capabilities for capabilities, _ in workers],
         sum(slots for _, slots in workers),
-        busy,
-        frozenset(queue for (queue,) in await fetch(connection, "paused_queue_names")),
-        lag,
+        await queries.busy_slots(connection),
+        frozenset(await queries.paused_queue_names(connection)),
+        await queries.sweeper_lag(connection),
     )
 
 
 async def read_takers(store: Store) -> Takers:
-    [(workers, paused)] = await store.fetch("takers")
-    return Takers([read_capabilities(worker) for worker in workers], frozenset(paused))
+    workers, paused = await queries.takers(store)
+    return Takers([msgspec.json.decode(worker, type=Capabilities) for worker in workers], paused)

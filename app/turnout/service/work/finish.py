@@ -1,4 +1,4 @@
-"""The one path by which any claimant, agent or worker, ends an attempt."""
+"""The commands by which agents and workers end an attempt and claim more work."""
 
 from turnout.engine.work import attempts
 from turnout.engine.work.attempts import Report
@@ -9,7 +9,7 @@ from turnout.wire import RunStatus
 
 
 class Finish(Command[None]):
-    """With a `demand`, the same transaction claims what comes next."""
+    """End an attempt with its result or failure. With a `demand`, also claim what comes next."""
 
     def __init__(self, run_id: str, report: Report, demand: Demand | None) -> None:
         self.run_id = self._id = run_id
@@ -29,5 +29,7 @@ class Finish(Command[None]):
 
 
 class Take(Command[None]):
+    """Claim work without ending any."""
+
     def __init__(self, demand: Demand) -> None:
         self.demand = demand

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import TypeVar
 
 from msgspec import Struct
-from psycopg.rows import TupleRow
 
 from turnout import limits, values, wire
 from turnout.definition.model.lanes import Capabilities
-from turnout.engine.core.state import Work, step_id
+from turnout.engine.core.state import step_id
 from turnout.engine.kinds import human
 from turnout.engine.work import attempts, offers
 from turnout.engine.work.attempts import Report
@@ -18,24 +18,24 @@ from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import ids
 from turnout.service.access.roles import Caller, queues_for, require
 from turnout.service.long_polls import Hangup, LongPolls
-from turnout.service.paging import bad_cursor, fetch_page, page
+from turnout.service.paging import bad_cursor, page, read_page
 from turnout.service.runs import views
 from turnout.service.runs.history import History
 from turnout.service.work.answers import answer_receipt, work_with_answers
 from turnout.service.work.claims import claim_views
 from turnout.service.work.finish import Finish, Take
+from turnout.store import queries
 from turnout.store.connections import notifications as topics
-from turnout.store.connections.pools import Connection, fetch
 from turnout.store.postgres import Store
-from turnout.store.tables.rows import WORK_WIDTH
+from turnout.store.queries.runs import WorkPosition, WorkWithValues
 from turnout.store.write.batch import Batch, new_id
 from turnout.store.write.claim_sizes import LEFT_OUT
 from turnout.store.write.commands import Command, Demand
-from turnout.values import Value, fingerprint
+from turnout.values import fingerprint
 
 T = TypeVar("T")
 _AGENT = frozenset({"agent"})
-_FIRST_PAGE = (4 * limits.PRIORITY, -1, "00000000-0000-0000-0000-000000000000")
+_FIRST_PAGE = WorkPosition(4 * limits.PRIORITY, -1, "00000000-0000-0000-0000-000000000000")
 
 
 class WorkFilter(Struct, frozen=True):
@@ -52,7 +52,7 @@ class _OnWork(Command[T]):
 
 
 class _ClaimOne(_OnWork[str]):
-    """Gives the reason, should its demand not be met."""
+    """Claim one named piece of work. The result is the reason to give if no claim is granted."""
 
     def __init__(self, id: str, claimant: Claimant) -> None:
         super().__init__(id)
@@ -133,7 +133,7 @@ class AgentWork:
     ) -> wire.Page[wire.Work]:
         queues, kinds = queues_for(caller, list(filter.queues)), filter.kinds or _AGENT
         if filter.run is not None:
-            await self._history.standing(filter.run)
+            await self._history.locate(filter.run)
         await self._store.using(self._store.lanes.reload)
         lanes = [
             id
@@ -142,34 +142,27 @@ class AgentWork:
             and (queues is None or lane.queue in queues)
             and not (filter.status == "available" and id in self._store.lanes.paused)
         ]
-        priority, sort_key, after = _position(cursor)
-        rows, cut = await fetch_page(
-            self._store,
-            "list_ready_work" if filter.status == "available" and filter.run is None else "list_work",
-            lanes=lanes,
-            state=views.WORK_STATES[filter.status],
-            run=filter.run and ids.run_id(filter.run),
-            priority=priority,
-            sort_key=sort_key,
-            after=after,
-            limit=limit + 1,
-        )
-        found = await self._store.using(lambda connection: self._assignments(connection, rows))
+        store, position = self._store, _position(cursor)
+        if filter.status == "available" and filter.run is None:
+            rows, cut = await read_page(queries.list_ready_work, store, lanes, position, limit + 1)
+        else:
+            state, run = views.WORK_STATES[filter.status], filter.run and ids.run_id(filter.run)
+            rows, cut = await read_page(queries.list_work, store, lanes, position, limit + 1, state, run)
+        found = await self._assignments(rows)
         listed = page(found, limit, lambda w: f"{w.work.priority}_{w.work.sort_key}_{w.work.run_id}", cut)
         return wire.Page(await work_with_answers(self._store, listed.items), listed.next_cursor)
 
     async def get(self, id: str) -> wire.Work:
-        run, step = ids.step_id(id)
-        for work in await work_with_answers(self._store, await self._read("get_work", run=run, step=step)):
-            return work
-        raise ids.no_such_work(id)
+        if (row := await queries.get_work(self._store, *ids.step_id(id))) is None:
+            raise ids.no_such_work(id)
+        return (await work_with_answers(self._store, await self._assignments([row])))[0]
 
     async def claim(
         self, caller: Caller, request: wire.ClaimWork, hangup: Hangup | None = None
     ) -> list[wire.Claim]:
         demand = self._demand(caller, request)
         if demand.run_id is not None:
-            await self._history.standing(demand.run_id)
+            await self._history.locate(demand.run_id)
         return await self._wait_for_claims(demand, request.wait, hangup)
 
     async def claim_one(self, caller: Caller, id: str, request: wire.ClaimOne) -> wire.Claim:
@@ -245,18 +238,10 @@ class AgentWork:
             _claimant(caller, request, request.queue), request.limit, request.run and ids.run_id(request.run)
         )
 
-    async def _read(self, query: str, **arguments: object) -> list[Assignment]:
-        async def read(connection: Connection) -> list[Assignment]:
-            return await self._assignments(connection, await fetch(connection, query, **arguments))
-
-        return await self._store.using(read)
-
-    async def _assignments(self, connection: Connection, rows: list[TupleRow]) -> list[Assignment]:
-        work = [Work(*row[:WORK_WIDTH]) for row in rows]
-        nodes = await self._store.plans.nodes_of(connection, work)
+    async def _assignments(self, rows: list[WorkWithValues]) -> list[Assignment]:
+        nodes = await self._store.using(partial(self._store.plans.nodes_of, work=[row.work for row in rows]))
         return [
-            Assignment(one, node, Value(row[-2]), row[-1] and Value(row[-1]))
-            for one, node, row in zip(work, nodes, rows, strict=True)
+            Assignment(row.work, node, row.input, row.brief) for row, node in zip(rows, nodes, strict=True)
         ]
 
 
@@ -271,15 +256,15 @@ def _claimant(caller: Caller, request: wire.ClaimOne, queue: str | list[str] | N
         profiles=frozenset(request.profiles),
         workspace=request.workspace,
     )
-    # A key finds its claim's token, so it counts only from the same access token.
+    # Repeating a key returns its claim's token, so the key is tied to the caller's access token.
     key = fingerprint(f"{caller.id} {request.worker} {request.key}") if request.key else new_id()
     return Claimant(request.worker, capabilities, request.lease_seconds, key)
 
 
-def _position(cursor: str | None) -> tuple[int, int, str]:
+def _position(cursor: str | None) -> WorkPosition:
     if cursor is None:
         return _FIRST_PAGE
     match = re.fullmatch(r"(-?[0-9]{1,8})_([0-9]{1,18})_(.*)", cursor)
     if not (match and ids.is_uuid(match[3])):
         raise bad_cursor()
-    return int(match[1]), int(match[2]), match[3]
+    return WorkPosition(int(match[1]), int(match[2]), match[3])

@@ -11,7 +11,7 @@ _MOST_DOLLARS = 10**9
 
 
 def priced(usage: Usage) -> Usage:
-    """The usage with a cost for each part that lacks one, where its model's prices are known."""
+    """Return the usage with a cost for each part that lacks one, where its model's prices are known."""
     costs = {id(part): cost for part in unpriced(usage) if (cost := _cost(part)) is not None}
     if not costs:
         return usage

@@ -4,10 +4,10 @@ from turnout import wire
 from turnout.definition.wording import suggest
 from turnout.errors import NotFound
 from turnout.service.access.roles import Caller, queues_for, require
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store import queries
+from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.tables.catalog import changing
-from turnout.store.tables.rows import read_lane
 from turnout.store.write.announcement import announce_ready
 from turnout.values import clean
 
@@ -17,10 +17,10 @@ class Queues:
         self._store = store
 
     async def all(self) -> list[wire.Queue]:
-        return await self._read(None)
+        return await queries.list_queues(self._store, None)
 
     async def set_paused(self, caller: Caller, name: str, paused: bool) -> wire.Queue:
-        """Nothing more is claimed from a paused queue. Live claims may finish."""
+        """Pause or resume a queue. Nothing more is claimed from a paused one, but live claims may finish."""
         require(caller, "pause or resume a queue", "app")
         queues_for(caller, name := clean(name, 200))
         if name not in (known := [queue.name for queue in await self.all()]):
@@ -29,14 +29,13 @@ class Queues:
             )
 
         async def change(connection: Connection) -> None:
-            await fetch(connection, "pause_queue" if paused else "resume_queue", queue=name, by=caller.owner)
-            lanes = [read_lane(row) for row in await fetch(connection, "renumber_lanes", queue=name)]
+            if paused:
+                await queries.pause_queue(connection, name, caller.owner)
+            else:
+                await queries.resume_queue(connection, name)
+            lanes = await queries.renumber_lanes(connection, name)
             if not paused:
                 await announce_ready(connection, lanes)
 
         await changing(self._store, change)
-        return (await self._read(name))[0]
-
-    async def _read(self, name: str | None) -> list[wire.Queue]:
-        rows = await self._store.fetch("list_queues", queue=name)
-        return [wire.Queue(queue, at is not None, at, *rest) for queue, at, *rest in rows]
+        return (await queries.list_queues(self._store, name))[0]

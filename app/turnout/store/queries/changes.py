@@ -1,1 +1,9 @@
 """Declares the queries in changes.sql."""
+
+from turnout.definition.model.pull_requests import PullRequest
+from turnout.store.queries.binding import Db
+
+
+async def keep_lingering(db: Db, token: str | None) -> None: ...
+async def end_lingering(db: Db, token: str | None) -> str | None: ...
+async def note_pull_request(db: Db, root: str, pull_request: PullRequest) -> None: ...

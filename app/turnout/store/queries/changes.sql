@@ -45,13 +45,7 @@ moved AS (
 
 -- name: claim_payloads
 -- NULL for each that is larger than `most`.
-ARRAY(SELECT CASE WHEN octet_length(t) <= %(most)s THEN t END FROM ({each_payload}) s (t))
-
--- name: each_payload
-SELECT (
-    SELECT CASE WHEN p.step IS NULL THEN value ELSE coalesce(brief, '{}') END FROM history
-    WHERE run_id = p.run_id AND seq = coalesce(p.step, p.seq)
-) FROM json_to_recordset(%(payloads)s::json) AS p (run_id uuid, seq int, step int) OFFSET 0
+ARRAY(SELECT CASE WHEN octet_length(t) <= %(most)s THEN t END FROM ({load_payloads} OFFSET 0) s (t))
 
 -- name: write
 -- All that a transaction has to write and to say, and the payloads of its claims, in one round trip.

@@ -1,1 +1,61 @@
 """Declares the queries in claims.sql."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from turnout.definition.model.lanes import Lane
+from turnout.engine.core.state import Work
+from turnout.engine.work.throttles import Throttle
+from turnout.store.queries.binding import Db, Json
+from turnout.wire import Queue
+
+
+class ServedLane(Struct, gc=False):
+    id: int
+    queue: str
+    served: int | None  # when its queue was last served, as a sort key
+
+
+class ThrottleRow(NamedTuple):
+    now: float
+    in_use: int
+    holds_work: bool
+    state: Json[Throttle] | None
+
+
+class KeptThrottle(Struct):
+    key: str
+    state: str
+    due_at: float
+
+
+class Release(Struct):
+    key: str
+    count: int
+
+
+async def lock_ready(
+    db: Db, lanes: list[ServedLane], limit: int, workers: set[str]
+) -> list[tuple[Work, bool | None]]: ...
+async def lock_ready_under_run(
+    db: Db, run: str, lanes: list[ServedLane], limit: int, workers: set[str], ready: str = "ready"
+) -> list[tuple[Work, bool | None]]: ...
+async def claims_by_key(db: Db, keys: list[str | None]) -> list[Work]: ...
+async def renew_leases(db: Db, keys: set[str | None]) -> list[str]: ...
+async def report_worker(db: Db, name: str, capabilities: str, concurrency: int, seconds: float) -> None: ...
+async def remove_worker(db: Db, name: str) -> None: ...
+async def takers(db: Db) -> tuple[list[str], frozenset[str]]: ...
+async def claim_sizes(db: Db, work: list[Work]) -> dict[str, int]: ...
+async def lock_throttles(db: Db, keys: set[str]) -> list[str]: ...
+async def read_throttles(db: Db, keys: set[str]) -> dict[str, ThrottleRow]: ...
+async def hold_back(db: Db, key: str, lanes: list[int], limit: int, ready: str = "ready") -> None: ...
+async def let_through(db: Db, wanted: list[Release]) -> dict[str, int]: ...
+async def save_throttles(db: Db, kept: list[KeptThrottle], idle: list[str]) -> None: ...
+async def assign_child(
+    db: Db, root: str, distinct_step: str, worker: str, distinct_child: str | None
+) -> str: ...
+async def pause_queue(db: Db, queue: str, by: str) -> None: ...
+async def resume_queue(db: Db, queue: str) -> None: ...
+async def renumber_lanes(db: Db, queue: str) -> list[Lane]: ...
+async def list_queues(db: Db, queue: str | None) -> list[Queue]: ...

@@ -44,8 +44,7 @@ SELECT * FROM work w
 WHERE lane = best.lane AND state = 'ready' AND priority = best.priority AND sort_key >= best.sort_key AND {open_to_workers}
 
 -- name: taken_work
--- Gives the rows of `taken`, and passes their places in line to their trees' deferred work. The last column says
--- whether there was any.
+-- The rows of `taken`. Their places in their trees' shares pass to deferred work, and the last column says if any did.
 SELECT {work_columns}, (
     SELECT bool_or(refill_share(share, ARRAY(SELECT run_id FROM taken))) FROM (
         SELECT DISTINCT share_of(root_id, lane, priority, unnest(ARRAY[NULL, throttle])) AS share
@@ -73,7 +72,7 @@ SELECT {work_columns} FROM json_array_elements_text(%(keys)s::json) wanted, LATE
 ) w
 
 -- name: renew_leases
--- Renews by the claims' keys, which a worker knows even before it has heard of a claim, and gives their tokens.
+-- Renews the claims that have these keys, and returns their tokens. A worker knows a key before it hears of the claim.
 -- A row that is locked is in a transition, and is skipped.
 WITH held AS (
     SELECT w.* FROM json_array_elements_text(%(keys)s::json) wanted, LATERAL (
@@ -103,19 +102,19 @@ DELETE FROM workers WHERE name = %(name)s
 SELECT ARRAY(SELECT DISTINCT capabilities FROM workers WHERE expires_at > clock()), ARRAY(SELECT queue FROM paused_queues)
 
 -- name: claim_sizes
+-- The bytes of each one's input and brief.
 SELECT w.run_id::text,
-    coalesce((SELECT octet_length(value) FROM history WHERE run_id = w.run_id AND seq = w.input), 0)
+    coalesce((SELECT octet_length(value) FROM history WHERE run_id = w.run_id AND seq = w.input_seq), 0)
     + coalesce((SELECT octet_length(brief) FROM history WHERE run_id = w.run_id AND seq = w.step), 0)
-FROM json_to_recordset(%(work)s::json) AS w (run_id uuid, input integer, step integer)
+FROM json_to_recordset(%(work)s::json) AS w (run_id uuid, input_seq integer, step integer)
 
 -- name: lock_throttles
--- A key's concurrency in use is never stored: it is the number of its claimed rows and lingering attempts, so
--- no slot can leak.
--- Gives the keys that another transaction holds.
+-- Tries to lock each key, and returns those that another transaction holds.
 SELECT key FROM json_array_elements_text(%(keys)s::json) key
 WHERE NOT pg_try_advisory_xact_lock(hashtextextended(key, 1))
 
 -- name: read_throttles
+-- A key's slots in use are counted from its claims and lingering attempts, and never stored, so that none can leak.
 SELECT wanted, {now},
     (SELECT count(*) FROM (SELECT FROM work WHERE throttle = wanted AND state = 'claimed' OFFSET 0) live)
         + (SELECT count(*) FROM lingering WHERE throttle = wanted AND {lingers}),
@@ -124,7 +123,7 @@ SELECT wanted, {now},
 FROM json_array_elements_text(%(keys)s::json) wanted
 
 -- name: hold_back
--- A tree has a share of the line behind a key, as it has of a lane's.
+-- Marks a full key's ready work as throttled. A tree has a share of the work behind a key, as it has of a lane's.
 UPDATE work SET state = 'throttled', sort_key = CASE
     WHEN run_id = root_id THEN sort_key ELSE sort_key_in_share(share_of(root_id, lane, priority, throttle), run_id, sort_key)
 END
@@ -154,8 +153,9 @@ FROM json_to_recordset(%(kept)s::json) AS t (key text, state text, due_at float8
 ON CONFLICT (key) DO UPDATE SET state = excluded.state, due_at = excluded.due_at
 
 -- name: assign_child
--- Gives the distinct_child that this worker has on the distinct_step, which is the one asked for unless it has another.
-INSERT INTO distinct_workers (root_id, distinct_step, worker, distinct_child) VALUES (%(root)s, %(distinct_step)s, %(worker)s, %(distinct_child)s)
+-- Assigns the child to the worker, unless that already has another child of the step. Returns the one that it has.
+INSERT INTO distinct_workers (root_id, distinct_step, worker, distinct_child)
+VALUES (%(root)s, %(distinct_step)s, %(worker)s, %(distinct_child)s)
 ON CONFLICT (root_id, distinct_step, worker) DO UPDATE SET distinct_child = distinct_workers.distinct_child
 RETURNING distinct_child
 
@@ -164,6 +164,7 @@ SELECT distinct_child FROM distinct_workers
 WHERE root_id = (SELECT root_id FROM runs WHERE id = %(run)s) AND distinct_step = %(distinct_step)s AND worker = %(worker)s
 
 -- name: open_to_workers
+-- Whether `distinct_workers` allows any of these workers to take the work.
 (w.distinct_step IS NULL OR (
     SELECT true FROM json_array_elements_text(%(workers)s::json) AS asking (name)
     WHERE coalesce((
@@ -183,7 +184,8 @@ DELETE FROM paused_queues WHERE queue = %(queue)s
 UPDATE lanes l SET number = DEFAULT WHERE queue = %(queue)s RETURNING {lane_columns}
 
 -- name: list_queues
-SELECT q.queue, p.paused_at, p.paused_by, coalesce(sum(w.count) FILTER (WHERE w.state = 'ready'), 0)::bigint,
+SELECT q.queue AS name, p.paused_at IS NOT NULL, p.paused_at, p.paused_by,
+    coalesce(sum(w.count) FILTER (WHERE w.state = 'ready'), 0)::bigint,
     coalesce(sum(w.count) FILTER (WHERE w.state = 'claimed'), 0)::bigint,
     coalesce(sum(w.count) FILTER (WHERE w.state IN ('delayed', 'throttled', 'parked')), 0)::bigint
 FROM (SELECT queue FROM lanes UNION SELECT queue FROM paused_queues) q
@@ -191,4 +193,4 @@ LEFT JOIN paused_queues p USING (queue)
 LEFT JOIN lanes l USING (queue)
 LEFT JOIN (SELECT lane, state, count(*) FROM work GROUP BY 1, 2) w ON w.lane = l.id
 WHERE q.queue = %(queue)s::text OR %(queue)s::text IS NULL
-GROUP BY 1, 2, 3 ORDER BY 1
+GROUP BY 1, 2, 3, 4 ORDER BY 1

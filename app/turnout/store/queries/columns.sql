@@ -1,4 +1,5 @@
--- Column lists, in the order that rows.py reads. Times travel as seconds since the epoch.
+-- Column lists, in the order of `RunRow` and `Lane`. Those of `work` are in store/work_columns.py.
+-- Times travel as seconds since the epoch.
 
 -- name: now
 date_part('epoch', clock())

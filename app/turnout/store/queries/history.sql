@@ -13,27 +13,27 @@ SELECT detail FROM history WHERE run_id = %(run)s AND seq = %(step)s
 SELECT seq FROM history WHERE run_id = %(run)s AND node = %(node)s AND type = 'step.started'
 ORDER BY seq DESC LIMIT 1
 
--- name: led_on
--- The run's entries before a step, less any result that then broke the workflow's own contract.
+-- name: counts_before
+-- The run's entries before a step, except a result that broke the workflow's output contract and so failed the run.
 h.run_id = %(run)s AND h.seq < %(before)s
 AND (SELECT type FROM history WHERE run_id = h.run_id AND seq = h.seq + 1 AND step = h.step) IS DISTINCT FROM 'run.failed'
 
 -- name: received_before
 SELECT ref FROM history h
-WHERE {led_on} AND type IN ('run.started', 'run.forked', 'step.completed', 'step.rerouted')
+WHERE {counts_before} AND type IN ('run.started', 'run.forked', 'step.completed', 'step.rerouted')
 ORDER BY seq DESC LIMIT 1
 
 -- name: visited_before
 -- For each node: its steps here, what a fork carried in, whether it completed here, and its latest output.
 SELECT node, count(*) FILTER (WHERE type <> 'node.carried'), max(detail) FILTER (WHERE type = 'node.carried'),
     bool_or(type = 'step.completed'), (max(ARRAY[seq, ref]) FILTER (WHERE type <> 'step.rerouted'))[2]
-FROM history h WHERE {led_on} AND type IN ('node.carried', 'step.completed', 'step.rerouted')
+FROM history h WHERE {counts_before} AND type IN ('node.carried', 'step.completed', 'step.rerouted')
 GROUP BY node ORDER BY max(seq)
 
 -- name: verdict_before
--- How a required node last stood. Only a visit that completed has a verdict in its detail.
+-- The detail of a required node's latest visit. It holds a verdict only if that visit completed.
 SELECT detail FROM history h
-WHERE {led_on} AND node = %(node)s AND type IN ('step.started', 'step.completed', 'approval.carried')
+WHERE {counts_before} AND node = %(node)s AND type IN ('step.started', 'step.completed', 'approval.carried')
 ORDER BY seq DESC LIMIT 1
 
 -- name: size_of_values
@@ -62,7 +62,7 @@ SELECT id::text, number, last_seq {bulk_matches} ORDER BY number DESC LIMIT %(li
 SELECT id::text, last_seq, clock() FROM runs WHERE id = (SELECT root_id FROM runs WHERE id = %(run)s)
 
 -- name: runs_to_export
--- A tree's runs in the order of their starts, each with its number of entries and the size of its largest.
+-- A tree's runs in the order of their starts, each with its number of entries and the size of the largest.
 SELECT started.seq, started.run_id::text, own.* FROM (
     (SELECT seq, run_id FROM history WHERE run_id = %(root)s AND seq = 1 AND seq > %(after)s)
     UNION ALL
@@ -101,7 +101,7 @@ h.seq > %(after)s AND (h.node = ANY (%(nodes)s::text[]) OR %(nodes)s::text[] IS 
 AND CASE WHEN %(attempts)s THEN starts_with(h.detail, '{"attempt":') ELSE h.type = 'step.started' END
 
 -- name: latest_visits
--- Each node's latest step and how it stands, from the end of the run's history.
+-- Each node's latest step and the type of its last entry, looking only at the end of the run's history.
 SELECT DISTINCT ON (node) node, step, type, count(*) FILTER (WHERE type = 'step.started') OVER (PARTITION BY node)
 FROM (SELECT node, step, type, seq FROM history WHERE run_id = %(run)s ORDER BY seq DESC LIMIT %(entries)s) recent
 WHERE type IN ('step.started', 'step.completed', 'step.failed', 'step.cancelled')

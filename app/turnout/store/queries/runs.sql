@@ -1,7 +1,7 @@
--- What people and programs look at. A filter that is NULL falls away when the query is planned.
+-- Reading runs, steps, events and work. A filter that is NULL falls away when the query is planned.
 
 -- name: in_kept_tree
--- Retention deletes a root first, and its descendants are out of sight from then on.
+-- Whether the run's root still exists. Retention deletes a root first, which hides its descendants at once.
 (r.parent_id IS NULL OR (SELECT true FROM runs WHERE id = r.root_id LIMIT 1))
 
 -- name: run_values
@@ -23,10 +23,10 @@ WHERE r.id = ANY (%(ids)s::uuid[]) AND {in_kept_tree}
 {page_of} SELECT *, {run_bytes} AS bytes FROM ({get_runs} OFFSET 0) one {page_end}
 
 -- name: get_run
--- With the size of its values, which are left out if that is over `room`.
-SELECT {run_columns}, {work_columns}, bytes,
+-- A run and the size of its input and output. They are left out if that is over `room`.
+SELECT {run_columns}, {work_columns},
     CASE WHEN (bytes > %(room)s::bigint) IS NOT TRUE THEN input END,
-    CASE WHEN (bytes > %(room)s::bigint) IS NOT TRUE THEN output END
+    CASE WHEN (bytes > %(room)s::bigint) IS NOT TRUE THEN output END, bytes
 FROM runs r LEFT JOIN LATERAL (SELECT * FROM work WHERE run_id = r.id LIMIT 1) w ON true,
 LATERAL (SELECT {run_values} OFFSET 0) stored,
 LATERAL (SELECT coalesce(octet_length(input), 0) + coalesce(octet_length(output), 0) AS bytes) size
@@ -66,7 +66,7 @@ AND (r.workflow_id = %(workflow)s::uuid OR %(workflow)s::uuid IS NULL)
 ) one {page_end}
 
 -- name: entry_columns
-h.run_id::text, h.seq, h.type, h.step, h.node, h.at, h.detail
+h.run_id::text, h.seq, h.type, h.at, h.detail, h.step, h.node
 
 -- name: step_entry_columns
 {entry_columns}, (
@@ -101,8 +101,8 @@ SELECT step, sum(
     ORDER BY h.seq
 ) one {page_end}
 
--- name: run_standing
--- Whether the run may yet add to its history.
+-- name: locate_run
+-- The run's root, and whether its history may still grow.
 SELECT root_id::text, ended_at IS NULL OR EXISTS (SELECT FROM work WHERE root_id = r.id) FROM runs r
 WHERE id = %(run)s AND {in_kept_tree}
 
@@ -152,7 +152,7 @@ SELECT {work_columns} FROM work w WHERE root_id = %(root)s AND state = 'claimed'
 ORDER BY claimed_at DESC LIMIT %(limit)s
 
 -- name: some_waiting_descendant
--- If possible, one that needs someone to act. A timer that is only a deadline tells nothing.
+-- A descendant that explains why the run waits. One that needs someone to act comes first, and a mere deadline last.
 SELECT run_id::text FROM (
     SELECT * FROM work w
     WHERE root_id = %(root)s AND run_id <> %(run)s AND state <> 'stopping' AND {under_run}

@@ -1,1 +1,73 @@
 """Declares the queries in transcripts.sql."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from turnout.engine.core.state import Detail
+from turnout.store.queries.binding import Db, Json
+from turnout.values import Value
+from turnout.wire import ConversationHandle, Failure, LogPiece
+
+
+class Hold(NamedTuple):
+    """A claim as its holder presents it. These are the arguments of `held_work`."""
+
+    run: str
+    step: int
+    token: str
+
+
+class ConversationStep(NamedTuple):
+    run_id: str
+    seq: int
+    node: str
+    brief: Value
+    input: str | None
+    result: str | None
+    detail: Json[Detail] | None
+
+
+class EndedCall(NamedTuple):
+    """The run that a cell's call became. It has neither an output nor an error if it was cancelled."""
+
+    run_id: str
+    version_id: int
+    error: Json[Failure] | None
+    input_hash: bytes
+    output_seq: int | None
+    small_output: str | None
+
+
+class JournalEntry(NamedTuple):
+    seq: int
+    type: str
+    at: float
+    detail: Json[Detail]
+    value: str | None
+    call: EndedCall | None
+
+
+async def step_start(db: Db, run: str, step: int) -> tuple[str, Value | None] | None: ...
+async def holds_claim(db: Db, hold: Hold) -> bool | None: ...
+async def append_log(
+    db: Db, hold: Hold, attempt: str, number: int | None, text: str, cost: int, most: int, note: str
+) -> tuple[str, bool] | None: ...
+async def notify(db: Db, channel: str, topic: str) -> None: ...
+async def log_pieces(
+    db: Db, run: str, step: int, after: int, limit: int, bytes: int
+) -> dict[int, LogPiece]: ...
+async def attempt_entries(
+    db: Db, run: str, step: int, after: int, limit: int
+) -> list[tuple[int, datetime, Json[Detail]]]: ...
+async def interrupted_log(db: Db, run: str, step: int, live: str, chars: int, limit: int) -> list[str]: ...
+async def save_conversation(
+    db: Db, hold: Hold, conversation: str, saved_by: str, handle: str
+) -> bool | None: ...
+async def get_conversation(
+    db: Db, root: str, conversation: str
+) -> tuple[Json[ConversationHandle], str, datetime] | None: ...
+async def conversation_steps(
+    db: Db, root: str, conversation: str, step: int, limit: int
+) -> list[ConversationStep]: ...
+async def cell_journal(db: Db, run: str, step: int, after: int) -> list[JournalEntry]: ...
+async def call_result(db: Db, run: str, seq: int) -> str: ...

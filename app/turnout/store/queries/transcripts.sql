@@ -4,9 +4,12 @@
 SELECT node, brief FROM history WHERE run_id = %(run)s AND seq = %(step)s AND type = 'step.started'
 
 -- name: held_work
--- Ending an attempt takes this lock too, so nothing is written for an attempt that has ended.
+-- Locks the work that this token has claimed. Ending an attempt takes the lock too, so no write comes after the end.
 SELECT * FROM work WHERE run_id = %(run)s AND step = %(step)s AND token = %(token)s AND state = 'claimed'
 FOR NO KEY UPDATE
+
+-- name: holds_claim
+SELECT true FROM ({held_work}) held
 
 -- name: append_log
 -- One statement, so that the lock is never held across a round trip. The piece that passes the limit is cut.
@@ -37,8 +40,9 @@ SELECT root_id::text, coalesce(
 SELECT pg_notify(%(channel)s, %(topic)s)
 
 -- name: log_pieces
--- Once a page has its share of bytes, the rows that are left come without their text.
-SELECT p.position, l.number, l.started_at, l.worker, p.at, CASE WHEN p.before < %(bytes)s THEN p.text END
+-- The pieces that come after the page's first `bytes` have an empty text.
+SELECT p.position, l.number AS attempt, l.started_at AS attempt_started_at, l.worker, p.at,
+    CASE WHEN p.before < %(bytes)s THEN p.text ELSE '' END
 FROM (
     SELECT *, sum(octet_length(text)) OVER (ORDER BY position) - octet_length(text) AS before FROM (
         SELECT * FROM log_pieces WHERE run_id = %(run)s AND step = %(step)s AND position > %(after)s
@@ -89,9 +93,9 @@ RETURNING true
 SELECT handle, saved_by, saved_at FROM conversations WHERE root_id = %(root)s AND conversation = %(conversation)s
 
 -- name: conversation_steps
--- The others that have ended, newest first.
-SELECT s.run_id::text, s.seq, s.node, s.brief, (SELECT value FROM history WHERE run_id = s.run_id AND seq = s.ref),
-    (SELECT value FROM history WHERE run_id = s.run_id AND seq = h.ref AND h.type = 'step.completed'), h.detail
+-- The conversation's other steps that have ended, newest first.
+SELECT s.run_id::text, s.seq, s.node, s.brief, (SELECT value FROM history WHERE run_id = s.run_id AND seq = s.ref) AS input,
+    (SELECT value FROM history WHERE run_id = s.run_id AND seq = h.ref AND h.type = 'step.completed') AS result, h.detail
 FROM history s, LATERAL (
     SELECT * FROM history h WHERE {of_step} AND h.type IN ('step.completed', 'step.failed', 'step.cancelled')
     ORDER BY h.seq DESC LIMIT 1
@@ -103,10 +107,10 @@ ORDER BY s.seq DESC LIMIT %(limit)s
 -- name: cell_journal
 -- A large result is left for `call_result`, so that a long journal is never in memory whole.
 SELECT h.seq, h.type, extract(epoch FROM h.at)::float8, h.detail, h.value,
-    c.id::text, c.version_id, c.error,
+    c.id::text AS run_id, c.version_id, c.error,
     (SELECT sha256(convert_to(value, 'UTF8')) FROM history WHERE run_id = c.id AND seq = c.input_seq),
     c.output_seq,
-    (SELECT value FROM history WHERE run_id = c.id AND seq = c.output_seq AND octet_length(value) <= 1024)
+    (SELECT value FROM history WHERE run_id = c.id AND seq = c.output_seq AND octet_length(value) <= 1024) AS small_output
 FROM history h LEFT JOIN LATERAL (
     SELECT * FROM runs WHERE parent_id = h.run_id AND parent_step = h.step
         AND position = CASE WHEN h.type = 'call.ended' THEN (h.detail::json ->> 'call')::integer END

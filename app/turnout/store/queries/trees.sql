@@ -81,18 +81,12 @@ SELECT value FROM items
 WHERE run_id = %(run)s AND step = %(step)s AND position >= %(start)s
 ORDER BY position LIMIT %(count)s
 
--- name: payloads
--- A script's step from 0.1.0 may have no brief.
-ARRAY(
-    SELECT (
-        SELECT CASE WHEN p.step IS NULL THEN value ELSE coalesce(brief, '{}') END FROM history
-        WHERE run_id = p.run_id AND seq = coalesce(p.step, p.seq)
-    )
-    FROM json_to_recordset(%(payloads)s::json) AS p (run_id uuid, seq integer, step integer)
-)
-
 -- name: load_payloads
-SELECT {payloads}
+-- The value at each `seq`, or the brief of each `step`. A script's step from 0.1.0 may have no brief.
+SELECT (
+    SELECT CASE WHEN p.step IS NULL THEN value ELSE coalesce(brief, '{}') END FROM history
+    WHERE run_id = p.run_id AND seq = coalesce(p.step, p.seq)
+) FROM json_to_recordset(%(payloads)s::json) AS p (run_id uuid, seq int, step int)
 
 -- name: step_details
 SELECT detail FROM history

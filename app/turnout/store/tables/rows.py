@@ -1,73 +1,46 @@
-"""Rows of `run_columns`, `work_columns` and `lane_columns`, as the engine's records."""
+"""Decoding stored rows and JSON into the engine's records."""
+
+from collections.abc import Sequence
 
 import msgspec
-from psycopg.rows import TupleRow
 
-from turnout.definition.model.lanes import Lane
+from turnout.definition.plan import Plan
 from turnout.engine.core.cursor import Cursor
 from turnout.engine.core.state import NO_ORIGIN, Detail, Origin, Run, Work
 from turnout.store.connections.pools import Connection
+from turnout.store.queries.runs import RunRow, StoredRun
 from turnout.store.tables.plans import Plans
 from turnout.wire import Failure
-
-RUN_WIDTH = 20
-WORK_WIDTH = len(Work.__struct_fields__)
 
 read_cursor = msgspec.json.Decoder(Cursor).decode
 read_failure = msgspec.json.Decoder(Failure).decode
 read_detail = msgspec.json.Decoder(Detail).decode
 
 
-async def read_runs(connection: Connection, plans: Plans, rows: list[TupleRow]) -> list[Run]:
-    """Each row holds a run's columns, then its work's."""
-    by_version = await plans.many(connection, {row[2] for row in rows})
-    return [
-        Run(
-            id,
-            root_id,
-            by_version[version_id].graphs[graph],
-            read_cursor(cursor),
-            status,
-            priority,
-            input_seq,
-            created_at,
-            last_seq,
-            output_seq,
-            ended_at,
-            error and read_failure(error),
-            parent_id,
-            parent_step,
-            position,
-            ancestors,
-            NO_ORIGIN if parent_id else Origin(key, None, started_by, labels),
-            work[0] and Work(*work[:WORK_WIDTH]),
-        )
-        for (
-            id,
-            root_id,
-            version_id,
-            graph,
-            cursor,
-            status,
-            priority,
-            input_seq,
-            created_at,
-            last_seq,
-            output_seq,
-            ended_at,
-            error,
-            parent_id,
-            parent_step,
-            position,
-            ancestors,
-            key,
-            started_by,
-            labels,
-            *work,
-        ) in rows
-    ]
+async def read_runs(connection: Connection, plans: Plans, rows: Sequence[StoredRun]) -> list[Run]:
+    """Build the engine's runs from their rows, loading any version that is not yet compiled."""
+    by_version = await plans.many(connection, {row.run.version_id for row in rows})
+    return [_run(row.run, row.work, by_version[row.run.version_id]) for row in rows]
 
 
-def read_lane(row: TupleRow) -> Lane:
-    kind, queue, task, tools, skills, fresh, profiles, workspace, *_ = row
-    return Lane(kind, queue, task, frozenset(tools), frozenset(skills), fresh, frozenset(profiles), workspace)
+def _run(row: RunRow, work: Work | None, plan: Plan) -> Run:
+    return Run(
+        row.id,
+        row.root_id,
+        plan.graphs[row.graph],
+        read_cursor(row.cursor),
+        row.status,
+        row.priority,
+        row.input_seq,
+        row.created_at,
+        row.last_seq,
+        row.output_seq,
+        row.ended_at,
+        read_failure(row.error) if row.error else None,
+        row.parent_id,
+        row.parent_step,
+        row.position,
+        row.ancestors,
+        NO_ORIGIN if row.parent_id else Origin(row.key, None, row.started_by, row.labels),
+        work,
+    )

@@ -11,10 +11,10 @@ from turnout.engine.core.facts import Facts, Need, NotLoaded
 from turnout.engine.core.state import Run
 from turnout.engine.core.tree import Tree
 from turnout.errors import NotFound, TurnoutError
+from turnout.store import queries
 from turnout.store.connections.pools import LOCK_WAIT, Connection, fetch
 from turnout.store.tables.lanes import Lanes
 from turnout.store.tables.plans import Plans
-from turnout.store.tables.rows import RUN_WIDTH
 from turnout.store.write.announcement import Announcement
 from turnout.store.write.changes import Unsaved
 from turnout.store.write.claims import Claims
@@ -80,7 +80,7 @@ class Batch:
             command.verify(self)
         unsaved, announcement = Unsaved(self.loaded), Announcement(self._lock_wait and LOCK_WAIT)
         claims = Claims(self.loaded, self.lanes, unsaved, ours)
-        claims.follow_on(self._best_waiting)
+        claims.claim_directly(self._best_waiting)
         await unsaved.add_transitions()
         await claims.from_lanes()
         announcement.transitions(self.loaded)
@@ -97,24 +97,18 @@ class Batch:
         run_ids = {command.run_id for command in commands if command.run_id}
         claim_keys = [c.demand.claimant.key for c in commands if c.demand and c.demand.claimant.key]
         followers = {c.demand.claimant.capabilities for c in commands if c.demand and c.run_id}
-        rows = await fetch(
-            self._connection,
-            "lock_trees",
-            runs=values.dumps(run_ids),
-            claim_keys=values.dumps(claim_keys),
-            lock_wait=self._lock_wait,
-            lanes=values.dumps(frozenset().union(*map(self.lanes.eligible, followers))),
-        )
-        now, newest_lane, taken_keys, self._best_waiting = rows[0][:4]
+        lanes = frozenset().union(*map(self.lanes.eligible, followers))
+        rows = await queries.lock_trees(self._connection, run_ids, claim_keys, lanes, self._lock_wait)
+        (now, newest_lane, taken_keys, self._best_waiting), _, _ = rows[0]
         if newest_lane != self.lanes.newest:
             await self.lanes.reload(self._connection)
             self._best_waiting = _ABOVE_ALL  # The new lanes were not looked at.
         self.loaded = Loader(self._connection, self._plans, Facts(now, new_id, _new_token))
-        await self.loaded.admit([row[7:] for row in rows if row[7 + RUN_WIDTH]])
+        await self.loaded.admit([root for _, _, root in rows if root and root.work])
 
         wanted: dict[str, None] = {}
         busy_runs, busy_keys = set(), set(taken_keys or ())
-        for run_id, ancestors, locked in (row[4:7] for row in rows if row[4]):
+        for run_id, ancestors, locked in (other for _, other, _ in rows if other):
             if locked:
                 wanted.update(dict.fromkeys([*(ancestors or ()), run_id]))
             else:

@@ -1,4 +1,8 @@
-"""Meeting a transaction's demands for work: from its own transitions first, then from the lanes."""
+"""Granting the claims that a transaction's commands ask for.
+
+A command first tries a direct claim: it takes a step that its own result has just made ready, which is then
+stored already claimed. The other demands are met from the lanes.
+"""
 
 from collections import defaultdict
 from typing import Any, TypeAlias
@@ -9,25 +13,27 @@ from turnout.definition.plan import PlannedNode
 from turnout.engine.core.facts import Need
 from turnout.engine.core.state import Work
 from turnout.engine.work import offers
-from turnout.store.connections.pools import fetch
+from turnout.store import queries
+from turnout.store.queries.claims import ServedLane
 from turnout.store.tables.lanes import Lanes
 from turnout.store.write.announcement import Announcement
 from turnout.store.write.changes import Unsaved
 from turnout.store.write.claim_sizes import INLINE_BYTES, ClaimSizes
 from turnout.store.write.commands import Command, Demand
 from turnout.store.write.loader import Loader
-from turnout.store.write.rotation import Rotation
 from turnout.store.write.throttles import Throttles
-from turnout.values import Value, dumps
+from turnout.values import Value
 
 _Taker: TypeAlias = tuple[Command[Any], Demand]
 
-# A round that meets work which cannot be had clears it out of the way, for the next round.
+# Each round moves aside the work that it cannot claim, such as throttled work, so the next looks behind it.
 _ROUNDS = 4
 _CANDIDATES = 8
 
 
 class Claims:
+    """The claims of one transaction."""
+
     def __init__(self, loaded: Loader, lanes: Lanes, unsaved: Unsaved, commands: list[Command[Any]]) -> None:
         self._loaded = loaded
         self._lanes = lanes
@@ -43,36 +49,36 @@ class Claims:
         self._granted: list[tuple[Command[Any], Work, PlannedNode]] = []
         self._undrained: set[int] = set()  # lanes that may hold work of which claimants have not been told
         self._stale = False  # whether a query of the lanes would miss something that is not yet written
-        self._put_off = False  # whether work was delayed, being overdue or its throttle in other hands
+        self._put_off = False  # whether work was delayed, as it was overdue or its throttle was locked
 
-    def follow_on(self, best_waiting: int | None) -> None:
-        """Work that is taken straight from the taker's own transition is stored already claimed."""
-        self._unmet = [taker for taker in self._unmet if not self._follow(*taker, best_waiting)]
+    def claim_directly(self, best_waiting: int | None) -> None:
+        """Grant the direct claims. `best_waiting` is the highest priority that is ready in the lanes."""
+        self._unmet = [taker for taker in self._unmet if not self._try_direct_claim(*taker, best_waiting)]
 
     async def from_lanes(self) -> None:
+        """Release throttled work that now has room, and meet the remaining demands from stored work."""
         freed = self._loaded.freed_throttles()
         if not (self._unmet or freed or self._due_throttles):
             return
         self._stale = bool(freed) or self._changes_the_lanes()
-        await self._catch_up()
-        await self._find_earlier()
+        await self._write_if_stale()
+        await self._find_earlier_claims()
         await self._throttles.release(freed, self._due_throttles)
         groups: defaultdict[tuple[frozenset[int], str | None], list[_Taker]] = defaultdict(list)
         for taker in self._unmet:
             demand = taker[1]
             if demand.named is None:
-                groups[self._lanes.eligible(demand.claimant.capabilities), demand.run_id] += [
-                    taker
-                ] * demand.limit
+                eligible = self._lanes.eligible(demand.claimant.capabilities)
+                groups[eligible, demand.run_id] += [taker] * demand.limit
             elif (work := self._loaded.stored[demand.named].runs[demand.named].work) and work.token is None:
-                await self._share_out([work] if work.state in ("ready", "throttled") else [], [taker])
+                await self._grant([work] if work.state in ("ready", "throttled") else [], [taker])
         for (lanes, run_id), takers in groups.items():
             if lanes:
                 await self._claim(sorted(lanes), run_id, takers)
         await self._throttles.save()
 
     def announce(self, announcement: Announcement) -> None:
-        """Tell of the claims, and of the lanes that have more on offer than was claimed here."""
+        """Announce the claims, and the lanes that still have ready work."""
         loaded, claimed = self._loaded, set()
         for _, work, _ in self._granted:
             claimed.add(work.run_id)
@@ -107,7 +113,7 @@ class Claims:
             command.claims = (*command.claims, offers.assignment(self._loaded.facts, work, node))
 
     def _changes_the_lanes(self) -> bool:
-        """Transitions that only end claims, or follow on from them, can be written with the new claims."""
+        """Say whether the transitions must be written before the lanes are read, to be seen there."""
         loaded = self._loaded
         return (
             any(tree.offered or tree.revoked for tree in loaded.trees.values())
@@ -115,13 +121,13 @@ class Claims:
             or any(command.repeated or demand.named for command, demand in self._unmet)
         )
 
-    async def _catch_up(self) -> None:
+    async def _write_if_stale(self) -> None:
         if self._stale:
             await self._unsaved.write()
             self._stale = False
 
-    def _follow(self, command: Command[Any], demand: Demand, best_waiting: int | None) -> bool:
-        """A worker follows on anywhere in its tree, and an agent only in its run."""
+    def _try_direct_claim(self, command: Command[Any], demand: Demand, best_waiting: int | None) -> bool:
+        """Claim work that the command made ready: a worker anywhere in its tree, an agent in its run."""
         ended = self._loaded.stored_work.get(command.run_id or "")
         if ended is None or command.repeated or demand.named or demand.limit > 1:
             return False
@@ -129,7 +135,7 @@ class Claims:
         if demand.run_id not in (None, ended.root_id) or not offers.within_slice(tree.facts, ended):
             return False
         eligible = self._lanes.eligible(claimant.capabilities)
-        # Only the first few: siblings that cannot follow would otherwise each look at all the others' work.
+        # Only the first few, or siblings that can claim none of it would each scan all the others' work.
         for index, work in enumerate(tree.offered[:_CANDIDATES]):
             run = tree.runs[work.run_id]
             if (
@@ -145,44 +151,43 @@ class Claims:
                 return True
         return False
 
-    async def _find_earlier(self) -> None:
-        """A request that has been made before gets the claims that it made then."""
+    async def _find_earlier_claims(self) -> None:
+        """Give a repeated request the claims that it got the first time."""
         keyed = {
             demand.claimant.key: command for command, demand in self._unmet if _may_repeat(command, demand)
         }
         if not keyed:
             return
         connection = self._loaded.connection
-        found = [Work(*row) for row in await fetch(connection, "claims_by_key", keys=dumps(list(keyed)))]
+        found = await queries.claims_by_key(connection, list(keyed))
         for work, node in zip(found, await self._loaded.plans.nodes_of(connection, found), strict=True):
             self._granted.append((keyed[work.claim_key], work, node))
         met = {work.claim_key for work in found}
         self._unmet = [(command, demand) for command, demand in self._unmet if demand.claimant.key not in met]
 
     async def _claim(self, lanes: list[int], run_id: str | None, takers: list[_Taker]) -> None:
-        """`takers` has one entry for each claim that is wanted."""
+        """Lock ready work in these lanes and grant it. `takers` has an entry for each claim wanted."""
         jobs = {demand.for_job for _, demand in takers if demand.for_job is not None}
-        rotation = Rotation(self._lanes, takers[0][1].claimant.capabilities)
+        connection, by_id = self._loaded.connection, self._lanes.by_id
+        # Queues are served in rotation. Each process keeps its own record of that, so claims share no row.
+        served = self._lanes.served.setdefault(takers[0][1].claimant.capabilities, {})
         for _ in range(_ROUNDS):
             wanted = len(takers)
-            await self._catch_up()
-            rows = await fetch(
-                self._loaded.connection,
-                "lock_ready" if run_id is None else "lock_ready_under_run",
-                lanes=rotation.describe(lanes),
-                limit=wanted,
-                run=run_id,
-                ready="ready",
-                workers=dumps({identity_of(demand.claimant.worker) for _, demand in takers}),
-            )
-            found = [Work(*row[:-1]) for row in rows]
-            if rows and rows[0][-1]:
+            await self._write_if_stale()
+            rotation = [ServedLane(id, by_id[id].queue, served.get(by_id[id].queue)) for id in lanes]
+            workers = {identity_of(demand.claimant.worker) for _, demand in takers}
+            if run_id is None:
+                rows = await queries.lock_ready(connection, rotation, wanted, workers)
+                for work, _ in rows:
+                    served[by_id[work.lane or 0].queue] = self._loaded.facts.next_sort_key()
+            else:
+                rows = await queries.lock_ready_under_run(connection, run_id, rotation, wanted, workers)
+            found = [work for work, _ in rows]
+            if any(refilled for _, refilled in rows):
                 # Deferred work has moved up, and a claimant may skip it while it is locked here.
                 self._undrained.update(work.lane or 0 for work in found)
-            for work in found if run_id is None else ():
-                rotation.served(work.lane or 0, self._loaded.facts.next_sort_key())
-            for key in await self._share_out(found, takers):
-                await self._catch_up()
+            for key in await self._grant(found, takers):
+                await self._write_if_stale()
                 await self._throttles.hold_back(key, lanes)
             if len(rows) < wanted:
                 return
@@ -191,8 +196,8 @@ class Claims:
                 return
         self._undrained.update(jobs, (work.lane or 0 for work in found))
 
-    async def _share_out(self, found: list[Work], takers: list[_Taker]) -> set[str]:
-        """Those who get work leave `takers`. Gives the throttle keys that turned out to be full."""
+    async def _grant(self, found: list[Work], takers: list[_Taker]) -> set[str]:
+        """Grant locked work, removing from `takers` each that gets some. Return the full throttle keys."""
         loaded, throttles = self._loaded, self._throttles
         nodes = await loaded.plans.nodes_of(loaded.connection, found)
         await throttles.lock(work.throttle for work in found if work.throttle is not None)
@@ -208,10 +213,7 @@ class Claims:
                 self._put_off = True
             elif key is not None and not throttles.has_room(key, offers.policy_of(node)):
                 full.add(key)
-            elif (
-                not takers
-                or (index := 0 if work.distinct_step is None else await self._seat(work, takers)) is None
-            ):
+            elif not takers or (index := await self._pick_taker(work, takers)) is None:
                 self._undrained.add(work.lane or 0)
             else:
                 command, demand = takers.pop(index)
@@ -224,26 +226,29 @@ class Claims:
                     takers[:] = [taker for taker in takers if taker[0] is not command]
         return full
 
-    async def _seat(self, work: Work, takers: list[_Taker]) -> int | None:
-        """The first of the takers who has had none of this work's siblings."""
+    async def _pick_taker(self, work: Work, takers: list[_Taker]) -> int | None:
+        """Return the index of the first taker that `distinct_workers` allows, and record the assignment."""
+        step, child = work.distinct_step, work.distinct_child
+        if step is None:
+            return 0
         first_of_each = {
             identity_of(demand.claimant.worker): index
             for index, (_, demand) in reversed(list(enumerate(takers)))
         }
         for worker, index in sorted(first_of_each.items(), key=lambda pair: pair[1]):
-            seat = {
-                "root": work.root_id,
-                "distinct_step": work.distinct_step,
-                "worker": worker,
-                "distinct_child": work.distinct_child,
-            }
-            if await fetch(self._loaded.connection, "assign_child", **seat) == [(work.distinct_child,)]:
+            if (
+                await queries.assign_child(self._loaded.connection, work.root_id, step, worker, child)
+                == child
+            ):
                 return index
         return None
 
 
 def _may_repeat(command: Command[Any], demand: Demand) -> bool:
-    """A demand that rides on a result is new unless that result is not. A job makes a new key each time."""
+    """Say whether an earlier transaction may have met this demand.
+
+    One that comes with a result is a repeat only if the result is. A job uses a new key for each demand.
+    """
     if demand.for_job is not None:
         return command.in_doubt
     return demand.claimant.key is not None and (command.run_id is None or command.repeated)

@@ -4,14 +4,13 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from psycopg.rows import TupleRow
-
-from turnout import values
 from turnout.engine.core import facts as needs
 from turnout.engine.core.facts import Facts, Need
 from turnout.engine.core.state import CachedResult, Run, Work
 from turnout.engine.core.tree import Tree
+from turnout.store import queries
 from turnout.store.connections.pools import Connection, fetch
+from turnout.store.queries.runs import StoredRun
 from turnout.store.tables.plans import Plans
 from turnout.store.tables.rows import read_cursor, read_detail, read_failure, read_runs
 from turnout.values import Value
@@ -36,9 +35,9 @@ class Loader:
         """Their roots are locked, and each comes after its root."""
         missing = [id for id in ids if id not in self.stored]
         if missing:
-            await self.admit(await fetch(self.connection, "load_runs", runs=values.dumps(missing)))
+            await self.admit(await queries.load_runs(self.connection, missing))
 
-    async def admit(self, rows: list[TupleRow]) -> None:
+    async def admit(self, rows: list[StoredRun]) -> None:
         for run in await read_runs(self.connection, self.plans, rows):
             if run.parent_id is None:
                 tree = self.trees[run.id] = Tree(self.facts, run)
@@ -71,7 +70,7 @@ class Loader:
             else:
                 known[need] = await self._answer(need)
         if payloads:
-            [(texts,)] = await fetch(self.connection, "load_payloads", payloads=values.dumps(payloads))
+            texts = await queries.load_payloads(self.connection, payloads)
             known.update(zip(payloads, map(Value, texts), strict=True))
 
     async def _answer(self, need: Need[Any]) -> object:

@@ -1,12 +1,12 @@
 """A cell's journal: what it admitted, how many calls it has started, and how each has ended."""
 
-import msgspec
+from functools import partial
+
 from msgspec import Struct
 
 from turnout.engine.core.state import Work
-from turnout.store.connections.pools import fetch
+from turnout.store import queries
 from turnout.store.postgres import Store
-from turnout.store.tables.rows import read_detail
 from turnout.wire import Failure
 
 
@@ -26,11 +26,8 @@ class Ended(Struct, gc=False):
     async def output(self, store: Store) -> str | None:
         if self.output_seq is None or self.small_output is not None:
             return self.small_output
-        [(text,)] = await store.using(
-            lambda connection: fetch(connection, "call_result", run=self.run_id, seq=self.output_seq),
-            by_key=True,
-        )
-        return str(text)
+        read = partial(queries.call_result, run=self.run_id, seq=self.output_seq)
+        return await store.using(read, by_key=True)
 
 
 class Journal(Struct):
@@ -45,11 +42,10 @@ class Journal(Struct):
 
 
 async def read_journal(store: Store, work: Work, after: int) -> Journal:
-    place = {"run": work.run_id, "step": work.step, "after": max(after, work.step)}
-    rows = await store.using(lambda connection: fetch(connection, "cell_journal", **place), by_key=True)
+    read = partial(queries.cell_journal, run=work.run_id, step=work.step, after=max(after, work.step))
     journal = Journal(after)
-    for seq, type, at, text, value, run_id, version_id, error, *payloads in rows:
-        journal.last_seq, detail = seq, read_detail(text)
+    for seq, type, at, detail, value, call in await store.using(read, by_key=True):
+        journal.last_seq = seq
         if type == "cell.advanced":
             assert detail.children is not None
             journal.admitted = journal.admitted or value
@@ -60,6 +56,6 @@ async def read_journal(store: Store, work: Work, after: int) -> Journal:
         if type == "call.reopened":
             journal.reopened = True
         else:
-            failure = msgspec.json.decode(error, type=Failure) if error else None
-            journal.ended[detail.call] = Ended(seq, at, detail.call, run_id, version_id, failure, *payloads)
+            assert call is not None
+            journal.ended[detail.call] = Ended(seq, at, detail.call, *call)
     return journal
