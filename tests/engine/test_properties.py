@@ -10,6 +10,8 @@ from tests.support import memory as actions
 from tests.support.memory import Memory, detail_of
 from turnout.definition.forecast import forecast
 from turnout.definition.plan import SETTLING
+from turnout.engine.children.branches import Branches
+from turnout.engine.policies.workspace import Workspace
 from turnout.errors import Conflict
 from turnout.testing.formats import Lines
 from turnout.testing.repository import Repository
@@ -156,19 +158,25 @@ def check_runs(memory):
             )
         if run.work:
             check_work(memory, run, run.work)
-        if (fan := run.cursor.fan) and run.node.kind == "team":
-            check_team(memory, run, fan)
-        elif fan and fan.branches:
-            check_branches(memory, run, fan)
-        elif fan:
+        if (state := run.cursor.children) and run.node.kind == "team":
+            check_team(memory, run, state)
+        elif isinstance(state, Branches):
+            check_branches(memory, run, state)
+        elif state:
             children = memory.children(run.id, run.cursor.step)
             statuses = [child.status for child in children]
-            assert [child.position for child in children] == list(range(fan.started))
-            assert (fan.running, fan.completed) == (statuses.count("running"), statuses.count("completed"))
-            assert fan.resume_from is not None or fan.running + fan.completed + fan.failed == fan.started
-        if fan:
-            assert fan.running <= getattr(run.node.model, "concurrency", 1)
-            assert fan.running or run.work.due_at <= memory.now, "a step waits for no child"
+            assert [child.position for child in children] == list(range(state.started))
+            assert (state.running, state.completed) == (
+                statuses.count("running"),
+                statuses.count("completed"),
+            )
+            assert (
+                state.resume_from is not None
+                or state.running + state.completed + state.failed == state.started
+            )
+        if state:
+            assert state.running <= getattr(run.node.model, "concurrency", 1)
+            assert state.running or run.work.due_at <= memory.now, "a step waits for no child"
 
 
 def check_work(memory, run, work):
@@ -183,34 +191,34 @@ def check_work(memory, run, work):
         assert work.due_at <= max(deadline, memory.now), "a deadline would pass unseen"
 
 
-def check_branches(memory, run, fan):
-    count = Counter(branch.status for branch in fan.branches.values())
-    assert (fan.running, fan.failed) == (count["running"], count["failed"])
-    assert fan.completed == count["completed"] + count["skipped"]
+def check_branches(memory, run, state):
+    count = Counter(branch.status for branch in state.branches.values())
+    assert (state.running, state.failed) == (count["running"], count["failed"])
+    assert state.completed == count["completed"] + count["skipped"]
     live = {child.id for child in memory.children(run.id, run.cursor.step) if child.ended_at is None}
-    assert live == {branch.run_id for branch in fan.branches.values() if branch.status == "running"}
-    for name, branch in fan.branches.items():
+    assert live == {branch.run_id for branch in state.branches.values() if branch.status == "running"}
+    for name, branch in state.branches.items():
         if branch.run_id:
             child, needs = memory.runs[branch.run_id], run.node.model.branches[name].needs
             given = memory.value(child.id, child.input_seq)
             for needed in needs:
-                other = fan.branches[needed]
+                other = state.branches[needed]
                 assert other.status in ("completed", "skipped", "failed"), "a branch began too early"
                 assert given[needed] == output_of(memory, other.run_id), "a branch works on a stale output"
 
 
-def check_team(memory, run, fan):
+def check_team(memory, run, state):
     turns = memory.children(run.id, run.cursor.step)
     speaking = [turn.cursor.branch for turn in turns if turn.ended_at is None]
-    assert len(speaking) == len(set(speaking)) == fan.running, "a member has two turns at once"
-    assert len(turns) == fan.started <= run.node.model.max_turns
+    assert len(speaking) == len(set(speaking)) == state.running, "a member has two turns at once"
+    assert len(turns) == state.started <= run.node.model.max_turns
     sent = [entry for entry in memory.entries(run.id, "message.sent") if entry.step == run.cursor.step]
     messages = {entry.seq: memory.value(run.id, entry.seq) for entry in sent}
     assert [message["number"] for message in messages.values()] == list(range(1, len(sent) + 1))
     for member in run.node.bodies:
         own = (memory.value(turn.id, turn.input_seq) for turn in turns if turn.cursor.branch == member)
         heard = [message for turn in own for message in turn["woken_by"]]
-        heard += [messages[seq] for seq in fan.queued.get(member, ())]
+        heard += [messages[seq] for seq in state.queued.get(member, ())]
         assert heard == [one for one in messages.values() if member in one["mentions"]], "a mention is lost"
 
 
@@ -229,8 +237,8 @@ def is_below_a_failing_step(memory, run):
     if run.parent_id is None:
         return False
     parent = memory.runs[run.parent_id]
-    fan, name = parent.cursor.fan, run.cursor.branch
-    return fan.halted or (name and fan.branches[name].halting) or is_below_a_failing_step(memory, parent)
+    state, name = parent.cursor.children, run.cursor.branch
+    return state.halted or (name and state.branches[name].halting) or is_below_a_failing_step(memory, parent)
 
 
 def check_history(memory, root):
@@ -337,7 +345,7 @@ def check_approvals(memory):
 def check_branch(memory, root):
     """A run that owns a branch completes only once the branch has followed its last commit."""
     run = memory.runs[root]
-    if run.status == "completed" and run.cursor.workspace and not memory.entries(root, "step.rerouted"):
+    if run.status == "completed" and run.cursor.find(Workspace) and not memory.entries(root, "step.rerouted"):
         steps = [
             entry for entry in memory.entries(root) if entry.type in ("workspace.changed", "step.completed")
         ]

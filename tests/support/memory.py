@@ -8,13 +8,14 @@ from turnout.definition.loader import load_data
 from turnout.definition.model.lanes import Capabilities
 from turnout.definition.plan import Plan
 from turnout.engine import machine
-from turnout.engine.calls import Advance
 from turnout.engine.children import stop
-from turnout.engine.control import doubts, messages
+from turnout.engine.control import doubts
 from turnout.engine.control import pause as pausing
 from turnout.engine.control import retry as retrying
-from turnout.engine.kinds import human as answers
-from turnout.engine.kinds import wait
+from turnout.engine.core import messages
+from turnout.engine.core.state import Post, Report
+from turnout.engine.kinds import human, wait
+from turnout.engine.kinds.cell import Advance
 from turnout.engine.work import attempts, offers
 from turnout.testing import memory as core
 from turnout.testing.memory import detail_of as detail_of
@@ -27,15 +28,13 @@ _keys = itertools.count()
 
 def result(held, output, **fields):
     value = values.submitted(output, "The result")
-    return _report(held, attempts.Report(held.step, held.token, value.text, value, **fields))
+    return _report(held, Report(held.step, held.token, value.text, value, **fields))
 
 
 def failure(held, message="It broke.", code="work_failed", details=None, **fields):
     return _report(
         held,
-        attempts.Report(
-            held.step, held.token, message, None, Failure(code, message, None, details), **fields
-        ),
+        Report(held.step, held.token, message, None, Failure(code, message, None, details), **fields),
     )
 
 
@@ -49,7 +48,7 @@ def retry(run_id, steps=None, deadline=None, **budgets):
 
 def resolve(run, how, output=None):
     value, step = values.submitted(output, "The output"), run.cursor.step
-    return on(run.id, lambda tree, run: retrying.resolve(tree, run, step, how, value, "owner"))
+    return on(run.id, lambda tree, run: doubts.resolve(tree, run, step, how, value, "owner"))
 
 
 def check_fork(run_id, step):
@@ -58,7 +57,7 @@ def check_fork(run_id, step):
 
 def answer(work, by, output):
     value, step = values.submitted(output, "The answer"), work.step
-    return on(work.run_id, lambda tree, run: answers.answer(tree, run, step, by, value, value.text))
+    return on(work.run_id, lambda tree, run: human.answer(tree, run, step, by, value, value.text))
 
 
 def signal(run_id, name, value=None, key=None):
@@ -67,12 +66,12 @@ def signal(run_id, name, value=None, key=None):
 
 
 def advance(held, read, first, calls):
-    report = attempts.Report(held.step, held.token, "advanced", advance=Advance(read, first, calls))
+    report = Report(held.step, held.token, "advanced", advance=Advance(read, first, calls))
     return _report(held, report)
 
 
 def message(run_id, step, sender, key=None, **post):
-    post, key = messages.Post(**post), key or f"key-{next(_keys)}"
+    post, key = Post(**post), key or f"key-{next(_keys)}"
     return on(run_id, lambda tree, run: messages.send(tree, run, step, post, sender, "owner", key))
 
 

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 from msgspec import structs
 
@@ -26,6 +27,8 @@ _FOR_THE_ENGINE = {"input", "output", "queue", "throttle.key", "progress.value",
 _INCIDENTAL = {*spec.WorkNode.model_fields, "lease", "retry_safe"} - {"queue"}
 _JUST_A_REFERENCE = {"kind", "workflow", "label", "position", "verbatim", *spec.Branching.model_fields}
 _FORM = {"type": "object"}
+
+M = TypeVar("M", bound=spec.BaseNode)
 
 
 @dataclass(slots=True)
@@ -94,6 +97,12 @@ class PlannedNode:
         self.reads = Reads()
         self.keeps_output = False
         self.counts_visits = model.max_visits is not None
+        self.policies: tuple[Any, ...] | None = None  # the engine's, which it works out on first use
+
+    def model_as(self, type: type[M]) -> M:
+        """Return the node's model, which must be of this type."""
+        assert isinstance(self.model, type)
+        return self.model
 
     def in_queue(self, queue: str) -> "PlannedNode":
         """This node as one step has it, with the queue that its expression gave."""

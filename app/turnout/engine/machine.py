@@ -1,69 +1,70 @@
 """The loop that moves a tree's runs until each has ended or waits for something."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
-from turnout import values
 from turnout.definition.plan import PlannedNode
-from turnout.engine.children import kind, stop
-from turnout.engine.children.counts import is_halted
-from turnout.engine.core import after, timers
+from turnout.engine.children import stop
+from turnout.engine.core import timers
+from turnout.engine.core.after import wait_for_predecessors
+from turnout.engine.core.ancestry import is_halted
 from turnout.engine.core.facts import Need, NotLoaded
-from turnout.engine.core.scope import Scope, add_step, build, enforce, evaluate, gather
-from turnout.engine.core.state import Detail, Entry, Run, StepError
+from turnout.engine.core.protocols import KINDS, policies_of
+from turnout.engine.core.scope import add_step, build, enforce, evaluate, load_scope
+from turnout.engine.core.state import Run, StepError
 from turnout.engine.core.steps import end_run, fail_step, route_failure
 from turnout.engine.core.tree import Tree
-from turnout.engine.kinds import flow, wait
-from turnout.engine.policies import approval, progress
 from turnout.engine.work import attempts
-from turnout.engine.work import kind as readying
+from turnout.engine.work.kind import resume_delayed
 from turnout.wire import Failure
 
-Handler = Callable[[Tree, Run, PlannedNode, Scope, Entry], None]
-
-HANDLERS: dict[str, Handler] = {
-    "agent": readying.begin,
-    "human": readying.begin,
-    "script": readying.begin,
-    "task": readying.begin,
-    "http": readying.begin,
-    "cell": readying.begin,
-    "workspace": readying.begin,
-    "transform": flow.begin,
-    "condition": flow.begin,
-    "exit": flow.begin,
-    "wait": wait.begin,
-    "workflow": kind.begin,
-    "map": kind.begin,
-    "parallel": kind.begin,
-    "team": kind.begin,
-}
+A = TypeVar("A")
 
 
-def advance(tree: Tree, spent: Callable[[], bool]) -> list[Need[Any]]:
-    """Work through the agenda, and say what must be loaded before the rest of it can be done.
+def decide(
+    actions: Sequence[A],
+    apply: Callable[[A], None],
+    trees: Iterable[Tree],
+    advance_tree: Callable[[Tree], list[Need[Any]]],
+) -> Iterator[list[Need[Any]]]:
+    """Apply a transaction's actions and advance its trees. Yield, round by round, what the caller must load.
 
-    Once the budget is `spent`, a run that could still move gets a timer that is due now.
+    `trees` is a live view, as an action may add one.
     """
+    while True:
+        needs: list[Need[Any]] = []
+        waiting = []
+        for action in actions:
+            try:
+                apply(action)
+            except NotLoaded as missing:
+                needs += missing.needs
+                waiting.append(action)
+        for tree in trees:
+            if tree.agenda:
+                needs += advance_tree(tree)
+        if not needs:
+            return
+        yield list(dict.fromkeys(needs))
+        actions = waiting
+
+
+def advance(tree: Tree, out_of_time: Callable[[], bool]) -> list[Need[Any]]:
+    """Work through the agenda, and return what must be loaded before the rest of it can be done."""
     agenda = tree.agenda
     needs: list[Need[Any]] = []
-    blocked: dict[str, Run] = {}
+    waiting: dict[str, Run] = {}
     while agenda:
         run = agenda.pop(next(iter(agenda)))
-        blocked.pop(run.id, None)  # A child's end may have given it something else to do.
+        waiting.pop(run.id, None)  # A child's end may have given it something else to do.
         if run.ended_at is not None:
             continue
         try:
-            if run.cursor.error is not None:
-                route_failure(tree, run, run.cursor.error)
-            elif spent() and run.cursor.phase != "wait":  # A signal wakes one wait, which must take it now.
-                timers.sleep(tree, run, tree.facts.now)
-            else:
-                _act(tree, run)
+            act(tree, run, out_of_time)
         except NotLoaded as missing:
             needs += missing.needs
-            blocked[run.id] = run
-    agenda.update(blocked)
+            waiting[run.id] = run
+    agenda.update(waiting)
     return needs
 
 
@@ -81,27 +82,28 @@ def wake(tree: Tree, run: Run) -> None:
     elif work.state == "claimed":
         attempts.expire(tree, run, work)
     elif work.state == "delayed":
-        readying.resume(tree, run, work)
+        resume_delayed(tree, run, work)
     elif work.state == "timer":
         tree.schedule(run)
 
 
-def _act(tree: Tree, run: Run) -> None:
+def act(tree: Tree, run: Run, out_of_time: Callable[[], bool]) -> None:
+    """Make a run's next move. Out of time, it gets a timer that is due now, for a later transaction."""
     cursor = run.cursor
-    if cursor.run_deadline is not None and cursor.run_deadline <= tree.facts.now:
+    if cursor.error is not None:
+        route_failure(tree, run, cursor.error)
+    elif out_of_time() and not (cursor.phase == "work" and KINDS[run.node.kind].is_urgent):
+        timers.sleep(tree, run, tree.facts.now)
+    elif cursor.run_deadline is not None and cursor.run_deadline <= tree.facts.now:
         stop.miss_deadline(tree, run)
     elif run.parent_id is not None and not cursor.given and is_halted(tree, run):
         stop.halt(tree, run)
     elif cursor.phase == "enter":
         _enter(tree, run)
-    elif cursor.fan is not None:
-        kind.tend(tree, run, cursor.fan)
-    elif cursor.phase == "wait":
-        wait.tend(tree, run)
     elif cursor.phase == "work":
-        readying.take_up(tree, run, run.node)
+        KINDS[(node := run.node).kind].go_on(tree, run, node)
     elif cursor.after:
-        after.tend(tree, run)
+        wait_for_predecessors(tree, run)
     elif cursor.scheduled_for is not None and cursor.scheduled_for > tree.facts.now:
         timers.sleep(tree, run, cursor.scheduled_for)
     else:
@@ -120,16 +122,20 @@ def _check_input(tree: Tree, run: Run) -> None:
 
 
 def _enter(tree: Tree, run: Run) -> None:
+    """Start a step at the node before which the run stands."""
     cursor, node = run.cursor, run.node
     limit = max(run.graph.plan.step_limit, tree.root.cursor.step_limit)
     if cursor.steps >= limit:
         message = f"The run has used all {limit:,} of its steps. Raise limits.steps, or retry with more."
         end_run(tree, run, "failed", Failure("limit_exceeded", message, node.id))
         return
-    scope = gather(tree, run, node, cursor.value)
-    if node.work is None or node.input_contract is not None or node.witnesses or node.cache_seconds:
-        tree.value(run, cursor.value)
-    unapproved = approval.unmet(tree, run, node) if node.required else None
+    kind, policies = KINDS[node.kind], policies_of(node)
+    scope = load_scope(tree, run, node, cursor.value)
+    if kind.prefetches_input or node.input_contract is not None:
+        tree.prefetch(run, cursor.value)
+    refusal = None
+    for policy in policies:
+        refusal = policy.check_entry(tree, run, node) or refusal
 
     run.work = None
     cursor.steps += 1
@@ -137,10 +143,8 @@ def _enter(tree: Tree, run: Run) -> None:
     cursor.step = tree.root.last_seq + 1
     cursor.input = cursor.value
     started = tree.record(run, "step.started", ref=cursor.value)
-    if node.is_required:
-        cursor.seen.pop(node.id, None)
-    if cursor.workspace is not None:
-        started.detail = values.dumps(Detail(commit=cursor.commit))
+    for policy in policies:
+        policy.on_start(run, node, started)
     try:
         if node.counts_visits:
             _count_visit(run, node)
@@ -150,14 +154,11 @@ def _enter(tree: Tree, run: Run) -> None:
             cursor.input = tree.keep(started, build(scope["input"], "The step's input"))
         if node.input_contract is not None:
             enforce(node.input_contract, tree.value(run, cursor.input), "The step's input")
-        if unapproved is not None:
-            raise unapproved
-        if node.model.progress is not None:
-            progress.visit(run, node, node.model.progress.patience, scope)
-        if node.witnesses:
-            approval.witness(tree, run, node)
-            started.detail = values.dumps(Detail(commit=cursor.commit, input_digest=cursor.input_digest))
-        HANDLERS[node.kind](tree, run, node, scope, started)
+        if refusal is not None:
+            raise refusal
+        for policy in policies:
+            policy.on_input(tree, run, node, scope, started)
+        kind.begin(tree, run, node, scope, started)
     except StepError as error:
         fail_step(tree, run, error.failure)
 

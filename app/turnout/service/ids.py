@@ -3,7 +3,7 @@
 import re
 
 from turnout.errors import NotFound
-from turnout.store.write.batch import no_such_run
+from turnout.store.write.loader import no_such_run
 from turnout.values import clean
 
 _UUID = r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}"

@@ -5,9 +5,9 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
 
-from turnout.engine.core.state import Entry, Run, step_id
+from turnout.engine.core.history import Entry, read_detail
+from turnout.engine.core.state import Run, step_id
 from turnout.store.queries.monitoring import Counted
-from turnout.store.tables.rows import read_detail
 from turnout.store.write.batch import Batch
 
 log = logging.getLogger(__name__)

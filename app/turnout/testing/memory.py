@@ -9,7 +9,6 @@ import itertools
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -19,14 +18,30 @@ from turnout import values
 from turnout.definition.model.lanes import EFFECT_KINDS
 from turnout.definition.model.pull_requests import PullRequest
 from turnout.definition.plan import Plan
-from turnout.engine import machine
-from turnout.engine.core import facts as needs
-from turnout.engine.core.cursor import Cursor, Folder
-from turnout.engine.core.facts import Facts, Need
-from turnout.engine.core.state import CachedResult, Detail, Entry, Message, Run, Work
+from turnout.engine import StoredCursor, machine
+from turnout.engine.children.branches import Child
+from turnout.engine.children.joins import EndedChild
+from turnout.engine.children.reopen import Unsuccessful
+from turnout.engine.children.stop import LiveDescendants, StopDescendants
+from turnout.engine.control.doubts import Doubts, StillStopping
+from turnout.engine.control.pause import PauseChanged
+from turnout.engine.core.after import Statuses
+from turnout.engine.core.cursor import Folder
+from turnout.engine.core.facts import BriefOf, Facts, Need, ValueAt
+from turnout.engine.core.history import Detail, Entry, read_detail
+from turnout.engine.core.messages import Message, MessageKey
+from turnout.engine.core.state import Run, Work
 from turnout.engine.core.steps import start_root
-from turnout.engine.core.tree import Tree
+from turnout.engine.core.tree import DoubtChanged, Effect, Tree
+from turnout.engine.kinds.human import Assigned, AssignedChild
+from turnout.engine.kinds.map import ChildrenOf, Items, NewItems
+from turnout.engine.kinds.wait import NextSignal, Signal, SignalKey, SignalUsed, Waiter
+from turnout.engine.policies.budget import RecallAgentWork
+from turnout.engine.policies.cache import Cached, CachedResult
+from turnout.engine.policies.pull_request import PullRequestNamed
 from turnout.engine.work import offers
+from turnout.engine.work.attempts import AttemptsOf
+from turnout.engine.work.kind import LaneOpen, StillRunning
 from turnout.errors import TurnoutError
 from turnout.values import Json, Value
 
@@ -37,9 +52,6 @@ class Action:
 
     run_id: str | None
     apply: "Callable[[Transaction], Any]"
-
-    def __call__(self, transaction: "Transaction") -> Any:
-        return self.apply(transaction)
 
 
 def on(run_id: str, act: Callable[[Tree, Run], Any]) -> Action:
@@ -64,7 +76,7 @@ def starting(plan: Plan, input: Value, id: str | None = None, **options: Any) ->
 
 
 def detail_of(entry: Entry) -> Detail:
-    return msgspec.json.decode(entry.detail or "{}", type=Detail)
+    return read_detail(entry.detail or "{}")
 
 
 class Memory:
@@ -136,10 +148,10 @@ class Memory:
 
     def live_descendants(self, run_id: str) -> list[str]:
         """Nearest first. As in SQL, the walk stops at a run that has ended."""
-        line = [run_id]
-        for id in line:
-            line += [child.id for child in self.children(id) if child.ended_at is None]
-        return line[1:]
+        found = [run_id]
+        for id in found:
+            found += [child.id for child in self.children(id) if child.ended_at is None]
+        return found[1:]
 
 
 class Transaction:
@@ -155,33 +167,31 @@ class Transaction:
             if action.run_id:
                 self._load([*(self.memory.runs[action.run_id].ancestors or ()), action.run_id])
         replies: dict[Action, Any] = {}
-        pending = actions
-        while True:
-            wanted, blocked = list[Need[Any]](), []
-            for action in pending:
-                try:
-                    replies[action] = action(self)
-                except needs.NotLoaded as missing:
-                    wanted += missing.needs
-                    blocked.append(action)
-                except TurnoutError as refusal:
-                    replies[action] = refusal
-            for tree in self.trees.values():
-                wanted += machine.advance(tree, partial(self._has_spent_budget, tree))
-            if not wanted:
-                break
-            for need in dict.fromkeys(wanted):
-                if need not in self.facts.known:
-                    self.memory.asked.append(need)
-                    self.facts.known[need] = self._answer(need)
-            pending = blocked
+
+        def apply(action: Action) -> None:
+            try:
+                replies[action] = action.apply(self)
+            except TurnoutError as refusal:
+                replies[action] = refusal
+
+        for needs in machine.decide(actions, apply, self.trees.values(), self._advance):
+            for need in needs:
+                self.memory.asked.append(need)
+                self.facts.known[need] = self._answer(need)
         for tree in self.trees.values():
             self._save(tree)
         return [replies[action] for action in actions]
 
-    def _has_spent_budget(self, tree: Tree) -> bool:
-        self._acts[tree] += 1
-        return self.memory.budget is not None and self._acts[tree] > self.memory.budget and bool(tree.entries)
+    def _advance(self, tree: Tree) -> list[Need[Any]]:
+        def out_of_time() -> bool:
+            self._acts[tree] += 1
+            return (
+                self.memory.budget is not None
+                and self._acts[tree] > self.memory.budget
+                and bool(tree.entries)
+            )
+
+        return machine.advance(tree, out_of_time)
 
     def _load(self, ids: list[str]) -> list[str]:
         for id in ids:
@@ -196,21 +206,21 @@ class Transaction:
     def _answer(self, need: Need[Any]) -> object:
         memory = self.memory
         match need:
-            case needs.ValueAt(run, seq):
+            case ValueAt(run, seq):
                 return Value(memory.text(run, seq))
-            case needs.BriefOf(run, step):
+            case BriefOf(run, step):
                 return Value(memory.history[run, step].brief or "null")
-            case needs.LaneOpen():
+            case LaneOpen():
                 return True
-            case needs.Items(run, step, start, count):
+            case Items(run, step, start, count):
                 return [Value(memory.items[run, step, at]) for at in range(start, start + count)]
-            case needs.AttemptsOf(run, step):
+            case AttemptsOf(run, step):
                 details = map(detail_of, memory.of_step[run, step])
                 return [detail.attempt for detail in details if detail.attempt]
-            case needs.ChildrenOf(run, step, with_inputs):
+            case ChildrenOf(run, step, with_inputs):
                 # The database promises no order.
                 return {
-                    child.position: needs.EndedChild(
+                    child.position: EndedChild(
                         child.id,
                         child.status,
                         memory.text(child.id, child.input_seq) if with_inputs else None,
@@ -220,77 +230,88 @@ class Transaction:
                     )
                     for child in reversed(memory.children(run, step))
                 }
-            case needs.Unsuccessful(run, step, start, count):
+            case Unsuccessful(run, step, start, count):
                 found = [
                     c.id
                     for c in memory.children(run, step)
                     if (c.position or 0) >= start and not c.output_seq
                 ]
                 return self._load(found[:count])
-            case needs.LiveDescendants(run):
+            case LiveDescendants(run):
                 return len(self._load(memory.live_descendants(run)[: memory.in_hand])) < memory.in_hand
-            case needs.StillStopping(run):
+            case StillStopping(run):
                 return any(work.root_id == run for work in memory.work("stopping"))
-            case needs.StillRunning(run):
+            case StillRunning(run):
                 return run in memory.still_running
-            case needs.Doubts(run):
+            case Doubts(run):
                 doubted = [memory.runs[id] for id in sorted(memory.doubts) if memory.runs[id].root_id == run]
                 return [self._load([*(one.ancestors or ()), one.id])[-1] for one in doubted]
-            case needs.Child(run):
+            case Child(run):
                 self._load([run])
                 return None
-            case needs.NextSignal(run, name, after):
+            case NextSignal(run, name, after):
                 return next((seq for seq in memory.unused[run, name] if seq > after), None)
-            case needs.SignalKey(run, name, key):
+            case SignalKey(run, name, key):
                 return memory.signal_keys.get((run, name, key))
-            case needs.AssignedChild(_, panel, worker):
-                return memory.distinct_workers.get((panel, worker))
-            case needs.MessageKey(run, step, key):
+            case AssignedChild(_, distinct_step, worker):
+                return memory.distinct_workers.get((distinct_step, worker))
+            case MessageKey(run, step, key):
                 return next(
                     (m.seq for m in memory.messages if (m.run_id, m.step, m.key) == (run, step, key)), None
                 )
-            case needs.Cached(_, key):
+            case Cached(_, key):
                 return memory.cached.get(key)
-            case needs.Statuses(_, ids):
+            case Statuses(_, ids):
                 return {id: memory.runs[id].status for id in ids if id in memory.runs}
-            case needs.Waiter(_, address):
+            case Waiter(_, address):
                 for work in sorted(memory.work("timer"), key=lambda work: work.sort_key):
                     if work.wake_key == address:
                         return self._load([*(memory.runs[work.run_id].ancestors or ()), work.run_id])[-1]
                 return None
         raise TypeError(f"Nothing loads {need}.")
 
+    def _write_effect(self, tree: Tree, effect: Effect) -> None:
+        memory = self.memory
+        match effect:
+            case DoubtChanged(id, in_doubt):
+                (memory.doubts.add if in_doubt else memory.doubts.discard)(id)
+            case StopDescendants(top, at_once):
+                for id in memory.live_descendants(top):
+                    spared = not at_once and memory.runs[id].node.kind in EFFECT_KINDS
+                    if (work := memory.runs[id].work) and not (spared and work.state == "claimed"):
+                        work.state, work.due_at = "stopping", self.facts.now
+                        memory.changed.add(id)
+            case NewItems(id, step, items):
+                for at in range(effect.first_unstarted(tree), len(items)):
+                    memory.items[id, step, at] = items[at].text
+            case Signal(id, name, key, seq):
+                memory.signal_keys[id, name, key] = seq
+                memory.unused[id, name].append(seq)
+            case SignalUsed(id, name, seq):
+                memory.unused[id, name].remove(seq)
+                memory.used.add((id, seq))
+            case Assigned(distinct_step, worker, child):
+                memory.distinct_workers[distinct_step, worker] = child
+            case Message():
+                memory.messages.append(effect)
+            case CachedResult(key):
+                memory.cached[key] = effect
+            case PullRequestNamed(pull_request):
+                memory.pull_requests.append(pull_request)
+            case RecallAgentWork():
+                for work in memory.work(*offers.UNCLAIMED):
+                    if work.root_id == tree.root.id and memory.runs[work.run_id].node.kind == "agent":
+                        work.state, work.due_at = "delayed", self.facts.now
+                        memory.changed.add(work.run_id)
+            case PauseChanged():
+                for work in memory.work("ready", "parked"):
+                    if work.root_id == tree.root.id:
+                        work.state = "parked" if tree.root.status == "paused" else "ready"
+
     def _save(self, tree: Tree) -> None:
         memory = self.memory
-        for id, in_doubt in tree.doubts.items():
-            (memory.doubts.add if in_doubt else memory.doubts.discard)(id)
-        for top in [*tree.stopping, *tree.halting]:
-            for id in memory.live_descendants(top):
-                spared = top not in tree.stopping and memory.runs[id].node.kind in EFFECT_KINDS
-                if (work := memory.runs[id].work) and not (spared and work.state == "claimed"):
-                    work.state, work.due_at = "stopping", self.facts.now
-                    memory.changed.add(id)
-        for run_id, step, start, items in tree.unstarted_items():
-            memory.items.update({(run_id, step, at): item.text for at, item in enumerate(items, start)})
-        for signal in tree.signals:
-            memory.signal_keys[signal.run_id, signal.name, signal.key] = signal.seq
-            memory.unused[signal.run_id, signal.name].append(signal.seq)
-        for (run_id, name), last in tree.signals_used.items():
-            unused = memory.unused[run_id, name]
-            while unused and unused[0] <= last:
-                memory.used.add((run_id, unused.popleft()))
-        memory.distinct_workers.update(tree.distinct_workers)
-        memory.messages += tree.messages
-        memory.cached.update((result.key, result) for result in tree.cached)
-        memory.pull_requests += tree.pull_requests
-        for work in memory.work(*offers.UNCLAIMED) if tree.recalled else ():
-            if work.root_id == tree.root.id and memory.runs[work.run_id].node.kind == "agent":
-                work.state, work.due_at = "delayed", self.facts.now
-                memory.changed.add(work.run_id)
-        if tree.pause_changed:
-            for work in memory.work("ready", "parked"):
-                if work.root_id == tree.root.id:
-                    work.state = "parked" if tree.root.status == "paused" else "ready"
+        for effect in tree.effects:
+            self._write_effect(tree, effect)
         for entry in tree.entries:
             assert memory.history.setdefault((entry.run_id, entry.seq), entry) is entry
             memory.of_step[entry.run_id, entry.step].append(entry)
@@ -303,5 +324,5 @@ class Transaction:
 
 
 def _copied(run: Run) -> Run:
-    cursor = msgspec.json.decode(values.dumps(run.cursor), type=Cursor)
+    cursor = msgspec.json.decode(values.dumps(run.cursor), type=StoredCursor)
     return replace(run, cursor=cursor, work=copy.copy(run.work), error=copy.copy(run.error))

@@ -20,6 +20,7 @@ from turnout.engine.control import retry
 from turnout.engine.core.state import Run, Work
 from turnout.engine.core.tree import Tree
 from turnout.engine.kinds import human, wait
+from turnout.engine.policies.workspace import commit_of
 from turnout.engine.work import attempts, offers
 from turnout.errors import Invalid, TurnoutError
 from turnout.testing.answers import Answers, CaseFailed, Step
@@ -179,7 +180,11 @@ class Play:
         if node.kind in ("human", "wait"):
             value = values.submitted(answer.output, "The answer's output")
             if node.kind == "human":
-                number = next(self._strangers) if work.distinct_step else len(run.cursor.answers) + 1
+                number = (
+                    next(self._strangers)
+                    if work.distinct_step
+                    else len(human.standing_answers(run.cursor)) + 1
+                )
                 by = answer.by or f"reviewer-{number}"
                 return partial(
                     human.answer, step=work.step, by=by, output=value, digest=f"{next(self._order)}"
@@ -193,8 +198,8 @@ class Play:
             if node.id == SETTLING:
                 settlement = msgspec.convert(self._memory.brief(work)["settlement"], Settlement)
                 report.changes = self._repository.settle(settlement)
-            elif node.writes and run.cursor.commit:
-                report.changes = self._repository.commit(run.cursor.commit, answer.changes, answer.tree)
+            elif node.writes and (commit := commit_of(run)):
+                report.changes = self._repository.commit(commit, answer.changes, answer.tree)
         return partial(attempts.accept, report=report)
 
     def _later(self, time: float, sort: int, work: Work, act: Callable[[], object]) -> None:

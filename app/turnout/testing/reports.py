@@ -4,8 +4,7 @@ from turnout import values
 from turnout.definition.model import spec
 from turnout.definition.plan import PlannedNode
 from turnout.definition.scalars import is_among
-from turnout.engine.core.state import Work
-from turnout.engine.work.attempts import Report
+from turnout.engine.core.state import Report, Work
 from turnout.testing.formats import Answer
 from turnout.values import Json
 from turnout.wire import Failure, Usage

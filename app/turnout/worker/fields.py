@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from turnout.definition.expressions import ExpressionError, Template
 from turnout.definition.wording import path_step
-from turnout.engine.core.scope import Scope
+from turnout.engine.core.protocols import Scope
 from turnout.engine.work.offers import Assignment
 from turnout.processes.environment import SECRET_PREFIX
 from turnout.worker.attempts import StepFailed

@@ -13,7 +13,8 @@ from turnout import tasks
 from turnout.definition.expressions import Template
 from turnout.definition.model.spec import CellNode, HttpNode, ScriptNode, TaskNode, WorkspaceNode
 from turnout.definition.model.tools import TOOL_PREFIX
-from turnout.engine.work.attempts import Report, timed_out
+from turnout.engine.core.state import Report
+from turnout.engine.work.attempts import timed_out
 from turnout.engine.work.offers import Assignment, policy_of
 from turnout.store.postgres import Store
 from turnout.tasks import TaskContext

@@ -7,7 +7,7 @@ import msgspec
 
 from turnout import values, wire
 from turnout.definition.model.spec import ScriptNode
-from turnout.engine.work.attempts import Report
+from turnout.engine.core.state import Report
 from turnout.engine.work.offers import Assignment
 from turnout.settings import AS_AGENT
 from turnout.tasks import TaskContext

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.memory import cancel, failure, result, retry
 from turnout import limits
-from turnout.engine.core.facts import ChildrenOf, Items
+from turnout.engine.kinds.map import ChildrenOf, Items
 from turnout.errors import Conflict
 
 TASK = {"kind": "task", "name": "job"}

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from tests.support.memory import advance, cancel, detail_of, failure, result, retry
-from turnout.engine.calls import Call
+from turnout.engine.kinds.cell import Call
 from turnout.values import Value
 
 
@@ -26,7 +26,7 @@ def journal(memory, run):
 
 
 def newest(memory, run):
-    return memory.runs[run].cursor.fan.journal
+    return memory.runs[run].cursor.children.journal
 
 
 def test_the_journal_has_calls_in_the_order_they_ended_and_a_waiting_cell_is_on_nobody_s_hands(memory, cell):
@@ -66,7 +66,7 @@ def test_a_retry_reopens_the_call_that_ended_the_cell_and_those_stopped_with_it_
     memory.do(retry(cell))
     assert sorted(str(memory.input(work)) for work in memory.offered()) == ["None", "fatal", "slow"]
     assert journal(memory, cell) == [*(("call.ended", at) for at in range(3)), ("call.reopened", 2)]
-    progress = memory.runs[cell].cursor.fan.progress()
+    progress = memory.runs[cell].cursor.children.progress()
     assert (progress.running, progress.completed, progress.failed, progress.cancelled) == (2, 1, 1, 0)
 
 

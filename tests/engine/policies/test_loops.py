@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.memory import detail_of, failure, message, result
+from turnout.engine.policies.progress import Visits
 
 AGENT = {"kind": "agent", "prompt": "Go."}
 
@@ -32,7 +33,7 @@ def test_a_long_loop_that_keeps_moving_is_never_stopped_and_its_cursor_stays_sma
     for number in range(400):
         memory.do(result(memory.claim(), {"outcome": "again", "errors": number}))
     assert memory.runs[run].status == "running"
-    assert len(memory.runs[run].cursor.novelties["fix"].marks) <= 257
+    assert len(memory.runs[run].cursor.get(Visits).by_node["fix"].marks) <= 257
 
 
 def test_a_result_is_reused_for_the_same_node_input_and_prompt_until_its_time_is_up(memory):

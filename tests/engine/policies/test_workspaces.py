@@ -301,7 +301,7 @@ def test_an_approval_in_a_forked_run_is_bound_to_the_node_that_made_its_input(me
     fork = forking.Fork("old.6", "approve", Value('"first"'), visited, None, "owner")
 
     def start_fork(transaction):
-        run = starting(memory.plans["flow"], Value("null"))(transaction)
+        run = starting(memory.plans["flow"], Value("null")).apply(transaction)
         forking.resume_at(transaction.trees[run], fork)
         return run
 

@@ -8,7 +8,7 @@ from tests.support.service import ADMIN, claim, ended, eventually, fail, next_cl
 from turnout import wire
 from turnout.definition.model.lanes import Capabilities
 from turnout.definition.model.pull_requests import pull_request
-from turnout.engine.work.attempts import Report
+from turnout.engine.core.state import Report
 from turnout.engine.work.offers import Claimant
 from turnout.errors import Conflict, Invalid
 from turnout.service.work.finish import Finish, Take

@@ -1,0 +1,1 @@
+"""Steps that run child runs: starting, joining, stopping and reopening them."""

@@ -1,39 +1,57 @@
-"""What a step makes of its children's endings: `all`, `settle`, `collect`, `quorum` and `best`."""
+"""What a fan-out makes of its children's ends: `all`, `settle`, `collect`, `quorum` and `best`."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
 
 from turnout import limits
 from turnout.definition.model.spec import Best, FanOutNode, Quorum
 from turnout.definition.plan import PlannedNode
-from turnout.engine.children.counts import summary
-from turnout.engine.core.cursor import Fan
-from turnout.engine.core.facts import ChildrenOf, EndedChild, ValueAt
-from turnout.engine.core.scope import Scope, build, evaluate, holds, preview
+from turnout.engine.core.facts import ValueAt
+from turnout.engine.core.protocols import Scope, policies_of
+from turnout.engine.core.scope import build, evaluate, holds, preview
 from turnout.engine.core.state import Run, StepError
 from turnout.engine.core.tree import Tree
-from turnout.values import Value, dumps
+from turnout.values import Json, Value, dumps
+from turnout.wire import Failure
 
 _UNSUCCESSFUL = ("failed", "cancelled")
 
 
-def result(tree: Tree, run: Run, node: PlannedNode, fan: Fan, scope: Scope) -> Value:
-    join = node.model.join if isinstance(node.model, FanOutNode) else None
-    as_records = join == "collect" or isinstance(join, Quorum)
-    children = _branches(tree, fan, as_records) if fan.branches else _items(tree, run, as_records)
-    if join is None:
-        return Value(children[0].output or "null")
+class EndedChild(Struct, gc=False):
+    """`input` and `output` are JSON text."""
+
+    id: str | None
+    status: str
+    input: str | None
+    output: str | None
+    error: Failure | None
+    in_doubt: bool
+
+
+def gives_records(node: PlannedNode) -> bool:
+    """Whether the step's result has a record of each child, with its input, and not just its output."""
+    return isinstance(node.model, FanOutNode) and (
+        node.model.join == "collect" or isinstance(node.model.join, Quorum)
+    )
+
+
+def result(run: Run, children: list[EndedChild], scope: Scope, names: Sequence[str] = ()) -> Value:
+    """Join the children into an object with these `names`, or else into a list."""
+    node = run.node
+    assert isinstance(node.model, FanOutNode)
+    join, as_records = node.model.join, gives_records(node)
     if isinstance(join, Best):
         winner = _best(node, children, scope)
-        key = list(fan.branches)[winner] if fan.branches else str(winner)
-        fan.forks = {key: fan.forks[key]} if key in fan.forks else {}
+        losers = [names[at] if names else str(at) for at in range(len(children)) if at != winner]
+        for policy in policies_of(node):
+            policy.on_discard(run, losers)
         return Value(children[winner].output or "null")
 
     # The parts are joined as text. They are parsed only if the whole could be past a limit.
     parts = [_record(child) if as_records else child.output or "null" for child in children]
-    if fan.branches:
-        text = (
-            "{"
-            + ",".join(f"{dumps(name)}:{part}" for name, part in zip(fan.branches, parts, strict=True))
-            + "}"
-        )
+    if names:
+        text = "{" + ",".join(f"{dumps(name)}:{part}" for name, part in zip(names, parts, strict=True)) + "}"
     else:
         text = f"[{','.join(parts)}]"
     if isinstance(join, Quorum):
@@ -45,7 +63,7 @@ def result(tree: Tree, run: Run, node: PlannedNode, fan: Fan, scope: Scope) -> V
 
 
 def _vote(node: PlannedNode, join: Quorum, children: list[EndedChild], scope: Scope) -> str:
-    """A child that failed is not a no: if such children could have made the quorum, nothing is decided."""
+    """Return "met" or "not_met". If failed children could have made the quorum, fail the step instead."""
     ayes = sum(
         join.when is None or holds(node, "join.when", {**scope, "output": Value(child.output).data})
         for child in children
@@ -88,48 +106,15 @@ def _undecided(reason: str, failed: list[EndedChild]) -> StepError:
     )
 
 
-def _items(tree: Tree, run: Run, with_inputs: bool) -> list[EndedChild]:
-    """Children in hand may have ended since they were stored, so they come before the stored ones."""
-    step, facts = run.cursor.step, tree.facts
-    in_hand = [
-        child for child in tree.runs.values() if child.parent_step == step and child.parent_id == run.id
-    ]
-    stored = [] if (run.id, step) in tree.items else [ChildrenOf(run.id, step, with_inputs)]
-    texts = _texts(tree, [(child.id, child.input_seq, child.output_seq) for child in in_hand], with_inputs)
-    children = facts.get(stored[0]) if stored else {}
-    for child, (input, output) in zip(in_hand, texts, strict=True):
-        ended = EndedChild(child.id, child.status, input, output, child.error, child.cursor.in_doubt)
-        children[child.position or 0] = ended
-    return [children[position] for position in sorted(children)]
-
-
-def _branches(tree: Tree, fan: Fan, with_inputs: bool) -> list[EndedChild]:
-    branches = fan.branches.values()
-    texts = _texts(
-        tree, [(branch.run_id, branch.input_seq, branch.output_seq) for branch in branches], with_inputs
-    )
-    return [
-        EndedChild(
-            branch.run_id,
-            "cancelled" if branch.cancelled else branch.status,
-            input,
-            output,
-            branch.error,
-            branch.in_doubt,
-        )
-        for branch, (input, output) in zip(branches, texts, strict=True)
-    ]
-
-
-def _texts(
+def load_texts(
     tree: Tree, children: list[tuple[str | None, int, int | None]], with_inputs: bool
 ) -> list[tuple[str | None, ...]]:
-    """The input and the output of each child, given its id and the seq of each."""
+    """Return the input and the output of each child, given its id and the seq of each. May load."""
     pairs = [
         (ValueAt(id, input) if id and with_inputs else None, ValueAt(id, output) if id and output else None)
         for id, input, output in children
     ]
-    tree.facts.require([need for pair in pairs for need in pair if need])
+    tree.facts.prefetch([need for pair in pairs for need in pair if need])
     return [tuple(tree.facts.get(need).text if need else None for need in pair) for pair in pairs]
 
 
@@ -139,3 +124,7 @@ def _record(child: EndedChild) -> str:
         f'{{"run_id":{dumps(child.id)},"input":{child.input or "null"},"status":"{child.status}",'
         f'"output":{child.output or "null"},"error":{dumps(summary(child.error))}{doubt}}}'
     )
+
+
+def summary(error: Failure | None) -> Json:
+    return {"code": error.code, "message": error.message, "node": error.node} if error else None

@@ -5,11 +5,13 @@ Such a step ends its run, unless the author routes it. Nothing repeats it until 
 
 from collections.abc import Sequence
 
-from turnout.engine.children.counts import is_current, waits_for
-from turnout.engine.core.facts import Doubts, StillStopping
-from turnout.engine.core.scope import build, enforce, evaluate, output_scope
-from turnout.engine.core.state import Detail, Run, StepError, step_id
-from turnout.engine.core.tree import Tree
+from turnout.engine.children.reopen import reopen
+from turnout.engine.core.ancestry import is_current, waits_for
+from turnout.engine.core.facts import Need
+from turnout.engine.core.history import Detail
+from turnout.engine.core.scope import build, enforce, evaluate, load_output_scope
+from turnout.engine.core.state import Run, StepError, step_id
+from turnout.engine.core.tree import DoubtChanged, Tree
 from turnout.engine.work.attempts import is_safe_to_repeat
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.values import Value
@@ -18,7 +20,35 @@ from turnout.wire import Resolved
 _STEPS_NAMED = 20
 
 
-def check(tree: Tree, run: Run, step: int, how: Resolved, output: Value) -> None:
+class Doubts(Need[list[str]], frozen=True):
+    """The runs of this root's tree whose own step is in doubt. They join the tree."""
+
+
+class StillStopping(Need[bool], frozen=True):
+    """Whether the sweeper is yet to end some run of this root's tree, even one whose parent has ended."""
+
+
+def resolve(tree: Tree, run: Run, step: int, how: Resolved, output: Value, by: str) -> None:
+    """Settle a step in doubt, and let its tree go on from there. No other step that failed is done again."""
+    _check(tree, run, step, how, output)
+    ended, waiting = _path_above(tree, run)
+    reaches_root = ended[-1] is tree.root and tree.root.status == "failed"
+    if how == "repeat" and waiting is None and not reaches_root:
+        message = (
+            "The run has been cancelled, or has gone on without this step, so it cannot repeat it. "
+            "Resolve it as done or dismissed, and fork the run to do it again."
+        )
+        raise Conflict("cannot_repeat", message)
+    _settle(tree, run, how, by, output)
+    for one in ended if how != "dismissed" else ():
+        one.cursor.goes_on = True
+    if waiting is not None and (children := waiting.cursor.children):
+        children.resolved = True
+    elif reaches_root and how != "dismissed":
+        reopen(tree, tree.root, by, keep_failures=True)
+
+
+def _check(tree: Tree, run: Run, step: int, how: Resolved, output: Value) -> None:
     """Refuse to resolve a step that is not in doubt, or with a result that the step could not give."""
     if run.ended_at is None or not run.cursor.doubt or run.cursor.step != step:
         message = f"Step {step_id(run.id, step)} is not in doubt. It may have been resolved already."
@@ -34,44 +64,43 @@ def check(tree: Tree, run: Run, step: int, how: Resolved, output: Value) -> None
 
 
 def _try_result(tree: Tree, run: Run, output: Value) -> None:
-    """A step that failed on its given result would be an ordinary failure, which a retry repeats."""
+    """Raise if the step would fail on this output, as a retry would then repeat it."""
     node = run.node
     enforce(node.output_contract, output, "It")
-    scope = {**output_scope(tree, run, node), "output": output.data}
+    scope = {**load_output_scope(tree, run, node), "output": output.data}
     if "output" in node.templates:
         output = build(evaluate(node, "output", scope), "The step's output")
     if node.model.next is None:
         enforce(run.graph.output_contract, output, "As the workflow's output, it")
 
 
-def settle(tree: Tree, run: Run, how: Resolved, by: str, output: Value | None = None) -> None:
+def _settle(tree: Tree, run: Run, how: Resolved, by: str, output: Value | None = None) -> None:
     """Record what the operator has said, and take the doubt off the steps above."""
     cursor = run.cursor
     entry = tree.record(run, "step.resolved", Detail(by=by, resolved=how))
-    cursor.doubt = tree.doubts[run.id] = False
+    cursor.doubt = False
+    tree.effects.append(DoubtChanged(run.id, False))
     cursor.goes_on = how != "dismissed"
     if how == "done" and output is not None:
-        cursor.given, cursor.cache_key = tree.keep(entry, output), None
-    ended, waiting = path_above(tree, run)
+        cursor.given = tree.keep(entry, output)
+    ended, waiting = _path_above(tree, run)
     for child, parent in zip(ended, [*ended[1:], waiting], strict=True):
-        if parent is not None and (fan := parent.cursor.fan):
+        if parent is not None and (children := parent.cursor.children):
             tree.changed[parent.id] = parent
-            fan.dismissed |= how == "dismissed" and parent is not waiting
+            children.dismissed |= how == "dismissed" and parent is not waiting
             if not child.cursor.in_doubt:
-                fan.doubts = max(fan.doubts - 1, 0)
-                if child.cursor.branch is not None:
-                    fan.branches[child.cursor.branch].in_doubt = False
+                children.clear_doubt(child.cursor.branch)
 
 
-def path_above(tree: Tree, run: Run) -> tuple[list[Run], Run | None]:
-    """The run and the ancestors that ended with it, nearest first; and the next one, if that still waits."""
+def _path_above(tree: Tree, run: Run) -> tuple[list[Run], Run | None]:
+    """Return the run and the ancestors that ended with it, nearest first; and the next, if it waits."""
     ended = [run]
     while run.parent_id is not None:
         parent = tree.runs[run.parent_id]
-        fan = parent.cursor.fan
-        if fan is None or parent.status == "completed" or not is_current(parent, run):
+        children = parent.cursor.children
+        if children is None or parent.status == "completed" or not is_current(parent, run):
             break
-        if parent.node.kind == "cell" and run.position not in fan.open_calls():
+        if not children.would_reopen(run.position):
             break
         if parent.ended_at is None:
             return ended, parent if waits_for(parent, run) else None
@@ -81,11 +110,11 @@ def path_above(tree: Tree, run: Run) -> tuple[list[Run], Run | None]:
 
 def clear_for_retry(tree: Tree, by: str, repeat: bool) -> None:
     """Refuse a retry that would repeat steps in doubt, unless `repeat` says that they are to be repeated."""
-    met = [run for run in _in_doubt(tree) if path_above(tree, run)[0][-1] is tree.root]
+    met = [run for run in _in_doubt(tree) if _path_above(tree, run)[0][-1] is tree.root]
     if met and not repeat:
         raise _refusal("A retry", met)
     for run in met:
-        settle(tree, run, "repeat", by)
+        _settle(tree, run, "repeat", by)
 
 
 def check_fork(tree: Tree, run: Run, step: int) -> None:
@@ -132,6 +161,6 @@ def _refusal(action: str, runs: Sequence[Run]) -> Conflict:
 
 
 def _require_stopped(tree: Tree) -> None:
-    """Until then, more steps may turn out to be in doubt."""
+    """Refuse while descendants are being stopped, as more of them may turn out to be in doubt."""
     if tree.facts.get(StillStopping(tree.root.id)):
         raise Conflict("still_stopping", "The run's children are still being stopped. Try again in a moment.")

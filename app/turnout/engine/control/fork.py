@@ -3,12 +3,13 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from turnout.definition.model.spec import WaitNode
 from turnout.definition.plan import PlannedGraph, PlannedNode
-from turnout.engine.core.cursor import Seen, Workspace
-from turnout.engine.core.state import Detail
+from turnout.engine.core.history import Detail, Seen
+from turnout.engine.core.protocols import KINDS
+from turnout.engine.core.steps import insert_hidden_node
 from turnout.engine.core.tree import Tree
-from turnout.engine.policies import workspace as workspaces
+from turnout.engine.policies.approval import Approvals
+from turnout.engine.policies.workspace import Workspace
 from turnout.values import Value
 
 
@@ -42,7 +43,7 @@ class Fork(Struct):
 
 
 def resume_at(tree: Tree, fork: Fork) -> None:
-    """Move a root that has just opened. All goes into its own history, so that it outlives the old run."""
+    """Move a new root to the fork's node. What it carries is copied, so that it outlives the old run."""
     run = tree.root
     cursor, nodes = run.cursor, run.graph.nodes
     for earlier in fork.visited:
@@ -58,10 +59,11 @@ def resume_at(tree: Tree, fork: Fork) -> None:
     entry.node = cursor.node = fork.node
     cursor.value = tree.keep(entry, fork.received)
     cursor.forked_from, cursor.scheduled_for = fork.source, fork.scheduled_for
-    cursor.workspace = fork.workspace
+    if fork.workspace is not None:
+        cursor.policies.append(fork.workspace)
     if run.graph.tracks_sources:
-        cursor.source = _source(run.graph, fork.visited)
-    workspaces.start(run)
+        cursor.ensure(Approvals).source = _source(run.graph, fork.visited)
+    insert_hidden_node(run)
 
 
 def _carry(tree: Tree, verdict: Verdict) -> None:
@@ -72,19 +74,17 @@ def _carry(tree: Tree, verdict: Verdict) -> None:
     seen = replace(verdict.seen, received=kept(verdict.received), own_output=own_output)
     entry = tree.record(tree.root, "approval.carried", Detail(seen=seen))
     entry.node, seen.step = verdict.node, entry.seq
-    tree.root.cursor.seen[verdict.node] = seen
+    tree.root.cursor.ensure(Approvals).seen[verdict.node] = seen
 
 
 def _source(graph: PlannedGraph, visited: list[Visited]) -> str | None:
-    """The node that made what the fork receives. An approval of that lapses if the node makes another."""
+    """Return the node that made what the fork receives. An approval lapses if that node makes another."""
     done = (graph.nodes[one.node] for one in reversed(visited) if one.had_output and one.node in graph.nodes)
     return next((node.id for node in done if not _passes_on(node)), None)
 
 
 def _passes_on(node: PlannedNode) -> bool:
-    model = node.model
-    has_result = model.signal is not None if isinstance(model, WaitNode) else bool(node.work or node.bodies)
-    return not has_result and not node.templates.keys() & {"input", "output"}
+    return not KINDS[node.kind].has_result(node) and not node.templates.keys() & {"input", "output"}
 
 
 def needs_output(graph: PlannedGraph, node: str) -> bool:

@@ -1,15 +1,21 @@
-"""Runs that start `after` others have completed."""
+"""Runs that start `after` others have completed. The sweeper wakes them when one of those ends."""
 
 from turnout.engine.core import timers
-from turnout.engine.core.facts import Statuses
+from turnout.engine.core.facts import Need
 from turnout.engine.core.state import Run
 from turnout.engine.core.steps import end_run
 from turnout.engine.core.tree import Tree
 from turnout.wire import Failure
 
 
-def tend(tree: Tree, run: Run) -> None:
-    """One that has failed may yet be retried, so it is waited for. The sweeper sees when one has ended."""
+class Statuses(Need[dict[str, str]], frozen=True):
+    """The status of each of these runs that exists. They may be in any tree, and are not locked."""
+
+    ids: tuple[str, ...]
+
+
+def wait_for_predecessors(tree: Tree, run: Run) -> None:
+    """Begin once all have completed. One that has failed may yet be retried, so it is waited for."""
     cursor = run.cursor
     statuses = tree.facts.get(Statuses(run.id, tuple(cursor.after)))
     cursor.after = [id for id in cursor.after if statuses.get(id) != "completed"]

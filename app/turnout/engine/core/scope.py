@@ -6,14 +6,13 @@ from turnout import values
 from turnout.definition.contracts import Contract
 from turnout.definition.expressions import ExpressionError
 from turnout.definition.plan import PlannedNode
-from turnout.engine.core.cursor import Workspace
+from turnout.engine.core.ancestry import enclosing
 from turnout.engine.core.facts import ValueAt
+from turnout.engine.core.protocols import Scope, policies_of
 from turnout.engine.core.state import Run, StepError, step_id
 from turnout.engine.core.tree import Tree
 from turnout.errors import TurnoutError
 from turnout.values import Json, Value
-
-Scope = dict[str, Json]
 
 _NO_FOLDER = (
     "run.cwd is missing, as the run was started from another machine than the server's. "
@@ -21,8 +20,8 @@ _NO_FOLDER = (
 )
 
 
-def gather(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
-    """Load just the values that the node's expressions name."""
+def load_scope(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
+    """Return the scope of a node's expressions, with only the values that they name. May load."""
     reads = node.reads
     if not reads.names:
         return {}
@@ -34,9 +33,6 @@ def gather(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
         named["input"] = ValueAt(run.id, input_seq)
     if "parent" in reads.names and len(chain) > 1:
         named["parent"] = ValueAt(chain[1].id, chain[1].cursor.input)
-    workspace = run.cursor.workspace
-    if "workspace" in reads.names and workspace and workspace.changes:
-        named["workspace"] = ValueAt(*workspace.changes)
     run_input = [ValueAt(outer.id, outer.input_seq)] if reads.run_input else []
     outputs = {
         id: ValueAt(chain[level].id, seq)
@@ -46,44 +42,35 @@ def gather(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope:
     facts = tree.facts
     root, folder = tree.root, tree.root.cursor.folder
     root_input = [ValueAt(root.id, root.input_seq)] if reads.root_input and folder else []
-    facts.require([*named.values(), *run_input, *root_input, *outputs.values()])
+    facts.prefetch([*named.values(), *run_input, *root_input, *outputs.values()])
 
     scope: Scope = {name: facts.get(need).data for name, need in named.items()}
     scope["nodes"] = {id: facts.get(need).data for id, need in outputs.items()}
     scope["index"] = run.position
-    if workspace and "workspace" in named:
-        scope["workspace"] = workspace_names(workspace, facts.get(named["workspace"]))
+    for policy in policies_of(node):
+        policy.extend_scope(tree, run, node, scope)
     if "run" in reads.names:
         scope["run"] = {
             "id": outer.id,
             "input": facts.get(run_input[0]).data if run_input else None,
-            "created_at": _written(outer.created_at),
-            "scheduled_for": _written(outer.cursor.scheduled_for),
+            "created_at": _iso_time(outer.created_at),
+            "scheduled_for": _iso_time(outer.cursor.scheduled_for),
         }
         if folder is None or folder.path is not None:
             scope["run"]["cwd"] = folder and folder.path
     return scope
 
 
-def workspace_names(own: Workspace, changes: Value) -> Json:
-    return {"repo": own.repo, "base": own.base, "branch": own.branch, "commit": own.commit, **changes.data}
-
-
-def enclosing(tree: Tree, run: Run) -> list[Run]:
-    """The run, and those that it is an inline body of, nearest first."""
-    chain = [run]
-    while chain[-1].graph.enclosing is not None and (parent_id := chain[-1].parent_id):
-        chain.append(tree.runs[parent_id])
-    return chain
-
-
-def output_scope(tree: Tree, run: Run, node: PlannedNode) -> Scope:
-    """For the expressions that are evaluated when the step ends, if it has any."""
-    if not node.evaluates_at_end:
-        return {}
-    scope = gather(tree, run, node, run.cursor.input)
+def load_step_scope(tree: Tree, run: Run, node: PlannedNode) -> Scope:
+    """Return the scope of a step that has begun. May load."""
+    scope = load_scope(tree, run, node, run.cursor.input)
     add_step(scope, run)
     return scope
+
+
+def load_output_scope(tree: Tree, run: Run, node: PlannedNode) -> Scope:
+    """Return the scope that `complete_step` needs. May load, so call it before changing anything."""
+    return load_step_scope(tree, run, node) if node.evaluates_at_end else {}
 
 
 def add_step(scope: Scope, run: Run) -> None:
@@ -108,6 +95,7 @@ def holds(node: PlannedNode, field: str, scope: Scope) -> bool:
 
 
 def build(data: Json, what: str) -> Value:
+    """Turn data into a storable value, or fail the step. `what` names it in the error."""
     try:
         return values.built(data, what)
     except TurnoutError as error:
@@ -130,5 +118,5 @@ def preview(data: Json) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-def _written(time: float | None) -> str | None:
+def _iso_time(time: float | None) -> str | None:
     return None if time is None else datetime.fromtimestamp(time, UTC).isoformat()

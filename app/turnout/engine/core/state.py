@@ -1,54 +1,15 @@
-"""The rows that the engine changes and the store keeps."""
+"""Runs and their work, which the engine changes and the store keeps."""
 
 from typing import Literal
 
 from msgspec import Struct
 
 from turnout.definition.plan import PlannedGraph, PlannedNode
-from turnout.engine.core.cursor import Cursor, Seen
-from turnout.wire import Failure, Progress, Resolved, RunStatus, Usage
+from turnout.engine.core.cursor import Cursor
+from turnout.values import Value
+from turnout.wire import Changes, Failure, RunStatus, Usage
 
 WorkState = Literal["ready", "claimed", "delayed", "throttled", "parked", "timer", "stopping"]
-
-
-class Signal(Struct):
-    run_id: str
-    name: str
-    key: str
-    seq: int
-
-
-class Message(Struct):
-    run_id: str
-    step: int
-    number: int
-    seq: int
-    key: str | None
-    room: str | None
-    mentions: list[str]
-
-
-class CachedResult(Struct):
-    key: str
-    run_id: str
-    step: int
-    value: str
-    made_at: float
-    expires_at: float
-
-    @property
-    def step_id(self) -> str:
-        return step_id(self.run_id, self.step)
-
-
-class Lingering(Struct):
-    """An attempt that has ended in the history, while its code may still be running on its worker."""
-
-    token: str
-    run_id: str
-    worker: str
-    throttle: str | None
-    expires_at: float
 
 
 class Work(Struct, omit_defaults=True, gc=False):
@@ -63,7 +24,7 @@ class Work(Struct, omit_defaults=True, gc=False):
     input_seq: int
     state: WorkState
     priority: int
-    sort_key: int
+    sort_key: int  # its order within a lane and priority; for a claim, when the time slice began
     attempt: int
     lane: int | None = None
     due_at: float | None = None
@@ -79,7 +40,7 @@ class Work(Struct, omit_defaults=True, gc=False):
     throttle: str | None = None
     distinct_step: str | None = None
     distinct_child: str | None = None
-    wake_key: str | None = None
+    wake_key: str | None = None  # what wakes a timer early: a signal's address, or the id of a run that ends
 
     @property
     def id(self) -> str:
@@ -123,64 +84,42 @@ class Run(Struct, eq=False):
         node, queue = self.graph.nodes[self.cursor.node], self.cursor.queue
         return node if queue is None else node.in_queue(queue)
 
+    @property
+    def child_key(self) -> str:
+        """What its parent's step calls it: its branch, or else its position."""
+        return self.cursor.branch or str(self.position)
 
-AttemptStatus = Literal["completed", "failed", "cancelled", "uncounted"]
 
+class Report(Struct, gc=False):
+    """How a claimant says that its attempt has ended: with an output, a failure or an `advance`."""
 
-class EndedAttempt(Struct, omit_defaults=True, gc=False):
-    """`token` and `result` are hashes, kept to recognise a repeated submission."""
-
-    number: int
-    worker: str
-    started_at: float
+    step: int
     token: str
-    status: AttemptStatus = "completed"
-    result: str | None = None
+    digest: str  # tells a repeated report from a different one
+    output: Value | None = None
+    failure: Failure | None = None
+    retryable: bool = True
+    retry_after: float | None = None
     usage: Usage | None = None
     log: str | None = None
+    counted: bool = True
+    changes: Changes | None = None
+    messages_read: int | None = None
+    advance: object = None  # progress short of a result, which only the node's kind can read
+    cut_short: bool = False  # the code did not run to its end, though the failure's code does not say so
+    lingers: bool = False  # the code could not be stopped
 
 
-class Detail(Struct, omit_defaults=True):
-    attempt: EndedAttempt | None = None
-    error: Failure | None = None
-    retry_at: float | None = None
-    children: Progress | None = None
-    by: str | None = None
-    to: str | None = None
-    signal: str | None = None
-    branch: str | None = None
-    parent_id: str | None = None  # of a branch
-    forked_from: str | None = None
-    visits: int = 0  # to a node that a fork carries over
-    had_output: bool = False
-    commit: str | None = None
-    input_digest: str | None = None
-    reused_from: str | None = None
-    outcome: str | None = None
-    call: int | None = None
-    read: int | None = None
-    in_doubt: bool = False
-    resolved: Resolved | None = None
-    seen: Seen | None = None  # by a node that another requires
+class Post(Struct, frozen=True):
+    """A message to a running step. A member who is in only one room may leave out `room`."""
 
-
-class Entry(Struct, omit_defaults=True, gc=False):
-    """One row of history. `value`, `brief` and `detail` are JSON text."""
-
-    run_id: str
-    root_id: str
-    seq: int
-    type: str
-    step: int | None = None
-    node: str | None = None
-    ref: int | None = None
-    value: str | None = None
-    detail: str | None = None
-    brief: str | None = None
+    text: str
+    room: str | None = None
+    mentions: list[str] = []
 
 
 class StepError(Exception):
-    """The step cannot go on. Its run follows `on_failure`, or fails."""
+    """The step cannot go on. Its run takes the `on_failure` route, or fails."""
 
     def __init__(self, code: str, message: str, details: object = None) -> None:
         self.failure = Failure(code, message, None, details)

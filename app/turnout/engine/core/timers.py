@@ -15,7 +15,10 @@ def earliest(one: float | None, other: float | None) -> float | None:
 
 
 def sleep(tree: Tree, run: Run, until: float | None = None, wake_key: str | None = None) -> None:
-    """Sleeping costs one row at most: none for a run that waits only for its children."""
+    """Leave the run until a time, its deadline or `wake_key`, whichever comes first.
+
+    With none of them it has no row in `work`, and only something else, such as a child's end, schedules it.
+    """
     cursor, graph = run.cursor, run.graph
     deadline = deadline_of(cursor)
     due_at = earliest(until, deadline)

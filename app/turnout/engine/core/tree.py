@@ -1,14 +1,30 @@
 """The part of one tree that a transaction has in hand, and what it has changed."""
 
+from typing import TypeVar
+
+from msgspec import Struct
+
 from turnout import values
-from turnout.definition.model.pull_requests import PullRequest
 from turnout.engine.core.facts import Facts, ValueAt
-from turnout.engine.core.state import CachedResult, Detail, Entry, Lingering, Message, Run, Signal, Work
+from turnout.engine.core.history import Detail, Entry
+from turnout.engine.core.state import Run, Work
 from turnout.values import Value
 
 
+class Effect(Struct):
+    """Something to write besides runs, work and history. `store/write/effects.py` writes them all."""
+
+
+E = TypeVar("E", bound=Effect)
+
+
+class DoubtChanged(Effect):
+    run_id: str
+    in_doubt: bool
+
+
 class Tree:
-    """Every run in hand has its ancestors in hand too."""
+    """Some of a root's runs. Every run in hand has its ancestors in hand too."""
 
     def __init__(self, facts: Facts, root: Run) -> None:
         self.facts = facts
@@ -17,21 +33,12 @@ class Tree:
         self.agenda: dict[str, Run] = {}  # runs that can move without anyone's help
         self.changed: dict[str, Run] = {}
         self.entries: list[Entry] = []
-        self.items: dict[tuple[str, int], list[Value]] = {}  # of the fan-outs begun here, by run and step
+        self.effects: list[Effect] = []
         self.offered: list[Work] = []
-        self.stopping: list[str] = []  # runs with more live descendants than were in hand to cancel
-        self.halting: list[str] = []  # the same, where running code may finish
-        self.doubts: dict[str, bool] = {}  # runs whose step has come to be in doubt, or has been resolved
-        self.lingering: list[Lingering] = []
         self.revoked = False  # whether a live claim was taken from its holder
-        self.pause_changed = False
-        self.signals: list[Signal] = []
-        self.signals_used: dict[tuple[str, str], int] = {}  # the newest seq used, by run and name
-        self.distinct_workers: dict[tuple[str, str], str] = {}  # by panel and worker
-        self.recalled = False  # whether unclaimed agent work must be checked against a spent budget
-        self.messages: list[Message] = []
-        self.cached: list[CachedResult] = []
-        self.pull_requests: list[PullRequest] = []
+
+    def effects_of(self, type: type[E]) -> list[E]:
+        return [effect for effect in self.effects if isinstance(effect, type)]
 
     def schedule(self, run: Run) -> None:
         self.agenda[run.id] = self.changed[run.id] = run
@@ -39,7 +46,12 @@ class Tree:
     def value(self, run: Run, seq: int) -> Value:
         return self.facts.get(ValueAt(run.id, seq))
 
+    def prefetch(self, run: Run, *seqs: int) -> None:
+        """Have these values of the run loaded, so that `value` cannot raise once something has changed."""
+        self.facts.prefetch([ValueAt(run.id, seq) for seq in seqs])
+
     def record(self, run: Run, type: str, detail: Detail | None = None, ref: int | None = None) -> Entry:
+        """Add an entry to the history, at the run's current step."""
         root = self.root
         root.last_seq += 1
         self.changed[run.id] = run
@@ -52,19 +64,9 @@ class Tree:
         return entry
 
     def keep(self, entry: Entry, value: Value) -> int:
-        """Store a value with an entry, and give the seq that names it."""
+        """Store a value with an entry, and return the seq that names it."""
         entry.value = value.text
         entry.ref = entry.seq
         self.facts.kept_chars += len(value.text)
         self.facts.known[ValueAt(entry.run_id, entry.seq)] = value
         return entry.seq
-
-    def unstarted_items(self) -> list[tuple[str, int, int, list[Value]]]:
-        """The items that a later transaction may need, with their run, step and first position."""
-        return [
-            (run_id, step, fan.started, items[fan.started :])
-            for (run_id, step), items in self.items.items()
-            if (cursor := self.runs[run_id].cursor).step == step
-            and (fan := cursor.fan)
-            and fan.started < fan.total
-        ]

@@ -1,0 +1,1 @@
+"""The node kinds. Each implements `Kind`, and is listed in `turnout.engine`."""

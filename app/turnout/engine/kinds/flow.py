@@ -1,35 +1,48 @@
-"""Nodes that the engine finishes by itself: transform, condition and exit."""
+"""The kinds that the engine finishes by itself: `transform`, `condition` and `exit`."""
 
 from turnout import values
 from turnout.definition.model.spec import ConditionNode
 from turnout.definition.plan import PlannedNode
-from turnout.engine.core.scope import Scope, enforce, evaluate, holds
-from turnout.engine.core.state import Entry, Run, StepError
+from turnout.engine.core.history import Entry
+from turnout.engine.core.protocols import Kind, Scope
+from turnout.engine.core.scope import enforce, evaluate, holds
+from turnout.engine.core.state import Run, StepError
 from turnout.engine.core.steps import complete_step
 from turnout.engine.core.tree import Tree
-from turnout.values import Json
+from turnout.values import Json, Value
 
 
-def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
-    if "fail" in node.templates:
-        raise StepError("exit", evaluate(node, "fail", scope, as_text=True))
-    input = tree.value(run, run.cursor.input)
-    enforce(node.output_contract, input, "The step's result")
-    chosen = _choose(node, node.model, input.data, scope) if isinstance(node.model, ConditionNode) else None
-    complete_step(tree, run, node, None, scope, chosen=chosen)
+class TransformKind(Kind):
+    """Passes on its input. The node's `input` and `output` expressions do the transforming."""
+
+    def begin(self, tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
+        input = tree.value(run, run.cursor.input)
+        enforce(node.output_contract, input, "The step's result")
+        complete_step(tree, run, node, None, scope, chosen=self.choose_next(node, input, scope))
+
+    def choose_next(self, node: PlannedNode, input: Value, scope: Scope) -> str | None:
+        return None
 
 
-def _choose(node: PlannedNode, condition: ConditionNode, input: Json, scope: Scope) -> str | None:
-    for index, case in enumerate(condition.cases):
-        if case.when is not None:
-            if holds(node, f"cases.{index}.when", scope):
+class ExitKind(TransformKind):
+    def begin(self, tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
+        if "fail" in node.templates:
+            raise StepError("exit", evaluate(node, "fail", scope, as_text=True))
+        super().begin(tree, run, node, scope, started)
+
+
+class ConditionKind(TransformKind):
+    def choose_next(self, node: PlannedNode, input: Value, scope: Scope) -> str | None:
+        for index, case in enumerate(node.model_as(ConditionNode).cases):
+            if case.when is not None:
+                if holds(node, f"cases.{index}.when", scope):
+                    return case.next
+            elif values.equal(_at_path(input.data, case.path or ""), case.equals):
                 return case.next
-        elif values.equal(_follow(input, case.path or ""), case.equals):
-            return case.next
-    return None
+        return None
 
 
-def _follow(value: Json, path: str) -> Json:
+def _at_path(value: Json, path: str) -> Json:
     for key in path.split(".") if path else ():
         if isinstance(value, dict) and key in value:
             value = value[key]

@@ -8,15 +8,45 @@ from msgspec import Struct
 from turnout.definition.model.approvals import differences, identity_of, personal_fields
 from turnout.definition.model.kinds import node_outcomes
 from turnout.definition.model.spec import HumanNode
-from turnout.engine.core.cursor import Answer, Cursor
-from turnout.engine.core.facts import AssignedChild, ValueAt
-from turnout.engine.core.scope import Scope, build, output_scope
-from turnout.engine.core.state import Detail, EndedAttempt, Run, StepError
+from turnout.definition.plan import PlannedNode
+from turnout.engine.core.cursor import Cursor, State
+from turnout.engine.core.facts import Need
+from turnout.engine.core.history import Detail, EndedAttempt
+from turnout.engine.core.protocols import Scope
+from turnout.engine.core.scope import build, evaluate, load_output_scope
+from turnout.engine.core.state import Run, StepError
 from turnout.engine.core.steps import complete_step, fail_step
-from turnout.engine.core.tree import Tree
+from turnout.engine.core.tree import Effect, Tree
 from turnout.engine.work import attempts
+from turnout.engine.work.kind import QueuedKind
 from turnout.errors import Conflict, Invalid
 from turnout.values import Json, Value, equality_key, fingerprint
+
+
+class Answer(Struct):
+    by: str
+    at: float
+    seq: int
+    digest: str
+
+
+class Answers(State, tag="human"):
+    """The approvals that have not yet decided the step."""
+
+    given: list[Answer]
+
+
+class Assigned(Effect):
+    """Under `distinct_workers`, this person has taken this child of the step, and so can take no other."""
+
+    distinct_step: str
+    worker: str
+    distinct_child: str
+
+
+class AssignedChild(Need[str | None], frozen=True):
+    distinct_step: str
+    worker: str
 
 
 class Tally(Struct):
@@ -30,22 +60,16 @@ class Tally(Struct):
     differences: dict[str, list[str]]
 
 
-def check_binding(run: Run, step: int, commit: str | None, input_digest: str | None) -> None:
-    """An answer that says what it judged must have judged what the step shows."""
-    cursor = run.cursor
-    if cursor.step != step or run.ended_at is not None:
-        return
-    if commit is not None and not (cursor.commit or "").startswith(commit.lower()):
-        shown = f"the commit {cursor.commit}" if cursor.commit else "no commit"
-        raise Conflict(
-            "stale_approval", f"The answer is for the commit {commit}, but the step is about {shown}."
-        )
-    if input_digest not in (None, cursor.input_digest):
-        raise Conflict("stale_approval", "The answer is for another input than the step's.")
+class HumanKind(QueuedKind):
+    def brief(self, tree: Tree, run: Run, node: PlannedNode, scope: Scope) -> dict[str, Json]:
+        return {"prompt": evaluate(node, "prompt", scope, as_text=True)}
+
+    def reopen(self, tree: Tree, run: Run, keep_failures: bool) -> None:
+        run.cursor.state = None
 
 
 def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str) -> Tally | None:
-    """Record a person's answer. Gives how it was counted, or None once the step is decided.
+    """Record a person's answer. Return how it was counted, or None once the step is decided.
 
     The first outcome needs `approvals` people whose answers agree, and any other decides at once. A person's
     new answer replaces their last one, so a disagreement can always be settled. A repeat changes nothing.
@@ -65,7 +89,7 @@ def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str)
         raise Invalid("contract", "The answer does not fit the form.", problems)
 
     person, standing = identity_of(by), standing_answers(cursor)
-    facts.require([ValueAt(run.id, earlier.seq) for earlier in standing.values()])
+    tree.prefetch(run, *(earlier.seq for earlier in standing.values()))
     outputs = {who: tree.value(run, earlier.seq).data for who, earlier in standing.items()}
     outcomes, personal = node_outcomes(node.model), personal_fields(node.model)
     approves = not outcomes or output.data["outcome"] == outcomes[0]
@@ -83,35 +107,41 @@ def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str)
             "already_answered",
             f"{standing[person].by} has already approved. The rest must come from other people.",
         )
-    if work.distinct_step is not None:
-        taken = tree.distinct_workers.get((work.distinct_step, person)) or facts.get(
-            AssignedChild(run.id, work.distinct_step, person)
-        )
-        if taken not in (None, work.distinct_child):
-            raise Conflict(
-                "already_answered", f"{by} has answered a sibling, and each must go to someone else."
-            )
-    scope = output_scope(tree, run, node)
+    if work.distinct_step and _assigned(tree, run, work.distinct_step, person) not in (
+        None,
+        work.distinct_child,
+    ):
+        raise Conflict("already_answered", f"{by} has answered a sibling, and each must go to someone else.")
+    scope = load_output_scope(tree, run, node)
 
-    if work.distinct_step is not None and work.distinct_child is not None:
-        tree.distinct_workers[work.distinct_step, person] = work.distinct_child
+    if work.distinct_step and work.distinct_child:
+        tree.effects.append(Assigned(work.distinct_step, person, work.distinct_child))
     work.worker = by
     record = EndedAttempt(work.attempt + 1, by, facts.now, fingerprint(facts.new_token()), result=digest)
     seq = tree.keep(tree.record(run, "step.answered", Detail(record, by=by)), output)
     given = Answer(by, facts.now, seq, digest)
     if approves and tally.agreeing < tally.needed:
-        cursor.answers = [*(earlier for who, earlier in standing.items() if who != person), given]
+        cursor.state = Answers([*(earlier for who, earlier in standing.items() if who != person), given])
         work.attempt = _most_agreeing([*(outputs | {person: output.data}).values()], personal)
         return tally
 
-    cursor.answers = [*(agreeing if approves else standing.values()), given]
-    _decide(tree, run, output, scope)
+    _decide(tree, run, output, [*(agreeing if approves else standing.values()), given], scope)
     return None
 
 
 def standing_answers(cursor: Cursor) -> dict[str, Answer]:
     """Each person's latest answer to the current step, by their identity."""
-    return {identity_of(given.by): given for given in cursor.answers}
+    answers = cursor.find(Answers)
+    return {identity_of(one.by): one for one in answers.given} if answers else {}
+
+
+def _assigned(tree: Tree, run: Run, step: str, person: str) -> str | None:
+    new = (
+        one.distinct_child
+        for one in tree.effects_of(Assigned)
+        if (one.distinct_step, one.worker) == (step, person)
+    )
+    return next(new, None) or tree.facts.get(AssignedChild(run.id, step, person))
 
 
 def _most_agreeing(outputs: list[Json], personal: list[str]) -> int:
@@ -119,17 +149,16 @@ def _most_agreeing(outputs: list[Json], personal: list[str]) -> int:
     return max(Counter(map(equality_key, shared)).values())
 
 
-def _decide(tree: Tree, run: Run, output: Value, scope: Scope) -> None:
-    """End the step with this answer, and with the cursor's answers as its record."""
+def _decide(tree: Tree, run: Run, output: Value, answers: list[Answer], scope: Scope) -> None:
+    """End the step with this output, and with `answers` as the record of who said what."""
     given = [
         {
             "by": one.by,
             "at": datetime.fromtimestamp(one.at, UTC).isoformat(),
             "output": tree.value(run, one.seq).data,
         }
-        for one in run.cursor.answers
+        for one in answers
     ]
-    run.work = None
     try:
         result = build({**output.data, "answers": given}, "The step's result")
     except StepError as error:

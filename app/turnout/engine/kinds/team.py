@@ -1,73 +1,107 @@
-"""`team` nodes: each turn is a child run, and its posts queue the turns that follow."""
+"""`team` nodes: each turn of a member is a child run, and its posts queue further turns."""
+
+from msgspec.structs import replace
 
 from turnout import limits
 from turnout.definition.model.spec import TeamNode
-from turnout.definition.model.teams import rooms_with
+from turnout.definition.model.teams import rooms_with, starters
 from turnout.definition.plan import PlannedNode
-from turnout.engine.children.spawn import spawn
-from turnout.engine.control import messages
-from turnout.engine.core.cursor import Fan
+from turnout.definition.wording import listing, show, suggest
+from turnout.engine.children.branches import Branch, Branches, BranchKind
+from turnout.engine.children.kind import spawn
 from turnout.engine.core.facts import ValueAt
-from turnout.engine.core.scope import Scope, add_step, build, evaluate, gather
-from turnout.engine.core.state import Run, StepError
+from turnout.engine.core.messages import deliver
+from turnout.engine.core.protocols import Scope
+from turnout.engine.core.scope import build, evaluate, load_step_scope
+from turnout.engine.core.state import Post, Run, StepError
 from turnout.engine.core.tree import Tree
-from turnout.engine.kinds import parallel
-from turnout.engine.work import queues
+from turnout.engine.work.kind import evaluate_queue
+from turnout.errors import Invalid
 from turnout.values import Json, Value
 
 _MENTIONS_PER_TURN = 200  # So that a turn's input stays within the limit of a value.
 
 
-def move(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, fan: Fan) -> bool:
-    """Make one move, if there is any. Posts come first, so that a turn sees all that has been said."""
-    if not fan.started:
-        _name_queues(tree, run, node, fan)
-    for name, member in fan.branches.items():
-        if member.status == "judging":
-            _hear(tree, run, fan, name)
-            return True
-    if fan.running >= (team.concurrency or len(team.members)):
+class Team(Branches, tag="team"):
+    queued: dict[str, list[int]] = {}  # the members with a turn to come, and the messages that woke them
+    tails: dict[str, list[int]] = {}  # the latest messages in each room
+
+
+class TeamKind(BranchKind[Team]):
+    def new_children(self, tree: Tree, run: Run, node: PlannedNode, scope: Scope) -> Team:
+        members = {name: Branch() for name in node.bodies}
+        return Team(0, branches=members, queued={name: [] for name in starters(node.model_as(TeamNode))})
+
+    def move(self, tree: Tree, run: Run, node: PlannedNode, children: Team) -> bool:
+        """Posts come first, so that a turn sees all that has been said."""
+        team = node.model_as(TeamNode)
+        if not children.started:
+            _name_queues(tree, run, node, children)
+        for name, member in children.branches.items():
+            if member.status == "judging":
+                _deliver_posts(tree, run, children, name)
+                return True
+        if children.running >= (team.concurrency or len(team.members)):
+            return False
+        for member in children.branches.values():
+            if member.status == "resuming":
+                self.resume(tree, run, children, member)
+                return True
+        for name in children.queued if children.started < team.max_turns else ():
+            if children.branches[name].status != "running":
+                _start_turn(tree, run, node, team, children, name)
+                return True
         return False
-    for member in fan.branches.values():
-        if member.status == "resuming":
-            parallel.resume(tree, run, fan, member)
-            return True
-    for name in fan.queued if fan.started < team.max_turns else ():
-        if fan.branches[name].status != "running":
-            _start_turn(tree, run, node, team, fan, name)
-            return True
-    return False
+
+    def is_over(self, node: PlannedNode, children: Team) -> bool:
+        busy = any(
+            member.status in ("running", "resuming", "judging") for member in children.branches.values()
+        )
+        return not busy and (not children.queued or children.started >= node.model_as(TeamNode).max_turns)
+
+    def result(self, tree: Tree, run: Run, node: PlannedNode, children: Team, scope: Scope) -> Value:
+        last = {name: member.output for name, member in children.branches.items()}
+        tree.facts.prefetch([need for need in last.values() if need])
+        results = {name: _result(tree, need) for name, need in last.items()}
+        outcome = "turn_limit" if children.queued else "quiet"
+        return build({"outcome": outcome, "turns": children.started, "results": results}, "The team's result")
+
+    def receive(self, tree: Tree, run: Run, post: Post, sender: str, by: str, key: str) -> int:
+        _check_room(run.node.model_as(TeamNode), post, sender)
+        tree.schedule(run)
+        return _post(tree, run, post, sender, by, key)
+
+    def queues(self, run: Run) -> list[str]:
+        """Members may read and post before their first turn. A queue counts once it is evaluated."""
+        node, named = run.node, self.children(run).branches
+        return [
+            named[name].queue or member.queue
+            for name, member in node.model_as(TeamNode).members.items()
+            if named[name].queue or _queue_field(name) not in node.templates
+        ]
+
+    def is_judged(self, run: Run, name: str) -> bool:
+        return True
+
+    def describe(self, child: Run) -> str:
+        return f'The turn of "{child.child_key}"'
 
 
-def is_over(team: TeamNode, fan: Fan) -> bool:
-    busy = any(member.status in ("running", "resuming", "judging") for member in fan.branches.values())
-    return not busy and (not fan.queued or fan.started >= team.max_turns)
+def _queue_field(member: str) -> str:
+    return f"members.{member}.queue"
 
 
-def result(tree: Tree, fan: Fan) -> Value:
-    last = {name: parallel.output_of(member) for name, member in fan.branches.items()}
-    tree.facts.require([need for need in last.values() if need])
-    results = {name: _result(tree, need) for name, need in last.items()}
-    outcome = "turn_limit" if fan.queued else "quiet"
-    return build({"outcome": outcome, "turns": fan.started, "results": results}, "The team's result")
-
-
-def _name_queues(tree: Tree, run: Run, node: PlannedNode, fan: Fan) -> None:
+def _name_queues(tree: Tree, run: Run, node: PlannedNode, children: Team) -> None:
     """Evaluate every member's `queue` before the first turn, as it also says who may post as that member."""
-    for name, member in fan.branches.items():
-        if (field := f"members.{name}.queue") in node.templates:
-            member.queue = queues.queue_name(node, field, _scope(tree, run, node))
+    scope = load_step_scope(tree, run, node)
+    for name, member in children.branches.items():
+        if _queue_field(name) in node.templates:
+            member.queue = evaluate_queue(node, _queue_field(name), scope)
 
 
-def _scope(tree: Tree, run: Run, node: PlannedNode) -> Scope:
-    scope = gather(tree, run, node, run.cursor.input)
-    add_step(scope, run)
-    return scope
-
-
-def _hear(tree: Tree, run: Run, fan: Fan, name: str) -> None:
-    member = fan.branches[name]
-    turn = parallel.output_of(member)
+def _deliver_posts(tree: Tree, run: Run, children: Team, name: str) -> None:
+    member = children.branches[name]
+    turn = member.output
     assert turn is not None
     posts = tree.facts.get(turn).data.get("posts", [])
     if run.cursor.messages + len(posts) > limits.STEP_MESSAGES:
@@ -75,18 +109,18 @@ def _hear(tree: Tree, run: Run, fan: Fan, name: str) -> None:
             "limit_exceeded", f"The team has sent its limit of {limits.STEP_MESSAGES:,} messages."
         )
     for post in posts:
-        messages.deliver(tree, run, messages.Post(**post), name, name)
+        _post(tree, run, Post(**post), name, name)
     member.status = "completed"
-    fan.completed += 1
+    children.completed += 1
 
 
-def _start_turn(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, fan: Fan, name: str) -> None:
-    member, rooms, facts = fan.branches[name], rooms_with(team, name), tree.facts
-    last = parallel.output_of(member)
-    woken_by, later = fan.queued[name][:_MENTIONS_PER_TURN], fan.queued[name][_MENTIONS_PER_TURN:]
-    seqs = [run.cursor.input, *woken_by, *(seq for room in rooms for seq in fan.tails.get(room, ()))]
-    facts.require([*(ValueAt(run.id, seq) for seq in seqs), *filter(None, [last])])
-    scope = _scope(tree, run, node)
+def _start_turn(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, children: Team, name: str) -> None:
+    member, rooms, facts = children.branches[name], rooms_with(team, name), tree.facts
+    last = member.output
+    woken_by, later = children.queued[name][:_MENTIONS_PER_TURN], children.queued[name][_MENTIONS_PER_TURN:]
+    seqs = [run.cursor.input, *woken_by, *(seq for room in rooms for seq in children.tails.get(room, ()))]
+    facts.prefetch([*(ValueAt(run.id, seq) for seq in seqs), *filter(None, [last])])
+    scope = load_step_scope(tree, run, node)
 
     def said(seqs: list[int]) -> list[Json]:
         return [tree.value(run, seq).data for seq in seqs]
@@ -99,21 +133,48 @@ def _start_turn(tree: Tree, run: Run, node: PlannedNode, team: TeamNode, fan: Fa
         "last_result": _result(tree, last),
         "woken_by": said(woken_by),
         "rooms": {
-            room: {"members": members, "tail": said(fan.tails.get(room, []))}
+            room: {"members": members, "tail": said(children.tails.get(room, []))}
             for room, members in rooms.items()
         },
     }
-    if f"members.{name}.queue" in node.templates:
+    if _queue_field(name) in node.templates:
         turn["queue"] = member.queue or team.members[name].queue
     input = build(turn, "The turn's input")
-    del fan.queued[name]
+    del children.queued[name]
     if later:
-        fan.queued[name] = later  # behind the others who wait
-    own_fork = [fan.forks.pop(name)] if name in fan.forks else []
-    fan.total += 1
-    child = spawn(tree, run, fan, node.bodies[name], input, name, own_fork)
+        children.queued[name] = later  # behind the others who wait
+    children.total += 1
+    child = spawn(tree, run, children, node.bodies[name], input, name)
     member.status, member.run_id = "running", child.id
 
 
 def _result(tree: Tree, turn: ValueAt | None) -> Json:
     return turn and tree.facts.get(turn).data.get("result")
+
+
+def _post(tree: Tree, run: Run, post: Post, sender: str, by: str, key: str | None = None) -> int:
+    """Deliver a post to its room, and queue a turn for each member that it mentions."""
+    team, state = run.node.model_as(TeamNode), run.cursor.get(Team)
+    room = post.room or next(iter(rooms_with(team, sender)))
+    message = deliver(tree, run, replace(post, room=room), sender, by, key)
+    state.tails[room] = [*state.tails.get(room, ()), message.seq][-team.tail :] if team.tail else []
+    for member in message.mentions:
+        state.queued.setdefault(member, []).append(message.seq)
+    return message.number
+
+
+def _check_room(team: TeamNode, post: Post, sender: str) -> None:
+    if sender not in team.members:
+        raise Invalid(
+            "not_a_member", f"{show(sender)} is not in this team, which has {listing(team.members)}."
+        )
+    rooms = rooms_with(team, sender)
+    room = post.room or (next(iter(rooms)) if len(rooms) == 1 else None)
+    if room not in rooms:
+        wrong = f"is not in the room {show(room)}" if room else "must name a room"
+        code = "not_a_member" if room or not rooms else "room_needed"
+        raise Invalid(code, f"{show(sender)} {wrong}. Its rooms: {listing(rooms) or 'none'}.")
+    for name in post.mentions:
+        if name not in rooms[room]:
+            hint = suggest(name, rooms[room], "It has")
+            raise Invalid("not_a_member", f"{show(name)} is not in the room {show(room)}.{hint}")

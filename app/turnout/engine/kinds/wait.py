@@ -4,47 +4,90 @@ from turnout.definition.model.spec import WaitNode
 from turnout.definition.plan import PlannedNode
 from turnout.definition.scalars import instant, seconds
 from turnout.engine.core import timers
-from turnout.engine.core.facts import NextSignal, SignalKey, ValueAt, Waiter
-from turnout.engine.core.scope import Scope, enclosing, enforce, evaluate, output_scope
-from turnout.engine.core.state import Detail, Entry, Run, Signal, StepError
-from turnout.engine.core.steps import complete_step, fail_step
-from turnout.engine.core.tree import Tree
+from turnout.engine.core.ancestry import enclosing
+from turnout.engine.core.cursor import State
+from turnout.engine.core.facts import Need, ValueAt
+from turnout.engine.core.history import Detail, Entry
+from turnout.engine.core.protocols import Kind, Scope
+from turnout.engine.core.scope import enforce, evaluate, load_output_scope
+from turnout.engine.core.state import Run, StepError
+from turnout.engine.core.steps import complete_step, fail_step, keep_open
+from turnout.engine.core.tree import Effect, Tree
 from turnout.errors import Conflict
 from turnout.values import Value
 
 
-def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
-    for field in node.templates.keys() & {"duration", "until"}:
-        written = evaluate(node, field, scope)
-        try:
-            run.cursor.until = tree.facts.now + seconds(written) if field == "duration" else instant(written)
-        except ValueError as error:
-            raise StepError("expression", f"{field}: {error}.") from None
-    run.cursor.phase = "wait"
-    tree.schedule(run)
+class Wait(State, tag="wait"):
+    until: float | None = None
 
 
-def tend(tree: Tree, run: Run) -> None:
-    """End the wait if it is over, or else sleep on."""
-    node, cursor = run.node, run.cursor
-    assert isinstance(node.model, WaitNode)
-    name = node.model.signal
-    if name is None:
-        if cursor.until is not None and cursor.until > tree.facts.now:
-            timers.sleep(tree, run, cursor.until)
+class Signal(Effect):
+    run_id: str
+    name: str
+    key: str
+    seq: int
+
+
+class SignalUsed(Effect):
+    run_id: str
+    name: str
+    seq: int
+
+
+class NextSignal(Need[int | None], frozen=True):
+    """The seq of the run's oldest unused signal of this name, past `after`."""
+
+    name: str
+    after: int
+
+
+class SignalKey(Need[int | None], frozen=True):
+    """The seq of the signal that was sent with this key."""
+
+    name: str
+    key: str
+
+
+class Waiter(Need[str | None], frozen=True):
+    """The run that has waited longest at this address. It joins the tree."""
+
+    address: str
+
+
+class WaitKind(Kind):
+    is_urgent = True  # A signal wakes only one wait, which must take it.
+
+    def begin(self, tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
+        wait = Wait()
+        for field in node.templates.keys() & {"duration", "until"}:
+            written = evaluate(node, field, scope)
+            try:
+                wait.until = tree.facts.now + seconds(written) if field == "duration" else instant(written)
+            except ValueError as error:
+                raise StepError("expression", f"{field}: {error}.") from None
+        keep_open(tree, run, wait)
+
+    def go_on(self, tree: Tree, run: Run, node: PlannedNode) -> None:
+        name, until = node.model_as(WaitNode).signal, run.cursor.get(Wait).until
+        if name is None:
+            if until is not None and until > tree.facts.now:
+                timers.sleep(tree, run, until)
+            else:
+                _finish(tree, run, node, None, load_output_scope(tree, run, node))
             return
-        _finish(tree, run, node, None, output_scope(tree, run, node))
-        return
 
-    # A wait in an inline body also hears the run that its expressions call `run`.
-    outer = enclosing(tree, run)[-1]
-    for owner in dict.fromkeys((run.id, outer.id)):
-        if seq := _next_signal(tree, owner, name):
-            value, scope = tree.facts.get(ValueAt(owner, seq)), output_scope(tree, run, node)
-            tree.signals_used[owner, name] = seq
-            _finish(tree, run, node, value, scope)
-            return
-    timers.sleep(tree, run, wake_key=_address(outer.id, name))
+        # A wait in an inline body also hears the run that its expressions call `run`.
+        outer = enclosing(tree, run)[-1]
+        for owner in dict.fromkeys((run.id, outer.id)):
+            if seq := _next_signal(tree, owner, name):
+                value, scope = tree.facts.get(ValueAt(owner, seq)), load_output_scope(tree, run, node)
+                tree.effects.append(SignalUsed(owner, name, seq))
+                _finish(tree, run, node, value, scope)
+                return
+        timers.sleep(tree, run, wake_key=_address(outer.id, name))
+
+    def has_result(self, node: PlannedNode) -> bool:
+        return node.model_as(WaitNode).signal is not None
 
 
 def signal(tree: Tree, run: Run, name: str, value: Value, key: str, by: str) -> None:
@@ -62,20 +105,29 @@ def signal(tree: Tree, run: Run, name: str, value: Value, key: str, by: str) -> 
         waiter = tree.facts.get(Waiter(run.id, _address(run.id, name)))
     entry = tree.record(run, "signal.received", Detail(by=by, signal=name))
     entry.step = entry.node = None
-    tree.signals.append(Signal(run.id, name, key, tree.keep(entry, value)))
+    tree.effects.append(Signal(run.id, name, key, tree.keep(entry, value)))
     if waiter is not None:
         tree.schedule(tree.runs[waiter])
 
 
 def _next_signal(tree: Tree, run_id: str, name: str) -> int | None:
-    used = tree.signals_used.get((run_id, name), 0)
-    new = (one.seq for one in tree.signals if one.run_id == run_id and one.name == name and one.seq > used)
-    return tree.facts.get(NextSignal(run_id, name, used)) or next(new, None)
+    """Return the seq of the oldest unused signal, which may have been sent in this transaction."""
+
+    def seqs(type: type[Signal | SignalUsed]) -> list[int]:
+        return [
+            one.seq
+            for one in tree.effects
+            if isinstance(one, type) and (one.run_id, one.name) == (run_id, name)
+        ]
+
+    used = max(seqs(SignalUsed), default=0)
+    return tree.facts.get(NextSignal(run_id, name, used)) or next(
+        (seq for seq in seqs(Signal) if seq > used), None
+    )
 
 
 def _finish(tree: Tree, run: Run, node: PlannedNode, value: Value | None, scope: Scope) -> None:
     result = value or tree.value(run, run.cursor.input)
-    run.work = None
     try:
         enforce(node.output_contract, result, "The signal's value" if value else "The step's result")
     except StepError as error:

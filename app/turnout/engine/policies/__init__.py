@@ -1,0 +1,1 @@
+"""What any node may have. Each implements `Policy`, and is listed in `turnout.engine`."""

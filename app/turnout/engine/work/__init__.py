@@ -1,0 +1,1 @@
+"""Steps that wait in a queue: offers, claims, attempts and throttles."""

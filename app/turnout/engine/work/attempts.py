@@ -1,28 +1,24 @@
-"""Work nodes, from the claim on: the ways in which an attempt ends, and the retries that follow."""
+"""The ways in which an attempt ends, and the retries that come after."""
 
 import hmac
 import zlib
 
-import msgspec
-from msgspec import Struct
-
 from turnout import values
 from turnout.definition.model.lanes import CODE_KINDS, EFFECT_KINDS
-from turnout.definition.plan import WorkPolicy
-from turnout.engine import calls
-from turnout.engine.calls import Advance
-from turnout.engine.children.counts import is_halted
-from turnout.engine.core.facts import AttemptsOf
-from turnout.engine.core.scope import enforce, output_scope
-from turnout.engine.core.state import AttemptStatus, Detail, EndedAttempt, Lingering, Run, StepError, Work
-from turnout.engine.core.steps import complete_step, fail_step
+from turnout.definition.plan import PlannedNode, WorkPolicy
+from turnout.engine.core.ancestry import is_halted
+from turnout.engine.core.facts import Need
+from turnout.engine.core.history import AttemptStatus, Detail, EndedAttempt, read_detail
+from turnout.engine.core.protocols import KINDS, obstacle, policies_of
+from turnout.engine.core.scope import enforce
+from turnout.engine.core.state import Report, Run, StepError, Work
 from turnout.engine.core.timers import earliest
-from turnout.engine.core.tree import Tree
-from turnout.engine.policies import budget, workspace
+from turnout.engine.core.tree import Effect, Tree
 from turnout.engine.work import offers
+from turnout.engine.work.kind import QueuedKind
 from turnout.errors import Conflict, Invalid, Problem
-from turnout.values import Value, fingerprint
-from turnout.wire import Changes, Failure, Usage
+from turnout.values import fingerprint
+from turnout.wire import Failure
 
 _JITTER = 0.1
 _UNCOUNTED_SECONDS = 60
@@ -30,28 +26,18 @@ _LAST_ERROR_CHARS = 1000
 _CUT_SHORT = ("outcome_unknown", "timeout")
 
 
-class Report(Struct, gc=False):
-    """A claimant's word on its attempt: an output, a failure, or a cell's advance.
-
-    `digest` tells one report from another. `cut_short` says that the code did not run to its end, where the
-    failure's code does not say so, and `lingers` that it could not be stopped.
-    """
-
+class AttemptsOf(Need[list[EndedAttempt]], frozen=True):
     step: int
+
+
+class Lingering(Effect):
+    """An attempt that has ended in the history, while its code may still be running on its worker."""
+
     token: str
-    digest: str
-    output: Value | None = None
-    failure: Failure | None = None
-    retryable: bool = True
-    retry_after: float | None = None
-    usage: Usage | None = None
-    log: str | None = None
-    counted: bool = True
-    changes: Changes | None = None
-    messages_read: int | None = None
-    advance: Advance | None = None
-    cut_short: bool = False
-    lingers: bool = False
+    run_id: str
+    worker: str
+    throttle: str | None
+    expires_at: float
 
 
 def held_work(run: Run, step: int, token: str) -> Work | None:
@@ -93,36 +79,41 @@ def accept(tree: Tree, run: Run, report: Report) -> bool:
             raise conflict
         return False
 
-    node, cursor = run.node, run.cursor
+    node = run.node
+    kind, policies = _kind_of(node), policies_of(node)
     failure, final = report.failure, False
     if failure is None and report.advance is None:
         failure = _broken_contract(run, report)
-        if failure is None and (node.writes or report.changes):
-            failure, final = workspace.check_report(run, node, report.changes), True
-        if failure is None and report.messages_read is not None and report.messages_read < cursor.messages:
+        for policy in policies:
+            if failure is None:
+                failure, final = policy.check_result(run, node, report), True
+        if (
+            failure is None
+            and report.messages_read is not None
+            and report.messages_read < run.cursor.messages
+        ):
             raise Conflict("unread_messages", "The step has new messages. Read them first. The claim stands.")
-    scope = output_scope(tree, run, node) if failure is None and cursor.fan is None else {}
-    if cursor.detour is not None:
-        tree.value(run, cursor.input)
+    scope = kind.prefetch_result(tree, run, node) if failure is None else {}
 
-    if cursor.budgeted and report.usage is not None:
-        budget.charge(tree, run, report.usage)
+    for policy in policies:
+        policy.on_report(tree, run, report)
     if failure is not None:
         _fail_attempt(tree, run, work, failure, report, final)
-    elif cursor.fan is not None and report.advance is not None:
-        calls.advance(tree, run, cursor.fan, report.advance, ended(work, "completed", report))
-    elif cursor.fan is not None:
-        calls.finish(tree, run, cursor.fan, report.output or Value("null"), ended(work, "completed", report))
-    else:
-        run.work = None
-        moved = workspace.after_step(tree, run, node, report.changes, scope) if report.changes else None
-        result, then = (None, cursor.detour.then) if cursor.detour else (report.output, None)
-        complete_step(tree, run, node, result, scope, Detail(ended(work, "completed", report)), then, moved)
+        return True
+    for policy in policies:
+        policy.on_result(tree, run, report, scope)
+    kind.on_result(tree, run, report, ended(work, "completed", report), scope)
     return True
 
 
+def _kind_of(node: PlannedNode) -> QueuedKind:
+    kind = KINDS[node.kind]
+    assert isinstance(kind, QueuedKind)
+    return kind
+
+
 def _broken_contract(run: Run, report: Report) -> Failure | None:
-    """An agent can mend its result, so it keeps its claim. Code would only give the same again."""
+    """Fail code whose result breaks its contract. An agent can mend its result, so it is only refused."""
     try:
         if report.output is not None:
             enforce(run.node.output_contract, report.output, "The result")
@@ -152,11 +143,11 @@ def is_safe_to_repeat(run: Run) -> bool:
 
 
 def note_lingering(tree: Tree, run: Run, work: Work) -> None:
-    """Until its worker says that the code has ended, the attempt keeps its throttle, and no other starts."""
+    """Note that an attempt's code may still run. It keeps its throttle, and no other attempt starts."""
     if run.node.kind in EFFECT_KINDS:
         run.cursor.lingers = True
         until = work.lease_until or 0
-        tree.lingering.append(Lingering(work.token or "", run.id, work.worker or "", work.throttle, until))
+        tree.effects.append(Lingering(work.token or "", run.id, work.worker or "", work.throttle, until))
 
 
 def timed_out(policy: WorkPolicy) -> Failure:
@@ -185,11 +176,7 @@ def _fail_attempt(
         note_lingering(tree, run, work)
     if final or (counted and work.attempt >= policy.attempts) or (report and not report.retryable):
         tree.record(run, "attempt.failed", detail)
-        if (fan := run.cursor.fan) is None:
-            fail_step(tree, run, failure)
-        else:  # A cell's calls are stopped first.
-            fan.failure, run.work = failure, None
-            tree.schedule(run)
+        _kind_of(run.node).on_last_failure(tree, run, failure)
         return
 
     asked = report.retry_after if report else None
@@ -204,7 +191,7 @@ def _fail_attempt(
         tree.schedule(run)
     elif run.cursor.lingers:
         offers.put_off(tree.facts, work, max(detail.retry_at - now, offers.MOMENT_SECONDS))
-    elif detail.retry_at <= now and not run.cursor.budgeted:
+    elif detail.retry_at <= now and obstacle(tree, run) is None:
         offers.make_ready(tree, run, work)
     else:
         work.state = "delayed"
@@ -213,7 +200,7 @@ def _fail_attempt(
 
 def _backoff(policy: WorkPolicy, work: Work) -> float:
     retry = policy.retry
-    # The jitter comes from the step's id, so that steps that fail together come back apart.
+    # The jitter comes from the step's id, so that steps that fail together do not come back together.
     jitter = 1 + _JITTER * zlib.crc32(f"{work.id}/{work.attempt}".encode()) / 2**32
     longest = retry.max_delay if retry.gives("max_delay") else max(retry.max_delay, retry.delay)
     return min(retry.delay * retry.backoff ** min(work.attempt - 1, 100) * jitter, longest)
@@ -222,9 +209,7 @@ def _backoff(policy: WorkPolicy, work: Work) -> float:
 def ended_attempts(tree: Tree, run: Run, step: int) -> list[EndedAttempt]:
     stored = tree.facts.get(AttemptsOf(run.id, step))
     recent = [e.detail for e in tree.entries if e.detail and e.step == step and e.run_id == run.id]
-    return stored + [
-        attempt for text in recent if (attempt := msgspec.json.decode(text, type=Detail).attempt)
-    ]
+    return stored + [attempt for text in recent if (attempt := read_detail(text).attempt)]
 
 
 def _cancelled() -> Conflict:

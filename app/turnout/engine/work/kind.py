@@ -1,84 +1,134 @@
-"""What stands between a work step and its offer: an earlier result to reuse, its lane, and the budget."""
+"""The base of every kind whose step waits in a queue for a worker, an agent or a person."""
 
-from turnout import values
+from turnout.definition.model.lanes import QUEUE_CHARS, Lane, is_queue_name
 from turnout.definition.plan import PlannedNode
-from turnout.engine.core.cursor import Fan
-from turnout.engine.core.facts import BriefOf, Cached, StillRunning
-from turnout.engine.core.scope import Scope, output_scope
-from turnout.engine.core.state import Detail, Entry, Run, Work
+from turnout.engine.core import timers
+from turnout.engine.core.facts import BriefOf, Need, NotLoaded
+from turnout.engine.core.history import Detail, EndedAttempt, Entry
+from turnout.engine.core.protocols import Kind, Scope, obstacle, policies_of
+from turnout.engine.core.scope import build, evaluate, load_output_scope, preview
+from turnout.engine.core.state import Report, Run, StepError, Work
 from turnout.engine.core.steps import complete_step, fail_step
 from turnout.engine.core.tree import Tree
-from turnout.engine.policies import budget
-from turnout.engine.work import offers, queues
-from turnout.values import Json, Value
+from turnout.engine.work import offers
+from turnout.values import Json, fingerprint
+from turnout.wire import Failure
 
+_LONGEST_KEY = 200
 _LINGERING_SECONDS = 0.5
+_NEW_LANE_SECONDS = 0.05
 
 
-def begin(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
-    offers.prepare(tree, run, node, scope, started)
-    if node.cache_seconds:
-        run.cursor.cache_key = _cache_key(tree, run, node)
-    if node.cache_seconds or node.picks_queue:
-        tree.schedule(run)  # Looking up a result or a lane is an act of its own, as it must be loaded.
-    else:
-        take_up(tree, run, node)
+class StillRunning(Need[bool], frozen=True):
+    """Whether a live worker is still running the code of an attempt of this run that has ended."""
 
 
-def take_up(tree: Tree, run: Run, node: PlannedNode) -> None:
-    cursor = run.cursor
-    if cursor.given:
-        result, scope = tree.value(run, cursor.given), output_scope(tree, run, node)
-        run.work, cursor.given = None, 0
-        complete_step(tree, run, node, result, scope)
-        return
-    lingers = _lingers(tree, run)
-    if cursor.cache_key is not None:
-        earlier = tree.facts.get(Cached(run.id, cursor.cache_key))
-        if earlier and earlier.made_at + (node.cache_seconds or 0) > tree.facts.now:
-            scope = output_scope(tree, run, node)
-            run.work = cursor.cache_key = None
-            complete_step(tree, run, node, Value(earlier.value), scope, Detail(reused_from=earlier.step_id))
+class LaneOpen(Need[bool], frozen=True):
+    """Whether work may be put in this lane. A new one is made, if that can be done without waiting."""
+
+    lane: Lane
+
+
+class QueuedKind(Kind):
+    """By itself, it is all that `task` and `http` nodes need."""
+
+    prefetches_input = False
+
+    def begin(self, tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
+        if node.has_brief:
+            fields = self.brief(tree, run, node, scope)
+            for policy in policies_of(node):
+                policy.extend_brief(run, node, fields)
+            brief = tree.facts.known[BriefOf(run.id, started.seq)] = build(
+                fields, "The step's prompt or environment"
+            )
+            started.brief = brief.text
+        if "throttle.key" in node.templates:
+            key = evaluate(node, "throttle.key", scope, as_text=True)
+            run.cursor.throttle = key if len(key) <= _LONGEST_KEY and "\0" not in key else fingerprint(key)
+        if node.picks_queue:
+            run.cursor.queue = evaluate_queue(node, "queue", scope)
+        run.cursor.phase = "work"
+        try:
+            self.go_on(tree, run, node)
+        except NotLoaded:  # `begin` may not load, so this becomes an act of its own.
+            tree.schedule(run)
+
+    def brief(self, tree: Tree, run: Run, node: PlannedNode, scope: Scope) -> dict[str, Json]:
+        """What the claimant is told besides the input."""
+        return {"scope": _what_is_read(node, scope)} if node.worker_evaluates else {}
+
+    def go_on(self, tree: Tree, run: Run, node: PlannedNode) -> None:
+        cursor = run.cursor
+        if cursor.given:
+            result, scope = tree.value(run, cursor.given), load_output_scope(tree, run, node)
+            cursor.given = 0
+            complete_step(tree, run, node, result, scope)
             return
-    if node.picks_queue and queues.awaits_lane(tree, run):
-        return
-    if cursor.budgeted and _stopped(tree, run):
-        return
-    if node.kind == "cell":
-        cursor.phase, cursor.fan = "children", Fan(0)
-    offers.offer(tree, run, node)
-    if lingers and run.work is not None:
-        offers.put_off(tree.facts, run.work)
+        lingers = _lingers(tree, run)
+        has_lane = not node.picks_queue or tree.facts.get(LaneOpen(run.id, offers.policy_of(run.node).lane))
+        for policy in policies_of(node):
+            if policy.before_offer(tree, run, node):
+                return
+        if not has_lane:
+            timers.sleep(tree, run, tree.facts.now + _NEW_LANE_SECONDS)
+        elif failure := obstacle(tree, run):
+            fail_step(tree, run, failure)
+        else:
+            self.offer(tree, run)
+            if lingers and run.work is not None:
+                offers.put_off(tree.facts, run.work)
+
+    def offer(self, tree: Tree, run: Run) -> None:
+        offers.offer(tree, run, run.node)
+
+    def prefetch_result(self, tree: Tree, run: Run, node: PlannedNode) -> Scope:
+        """Load all that `on_result` reads, and return its scope."""
+        return load_output_scope(tree, run, node)
+
+    def on_result(self, tree: Tree, run: Run, report: Report, attempt: EndedAttempt, scope: Scope) -> None:
+        """An attempt has ended with no failure, and any output has met its contract."""
+        complete_step(tree, run, run.node, report.output, scope, Detail(attempt))
+
+    def on_last_failure(self, tree: Tree, run: Run, failure: Failure) -> None:
+        fail_step(tree, run, failure)
 
 
-def resume(tree: Tree, run: Run, work: Work) -> None:
-    """Delayed work has come due."""
+def resume_delayed(tree: Tree, run: Run, work: Work) -> None:
+    """Offer delayed work that has come due, unless the last attempt's code still runs."""
     if _lingers(tree, run):
         offers.put_off(tree.facts, work, _LINGERING_SECONDS)
         tree.changed[run.id] = run
-    elif not _stopped(tree, run):
+    elif failure := obstacle(tree, run):
+        fail_step(tree, run, failure)
+    else:
         run.cursor.lingers = False
         offers.make_ready(tree, run, work)
+
+
+def evaluate_queue(node: PlannedNode, field: str, scope: Scope) -> str:
+    """Evaluate a `queue` field. A whole number will do, as ids often are."""
+    value = evaluate(node, field, scope)
+    name = str(value) if type(value) is int else value
+    if not (isinstance(name, str) and name.isprintable() and is_queue_name(name)):
+        raise StepError(
+            "expression",
+            f"{field} gave {preview(value)}, which cannot be a queue's name. "
+            f'That is one line of at most {QUEUE_CHARS} characters, with letters or digits, and no "/".',
+        )
+    return name
 
 
 def _lingers(tree: Tree, run: Run) -> bool:
     return run.cursor.lingers and tree.facts.get(StillRunning(run.id))
 
 
-def _stopped(tree: Tree, run: Run) -> bool:
-    if run.node.kind == "agent" and (failure := budget.overspent(tree, run)):
-        fail_step(tree, run, failure)
-        return True
-    return False
-
-
-def _cache_key(tree: Tree, run: Run, node: PlannedNode) -> str:
-    """All that the step is told, except for what only names this run."""
-    cursor = run.cursor
-    brief: dict[str, Json] = tree.facts.get(BriefOf(run.id, cursor.step)).data if node.has_brief else {}
-    told = {name: value for name, value in brief.items() if name not in ("workspace", "conversation")}
-    if cursor.queue is not None:
-        told["queue"] = cursor.queue
-    return values.digest(
-        [node.identity(), tree.value(run, cursor.input).data, told, cursor.commit, cursor.distinct_child]
-    )
+def _what_is_read(node: PlannedNode, scope: Scope) -> Scope:
+    """Cut a scope down to what the node reads, so that runs that read the same have the same brief."""
+    read = {name: value for name, value in scope.items() if name != "input" and name in node.reads.names}
+    for name in read.keys() & {"run", "step", "workspace"}:
+        keys = [template.keys(name) for template in node.templates.values()]
+        read[name] = {
+            key: value for key, value in read[name].items() if any(k is None or key in k for k in keys)
+        }
+    return read

@@ -1,24 +1,18 @@
-"""Work nodes, up to the claim: putting a step on offer, and leasing it to a claimant."""
+"""Putting a step's work on offer, and leasing it to a claimant."""
 
 from msgspec import Struct
 
 from turnout.definition.model.lanes import CODE_KINDS, Capabilities
-from turnout.definition.model.spec import AgentNode, ScriptNode
-from turnout.definition.model.teams import OWN_CONVERSATION
-from turnout.definition.plan import SETTLING, PlannedNode, WorkPolicy
+from turnout.definition.plan import PlannedNode, WorkPolicy
 from turnout.engine.core.facts import BriefOf, Facts, Need, ValueAt
-from turnout.engine.core.scope import Scope, build, evaluate
-from turnout.engine.core.state import Entry, Run, Work
+from turnout.engine.core.state import Run, Work
 from turnout.engine.core.timers import deadline_of, earliest
 from turnout.engine.core.tree import Tree
-from turnout.engine.policies import workspace
-from turnout.engine.work import folders, queues
-from turnout.values import Json, Value, fingerprint
+from turnout.values import Value
 
 SLICE_SECONDS = 0.25
-UNCLAIMED = ("ready", "throttled", "parked")
-_LONGEST_KEY = 200
 MOMENT_SECONDS = 0.1
+UNCLAIMED = ("ready", "throttled", "parked")
 
 
 class Claimant(Struct, frozen=True, gc=False):
@@ -37,19 +31,6 @@ class Assignment(Struct, gc=False):
     node: PlannedNode
     input: Value
     brief: Value | None
-
-
-def prepare(tree: Tree, run: Run, node: PlannedNode, scope: Scope, started: Entry) -> None:
-    if node.has_brief:
-        brief = build(_brief(tree, run, node, scope), "The step's prompt or environment")
-        started.brief = brief.text
-        tree.facts.known[BriefOf(run.id, started.seq)] = brief
-    if "throttle.key" in node.templates:
-        key = evaluate(node, "throttle.key", scope, as_text=True)
-        run.cursor.throttle = key if len(key) <= _LONGEST_KEY and "\0" not in key else fingerprint(key)
-    if node.picks_queue:
-        run.cursor.queue = queues.queue_name(node, "queue", scope)
-    run.cursor.phase = "work"
 
 
 def offer(tree: Tree, run: Run, node: PlannedNode) -> None:
@@ -99,7 +80,7 @@ def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> No
     work.token = facts.new_token()
     work.claim_key = claimant.key
     work.claimed_at = facts.now
-    work.sort_key = facts.next_sort_key()  # From here on it says when the claimant's time slice began.
+    work.sort_key = facts.next_sort_key()
     # A worker stops its own code at the timeout, and knows better than the sweeper what became of it.
     work.cutoff = earliest(
         facts.now + policy.timeout if policy.timeout and policy.lease else None, work.deadline
@@ -108,17 +89,18 @@ def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> No
 
 
 def within_slice(facts: Facts, ended: Work) -> bool:
-    """Whether whoever has just ended this work may take what that made ready, ahead of the queue."""
+    """Whether the claimant that has just ended this work may still claim directly, ahead of the queue."""
     return facts.now - ended.sort_key / 1_000_000 < SLICE_SECONDS
 
 
-def can_follow(work: Work, best_waiting: int | None) -> bool:
-    """Work goes through the lanes if a higher priority waits there, or if its claim must be checked."""
+def can_claim_directly(work: Work, best_waiting: int | None) -> bool:
+    """Not if a higher priority waits in the lanes, or if the claim needs a check that is made there."""
     plain = work.state == "ready" and work.throttle is None and work.distinct_step is None
     return plain and (best_waiting is None or work.priority >= best_waiting)
 
 
-def follow(facts: Facts, ended: Work, work: Work, node: PlannedNode, claimant: Claimant) -> None:
+def claim_directly(facts: Facts, ended: Work, work: Work, node: PlannedNode, claimant: Claimant) -> None:
+    """Claim the work that the claimant's own result has made ready, within the same time slice."""
     claim(facts, work, node, claimant)
     work.sort_key = ended.sort_key
     # A worker renews by itself, so most of a lease will do. Then storing the claim moves no index entry.
@@ -146,47 +128,3 @@ def assignment(facts: Facts, work: Work, node: PlannedNode) -> Assignment:
 def policy_of(node: PlannedNode) -> WorkPolicy:
     assert node.work is not None
     return node.work
-
-
-def _brief(tree: Tree, run: Run, node: PlannedNode, scope: Scope) -> Json:
-    model, brief = node.model, dict[str, Json]()
-    if isinstance(model, AgentNode) and model.context.conversation:
-        # It comes first, as the store finds a conversation's steps by the start of their briefs.
-        brief["conversation"] = _conversation(tree, run, model.context.conversation)
-    if node.id == SETTLING:
-        brief["settlement"] = workspace.settlement(tree, run, node, scope)
-    elif node.worker_evaluates:
-        brief["scope"] = _what_is_read(node, scope)
-    elif isinstance(model, ScriptNode):
-        if model.env:
-            brief["env"] = {name: evaluate(node, f"env.{name}", scope, as_text=True) for name in model.env}
-    else:
-        field = "code" if node.kind == "cell" else "prompt"
-        brief[field] = evaluate(node, field, scope, as_text=True)
-    if isinstance(model, ScriptNode) and (cwd := folders.script_folder(tree, node, model, scope)):
-        brief["cwd"] = cwd
-    if node.sees_workspace:
-        brief["workspace"] = workspace.checkout(run, node)
-    if run.cursor.input_digest is not None:
-        brief["input_digest"] = run.cursor.input_digest
-    return brief
-
-
-def _what_is_read(node: PlannedNode, scope: Scope) -> Scope:
-    """No more than that, so that two runs that read the same have the same brief."""
-    read = {name: value for name, value in scope.items() if name != "input" and name in node.reads.names}
-    for name in read.keys() & {"run", "step", "workspace"}:
-        keys = [template.keys(name) for template in node.templates.values()]
-        read[name] = {
-            key: value for key, value in read[name].items() if any(k is None or key in k for k in keys)
-        }
-    return read
-
-
-def _conversation(tree: Tree, run: Run, name: str) -> str:
-    """Branches and turns share the conversations of the run above. An item or a workflow has its own."""
-    if name == OWN_CONVERSATION:
-        return f"{run.parent_id}.{run.parent_step}/{run.cursor.branch}"
-    while run.cursor.branch is not None and run.graph.enclosing is not None and run.parent_id:
-        run = tree.runs[run.parent_id]
-    return f"{run.id}/{name}"

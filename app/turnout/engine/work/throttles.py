@@ -39,7 +39,7 @@ class Throttle(Struct, omit_defaults=True):
             self.starts.append((now + self.rate[1], attempts))
 
     def next_look(self, now: float, in_use: int, holds_work: bool) -> float | None:
-        """None once there is nothing left to remember.
+        """When the sweeper must look at this key again, or None if it can be forgotten.
 
         An attempt's end lets work through by itself, so a full key is looked at only in case that was missed.
         """

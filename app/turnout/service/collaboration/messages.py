@@ -5,9 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from turnout import values, wire
 from turnout.definition.wording import show, suggest
-from turnout.engine.control import messages
-from turnout.engine.control.messages import Post
-from turnout.engine.core.state import step_id
+from turnout.engine.core import messages
+from turnout.engine.core.state import Post, step_id
 from turnout.engine.work.offers import policy_of
 from turnout.errors import Conflict, Invalid
 from turnout.service import ids
@@ -20,8 +19,9 @@ from turnout.store import queries
 from turnout.store.connections import notifications as topics
 from turnout.store.postgres import Store
 from turnout.store.queries.collaboration import InboxPosition, MessageRow
-from turnout.store.write.batch import Batch, new_id
+from turnout.store.write.batch import new_id
 from turnout.store.write.commands import Command
+from turnout.store.write.loader import Loader
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -32,8 +32,8 @@ class _Send(Command[int]):
         self.run_id = self._id = step.run.id
         self._step, self._post, self._sender, self._by, self._key = step.number, post, sender, by, key
 
-    def apply(self, batch: Batch) -> int:
-        tree, run = batch.find(self._id)
+    def apply(self, loaded: Loader) -> int:
+        tree, run = loaded.find(self._id)
         return messages.send(tree, run, self._step, self._post, self._sender, self._by, self._key)
 
 

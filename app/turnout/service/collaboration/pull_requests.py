@@ -14,7 +14,7 @@ from turnout.service.runs.operations import RunFilter, Runs
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.write.batch import no_such_run
+from turnout.store.write.loader import no_such_run
 from turnout.wire.projects import PullRequestLink
 
 T = TypeVar("T")

@@ -4,6 +4,7 @@ from turnout import wire
 from turnout.definition.model.spec import TeamNode
 from turnout.definition.model.teams import rooms_of
 from turnout.engine.core.state import Run, step_id
+from turnout.engine.kinds.team import Team
 from turnout.errors import Conflict, NotFound
 from turnout.service import ids
 from turnout.service.runs.node_search import entries_of_kind
@@ -54,7 +55,7 @@ class Teams:
 def team_view(step: FoundStep) -> wire.Team:
     model = step.node.model
     assert isinstance(model, TeamNode)
-    fan = step.run.cursor.fan if step.run.cursor.step == step.number else None
+    fan = step.run.cursor.find(Team) if step.run.cursor.step == step.number else None
     named = {name: member.queue for name, member in fan.branches.items()} if fan else {}
     return wire.Team(
         step.id,

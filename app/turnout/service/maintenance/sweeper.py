@@ -18,8 +18,8 @@ from turnout.store.connections import notifications as topics
 from turnout.store.connections.pools import STALL_SECONDS, Connection
 from turnout.store.postgres import Store
 from turnout.store.write.announcement import SWEEP_SECONDS, announce_ready
-from turnout.store.write.batch import Batch
 from turnout.store.write.commands import Command, Revisit
+from turnout.store.write.loader import Loader
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +42,8 @@ class Wake(Command[None]):
     def __init__(self, run_id: str) -> None:
         self.run_id = self._id = run_id
 
-    def apply(self, batch: Batch) -> None:
-        machine.wake(*batch.find(self._id))
+    def apply(self, loaded: Loader) -> None:
+        machine.wake(*loaded.find(self._id))
 
 
 class Sweeper:

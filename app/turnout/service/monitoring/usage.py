@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from turnout import wire
 from turnout.definition.plan import PlannedNode
+from turnout.engine.policies.budget import Budget
 from turnout.service.runs.node_search import entries_of_kind
 from turnout.service.runs.steps import find_run
 from turnout.store.postgres import Store
@@ -61,7 +62,7 @@ class Usage:
                 models[part.model].add(part)
 
         root = run if run.parent_id is None else await find_run(self._store, run.root_id)
-        written, raised = root.graph.plan.definition.limits, root.cursor
+        written, raised = root.graph.plan.definition.limits, root.cursor.find(Budget) or Budget()
         return wire.RunUsage(
             run.id,
             wire.Spending(**total.fields()),

@@ -8,6 +8,7 @@ from turnout import values, wire
 from turnout.definition.plan import SETTLING
 from turnout.definition.scalars import seconds
 from turnout.engine.children import stop
+from turnout.engine.control import doubts
 from turnout.engine.control import pause as pausing
 from turnout.engine.control import retry as retrying
 from turnout.engine.core.facts import RecentSteps, Recorded
@@ -19,8 +20,9 @@ from turnout.service import ids
 from turnout.service.access.roles import Caller, has, require
 from turnout.service.runs.steps import parse_step_id
 from turnout.store.postgres import Store
-from turnout.store.write.batch import Batch, new_id
+from turnout.store.write.batch import new_id
 from turnout.store.write.commands import Command
+from turnout.store.write.loader import Loader
 
 Act = Callable[[Tree, Run], None]
 
@@ -35,19 +37,19 @@ class Control(Command[None]):
         self._caller, self._act = caller, act
         self._wrote: Recorded | None = None
 
-    def apply(self, batch: Batch) -> None:
-        tree, run = batch.find(self._id)
+    def apply(self, loaded: Loader) -> None:
+        tree, run = loaded.find(self._id)
         if not has(self._caller, "app") and tree.root.origin.started_by != self._caller.id:
             raise Forbidden(
                 "forbidden", "An agent's token may cancel and retry only the runs that it started."
             )
         # The run's state cannot say whether a commit in doubt went through: others may have acted since.
-        if self._wrote is not None and batch.facts.get(self._wrote):
+        if self._wrote is not None and loaded.facts.get(self._wrote):
             return
         before = len(tree.entries)
         self._act(tree, run)
         for entry in tree.entries[before : before + 1]:
-            self._wrote = Recorded(entry.run_id, entry.seq, batch.facts.now)
+            self._wrote = Recorded(entry.run_id, entry.seq, loaded.facts.now)
 
 
 class Retry(Control):
@@ -55,15 +57,15 @@ class Retry(Control):
 
     _recent: list[tuple[str, bool]]
 
-    def apply(self, batch: Batch) -> None:
-        batch.find(self._id)
-        self._recent = batch.facts.get(RecentSteps(self._id))
-        super().apply(batch)
+    def apply(self, loaded: Loader) -> None:
+        loaded.find(self._id)
+        self._recent = loaded.facts.get(RecentSteps(self._id))
+        super().apply(loaded)
 
-    def verify(self, batch: Batch) -> None:
+    def verify(self, loaded: Loader) -> None:
         if self.refusal is not None:
             return
-        tree, run = batch.find(self._id)
+        tree, run = loaded.find(self._id)
         kinds = {entry.type for entry in tree.entries}
         if run.error is not None and "run.retried" in kinds and "step.completed" not in kinds:
             message = f"A retry would fail again at once: {run.error.message.rstrip('.')}."
@@ -103,7 +105,7 @@ class Controls:
         id, step = parse_step_id(step_id)
         output = values.submitted(None if request.output is UNSET else request.output, "The output")
         await self._do(
-            caller, id, lambda tree, run: retrying.resolve(tree, run, step, request.as_, output, caller.owner)
+            caller, id, lambda tree, run: doubts.resolve(tree, run, step, request.as_, output, caller.owner)
         )
         return id
 

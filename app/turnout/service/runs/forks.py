@@ -10,8 +10,9 @@ from turnout.definition.wording import show, suggest
 from turnout.engine.control import doubts
 from turnout.engine.control import fork as forking
 from turnout.engine.control.fork import Fork, Verdict, Visited
-from turnout.engine.core.cursor import Seen, Workspace
-from turnout.engine.core.state import Detail, Origin, Run, step_id
+from turnout.engine.core.history import Detail, Seen
+from turnout.engine.core.state import Origin, Run, step_id
+from turnout.engine.policies.workspace import Workspace
 from turnout.errors import Conflict, Invalid, NotFound
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
@@ -22,7 +23,8 @@ from turnout.service.runs.steps import find_run, read_run
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
-from turnout.store.write.batch import Batch, new_id
+from turnout.store.write.batch import new_id
+from turnout.store.write.loader import Loader
 from turnout.values import Value
 
 
@@ -39,9 +41,9 @@ class _StartFork(Start):
         self._fork = fork
         self.alone = True
 
-    def _start(self, batch: Batch, run: NewRun) -> Run:
-        root = super()._start(batch, run)
-        forking.resume_at(batch.loaded.trees[root.id], self._fork)
+    def _start(self, loaded: Loader, run: NewRun) -> Run:
+        root = super()._start(loaded, run)
+        forking.resume_at(loaded.trees[root.id], self._fork)
         return root
 
 
@@ -148,7 +150,7 @@ async def _read_fork(
     ]
     # From its first step, a workflow with a repository of its own opens that anew, as its input may differ.
     carries = plan.definition.workspace == "parent" or (visited and plan.definition.workspace)
-    if carries and (own := old.cursor.workspace) and own.commit:
+    if carries and (own := old.cursor.find(Workspace)) and own.commit:
         started = await queries.step_detail(connection, old.id, point.step)
         commit = (started and started.commit) or own.commit
         fork.workspace = Workspace(own.repo, own.base, "", "", True, [commit])

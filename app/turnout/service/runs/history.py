@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator
 from turnout import limits, wire
 from turnout.definition.model.spec import CellNode
 from turnout.definition.plan import PlannedGraph
-from turnout.engine.core.state import Detail, Work, step_id
+from turnout.engine.core.history import Detail
+from turnout.engine.core.state import Work, step_id
 from turnout.service import ids
 from turnout.service.backpressure import make_room
 from turnout.service.long_polls import LongPolls
@@ -20,7 +21,7 @@ from turnout.store.connections import notifications as topics
 from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.queries.runs import EventRow, RunLocation
-from turnout.store.write.batch import no_such_run
+from turnout.store.write.loader import no_such_run
 
 _NO_DETAIL = Detail()
 _STREAM_PAGE = 1000

@@ -4,7 +4,8 @@ from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from turnout.definition.plan import PlannedGraph, PlannedNode
-from turnout.engine.core.state import Detail, Run
+from turnout.engine.core.history import Detail
+from turnout.engine.core.state import Run
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store

@@ -28,7 +28,7 @@ from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.queries.runs import RunSearch, RunWithValues
 from turnout.store.tables.rows import read_runs
-from turnout.store.write.batch import no_such_run
+from turnout.store.write.loader import no_such_run
 
 _TAKERS_KNOWN_SECONDS = 0.1
 

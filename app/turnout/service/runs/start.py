@@ -9,17 +9,18 @@ from turnout import values, wire
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import Plan
 from turnout.definition.scalars import LATEST
+from turnout.engine.core.after import Statuses
 from turnout.engine.core.cursor import Folder
-from turnout.engine.core.facts import Statuses
 from turnout.engine.core.state import Origin, Run
 from turnout.engine.core.steps import start_root
-from turnout.engine.work.folders import bears_on_run
+from turnout.engine.kinds.workspace import bears_on_run
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
 from turnout.service.catalog import names
-from turnout.store.write.batch import Batch, new_id
+from turnout.store.write.batch import new_id
 from turnout.store.write.commands import Command, StartKey
+from turnout.store.write.loader import Loader
 from turnout.values import Value
 
 PROJECT_LABEL = "project"
@@ -110,19 +111,19 @@ class Start(Command[list[Run | str]]):
         self.starts = [StartKey(run.id, run.plan.workflow_id, run.origin.key) for run in runs]
         self.weight = sum(len(run.input.text) for run in runs)
 
-    def apply(self, batch: Batch) -> list[Run | str]:
+    def apply(self, loaded: Loader) -> list[Run | str]:
         keys: dict[tuple[str, str], tuple[str, str | None]] = {}
         earlier: dict[str, str] = {}
-        batch.facts.require([Statuses(run.id, run.after) for run in self._runs if run.after])
+        loaded.facts.prefetch([Statuses(run.id, run.after) for run in self._runs if run.after])
         for run in self._runs:
-            met = batch.earlier_starts.get(run.id)
+            met = loaded.earlier_starts.get(run.id)
             if met is None and run.origin.key is not None:
                 key = (run.plan.workflow_id, run.origin.key)
-                met = batch.started_keys.get(key) or keys.get(key)
+                met = loaded.started_keys.get(key) or keys.get(key)
                 keys.setdefault(key, met or (run.id, run.origin.request_hash))
             if met is None:
                 run.refuse_if_archived()
-                _refuse_unknown_predecessors(batch, run)
+                _refuse_unknown_predecessors(loaded, run)
             else:
                 earlier[run.id], request_hash = met
                 if request_hash != run.origin.request_hash and request_hash not in run.repeats:
@@ -131,19 +132,19 @@ class Start(Command[list[Run | str]]):
                     message = f'The key "{run.origin.key}" started run {met[0]} {how}.'
                     raise Conflict("key_reused", message)
 
-        batch.started_keys.update(keys)
-        return [earlier.get(run.id) or self._start(batch, run) for run in self._runs]
+        loaded.started_keys.update(keys)
+        return [earlier.get(run.id) or self._start(loaded, run) for run in self._runs]
 
-    def _start(self, batch: Batch, run: NewRun) -> Run:
+    def _start(self, loaded: Loader, run: NewRun) -> Run:
         tree = start_root(
-            batch.facts, run.id, run.plan.top, run.input, run.priority, run.origin, run.start_at, run.after
+            loaded.facts, run.id, run.plan.top, run.input, run.priority, run.origin, run.start_at, run.after
         )
         tree.root.cursor.folder = run.folder
-        batch.add(tree)
+        loaded.add(tree)
         return tree.root
 
 
-def _refuse_unknown_predecessors(batch: Batch, run: NewRun) -> None:
+def _refuse_unknown_predecessors(loaded: Loader, run: NewRun) -> None:
     for id in run.after:
-        if id not in batch.facts.get(Statuses(run.id, run.after)):
+        if id not in loaded.facts.get(Statuses(run.id, run.after)):
             raise Invalid("run_not_found", f"There is no root run {id} to start after.")

@@ -5,7 +5,8 @@ from typing import Any
 
 from turnout import wire
 from turnout.definition.plan import SETTLING
-from turnout.engine.core.state import Detail, EndedAttempt, Run, step_id
+from turnout.engine.core.history import Detail, EndedAttempt
+from turnout.engine.core.state import Run, step_id
 from turnout.service.runs.views import moment, raw
 from turnout.store.queries.history import LatestVisit
 from turnout.store.queries.runs import StepEntry
@@ -78,7 +79,7 @@ def _attempt(ended: EndedAttempt, detail: Detail, at: datetime) -> wire.Attempt:
 
 
 def _show_live(step: wire.Step, run: Run) -> None:
-    work, fan = run.work, run.cursor.fan
+    work, fan = run.work, run.cursor.children
     if fan is not None:
         step.children = fan.progress()
     elif work is not None and work.state == "claimed":
@@ -103,6 +104,6 @@ def graph_view(run: Run, visits: list[LatestVisit]) -> wire.RunGraph:
 def _node_state(run: Run, node: str, step: int, last_entry: str, visits: int) -> wire.NodeState:
     status: Any = last_entry.removeprefix("step.")
     if step == run.cursor.step and run.ended_at is None:
-        active = run.cursor.fan is not None or (run.work is not None and run.work.state == "claimed")
+        active = run.cursor.children is not None or (run.work is not None and run.work.state == "claimed")
         status = "running" if active else "waiting"
     return wire.NodeState(node, "running" if status == "started" else status, step_id(run.id, step), visits)

@@ -11,7 +11,7 @@ from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.tables.plans import Plans
 from turnout.store.tables.rows import read_runs
-from turnout.store.write.batch import no_such_run
+from turnout.store.write.loader import no_such_run
 from turnout.values import Value, clean
 
 

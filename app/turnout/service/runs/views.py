@@ -12,6 +12,8 @@ from turnout.definition.model.lanes import CODE_KINDS, Capabilities, Lane
 from turnout.definition.model.spec import AgentNode
 from turnout.definition.plan import PlannedNode
 from turnout.engine.core.state import Run, Work, step_id
+from turnout.engine.kinds.wait import Wait
+from turnout.engine.policies.workspace import Workspace
 from turnout.engine.work.offers import Assignment, policy_of
 
 WORK_STATES: dict[wire.WorkStatus, str] = {
@@ -41,7 +43,7 @@ def raw(text: str | None) -> msgspec.Raw | None:
 
 
 def run_view(run: Run, input: str | None, output: str | None, takers: Takers) -> wire.Run:
-    plan, origin, own = run.graph.plan, run.origin, run.cursor.workspace
+    plan, origin, own = run.graph.plan, run.origin, run.cursor.find(Workspace)
     return wire.Run(
         run.id,
         plan.name,
@@ -116,7 +118,7 @@ def _waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Wai
 
 
 def _waiting(run: Run, takers: Takers) -> wire.Waiting:
-    work, fan, node = run.work, run.cursor.fan, run.cursor.node
+    work, fan, node = run.work, run.cursor.children, run.cursor.node
     if work is not None and work.state in _WORK_STATUSES:
         return _waiting_for_work(work, run.node, takers)
     if work is not None and work.state == "stopping":
@@ -131,7 +133,8 @@ def _waiting(run: Run, takers: Takers) -> wire.Waiting:
         message = f'It waits for the signal "{name}"{where}.'
         deadline = moment(work.deadline) if work.deadline else None
         return wire.Waiting("signal", node, message, until=deadline, signal=name, run_id=run_id)
-    if (until := run.cursor.scheduled_for if run.cursor.phase == "start" else run.cursor.until) is not None:
+    wait = run.cursor.find(Wait)
+    if until := run.cursor.scheduled_for if run.cursor.phase == "start" else wait and wait.until:
         verb = "starts at" if run.cursor.phase == "start" else "sleeps until"
         return wire.Waiting("timer", node, f"It {verb} {moment(until):%F %T} UTC.", until=moment(until))
     if fan is not None:

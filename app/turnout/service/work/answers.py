@@ -6,10 +6,9 @@ from turnout import wire
 from turnout.definition.model.approvals import personal_fields
 from turnout.definition.model.spec import HumanNode
 from turnout.definition.wording import listing, show
-from turnout.engine.core.cursor import Answer
 from turnout.engine.core.facts import ValueAt
 from turnout.engine.core.state import Run
-from turnout.engine.kinds.human import Tally, standing_answers
+from turnout.engine.kinds.human import Answer, Tally, standing_answers
 from turnout.engine.work.offers import Assignment
 from turnout.service.runs import views
 from turnout.store import queries

@@ -16,9 +16,9 @@ from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.queries.binding import Db
 from turnout.store.queries.transcripts import Hold
-from turnout.store.write.batch import Batch
 from turnout.store.write.claim_sizes import LEFT_OUT
 from turnout.store.write.commands import Command
+from turnout.store.write.loader import Loader
 from turnout.values import Value
 
 T = TypeVar("T")
@@ -62,8 +62,8 @@ class _ExplainRefusal(Command[Conflict | None]):
         self.run_id = self._id = run_id
         self._step, self._token = step, token
 
-    def apply(self, batch: Batch) -> Conflict | None:
-        tree, run = batch.find(self._id)
+    def apply(self, loaded: Loader) -> Conflict | None:
+        tree, run = loaded.find(self._id)
         # This raises if the work is being stopped, before its attempt has reached the history.
         attempts.held_work(run, self._step, self._token)
         return attempts.refusal(tree, run, self._step, self._token)

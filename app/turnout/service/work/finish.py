@@ -1,10 +1,10 @@
 """The commands by which agents and workers end an attempt and claim more work."""
 
+from turnout.engine.core.state import Report
 from turnout.engine.work import attempts
-from turnout.engine.work.attempts import Report
 from turnout.service.work.pricing import priced
-from turnout.store.write.batch import Batch
 from turnout.store.write.commands import Command, Demand
+from turnout.store.write.loader import Loader
 from turnout.wire import RunStatus
 
 
@@ -19,8 +19,8 @@ class Finish(Command[None]):
         if report.usage is not None:
             report.usage = priced(report.usage)
 
-    def apply(self, batch: Batch) -> None:
-        tree, self._run = batch.find(self._id)
+    def apply(self, loaded: Loader) -> None:
+        tree, self._run = loaded.find(self._id)
         self.repeated = not attempts.accept(tree, self._run, self._report)
 
     @property

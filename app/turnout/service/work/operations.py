@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from turnout import limits, values, wire
 from turnout.definition.model.lanes import Capabilities
-from turnout.engine.core.state import step_id
+from turnout.engine.core.state import Report, step_id
 from turnout.engine.kinds import human
+from turnout.engine.policies.approval import check_binding
 from turnout.engine.work import attempts, offers
-from turnout.engine.work.attempts import Report
 from turnout.engine.work.offers import Assignment, Claimant
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import ids
@@ -28,9 +28,10 @@ from turnout.store import queries
 from turnout.store.connections import notifications as topics
 from turnout.store.postgres import Store
 from turnout.store.queries.runs import WorkPosition, WorkWithValues
-from turnout.store.write.batch import Batch, new_id
+from turnout.store.write.batch import new_id
 from turnout.store.write.claim_sizes import LEFT_OUT
 from turnout.store.write.commands import Command, Demand
+from turnout.store.write.loader import Loader
 from turnout.values import fingerprint
 
 T = TypeVar("T")
@@ -59,8 +60,8 @@ class _ClaimOne(_OnWork[str]):
         self._claimant = claimant
         self.demand = Demand(claimant, named=self._id)
 
-    def apply(self, batch: Batch) -> str:
-        _, run = batch.find(self._id)
+    def apply(self, loaded: Loader) -> str:
+        _, run = loaded.find(self._id)
         work, node = run.work, run.node
         if work is None or work.step != self._step or work.state in ("timer", "stopping"):
             raise Conflict(
@@ -79,9 +80,9 @@ class _ClaimOne(_OnWork[str]):
                 "not_available",
                 f"The next attempt is scheduled for {views.moment(work.due_at or 0):%F %T} UTC.",
             )
-        if not self.repeated and (work.state == "parked" or work.lane in batch.lanes.paused):
+        if not self.repeated and (work.state == "parked" or work.lane in loaded.lanes.paused):
             raise Conflict("paused", "The run or its queue is paused.")
-        if work.deadline is not None and work.deadline <= batch.facts.now:
+        if work.deadline is not None and work.deadline <= loaded.facts.now:
             return "The step has passed its deadline."
         if work.throttle is not None:
             return f'The throttle "{work.throttle}" is at its limit. Claim again later.'
@@ -96,13 +97,13 @@ class _Answer(_OnWork[human.Tally | None]):
         self._output = values.submitted(request.output, "The answer")
         self._digest = values.digest(request.output)
 
-    def apply(self, batch: Batch) -> human.Tally | None:
-        tree, self.run = batch.find(self._id)
+    def apply(self, loaded: Loader) -> human.Tally | None:
+        tree, self.run = loaded.find(self._id)
         if (work := self.run.work) and work.step == self._step and work.lane is not None:
-            queues_for(self._caller, batch.lanes.by_id[work.lane].queue)
-            if work.lane in batch.lanes.paused:
+            queues_for(self._caller, loaded.lanes.by_id[work.lane].queue)
+            if work.lane in loaded.lanes.paused:
                 raise Conflict("paused", "The queue is paused. Answer once it has been resumed.")
-        human.check_binding(self.run, self._step, self._request.commit, self._request.input_digest)
+        check_binding(self.run, self._step, self._request.commit, self._request.input_digest)
         return human.answer(tree, self.run, self._step, self._caller.owner, self._output, self._digest)
 
 
@@ -111,12 +112,12 @@ class _Renew(_OnWork[Assignment]):
         super().__init__(id)
         self._request = request
 
-    def apply(self, batch: Batch) -> Assignment:
-        tree, run = batch.find(self._id)
+    def apply(self, loaded: Loader) -> Assignment:
+        tree, run = loaded.find(self._id)
         work = attempts.held_work(run, self._step, self._request.token)
         if work is None:
             raise attempts.refusal(tree, run, self._step, self._request.token) or AssertionError()
-        offers.renew(batch.facts, work, self._request.lease_seconds)
+        offers.renew(loaded.facts, work, self._request.lease_seconds)
         tree.changed[run.id] = run
         self.messages = run.cursor.messages
         return Assignment(work, run.node, LEFT_OUT, None)

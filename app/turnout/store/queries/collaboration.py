@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from turnout.definition.model.pull_requests import PullRequest
-from turnout.engine.core.state import Detail
+from turnout.engine.core.history import Detail
 from turnout.store.queries.binding import Db, Json, Paged, PageSize
 from turnout.values import Value
 from turnout.wire.memory import MemoryScope

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from turnout.definition.model.lanes import Capabilities, Lane
-from turnout.engine.core.state import Detail
+from turnout.engine.core.history import Detail
 from turnout.store.queries.binding import Db, Json
 from turnout.wire import QueueMinute
 

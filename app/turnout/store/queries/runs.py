@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from turnout.engine.core.cursor import Cursor
-from turnout.engine.core.state import Detail, Work
+from turnout.engine import StoredCursor
+from turnout.engine.core.history import Detail
+from turnout.engine.core.state import Work
 from turnout.store.queries.binding import Db, Json, Paged, PageSize
 from turnout.values import Value
 from turnout.wire import RunStatus
@@ -121,7 +122,7 @@ async def list_work(
 ) -> Paged[WorkWithValues]: ...
 async def live_claims(db: Db, root: str, run: str, limit: int) -> list[Work]: ...
 async def some_waiting_descendant(db: Db, root: str, run: str) -> str | None: ...
-async def run_cursors(db: Db, ids: list[str]) -> dict[str, Json[Cursor]]: ...
+async def run_cursors(db: Db, ids: list[str]) -> dict[str, Json[StoredCursor]]: ...
 async def list_unknown_outcomes(
     db: Db, size: PageSize, run: str | None, after: str | None, limit: int, values: bool = False
 ) -> Paged[RunWithValues]: ...

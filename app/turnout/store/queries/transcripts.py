@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from turnout.engine.core.state import Detail
+from turnout.engine.core.history import Detail
 from turnout.store.queries.binding import Db, Json
 from turnout.values import Value
 from turnout.wire import ConversationHandle, Failure, LogPiece

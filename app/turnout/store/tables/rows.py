@@ -5,16 +5,15 @@ from collections.abc import Sequence
 import msgspec
 
 from turnout.definition.plan import Plan
-from turnout.engine.core.cursor import Cursor
-from turnout.engine.core.state import NO_ORIGIN, Detail, Origin, Run, Work
+from turnout.engine import StoredCursor
+from turnout.engine.core.state import NO_ORIGIN, Origin, Run, Work
 from turnout.store.connections.pools import Connection
 from turnout.store.queries.runs import RunRow, StoredRun
 from turnout.store.tables.plans import Plans
 from turnout.wire import Failure
 
-read_cursor = msgspec.json.Decoder(Cursor).decode
+read_cursor = msgspec.json.Decoder(StoredCursor).decode
 read_failure = msgspec.json.Decoder(Failure).decode
-read_detail = msgspec.json.Decoder(Detail).decode
 
 
 async def read_runs(connection: Connection, plans: Plans, rows: Sequence[StoredRun]) -> list[Run]:

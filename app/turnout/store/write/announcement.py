@@ -1,6 +1,8 @@
 """What a transaction tells other processes: its notifications, and its Procrastinate jobs."""
 
 from turnout.definition.model.lanes import CODE_KINDS, Lane
+from turnout.engine.children.stop import StopDescendants
+from turnout.engine.policies.budget import RecallAgentWork
 from turnout.store.connections import notifications as topics
 from turnout.store.connections.pools import Connection, fetch
 from turnout.store.write import jobs
@@ -41,7 +43,9 @@ class Announcement:
         for tree in loaded.trees.values():
             if tree.changed:
                 self._about_runs.add(topics.tree_changed(tree.root.id))
-            if tree.revoked or tree.stopping or tree.halting or tree.recalled:
+            if tree.revoked or any(
+                isinstance(one, StopDescendants | RecallAgentWork) for one in tree.effects
+            ):
                 self._about_work.update((topics.REVOKED, topics.DUE))
             for run in tree.changed.values():
                 if run.ended_at is not None:

@@ -7,10 +7,9 @@ import uuid_utils
 
 from turnout import limits, values
 from turnout.engine import machine
-from turnout.engine.core.facts import Facts, Need, NotLoaded
-from turnout.engine.core.state import Run
+from turnout.engine.core.facts import Facts, Need
 from turnout.engine.core.tree import Tree
-from turnout.errors import NotFound, TurnoutError
+from turnout.errors import TurnoutError
 from turnout.store import queries
 from turnout.store.connections.pools import LOCK_WAIT, Connection, fetch
 from turnout.store.tables.lanes import Lanes
@@ -52,32 +51,16 @@ class Batch:
         self.lanes = lanes
         self._spent: dict[str, float] = {}
         self._began = time.perf_counter()
-        self.earlier_starts: dict[
-            str, tuple[str, str | None]
-        ] = {}  # a start's id, to the run and hash that it met
-        self.started_keys: dict[tuple[str, str], tuple[str, str | None]] = {}
-
-    @property
-    def facts(self) -> Facts:
-        return self.loaded.facts
-
-    def find(self, run_id: str) -> tuple[Tree, Run]:
-        tree = self.loaded.stored.get(run_id)
-        if tree is None:
-            raise no_such_run(run_id)
-        return tree, tree.runs[run_id]
-
-    def add(self, tree: Tree) -> None:
-        self.loaded.trees[tree.root.id] = tree
 
     async def run(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
         """Gives the commands that were answered, and those that another transaction is in the way of."""
         ours, busy = await self._lock(commands)
         if in_use := await self._look_up_starts(ours):
             ours, busy = [command for command in ours if command not in in_use], busy + in_use
-        await self._decide(ours)
+        for needs in machine.decide(ours, self._apply, self.loaded.trees.values(), self._advance):
+            await self.loaded.load(needs)
         for command in ours:
-            command.verify(self)
+            command.verify(self.loaded)
         unsaved, announcement = Unsaved(self.loaded), Announcement(self._lock_wait and LOCK_WAIT)
         claims = Claims(self.loaded, self.lanes, unsaved, ours)
         claims.claim_directly(self._best_waiting)
@@ -130,33 +113,21 @@ class Batch:
         if not wanted:
             return []
         rows = await fetch(self._connection, "earlier_starts", wanted=values.dumps(wanted))
-        self.earlier_starts = {id: (run_id, request_hash) for id, run_id, request_hash in rows if run_id}
+        self.loaded.earlier_starts = {
+            id: (run_id, request_hash) for id, run_id, request_hash in rows if run_id
+        }
         in_use = {id for id, run_id, _ in rows if not run_id}
         return [c for c in commands if in_use and not c.may_wait and any(s.id in in_use for s in c.starts)]
 
-    async def _decide(self, commands: list[Command[Any]]) -> None:
-        while True:
-            needs: list[Need[Any]] = []
-            blocked = []
-            for command in commands:
-                command.claims, command.refusal, command.repeated = (), None, False
-                try:
-                    command.result = command.apply(self)
-                except NotLoaded as missing:
-                    needs += missing.needs
-                    blocked.append(command)
-                except TurnoutError as refusal:
-                    command.refusal = refusal
-            for tree in self.loaded.trees.values():
-                if tree.agenda:
-                    needs += self._advance(tree)
-            if not needs:
-                return
-            await self.loaded.load(needs)
-            commands = blocked
+    def _apply(self, command: Command[Any]) -> None:
+        command.claims, command.refusal, command.repeated = (), None, False
+        try:
+            command.result = command.apply(self.loaded)
+        except TurnoutError as refusal:
+            command.refusal = refusal
 
     def _advance(self, tree: Tree) -> list[Need[Any]]:
-        clock, facts, id = time.perf_counter, self.facts, tree.root.id
+        clock, facts, id = time.perf_counter, self.loaded.facts, tree.root.id
         began, spent = clock(), self._spent.get(id, 0)
         until = min(began + TREE_SECONDS - spent, self._began + BATCH_SECONDS)
         # One tree always gets as far as its next step, so that even a slow machine makes progress.
@@ -169,7 +140,3 @@ class Batch:
         )
         self._spent[id] = spent + clock() - began
         return needs
-
-
-def no_such_run(run_id: str) -> NotFound:
-    return NotFound("run_not_found", f"There is no run {values.clean(run_id, 100)}.")

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from turnout.definition.model.lanes import EFFECT_KINDS
 from turnout.engine.core.facts import Need
-from turnout.engine.core.state import Entry, Run, Work
+from turnout.engine.core.history import Entry
+from turnout.engine.core.protocols import KINDS
+from turnout.engine.core.state import Run, Work
 from turnout.engine.core.tree import Tree
-from turnout.engine.members import member_queues
-from turnout.engine.work.offers import UNCLAIMED, policy_of
+from turnout.engine.work.offers import policy_of
 from turnout.store.connections.pools import fetch
 from turnout.store.write.announcement import Announcement
 from turnout.store.write.claim_sizes import LEFT_OUT
+from turnout.store.write.effects import write_effects
 from turnout.store.write.loader import Loader
 from turnout.values import Value, dumps
 
-_ITEMS_PER_STATEMENT = 5_000
 _ANY_SIZE = 2**31 - 1
 
 
@@ -63,22 +63,8 @@ class Unsaved:
     async def add_transitions(self) -> None:
         loaded = self._loaded
         for tree in loaded.trees.values():
-            if (
-                tree.items
-                or tree.stopping
-                or tree.halting
-                or tree.doubts
-                or tree.lingering
-                or tree.pause_changed
-                or tree.signals
-                or tree.signals_used
-                or tree.distinct_workers
-                or tree.recalled
-                or tree.messages
-                or tree.cached
-                or tree.pull_requests
-            ):
-                await _save_the_rare(loaded, tree)
+            if tree.effects:
+                await write_effects(loaded, tree)
             self._entries += tree.entries
             if queues := self._new_queues(tree):
                 tree.changed[tree.root.id] = tree.root
@@ -101,8 +87,8 @@ class Unsaved:
         for id, run in tree.changed.items():
             if run.work and run.work.lane and (id not in before or before[id].lane != run.work.lane):
                 queues.add(policy_of(run.node).lane.queue)
-            elif run.cursor.fan and run.cursor.fan.branches:
-                queues.update(member_queues(run.node, run.cursor.fan))
+            elif run.cursor.state is not None:
+                queues.update(KINDS[run.node.kind].queues(run))
         return queues or None
 
     async def write(
@@ -131,50 +117,6 @@ class Unsaved:
         for need, text in zip(payloads, texts, strict=True):
             loaded.facts.known[need] = LEFT_OUT if text is None else Value(text)
         await announcement.defer_jobs(loaded.connection, short)
-
-
-async def _save_the_rare(loaded: Loader, tree: Tree) -> None:
-    """This goes first, while the stored runs still show the way down to every live descendant."""
-    connection, root = loaded.connection, tree.root.id
-    for run_ids, spared in ((tree.stopping, []), (tree.halting, list(EFFECT_KINDS))):
-        for run_id in run_ids:
-            await fetch(connection, "mark_stopping", run=run_id, spared=spared, now=loaded.facts.now)
-    if tree.doubts:
-        raised = [id for id, in_doubt in tree.doubts.items() if in_doubt]
-        resolved = [id for id, in_doubt in tree.doubts.items() if not in_doubt]
-        await fetch(connection, "save_doubts", root=root, raised=raised, resolved=resolved)
-    if tree.lingering:
-        await fetch(connection, "add_lingering", attempts=dumps(tree.lingering))
-    for run_id, step, start, items in tree.unstarted_items():
-        for at in range(0, len(items), _ITEMS_PER_STATEMENT):
-            texts = dumps([item.text for item in items[at : at + _ITEMS_PER_STATEMENT]])
-            await fetch(connection, "save_items", run=run_id, step=step, start=start + at, items=texts)
-    for signal in tree.signals:
-        await fetch(connection, "add_signal", **structs.asdict(signal))
-    for (run_id, name), seq in tree.signals_used.items():
-        await fetch(connection, "use_signals", run=run_id, name=name, seq=seq)
-    for (distinct_step, worker), distinct_child in tree.distinct_workers.items():
-        await fetch(
-            connection,
-            "assign_child",
-            root=root,
-            distinct_step=distinct_step,
-            worker=worker,
-            distinct_child=distinct_child,
-        )
-    if tree.messages:
-        await fetch(connection, "add_messages", messages=dumps(tree.messages), now=loaded.facts.now)
-    for result in tree.cached:
-        await fetch(connection, "cache_result", **structs.asdict(result))
-    for pull_request in tree.pull_requests:
-        await fetch(connection, "note_pull_request", root=root, **pull_request._asdict())
-    if tree.recalled:
-        await fetch(connection, "recall_agent_work", root=root, states=list(UNCLAIMED), now=loaded.facts.now)
-    if tree.pause_changed and tree.root.status == "paused":
-        await fetch(connection, "repark_tree", root=root, states=["ready", "throttled"], becomes="parked")
-    elif tree.pause_changed:
-        rows = await fetch(connection, "repark_tree", root=root, states=["parked"], becomes="ready")
-        loaded.resumed_lanes.update(lane for (lane,) in rows)
 
 
 def _fixed(run: Run) -> tuple[object, ...]:

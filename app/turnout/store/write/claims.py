@@ -143,10 +143,10 @@ class Claims:
                 and run.work is work
                 and work is not ended
                 and (work.run_id == ended.run_id or run.node.kind in CODE_KINDS)
-                and offers.can_follow(work, best_waiting)
+                and offers.can_claim_directly(work, best_waiting)
             ):
                 del tree.offered[index]
-                offers.follow(tree.facts, ended, work, run.node, claimant)
+                offers.claim_directly(tree.facts, ended, work, run.node, claimant)
                 self._granted.append((command, work, run.node))
                 return True
         return False

@@ -2,14 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
 from turnout.engine.work.offers import Assignment, Claimant
-
-if TYPE_CHECKING:
-    from turnout.store.write.batch import Batch
+from turnout.store.write.loader import Loader
 
 T = TypeVar("T")
 
@@ -53,11 +51,11 @@ class Command(Generic[T]):
     give_up_at: float
     tries = 0
 
-    def apply(self, batch: "Batch") -> T:
+    def apply(self, loaded: Loader) -> T:
         """May raise `NotLoaded`, or refuse, but only before it has changed anything."""
         return None  # type: ignore[return-value]
 
-    def verify(self, batch: "Batch") -> None:
+    def verify(self, loaded: Loader) -> None:
         """Look at where `apply` has led, before anything is written. A refusal here rolls it all back."""
 
 

@@ -4,15 +4,30 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from turnout.engine.core import facts as needs
-from turnout.engine.core.facts import Facts, Need
-from turnout.engine.core.state import CachedResult, Run, Work
+from turnout import values
+from turnout.engine.children.branches import Child
+from turnout.engine.children.joins import EndedChild
+from turnout.engine.children.reopen import Unsuccessful
+from turnout.engine.children.stop import LiveDescendants
+from turnout.engine.control.doubts import Doubts, StillStopping
+from turnout.engine.core.after import Statuses
+from turnout.engine.core.facts import BriefOf, Facts, Need, RecentSteps, Recorded, ValueAt
+from turnout.engine.core.history import read_detail
+from turnout.engine.core.messages import MessageKey
+from turnout.engine.core.state import Run, Work
 from turnout.engine.core.tree import Tree
+from turnout.engine.kinds.human import AssignedChild
+from turnout.engine.kinds.map import ChildrenOf, Items
+from turnout.engine.kinds.wait import NextSignal, SignalKey, Waiter
+from turnout.engine.policies.cache import Cached, CachedResult
+from turnout.engine.work.attempts import AttemptsOf
+from turnout.engine.work.kind import LaneOpen, StillRunning
+from turnout.errors import NotFound
 from turnout.store import queries
 from turnout.store.connections.pools import Connection, fetch
 from turnout.store.queries.runs import StoredRun
 from turnout.store.tables.plans import Plans
-from turnout.store.tables.rows import read_cursor, read_detail, read_failure, read_runs
+from turnout.store.tables.rows import read_cursor, read_failure, read_runs
 from turnout.values import Value
 
 DESCENDANTS_IN_HAND = 500
@@ -28,8 +43,20 @@ class Loader:
         self.trees: dict[str, Tree] = {}
         self.stored: dict[str, Tree] = {}  # by run id
         self.stored_work: dict[str, Work] = {}
+        self.lanes = plans.lanes
+        self.earlier_starts: dict[str, tuple[str, str | None]] = {}  # the run and hash that each start met
+        self.started_keys: dict[tuple[str, str], tuple[str, str | None]] = {}  # the same, by workflow and key
         self.resumed_lanes: set[int] = set()
         self._throttled_claims: list[tuple[Run, str, str]] = []
+
+    def find(self, run_id: str) -> tuple[Tree, Run]:
+        tree = self.stored.get(run_id)
+        if tree is None:
+            raise no_such_run(run_id)
+        return tree, tree.runs[run_id]
+
+    def add(self, tree: Tree) -> None:
+        self.trees[tree.root.id] = tree
 
     async def runs(self, ids: Iterable[str]) -> None:
         """Their roots are locked, and each comes after its root."""
@@ -62,10 +89,10 @@ class Loader:
     async def load(self, wanted: Iterable[Need[Any]]) -> None:
         known = self.facts.known
         payloads: list[Need[Value]] = []
-        for need in dict.fromkeys(wanted):
+        for need in wanted:
             if need in known:
                 continue
-            if isinstance(need, needs.ValueAt | needs.BriefOf):
+            if isinstance(need, ValueAt | BriefOf):
                 payloads.append(need)
             else:
                 known[need] = await self._answer(need)
@@ -76,18 +103,18 @@ class Loader:
     async def _answer(self, need: Need[Any]) -> object:
         connection = self.connection
         match need:
-            case needs.Items(run, step, start, count):
+            case Items(run, step, start, count):
                 rows = await fetch(connection, "load_items", run=run, step=step, start=start, count=count)
                 if len(rows) != count:
                     raise LookupError(f"Items of run {run} are missing from the database.")
                 return [Value(text) for (text,) in rows]
-            case needs.AttemptsOf(run, step):
+            case AttemptsOf(run, step):
                 rows = await fetch(connection, "step_details", run=run, step=step)
                 return [attempt for (text,) in rows if (attempt := read_detail(text).attempt)]
-            case needs.ChildrenOf(run, step, with_inputs):
+            case ChildrenOf(run, step, with_inputs):
                 rows = await fetch(connection, "ended_children", run=run, step=step, with_inputs=with_inputs)
                 return {
-                    position: needs.EndedChild(
+                    position: EndedChild(
                         id,
                         sys.intern(status),
                         input,
@@ -97,52 +124,52 @@ class Loader:
                     )
                     for position, id, status, input, output, error, cursor in rows
                 }
-            case needs.Unsuccessful(run, step, start, count):
+            case Unsuccessful(run, step, start, count):
                 rows = await fetch(
                     connection, "unsuccessful_children", run=run, step=step, start=start, count=count
                 )
                 await self.runs(ids := [id for (id,) in rows])
                 return ids
-            case needs.LiveDescendants(run):
+            case LiveDescendants(run):
                 rows = await fetch(connection, "first_live_descendants", run=run, limit=DESCENDANTS_IN_HAND)
                 await self.runs(id for (id,) in rows)
                 return len(rows) < DESCENDANTS_IN_HAND
-            case needs.StillStopping(run):
+            case StillStopping(run):
                 return bool(await fetch(connection, "some_stopping", root=run))
-            case needs.StillRunning(run):
+            case StillRunning(run):
                 return bool(await fetch(connection, "still_running", run=run))
-            case needs.Doubts(run):
+            case Doubts(run):
                 paths = [path for (path,) in await fetch(connection, "doubts_in_tree", root=run)]
                 await self.runs(dict.fromkeys(id for path in paths for id in path))
                 return [path[-1] for path in paths]
-            case needs.RecentSteps(run):
+            case RecentSteps(run):
                 return await fetch(connection, "recent_steps", run=run)
-            case needs.Recorded(run, seq, at):
+            case Recorded(run, seq, at):
                 return bool(await fetch(connection, "recorded_at", run=run, seq=seq, at=at))
-            case needs.Child(run):
+            case Child(run):
                 await self.runs([run])
                 return None
-            case needs.NextSignal(run, name, after):
+            case NextSignal(run, name, after):
                 return _only(await fetch(connection, "next_signal", run=run, name=name, after=after))
-            case needs.SignalKey(run, name, key):
+            case SignalKey(run, name, key):
                 return _only(await fetch(connection, "signal_by_key", run=run, name=name, key=key))
-            case needs.AssignedChild(run, distinct_step, worker):
+            case AssignedChild(run, distinct_step, worker):
                 return _only(
                     await fetch(
                         connection, "assigned_child", run=run, distinct_step=distinct_step, worker=worker
                     )
                 )
-            case needs.MessageKey(run, step, key):
+            case MessageKey(run, step, key):
                 return _only(await fetch(connection, "message_by_key", run=run, step=step, key=key))
-            case needs.Cached(_, key):
+            case Cached(_, key):
                 return next(
                     (CachedResult(*row) for row in await fetch(connection, "cached_result", key=key)), None
                 )
-            case needs.LaneOpen(_, lane):
+            case LaneOpen(_, lane):
                 return await self.plans.lanes.open(connection, lane)
-            case needs.Statuses(_, runs):
+            case Statuses(_, runs):
                 return dict(await fetch(connection, "statuses", ids=list(runs)))
-            case needs.Waiter(_, address):
+            case Waiter(_, address):
                 line = _only(await fetch(connection, "oldest_waiter", address=address))
                 await self.runs(line or ())
                 return line[-1] if line else None
@@ -151,3 +178,7 @@ class Loader:
 
 def _only(rows: list[tuple[Any, ...]]) -> Any:
     return rows[0][0] if rows else None
+
+
+def no_such_run(run_id: str) -> NotFound:
+    return NotFound("run_not_found", f"There is no run {values.clean(run_id, 100)}.")

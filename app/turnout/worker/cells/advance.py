@@ -10,8 +10,8 @@ from turnout.definition.loader import Loaded
 from turnout.definition.model.spec import CellNode
 from turnout.definition.plan import Plan
 from turnout.definition.wording import show
-from turnout.engine.calls import Advance, Call
 from turnout.engine.core.state import Work
+from turnout.engine.kinds.cell import Advance, Call
 from turnout.engine.work.offers import Assignment
 from turnout.service.catalog.tools import store_built_in
 from turnout.store.postgres import Store

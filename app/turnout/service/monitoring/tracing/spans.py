@@ -14,7 +14,8 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from opentelemetry.trace import NonRecordingSpan, Span, SpanContext, StatusCode, set_span_in_context
 
 from turnout.definition.plan import PlannedGraph
-from turnout.engine.core.state import EndedAttempt, step_id
+from turnout.engine.core.history import EndedAttempt
+from turnout.engine.core.state import step_id
 from turnout.store.queries.monitoring import TracedEntry
 from turnout.store.tally import RUN_ENDINGS, STEP_ENDINGS
 
