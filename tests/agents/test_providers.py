@@ -28,7 +28,7 @@ def program(provider, *arguments, mode=None, contract=None):
         node="a",
         context=Context(),
         output_schema=contract,
-        workspace=SimpleNamespace(mode=mode),
+        writes=mode == "write",
     )
     turn = Turn(work, "Go.", None, Path("/checkout"), Path("/outbox"))
     return PROGRAMS[provider](Profile(provider=provider, arguments=list(arguments)), turn, None)

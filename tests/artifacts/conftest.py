@@ -1,4 +1,4 @@
-from tests.cli.commands.test_operating_commands import turnout
+from tests.cli.commands.test_admin import turnout
 from tests.mcp.conftest import site
 
 __all__ = ["site", "turnout"]

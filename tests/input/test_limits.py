@@ -118,9 +118,9 @@ PAST = {
 }
 # These cut text short, or belong to a worker or a command, or are lowered because they are slow to reach.
 ELSEWHERE = {
-    "api/middleware/test_bodies.py": "ERROR_CHARS",
+    "api/test_calls.py": "ERROR_CHARS",
     "api/routes/test_page_bytes.py": "PAGE_BYTES",
-    "api/routes/test_transcripts.py": "ATTEMPT_LOG_CHARS",
+    "api/routes/test_steps.py": "ATTEMPT_LOG_CHARS",
     "worker/test_functions.py": "LOG_CHARS",
     "artifacts/test_artifacts.py": "ATTEMPT_ARTIFACTS",
     "artifacts/test_projects.py": "ARCHIVE_FILES",

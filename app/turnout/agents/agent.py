@@ -60,7 +60,7 @@ class Agent:
         self._serving: tuple[LoopThread, ClaimLoop] | None = None
 
     def run(self) -> Run | None:
-        """`serve`, for a program's main line. SIGTERM or Ctrl-C drains; a second one gives up the work."""
+        """Run `serve` and block. SIGTERM or Ctrl-C finishes the work in hand; a second one gives it up."""
 
         async def serve_until_signalled() -> Run | None:
             if threading.current_thread() is threading.main_thread():

@@ -1,4 +1,4 @@
-"""One claim in a worker's hands: its lease, log, checkout and artifacts, and how it is handed in."""
+"""Carries out one claim: renews its lease, keeps its log, checkout and artifacts, and reports its end."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -20,25 +20,25 @@ from turnout.workspace import Place, WorkspaceError, checked_out, commit_message
 
 T = TypeVar("T")
 
-# A renewal is also how a cancel is learned of, so long leases are renewed far sooner than they need.
+# An agent learns of a cancel when it renews, so even a long lease is renewed this often.
 _RENEW_SECONDS = 3
 _LAST_WORD_SECONDS = 2
 
 
 class Performer(ABC):
-    """What does the work, on the claim loop's thread."""
+    """The base of what does claimed work: a handler, a command or profiles. It runs on the claim loop."""
 
     def offer(self, request: ClaimWork) -> ClaimWork | None:
-        """What to claim with just now, or None to claim nothing."""
+        """Return the request to claim with now, or None to claim nothing."""
         return request
 
     @abstractmethod
     async def perform(self, attempt: "Attempt") -> Receipt:
-        """End with `attempt.submit`, or raise `WorkFailed`."""
+        """Do the work and return the receipt of `attempt.submit`, or raise `WorkFailed`."""
 
 
 class Attempt:
-    """`usage` is reported however the attempt ends. `lost` gets the reason once the claim has been lost."""
+    """One claim in hand. `usage` is reported however it ends. If it is lost, `lost` gets the reason."""
 
     def __init__(self, link: Link, claim: Claim, next_claim: Callable[[], ClaimWork | None]) -> None:
         self.claim = claim
@@ -58,7 +58,7 @@ class Attempt:
         return self._place.path if self._place else None
 
     def outbox(self) -> Outbox:
-        """Made on first use, so that a plain step touches no disk."""
+        """Return the folder for artifacts. It is made on first use, so that a plain step touches no disk."""
         if self._outbox is None:
             self._outbox = Outbox()
         return self._outbox
@@ -142,9 +142,7 @@ class Attempt:
             return await performer.perform(self)
         try:
             async with checked_out(checkout, self.claim.id, log=self.log.line) as self._place:
-                if (
-                    self.claim.writes and not self._place.continued
-                ):  # After a cancel or a kill it cannot be said.
+                if self.claim.writes and not self._place.continued:  # Said now, as a kill may come first.
                     self.log.line(f"[turnout] Working in {self._place.path}.")
                 return await performer.perform(self)
         except WorkspaceError as error:
@@ -194,7 +192,7 @@ class Attempt:
         return await self.call(fail)
 
     async def _hand_back(self) -> None:
-        """This spares the next claimant the rest of the lease."""
+        """Fail the attempt as the agent stops, so that the next claimant need not wait out the lease."""
         with suppress(TurnoutError, TimeoutError):
             async with asyncio.timeout(_LAST_WORD_SECONDS):
                 await self.log.flush()

@@ -1,4 +1,4 @@
-"""A program that works on an attempt, with its output read line by line."""
+"""Runs an attempt's child process, reads its output line by line, and kills what it leaves behind."""
 
 import asyncio
 import re
@@ -17,7 +17,7 @@ from turnout.settings import AS_AGENT
 _STDERR_CHARS = 2_000
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _VARIABLE = "TURNOUT_TURN"
-# The input ends with no line if this process dies. The passes catch what was forked during a scan.
+# If this process dies, the script reads no line, and kills. Later passes catch newer processes.
 _SWEEP = """
 trap '' HUP INT TERM
 read -r spared && exit
@@ -30,7 +30,7 @@ done
 
 
 class Child:
-    """Its stderr goes to the log. After `run`, `stderr` has the end of it."""
+    """A child process whose stderr goes to the attempt's log. After `run`, `stderr` has the end of it."""
 
     def __init__(self, folder: Path | None, variables: Mapping[str, str], log: LiveLog) -> None:
         self._folder = folder
@@ -50,7 +50,7 @@ class Child:
         on_stdout: Callable[[bytes], None] | None = None,
         on_stderr: Callable[[str], None] | None = None,
     ) -> None:
-        """The readers get whole lines. One that raises kills the program, and this call raises the same."""
+        """Run it, passing whole lines to the callbacks. If one raises, kill the process and re-raise."""
 
         def take_stderr(line: bytes) -> None:
             text = self._log.masked(_COLOURS.sub("", line.decode(errors="replace")))
@@ -102,7 +102,11 @@ class _Lines:
 
 @asynccontextmanager
 async def killing_strays() -> AsyncIterator[tuple[dict[str, str], Callable[[], None]]]:
-    """Gives the variable, and a call that spares the marked processes. Without it they die with the block."""
+    """Yield a variable that marks processes to kill when the block ends, and a function that spares them.
+
+    Claude Code and OpenCode start each shell command in a session of its own, out of reach of a kill of their
+    process group. On Linux such commands are found by this variable, which they inherit.
+    """
     mark = uuid.uuid4().hex
     sweeper = start_watchman(_SWEEP, f"{_VARIABLE}={mark}")
     pipe = sweeper.stdin

@@ -20,7 +20,7 @@ _POLL_SECONDS = 1
 
 
 class ClaimLoop:
-    """All its methods run on one event loop."""
+    """Claims work while it has free slots, and runs each claim. Call all its methods on one event loop."""
 
     def __init__(self, client: AsyncClient, request: ClaimWork, performer: Performer, slots: int) -> None:
         self._link = Link(client)

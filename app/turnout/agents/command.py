@@ -31,7 +31,7 @@ class Command(Performer):
 
 
 def work_as_json(work: Work, changed: Mapping[str, Json]) -> bytes:
-    """A claim's token is left out."""
+    """Encode the work for a command's stdin, with the `changed` fields and without the claim's token."""
     fields = {field: getattr(work, field) for field in Work.__struct_fields__}
     return msgspec.json.encode({**fields, **changed}) + b"\n"
 
@@ -45,7 +45,7 @@ def output_of(command: Child, contract: Json) -> Json:
 
 
 def read_output(stdout: bytes, contract: Json, what: str = "The command's output") -> Json:
-    """JSON, or plain text where the contract allows a string. Where it allows nothing else, 42 is text."""
+    """Parse stdout as JSON, or as text if the contract allows a string. If it needs one, 42 is text."""
     try:
         output = values.parse(stdout, what)
         if isinstance(output, str) or not wants_only_text(contract):

@@ -1,4 +1,4 @@
-"""One profile's turns at a step, until the server accepts a result."""
+"""Runs an agent program for a step, turn after turn, until the server accepts a result."""
 
 import asyncio
 import re
@@ -42,7 +42,7 @@ class Dialogue:
         self._messages: list[Message] = []
         self._briefed = False
 
-    async def hold(self) -> Receipt:
+    async def run(self) -> Receipt:
         correction, corrections = None, 0
         while True:
             try:
@@ -111,7 +111,7 @@ class Dialogue:
         return program.output()
 
     async def _opening(self, resumes: bool) -> list[str]:
-        """The task is told again on a resume, as a program that was killed may not have stored it."""
+        """Build the first prompt's parts. A resumed session gets the task again: a killed one may lack it."""
         claim, conversation = self._claim, self._conversation
         unseen = prompts.history(conversation, after=conversation.saved_by if resumes else None)
         return [

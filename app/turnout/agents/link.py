@@ -1,4 +1,4 @@
-"""The agent's one way to the server, which waits out outages."""
+"""The agent's connection to the server, which waits out outages."""
 
 import asyncio
 import logging
@@ -17,7 +17,7 @@ log = logging.getLogger("turnout.agent")
 
 
 class Link:
-    """Its client must not retry: patience is decided here, and runs out only while `draining`."""
+    """Retries calls through an outage, and gives up only while `draining`. Its client must not retry too."""
 
     def __init__(self, client: AsyncClient) -> None:
         self.client = client

@@ -15,7 +15,7 @@ _SHORTEST_CREDENTIAL = 8
 
 
 class LiveLog:
-    """`send` takes a piece and its number. A log that nobody writes to costs no call."""
+    """Buffers lines, and passes them to `send` as numbered pieces. An empty log sends nothing."""
 
     def __init__(self, send: Callable[[str, int], Awaitable[object]]) -> None:
         self.tail = ""
@@ -28,7 +28,7 @@ class LiveLog:
         self._credentials: set[str] = set()
 
     def hide_credentials(self, environment: Mapping[str, str]) -> None:
-        """A program can print its environment, and every viewer can read the log."""
+        """Mask the secrets in these variables: a program may print them, and any viewer reads the log."""
         self._credentials.update(
             value
             for name, value in environment.items()

@@ -1,4 +1,4 @@
-"""Trying each profile with one tiny call."""
+"""Checks each profile for `turnout doctor`, with one tiny call to its model."""
 
 import asyncio
 import tempfile
@@ -49,7 +49,7 @@ class ProfileCheck(NamedTuple):
 
 
 async def check_profiles(path: Path | None) -> AsyncIterator[ProfileCheck]:
-    """The profiles in `path`, or else in the data folder. A faulty file raises `TurnoutError`."""
+    """Check the profiles in `path`, or else in the data folder. A faulty file raises `TurnoutError`."""
     for name, profile in read_profiles(path).profiles.items():
         yield ProfileCheck(name, *await _check(profile))
 

@@ -56,7 +56,7 @@ def default_path() -> Path:
 
 
 def read_profiles(path: Path | None) -> ProfileFile:
-    """The file at `path`, or else the one in the data folder, which need not exist."""
+    """Read and check the file at `path`, or else the one in the data folder, which need not exist."""
     file = path or default_path()
     try:
         source = Source(file.read_bytes(), str(file))

@@ -1,4 +1,4 @@
-"""The words in which a step is put to a model."""
+"""Builds the prompts that give a step to a model."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +14,7 @@ def sections(parts: Iterable[tuple[str, str | None]]) -> str:
 
 
 def history(conversation: Conversation, *, after: str | None = None) -> str:
-    """The steps that a program has not seen: all of them, or those that came `after` the last that it did."""
+    """Describe the earlier steps that a program has not seen: all of them, or those `after` a step's id."""
     steps, cut = conversation.earlier, conversation.truncated
     if after is not None:
         ids = [step.step_id for step in steps]
@@ -24,7 +24,7 @@ def history(conversation: Conversation, *, after: str | None = None) -> str:
 
 
 def task(work: Work, *, instructions: bool, contract: bool, outbox: Path, diff: Path | None) -> str:
-    """The instructions and the contract are left out where the program takes them by other means."""
+    """Describe the step, leaving out its `instructions` or `contract` if the program gets them otherwise."""
     return sections(
         [
             ("Instructions", work.context.instructions if instructions else None),

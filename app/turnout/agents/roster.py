@@ -1,4 +1,4 @@
-"""A worker's profiles, and which of them are of no use just now."""
+"""Does each step with the first of its profiles that works, and rests those that are dead or rate-limited."""
 
 import asyncio
 import time
@@ -18,12 +18,12 @@ from turnout.agents.providers.programs import Dead, RateLimited
 from turnout.wire import ClaimWork, Receipt
 
 DEAD_SECONDS = 300
-# How long a step that this worker could not even try is kept from it, and so from the others too.
+# The delay before a step is offered again, to anyone, if all its profiles were resting here.
 _UNTRIED_SECONDS = 30
 
 
 class Rest(NamedTuple):
-    """Why a profile is left aside. One that is not `dead` is only rate-limited."""
+    """Why a profile is not used, and for how long. One that is not `dead` is only rate-limited."""
 
     reason: str
     dead: bool
@@ -52,7 +52,7 @@ class Roster:
         self._resting[name] = rest, self._clock() + rest.seconds
 
     def rest_of(self, name: str) -> Rest | None:
-        """With the seconds that are left of it."""
+        """Return the profile's rest with the seconds that are left of it, or None if it can be used."""
         if name not in self._resting:
             return None
         rest, until = self._resting[name]
@@ -63,18 +63,18 @@ class Roster:
 class Profiled(Performer):
     def __init__(self, roster: Roster) -> None:
         self._roster = roster
-        self._floors: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        self._session_locks: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 
     def offer(self, request: ClaimWork) -> ClaimWork | None:
-        """A worker with nothing usable claims nothing, or one bad key would fail a whole queue."""
+        """Offer the usable profiles. With none, claim nothing, or one bad key would fail a whole queue."""
         usable = self._roster.usable()
         return replace(request, profiles=usable) if usable else None
 
     async def perform(self, attempt: Attempt) -> Receipt:
         claim = attempt.claim
         # Parallel branches may share a conversation, but two programs cannot write to one session.
-        floor = self._floors.setdefault((claim.root_id, claim.conversation or claim.id), asyncio.Lock())
-        async with floor:
+        lock = self._session_locks.setdefault((claim.root_id, claim.conversation or claim.id), asyncio.Lock())
+        async with lock:
             return await self._through_profiles(attempt)
 
     async def _through_profiles(self, attempt: Attempt) -> Receipt:
@@ -88,7 +88,7 @@ class Profiled(Performer):
                     f'[turnout] Using the profile "{name}" ({profile.model or profile.provider}).'
                 )
                 try:
-                    return await Dialogue(attempt, name, profile, conversation).hold()
+                    return await Dialogue(attempt, name, profile, conversation).run()
                 except Dead as error:
                     rest = Rest(f'The profile "{name}" cannot be used: {error}', True, DEAD_SECONDS)
                 except RateLimited as error:

@@ -13,7 +13,7 @@ _MODELS = 100
 
 
 def summed(parts: Sequence[ModelUsage]) -> Usage | None:
-    """The totals of what is known. A part with gaps stays apart in `models`, so that the gaps show."""
+    """Add up the known figures. A part that lacks some keeps its own entry in `models`, so that gaps show."""
     alike: dict[tuple[object, ...], list[ModelUsage]] = {}
     for part in parts:
         alike.setdefault((part.model, *(getattr(part, name) is None for name in _FIGURES)), []).append(part)
@@ -28,7 +28,7 @@ def parts_of(usage: Usage | None) -> list[ModelUsage]:
 
 
 def since(before: Usage | None, totals: Iterable[ModelUsage]) -> list[ModelUsage]:
-    """What each model's running total has grown by. One that has shrunk was counted afresh."""
+    """Return how much each model's running total has grown. One that shrank was reset, so counts whole."""
     earlier = {part.model: part for part in parts_of(before)}
     grown = []
     for now in totals:

@@ -69,7 +69,7 @@ _ROUTES: list[ControllerRouterHandler] = [
 
 
 def create_app(allowed_hosts: Collection[str] = ()) -> Litestar:
-    """Whoever serves it sets `state.service` first."""
+    """Build the application. The caller must set `state.service` before serving it."""
     return Litestar(
         [*_ROUTES, mcp.handle, ui.router],
         lifespan=[mcp.lifespan],
@@ -88,7 +88,7 @@ def create_app(allowed_hosts: Collection[str] = ()) -> Litestar:
 
 @cache
 def openapi_document() -> dict[str, Any]:
-    """Litestar's document, with Turnout's own error format in place of Litestar's."""
+    """Build the OpenAPI document, with Turnout's error format in place of Litestar's."""
     config = OpenAPIConfig(
         "Turnout",
         _VERSION,

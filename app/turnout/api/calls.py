@@ -1,4 +1,4 @@
-"""What every route is handed: the request, with its caller, the service, and a strictly read body."""
+"""`Call`, the request that every route receives, and the query parameters that routes share."""
 
 import re
 from collections.abc import AsyncGenerator
@@ -36,7 +36,7 @@ class Call(Request[Caller, None, State]):
         return service_for(self.scope.get("user"), self.app.state.service)
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
-        """Litestar takes a caller who hangs up for a fault of the server's."""
+        """Yield the body. A disconnect is the caller's error, where Litestar would report the server's."""
         try:
             async for piece in super().stream():
                 yield piece
@@ -46,7 +46,7 @@ class Call(Request[Caller, None, State]):
             raise Invalid("invalid_request", "The connection closed before the body had come.") from None
 
     async def json(self) -> Any:
-        """The body as the route's own record. Litestar's reading would take "1" for 1."""
+        """Decode the body strictly, as the route's `data` type. Litestar's decoding would take "1" for 1."""
         field = self.route_handler.parsed_data_field
         assert field is not None
         body = await self.body()
@@ -86,7 +86,7 @@ def routes_in(module: dict[str, object]) -> list[HTTPRouteHandler]:
 
 
 def _keys(body: type) -> list[str]:
-    """A body that may be left out is a union of its record and None."""
+    """Return the field names of a body's type, which is a union with None if the body is optional."""
     return [key for part in (body, *get_args(body)) for key in getattr(part, "__struct_encode_fields__", ())]
 
 

@@ -18,7 +18,7 @@ class _LazyEndpoint:
         self.loaded: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
 
     async def keep(self, service: Service) -> None:
-        """The SDK's task group must be left by the task that entered it, so no request can own it."""
+        """Load and run the endpoint. One task does both, as it alone may leave the SDK's task group."""
         await self.wanted.wait()
         try:
             module = await asyncio.to_thread(import_module, "turnout.mcp.endpoint")

@@ -1,4 +1,4 @@
-"""Every error as an RFC 9457 problem document."""
+"""Turns errors into RFC 9457 problem documents, and logs those that come after an answer has begun."""
 
 import logging
 from http import HTTPStatus
@@ -30,11 +30,8 @@ def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Probl
         status, code = 422, "invalid_request"
         detail = "The request is not valid. " + ("; ".join(map(str, problems)) or error.detail)
     elif isinstance(error, HTTPException) and error.status_code == HTTPStatus.REQUEST_ENTITY_TOO_LARGE:
-        status, code, detail = (
-            413,
-            "limit_exceeded",
-            values.refuse_size("The body", limits.REQUEST_BYTES).message,
-        )
+        status, code = 413, "limit_exceeded"
+        detail = values.refuse_size("The body", limits.REQUEST_BYTES).message
     elif isinstance(error, HTTPException) and error.status_code == HTTPStatus.NOT_FOUND:
         status, code = 404, "not_found"
         path = values.clean(request.scope["path"], 200)
@@ -43,11 +40,8 @@ def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Probl
         status, code, detail = error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail
     else:
         log.error("%s %r failed.", request.scope.get("method"), request.scope["path"], exc_info=error)
-        status, code, detail = (
-            500,
-            "internal_error",
-            "Turnout could not carry this out. The server's log says why.",
-        )
+        status, code = 500, "internal_error"
+        detail = "Turnout could not carry this out. The server's log says why."
     document = ProblemDocument(
         "about:blank", HTTPStatus(status).phrase, status, values.clean(detail), code, problems
     )
@@ -56,7 +50,7 @@ def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Probl
 
 
 def log_late_refusals(app: ASGIApp) -> ASGIApp:
-    """It is logged as one line. The answer is left unfinished, so the server closes the connection."""
+    """Log one line for an error in mid-stream. The answer stays unfinished, so the connection closes."""
 
     async def call(scope: Scope, receive: Receive, send: Send) -> None:
         try:

@@ -19,7 +19,7 @@ _KEEP_ALIVE_SECONDS = 75
 
 class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """The process has more to stop than this server, so it handles the signals."""
+        """Leave signals to the process, which has more to stop than this server."""
         return nullcontext()
 
 

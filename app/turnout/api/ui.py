@@ -42,7 +42,7 @@ async def page() -> Response[str]:
 
 @get("/assets/{name:str}")
 async def asset(name: FromPath[str]) -> File:
-    """A file's name has a hash of its content, so browsers may keep it for good."""
+    """Serve a built file. Its name has a hash of its content, so browsers may cache it for good."""
     for file in BUILT.glob("assets/*"):
         if file.name == name:
             return File(

@@ -60,7 +60,7 @@ class _Outlet:
 
 
 class Packer:
-    """Gives an archive's bytes as its files are added. Without `finish`, they are not a ZIP at all."""
+    """Streams a ZIP as its files are added. The bytes are a valid archive only after `finish`."""
 
     def __init__(self, subject: str) -> None:
         self._manifest = Manifest(1, subject, datetime.now(UTC), {})
@@ -71,7 +71,7 @@ class Packer:
         return path in self._manifest.files
 
     async def add(self, path: str, pieces: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:
-        """With no pieces, there is no file."""
+        """Add a file, and yield the archive's next bytes. With no pieces, no file is added."""
         rest = aiter(pieces)
         if (piece := await anext(rest, None)) is None:
             return
@@ -97,7 +97,7 @@ class Packer:
 
 
 def _level(start: bytes) -> int:
-    """Deflating a file that is already packed is slow, and gains nothing."""
+    """Choose the compression level from a file's start: none if it is compressed already, as that is slow."""
     packed = (
         len(start) >= _SAMPLE_BYTES and len(zlib.compress(start[:_SAMPLE_BYTES], 1)) > 0.95 * _SAMPLE_BYTES
     )

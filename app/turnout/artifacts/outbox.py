@@ -55,7 +55,7 @@ class Outbox:
             raise refusals[0]
 
     def _entries(self, note: Callable[[str], object]) -> Iterator[tuple[str, int]]:
-        """Each name that is not a folder's, with its open folder."""
+        """Yield the path of each entry that is not a folder, with the descriptor of its own folder."""
         if self.path.is_symlink():
             note(f"Nothing is attached, as ${VARIABLE} has been replaced by a link.")
         elif self.path.is_dir():

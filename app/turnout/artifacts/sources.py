@@ -1,4 +1,4 @@
-"""What can be attached, read a piece at a time."""
+"""Reads an artifact's source (bytes, a path or a binary file) a piece at a time."""
 
 import asyncio
 import io
@@ -23,7 +23,7 @@ def check_size(name: str, size: int) -> None:
 
 @asynccontextmanager
 async def reading(name: str, source: Source) -> AsyncIterator[Pieces]:
-    """Refuses a source that is too large before any of it is sent. Each call of the result reads it anew."""
+    """Check the source's size, and yield a function that reads it from the start at each call."""
     if isinstance(source, str | io.TextIOBase):
         raise Invalid(
             "invalid_request",

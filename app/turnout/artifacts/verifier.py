@@ -22,7 +22,7 @@ _MANIFEST_BYTES = 64 * limits.MIB
 
 
 class Verdict(Struct):
-    """`manifest_digest` stands for the whole archive, as the manifest has the digest of each other file."""
+    """How an archive differs from its manifest. `manifest_digest` identifies the whole archive."""
 
     subject: str
     manifest_digest: str
@@ -37,7 +37,7 @@ class Verdict(Struct):
 
 
 class _Bounded(io.BufferedReader):
-    """`zipfile` reads its index in one call, however large the file says that it is."""
+    """A file that refuses huge reads, as `zipfile` reads its index in one call, whatever size it claims."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size is not None and size > _INDEX_BYTES:
@@ -46,7 +46,7 @@ class _Bounded(io.BufferedReader):
 
 
 def verify(path: Path, digest: str | None = None, most_bytes: int = limits.VERIFIED_BYTES) -> Verdict:
-    """`digest` is the manifest's, as it was at the export. `most_bytes` bounds the files' unpacked size."""
+    """Check an archive. `digest` is its manifest's at the export; `most_bytes` bounds its unpacked size."""
     try:
         file = _Bounded(io.FileIO(path))
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Which server a command talks to: the one that runs, or else one that lasts as long as the command."""
+"""Connects a command to the running server, or else to a temporary one that ends with the command."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ class Connection:
     url: str | None = None
     token: str | None = None
     work_on: Callable[[str], object] | None = None
-    """Starts a worker for one run. Only a server of this command's own has it."""
+    """Starts a worker for one run. It is None unless this command runs its own temporary server."""
 
     def mention_if_unattended(self, run_id: str) -> None:
         if self.work_on:
@@ -41,7 +41,7 @@ class Connection:
 
 @contextmanager
 def connect(*, to_work: bool = False, imports: Sequence[str] = ()) -> Iterator[Connection]:
-    """`to_work` asks for workers too, which another command's temporary server does not offer."""
+    """Connect to a server. `to_work` asks for one with a worker, so not another command's temporary one."""
     settings = Settings.from_environment()
     if settings.url or _has_server(settings, to_work):
         if imports:

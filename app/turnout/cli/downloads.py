@@ -18,7 +18,7 @@ output = click.option(
 
 
 def save(pieces: Iterable[bytes], path: Path | None) -> None:
-    """A file appears only once all of it has come. On a terminal, the bytes are shown as harmless text."""
+    """Write to a file, which appears only when complete, or to stdout, which is escaped on a terminal."""
     if path is None or str(path) == "-":
         stdout = sys.stdout.buffer
         if stdout.isatty():
@@ -37,7 +37,7 @@ def save(pieces: Iterable[bytes], path: Path | None) -> None:
 
 @contextmanager
 def atomic_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
-    """A new file to write, which takes the place of `path` only if the block ends well."""
+    """Yield a temporary file that replaces `path` if the block succeeds, and is removed otherwise."""
     place = path.resolve()
     draft = place.with_name(f".turnout-{secrets.token_hex(8)}.partial")
     try:

@@ -9,7 +9,7 @@ import click
 
 FAILED, WRONG_CALL, INTERRUPTED = 1, 2, 130
 
-# Each command's module and its line in `--help`, which so needs none of them.
+# Each command's module and its line in `--help`, so that `--help` imports none of them.
 _COMMANDS = {
     "run": ("runs.run", "Run a workflow, show its progress and print its output."),
     "cell": ("runs.cell", "Run Python that calls tools, or list the tools."),
@@ -45,7 +45,7 @@ class _Turnout(click.Group):
         self.commands = {name: click.Command(name) for name in _COMMANDS}
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
-        """As a process of its own. Looking for garbage among its imports took a fifth of a short command."""
+        """Run with little garbage collection, which takes a fifth of a short command during its imports."""
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         return super().__call__(*arguments, **options)

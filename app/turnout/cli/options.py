@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable
 from functools import reduce
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -17,10 +18,11 @@ from turnout.settings import user_path
 from turnout.values import Json
 
 T = TypeVar("T")
+Command = TypeVar("Command", bound=Callable[..., object])
 
 
 class Number(click.FloatRange):
-    """Click's range lets NaN through, which JSON would turn into null, as if nothing had been given."""
+    """A range of floats that refuses NaN. Click's accepts it, and JSON would send it as null."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if math.isnan(number := super().convert(value, param, ctx)):
@@ -29,7 +31,7 @@ class Number(click.FloatRange):
 
 
 def together(*options: Callable[[T], T]) -> Callable[[T], T]:
-    """Several options as one decorator. `--help` lists them in this order."""
+    """Combine several options into one decorator. `--help` lists them in this order."""
     return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
@@ -75,6 +77,11 @@ repeat_in_doubt = click.option(
 )
 
 
+def profiles_file(help: str) -> Callable[[Command], Command]:
+    help += "  [default: profiles.yaml in the data folder]"
+    return click.option("--profiles", "file", type=click.Path(dir_okay=False, path_type=Path), help=help)
+
+
 def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     for label in given:
         if "=" not in label:
@@ -93,7 +100,7 @@ labels = click.option(
 
 
 def split_version(reference: str) -> tuple[str, int | None]:
-    """`name` or `name@3`."""
+    """Split `name@3` into its name and version. A bare name has the version None."""
     found = re.fullmatch(r"(.+)@([1-9][0-9]{0,8})", reference)
     return (found[1], int(found[2])) if found else (reference, None)
 
@@ -115,7 +122,7 @@ def read_record(given: str | None, option: str, record: type[T]) -> T | None:
 
 
 def read_value(given: str, option: str) -> Json:
-    """A value given as JSON text, as `@file` (JSON, or YAML by its suffix), or as `-` for stdin."""
+    """Read a value given as JSON text, as `@file` (JSON, or YAML by its suffix), or as `-` for stdin."""
     if given == "-":
         return values.parse(read_stdin(), "Standard input")
     if given.startswith("@"):

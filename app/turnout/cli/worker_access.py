@@ -1,4 +1,4 @@
-"""Inside a script, some commands ask that script's worker in place of a server."""
+"""The client with which `turnout memory` and `turnout artifacts get`, run in a script, call its worker."""
 
 import os
 import socket
@@ -24,7 +24,7 @@ def use_memory(call: MemoryCall) -> object:
 
 
 def download(id: str, name: str | None) -> Iterator[bytes]:
-    """The worker checks the digest before it sends the last bytes, so counting them is enough."""
+    """Yield an artifact's bytes. Only their count is checked here, as the worker checks the digest."""
     left, rest = _ask(ArtifactCall(id, name))
     with rest:
         while piece := rest.read(limits.MIB):
@@ -35,7 +35,7 @@ def download(id: str, name: str | None) -> Iterator[bytes]:
 
 
 def _ask(call: MemoryCall | ArtifactCall) -> tuple[Any, IO[bytes]]:
-    """The result, and whatever follows it."""
+    """Send one call to the worker. Return its result, and the stream of any bytes that come after it."""
     credential, _, place = os.environ[ACCESS_VARIABLE].partition("@")
     host, _, port = place.rpartition(":")
     try:

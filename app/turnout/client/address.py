@@ -1,4 +1,4 @@
-"""Which server to call, and with which token."""
+"""Finds the server to call, and the token to call it with."""
 
 import ipaddress
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The calls of `AsyncClient` for access tokens and sign-in links."""
+"""The calls of `AsyncClient` for tokens, health, retention and queues."""
 
 from collections.abc import AsyncGenerator
 from datetime import timedelta

@@ -48,7 +48,7 @@ def _shut(loop: LoopThread, client: AsyncClient, pid: int) -> None:
 
 
 class Client:
-    """`AsyncClient`, blocking. Threads may share one, also across a fork or beside a running event loop."""
+    """A blocking `AsyncClient`. It works from many threads, after `os.fork`, and beside a running loop."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""What the groups of calls share: the connection, paging, and making a caller's arguments fit to send."""
+"""The base class of the client's groups of calls, and the checks of their arguments."""
 
 import math
 from collections.abc import AsyncGenerator, Iterable
@@ -41,7 +41,7 @@ class Calls:
 
 
 def new_key() -> str:
-    """A key that makes a request safe to repeat. Time-ordered, so the server's index grows at one end."""
+    """Make an idempotency key. It is time-ordered, so that the server's index grows at one end."""
     return str(uuid7())
 
 
@@ -50,10 +50,10 @@ def keyed(request: Keyed) -> Keyed:
 
 
 def checked(value: Json, what: str) -> Raw:
-    """The encoder by itself would send NaN as null, and bytes as base64."""
+    """Encode a value, refusing what JSON cannot hold. msgspec would send NaN as null, and bytes as base64."""
     return Raw(encode_input(value, what).text)
 
 
 def listed(given: Iterable[str]) -> list[str]:
-    """One string is one item, and not its letters."""
+    """Make a list, in which a lone string is one item and not its letters."""
     return [given] if isinstance(given, str) else list(given)

@@ -1,4 +1,4 @@
-"""The calls of `AsyncClient` that answer for a person, and signal, cancel, retry, resolve or pause."""
+"""The calls of `AsyncClient` that signal, cancel, retry, resolve, pause or fork runs."""
 
 from collections.abc import AsyncGenerator
 from typing import Literal, TypedDict, Unpack
@@ -49,7 +49,7 @@ class Controls(Calls):
         return await self._http.call("POST", path, Run, request, repeatable=False)
 
     def in_doubt(self, run: str | None = None, *, limit: int | None = None) -> AsyncGenerator[Run, None]:
-        """The runs whose own step, `step_in_doubt`, awaits `resolve`. With `run`, only those in its tree."""
+        """The runs whose own step, `step_in_doubt`, needs `resolve`. With `run`, only those in its tree."""
         return self._items("/v1/unknown-outcomes", Page[Run], {"run": run}, limit)
 
     async def pause(self, run_id: str) -> Run:

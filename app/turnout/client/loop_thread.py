@@ -1,4 +1,4 @@
-"""An event loop on a thread of its own, which keeps turning whatever its callers block on."""
+"""An event loop on a thread of its own, which keeps running while its callers block."""
 
 import asyncio
 import threading

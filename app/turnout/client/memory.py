@@ -35,5 +35,5 @@ class Memory(Calls):
 
 
 def _path(scope: str, key: str) -> str:
-    """A name is checked here too, as one with / or .. would reach another document's address."""
+    """Build a document's path. The names are checked first, as / or .. could reach another document."""
     return "/v1/memory/" + "/".join(map(segment, [checked_scope(scope), *checked_key(key).split("/")]))

@@ -1,4 +1,4 @@
-"""The calls of `AsyncClient` that start, read and wait for runs."""
+"""The calls of `AsyncClient` that start, read and wait for runs and cells."""
 
 import asyncio
 import math
@@ -51,7 +51,7 @@ def output_of(run: Run) -> Json:
 
 
 def local_folder(folder: Path) -> tuple[str, str]:
-    """The `cwd` and `cwd_host` of a start. A path that is not text becomes one that no worker has."""
+    """Return a start's `cwd` and `cwd_host`. A path that is not UTF-8 is escaped, so no worker has it."""
     return str(folder.absolute()).encode(errors="backslashreplace").decode(), socket.gethostname()
 
 

@@ -1,4 +1,4 @@
-"""The calls of `AsyncClient` for logs, conversations, messages and usage."""
+"""The calls of `AsyncClient` for a step's log, conversation, messages and team."""
 
 from collections.abc import AsyncGenerator, Sequence
 from types import NoneType

@@ -87,7 +87,7 @@ class Transport:
                 await self._recover(error, backoff if repeatable or unsent else Backoff(0))
 
     async def stream(self, path: str, last_id: Callable[[], int]) -> AsyncGenerator[bytes, None]:
-        """The data of each server-sent event, until the server closes the stream. A broken one resumes."""
+        """Yield the data of each server-sent event until the stream closes, reconnecting if it breaks."""
         backoff = Backoff(self.retry_for)
         while True:
             headers = {"Accept": "text/event-stream", "Last-Event-ID": str(last_id())}
@@ -106,7 +106,7 @@ class Transport:
                 await self._recover(error, backoff)
 
     async def download(self, path: str) -> AsyncGenerator[bytes, None]:
-        """A long answer, piece by piece. It is asked for again only if none of it has come."""
+        """Yield an answer piece by piece. The request is repeated only if no piece has come yet."""
         backoff = Backoff(self.retry_for)
         while True:
             try:
@@ -126,7 +126,7 @@ class Transport:
         query: Query,
         headers: dict[str, str],
     ) -> T:
-        """A long request that is safe to repeat. By POST, as aiohttp would resend a PUT's half-read body."""
+        """Stream a request that is safe to repeat. By POST, as aiohttp would resend half a PUT's body."""
         backoff = Backoff(self.retry_for)
         while True:
             try:
@@ -204,7 +204,7 @@ class Transport:
 
 
 def segment(name: str) -> str:
-    """A caller's id or name, as exactly one part of a path."""
+    """Quote a caller's id or name as one part of a URL's path, refusing any that would leave that part."""
     if "/" in name or not name.strip(". "):
         raise NotFound("not_found", f"{name!r} is not an id or a name.")
     return quote(name, safe="", errors="replace")

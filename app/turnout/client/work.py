@@ -1,4 +1,4 @@
-"""The calls of `AsyncClient` that find, claim and finish work."""
+"""The calls of `AsyncClient` that find, claim, finish and answer work."""
 
 from collections.abc import AsyncGenerator, Sequence
 from typing import TypedDict, Unpack

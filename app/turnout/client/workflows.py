@@ -1,4 +1,4 @@
-"""The calls of `AsyncClient` that read, write, compare and carry workflows."""
+"""The calls of `AsyncClient` that read, draft, publish, compare, export and import workflows."""
 
 from collections.abc import AsyncGenerator, Iterable, Mapping
 from pathlib import Path

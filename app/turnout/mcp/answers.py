@@ -76,7 +76,7 @@ class Work(Answer, kw_only=True):
 
 
 def as_text(value: object) -> str:
-    """Text as it is, and anything else as JSON."""
+    """Return text unchanged, and any other value as JSON."""
     text = values.dumps(value)
     return msgspec.json.decode(text, type=str) if text.startswith('"') else text
 
@@ -93,7 +93,7 @@ def error(failure: wire.Failure | None, most: int) -> Error | None:
 
 
 def _waiting_for(waiting: wire.Waiting) -> str:
-    """The message of human work tells its reader how to answer, so an agent gets other words."""
+    """Say what a run waits for. For human work, leave out how to answer, so that an agent does not try."""
     if (inner := waiting.below or waiting).reason == "human":
         return f'At "{inner.node}": It needs an answer from a person, in the inbox of the web UI.'
     return (f'At "{waiting.node}": ' if waiting.node else "") + waiting.message

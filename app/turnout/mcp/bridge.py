@@ -38,7 +38,7 @@ class _Reply(Struct):
 
 
 async def serve_stdio(locate: Callable[[], Address]) -> None:
-    """Returns when the harness closes stdin."""
+    """Serve MCP on stdin and stdout until the harness closes stdin."""
     transport = Transport(locate, _RETRY_SECONDS)
     server = create_server(partial(_forward, transport, locate))
     try:

@@ -139,7 +139,7 @@ class ClaimNext(_Claimant, frozen=True):
     async def _try_claim(
         self, call: Call, run_id: str | None, wait: float
     ) -> wire.Claim | list[wire.Work] | None:
-        """A claim; or the work that is left on offer; or None if the run has ended."""
+        """Return a claim, or else the work that is still on offer, or None if the run has ended."""
         service = call.service
         for claim in await service.work.claim(
             call.caller, self.request(self.queue, run_id, wait), call.hangup
@@ -151,7 +151,7 @@ class ClaimNext(_Claimant, frozen=True):
         return (await service.work.search(call.caller, filter, LISTED_WORK, None)).items
 
     def _ends_wait(self, found: wire.Claim | list[wire.Work] | None) -> bool:
-        """A lone agent would wait in vain beside work that it has only failed to declare for."""
+        """Tell whether to stop waiting. By default, work that needs more than was declared stops it too."""
         return not isinstance(found, list) or (self.wait_seconds is None and bool(self._needs(found)))
 
     def _needs(self, offered: list[wire.Work]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Definitions and names as agents give them, which may be Interlock's."""
+"""Reads the workflow definitions and names that agents give, converting those in Interlock's format."""
 
 import asyncio
 import re
@@ -17,7 +17,7 @@ from turnout.values import Json
 
 
 class Given(NamedTuple):
-    """`children` are the names and texts of further workflows that a conversion made."""
+    """A definition ready to store. `children` are the names and texts of others that its conversion made."""
 
     content: wire.Content | None
     children: Sequence[tuple[str, str]] = ()
@@ -30,14 +30,14 @@ def guide() -> str:
 
 
 def split_name(name: str) -> tuple[str, str | None]:
-    """A name and a title. Interlock's names are free text."""
+    """Split free text, as Interlock's names are, into a valid name and a title."""
     return (name, None) if re.fullmatch(SLUG, name) else (slug(name), name.strip())
 
 
 async def read_definition(
     call: Call, content: wire.Content | None, name: str | None, **heading: str | None
 ) -> Given:
-    """Turnout's own format passes through. A conversion gets `name`, and the `heading` fields."""
+    """Convert an Interlock definition, giving it `name` and the `heading` fields. Pass any other through."""
     if not is_interlock(data := decoded(content)):
         return Given(content)
     published = await _children_on_server(call, data)
@@ -63,7 +63,7 @@ async def store_children(call: Call, given: Given) -> list[str]:
 
 
 async def _children_on_server(call: Call, data: Json) -> dict[str, str]:
-    """The name for each `workflowId`. A bundle has no nodes at this level, and brings its own children."""
+    """Look up the name of each `workflowId` that the nodes call. A bundle brings its own, so gives none."""
     definition = data.get("definition", data.get("draft", data))
     nodes = definition.get("nodes") if isinstance(definition, dict) else None
     names, problems = {}, []

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def create_endpoint(service: Service) -> StreamableHTTPSessionManager:
-    """Whoever mounts it checks Host, Origin and token, and leaves the caller in the scope's `user`."""
+    """Build the endpoint. Whoever mounts it must check Host, Origin and token, and set the scope's `user`."""
     logging.getLogger("mcp").setLevel(logging.WARNING)  # The SDK logs each request.
     return StreamableHTTPSessionManager(
         create_server(partial(_carry_out, service)),

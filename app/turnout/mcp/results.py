@@ -49,7 +49,7 @@ class SubmitResult(Tool, frozen=True):
         return await _after_report(call, await self._submit(call, output), self)
 
     async def _submit_text(self, call: Call, text: str, inner: Json) -> Found:
-        """The output is text that reads as JSON."""
+        """Submit an output that is JSON text, as text or decoded, whichever the contract wants."""
         try:
             schema = (await call.service.work.get(self.work_id)).output_schema
         except NotFound:

@@ -1,4 +1,4 @@
-"""Where a run stands for an agent: what is on offer, or why nothing is, and what to call next."""
+"""Reports a run to an agent: the work on offer, or why there is none, and which tool to call next."""
 
 from collections.abc import Sequence
 

@@ -78,7 +78,7 @@ class ReadArtifact(Tool, frozen=True):
         )
 
     async def _text(self, call: Call) -> Piece:
-        """All of the file is gone through, as only its end shows that it is sound."""
+        """Return one piece of the file. All of it is read, because its digest is checked only at the end."""
         _, chunks = await call.service.artifacts.open(self.id)
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         text, chars, end = "", 0, self.offset + answers.WHOLE

@@ -1,4 +1,4 @@
-"""What a tool is: a record of its arguments that can carry itself out."""
+"""The base class of MCP tools, their JSON Schemas, and the reading of their arguments."""
 
 import inspect
 import re
@@ -49,7 +49,7 @@ class Call:
 
 
 class Tool(Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit_defaults=True):
-    """The class's name gives the tool's, and its docstring is what a model reads."""
+    """A tool's arguments, and in `run` its action. Its name comes from the class, and models read its doc."""
 
     # After a lost reply, a "repeatable" call may be sent again. One with a `key` needs it for that.
     effect: ClassVar[Literal["none", "repeatable", "once"]] = "none"
@@ -81,7 +81,7 @@ class Tool(Struct, frozen=True, rename="camel", forbid_unknown_fields=True, omit
 
 
 def call_with(tool: str, **arguments: object) -> str:
-    """A call as answers recommend it."""
+    """Format a tool call, for an answer that recommends it."""
     return f"{tool} {values.dumps(arguments)}"
 
 
@@ -91,7 +91,7 @@ def parsed(value: Json, what: str) -> Json:
 
 
 def decoded(value: Json) -> Json:
-    """What the text says if it is JSON text, or else the value itself."""
+    """Decode JSON text, as which harnesses often send a value. Return anything else unchanged."""
     try:
         return values.parse(value, "The text") if isinstance(value, str) else value
     except (Invalid, TooLarge):
@@ -99,7 +99,7 @@ def decoded(value: Json) -> Json:
 
 
 def as_meant(value: Json, contract: Contract | None) -> Json:
-    """Text is decoded only where the contract does not want text."""
+    """Decode JSON text only where the contract does not want text: nothing else tells it from real text."""
     if not isinstance(value, str) or contract is None or isinstance(inner := decoded(value), str):
         return value
     # A structure is decoded even if it breaks the contract, so that the refusal names its real faults.
@@ -113,7 +113,7 @@ def arguments_contract(tool: type[Tool]) -> Contract:
     [root], records = msgspec.json.schema_components([tool], ref_template="{name}")
 
     def plain(schema: Json) -> Json:
-        """Only what every harness takes: no references, and absence in place of null."""
+        """Simplify a schema to what every harness takes: no references, and absence in place of null."""
         schema = dict(schema)
         if "$ref" in schema:
             record = records[schema.pop("$ref")]
@@ -138,7 +138,7 @@ def arguments_contract(tool: type[Tool]) -> Contract:
 
 
 def _tidied(arguments: dict[str, Json], schema: Json) -> dict[str, Json]:
-    """Models send null for an argument that they leave out, and harnesses send objects as text."""
+    """Drop the nulls that models send for omitted arguments, and decode objects that were sent as text."""
     tidy = {}
     for name, value in arguments.items():
         wanted = schema["properties"].get(name, {})

@@ -1,4 +1,4 @@
-"""A case's answers, handed out as steps ask for them, and turned into what a claimant would report."""
+"""Hands out a case's scripted answers as steps ask for them, and reports those missing or unused."""
 
 import math
 from collections import deque
@@ -104,7 +104,7 @@ def takes_answers(node: PlannedNode) -> bool:
 
 
 def _times(placed: Placed) -> float:
-    """A function answers every time."""
+    """Return how many times the answer may be used. A function has no limit."""
     given = placed.answer.times if isinstance(placed.answer, Answer) else "any"
     return math.inf if given == "any" else given
 

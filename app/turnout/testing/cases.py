@@ -1,4 +1,4 @@
-"""Cases with their workflows: finding them, and holding a run to what its case expects."""
+"""Finds test cases and their workflows, and checks each run against what its case expects."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -34,7 +34,7 @@ class Case:
         return f"{self.path.name}: {self.name}"
 
     def check(self) -> Result:
-        """Raises `CaseFailed` if the run is not as expected, and `Invalid` if the case does not suit it."""
+        """Run the case. Raise `CaseFailed` if the run differs, or `Invalid` if the case does not suit it."""
         written, at, locate = self._file.cases[self.name], ("cases", self.name), self._file.locate
         for place in written.expect.visits:
             try:
@@ -54,7 +54,7 @@ class Case:
 
 
 def cases(*paths: str | os.PathLike[str]) -> list[Case]:
-    """The cases in some files of cases, beside some workflow files, or anywhere under some folders."""
+    """Load the cases at these paths: files of cases, workflow files with cases beside them, or folders."""
     return [case for file in case_files(map(Path, paths)) for case in cases_in(file)]
 
 
@@ -90,7 +90,7 @@ def _under(folder: Path) -> Iterator[Path]:
 
 
 def _is_another_tools(path: Path) -> bool:
-    """Such as compose.test.yaml. One that is beside its workflow is ours, however broken."""
+    """Tell whether a file such as compose.test.yaml is not ours. One beside a workflow always is ours."""
     data = Source(read_file(path), str(path)).data
     is_other_data = isinstance(data, dict | list) and "cases" not in data
     return is_other_data and Folder(path.parent).find(path.name.partition(".")[0]) is None

@@ -1,4 +1,4 @@
-"""How what a run did differs from what was expected of it."""
+"""Describes how a run's values and path differ from those that a case expects."""
 
 import difflib
 from collections.abc import Iterator, Sequence
@@ -39,7 +39,7 @@ def differences(expected: Json, found: Json, path: Path = ()) -> Iterator[tuple[
 
 
 def first_differences(expected: Json, found: Json, what: str) -> Iterator[tuple[Path, str]]:
-    """Each with a whole sentence about `what`."""
+    """Yield the first ten differences, each as a sentence about `what`, and then a count of the rest."""
     every = differences(expected, found)
     for path, message in islice(every, _MOST_SHOWN):
         yield path, f"{what} differs at {json_path(path)}: {message}"
@@ -48,7 +48,7 @@ def first_differences(expected: Json, found: Json, what: str) -> Iterator[tuple[
 
 
 def line_diff(expected: list[str], found: list[str]) -> str:
-    """From just before the first line that differs, as a long run would make the whole diff slow."""
+    """Diff 200 lines from just before the first difference, as a long run's whole diff would be slow."""
     start = max(_in_common(expected, found) - 3, 0)
     lines = difflib.unified_diff(expected[start : start + 200], found[start : start + 200], lineterm="")
     shown = [shorten(line, 200) for line in islice(lines, 2, 32) if not line.startswith("@@")]

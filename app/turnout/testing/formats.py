@@ -70,7 +70,7 @@ class Used(Model):
 
 
 class Answer(Model):
-    """What becomes of one attempt, one person's turn or one wait for a signal."""
+    """The scripted outcome of one attempt, one person's answer or one wait for a signal."""
 
     output: Any = None
     fail: Annotated[Fail, _short_for("message")] | None = None
@@ -108,7 +108,7 @@ class Expected(Model):
 
 
 class Script(Model):
-    """All that a run is given."""
+    """What a case gives its run: the input, the answers, and optionally its id, start time and retries."""
 
     input: Any = None
     answers: dict[str, Any] = Field(default_factory=dict)

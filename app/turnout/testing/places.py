@@ -10,12 +10,12 @@ _INDEX = re.compile(r"\.[0-9]+(?=[./]|$)")
 
 
 def child_place(parent: str, kind: str, position: int | None, branch: str | None) -> str:
-    """The place of a child run of the step at `parent`."""
+    """Return the place of a child run of the step at `parent`."""
     return f"{parent}.{position}" if kind == "map" else f"{parent}/{branch}" if branch else parent
 
 
 def node_place(run: str, graph: PlannedGraph, node: str) -> str:
-    """The root run's place is empty."""
+    """Return the place of a node in the run whose place is `run`, which is empty for the root."""
     return run if graph.lone else f"{run}/{node}".removeprefix("/")
 
 
@@ -24,7 +24,7 @@ def in_any_item(place: str) -> str:
 
 
 def nodes_at(top: PlannedGraph, place: str) -> tuple[list[PlannedNode], list[str]]:
-    """A map and its lone body share a place. Also gives the names within it.
+    """Return the nodes at a place (a map shares one with a body of one node), and the names within it.
 
     Raises ValueError, with a suggestion, if nothing is there.
     """
@@ -47,7 +47,7 @@ def nodes_at(top: PlannedGraph, place: str) -> tuple[list[PlannedNode], list[str
 def _opened(
     part: PlannedNode | PlannedGraph,
 ) -> tuple[list[PlannedNode], Mapping[str, PlannedNode | PlannedGraph]]:
-    """The nodes that have the part's own place, and what the next name in a place can be."""
+    """Return the nodes at the part's own place, and the parts that the next name in a place can choose."""
     if isinstance(part, PlannedGraph):
         return _opened(part.nodes[part.first]) if part.lone else ([], part.nodes)
     if part.kind not in ("map", "workflow"):

@@ -1,4 +1,4 @@
-"""One run on the engine, in which every claimant and person follows a script and waiting takes no time."""
+"""Plays one run on the in-memory engine, with scripted answers for its work and a virtual clock."""
 
 import copy
 import heapq
@@ -57,7 +57,7 @@ class Result:
 
 
 class Play:
-    """`at` is where the script is, in what `locate` knows."""
+    """One scripted run. `at` is the script's path in its file, which `locate` turns into a line."""
 
     def __init__(self, plan: Plan, script: Script, at: Path, locate: Locate) -> None:
         self.answers = Answers(script, plan.top, at, locate)
@@ -66,7 +66,7 @@ class Play:
         self._repository = Repository()
         self._events: list[tuple[float, int, int, Work, Callable[[], object]]] = []
         self._order = itertools.count()
-        self._coming: dict[str, int] = {}  # by run, an unclaimed step that has had its turn to ask
+        self._coming: dict[str, int] = {}  # by run, an unclaimed step that has already asked for its answer
         self._strangers = itertools.count(1)
         self._asked: list[Step] = []
         self._visits: dict[str, dict[str, int]] = {}  # by place, the number of each step that has asked
@@ -206,7 +206,7 @@ class Play:
         heapq.heappush(self._events, (time, sort, next(self._order), copy.copy(work), act))
 
     def _place(self, run: Run, node: str | None) -> str:
-        """With no node, that of the run's start."""
+        """Return the place of a node of this run, or with no node the place of the run's start."""
         own = ""
         if run.parent_id is not None:
             parent = self._memory.runs[run.parent_id]
@@ -234,6 +234,6 @@ class Play:
 
 
 def _enforce(node: PlannedNode, output: Value) -> None:
-    """The engine would fail a worker's step for this, and so hide a slip in the case."""
+    """Refuse an output that breaks its contract. The engine would fail the step, and hide the case's slip."""
     if node.output_contract and (problems := node.output_contract.problems(output.data)):
         raise Invalid("contract", "The answer breaks its contract.", problems)

@@ -1,4 +1,4 @@
-"""What a claimant would report for an answer."""
+"""Turns a scripted answer into the report that a worker or an agent would send."""
 
 from turnout import values
 from turnout.definition.model import spec
@@ -22,7 +22,7 @@ FINAL = ("merge_conflict", "outcome_unknown", "write_scope", "cell_error")
 
 
 def report_of(answer: Answer, node: PlannedNode, work: Work) -> Report:
-    """Raises ValueError if no claimant could report this."""
+    """Build the report for an answer. Raise ValueError if no real claimant could send it."""
     report = Report(work.step, work.token or "", "scripted")
     report.usage = Usage(**answer.usage.model_dump()) if answer.usage else None
     if fail := answer.fail:
@@ -46,7 +46,7 @@ def report_of(answer: Answer, node: PlannedNode, work: Work) -> Report:
 
 
 def _filled_in(output: Json, model: spec.BaseNode) -> Json:
-    """Where a worker gives a result its form, an answer needs only the parts that matter."""
+    """Fill in the parts of a request's or a script's result that the answer leaves out, as a worker would."""
     if isinstance(model, spec.HttpNode):
         usual: dict[str, Json] = {"status": 200, "headers": {}, "body": None}
         if not (

@@ -1,4 +1,4 @@
-"""Commits with no repository: each only knows which files differ from the base, and by how many lines."""
+"""A fake git repository, whose commits know only which files differ from the base, and by how many lines."""
 
 import hashlib
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ class Repository:
         self._commits = {self._base: _Commit(_id("the base's tree"))}
 
     def commit(self, parent: str, changes: Mapping[str, Lines | None], tree: str | None) -> Changes:
-        """Commits that name the same `tree` have the same content."""
+        """Add a commit on top of `parent`. Commits that name the same `tree` have the same content."""
         if not changes and tree is None:
             return self._changes(parent)
         number = len(self._commits)
@@ -34,7 +34,7 @@ class Repository:
         return self._changes(self._add(files, tree), list(changes))
 
     def settle(self, settlement: Settlement) -> Changes:
-        """Forks always merge. Of a file that several changed, the last change counts."""
+        """Merge the tips, which never conflict. Where several changed a file, the latest change wins."""
         commits = list(dict.fromkeys(settlement.commits)) or [self._base]
         if len(commits) == 1:
             return self._changes(commits[0])

@@ -78,7 +78,7 @@ def _plan(workflow: Workflow, children: Iterable[Workflow]) -> Plan:
 
 
 def _loaded(workflow: Workflow) -> list[Loaded]:
-    """It comes last, after the children that are beside its file."""
+    """Load a workflow, and return it last, after any children that are beside its file."""
     if isinstance(workflow, Mapping):
         return [load_data(dict(workflow), by_hand=True)]
     if not isinstance(workflow, str | os.PathLike):

@@ -1,4 +1,4 @@
-"""Tokens and cost in words. A sum that lacks some attempts says so."""
+"""Formats tokens and cost for people. A sum that lacks some attempts' figures says "at least"."""
 
 from decimal import Decimal
 
@@ -35,6 +35,6 @@ def _at_least(amount: TokenSum | CostSum) -> str:
 
 
 def _dollars(value: float) -> str:
-    """A small cost keeps two digits, so that it is not rounded to nothing."""
+    """Format a cost. A small one keeps two significant digits, so that it is not rounded to zero."""
     rounded = Decimal(f"{value:.2g}")
     return f"${rounded:f}" if 0 < rounded < Decimal("0.1") else f"${value:,.2f}"

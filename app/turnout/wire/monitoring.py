@@ -1,4 +1,4 @@
-"""What `turnout doctor` finds."""
+"""What `/health` and `turnout doctor` report."""
 
 from typing import Literal
 

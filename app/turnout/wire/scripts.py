@@ -12,21 +12,21 @@ ACCESS_VARIABLE = "TURNOUT_WORKER_ACCESS"
 
 
 class ArtifactCall(Request, frozen=True, tag=True):
-    """A digest, or a run's or a step's id with a `name`."""
+    """Asks for an artifact: by its digest, or by a run's or a step's id with a `name`."""
 
     id: str
     name: str | None = None
 
 
 class ScriptRequest(Request, frozen=True):
-    """One line."""
+    """A script's call to its worker, sent as one line of JSON."""
 
     credential: str
     call: MemoryCall | ArtifactCall
 
 
 class ScriptAnswer(Struct):
-    """One line, which an artifact's bytes follow. A `status` other than 200 is a refusal, as over HTTP."""
+    """The worker's line of JSON, before any artifact's bytes. A `status` other than 200 is an HTTP error."""
 
     result: Any = None
     status: int = 200

@@ -158,5 +158,5 @@ class AnswerReceipt(Receipt):
 
 
 def inbox_link(server_url: str, work_id: str) -> str:
-    """Where a person answers this work in the web UI. It signs nobody in."""
+    """Return the page of the web UI at which a person answers this work. The link signs nobody in."""
     return f"{server_url.rstrip('/')}/inbox?{urlencode({'work': work_id})}"

@@ -52,10 +52,10 @@ class Changes(Request, frozen=True):
 
 
 class Settlement(Struct, frozen=True):
-    """What the engine asks a worker to make true of a repository.
+    """Asks a worker to make a run's branch, to merge commits, or to move the branch.
 
     With `opens`, `base` is as the workflow wrote it, and `branch` is new and belongs to the run `owner`.
-    `commits` are merged in order; with none, the result is `base`. Only with `moves` does the branch follow.
+    `commits` are merged in order; with none, the result is `base`. With `moves`, the branch is set to it.
     """
 
     repo: str

@@ -13,7 +13,7 @@ from turnout.api.app import openapi_document
 
 ROLES = {"viewer", "agent", "approver", "app", "admin"}
 PUBLIC = {"health", "ready", "get_workflow_schema"}
-# It takes its token in the body, and test_sessions.py covers it.
+# It takes its token in the body, and test_access.py covers it.
 SIGN_IN = "sign_in"
 EVERYONE = "viewer agent approver app"
 # Who may make each call, beside an admin. A new route fails the test of roles until it is here.

@@ -1,6 +1,6 @@
 """A person's turn in a team, in a terminal."""
 
-from tests.cli.commands.test_people_commands import answer_in_a_terminal
+from tests.cli.commands.test_answer import answer_in_a_terminal
 
 
 async def test_a_person_reads_the_room_and_posts_with_no_json(api, server_url, admin_token):

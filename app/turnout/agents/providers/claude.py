@@ -76,7 +76,7 @@ class Claude(Streaming[_Event]):
 
     @staticmethod
     def takes_instructions(work: Work) -> bool:
-        # A session keeps its first system prompt, which so cannot be that of one step among several.
+        # A session keeps its first system prompt, so steps that share one cannot each set their own.
         return work.conversation is None
 
     @staticmethod
@@ -129,7 +129,7 @@ class Claude(Streaming[_Event]):
         return set()
 
     def _count(self, message: _Message) -> None:
-        """For a turn that is cut short. A message's events come before its output has been counted."""
+        """Count a message's input tokens, in case the turn is cut short. Its output is not known yet."""
         if (tokens := message.usage) and tokens.input_tokens and message.id not in self._counted:
             self._counted.add(message.id)
             cached = tokens.cache_read_input_tokens or 0

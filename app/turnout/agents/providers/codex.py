@@ -97,7 +97,7 @@ class Codex(Streaming[_Event]):
         self.model = self.model or await asyncio.to_thread(self._recorded_model)
 
     def _recorded_model(self) -> str | None:
-        """Its events never name the model, without which tokens have no price. Its session's file does."""
+        """Read the model's name from the session's file. Prices need it, and the events never give it."""
         variables = os.environ | self.profile.env
         home = variables.get("CODEX_HOME") or Path(variables.get("HOME") or Path.home(), ".codex")
         model, pattern = None, f"sessions/*/*/*/rollout-*-{glob.escape(self.session or '')}.jsonl"

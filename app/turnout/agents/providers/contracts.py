@@ -24,12 +24,12 @@ _STRICT_LEVELS = 5
 
 
 def is_plain(contract: Json) -> bool:
-    """For a tool's arguments: an object, in keywords that Claude Code's draft 7 validator reads as we do."""
+    """Tell whether Claude Code can enforce it: an object, in keywords that draft 7 reads as we do."""
     return _holds(contract, lambda schema, level: schema.keys() <= _PLAIN)
 
 
 def is_strict(contract: Json) -> bool:
-    """For OpenAI's strict mode. Closing an open object would shut out fields that a prompt asks for."""
+    """Tell whether it suits OpenAI's strict mode as it is. Closing an open object would bar wanted fields."""
     return _holds(contract, _is_strict)
 
 

@@ -71,7 +71,7 @@ class OpenCode(Streaming[_Event]):
         return [f"--session={session}", *["--fork"] * copy]
 
     def variables(self, scratch: Path) -> dict[str, str]:
-        """Left to itself it allows nearly everything. A question would end its turn, so these are denials."""
+        """Deny most tools, which it allows by default. Making it ask would end its turn."""
         if self.gives("--auto|--agent"):
             return {}
         permissions = {
@@ -117,7 +117,7 @@ class OpenCode(Streaming[_Event]):
             self.failure = self.failure or _failure(event.error)
 
     def _count(self, tokens: _Tokens, cost: float) -> None:
-        """It writes zeros where it has no figures, and for the cost of a model that has no price."""
+        """Record a call's usage. OpenCode writes 0 for an unknown figure or price, so 0 means unknown."""
         read, written = (
             tokens.input + tokens.cache.read + tokens.cache.write,
             tokens.output + tokens.reasoning,

@@ -24,11 +24,11 @@ _LONGEST_WAIT_SECONDS = 900
 
 
 class Unusable(Exception):
-    """The trouble is with the profile, and not with the step."""
+    """The profile cannot be used now, through no fault of the step's."""
 
 
 class Dead(Unusable):
-    """Credentials, billing, or a missing program or model."""
+    """The profile has bad credentials or billing, or its program or model is missing."""
 
 
 class RateLimited(Unusable):
@@ -43,7 +43,7 @@ class SessionLost(Exception):
 
 @dataclass(frozen=True)
 class Turn:
-    """`text` is all that the model is to be told. `session` is the one to resume."""
+    """One prompt to a program. `text` is all that the model is told, and `session` is the one to resume."""
 
     work: Work
     text: str
@@ -72,7 +72,7 @@ class Program(ABC):
 
     @staticmethod
     def takes_instructions(work: Work) -> bool:
-        """Whether the program gets these by means of its own, so that the text need not have them."""
+        """Tell whether the program gets the instructions by an option, so that the prompt omits them."""
         return False
 
     @staticmethod
@@ -81,7 +81,7 @@ class Program(ABC):
 
     @staticmethod
     def reopening(session: str, *, copy: bool) -> list[str]:
-        """The arguments that open a session, or a copy of it, in a terminal."""
+        """Return the arguments that open a session, or a copy of it, in a terminal."""
         return []
 
     async def run(self) -> None:
@@ -99,13 +99,13 @@ class Program(ABC):
                     spare()
 
     def spent(self, before: Usage | None) -> list[ModelUsage]:
-        """What this turn used, given the session's totals `before` it."""
+        """Return what this turn used, given the session's totals `before` it."""
         parts = usage.since(before, self.totals) or self.calls or [ModelUsage()] * self.has_spoken
         named = (replace(part, model=part.model or self.model) for part in parts)
         return [usage.priced(part, self.profile.prices) for part in named]
 
     def gives(self, pattern: str) -> bool:
-        """Whether one of the profile's own arguments starts so."""
+        """Tell whether one of the profile's own arguments starts with this pattern."""
         return any(re.match(pattern, argument) for argument in self.profile.arguments)
 
     def variables(self, scratch: Path) -> dict[str, str]:
@@ -117,4 +117,4 @@ class Program(ABC):
 
     @abstractmethod
     def output(self) -> Json:
-        """The result, or `BadResult`."""
+        """Return the result, or raise `BadResult`."""

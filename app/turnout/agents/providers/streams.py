@@ -33,7 +33,7 @@ _WAIT = re.compile(r"(?:try again|retry) in (\d+(?:\.\d+)?) ?s", re.IGNORECASE)
 
 
 def trouble_in(message: str) -> Unusable | None:
-    """What a program's own error means, where it gives only words. Not for a model's or a tool's."""
+    """Recognise a rate limit or a dead profile in a program's error. Pass no text from a model or a tool."""
     if _LIMITED.search(message):
         return RateLimited(message, float(wait[1]) if (wait := _WAIT.search(message)) else None)
     return Dead(message) if _DEAD.search(message) else None
@@ -77,7 +77,7 @@ class Streaming(Program, Generic[Event]):
         raise Dead(ending) if self.session is None and child.exit_code > 0 else WorkFailed(ending)
 
     def output(self) -> Json:
-        """Models like to put JSON in a code fence, and to say a word before it."""
+        """Parse the last message, taking JSON out of a code fence if the model has put it in one."""
         text, contract = self.answer.strip(), self.turn.work.output_schema
         if not text:
             raise BadResult("The last message was empty.")

@@ -1,4 +1,4 @@
-"""Large bodies and answers take turns, so that the server's memory is bounded. Small ones never wait.
+"""Large bodies and answers wait for room in a budget, which bounds memory. Small ones never wait.
 
 A body is counted as it arrives, so a sender that stalls holds only what it has sent. Once whole, it waits for
 room to be parsed and stored in. A caller who sends or reads too slowly while others wait is cut off.
@@ -41,7 +41,7 @@ class TooSlow(TurnoutError):
 
 
 class Intake:
-    """Room for bodies that are arriving. When it is full one may still go on, or none might ever be whole."""
+    """A byte budget for arriving bodies. When it is full one body may still grow, to avoid a deadlock."""
 
     def __init__(self, total: int) -> None:
         self._free = total
@@ -53,7 +53,7 @@ class Intake:
         return bool(self._waiting)
 
     async def wait(self, body: object) -> None:
-        """Until this body may grow by a piece."""
+        """Wait until this body may receive another piece."""
         if self._free > 0 or self._favoured is body:
             return
         self._waiting.append(place := (body, asyncio.Event()))
@@ -82,7 +82,7 @@ class Intake:
 
 
 class Budgets:
-    """One server's. Medium bodies have their own, so that an ordinary result never waits for huge ones."""
+    """A server's byte budgets. Medium bodies have their own, so that they never wait behind huge ones."""
 
     def __init__(self) -> None:
         self.medium = Intake(8 * MIB), Budget(48 * MIB)
@@ -92,7 +92,7 @@ class Budgets:
 
 
 class _Pace:
-    """How fast a caller sends or reads. It counts against it only while others wait for its room."""
+    """Cuts off a caller that sends or reads too slowly. Time counts only while others wait for its room."""
 
     def __init__(self, in_the_way: Callable[[], bool]) -> None:
         self._in_the_way = in_the_way
@@ -102,7 +102,7 @@ class _Pace:
         self._credit = min(self._credit + size / _SLOWEST_BYTES_PER_SECOND, GRACE_SECONDS)
 
     async def wait_for(self, transfer: Callable[[], Awaitable[T]], most_seconds: float) -> T:
-        """`transfer` is begun anew after each look, so it must do nothing until it can finish."""
+        """Await `transfer`, or raise `TooSlow`. It is restarted every 250 ms, so must be safe to cancel."""
         began = time.monotonic()
         while self._credit > 0 and (looked := time.monotonic()) - began < most_seconds:
             try:
@@ -121,7 +121,7 @@ class _Pace:
 
 
 class _Reply:
-    """Sends an answer in slices, or all of it would lie in the socket's buffer with no share to count it."""
+    """Sends a large answer in slices. Sent whole, it would sit in the socket's buffer, outside any budget."""
 
     __slots__ = ("_send", "_shares", "cut_off")
 
@@ -165,7 +165,7 @@ class _Body:
         self._pace = _Pace(lambda: self._counted > 0 and intake.wanted)
 
     async def admit(self, share: Share) -> None:
-        """Read all of it, and wait for room to work on it."""
+        """Read the whole body, and then wait for the memory that parsing and storing it will take."""
         await self._gather(limits.REQUEST_BYTES, _ABANDONED_SECONDS)
         if self._counted and self._messages[-1]["type"] == "http.request":
             members = sum(one["body"].count(mark) for one in self._messages for mark in (b",", b"[", b"{"))
@@ -176,7 +176,7 @@ class _Body:
         return self._messages.popleft() if self._messages else await self._receive()
 
     async def by_chunks(self) -> Any:
-        """For an upload, which is counted from the start of each chunk until that has been stored."""
+        """Receive an upload, of which only the chunk that has not yet been stored counts in the budget."""
         if not self._messages:
             self.release()
             await self._gather((self._size // CHUNK_BYTES + 1) * CHUNK_BYTES, math.inf)
@@ -187,7 +187,7 @@ class _Body:
         self._counted = 0
 
     async def _gather(self, past: int, most_seconds: float) -> None:
-        """Until its end, or until its size is past this."""
+        """Buffer the body until it ends or is larger than `past` bytes."""
         while self._size <= past and (not self._messages or self._messages[-1].get("more_body")):
             if self._counted:
                 await self._intake.wait(self)
@@ -230,7 +230,7 @@ def backpressure(app: ASGIApp, budgets: Budgets) -> ASGIApp:
 
 
 def _body_size(scope: Scope) -> int:
-    """As announced. One of unstated length may be as long as any."""
+    """Return the Content-Length, or the largest size allowed if the body is chunked."""
     size = 0
     for name, value in scope["headers"]:
         if name == b"transfer-encoding":
@@ -241,5 +241,5 @@ def _body_size(scope: Scope) -> int:
 
 
 def _is_upload(scope: Scope) -> bool:
-    """A route that sets no limit on its body never holds all of it."""
+    """Tell whether the route streams its body, which is so of those that set no limit on it."""
     return getattr(scope["route_handler"], "request_max_body_size", True) is None

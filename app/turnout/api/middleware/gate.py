@@ -1,4 +1,4 @@
-"""What every request must pass: its Host, its Origin, its token or session, and its query's names."""
+"""Checks every request's Host, Origin, token or session cookie, and the names of its query parameters."""
 
 import ipaddress
 from collections.abc import Collection
@@ -22,7 +22,7 @@ def gate(app: ASGIApp, allowed_hosts: Collection[str]) -> ASGIApp:
 
     @lru_cache(256)
     def is_ours(host: bytes) -> bool:
-        """A page from another site can reach this server only under a name of that site's choosing."""
+        """Accept an IP address or an allowed name. Any other name may be another site's DNS rebinding."""
         try:
             name = urlsplit(b"//" + host).hostname or b""
             return "*" in names or name.decode() in names or bool(ipaddress.ip_address(name.decode()))
@@ -56,7 +56,7 @@ def gate(app: ASGIApp, allowed_hosts: Collection[str]) -> ASGIApp:
 
 
 def cookie_name(host: str) -> str:
-    """Browsers share cookies between a host's ports, so with one name, two servers would clash."""
+    """Name the session cookie after the port, as browsers share cookies between all of a host's ports."""
     port = host.rpartition(":")[2]
     return f"turnout_session_{port}" if port.isascii() and port.isdigit() else "turnout_session"
 
@@ -72,6 +72,7 @@ async def _from_cookie(request: Request[Any, Any, Any], service: Service) -> Cal
 
 
 def _check_query(scope: Scope) -> None:
+    """Refuse the parameters that Litestar would ignore, or `?staus=failed` would list every run."""
     known, seen = _may_repeat(scope["route_handler"]), set()
     for name, _ in parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True):
         if name not in known:
@@ -88,7 +89,7 @@ def _refusal(name: str, message: str) -> Invalid:
 
 @cache
 def _may_repeat(handler: Any) -> dict[str, bool]:
-    """Each of the route's query parameters, and whether it takes a list."""
+    """Map each of the route's query parameters to whether it takes a list."""
     return {
         field.kwarg_definition.name or name: field.is_non_string_sequence
         for name, field in handler.parsed_fn_signature.parameters.items()

@@ -1,4 +1,4 @@
-"""Signing a browser in and out."""
+"""Tokens, and signing a browser in and out."""
 
 from litestar import Response, Router, delete, get, post
 from litestar.datastructures import Cookie
@@ -56,7 +56,7 @@ async def sign_out(request: Call) -> Response[None]:
 
 
 def _cookie(request: Call, value: str, seconds: int) -> Cookie:
-    """Behind a proxy, only the browser's Origin tells that the page came over HTTPS."""
+    """Build the session cookie. Behind a proxy, only the Origin tells whether it can be `Secure`."""
     return Cookie(
         cookie_name(request.headers.get("host", "")),
         "/v1",

@@ -68,7 +68,7 @@ async def get_step_diff(request: Call, step_id: FromPath[str]) -> Artifact:
 
 
 def download(pieces: AsyncIterator[bytes], name: str, media_type: str, size: int | None = None) -> Stream:
-    """If `pieces` raises, the connection is cut, which every HTTP client reports as a failure."""
+    """Stream a file that a browser saves and never runs. If `pieces` raises, the connection is cut."""
     headers = {
         "Content-Type": media_type,  # as an argument of Stream, it would lose to the route's
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",

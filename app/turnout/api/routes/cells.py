@@ -1,4 +1,4 @@
-"""/v1/cells"""
+"""Cells, the catalog of what they can call, and the registered tasks."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""Routes for load balancers, Prometheus and `turnout doctor`."""
+"""Readiness, metrics, the checks of `turnout doctor`, and retention."""
 
 from litestar import Response, Router, delete, get, put
 from litestar.params import JSONBody

@@ -1,4 +1,4 @@
-"""/v1/queues"""
+"""Queues, their recent activity, and the workers that serve them."""
 
 from typing import Annotated
 

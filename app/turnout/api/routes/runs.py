@@ -174,7 +174,7 @@ async def retry_runs(request: Call, data: JSONBody[wire.BulkRetry]) -> wire.Bulk
 
 
 async def _frames(batches: AsyncIterator[list[wire.Event]]) -> AsyncIterator[str]:
-    """One write for each batch. A comment opens the stream, and keeps a quiet one open through proxies."""
+    """Format each batch as server-sent events. A comment opens the stream, and keeps a quiet one open."""
     yield ":\n\n"
     with suppress(Unavailable):  # The stream ends as when a server stops, and its reader resumes it.
         async for events in batches:

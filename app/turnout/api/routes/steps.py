@@ -1,4 +1,4 @@
-"""Logs and conversations: written under /v1/work by a claim's holder, and read under /v1/steps."""
+"""One step: reading it, resolving it if it is in doubt, and its log and conversation."""
 
 from typing import Annotated
 

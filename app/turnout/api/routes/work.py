@@ -15,9 +15,10 @@ _encode = msgspec.json.Encoder().encode
 
 
 def _fast_path(app: ASGIApp) -> ASGIApp:
-    """For a handler that takes only `data` and text from its path, and answers 200 with a record.
+    """Call the handler directly, on the routes that agents call at every step.
 
-    Its body is checked as it is read, so Litestar's second check and general response building are skipped.
+    This skips Litestar's second check of the body and its general response building. The handler must take
+    only `data` and text from its path, and answer 200 with a record.
     """
 
     async def call(scope: Scope, receive: Receive, send: Send) -> None:

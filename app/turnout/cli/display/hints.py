@@ -1,4 +1,4 @@
-"""Telling whoever watches a run how to give it what it waits for: an agent, an answer or a signal."""
+"""Tells whoever watches a run which command gives it the agent, answer or signal that it waits for."""
 
 import shlex
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ _PROVIDERS = ["claude", "codex", "opencode"]
 
 
 class Hints:
-    """Each is given once."""
+    """Prints the hints for one run, each only once."""
 
     def __init__(self, client: AsyncClient, run_id: str, say: Callable[[str], None]) -> None:
         self._client = client
@@ -46,7 +46,7 @@ class Hints:
         ]
 
     async def _agent_commands(self) -> str:
-        """With the options without which an agent would not be given the work that waits."""
+        """Return `turnout agent` commands with the tools, skills and profiles that the work needs."""
         waiting = [work async for work in self._client.work(run=self._run_id, limit=20)]
         tools = _options("--tool", (name for work in waiting for name in work.context.tools))
         skills = _options("--skill", (name for work in waiting for name in work.context.skills))

@@ -1,4 +1,4 @@
-"""A run's events, told as lines."""
+"""Prints a watched run's events as lines of progress."""
 
 from collections.abc import Callable
 from datetime import datetime

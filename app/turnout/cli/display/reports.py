@@ -1,4 +1,4 @@
-"""How commands tell of what they did, and of workflows, drafts and checkouts."""
+"""Prints the results of commands: lists, runs, messages, workflows, drafts and checkouts."""
 
 import shlex
 import sys
@@ -13,7 +13,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def print_result(record: object, sentence: str, as_json: bool) -> None:
-    """What a command has done: the record for programs, or a sentence for people."""
+    """Print what a command has done: the record as JSON, or else the sentence."""
     if as_json:
         print_json(record)
     else:
@@ -53,7 +53,7 @@ def _run_row(run: wire.Run) -> list[object]:
 
 
 def print_text(text: str) -> None:
-    """Exactly as it is into a file or a pipe, so that it can be edited and sent back."""
+    """Print text unchanged to a file or a pipe, so that it can be sent back, but escaped on a terminal."""
     click.echo(safe(text.rstrip("\r\n")) + "\n" if sys.stdout.isatty() else text.encode(), nl=False)
 
 
@@ -115,7 +115,7 @@ def draft_state(draft: wire.Draft) -> str:
 def message_text(
     number: int, sender: str, room: str | None, mentions: tuple[str, ...], text: str, aside: str
 ) -> str:
-    """The text is indented, so that none of it can pass for another message's heading."""
+    """Format a message. Its text is indented, so that none of it can pass for another message's heading."""
     who = " ".join([sender, *([f"#{room}"] if room else []), *(f"@{name}" for name in mentions)])
     heading = f"{number}. {click.style(one_line(who, 1000), bold=True)}  {dim(aside)}".rstrip()
     return "\n    ".join([heading, *safe(text.rstrip()).split("\n")])

@@ -1,4 +1,4 @@
-"""Writing for people and programs. Text from runs passes through here, so it cannot steer a terminal."""
+"""Terminal output. Text from runs is escaped here, so that it cannot send control codes to a terminal."""
 
 import json
 import re
@@ -11,7 +11,7 @@ import msgspec
 from turnout.wire import Progress
 
 # Control characters but for tab and newline, and the marks that reorder the text around them.
-_STEERING = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _MARKS = {
     "completed": ("✓", "green"),
@@ -24,8 +24,8 @@ _WAITING = ("○", "yellow")
 
 
 def safe(text: str) -> str:
-    """The text, with each steering character written as the escape that JSON has for it."""
-    return _STEERING.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
+    """Replace each control or text-direction character with its JSON escape."""
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, most: int = 200) -> str:
@@ -34,7 +34,7 @@ def one_line(text: str, most: int = 200) -> str:
 
 
 def note(text: str) -> None:
-    """Tell the user something, apart from the result."""
+    """Print a remark on stderr, where it does not mix with the result."""
     click.echo(safe(text), err=True)
 
 
@@ -43,7 +43,7 @@ def print_json(data: object) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
-    """Aligned columns that never wrap, so that an id can be copied and a row found with grep."""
+    """Print aligned columns that never wrap, so that an id can be copied and a row found with grep."""
     cells = [["-" if cell is None else one_line(str(cell)) for cell in row] for row in rows]
     if not cells:
         note(empty)
@@ -56,7 +56,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, em
 
 
 def print_facts(facts: Mapping[str, str | None], *, err: bool = False) -> None:
-    """Names with their texts, leaving out those that have none."""
+    """Print names and values in two columns, leaving out the empty values."""
     indent = max(map(len, facts)) + 2
     for name, text in facts.items():
         if text:

@@ -1,4 +1,4 @@
-"""A run drawn as a tree. However large the run, the drawing is short and takes few requests."""
+"""Draws a run as a tree. However large the run, the drawing is short and takes few requests."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -64,7 +64,7 @@ class _Drawing:
         return branches
 
     def _is_shown(self, step: Step) -> bool:
-        """The engine's own steps on the repository matter only while they wait, or if they went wrong."""
+        """Hide the engine's own workspace steps once they have completed, unless all is asked for."""
         return self._everything or step.kind != "workspace" or step.status != "completed"
 
     def _step(self, run: Run, step: Step, title: str) -> _Branch:
@@ -77,7 +77,7 @@ class _Drawing:
             facts.append(one_line(step.outcome))
         if step.children and step.kind != "workflow":
             facts.append(counts(step.children))
-        # Each time that a cell's code goes on after a call is an attempt, which is no setback.
+        # Each time that a cell's code goes on after a call is an attempt, so several do not mean failures.
         if len(step.attempts) > 1 and step.kind != "cell":
             facts.append(f"{len(step.attempts)} attempts")
         if step.kind == "agent" and step.attempts:
@@ -90,10 +90,10 @@ class _Drawing:
             facts.append(f"reused from {one_line(step.reused_from)}")
         branch = _Branch(f"{mark(step.status)} {title}  {'  '.join(facts)}")
 
-        setbacks = [attempt for attempt in step.attempts if attempt.error]
-        if step.error and setbacks and setbacks[-1] is step.attempts[-1]:
-            setbacks.pop()  # The step's own error tells of it.
-        branch.notes += map(_setback, setbacks if self._everything else setbacks[-_ATTEMPTS:])
+        failed = [attempt for attempt in step.attempts if attempt.error]
+        if step.error and failed and failed[-1] is step.attempts[-1]:
+            failed.pop()  # The step's own error tells of it.
+        branch.notes += map(_failed_attempt, failed if self._everything else failed[-_ATTEMPTS:])
         paid = [attempt for attempt in step.attempts if attempt.usage]
         branch.notes += map(_used, paid if self._everything else paid[-_ATTEMPTS:])
         branch.notes += map(_answered, step.answers)
@@ -149,7 +149,7 @@ def _answered(answer: Answer) -> str:
     return f"{one_line(answer.by)} {dim(f'at {moment(answer.at)}')}  {one_line(values.dumps(answer.output))}"
 
 
-def _setback(attempt: Attempt) -> str:
+def _failed_attempt(attempt: Attempt) -> str:
     assert attempt.error
     return dim(f"{_attempt(attempt)}: {failure(attempt.error)}")
 

@@ -1,18 +1,19 @@
-"""Following a run to its end: progress on stderr, and then the output on stdout."""
+"""Watches a run to its end, printing progress on stderr and then the output on stdout."""
 
 import asyncio
 import itertools
 import sys
-from contextlib import suppress
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import click
 
 from turnout.cli.connection import Connection
-from turnout.cli.display import progress
 from turnout.cli.display.hints import Hints
 from turnout.cli.display.narrator import Narrator
 from turnout.cli.display.reports import print_result
-from turnout.cli.display.terminal import counts, dim, elapsed, note, one_line, print_json, safe
+from turnout.cli.display.terminal import counts, dim, elapsed, mark, note, one_line, print_json, safe
 from turnout.cli.display.tree import short
 from turnout.client import AsyncClient, RunFailed
 from turnout.errors import TurnoutError
@@ -21,25 +22,82 @@ from turnout.wire import Run, Waiting, amounts
 _LOOK_SECONDS = 0.5
 _LOOKS_PER_DESCENT = 4
 _RETRY_SECONDS = 60
+_PIPED_COUNTS_SECONDS = 5
 
 
-def report_start(server: Connection, run: Run, *, watch: bool, as_json: bool) -> None:
-    """Watch a new run to its end, or else print it and leave it to go on."""
+class _Lines:
+    """Progress for a log or a pipe: lines that stay, and what the run waits for only when that changes."""
+
+    def __init__(self) -> None:
+        self._subject: object = None
+        self._text = ""
+        self._printed_at = 0.0
+
+    def line(self, text: str) -> None:
+        click.echo(text, err=True)
+
+    def waiting(self, subject: object, text: str) -> None:
+        due = text != self._text and time.monotonic() - self._printed_at > _PIPED_COUNTS_SECONDS
+        if subject != self._subject or due:
+            self._subject, self._text, self._printed_at = subject, text, time.monotonic()
+            self.line(f"{mark('running')} {text}")
+
+
+class _Live(_Lines):
+    """Progress for a terminal: what the run waits for is one line at the bottom, which is redrawn."""
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.live import Live
+        from rich.spinner import Spinner
+
+        self._spinner = Spinner("dots", style="cyan")
+        self.live = Live(
+            self._spinner,
+            console=Console(stderr=True),
+            transient=True,
+            refresh_per_second=8,
+            redirect_stdout=False,
+        )
+
+    def line(self, text: str) -> None:
+        from rich.text import Text
+
+        self.live.console.print(Text.from_ansi(text), soft_wrap=True)
+
+    def waiting(self, subject: object, text: str) -> None:
+        from rich.text import Text
+
+        self._spinner.update(text=Text.from_ansi(text))
+
+
+@contextmanager
+def _display() -> Iterator[_Lines]:
+    if not sys.stderr.isatty():
+        yield _Lines()
+        return
+    display = _Live()
+    with display.live:
+        yield display
+
+
+def watch_or_report(server: Connection, run: Run, headline: str, *, watch: bool, as_json: bool) -> None:
+    """Watch a run that was just set going to its end, or else print the headline and leave it to go on."""
     if watch:
         watch_to_the_end(server, run, as_json=as_json)
         return
-    print_result(run, run.id, as_json)
+    print_result(run, headline, as_json)
     if not run.ended:
         server.mention_if_unattended(run.id)
 
 
 def watch_to_the_end(server: Connection, run: Run, *, as_json: bool) -> None:
-    """Exit with 1 unless the run completes."""
+    """Show the run's progress until it ends, and print its output. Exit with 1 unless it completes."""
     try:
         click.echo(f"Run {run.id} {dim(safe(f'{run.workflow}@{run.version}'))}", err=True)
         if server.work_on and not run.ended:
             server.work_on(run.root_id)
-        with progress.display() as display:
+        with _display() as display:
             run = asyncio.run(_watch(server, run, display))
     except (KeyboardInterrupt, TurnoutError):
         note(_how_to_go_on(run, unattended=server.work_on is not None))
@@ -75,7 +133,7 @@ def _sum_up(server: Connection, run: Run) -> None:
 
 
 def _higher_limit(run: Run) -> str:
-    """Without it, a run that has spent its budget would only fail again."""
+    """Return the option that a retry needs if the run failed by using up its tokens or its cost."""
     details = run.error.details if run.error and run.error.code == "limit_exceeded" else None
     limit = details.get("limit") if isinstance(details, dict) else None
     return {"tokens": " --tokens N", "cost_usd": " --cost-usd DOLLARS"}.get(limit or "", "")
@@ -88,7 +146,7 @@ def _how_to_go_on(run: Run, *, unattended: bool) -> str:
     )
 
 
-async def _watch(server: Connection, run: Run, display: progress.Lines) -> Run:
+async def _watch(server: Connection, run: Run, display: _Lines) -> Run:
     async with AsyncClient(server.url, server.token, retry_for=_RETRY_SECONDS) as client:
         narrator = Narrator(run.id, display.line)
         looking = asyncio.create_task(_show_waits(client, run, display, own_worker=bool(server.work_on)))
@@ -106,14 +164,14 @@ async def _watch(server: Connection, run: Run, display: progress.Lines) -> Run:
             await asyncio.gather(looking, return_exceptions=True)
 
 
-async def _show_waits(client: AsyncClient, run: Run, display: progress.Lines, *, own_worker: bool) -> None:
+async def _show_waits(client: AsyncClient, run: Run, display: _Lines, *, own_worker: bool) -> None:
     hints, opened = Hints(client, run.id, display.line), False
     for look in itertools.count():
         await asyncio.sleep(_LOOK_SECONDS)
         async for now in client.runs(ids=[run.id], values=False):
             children = now.waiting_on and now.waiting_on.children
             if children and (children.total == 1 or look % _LOOKS_PER_DESCENT == 0):
-                now = await client.get_run(run.id)  # Only this says what the children wait for in their turn.
+                now = await client.get_run(run.id)  # Only this says what the children themselves wait for.
             if not opened and (workspace := now.workspace) and workspace.commit:
                 opened = True  # A relative path starts at the worker's folder, which may not be this one.
                 display.line(dim(one_line(f"Working on {workspace.branch}, in {workspace.repo}", 400)))
@@ -129,7 +187,7 @@ def _describe(wait: Waiting) -> str:
 
 
 def exit_if_failed(run: Run) -> None:
-    """For a run that was just set going, and has failed before the command could return."""
+    """Exit with 1 if a run that was just started or retried has already failed."""
     if run.error is not None:
         note(f"It has failed at once: {one_line(run.error.message)}")
         raise SystemExit(1)

@@ -1,1 +1,1 @@
-"""The long-lived processes behind the commands: the server, the worker, and the server of one command."""
+"""The long-lived processes behind the commands: the server, the worker and the temporary server."""

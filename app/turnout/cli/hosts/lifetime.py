@@ -41,7 +41,7 @@ class Stopping:
 
 @asynccontextmanager
 async def hosted_service(url: str, direct_url: str, **options: Any) -> AsyncIterator["Service"]:
-    """The service, with traces if they are asked for."""
+    """Open the service, with tracing if that is configured."""
     from turnout.service.core import open_service
     from turnout.service.monitoring.tracing import tracing
 

@@ -85,7 +85,7 @@ class LogFormat(logging.Formatter):
 
 
 def log_to_stderr(settings: Settings, usual_level: str = "info") -> None:
-    """Where a module of tasks has set up logging of its own, that is kept, unless JSON is asked for."""
+    """Set up logging. Handlers that a module of tasks installed are kept, and reformatted only for JSON."""
     as_json = wants_json(settings)
     level = _choice("TURNOUT_LOG_LEVEL", settings.log_level or usual_level, _LEVELS)
     root = logging.getLogger()

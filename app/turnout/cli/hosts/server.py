@@ -30,7 +30,7 @@ _RESTART_SECONDS = 1
 def serve_until_stopped(
     settings: Settings, host: str, port: int, allowed_hosts: Collection[str], worker: Sequence[str] | None
 ) -> None:
-    """`worker` is the arguments of the worker to keep beside the server, if any."""
+    """Run the server until it is signalled. `worker` is the arguments of its child worker, or None."""
     log_to_stderr(settings)
     with listen(host, port) as listening, open_database(settings) as url:
         schema.migrate(direct := direct_url(settings, url))
@@ -48,7 +48,9 @@ async def _serve(
     stopping = Stopping()
     async with hosted_service(url, direct) as service:
         # These are the first writes, which wait for as long as a synchronous standby is away.
-        if not await stopping.before_asked(admitting := asyncio.create_task(_admit(service, settings))):
+        if not await stopping.before_asked(
+            admitting := asyncio.create_task(_bootstrap_tokens(service, settings))
+        ):
             await cancel_and_wait(admitting)
             return
         link = admitting.result()
@@ -78,15 +80,15 @@ async def _serve(
                 await living
 
 
-async def _admit(service: Service, settings: Settings) -> str | None:
-    """See that the owner has tokens, and give the path of a link that signs them in."""
+async def _bootstrap_tokens(service: Service, settings: Settings) -> str | None:
+    """Create any missing built-in tokens, and return the path of an admin's sign-in link."""
     admin = await service.tokens.authenticate(await service.tokens.bootstrap(settings))
     # The link signs anyone in as an admin, so it stays out of the log. JSON is bound for a collector.
     return None if wants_json(settings) else (await service.sessions.link(admin)).url
 
 
 async def _keep_worker(arguments: Sequence[str], stopping: Stopping, ready: asyncio.Future[None]) -> None:
-    """A worker that cannot start at all stops the server. One that dies later is replaced."""
+    """Run the child worker, and restart it when it dies. Raise if it fails at its first start."""
     while True:
         child = ChildWorker(arguments)
         try:

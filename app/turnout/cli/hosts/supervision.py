@@ -48,7 +48,7 @@ class ChildWorker:
         self._send("")
 
     def terminate(self) -> None:
-        """For a child that is still starting, and so is not reading its socket yet."""
+        """Send SIGTERM, to a child that is still starting and so is not reading its socket yet."""
         self._process.terminate()
 
     def hurry(self) -> None:
@@ -103,7 +103,7 @@ class RunWorker:
 
 
 class Parent:
-    """The child's end."""
+    """The child worker's end of the socket to its server."""
 
     def __init__(self) -> None:
         self._channel = socket.socket(fileno=os.dup(0))
@@ -115,7 +115,7 @@ class Parent:
             self._channel.sendall(b"\n")
 
     def read_run(self) -> str:
-        """Empty if the parent has no run to give."""
+        """Wait for the id of the run to work on. It is empty if the parent has none."""
         with suppress(OSError), self._channel.makefile("rb", buffering=0) as lines:
             return lines.readline().decode().strip()
         return ""

@@ -26,7 +26,7 @@ class Temporary:
 def temporary_server(
     settings: Settings, imports: Sequence[str] = (), *, to_work: bool = False
 ) -> Iterator[Temporary]:
-    """With `to_work` it has a worker, which takes only the work of the run that `work_on` names."""
+    """Run a server for the block. `to_work` adds a worker, for only the run that `work_on` is given."""
     log_to_stderr(settings, "warning")
     # The worker starts first, so that its imports overlap with this process's.
     child = RunWorker([f"--import={name}" for name in imports]) if to_work else None

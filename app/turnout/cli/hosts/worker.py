@@ -30,7 +30,7 @@ def work_until_stopped(
     supervised: str | None,
     address: tuple[str, int] | None,
 ) -> None:
-    """`address` is the host and port at which to answer /health and /ready, if any."""
+    """Run a worker until it is signalled. `address` is the host and port for /health and /ready."""
     parent = Parent() if supervised else None
     if not options.workdir.is_dir():
         raise Invalid("workdir", f"TURNOUT_WORKDIR is {options.workdir}, which is not a folder.")

@@ -63,7 +63,7 @@ def restore(file: str) -> None:
 
 @contextmanager
 def _writing(file: str, force: bool) -> Iterator[Path | None]:
-    """The file appears whole, and readable only by its owner, or not at all."""
+    """Yield a private temporary file that becomes `file` once it is complete, or None for stdout."""
     if file == "-":
         if sys.stdout.isatty():
             raise Malformed("backup_to_terminal", "A backup is not text. Redirect it, or name a file.")
@@ -78,7 +78,7 @@ def _writing(file: str, force: bool) -> Iterator[Path | None]:
 
 @contextmanager
 def _reading(file: str) -> Iterator[Path]:
-    """It is read twice, so what comes through a pipe is kept first."""
+    """Yield the backup's path. A pipe is copied to a file first, because the backup is read twice."""
     if file != "-" and Path(file).is_file():
         yield Path(file).resolve()
         return

@@ -19,13 +19,9 @@ _MARKS = {"ok": mark("completed"), "warning": click.style("!", fg="yellow"), "fa
 
 
 @click.command()
-@click.option(
-    "--profiles",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The file of agent profiles.  [default: profiles.yaml in the data folder]",
-)
+@options.profiles_file("The file of agent profiles.")
 @options.as_json
-def doctor(profiles: Path | None, as_json: bool) -> None:
+def doctor(file: Path | None, as_json: bool) -> None:
     """Check the server, the database, workers, waiting work and agent profiles.
 
     It changes no data, but makes one tiny call to each profile's model. It exits with 1 on a fault.
@@ -33,7 +29,7 @@ def doctor(profiles: Path | None, as_json: bool) -> None:
     findings: list[Finding] = []
 
     async def gather() -> None:
-        for checks in (_installation(Settings.from_environment()), _profiles(profiles)):
+        for checks in (_installation(Settings.from_environment()), _profiles(file)):
             async for finding in checks:
                 findings.append(finding)
                 if not as_json:
@@ -49,7 +45,7 @@ def doctor(profiles: Path | None, as_json: bool) -> None:
 
 
 async def _installation(settings: Settings) -> AsyncIterator[Finding]:
-    """The server speaks for its database, unless it cannot, or this machine is told of one."""
+    """Check the server, and the database: directly if the server cannot, or if its URL is set here."""
     server, reported = await _ask_server(settings)
     yield server
     if not reported or settings.database_url:

@@ -1,4 +1,4 @@
-"""`turnout tokens`"""
+"""`turnout tokens` and `turnout ui`"""
 
 from typing import get_args
 
@@ -111,7 +111,7 @@ def _is_accepted(url: str, settings: Settings, role: LocalRole) -> bool:
 
 
 def _replace(url: str, settings: Settings, role: LocalRole) -> None:
-    """The server admits a token from its data folder when it is first used, and revokes the last one."""
+    """Write a new token file and use it once, at which the server adopts it and revokes the old token."""
     file = settings.token_file(role)
     file.unlink(missing_ok=True)
     _try_token(url, read_or_make(file))

@@ -1,4 +1,4 @@
-"""`turnout runs fork`, `export`, `bulk-cancel` and `bulk-retry`"""
+"""`turnout runs bulk-cancel` and `bulk-retry`"""
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -17,7 +17,7 @@ _REFUSALS_SHOWN = 20
 
 
 def _time(_context: click.Context, _option: click.Parameter, given: str | None) -> datetime | None:
-    """A time with no zone is local, as the times that the commands print are."""
+    """Parse a time, or an age such as 2h. A time with no zone is local, like those that commands print."""
     from turnout.definition.scalars import seconds
 
     if given is None:

@@ -9,7 +9,7 @@ from turnout import limits
 from turnout.cli import options
 from turnout.cli.connection import connect
 from turnout.cli.display.terminal import print_json, safe
-from turnout.cli.display.watch import report_start
+from turnout.cli.display.watch import watch_or_report
 from turnout.errors import Invalid, TooLarge
 from turnout.files import read_file
 
@@ -53,7 +53,7 @@ def cell(
     with connect(to_work=True, imports=imports) as server:
         if code is not None:
             run = server.client.cell(code, cell_input, key=key, labels=labels, wait=0)
-            report_start(server, run, watch=not detach, as_json=as_json)
+            watch_or_report(server, run, run.id, watch=not detach, as_json=as_json)
         elif as_json:
             print_json(server.client.catalog(search=search))
         else:

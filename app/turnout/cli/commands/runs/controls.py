@@ -1,4 +1,4 @@
-"""`turnout runs signal`, `pause` and `resume`"""
+"""The `turnout runs` commands that change one run, and `in-doubt`, which lists the steps to resolve."""
 
 from typing import Literal, Unpack
 
@@ -12,7 +12,7 @@ from turnout.cli.display.terminal import (
     note,
     one_line,
 )
-from turnout.cli.display.watch import exit_if_failed, report_start, watch_to_the_end
+from turnout.cli.display.watch import exit_if_failed, watch_or_report
 from turnout.client.controls import RetryOptions
 from turnout.wire import Run
 
@@ -42,12 +42,7 @@ def retry(
     """Reopen a failed run at its failed step. A map keeps its finished children."""
     with connect(to_work=watch, imports=imports) as server:
         run = server.client.retry(run_id, **given)
-        if watch:
-            watch_to_the_end(server, run, as_json=as_json)
-            return
-        print_result(run, f"Retried {run.id}: {run.status}", as_json)
-        if not run.ended:
-            server.mention_if_unattended(run.id)
+        watch_or_report(server, run, f"Retried {run.id}: {run.status}", watch=watch, as_json=as_json)
         exit_if_failed(run)
 
 
@@ -136,7 +131,7 @@ def fork(
         run = server.client.fork(
             run_id, step, version=version, key=key, repeat_in_doubt=repeat_in_doubt, **changes
         )
-        report_start(server, run, watch=watch, as_json=as_json)
+        watch_or_report(server, run, run.id, watch=watch, as_json=as_json)
         exit_if_failed(run)
 
 
@@ -186,13 +181,9 @@ def resolve(
             run = server.client.resolve(step_id, "repeat" if repeat else "dismissed")
         else:
             run = server.client.resolve(step_id, "done", output)
-        if watch:
-            watch_to_the_end(server, run, as_json=as_json)
-            return
-        print_result(run, f"Resolved {step_id}. Run {run.id}: {run.status}", as_json)
-        if not run.ended:
-            server.mention_if_unattended(run.id)
-        elif run.error and not dismiss:
+        headline = f"Resolved {step_id}. Run {run.id}: {run.status}"
+        watch_or_report(server, run, headline, watch=watch, as_json=as_json)
+        if run.ended and run.error and not (watch or dismiss):
             note(f"It cannot go on yet: {one_line(run.error.message)}")
 
 

@@ -39,7 +39,7 @@ def log(id: str, follow: bool, as_json: bool) -> None:
 
 
 class _Printer:
-    """Puts a heading wherever the text passes to another step or attempt."""
+    """Prints pieces of logs, with a heading wherever the step or the attempt changes."""
 
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json

@@ -12,7 +12,7 @@ from turnout.cli import options
 from turnout.cli.connection import Connection, connect
 from turnout.cli.display.reports import mention_kept_draft
 from turnout.cli.display.terminal import note
-from turnout.cli.display.watch import report_start
+from turnout.cli.display.watch import watch_or_report
 from turnout.errors import NotFound
 from turnout.files import SUFFIXES, WorkflowFiles, data_files
 from turnout.settings import Settings, shipped
@@ -96,16 +96,16 @@ def run(
             cwd=folder,
             in_cwd=folder is not None and (bundle is not None or "/" in (workflow or "")),
         )
-        report_start(server, started, watch=not detach, as_json=as_json)
+        watch_or_report(server, started, started.id, watch=not detach, as_json=as_json)
 
 
 def examples() -> dict[str, Path]:
-    """The workflows that ship with Turnout, by name."""
+    """Return the files of the example workflows that ship with Turnout, by name."""
     return {path.stem: path for path in data_files(shipped("workflows"))}
 
 
 def _bundle(workflow: str) -> WorkflowFiles | None:
-    """The file, checked before any server starts. None if `workflow` may be a name or an example."""
+    """Load and check the file before any server starts. Return None for a name or an example."""
     path = Path(workflow)
     if os.path.exists(path) and not path.is_dir():  # noqa: PTH110 - Path.exists raises on a long name
         return WorkflowFiles([path])

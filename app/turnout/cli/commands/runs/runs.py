@@ -1,4 +1,4 @@
-"""`turnout runs`"""
+"""`turnout runs`: the group, and its commands that read runs."""
 
 from pathlib import Path
 from typing import get_args

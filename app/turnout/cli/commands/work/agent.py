@@ -35,12 +35,7 @@ class _Notes(logging.Handler):
     metavar="NAME",
     help="Use only these profiles, in this order. With --exec, take the steps that ask for them.",
 )
-@click.option(
-    "--profiles",
-    "file",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The file of profiles.  [default: profiles.yaml in the data folder]",
-)
+@options.profiles_file("The file of profiles.")
 @click.option("--exec", "command", metavar="COMMAND", help="A Bash command, run for each claim.")
 @click.option("--run", metavar="ID", help="Take only this run's work, and exit when it ends.")
 @options.queues

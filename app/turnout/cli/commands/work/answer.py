@@ -54,7 +54,7 @@ def answer(
 
 
 def _require_person_or_token(work_id: str) -> None:
-    """An agent's shell has no terminal, and must not answer with the admin token that lies in the folder."""
+    """Refuse a caller with no terminal and no token, so that an agent cannot answer with the admin's."""
     settings = Settings.from_environment()
     at_a_terminal = sys.stdin.isatty() or sys.stderr.isatty()
     if settings.token or (at_a_terminal and settings.local_role == "admin"):
@@ -121,7 +121,7 @@ def _print_answers(work: Work) -> None:
 
 
 def _own_fields(work: Work) -> list[str]:
-    """What each person gives for themselves, also when they take another's values."""
+    """Return the fields that each person fills in, even when agreeing with an earlier answer."""
     return [*work.personal, *(["outcome"] if work.outcomes else [])]
 
 

@@ -1,4 +1,4 @@
-"""Asking a person in a terminal for what a human step's contract wants."""
+"""Asks a person in a terminal for each field of a human step's answer."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class _Field:
 
     @property
     def type(self) -> str | None:
-        """None unless the schema allows just one, null aside."""
+        """The field's JSON type, ignoring null, or None unless it has exactly one."""
         written = self.schema.get("type", [])
         types = {written} if isinstance(written, str) else set(written) - {"null"}
         return types.pop() if len(types) == 1 else None
@@ -40,7 +40,7 @@ class _Field:
         )
 
     def read(self, text: str) -> Json:
-        """Raises `ValueError`, with what to type instead."""
+        """Parse what the person typed, or raise `ValueError` with what to type instead."""
         if choices := self.choices:
             if text not in choices:
                 raise ValueError(f"Type one of: {', '.join(choices)}.")

@@ -1,4 +1,4 @@
-"""Which profiles the options of `turnout agent` choose."""
+"""Turns the options of `turnout agent` into its roster of profiles."""
 
 import shutil
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex", "o
 def roster_for(
     path: Path | None, names: Sequence[str], providers: Sequence[str], model: str | None
 ) -> Roster:
-    """A provider is a profile of that name: the file's if it has one, and otherwise the program as it is."""
+    """Choose the profiles. A provider stands for the file's profile of its name, or else a default one."""
     file, where = read_profiles(path), path or default_path()
     for name in names:
         if name not in file.profiles:

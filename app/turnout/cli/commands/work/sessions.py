@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from turnout.cli import options
 from turnout.cli.connection import connect
 from turnout.cli.display.terminal import note
 from turnout.errors import Conflict, NotFound
@@ -16,12 +17,7 @@ from turnout.wire import ConversationHandle
 
 @click.command("open")
 @click.argument("step_id", metavar="STEP")
-@click.option(
-    "--profiles",
-    "file",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The file that has the step's profile.  [default: profiles.yaml in the data folder]",
-)
+@options.profiles_file("The file that has the step's profile.")
 def open_(step_id: str, file: Path | None) -> None:
     """Open an agent step's conversation in this terminal, in the program that held it.
 

@@ -57,7 +57,7 @@ class Turn(Struct):
 
 
 def turn_of(work: Work) -> Turn | None:
-    """None for other work, and for the turn of a member who is in no room."""
+    """Read the work as a turn in a team. Return None for other work, or for a member who is in no room."""
     fields = work.output_schema.get("properties", {}) if isinstance(work.output_schema, dict) else {}
     try:
         return msgspec.convert(work.input, Turn) if fields.keys() == {"result", "posts"} else None

@@ -16,7 +16,7 @@ from turnout.files import holds_cases
 
 
 class _Verdict(Struct):
-    """A file that cannot be read has no `case`."""
+    """The result of one case. `case` is None if the file could not be read."""
 
     file: str
     case: str | None

@@ -18,7 +18,7 @@ def is_foreign(data: Json) -> bool:
 
 
 def import_foreign(data: Json, ids: Path | None, lossy: bool, out: Path | None) -> list[wire.Published]:
-    """Convert and publish, all or none. The root is last."""
+    """Convert the file and publish its workflows, all or none. The root workflow is returned last."""
     if interlock.is_interlock(data):
         conversion = interlock.convert(data, _children(ids) if ids else {})
     elif ids:
@@ -38,7 +38,7 @@ def import_foreign(data: Json, ids: Path | None, lossy: bool, out: Path | None) 
 
 
 def _children(ids: Path) -> dict[str, Json]:
-    """Each child's export by its workflowId. Files are named from the folder of `ids`."""
+    """Read the children's exports, by workflowId. The paths in `ids` are relative to its folder."""
     match _read(ids):
         case list(records) if all(isinstance(each, dict) and "id" in each for each in records):
             return {str(each["id"]): each for each in records}

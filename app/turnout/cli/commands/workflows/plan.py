@@ -96,7 +96,7 @@ def _range(counts: "Range") -> str:
 
 
 def _drawn(graphs: "list[Graph]") -> Iterator[str]:
-    """Each workflow by itself, with its inline bodies beneath their nodes."""
+    """Yield the lines that show each workflow, with its inline bodies indented beneath their nodes."""
     inline = {graph.name: graph for graph in graphs if "/" in graph.name}
     for graph in graphs:
         if graph.name not in inline:

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import pytest
 
+from tests.cli.commands.test_answer import answer_in_a_terminal, start
 from tests.cli.commands.test_client_commands import invoke
-from tests.cli.commands.test_people_commands import answer_in_a_terminal, start
 from turnout.discovery import advertised
 from turnout.errors import Invalid
 from turnout.settings import Settings

@@ -9,7 +9,7 @@ from turnout.definition.loader import load, load_data
 from turnout.definition.model import spec
 from turnout.definition.model.kinds import MODELS
 
-TAGLINE = runpy.run_path(str(Path(__file__).parents[2] / "workflows/patterns.py"))["tagline"]
+TAGLINE = runpy.run_path(str(Path(__file__).parents[1] / "workflows/patterns.py"))["tagline"]
 
 
 def test_the_example_is_tested_as_it_is_and_reads_back_from_yaml():
