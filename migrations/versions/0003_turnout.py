@@ -1,4 +1,4 @@
-"""What follows 0.1.0, from the SQL files in the folder of this name. Each stands alone."""
+"""What follows 0.1.0, from the SQL files in the folder of this name. They run in the order of their names."""
 
 from pathlib import Path
 

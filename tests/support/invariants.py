@@ -15,8 +15,8 @@ VIOLATIONS = {
     "a claim would outlive its lease unseen": """
         SELECT run_id FROM work WHERE state = 'claimed' AND (due_at IS NULL OR lease_until IS NULL)""",
     "one token ended two attempts": """
-        SELECT substring(detail FROM '"token":"([0-9a-f]+)"') AS token FROM history
-        WHERE detail LIKE '%"token":%' GROUP BY 1 HAVING count(*) > 1""",
+        SELECT token FROM history, LATERAL (SELECT stored_json(detail) -> 'attempt' ->> 'token') a (token)
+        WHERE token IS NOT NULL GROUP BY 1 HAVING count(*) > 1""",
     "a step has two accepted results": """
         SELECT run_id, step FROM history WHERE type IN ('step.completed', 'run.retried')
         GROUP BY 1, 2

@@ -3,9 +3,8 @@ ALTER TABLE runs ADD COLUMN queues text[];
 
 -- Version 0.1.0 kept no such list. Its queues were never expressions, so each step's is in its definition.
 WITH RECURSIVE nodes (version_id, graph, id, node) AS (
-    -- jsonb refuses \u0000, which no queue's name has.
     SELECT v.id, '', own.key, own.value
-    FROM versions v, jsonb_each(replace(v.definition, '\u0000', '\u0001')::jsonb -> 'nodes') own
+    FROM versions v, jsonb_each(stored_json(v.definition)::jsonb -> 'nodes') own
     UNION ALL
     SELECT n.version_id, body.path, own.key, own.value FROM nodes n, LATERAL (
         SELECT n.graph || '/' || n.id, n.id, n.node -> 'each' WHERE n.node ->> 'kind' = 'map'

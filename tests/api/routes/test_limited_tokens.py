@@ -278,7 +278,7 @@ async def test_a_diff_from_another_tree_is_readable_while_work_in_the_queue_is_a
     assert [one async for one in limited.artifacts(commit=COMMIT)] == []
     db.execute(
         "UPDATE history SET detail = %s WHERE run_id = %s AND type = 'step.started'",
-        [f'{{"commit":"{COMMIT}"}}', fork.id],
+        [f'{{"input_digest": "", "commit": "{COMMIT}"}}', fork.id],
     )
     assert [one async for one in limited.artifacts(commit=COMMIT)] == [diff]
     assert await limited.read_artifact(diff.digest) == b"+new"

@@ -76,6 +76,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
     value: str | None = None
     detail: str | None = None
     brief: str | None = None
+    conversation: str | None = None  # from the brief, so that the store can index it
 
     def annotate(self, more: Detail) -> None:
         """Add the fields that are set in `more` to the entry's detail."""

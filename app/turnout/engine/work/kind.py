@@ -42,7 +42,7 @@ class QueuedKind(Kind):
             brief = tree.facts.known[BriefOf(run.id, started.seq)] = build(
                 fields, "The step's prompt or environment"
             )
-            started.brief = brief.text
+            started.brief, started.conversation = brief.text, brief.data.get("conversation")
         if "throttle.key" in node.templates:
             key = evaluate(node, "throttle.key", scope, as_text=True)
             run.cursor.throttle = key if len(key) <= _LONGEST_KEY and "\0" not in key else fingerprint(key)

@@ -62,7 +62,7 @@ false /* is_awaited_diff */
 (a.name = 'branch.diff' AND EXISTS (
     SELECT FROM work w JOIN history h ON h.run_id = w.run_id AND h.seq = w.step
     WHERE w.lane IN (SELECT id FROM lanes WHERE queue = ANY (%(reader_queues)s::text[]))
-        AND strpos(h.detail, '"commit":"' || a.commit || '"') > 0
+        AND stored_json(h.detail) ->> 'commit' = a.commit
 ))
 
 -- name: readability

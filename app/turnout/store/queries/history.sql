@@ -98,7 +98,7 @@ ORDER BY h.seq
 
 -- name: wanted_entry
 h.seq > %(after)s AND (h.node = ANY (%(nodes)s::text[]) OR %(nodes)s::text[] IS NULL)
-AND CASE WHEN %(attempts)s THEN starts_with(h.detail, '{"attempt":') ELSE h.type = 'step.started' END
+AND CASE WHEN %(attempts)s THEN {ends_attempt} ELSE h.type = 'step.started' END
 
 -- name: latest_visits
 -- Each node's latest step and the type of its last entry, looking only at the end of the run's history.

@@ -57,9 +57,12 @@ h.run_id = s.run_id AND h.step = s.seq AND h.seq > s.seq AND h.seq < coalesce((
     SELECT seq FROM history WHERE run_id = s.run_id AND seq > s.seq AND type = 'step.started' ORDER BY seq LIMIT 1
 ), 2147483647)
 
+-- name: ends_attempt
+stored_json(h.detail) -> 'attempt' IS NOT NULL
+
 -- name: attempt_entries
 SELECT h.seq, h.at, h.detail FROM history s, LATERAL (
-    SELECT * FROM history h WHERE {of_step} AND h.seq > %(after)s AND starts_with(h.detail, '{"attempt":')
+    SELECT * FROM history h WHERE {of_step} AND h.seq > %(after)s AND {ends_attempt}
     ORDER BY h.seq LIMIT %(limit)s
 ) h
 WHERE s.run_id = %(run)s AND s.seq = %(step)s
@@ -100,8 +103,7 @@ FROM history s, LATERAL (
     SELECT * FROM history h WHERE {of_step} AND h.type IN ('step.completed', 'step.failed', 'step.cancelled')
     ORDER BY h.seq DESC LIMIT 1
 ) h
-WHERE s.root_id = %(root)s AND starts_with(s.brief, '{"conversation":"')
-    AND split_part(left(s.brief, 300), '"', 4) = %(conversation)s AND s.seq <> %(step)s
+WHERE s.root_id = %(root)s AND s.conversation = %(conversation)s AND s.seq <> %(step)s
 ORDER BY s.seq DESC LIMIT %(limit)s
 
 -- name: cell_journal
@@ -113,7 +115,7 @@ SELECT h.seq, h.type, extract(epoch FROM h.at)::float8, h.detail, h.value,
     (SELECT value FROM history WHERE run_id = c.id AND seq = c.output_seq AND octet_length(value) <= 1024) AS small_output
 FROM history h LEFT JOIN LATERAL (
     SELECT * FROM runs WHERE parent_id = h.run_id AND parent_step = h.step
-        AND position = CASE WHEN h.type = 'call.ended' THEN (h.detail::json ->> 'call')::integer END
+        AND position = CASE WHEN h.type = 'call.ended' THEN (stored_json(h.detail) ->> 'call')::integer END
     LIMIT 1
 ) c ON true
 WHERE h.run_id = %(run)s AND h.seq > %(after)s AND h.step = %(step)s
