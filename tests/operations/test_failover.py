@@ -16,6 +16,7 @@ from tests.support.service import ADMIN, claim, eventually, next_claim, publish,
 from tests.support.waiting import wait_until
 from turnout import enqueue, wire
 from turnout.service.core import open_service
+from turnout.store import queries
 from turnout.wire.memory import WriteMemory
 
 pytestmark = pytest.mark.heavy
@@ -76,8 +77,8 @@ async def _memory(service):
 
 
 async def _deletion(service):
-    await service.store.fetch("set_retention", keep_seconds=3600, by="owner")
-    return lambda: service.store.fetch("unset_retention")
+    await queries.set_retention(service.store, keep_seconds=3600, by="owner")
+    return lambda: queries.unset_retention(service.store)
 
 
 async def _enqueue(service):

@@ -25,6 +25,12 @@ from turnout.values import Value
 DECLARED = {name: query for name, query in vars(queries).items() if inspect.iscoroutinefunction(query)}
 PLACEHOLDER = re.compile(r"%\((\w+)\)s")
 PAGE_COLUMNS = 5  # `bytes`, and those that `page_of` and `page_end` add
+SENT_AS_TEXT = {
+    *("settle_if_direct", "show_read_only", "identify_connection", "has_tables", "analyze_schema"),
+    *("begin_own", "commit_own", "roll_back_own", "roll_back_and_await_standby"),
+    *("begin_nested", "commit_nested", "roll_back_nested"),
+    "is_awaited_diff_for_reader",
+}
 # What psycopg makes of each type of column.
 LOADED = {
     **dict.fromkeys(["text", "name", "varchar"], str),
@@ -177,5 +183,23 @@ def test_a_wrong_declaration_is_caught(schema, name, argument, result, complaint
 
 
 def test_every_query_is_used():
-    source = "".join(file.read_text() for file in Path(turnout.__file__).parent.rglob("*.py"))
-    assert DECLARED.keys() - set(re.findall(r"\bqueries\.(\w+)", source)) == set()
+    assert DECLARED.keys() - set(re.findall(r"\bqueries\.(\w+)", source("py"))) == set()
+
+
+def test_every_query_is_declared():
+    """The rest are parts of other queries, or are sent as text to set up a connection or a restore."""
+    included = set(re.findall(r"\{(\w+)\}", source("sql")))
+    assert SQL.keys() - DECLARED.keys() - included == SENT_AS_TEXT
+
+
+def test_each_name_is_used_once_and_declared_beside_its_sql():
+    names = re.findall(r"^-- name: (\w+)", source("sql"), re.MULTILINE)
+    assert len(names) == len(set(names))
+    for file in Path(queries.__file__).parent.glob("*.py"):
+        if file.stem != "binding":
+            for name in re.findall(r"^async def (\w+)", file.read_text(), re.MULTILINE):
+                assert f"-- name: {name}\n" in file.with_suffix(".sql").read_text()
+
+
+def source(suffix):
+    return "".join(file.read_text() for file in Path(turnout.__file__).parent.rglob(f"*.{suffix}"))

@@ -2,36 +2,17 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar
-
-from psycopg.rows import TupleRow
+from typing import Concatenate, ParamSpec, TypeVar
 
 from turnout import limits
 from turnout.errors import Invalid
 from turnout.service import ids
 from turnout.service.backpressure import SMALL_ANSWER_BYTES, make_room
-from turnout.store.postgres import Store
 from turnout.store.queries.binding import Db, Paged, PageSize
 from turnout.wire import Page
 
 T = TypeVar("T")
 P = ParamSpec("P")
-_PAGE_COLUMNS = 5  # `bytes`, and those that `page_of` and `page_end` add
-
-
-async def fetch_page(store: Store, query: str, /, **arguments: Any) -> tuple[list[TupleRow], bool]:
-    """Run a query that is written with `{page_of}`. Gives its rows, and whether any more did not fit.
-
-    A large page is first only measured, and is read once the request has room for it.
-    """
-    arguments["page_bytes"] = limits.PAGE_BYTES
-    rows = await store.fetch(query, **arguments, room=SMALL_ANSWER_BYTES)
-    if (size := int(rows[0][-1])) > SMALL_ANSWER_BYTES:
-        await make_room(size)
-        rows = await store.fetch(query, **arguments, room=None)
-    if (listed := rows[0][-2]) is None:
-        return [], False
-    return [row[:-_PAGE_COLUMNS] for row in rows], listed > len(rows)
 
 
 async def read_page(

@@ -3,9 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
-
-from psycopg.rows import TupleRow
+from typing import TypeVar
 
 from turnout.store.connections import pools
 from turnout.store.connections.notifications import Listener
@@ -61,6 +59,3 @@ class Store(Pooled):
             return await pools.persist(self._writers, action)
         finally:
             self._room_for_lookups.release()
-
-    async def fetch(self, query: str, /, **arguments: Any) -> list[TupleRow]:
-        return await self.using(lambda connection: pools.fetch(connection, query, **arguments))

@@ -79,7 +79,7 @@ async def use_every_statement(service, key):
         service.sweeper._polled = 0
         await service.sweeper.sweep()
         await service.store.using(
-            lambda connection: pools.fetch(connection, "wake_dependents_of_ended", since=ended_since),
+            lambda connection: queries.wake_dependents_of_ended(connection, ended_since),
             by_key=True,
         )
         await service.store.using(_replace_lost_jobs, by_key=True)

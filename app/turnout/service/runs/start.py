@@ -18,8 +18,9 @@ from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
 from turnout.service.catalog import names
+from turnout.store.queries.trees import StartKey
 from turnout.store.write.batch import new_id
-from turnout.store.write.commands import Command, StartKey
+from turnout.store.write.commands import Command
 from turnout.store.write.loader import Loader
 from turnout.values import Value
 

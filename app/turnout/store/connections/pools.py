@@ -13,7 +13,6 @@ from psycopg_pool import AsyncConnectionPool
 
 from turnout.errors import Unavailable
 from turnout.store.connections.session import OnStandby, Session
-from turnout.store.sql import SQL, WRITES
 
 T = TypeVar("T")
 Connection: TypeAlias = psycopg.AsyncConnection[TupleRow]
@@ -82,13 +81,6 @@ def make_pool(url: str, planning: Mapping[str, str], size: int) -> Pool:
         reconnect_timeout=1,
         reconnect_failed=AsyncConnectionPool.check,
     )
-
-
-async def fetch(connection: Connection, query: str, /, **arguments: Any) -> list[TupleRow]:
-    if query in WRITES and isinstance(connection, Session):
-        connection.meant_to_write = True
-    cursor = await connection.execute(SQL[query], arguments, binary=True)
-    return await cursor.fetchall() if cursor.rownumber is not None else []
 
 
 async def persist(pool: Pool, action: Callable[[Connection], Awaitable[T]]) -> T:

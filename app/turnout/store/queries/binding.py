@@ -84,9 +84,8 @@ def _query(declaration: Declaration) -> Declaration:
 
     @cache  # Types are inspected at the first call, to keep imports fast.
     def codec() -> tuple[Callable[..., dict[str, object]], Callable[[list[TupleRow]], object]]:
-        return _argument_binder(declaration, text.decode()), _result_reader(
-            declaration.__annotations__["return"]
-        )
+        result = declaration.__annotations__["return"]
+        return _argument_binder(declaration, text.decode()), _result_reader(result)
 
     @wraps(declaration)
     async def query(db: Db, /, *positional: object, **named: object) -> object:

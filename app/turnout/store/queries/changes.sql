@@ -84,6 +84,12 @@ ARRAY(
     WHERE {limit_lock_waits}
 )
 
+-- name: await_standby
+-- Postgres makes a commit wait for a synchronous standby only if its transaction wrote to the log. This writes the
+-- least that it can. The log is sent in order, so once that commit returns, the standby has all earlier ones too.
+SELECT pg_catalog.pg_logical_emit_message(true, 'turnout', '')
+WHERE pg_catalog.current_setting('synchronous_standby_names') <> ''
+
 -- name: recall_agent_work
 UPDATE work w SET state = 'delayed', due_at = to_timestamp(%(now)s)
 WHERE root_id = %(root)s AND state = ANY (%(states)s::text[]) AND (SELECT kind FROM lanes WHERE id = w.lane) = 'agent'

@@ -13,12 +13,6 @@ FROM pg_catalog.json_each_text(%(settings)s::json) AS setting (name, value) WHER
 -- Unlike a SELECT, these leave the transaction free to choose its isolation level.
 SHOW in_hot_standby; SHOW transaction_read_only
 
--- name: await_standby
--- Postgres makes a commit wait for a synchronous standby only if its transaction wrote to the log. This writes the
--- least that it can. The log is sent in order, so once that commit returns, the standby has all earlier ones too.
-SELECT pg_catalog.pg_logical_emit_message(true, 'turnout', '')
-WHERE pg_catalog.current_setting('synchronous_standby_names') <> ''
-
 -- name: identify_connection
 -- Whether the connection is direct, and what tells this database from any other.
 SELECT {is_direct}, current_database(), pg_postmaster_start_time()

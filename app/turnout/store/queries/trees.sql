@@ -1,8 +1,8 @@
 -- What a transition reads. LATERAL with a LIMIT pins each join to one index probe per key.
 
 -- name: lock_trees
--- At least one row, and one for each run that is asked for. A lock gives a row's newest version, so a root and
--- its work are read here. Other runs only say whether their root is now ours, and are read under that lock.
+-- Locks the roots of these runs, and returns a row for each run, or one if there is none. A root and its work are read in
+-- the locking statement, which sees their newest version. Other runs only say whether their root is now locked.
 SELECT here.*, other.id::text, other.ancestors::text[], other.locked, {run_columns}, {work_columns}
 FROM (
     SELECT {now}, (SELECT max(number) FROM lanes), (
@@ -71,8 +71,8 @@ ORDER BY position LIMIT %(count)s
 
 -- name: ended_children
 SELECT r.position, CASE WHEN %(with_inputs)s OR r.output_seq IS NULL THEN r.id::text END, r.status,
-    (SELECT value FROM history WHERE %(with_inputs)s AND run_id = r.id AND seq = r.input_seq),
-    (SELECT value FROM history WHERE run_id = r.id AND seq = r.output_seq),
+    (SELECT value FROM history WHERE %(with_inputs)s AND run_id = r.id AND seq = r.input_seq) AS input,
+    (SELECT value FROM history WHERE run_id = r.id AND seq = r.output_seq) AS output,
     r.error, CASE WHEN r.output_seq IS NULL THEN r.cursor END
 FROM runs r WHERE r.parent_id = %(run)s AND r.parent_step = %(step)s
 
@@ -116,7 +116,7 @@ END
 hashtextextended(wanted.workflow_id::text || wanted.key, 1)
 
 -- name: mark_key
--- Until the application's transaction ends. Only its first keys, as Postgres has room for few locks.
+-- Marks a key as in use until the application's transaction ends: only its first 32, as Postgres has room for few locks.
 SELECT pg_try_advisory_xact_lock({key_mark}), set_config('turnout.marked_keys', (marked + 1)::text, true)
 FROM (SELECT %(workflow_id)s::uuid AS workflow_id, %(key)s::text AS key) wanted,
     coalesce(nullif(current_setting('turnout.marked_keys', true), '')::integer, 0) marked
@@ -138,7 +138,7 @@ SELECT r.ancestors::text[] || r.id::text FROM (
 ) w, LATERAL (SELECT id, ancestors FROM runs WHERE id = w.run_id LIMIT 1) r
 
 -- name: doubts_in_tree
--- Each with its ancestors.
+-- Returns the path from the root to each run whose step is in doubt.
 SELECT (SELECT (ancestors || id)::text[] FROM runs WHERE id = d.run_id) FROM doubts d
 WHERE root_id = %(root)s ORDER BY run_id
 

@@ -3,11 +3,12 @@
 from turnout.definition.model.lanes import CODE_KINDS, Lane
 from turnout.engine.children.stop import StopDescendants
 from turnout.engine.policies.budget import RecallAgentWork
+from turnout.store import queries
 from turnout.store.connections import notifications as topics
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store.connections.pools import Connection
+from turnout.store.queries.changes import News
 from turnout.store.write import jobs
 from turnout.store.write.loader import Loader
-from turnout.values import dumps
 
 SWEEP_SECONDS = 1.0
 
@@ -53,20 +54,16 @@ class Announcement:
                 elif run.work is not None:
                     self.due(run.work.due_at, now)
 
-    def arguments(self) -> dict[str, object]:
-        notices = topics.notices(topics.WORK, self._about_work) + topics.notices(
-            topics.RUNS, self._about_runs
+    def news(self) -> News:
+        work, runs = (
+            topics.notices(topics.WORK, self._about_work),
+            topics.notices(topics.RUNS, self._about_runs),
         )
-        return {
-            "queues": dumps(list(self._queues)),
-            "enough_jobs": jobs.ENOUGH_JOBS,
-            "notices": dumps(notices),
-            "lock_wait": self._lock_wait,
-        }
+        return News(list(self._queues), jobs.ENOUGH_JOBS, work + runs, self._lock_wait)
 
     async def send(self, connection: Connection) -> None:
         """Send it in a statement of its own. A batch sends its announcement with its last write."""
-        [(short, _)] = await fetch(connection, "announce", **self.arguments())
+        short, _ = await queries.announce(connection, self.news())
         await self.defer_jobs(connection, short)
 
     async def defer_jobs(self, connection: Connection, short: list[str]) -> None:

@@ -5,13 +5,13 @@ from typing import Any
 
 import uuid_utils
 
-from turnout import limits, values
+from turnout import limits
 from turnout.engine import machine
 from turnout.engine.core.facts import Facts, Need
 from turnout.engine.core.tree import Tree
 from turnout.errors import TurnoutError
 from turnout.store import queries
-from turnout.store.connections.pools import LOCK_WAIT, Connection, fetch
+from turnout.store.connections.pools import LOCK_WAIT, Connection
 from turnout.store.tables.lanes import Lanes
 from turnout.store.tables.plans import Plans
 from turnout.store.write.announcement import Announcement
@@ -39,7 +39,7 @@ class Batch:
     """Commands that commit together."""
 
     loaded: Loader
-    _best_waiting: int | None  # the highest priority on offer to those who might follow on
+    _best_waiting: int | None  # the highest priority on offer to those who might claim directly
 
     def __init__(
         self, connection: Connection, plans: Plans, lanes: Lanes, lock_wait: str | None = None
@@ -53,7 +53,7 @@ class Batch:
         self._began = time.perf_counter()
 
     async def run(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
-        """Gives the commands that were answered, and those that another transaction is in the way of."""
+        """Run the commands. Return those that were answered, and those that another transaction blocks."""
         ours, busy = await self._lock(commands)
         if in_use := await self._look_up_starts(ours):
             ours, busy = [command for command in ours if command not in in_use], busy + in_use
@@ -73,14 +73,15 @@ class Batch:
         claims.hand_over()
         if not wrote and any(command.starts or command.run_id or command.claims for command in ours):
             # These are answered from earlier commits, which the synchronous standby may still lack.
-            await fetch(self._connection, "await_standby")
+            await queries.await_standby(self._connection)
         return ours, busy
 
     async def _lock(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
+        """Lock and load the commands' trees. Return the commands that can go on, and those that cannot."""
         run_ids = {command.run_id for command in commands if command.run_id}
         claim_keys = [c.demand.claimant.key for c in commands if c.demand and c.demand.claimant.key]
-        followers = {c.demand.claimant.capabilities for c in commands if c.demand and c.run_id}
-        lanes = frozenset().union(*map(self.lanes.eligible, followers))
+        claimants = {c.demand.claimant.capabilities for c in commands if c.demand and c.run_id}
+        lanes = frozenset().union(*map(self.lanes.eligible, claimants))
         rows = await queries.lock_trees(self._connection, run_ids, claim_keys, lanes, self._lock_wait)
         (now, newest_lane, taken_keys, self._best_waiting), _, _ = rows[0]
         if newest_lane != self.lanes.newest:
@@ -108,11 +109,11 @@ class Batch:
         return ours, busy
 
     async def _look_up_starts(self, commands: list[Command[Any]]) -> list[Command[Any]]:
-        """Gives those that would make the whole batch wait for an application's open transaction."""
+        """Find starts that have happened before. Return those whose key an open transaction holds."""
         wanted = [start for command in commands for start in command.starts if start.key or command.in_doubt]
         if not wanted:
             return []
-        rows = await fetch(self._connection, "earlier_starts", wanted=values.dumps(wanted))
+        rows = await queries.earlier_starts(self._connection, wanted)
         self.loaded.earlier_starts = {
             id: (run_id, request_hash) for id, run_id, request_hash in rows if run_id
         }

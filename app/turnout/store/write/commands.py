@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from turnout.engine.work.offers import Assignment, Claimant
+from turnout.store.queries.trees import StartKey
 from turnout.store.write.loader import Loader
 
 T = TypeVar("T")
@@ -22,16 +23,8 @@ class Demand(Struct, frozen=True, gc=False):
     for_job: int | None = None  # the lane of the Procrastinate job that is asking
 
 
-class StartKey(Struct, frozen=True, gc=False):
-    """How to tell whether a start has happened before."""
-
-    id: str
-    workflow_id: str
-    key: str | None
-
-
 class Command(Generic[T]):
-    """By itself, only a demand. A subclass changes something first."""
+    """One operation in a batch. By itself it only claims for its `demand`; a subclass changes runs first."""
 
     run_id: str | None = None  # its tree is locked, and the run is in hand, before `apply`
     starts: Sequence[StartKey] = ()
@@ -52,7 +45,7 @@ class Command(Generic[T]):
     tries = 0
 
     def apply(self, loaded: Loader) -> T:
-        """May raise `NotLoaded`, or refuse, but only before it has changed anything."""
+        """Make the change. It may raise `NotLoaded`, or refuse, but only before it has changed anything."""
         return None  # type: ignore[return-value]
 
     def verify(self, loaded: Loader) -> None:

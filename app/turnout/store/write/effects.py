@@ -1,7 +1,5 @@
 """Writing what the engine has asked for besides runs, work and history."""
 
-from msgspec import structs
-
 from turnout.definition.model.lanes import EFFECT_KINDS
 from turnout.engine.children.stop import StopDescendants
 from turnout.engine.control.pause import PauseChanged
@@ -15,48 +13,45 @@ from turnout.engine.policies.cache import CachedResult
 from turnout.engine.policies.pull_request import PullRequestNamed
 from turnout.engine.work.attempts import Lingering
 from turnout.engine.work.offers import UNCLAIMED
-from turnout.store.connections.pools import fetch
+from turnout.store import queries
 from turnout.store.write.loader import Loader
-from turnout.values import dumps
 
 _ITEMS_PER_STATEMENT = 5_000
 
 
 async def write_effects(loaded: Loader, tree: Tree) -> None:
-    """Call this before the runs are written, while their stored rows still lead to every live descendant."""
+    """Write a tree's effects, before its runs: their stored rows must still lead to each live descendant."""
     connection, root, now = loaded.connection, tree.root.id, loaded.facts.now
     for stop in tree.effects_of(StopDescendants):
         spared = [] if stop.at_once else list(EFFECT_KINDS)
-        await fetch(connection, "mark_stopping", run=stop.run_id, spared=spared, now=now)
+        await queries.mark_stopping(connection, run=stop.run_id, spared=spared, now=now)
     if doubts := {one.run_id: one.in_doubt for one in tree.effects_of(DoubtChanged)}:
         raised = [id for id, in_doubt in doubts.items() if in_doubt]
-        await fetch(
-            connection, "save_doubts", root=root, raised=raised, resolved=list(doubts.keys() - raised)
-        )
+        await queries.save_doubts(connection, root, raised, resolved=list(doubts.keys() - raised))
     if lingering := tree.effects_of(Lingering):
-        await fetch(connection, "add_lingering", attempts=dumps(lingering))
+        await queries.add_lingering(connection, lingering)
     for new in tree.effects_of(NewItems):
         for at in range(new.first_unstarted(tree), len(new.items), _ITEMS_PER_STATEMENT):
-            texts = dumps([item.text for item in new.items[at : at + _ITEMS_PER_STATEMENT]])
-            await fetch(connection, "save_items", run=new.run_id, step=new.step, start=at, items=texts)
+            texts = [item.text for item in new.items[at : at + _ITEMS_PER_STATEMENT]]
+            await queries.save_items(connection, run=new.run_id, step=new.step, start=at, items=texts)
     for signal in tree.effects_of(Signal):
-        await fetch(connection, "add_signal", **structs.asdict(signal))
-    for (run_id, name), seq in {
-        (one.run_id, one.name): one.seq for one in tree.effects_of(SignalUsed)
-    }.items():
-        await fetch(connection, "use_signals", run=run_id, name=name, seq=seq)
+        await queries.add_signal(connection, signal)
+    used = {(one.run_id, one.name): one.seq for one in tree.effects_of(SignalUsed)}
+    for (run_id, name), seq in used.items():
+        await queries.use_signals(connection, run=run_id, name=name, seq=seq)
     for assigned in tree.effects_of(Assigned):
-        await fetch(connection, "assign_child", root=root, **structs.asdict(assigned))
+        await queries.assign_child(
+            connection, root, assigned.distinct_step, assigned.worker, assigned.distinct_child
+        )
     if messages := tree.effects_of(Message):
-        await fetch(connection, "add_messages", messages=dumps(messages), now=now)
+        await queries.add_messages(connection, messages, now)
     for result in tree.effects_of(CachedResult):
-        await fetch(connection, "cache_result", **structs.asdict(result))
+        await queries.cache_result(connection, result)
     for named in tree.effects_of(PullRequestNamed):
-        await fetch(connection, "note_pull_request", root=root, **named.pull_request._asdict())
+        await queries.note_pull_request(connection, root, named.pull_request)
     if tree.effects_of(RecallAgentWork):
-        await fetch(connection, "recall_agent_work", root=root, states=list(UNCLAIMED), now=now)
+        await queries.recall_agent_work(connection, root, states=list(UNCLAIMED), now=now)
     if tree.effects_of(PauseChanged) and tree.root.status == "paused":
-        await fetch(connection, "repark_tree", root=root, states=["ready", "throttled"], becomes="parked")
+        await queries.repark_tree(connection, root, states=["ready", "throttled"], becomes="parked")
     elif tree.effects_of(PauseChanged):
-        rows = await fetch(connection, "repark_tree", root=root, states=["parked"], becomes="ready")
-        loaded.resumed_lanes.update(lane for (lane,) in rows)
+        loaded.resumed_lanes.update(await queries.repark_tree(connection, root, ["parked"], becomes="ready"))

@@ -12,22 +12,22 @@ from turnout.engine.children.stop import LiveDescendants
 from turnout.engine.control.doubts import Doubts, StillStopping
 from turnout.engine.core.after import Statuses
 from turnout.engine.core.facts import BriefOf, Facts, Need, RecentSteps, Recorded, ValueAt
-from turnout.engine.core.history import read_detail
 from turnout.engine.core.messages import MessageKey
 from turnout.engine.core.state import Run, Work
 from turnout.engine.core.tree import Tree
 from turnout.engine.kinds.human import AssignedChild
 from turnout.engine.kinds.map import ChildrenOf, Items
 from turnout.engine.kinds.wait import NextSignal, SignalKey, Waiter
-from turnout.engine.policies.cache import Cached, CachedResult
+from turnout.engine.policies.cache import Cached
 from turnout.engine.work.attempts import AttemptsOf
 from turnout.engine.work.kind import LaneOpen, StillRunning
 from turnout.errors import NotFound
 from turnout.store import queries
-from turnout.store.connections.pools import Connection, fetch
+from turnout.store.connections.pools import Connection
 from turnout.store.queries.runs import StoredRun
+from turnout.store.queries.trees import ChildRow
 from turnout.store.tables.plans import Plans
-from turnout.store.tables.rows import read_cursor, read_failure, read_runs
+from turnout.store.tables.rows import read_runs
 from turnout.values import Value
 
 DESCENDANTS_IN_HAND = 500
@@ -59,12 +59,13 @@ class Loader:
         self.trees[tree.root.id] = tree
 
     async def runs(self, ids: Iterable[str]) -> None:
-        """Their roots are locked, and each comes after its root."""
+        """Load these runs, unless they are loaded. Their roots must be locked, and come before them."""
         missing = [id for id in ids if id not in self.stored]
         if missing:
             await self.admit(await queries.load_runs(self.connection, missing))
 
     async def admit(self, rows: list[StoredRun]) -> None:
+        """Put stored runs into their trees."""
         for run in await read_runs(self.connection, self.plans, rows):
             if run.parent_id is None:
                 tree = self.trees[run.id] = Tree(self.facts, run)
@@ -81,7 +82,7 @@ class Loader:
                     self._throttled_claims.append((run, run.work.throttle, run.work.token))
 
     def freed_throttles(self) -> set[str]:
-        """The keys of the attempts that have ended here."""
+        """Return the throttle keys of the attempts that have ended in this transaction."""
         return {
             key for run, key, token in self._throttled_claims if run.work is None or run.work.token != token
         }
@@ -101,83 +102,61 @@ class Loader:
             known.update(zip(payloads, map(Value, texts), strict=True))
 
     async def _answer(self, need: Need[Any]) -> object:
-        connection = self.connection
+        db = self.connection
         match need:
             case Items(run, step, start, count):
-                rows = await fetch(connection, "load_items", run=run, step=step, start=start, count=count)
-                if len(rows) != count:
+                if len(items := await queries.load_items(db, run, step, start, count)) != count:
                     raise LookupError(f"Items of run {run} are missing from the database.")
-                return [Value(text) for (text,) in rows]
+                return items
             case AttemptsOf(run, step):
-                rows = await fetch(connection, "step_details", run=run, step=step)
-                return [attempt for (text,) in rows if (attempt := read_detail(text).attempt)]
+                return [each.attempt for each in await queries.step_details(db, run, step) if each.attempt]
             case ChildrenOf(run, step, with_inputs):
-                rows = await fetch(connection, "ended_children", run=run, step=step, with_inputs=with_inputs)
-                return {
-                    position: EndedChild(
-                        id,
-                        sys.intern(status),
-                        input,
-                        output,
-                        error and read_failure(error),
-                        bool(cursor) and read_cursor(cursor).in_doubt,
-                    )
-                    for position, id, status, input, output, error, cursor in rows
-                }
+                rows = await queries.ended_children(db, run, step, with_inputs)
+                return {position: _ended_child(row) for position, row in rows}
             case Unsuccessful(run, step, start, count):
-                rows = await fetch(
-                    connection, "unsuccessful_children", run=run, step=step, start=start, count=count
-                )
-                await self.runs(ids := [id for (id,) in rows])
+                await self.runs(ids := await queries.unsuccessful_children(db, run, step, start, count))
                 return ids
             case LiveDescendants(run):
-                rows = await fetch(connection, "first_live_descendants", run=run, limit=DESCENDANTS_IN_HAND)
-                await self.runs(id for (id,) in rows)
-                return len(rows) < DESCENDANTS_IN_HAND
+                await self.runs(ids := await queries.first_live_descendants(db, run, DESCENDANTS_IN_HAND))
+                return len(ids) < DESCENDANTS_IN_HAND
             case StillStopping(run):
-                return bool(await fetch(connection, "some_stopping", root=run))
+                return await queries.some_stopping(db, run)
             case StillRunning(run):
-                return bool(await fetch(connection, "still_running", run=run))
+                return await queries.still_running(db, run)
             case Doubts(run):
-                paths = [path for (path,) in await fetch(connection, "doubts_in_tree", root=run)]
+                paths = await queries.doubts_in_tree(db, run)
                 await self.runs(dict.fromkeys(id for path in paths for id in path))
                 return [path[-1] for path in paths]
             case RecentSteps(run):
-                return await fetch(connection, "recent_steps", run=run)
+                return await queries.recent_steps(db, run)
             case Recorded(run, seq, at):
-                return bool(await fetch(connection, "recorded_at", run=run, seq=seq, at=at))
+                return await queries.recorded_at(db, run, seq, at)
             case Child(run):
                 await self.runs([run])
                 return None
             case NextSignal(run, name, after):
-                return _only(await fetch(connection, "next_signal", run=run, name=name, after=after))
+                return await queries.next_signal(db, run, name, after)
             case SignalKey(run, name, key):
-                return _only(await fetch(connection, "signal_by_key", run=run, name=name, key=key))
+                return await queries.signal_by_key(db, run, name, key)
             case AssignedChild(run, distinct_step, worker):
-                return _only(
-                    await fetch(
-                        connection, "assigned_child", run=run, distinct_step=distinct_step, worker=worker
-                    )
-                )
+                return await queries.assigned_child(db, run, distinct_step, worker)
             case MessageKey(run, step, key):
-                return _only(await fetch(connection, "message_by_key", run=run, step=step, key=key))
+                return await queries.message_by_key(db, run, step, key)
             case Cached(_, key):
-                return next(
-                    (CachedResult(*row) for row in await fetch(connection, "cached_result", key=key)), None
-                )
+                return await queries.cached_result(db, key)
             case LaneOpen(_, lane):
-                return await self.plans.lanes.open(connection, lane)
+                return await self.lanes.open(db, lane)
             case Statuses(_, runs):
-                return dict(await fetch(connection, "statuses", ids=list(runs)))
+                return await queries.statuses(db, list(runs))
             case Waiter(_, address):
-                line = _only(await fetch(connection, "oldest_waiter", address=address))
-                await self.runs(line or ())
-                return line[-1] if line else None
+                await self.runs(path := await queries.oldest_waiter(db, address) or [])
+                return path[-1] if path else None
         raise TypeError(f"Nothing loads {need}.")
 
 
-def _only(rows: list[tuple[Any, ...]]) -> Any:
-    return rows[0][0] if rows else None
+def _ended_child(row: ChildRow) -> EndedChild:
+    in_doubt = row.cursor is not None and row.cursor.in_doubt
+    return EndedChild(row.id, sys.intern(row.status), row.input, row.output, row.error, in_doubt)
 
 
 def no_such_run(run_id: str) -> NotFound:
