@@ -155,3 +155,12 @@ def test_the_readme_s_first_workflow_runs_by_its_own_commands(cluster):
                 known |= {"WORK_ID": claim["id"], "CLAIM_TOKEN": claim["token"], "RUN_ID": claim["run_id"]}
     assert answer["id"] == known["RUN_ID"]
     assert cluster.client().result(known["RUN_ID"], timeout=60) == 4
+
+
+def test_each_file_that_the_architecture_names_exists():
+    page = (ROOT / "docs/architecture.md").read_text()
+    named = re.findall(r"`(\w+/[\w/]+(?:\.py)?)`", page)
+    assert len(named) > 40
+    assert [
+        path for path in named if not any((top / path).exists() for top in (ROOT, ROOT / "app/turnout"))
+    ] == []
