@@ -50,7 +50,7 @@ from turnout.client.calls import checked
 from turnout.tasks import Task
 from turnout.typed_values import encode_result
 from turnout.worker.annotations import Contracts
-from turnout.worker.attempts import StepFailed
+from turnout.worker.failures import StepFailed
 
 PARIS = ZoneInfo("Europe/Paris")
 T = TypeVar("T")

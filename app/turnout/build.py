@@ -27,7 +27,7 @@ _AnyModel = TypeVar("_AnyModel", bound=spec.Model)
 
 
 class _Part(spec.Model):
-    """Holds what it was given unchecked, so that a workflow's problems come at once and in a file's words."""
+    """A model that skips validation, so that `Workflow` can report all problems at once, as for a file."""
 
     __slots__ = ("_site",)
 
@@ -43,7 +43,7 @@ class _Part(spec.Model):
             object.__setattr__(self, "_site", _caller())
 
     def but(self, **changes: Any) -> Self:
-        """A copy with some keys changed."""
+        """Return a copy with some keys changed."""
         return _changed(self, changes)
 
 
@@ -203,15 +203,15 @@ class Workflow(Mapping[str, Json]):
 
 
 def chain(nodes: Mapping[str, _Step]) -> dict[str, _Step]:
-    """The nodes, each leading to the one after it unless it is an exit or has a `next` of its own."""
+    """Link each node to the one after it, unless it is an exit or has a `next` of its own."""
     if not isinstance(nodes, Mapping):
         raise TypeError('chain takes the nodes by id, as in {"write": Agent(...), "check": Script(...)}.')
     linked: dict[str, Any] = dict(nodes)
-    for id, following in pairwise(nodes):
+    for id, successor in pairwise(nodes):
         node = linked[id]
         keys = node if isinstance(node, Mapping) else _written(node) if isinstance(node, Node) else None
         if keys is not None and "next" not in keys and keys.get("kind") != "exit":
-            next = {"next": following}
+            next = {"next": successor}
             linked[id] = _changed(node, next) if isinstance(node, Node) else {**keys, **next}
     return linked
 
@@ -256,7 +256,7 @@ def _caller() -> _Site:
 
 
 def _at_its_site(problem: Problem, sites: dict[str, _Site]) -> Problem:
-    """At the line that made the innermost part which holds it."""
+    """Locate a problem at the line of Python that made the innermost part which holds it."""
     holders = (path for path in sites if f"{problem.path}.".startswith((f"{path}.", f"{path}[")))
     file, line = sites[max(holders, key=len)]
     return replace(problem, file=file, line=line)

@@ -18,7 +18,7 @@ class LocalServer(msgspec.Struct):
 
 
 def local_server(settings: Settings) -> LocalServer | None:
-    """The server on this data folder, unless its process has gone."""
+    """Return the server that uses this data folder, unless its process has gone."""
     try:
         server = msgspec.json.decode((settings.data_dir / _NOTE).read_bytes(), type=LocalServer)
     except (OSError, msgspec.DecodeError):

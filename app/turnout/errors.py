@@ -15,13 +15,11 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     line: int | None = None
 
     def __str__(self) -> str:
-        if self.line is not None:
-            return (
-                f"{self.file}:{self.line}: {self.message}"
-                if self.file
-                else f"line {self.line}: {self.message}"
-            )
-        return f"{self.file}: {self.message}" if self.file else f"{self.path}: {self.message}"
+        if self.line is None:
+            return f"{self.file or self.path}: {self.message}"
+        return (
+            f"{self.file}:{self.line}: {self.message}" if self.file else f"line {self.line}: {self.message}"
+        )
 
 
 class TurnoutError(Exception):

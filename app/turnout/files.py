@@ -53,7 +53,7 @@ class WorkflowFiles:
     def __init__(self, paths: Iterable[Path], *, any_version: bool = False) -> None:
         self._any_version = any_version
         self.files: list[WorkflowFile] = []
-        """Each after its children."""
+        """The files, each after its children."""
         self._absent: list[tuple[WorkflowFile, str]] = []
         self._problems: list[Problem] = []
         self._loaded: dict[Path, WorkflowFile | None] = {}
@@ -66,7 +66,7 @@ class WorkflowFiles:
         _refuse(self._problems)
 
     def absent_children(self, *, pinned: bool = False) -> list[tuple[WorkflowFile, str]]:
-        """The references that no file here satisfies, and so must be published already.
+        """Return the references that no file here satisfies, and so must be published already.
 
         With `pinned`, they include those that name a version of a workflow that is here.
         """
@@ -139,7 +139,7 @@ class Folder:
 
 
 def data_files(folder: Path) -> list[Path]:
-    """The files that may be workflows."""
+    """List the files in a folder that may be workflows."""
     found = (path for path in folder.glob("*") if path.suffix in SUFFIXES and not holds_cases(path))
     return sorted(path for path in found if path.is_file())
 
@@ -153,7 +153,7 @@ def _expand(path: Path) -> list[Path]:
 
 
 def _declared_name(path: Path) -> str | None:
-    """The workflow's name; empty if the file is some other data, and None if it is too broken to say."""
+    """Return the workflow's name: empty if the file is other data, and None if it is too broken to say."""
     from turnout.definition.loader import read_data
 
     with suppress(TurnoutError):

@@ -14,7 +14,7 @@ AS_AGENT = {"TURNOUT_LOCAL_ROLE": "agent"}
 
 
 def user_path(given: str) -> Path:
-    """As a shell reads it. `Path.expanduser` raises on a ~name that is nobody's."""
+    """Expand `~` as a shell does. `Path.expanduser` raises for an unknown ~name."""
     return Path(os.path.expanduser(given))  # noqa: PTH111
 
 
@@ -32,7 +32,7 @@ class Settings:
     mcp_config: Path | None = None
     skills: tuple[Path, ...] = ()
     local_role: LocalRole = "admin"
-    """The best token that this process takes from the data folder."""
+    """The most powerful token that this process takes from the data folder."""
 
     @classmethod
     def from_environment(cls) -> "Settings":
@@ -57,12 +57,12 @@ class Settings:
         )
 
     def token_file(self, role: str) -> Path:
-        """Where the first start leaves the `admin` and the `agent` token."""
+        """Return the file in which the first start leaves the `admin` or the `agent` token."""
         return self.data_dir / f"{role}.token"
 
 
 def shipped(folder: str) -> Path:
-    """A folder that comes with Turnout. A wheel carries it inside the package; a checkout, at its top."""
+    """Locate a folder that ships with Turnout: inside the package in a wheel, or at a checkout's top."""
     package = Path(__file__).parent
     return (package / "_data" if (package / "_data").is_dir() else package.parents[1]) / folder
 

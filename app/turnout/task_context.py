@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Coroutine
 from contextlib import AbstractAsyncContextManager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Protocol
 
 from turnout import limits
@@ -23,11 +24,11 @@ _LOG_TAIL = limits.LOG_CHARS - _LOG_HEAD - 64  # leaves room for the line that s
 _log_lock = threading.RLock()
 
 
-class Keeper(Protocol):
-    """The worker's way to the database, for an attempt that is known by its step and its claim's token."""
+class Storage(Protocol):
+    """Artifacts and memory, as a worker provides them. A step's id and a claim's token name the attempt."""
 
     def complete(self, call: Coroutine[Any, Any, Any]) -> Any:
-        """On the worker's loop, the call itself, to be awaited. On any other thread, its result."""
+        """On the worker's loop, return the coroutine. On any other thread, run it and return its result."""
 
     async def attach(
         self,
@@ -49,29 +50,29 @@ class Keeper(Protocol):
 class TaskMemory:
     """Documents that outlast runs. An async task awaits each call, and a sync task just makes it."""
 
-    def __init__(self, keeper: Keeper, step_id: str, token: str) -> None:
-        self._keeper, self._step_id, self._token = keeper, step_id, token
+    def __init__(self, storage: Storage, step_id: str, token: str) -> None:
+        self._storage, self._step_id, self._token = storage, step_id, token
 
     def get(self, scope: str, key: str) -> Any:
-        """A `MemoryDocument`. One that does not exist has the value None and the revision 0."""
+        """Return a `MemoryDocument`. One that does not exist has the value None and the revision 0."""
         return self._call("get", scope, key)
 
     def set(self, scope: str, key: str, value: Json, *, revision: int | None = None) -> Any:
-        """With `revision`, raises `Conflict` unless the document is still at it."""
+        """Write a document. With `revision`, raises `Conflict` unless the document is still at it."""
         return self._call("set", scope, key, encode_input(value, "The document").data, revision)
 
     def delete(self, scope: str, key: str, *, revision: int | None = None) -> Any:
         return self._call("delete", scope, key, None, revision)
 
     def list(self, scope: str) -> Any:
-        """The scope's documents, by key."""
+        """Return the scope's documents, by key."""
         return self._call("list", scope)
 
     def _call(self, action: "MemoryAction", *arguments: Any) -> Any:
         from turnout.wire.memory import MemoryCall  # slow to import, and most tasks do without it
 
         call = MemoryCall(action, *arguments)
-        return self._keeper.complete(self._keeper.use_memory(self._step_id, self._token, call))
+        return self._storage.complete(self._storage.use_memory(self._step_id, self._token, call))
 
 
 class TaskContext:
@@ -88,17 +89,17 @@ class TaskContext:
         "_written",
         "attempt",
         "cancelled",
-        "keeper",
         "lingering",
         "run_id",
         "step_id",
+        "storage",
         "token",
     )
 
     def __init__(
-        self, run_id: str, step_id: str, attempt: int, keeper: Keeper | None = None, token: str = ""
+        self, run_id: str, step_id: str, attempt: int, storage: Storage | None = None, token: str = ""
     ) -> None:
-        self.keeper = keeper
+        self.storage = storage
         self.token = token
         self.run_id = run_id
         self.step_id = step_id
@@ -110,24 +111,24 @@ class TaskContext:
 
     @property
     def memory(self) -> TaskMemory:
-        return TaskMemory(self._keeper("memory"), self.step_id, self.token)
+        return TaskMemory(self._storage("memory"), self.step_id, self.token)
 
     def attach(
         self, name: str, source: "Source", *, media_type: str | None = None, commit: str | None = None
     ) -> Any:
         """Attach bytes, a `Path` or a binary file, and give the `Artifact`. An async task awaits this."""
-        keeper = self._keeper("attach")
-        return keeper.complete(keeper.attach(self.step_id, self.token, name, source, media_type, commit))
+        storage = self._storage("attach")
+        return storage.complete(storage.attach(self.step_id, self.token, name, source, media_type, commit))
 
     def read_artifact(self, id: str, name: str | None = None) -> Any:
-        """An artifact's bytes: by its digest, or the newest with this `name` in a run or a step."""
-        keeper = self._keeper("read_artifact")
-        return keeper.complete(keeper.read_artifact(self.step_id, self.token, id, name))
+        """Return an artifact's bytes: by its digest, or the newest with this `name` in a run or a step."""
+        storage = self._storage("read_artifact")
+        return storage.complete(storage.read_artifact(self.step_id, self.token, id, name))
 
-    def _keeper(self, use: str) -> Keeper:
-        if self.keeper is None:
+    def _storage(self, use: str) -> Storage:
+        if self.storage is None:
             raise Invalid("no_worker", f"ctx.{use} works only in a task that a worker runs.")
-        return self.keeper
+        return self.storage
 
     def log(self, text: object) -> None:
         """Add a line to the attempt's log. A long log keeps its start and its end."""
@@ -149,7 +150,7 @@ class TaskContext:
                 self._kept = _LOG_HEAD + _LOG_TAIL
 
     def logged(self) -> str | None:
-        """The log in a form that can be stored, or None if nothing was logged."""
+        """Return the log in a form that can be stored, or None if nothing was logged."""
         if not self._written:
             return None
         with _log_lock:
@@ -158,3 +159,7 @@ class TaskContext:
             cut = written - _LOG_HEAD - _LOG_TAIL
             text = f"{text[:_LOG_HEAD]}\n[{cut} characters cut]\n{text[-_LOG_TAIL:]}"
         return clean(text, limits.LOG_CHARS)
+
+
+# The attempt that the running code belongs to, so that what it logs can name its run and step.
+current_attempt: ContextVar[TaskContext | None] = ContextVar("current_attempt", default=None)

@@ -110,7 +110,7 @@ def registered() -> Mapping[str, Task]:
 
 
 def task_of(function: Callable[..., Any]) -> Task:
-    """Other decorators may have wrapped the function since."""
+    """Return the task registered for a function, which other decorators may have wrapped since."""
     layer: Any = function
     while layer is not None:
         for each in _registry.values():
@@ -125,7 +125,7 @@ def task_of(function: Callable[..., Any]) -> Task:
 
 
 def _node_fields(name: str, options: Options, function: Callable[..., Any]) -> dict[str, Json]:
-    """The options as a workflow file would have them, and checked as they would be there."""
+    """Convert a task's options to the fields of a task node, and check them."""
     if not options and isinstance(name, str) and name.isidentifier() and len(name) <= 100:
         return {}
     from turnout.definition.model.tasks import task_workflow  # slow to import, and many tasks have no options
@@ -158,6 +158,6 @@ def _place(function: Callable[..., Any]) -> str:
 
 
 def _same_definition(old: Callable[..., Any], new: Callable[..., Any]) -> bool:
-    """A module loaded twice compiles its functions twice; closures of one factory share their code."""
+    """Whether these are one definition in a module that was loaded twice. Closures share their code."""
     old_code, new_code = (getattr(inspect.unwrap(function), "__code__", None) for function in (old, new))
     return old == new or (old_code is not new_code and _place(old) == _place(new))

@@ -39,7 +39,7 @@ class Value:
         return _decode(self.text)
 
     def members(self) -> list[msgspec.Raw]:
-        """A list's members as text. Parsed, they would take many times the memory."""
+        """Return a list's members as unparsed text. Parsed, they would take many times the memory."""
         return msgspec.json.decode(self.text, type=list[msgspec.Raw])
 
     def __repr__(self) -> str:
@@ -50,12 +50,12 @@ NULL = Value("null", None)
 
 
 def submitted(data: Json, what: str) -> Value:
-    """A value from outside, checked against the limits. `what` names it in a refusal."""
+    """Encode a value from outside, and check it against the limits. `what` names it in a refusal."""
     return _checked(data, what, limits.SUBMITTED_VALUE_BYTES)
 
 
 def plain(data: object, what: str) -> Value | None:
-    """As `submitted`, but None unless the data is plain JSON, which reads back equal."""
+    """Encode as `submitted` does, but return None unless the data is plain JSON that reads back equal."""
     try:
         encoded = _encode(data)
         if _decode(encoded) != data:
@@ -66,7 +66,7 @@ def plain(data: object, what: str) -> Value | None:
 
 
 def built(data: Json, what: str) -> Value:
-    """A value that the engine made, checked against the limits."""
+    """Encode a value that the engine made, and check it against the limits."""
     return _checked(data, what, limits.BUILT_VALUE_BYTES)
 
 
@@ -91,7 +91,7 @@ def parse(text: bytes | str, what: str, error_key: str | None = None) -> Json:
 
 
 def dumps(data: object) -> str:
-    """Compact JSON for data that is already known to be sound."""
+    """Write compact JSON, without checks, for data that is known to be valid."""
     return _encode(data).decode()
 
 
@@ -117,7 +117,7 @@ def equality_key(value: Json) -> Hashable:
 
 
 def clean(text: str, most: int = limits.ERROR_CHARS) -> str:
-    """Error or log text in a form that can always be stored. Long text loses its middle."""
+    """Make error or log text safe to store. Long text loses its middle."""
     if len(text) > most:
         # The note counts towards the limit, or the next cleaning would cut it and give another count.
         kept = most - len(f"\n[{len(text)} characters cut]\n")
@@ -130,7 +130,7 @@ def fingerprint(text: str) -> str:
 
 
 def digest(data: object) -> str:
-    """The same for data that differs only in the order of its keys."""
+    """Return a hash of the data that ignores the order of keys."""
     return fingerprint(_encode_sorted(data).decode())
 
 

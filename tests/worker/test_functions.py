@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field
 from turnout import limits, tasks, values
 from turnout.errors import Invalid
 from turnout.tasks import Task, TaskContext, registered, task
-from turnout.worker.attempts import StepFailed
+from turnout.worker.failures import StepFailed
 from turnout.worker.functions import Functions
 
 

@@ -14,7 +14,7 @@ from tests.support.worker import working
 from turnout import Invalid, StartRun, task, tasks, values
 from turnout.definition.contracts import Contract, check_schema
 from turnout.worker.annotations import Contracts
-from turnout.worker.attempts import StepFailed
+from turnout.worker.failures import StepFailed
 from turnout.worker.registration import register_tasks
 
 MODULE = """

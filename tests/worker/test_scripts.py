@@ -5,7 +5,7 @@ import pytest
 from turnout import limits, values
 from turnout.definition.model.spec import ScriptNode
 from turnout.tasks import TaskContext
-from turnout.worker.attempts import StepFailed
+from turnout.worker.failures import StepFailed
 from turnout.worker.scripts import run_script
 
 

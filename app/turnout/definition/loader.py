@@ -1,4 +1,4 @@
-"""A workflow file, read and checked, with all of its problems reported at once."""
+"""Read and check a workflow file, and report all of its problems at once."""
 
 import json
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ __all__ = ["Loaded", "load", "load_data", "read_data"]
 
 @dataclass(frozen=True)
 class Loaded:
-    """`data` is the workflow as written; `Definition.model_validate(data)` gives `definition` again."""
+    """A checked workflow. `data` is as written, and `Definition.model_validate(data)` is `definition`."""
 
     definition: Definition
     data: Json
@@ -36,12 +36,12 @@ class Loaded:
         return list(self._child_nodes)
 
     def problem_at_child(self, reference: str, message: str) -> Problem:
-        """A problem at the first node that has this reference."""
+        """Return a problem located at the first node that has this reference."""
         return _problem(Fault((*self._child_nodes[reference], "workflow"), message), self._source)
 
 
 def load(content: bytes | str, file: str | None = None, *, published: bool = False) -> Loaded:
-    """The text of a version that has been `published` keeps whatever braces it has."""
+    """Parse and check a workflow, or raise `Invalid`. `published` text is not checked for stray braces."""
     source = Source(content, file)
     if source.faults and source.data is None:
         raise _refusal(source.faults, source)
@@ -49,7 +49,7 @@ def load(content: bytes | str, file: str | None = None, *, published: bool = Fal
 
 
 def load_data(data: Json, *, by_hand: bool = False) -> Loaded:
-    """Only a workflow that was written `by_hand` is checked for stray braces: a docstring may have any."""
+    """Check a workflow given as data. Only one written `by_hand` is checked for stray braces."""
     try:
         plain = values.submitted(data, "the workflow").data
     except TurnoutError as error:
@@ -64,21 +64,14 @@ def _load(data: Json, source: Source | None, *, by_hand: bool, published: bool =
     shaped = shape(data)
     misread = source.faults if source else []
     known = {fault.path for fault in misread}
-    faults = [*misread, *(_explained(fault) for fault in shaped.faults if fault.path not in known)]
+    faults = [*misread, *(_with_expression_hint(fault) for fault in shaped.faults if fault.path not in known)]
     known |= {fault.path for fault in faults}
     if shaped.definition is not None:
-        known |= _mere_text(shaped.definition) if published else set()
-        faults += (
-            f
-            for f in islice(workflow.check(shaped.definition, shaped.patched), MOST_FAULTS + 1)
-            if f.path not in known
-        )
+        known |= _literal_fields(shaped.definition) if published else set()
+        faults += _unreported(workflow.check(shaped.definition, shaped.patched), known)
         if by_hand:
-            known |= {fault.path for fault in faults}
-            faults += (
-                f for f in islice(stray_braces(shaped.definition), MOST_FAULTS + 1) if f.path not in known
-            )
-        faults += islice(_respelled(shaped.definition, data, (), source), MOST_FAULTS) if source else ()
+            faults += _unreported(stray_braces(shaped.definition), known | {fault.path for fault in faults})
+        faults += islice(_misread_numbers(shaped.definition, data, (), source), MOST_FAULTS) if source else ()
     if faults or shaped.definition is None:
         raise _refusal(faults, source)
     children: dict[str, Path] = {}
@@ -88,15 +81,19 @@ def _load(data: Json, source: Source | None, *, by_hand: bool, published: bool =
     return Loaded(shaped.definition, data, children, source)
 
 
-def _explained(fault: Fault) -> Fault:
-    """For a field that takes a number, a duration or an id, and whose value the message quotes."""
+def _unreported(faults: Iterator[Fault], known: set[Path]) -> list[Fault]:
+    return [fault for fault in islice(faults, MOST_FAULTS + 1) if fault.path not in known]
+
+
+def _with_expression_hint(fault: Fault) -> Fault:
+    """Add a hint to a fault that quotes an expression, in a field that takes none."""
     if '"{{' not in fault.message:
         return fault
     return Fault(fault.path, f"{fault.message} This field takes no expression, so write the value out.")
 
 
-def _mere_text(definition: Definition) -> set[Path]:
-    """The queues and folders whose braces are used as they are written."""
+def _literal_fields(definition: Definition) -> set[Path]:
+    """Return the paths of the queues and folders whose braces are plain text."""
     return {
         (*placed.path, *field.path)
         for placed in workflow.walk(definition)
@@ -105,18 +102,18 @@ def _mere_text(definition: Definition) -> set[Path]:
     }
 
 
-def _respelled(taken: object, given: Json, path: Path, source: Source) -> Iterator[Fault]:
-    """Numbers that were taken as text but would not read as written, such as 3.10 in a command."""
+def _misread_numbers(taken: object, given: Json, path: Path, source: Source) -> Iterator[Fault]:
+    """Find the numbers in text fields that would not keep their spelling, such as 3.10 in a command."""
     if taken is given:
         return
     if isinstance(taken, Model) and isinstance(given, dict):
         taken = {key: getattr(taken, key) for key in taken.model_fields_set}
     if isinstance(taken, dict) and isinstance(given, dict):
         for key in taken.keys() & given.keys():
-            yield from _respelled(taken[key], given[key], (*path, key), source)
+            yield from _misread_numbers(taken[key], given[key], (*path, key), source)
     elif isinstance(taken, list) and isinstance(given, list):
         for at, pair in enumerate(zip(taken, given, strict=True)):
-            yield from _respelled(*pair, (*path, at), source)
+            yield from _misread_numbers(*pair, (*path, at), source)
     elif isinstance(taken, str) and isinstance(given, int | float) and taken == json.dumps(given):
         written = source.document.mark(path).written or taken
         if written != taken:

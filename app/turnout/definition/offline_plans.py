@@ -1,4 +1,4 @@
-"""Plans for workflows that no database holds."""
+"""Compile plans without a database, from files or from an export."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,7 +9,7 @@ from turnout.errors import Invalid
 
 
 def link(workflows: Iterable[Loaded], known: Mapping[str, Plan] | None = None) -> dict[str, Plan]:
-    """The plans by name, for workflows that each come after their children. They have no version.
+    """Compile workflows, given children first, and return their plans by name. They have no version.
 
     `known` has other children, by reference. A name also stands for any version that `known` lacks.
     """
@@ -31,7 +31,7 @@ def link(workflows: Iterable[Loaded], known: Mapping[str, Plan] | None = None) -
 
 
 def link_export(export: wire.Export) -> Plan:
-    """The plan of the version that was exported, which is the last."""
+    """Compile an export's versions, and return the plan of the last: the one that was exported."""
     plans: dict[tuple[str, int], Plan] = {}
     for each in export.versions:
         children = {child: plans[pin.id, pin.version] for child, pin in each.children.items()}

@@ -43,7 +43,7 @@ LATEST = datetime.fromisoformat("9000-01-01T00:00Z").timestamp()
 
 
 def instant(written: object) -> float:
-    """Seconds since the epoch. A time without a zone could be any of several, so it is refused."""
+    """Parse a time into seconds since the epoch. One without a zone is ambiguous, and is refused."""
     try:
         moment = datetime.fromisoformat(written.strip()) if isinstance(written, str) else None
     except ValueError:

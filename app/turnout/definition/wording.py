@@ -1,4 +1,4 @@
-"""The pieces that messages about workflows and data are made of."""
+"""Formatting for error messages: short values, JSON paths and spelling suggestions."""
 
 import difflib
 import json
@@ -26,12 +26,12 @@ def type_name(kind: type) -> str:
 
 
 def shorten(text: str, most: int = 80) -> str:
-    """Text that is safe to store and short enough to read. Long text loses its middle."""
+    """Make text safe to store and short enough to read, by cutting out its middle."""
     return clean(text if len(text) <= most else f"{text[: most // 2]}...{text[-(most // 2) :]}", most + 3)
 
 
 def show(value: Json) -> str:
-    """A scalar as short JSON, with control characters escaped; a list or an object by its type."""
+    """Format a scalar as short JSON, and a list or an object as the name of its type."""
     if not isinstance(value, str | int | float | None):
         return type_name(type(value))
     return json.dumps(shorten(value) if isinstance(value, str) else value, ensure_ascii=False)[:200]
@@ -57,7 +57,7 @@ def closest(word: str, choices: Iterable[str]) -> str | None:
 
 
 def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
-    """The sentence that follows a message about an unknown word: a near spelling, or else the choices."""
+    """Return a sentence to append to an error: the nearest spelling, or `otherwise` and the choices."""
     known = list(islice(choices, 1_000))
     if (match := closest(word, known)) is not None:
         return f" Did you mean {show(match)}?"

@@ -1,4 +1,4 @@
-"""Free text turned into the names and node ids that Turnout allows."""
+"""Convert free text to the names and node ids that Turnout allows."""
 
 import re
 import unicodedata
@@ -24,7 +24,7 @@ class Names:
 
 
 def slug(title: str) -> str:
-    """Where letters are lost, a checksum keeps two titles from becoming versions of one workflow."""
+    """Convert a title to a workflow's name. If letters are lost, a checksum keeps two titles distinct."""
     folded = "".join(
         c for c in unicodedata.normalize("NFKD", title.casefold()) if not unicodedata.combining(c)
     )

@@ -1,12 +1,10 @@
-"""Writing Turnout's expressions, and keeping plain data from being read as one."""
+"""Write Turnout's expressions, and escape plain data so that it is not read as one."""
 
 import re
 from dataclasses import dataclass
 
 from turnout import values
-from turnout.definition.checks.stray_braces import stray_braces
-from turnout.definition.expressions.syntax import has_expression
-from turnout.definition.loader import load_data
+from turnout.definition.expressions import has_expression
 from turnout.values import Json
 
 
@@ -18,7 +16,7 @@ class Code:
 
 
 def template(value: Json) -> Json:
-    """A field that evaluates to `value`: each `Code` in it is worked out, and the rest stays as it is."""
+    """Write a field that evaluates to `value`: each `Code` in it is computed, and the rest is kept."""
     if isinstance(value, Code) or (isinstance(value, dict) and any(map(has_expression, value))):
         return f"{{{{ {source(value)} }}}}"
     if isinstance(value, dict):
@@ -28,14 +26,8 @@ def template(value: Json) -> Json:
     return _literal(value) if isinstance(value, str) and has_expression(value) else value
 
 
-def with_braces_kept(workflow: dict[str, Json]) -> dict[str, Json]:
-    """Check a converted workflow, and mark as `verbatim` the keys whose text only looks like expressions."""
-    keys = dict.fromkeys(fault.path[0] for fault in stray_braces(load_data(workflow).definition))
-    return {"name": workflow["name"], "verbatim": list(keys)} | workflow if keys else workflow
-
-
 def source(value: Json) -> str:
-    """An expression that gives `value`."""
+    """Write an expression that gives `value`."""
     if isinstance(value, Code):
         return value.source
     if isinstance(value, dict):
@@ -46,7 +38,7 @@ def source(value: Json) -> str:
 
 
 def member(owner: str, key: str) -> str:
-    """An expression that reads a key of an object, or an index of a list."""
+    """Write an expression that reads a key of an object, or an index of a list."""
     if re.fullmatch("0|[1-9][0-9]{0,8}", key):
         return f"{owner}[{key}]"
     return f"{owner}.{key}" if key.isascii() and key.isidentifier() else f"{owner}[{key!r}]"

@@ -1,4 +1,4 @@
-"""JSON data as YAML that is pleasant to edit, and that reads back as the same data."""
+"""Write JSON data as YAML that is pleasant to edit, and that reads back as the same data."""
 
 import math
 import re
@@ -27,13 +27,13 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, False)
 
     def write_folded(self, text: str) -> None:
-        """Only prose is wrapped."""
+        """Wrap folded scalars, which hold prose. Nothing else is wrapped."""
         unbounded, self.best_width = self.best_width, _WIDTH
         super().write_folded(text)
         self.best_width = unbounded
 
     def analyze_scalar(self, scalar: str) -> Any:
-        """PyYAML keeps text with tabs or trailing spaces out of blocks, and code often has both."""
+        """Allow block style for text with tabs or trailing spaces, which code often has."""
         analysis = super().analyze_scalar(scalar)
         if "\n" in scalar and not scalar.lstrip("\n").startswith("\t"):
             analysis.allow_block = super().analyze_scalar(re.sub("[ \t]", "x", scalar)).allow_block

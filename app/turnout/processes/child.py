@@ -118,7 +118,7 @@ def _spawn(argv: Sequence[str], env: Mapping[str, str], cwd: Path | None) -> sub
 
 
 def _check_startable(program: str, env: Mapping[str, str], cwd: Path) -> None:
-    """Behind the gate, these mistakes would look like the program's own exit codes."""
+    """Raise `CannotStart` for mistakes that the gate's shell would report as the program's exit code."""
     if not cwd.is_dir():
         raise CannotStart(f'The working folder "{cwd}" does not exist.')
     if os.sep not in program:

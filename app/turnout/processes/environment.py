@@ -40,7 +40,7 @@ _WITHHELD = frozenset(
 
 
 def child_environment(extra: Mapping[str, str]) -> dict[str, str]:
-    """This process's environment without Turnout's secrets, and then `extra`, which is not filtered."""
+    """Return this process's environment without Turnout's secrets, plus `extra`, which is unfiltered."""
     inherited = {
         name: value
         for name, value in os.environ.items()

@@ -35,7 +35,7 @@ def kill_group(group: int) -> None:
 
 
 def kill_session(session: int) -> None:
-    """GNU `timeout` and `set -m` make groups of their own, which Linux lets us find by their session."""
+    """Kill every group in a session, on Linux. GNU `timeout` and `set -m` make groups of their own."""
     with suppress(FileNotFoundError):
         for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208
             with suppress(ProcessLookupError, PermissionError):
@@ -44,7 +44,7 @@ def kill_session(session: int) -> None:
 
 
 def start_watchman(program: str, *arguments: str) -> "subprocess.Popen[bytes]":
-    """A shell, apart from this process's group, whose input ends when this process does."""
+    """Start a shell, outside this process's group, whose input ends when this process does."""
     return subprocess.Popen(
         ["/bin/sh", "-c", program, "sh", *arguments],
         bufsize=0,
@@ -78,7 +78,7 @@ class Guard:
                 self._start()
 
     def _tell(self, line: bytes) -> bool:
-        """False if no guard is running: none was needed yet, or someone killed it."""
+        """Send the guard a line. Return False if it is not running: not needed yet, or killed."""
         if self._process is None or self._process.stdin is None:
             return False
         try:
@@ -99,7 +99,7 @@ class Guard:
             process.communicate()
 
     def _disown(self) -> None:
-        """A fork, such as a task's multiprocessing pool, must not keep the pipe open after we die."""
+        """Close the pipe in a forked child, such as a multiprocessing pool's, which may outlive us."""
         self._lock = threading.Lock()
         self._groups = set()
         # The guard is not the fork's child, so this closes the fork's end and does not wait.

@@ -9,7 +9,7 @@ _CHUNK_BYTES = 65_536
 
 
 class Pipes:
-    """Each reader is given its pipe's chunks, and then `b""`. If one raises, `error` is what it raised."""
+    """Passes each reader its pipe's chunks, and then `b""`. If one raises, `error` is what it raised."""
 
     def __init__(self, stdin: IO[bytes], readers: Mapping[IO[bytes], Callable[[bytes], None]]) -> None:
         self._loop = asyncio.get_running_loop()

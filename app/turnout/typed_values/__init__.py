@@ -9,12 +9,12 @@ from turnout.values import Value
 
 
 def encode_input(value: object, what: str) -> Value:
-    """For a receiver whose annotation is not known here. `what` names the value in a refusal."""
+    """Encode an input whose receiver's annotation is not known here. `what` names it in a refusal."""
     return values.plain(value, what) or _encode(value, what, as_result=False)
 
 
 def encode_result(value: object, what: str) -> Value:
-    """For a result that has no annotation."""
+    """Encode a result that has no annotation."""
     return values.plain(value, what) or _encode(value, what, as_result=True)
 
 

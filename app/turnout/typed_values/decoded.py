@@ -31,7 +31,7 @@ class Decoded:
         self._validator = SchemaValidator(schema, _use_prebuilt=False) if self.decodes else adapter.validator
 
     def validate(self, value: object) -> tuple[object, bool]:
-        """The validated value, and whether any part was spared decoding. Raises `ValidationError`."""
+        """Return the validated value, and whether any part skipped decoding. Raises `ValidationError`."""
         token = _spared.set(False)
         try:
             return self._validator.validate_python(value), _spared.get()
@@ -40,7 +40,7 @@ class Decoded:
 
 
 def _rewritten(node: Any) -> Any:
-    """The same object, if nothing in it decodes."""
+    """Rewrite a core schema not to decode. If nothing in it decodes, return the same object."""
     if type(node) in (list, tuple):
         members = [_rewritten(each) for each in node]
         return node if all(a is b for a, b in zip(members, node, strict=True)) else type(node)(members)

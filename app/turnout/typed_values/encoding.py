@@ -13,8 +13,7 @@ from pydantic.dataclasses import is_pydantic_dataclass
 from pydantic.fields import FieldInfo
 
 from turnout import values
-from turnout.typed_values.comparison import Comparison
-from turnout.typed_values.losses import BYTES, BYTES_ADVICE, Loss, certain_loss, inherent_loss
+from turnout.typed_values.losses import BYTES, BYTES_ADVICE, Comparison, Loss, certain_loss, inherent_loss
 from turnout.typed_values.structure import (
     LeavesOut,
     Path,
@@ -30,12 +29,12 @@ ANY: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 def argument(value: object, adapter: TypeAdapter[Any], what: str, needed: Collection[str] = ()) -> Value:
-    """JSON from which `adapter` gives the value again, or else what it makes of the value itself.
+    """Encode a value so that `adapter` reads back the same value, or else what it would convert it to.
 
     Fields whose names are `needed` are written even if unset. Raises `ValidationError` for a misfit.
     """
     with _refusing(what):
-        _screen(value, ())
+        _refuse_certain_losses(value, ())
         with suppress(Loss):
             return values.submitted(_input(value, adapter, (), needed), what)
         converted = adapter.validate_python(value)
@@ -50,7 +49,7 @@ def argument(value: object, adapter: TypeAdapter[Any], what: str, needed: Collec
 def exact_argument(value: object, adapter: TypeAdapter[Any], what: str, needed: Collection[str]) -> Value:
     """As `argument`, for a value that must not be validated again as it stands."""
     with _refusing(what):
-        _screen(value, ())
+        _refuse_certain_losses(value, ())
         return values.submitted(_input(value, adapter, (), needed), what)
 
 
@@ -61,7 +60,7 @@ def check_readable(value: object, adapter: TypeAdapter[Any]) -> None:
 
 
 def result(value: object, adapter: TypeAdapter[Any], what: str) -> Value:
-    """For a value that `adapter` has validated."""
+    """Encode a result that `adapter` has validated."""
     with _refusing(what):
         return values.submitted(_result(value, adapter, ()), what)
 
@@ -84,7 +83,7 @@ def _refusing(what: str) -> Iterator[None]:
 def _input(
     value: object, adapter: TypeAdapter[Any], path: Path, needed: Collection[str] = (), tags: bool = False
 ) -> Json:
-    """With `tags`, a model's constant fields are written even if unset, for a union to go by."""
+    """Dump an input. With `tags`, a model's constant fields are written even if unset, for unions."""
 
     def leaves_out(name: str, field: FieldInfo, default: object) -> bool:
         wanted = name in needed or field.alias in needed or (tags and is_tag(field))
@@ -99,11 +98,11 @@ def _input(
 
 
 def _result(value: object, adapter: TypeAdapter[Any], path: Path) -> Json:
-    """pydantic's usual JSON, with aliases and computed fields, provided that it has all of the value."""
+    """Dump a result as pydantic does, with aliases and computed fields, unless that loses something."""
     try:
         shown = adapter.dump_python(value, mode="json", by_alias=True, warnings=False)
     except (TypeError, ValueError) as error:
-        raise _unusable(value, path, error) from None
+        raise _cause_of(value, path, error) from None
     with suppress(TypeError, ValueError):
         if shown == value or adapter.validate_json(values.dumps(shown)) == value:
             return shown
@@ -119,7 +118,7 @@ def _result(value: object, adapter: TypeAdapter[Any], path: Path) -> Json:
 
 
 def _untyped(value: Any, path: Path, *, as_result: bool) -> Json:
-    """With no annotation to go by, each part must be one that its own type can read back."""
+    """Dump a value that has no annotation. Each part must be one that its own type can read back."""
     inner = partial(_untyped, as_result=as_result)
     if isinstance(value, BYTES):
         raise Loss("bytes, with no annotation that says how they are to be read", path, BYTES_ADVICE)
@@ -134,7 +133,7 @@ def _untyped(value: Any, path: Path, *, as_result: bool) -> Json:
         return msgspec.json.decode(value)
     if isinstance(value, BaseModel) or is_pydantic_dataclass(kind):
         adapter = _adapter_of(kind)
-        _screen(value, path)
+        _refuse_certain_losses(value, path)
         return _result(value, adapter, path) if as_result else _input(value, adapter, path, tags=True)
     if isinstance(value, msgspec.Struct) or hasattr(value, "__attrs_attrs__"):
         kept = (bytes, bytearray, memoryview)
@@ -154,7 +153,7 @@ def _untyped(value: Any, path: Path, *, as_result: bool) -> Json:
 
 
 def _check_init_fields(value: Any, path: Path) -> None:
-    """A reader builds a dataclass through `__init__`, which must restore the fields that it does not take."""
+    """Raise `Loss` unless a dataclass's `__init__` restores the fields that it does not take."""
     left_behind = [field for field in fields(value) if not field.init]
     if not left_behind:
         return
@@ -185,7 +184,7 @@ def _scalar(value: object, adapter: TypeAdapter[Any], path: Path) -> Json:
 
 @lru_cache(maxsize=1024)
 def _adapter_of(kind: type) -> TypeAdapter[Any]:
-    """For the class, or else for the nearest of its bases that pydantic knows."""
+    """Return the adapter for the class, or else for the nearest of its bases that pydantic knows."""
     for base in kind.__mro__:
         with suppress(PydanticUserError):
             return TypeAdapter(base)
@@ -200,21 +199,21 @@ def _dumper(value: object, adapter: TypeAdapter[Any], leaves_out: LeavesOut) -> 
 def _checker(
     value: object, read: Callable[[str], object], comparison: Comparison, path: Path
 ) -> Callable[[Callable[[], Json]], Json]:
-    """A function that makes one JSON form of the value, and raises `Loss` unless it reads back equal."""
+    """Return a function that makes one JSON form of the value, and raises `Loss` unless it reads back."""
 
     def check(write: Callable[[], Json]) -> Json:
         try:
             form = write()
             comparison.check(value, read(values.dumps(form)), path)
         except (TypeError, ValueError) as error:
-            raise _unusable(value, path, error) from None
+            raise _cause_of(value, path, error) from None
         return form
 
     return check
 
 
 def _first(attempts: Iterable[Callable[[], Json]]) -> Json:
-    """What the first attempt to succeed gives. If none does, the first loss is raised."""
+    """Return the result of the first attempt that succeeds. If none does, raise the first loss."""
     losses = []
     for attempt in attempts:
         try:
@@ -224,8 +223,8 @@ def _first(attempts: Iterable[Callable[[], Json]]) -> Json:
     raise losses[0]
 
 
-def _unusable(value: object, path: Path, error: Exception) -> Loss:
-    """The likeliest cause of an error in writing the value or in reading it back."""
+def _cause_of(value: object, path: Path, error: Exception) -> Loss:
+    """Return the likeliest cause of an error in writing the value or in reading it back."""
     for place, leaf in leaves(value, path):
         if loss := inherent_loss(leaf, place):
             return loss
@@ -243,7 +242,7 @@ def _unusable(value: object, path: Path, error: Exception) -> Loss:
     return Loss("a value that cannot be written as JSON", path, str(error))
 
 
-def _screen(value: object, path: Path) -> None:
+def _refuse_certain_losses(value: object, path: Path) -> None:
     for place, leaf in leaves(value, path):
         if loss := certain_loss(leaf, place):
             raise loss

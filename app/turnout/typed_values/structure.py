@@ -14,7 +14,7 @@ LeavesOut: TypeAlias = Callable[[str, FieldInfo, object], bool]
 
 
 def parts(value: object) -> Mapping[Any, object] | None:
-    """By field, key or index. None for a value that has no such parts."""
+    """Return a value's members by field, key or index, or None if it has none."""
     if isinstance(value, BaseModel):
         fields = {name: each for name, each in vars(value).items() if name in type(value).model_fields}
         return fields | (value.model_extra or {})
@@ -26,7 +26,7 @@ def parts(value: object) -> Mapping[Any, object] | None:
 
 
 def leaves(value: object, path: Path = ()) -> Iterator[tuple[Path, object]]:
-    """Each part that has none of its own, and each key."""
+    """Yield each key, and each part that has no members of its own, with its path."""
     members = dict(enumerate(value)) if isinstance(value, set | frozenset) else parts(value)
     if members is None:
         yield path, value
@@ -45,7 +45,7 @@ def left_out(model: BaseModel, leaves_out: LeavesOut) -> list[str]:
 
 
 def exclusions(value: object, leaves_out: LeavesOut) -> dict[Any, Any]:
-    """The unset fields at every depth, as pydantic's `exclude` takes them."""
+    """Return the unset fields at every depth, as pydantic's `exclude` takes them."""
     if isinstance(value, RootModel):
         return exclusions(value.root, leaves_out)
     members = (parts(value) or {}).items()

@@ -1,1 +1,1 @@
-"""`turnout worker`: the Procrastinate app, and the runners for script, task and http nodes."""
+"""`turnout worker`: the Procrastinate app, and the runners for script, task, http and cell nodes."""

@@ -4,9 +4,20 @@ import inspect
 import re
 import sys
 from contextlib import suppress
-from types import SimpleNamespace
-from typing import Any, Literal, get_type_hints
+from types import SimpleNamespace, UnionType
+from typing import (
+    Any,
+    Literal,
+    NotRequired,
+    Required,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+    is_typeddict,
+)
 
+import typing_extensions
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from turnout import values
@@ -16,9 +27,8 @@ from turnout.tasks import Task
 from turnout.typed_values import encode_input, encode_result, encoding
 from turnout.typed_values.decoded import Decoded
 from turnout.values import Json, Value
-from turnout.worker.attempts import StepFailed, refused_result
-from turnout.worker.outlines import outline
-from turnout.worker.typed_dicts import checkable
+from turnout.worker.failures import StepFailed, refused_result
+from turnout.worker.input_schemas import outline
 
 _PROBLEMS_SHOWN = 20
 
@@ -38,13 +48,13 @@ class Contracts:
         self._returned = Decoded(self._output or encoding.ANY)
 
     def argument(self, input: Value) -> object:
-        """The input as the function asks for it. It is the function's own copy."""
+        """Convert the input to the type that the function asks for. It is the function's own copy."""
         if self._input is None:
             return input.copy() if self._takes_input else None
         try:
             return self._input.validate_json(input.text)
         except ValidationError as error:
-            raise _broken(self._what, error, input.data) from None
+            raise _contract_failure(self._what, error, input.data) from None
 
     def check(self, input: Value) -> None:
         """Refuse, with `Invalid`, an input that would fail the step."""
@@ -55,7 +65,7 @@ class Contracts:
             raise _refusal(failure) from None
 
     def input(self, given: object) -> Value:
-        """A caller's value as JSON from which `argument` gives it again. Raises `Invalid` if none does."""
+        """Encode a caller's value so that `argument` gives it back. Raises `Invalid` if that cannot be."""
         if not self._takes_input:
             return encode_input(given, self._what)
         adapter = self._input or encoding.ANY
@@ -69,13 +79,13 @@ class Contracts:
                 given, adapter, self._what, self._read_by_options
             )
         except ValidationError as error:
-            raise _refusal(_broken(self._what, error, given)) from None
+            raise _refusal(_contract_failure(self._what, error, given)) from None
 
     def input_schema(self) -> Json:
         return {} if self._input is None else outline(self._input.core_schema)
 
     def tool_schemas(self) -> tuple[Json, Json]:
-        """Of the input and the result. These are strict, so that what a person approves is what runs."""
+        """Return the input's and the result's schemas: strict, so that what is approved is what runs."""
         takes_nothing = {"type": "object", "properties": {}, "additionalProperties": False}
         given = _json_schema(self._input, "validation") or self.input_schema()
         return given if self._takes_input else takes_nothing, _json_schema(self._output, "serialization")
@@ -92,7 +102,7 @@ class Contracts:
                 encoding.check_readable(validated, self._output)
             return result
         except ValidationError as error:
-            raise _broken(self._result, error, returned) from None
+            raise _contract_failure(self._result, error, returned) from None
         except (Invalid, TooLarge) as refusal:
             raise refused_result(refusal) from None
 
@@ -108,7 +118,7 @@ def _adapter(task: Task, which: str, annotation: object) -> TypeAdapter[Any] | N
         resolved = get_type_hints(holder, names, include_extras=True)[which]
         if resolved is Any or resolved is object:
             return None
-        adapter: TypeAdapter[Any] = TypeAdapter(checkable(resolved))
+        adapter: TypeAdapter[Any] = TypeAdapter(_checkable(resolved))
         adapter.rebuild(_types_namespace=names)
     except Exception as error:
         reason = str(error).split("\n")[0]
@@ -120,7 +130,7 @@ def _adapter(task: Task, which: str, annotation: object) -> TypeAdapter[Any] | N
 
 
 def _json_schema(adapter: TypeAdapter[Any] | None, mode: Literal["validation", "serialization"]) -> Json:
-    """Empty where pydantic has none, or gives one that a contract cannot be."""
+    """Return pydantic's JSON Schema, or an empty one if it has none that can be a contract."""
     try:
         schema = values.submitted(adapter.json_schema(mode=mode), "The schema").data if adapter else {}
     except (PydanticUserError, TurnoutError):
@@ -128,7 +138,7 @@ def _json_schema(adapter: TypeAdapter[Any] | None, mode: Literal["validation", "
     return {} if check_schema(schema) else schema
 
 
-def _broken(what: str, error: ValidationError, value: object) -> StepFailed:
+def _contract_failure(what: str, error: ValidationError, value: object) -> StepFailed:
     found = error.errors(include_url=False, include_context=False, include_input=False)
     problems = [
         Problem(values.clean(each["msg"]), values.clean(_path(each["loc"], value, each["type"] == "missing")))
@@ -147,7 +157,7 @@ def _refusal(failure: StepFailed) -> Invalid:
 
 
 def _path(location: tuple[int | str, ...], value: Json, missing: bool) -> str:
-    """Pydantic's locations also name the members of unions. Only steps that the value has are kept."""
+    """Convert pydantic's location to a JSON path, dropping the names of union members."""
     path = "$"
     for count, step in enumerate(location, 1):
         try:
@@ -157,3 +167,27 @@ def _path(location: tuple[int | str, ...], value: Json, missing: bool) -> str:
                 continue
         path += f"[{step}]" if isinstance(step, int) else f".{step}"
     return path
+
+
+def _checkable(annotation: Any, enclosing: tuple[object, ...] = ()) -> Any:
+    """Replace each `typing.TypedDict` with that of `typing_extensions`, which pydantic needs on 3.11."""
+    if sys.version_info >= (3, 12) or annotation in enclosing:
+        return annotation
+    if is_typeddict(annotation):
+        return _rebuilt_typed_dict(annotation, (*enclosing, annotation))
+    members = get_args(annotation)
+    replaced = tuple(_checkable(member, enclosing) for member in members)
+    if all(new is old for new, old in zip(replaced, members, strict=True)):
+        return annotation
+    origin: Any = Union if isinstance(annotation, UnionType) else get_origin(annotation)
+    return origin[replaced if len(replaced) > 1 else replaced[0]]
+
+
+def _rebuilt_typed_dict(original: Any, enclosing: tuple[object, ...]) -> Any:
+    fields = {}
+    for name, hint in get_type_hints(original, include_extras=True).items():
+        fields[name] = _checkable(hint, enclosing)
+        if name in original.__optional_keys__ and get_origin(hint) not in (Required, NotRequired):
+            fields[name] = NotRequired[fields[name]]
+    make: Any = typing_extensions.TypedDict
+    return make(original.__name__, fields)

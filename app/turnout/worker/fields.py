@@ -8,7 +8,7 @@ from turnout.definition.wording import path_step
 from turnout.engine.core.protocols import Scope
 from turnout.engine.work.offers import Assignment
 from turnout.processes.environment import SECRET_PREFIX
-from turnout.worker.attempts import StepFailed
+from turnout.worker.failures import StepFailed
 from turnout.worker.secrets import MASK, Secrets
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ class Fields:
             self._scope["input"] = assignment.input.data
 
     def evaluate(self, field: str, how: Callable[[Template, Scope], T]) -> T:
-        """`how` is a method of `Template`."""
+        """Evaluate a field with `how`, a method of `Template`. An error never quotes a secret."""
         try:
             return how(self.templates[field], self._scope)
         except ExpressionError as error:

@@ -7,14 +7,13 @@ from types import CoroutineType
 from typing import Any, TypeAlias
 
 from turnout.errors import Invalid
-from turnout.tasks import Task, TaskContext
+from turnout.task_context import TaskContext, current_attempt
+from turnout.tasks import Task
 from turnout.values import Value
 from turnout.worker.annotations import Contracts
-from turnout.worker.attempts import StepFailed
-from turnout.worker.current import current_attempt
+from turnout.worker.failures import StepFailed, summary, user_traceback
 from turnout.worker.isolation import Isolated
 from turnout.worker.threads import Threads
-from turnout.worker.tracebacks import summary, user_traceback
 
 _Outcome: TypeAlias = Value | StepFailed | Coroutine[Any, Any, object]
 
@@ -32,7 +31,7 @@ class Functions:
         return contracts
 
     async def run(self, task: Task, input: Value, ctx: TaskContext) -> Value:
-        """The task's result, or `StepFailed`."""
+        """Call the task and return its result, or raise `StepFailed`."""
         try:
             contracts = self._contracts.get(task) or self.prepare(task)
         except Invalid as refusal:

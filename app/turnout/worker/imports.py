@@ -8,7 +8,7 @@ from pathlib import Path
 
 from turnout.errors import Invalid, TurnoutError
 from turnout.settings import user_path
-from turnout.worker.tracebacks import user_traceback
+from turnout.worker.failures import user_traceback
 
 
 def import_modules(names: Iterable[str]) -> None:

@@ -1,6 +1,6 @@
 """Awaiting a user's coroutine in a slot's own asyncio task, without letting it change that task.
 
-A new asyncio task for each step would do the same, but costs a tenth of a busy worker's CPU.
+A new asyncio task for each attempt would do the same, more slowly: docs/performance.md has the figures.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ from typing import Any
 
 
 class Isolated:
-    """The coroutine has context variables of its own, and its own cancels are told from those of others."""
+    """Awaits a coroutine with context variables of its own, and tells its own cancels from outside ones."""
 
     __slots__ = ("_cancels", "_coroutine", "_task")
 
@@ -47,7 +47,7 @@ class Isolated:
                 resume, thrown = self._coroutine.throw, error
 
     def _cancelled_itself(self, before: int) -> bool:
-        """Nothing else runs while the coroutine does, so a cancel that came meanwhile is its own."""
+        """Whether the coroutine has just cancelled the task. Nothing else can have, while it ran."""
         own = max(self._task.cancelling() - before, 0)
         self._cancels += own
         return own > 0

@@ -27,7 +27,7 @@ _AFTER_A_JOB_SECONDS = 0.05
 
 
 class _FetchWhenFree(JobManager):
-    """A full worker does not fetch, so an idle one gets the job.
+    """Fetches a job only when a slot is free, so that an idle worker gets the job and a full one does not.
 
     Waiting happens here, on Turnout's listener, since Procrastinate's own forgets a notification
     that comes during a fetch, and does not outlive an outage.
@@ -52,7 +52,7 @@ class _FetchWhenFree(JobManager):
                 return job
 
     async def finish_job_by_id_async(self, job_id: int, status: Status, delete_job: bool) -> None:
-        """A job that an outage leaves behind is in nobody's way, and is tidied once its worker is gone."""
+        """Finish a job, ignoring an outage. One that is left does no harm, and goes when its worker has."""
         with suppress(procrastinate.exceptions.ConnectorException):
             await super().finish_job_by_id_async(job_id, status, delete_job)
 
@@ -63,7 +63,7 @@ class _FetchWhenFree(JobManager):
 
 
 class Jobs:
-    """With `only_run`, the worker has one job on a queue of its own, and leaves the lanes' jobs to others."""
+    """Runs Procrastinate's worker. With `only_run`, it has one job on a private queue, and takes no other."""
 
     def __init__(
         self, store: Store, slots: Slots, lanes: list[Lane], concurrency: int, only_run: str | None
@@ -77,7 +77,7 @@ class Jobs:
         self._task = self._app.task(name=RUN_NODES)(self._run_nodes)
 
     async def run(self) -> None:
-        """Until it is cancelled, which its slots must first be told of."""
+        """Fetch and run jobs until cancelled. Call `Slots.stop_claiming` before cancelling."""
         pool = pools.make_pool(self._store.url, pools.BY_KEY, 2)
         with self._store.listener.watch(
             *(topics.lane_ready(lane.identity()) for lane in self._lanes)

@@ -54,7 +54,7 @@ class Leases:
         self._warned = False
 
     def check_now(self) -> None:
-        """Some claim, somewhere, has been revoked. It may be one of these."""
+        """Renew at once, to learn whether a claim that has just been revoked is one of this worker's."""
         if self.holdings:
             self._nudged.set()
 

@@ -38,7 +38,7 @@ class WorkerOptions:
 async def run_worker(
     store: Store, runner: Runner, options: WorkerOptions, stop: asyncio.Event, hurry: asyncio.Event
 ) -> None:
-    """After `stop`, steps in hand get the grace period to finish, unless `hurry` cuts it short."""
+    """Serve until `stop`. Running steps then get the grace period, unless `hurry` cuts it short."""
     names = frozenset(tasks.registered()) | runner.tools.sources
     if not options.queues:
         own = (task.options.get("queue", "default") for task in tasks.registered().values())

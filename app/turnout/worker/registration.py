@@ -1,4 +1,4 @@
-"""Telling the database about this process's tasks, which can then be started by themselves, and its tools."""
+"""Register this process's tasks in the database, so that they can be started by name, and its tools."""
 
 import inspect
 import socket

@@ -12,38 +12,38 @@ from typing import TYPE_CHECKING
 from turnout import tasks
 from turnout.definition.expressions import Template
 from turnout.definition.model.spec import CellNode, HttpNode, ScriptNode, TaskNode, WorkspaceNode
+from turnout.definition.model.tasks import PREFIX
 from turnout.definition.model.tools import TOOL_PREFIX
+from turnout.definition.plan import PlannedNode
 from turnout.engine.core.state import Report
 from turnout.engine.work.attempts import timed_out
 from turnout.engine.work.offers import Assignment, policy_of
 from turnout.store.postgres import Store
-from turnout.tasks import TaskContext
+from turnout.task_context import TaskContext, current_attempt
 from turnout.values import Value, fingerprint
 from turnout.wire import Failure
-from turnout.worker.attempts import StepFailed
-from turnout.worker.current import current_attempt
+from turnout.worker.failures import StepFailed
 from turnout.worker.fields import Fields
 from turnout.worker.functions import Functions
 from turnout.worker.leases import Holding
-from turnout.worker.options import UnusedOptions
 from turnout.worker.scripts import run_script
 from turnout.worker.secrets import NO_SECRETS, Secrets
-from turnout.worker.storage import StoreKeeper, through_outages
+from turnout.worker.storage import WorkerStorage, through_outages
 from turnout.worker.tools.toolbox import Toolbox
 from turnout.worker.workspaces import run_in_checkout, run_settlement
 
 if TYPE_CHECKING:
     from turnout.worker.cells.advance import Cells
-    from turnout.worker.requests import Sender
+    from turnout.worker.requests.sender import Sender
 
 log = logging.getLogger(__name__)
 
 
 class Runner:
-    """It is made before the database is opened, so that a task that cannot run is reported first."""
+    """Runs attempts. It is made before the database is opened, so that an unusable task is reported first."""
 
     _store: Store
-    _keeper: StoreKeeper
+    _storage: WorkerStorage
 
     def __init__(self, workdir: Path, concurrency: int, tools: Toolbox | None = None) -> None:
         self._workdir = workdir
@@ -52,15 +52,15 @@ class Runner:
         self._cells: Cells | None = None
         self._concurrency = concurrency
         self.tools = tools or Toolbox(self._tasks.values())
-        self._unused_options = UnusedOptions()
+        self._options_compared: set[tuple[int, str, str]] = set()
         self._functions = Functions(concurrency)
         for task in self._tasks.values():
             self._functions.prepare(task)
 
     @asynccontextmanager
     async def opened(self, store: Store) -> AsyncIterator[None]:
-        self._store, self._keeper = store, StoreKeeper(store)
-        with closing(self._keeper):
+        self._store, self._storage = store, WorkerStorage(store)
+        with closing(self._storage):
             yield
         self._functions.close()
         for part in (self._sender, self._cells, self.tools):
@@ -68,10 +68,10 @@ class Runner:
                 await part.close()
 
     async def attempt(self, assignment: Assignment, holding: Holding) -> Report | None:
-        """None if the claim was lost, so that there is nothing to report."""
+        """Run one attempt and return its report, or None if the claim was lost."""
         work, policy = assignment.work, policy_of(assignment.node)
         token = holding.token = work.token or ""
-        context = holding.context = TaskContext(work.run_id, work.id, work.attempt, self._keeper, token)
+        context = holding.context = TaskContext(work.run_id, work.id, work.attempt, self._storage, token)
         current_attempt.set(context)
         deadline = holding.deadline = asyncio.timeout(policy.timeout)
         holding.interruption = None
@@ -110,7 +110,7 @@ class Runner:
     async def _run(
         self, assignment: Assignment, report: Report, context: TaskContext, secrets: Secrets
     ) -> Value | None:
-        """None if a cell has only advanced."""
+        """Run the node by its kind, and return its result, or None if a cell has only advanced."""
         node, model = assignment.node, assignment.node.model
         if isinstance(model, CellNode):
             if self._cells is None:
@@ -127,11 +127,11 @@ class Runner:
         if isinstance(model, TaskNode):
             task = self._tasks[model.name]
             if task.options:
-                self._unused_options.warn(task, node)
+                self._warn_of_unused_options(task, node)
             return await self._functions.run(task, assignment.input, context)
         if isinstance(model, HttpNode):
             if self._sender is None:
-                from turnout.worker.requests import Sender
+                from turnout.worker.requests.sender import Sender
 
                 self._sender = Sender()
             fields = Fields(assignment, secrets)
@@ -150,3 +150,21 @@ class Runner:
         if model.workspace:
             return await run_in_checkout(model, assignment, env, report, context, secrets)
         return await run_script(model, assignment.input, env, self._workdir, context, secrets)
+
+    def _warn_of_unused_options(self, task: tasks.Task, node: PlannedNode) -> None:
+        """Warn, once for each node of a version, of the `@task` options that the node does not set."""
+        plan = node.graph.plan
+        place = (plan.version_id, node.graph.path, node.id)
+        if plan.name.startswith(PREFIX) or place in self._options_compared:
+            return
+        self._options_compared.add(place)
+        if unused := [option for option in task.options if not node.model.gives(option)]:
+            log.warning(
+                'Node "%s" of %s@%d runs the task "%s" without its @task options: %s. '
+                "They apply only when the task is started by itself, so set them on the node.",
+                node.id,
+                plan.name,
+                plan.version,
+                task.name,
+                ", ".join(unused),
+            )

@@ -34,11 +34,11 @@ class ScriptAccess:
 
     @asynccontextmanager
     async def lend(self, serve: Serve) -> AsyncIterator[dict[str, str]]:
-        """A script's environment. The port opens with the worker's first script."""
+        """Yield the variable that gives one script access. The port opens with the worker's first script."""
         async with self._opening:
             if self._server is None:
                 most = 2 * limits.SUBMITTED_VALUE_BYTES
-                self._server = await asyncio.start_server(self._talk, _HOST, 0, limit=most)
+                self._server = await asyncio.start_server(self._handle_connection, _HOST, 0, limit=most)
         credential, port = secrets.token_hex(24), self._server.sockets[0].getsockname()[1]
         self._lent[credential] = serve
         try:
@@ -50,7 +50,7 @@ class ScriptAccess:
         if self._server is not None:
             self._server.close()
 
-    async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _handle_connection(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         # readline raises ValueError past its limit.
         with closing(writer), suppress(OSError, ValueError):
             line = await asyncio.wait_for(reader.readline(), _REQUEST_SECONDS)

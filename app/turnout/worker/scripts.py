@@ -1,21 +1,24 @@
 """Run a `script` node."""
 
+import os
 import shutil
 import signal
 import sys
-from collections.abc import Mapping
+import sysconfig
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from functools import cache
 from pathlib import Path
 
 from turnout import limits, values
+from turnout.artifacts.outbox import Outbox
 from turnout.definition.model.spec import ScriptNode
 from turnout.errors import Invalid, TooLarge
 from turnout.processes import CannotStart, Finished, OutputTooLarge, child_environment, run_process
 from turnout.tasks import TaskContext
 from turnout.values import Json, Value
-from turnout.worker.attempts import StepFailed, refused_result
+from turnout.worker.failures import StepFailed, refused_result
 from turnout.worker.secrets import NO_SECRETS, Secrets
-from turnout.worker.storage import keeping_for_script
 
 _OUTPUT = "The script's output"
 # As the script's own end, and as a shell reports that of its child.
@@ -32,7 +35,7 @@ async def run_script(
     ctx: TaskContext,
     secrets: Secrets = NO_SECRETS,
 ) -> Value:
-    """The node's result, or `StepFailed`. `env` is the node's own, already rendered."""
+    """Run the script and return its result, or raise `StepFailed`. `env` is the node's own, evaluated."""
     provided = {
         "TURNOUT_RUN_ID": str(ctx.run_id),
         "TURNOUT_STEP_ID": str(ctx.step_id),
@@ -41,13 +44,13 @@ async def run_script(
     }
     notes = ctx.logged() or ""  # those on its checkout, and later on its artifacts, are not its stderr
     try:
-        async with keeping_for_script(ctx) as kept:
+        async with _storage_access(ctx) as access:
             with secrets.masking(ctx.write) as log:
                 finished = await run_process(
                     [_bash(), "-c", node.command, "bash"] if isinstance(node.command, str) else node.command,
                     # Without the newline, the shell's `read` reports a failure.
                     stdin=f"{input.text}\n".encode(),
-                    env=child_environment({**provided, **kept, **env}),
+                    env=child_environment({**provided, **access, **env}),
                     cwd=workdir / node.cwd if node.cwd else workdir,
                     stdout_limit=limits.SUBMITTED_VALUE_BYTES,
                     on_stderr=log,
@@ -63,9 +66,29 @@ async def run_script(
         raise refused_result(refusal) from None
 
 
+@asynccontextmanager
+async def _storage_access(ctx: TaskContext) -> AsyncIterator[dict[str, str]]:
+    """Yield a script's variables for artifacts and memory, and then attach its files, unless it raised."""
+    if ctx.storage is None:
+        yield {}
+        return
+    with Outbox() as outbox:
+        async with ctx.storage.lend_access(ctx.step_id, ctx.token) as credential:
+            yield {**outbox.environment, **credential, **_path_to_turnout()}
+        await outbox.deliver(ctx.attach, ctx.log)
+
+
+@cache
+def _path_to_turnout() -> dict[str, str]:
+    """Put `turnout` on a script's PATH, if the worker was started by its full path."""
+    if shutil.which("turnout"):
+        return {}
+    return {"PATH": os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])}
+
+
 @cache
 def _bash() -> str:
-    """Found on the worker's PATH, so that a node may set a PATH of its own."""
+    """Find bash on the worker's PATH, so that a node may set a PATH of its own."""
     return shutil.which("bash") or "bash"
 
 

@@ -22,7 +22,7 @@ _URL_SAFE = {"+": "-", "/": "_"}
 
 
 class Secrets:
-    """An empty variable counts as missing, since that is what Compose passes for one that is not set."""
+    """The secrets that a node names. An empty variable is missing, as Compose passes an unset one so."""
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         found = {name: os.environ.get(SECRET_PREFIX + name, "") for name in sorted(names)}
@@ -35,7 +35,7 @@ class Secrets:
         return self._pattern.sub(MASK, text) if self._pattern else text
 
     def mask_value(self, data: Json) -> Json:
-        """Keys too. A number that spells a secret becomes text."""
+        """Mask the secrets in JSON data, keys included. A number that spells a secret becomes text."""
         if self._pattern is None or data is None or isinstance(data, bool):
             return data
         if isinstance(data, dict):
@@ -48,7 +48,7 @@ class Secrets:
 
     @contextmanager
     def masking(self, write: Callable[[str], None]) -> Iterator[Callable[[str], None]]:
-        """For text that comes in chunks. What may be the start of a secret waits for the next one."""
+        """Wrap `write` to mask text that comes in chunks. A possible start of a secret is held back."""
         pattern, held = self._pattern, ""
         if pattern is None:
             yield write
@@ -74,7 +74,7 @@ NO_SECRETS = Secrets()
 
 @lru_cache(maxsize=256)
 def _recogniser(secrets: tuple[str, ...]) -> tuple[re.Pattern[str], int]:
-    """A pattern for every form of the secrets, longest first, and a bound on the length of a match."""
+    """Return a pattern for every form of the secrets, longest first, and a bound on a match's length."""
     plain = {part for secret in secrets for part in _parts(secret)}
     forms = [(len(text), "".join(map(_spellings, text))) for text in plain]
     for text in {form for secret in secrets for form in _base64_forms(secret)}:
@@ -90,7 +90,7 @@ def _parts(secret: str) -> list[str]:
 
 
 def _base64_forms(secret: str) -> Iterator[str]:
-    """Inside longer text, as in Basic credentials, a secret may start at any of three offsets."""
+    """Yield a secret's base64 at each of the three offsets that it can have inside longer text."""
     raw = os.fsencode(secret.strip())
     forms = [base64.b64encode(raw)]
     for offset in range(3):
@@ -100,7 +100,7 @@ def _base64_forms(secret: str) -> Iterator[str]:
 
 
 def _spellings(character: str, *others: str) -> str:
-    """Encoders differ in which characters they escape, so each may be plain, JSON or percent-encoded."""
+    """Return a pattern for one character: plain, escaped as in JSON, or percent-encoded."""
     if character.isascii() and character.isalnum():
         return character
     units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()

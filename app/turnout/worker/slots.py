@@ -51,7 +51,7 @@ class Slots:
             await self._has_room.wait()
 
     async def fill(self, lane: int | None) -> list[asyncio.Task[None]]:
-        """Claim into the free slots, and give those that it opened. They outlive a cancelled caller."""
+        """Claim into the free slots, and return their tasks, which outlive a cancelled caller."""
         return await asyncio.shield(self._track(asyncio.create_task(self._fill(lane))))
 
     def stop_claiming(self) -> None:
@@ -100,7 +100,7 @@ class Slots:
                 claims = await self._commit(Finish(claim.work.run_id, report, demand)) if report else None
                 holding.keys = own_key
                 if lingering or claims is None:
-                    await self._outlast(claim.work.token, lingering)
+                    await self._await_lingering_code(claim.work.token, lingering)
                 if not claims:
                     return
                 claim = claims[0]
@@ -110,7 +110,7 @@ class Slots:
             self._holdings.discard(holding)
             self._release(1)
 
-    async def _outlast(self, token: str | None, code: asyncio.Future[None] | None) -> None:
+    async def _await_lingering_code(self, token: str | None, code: asyncio.Future[None] | None) -> None:
         """Wait for the code of an attempt that has ended. Its throttle and its next attempt wait as well."""
         if code is not None:
             await through_outages(partial(queries.keep_lingering, self._store, token))
@@ -120,7 +120,7 @@ class Slots:
             await self._commit(Revisit([throttle]))
 
     async def _commit(self, command: Command[None]) -> Sequence[Assignment] | None:
-        """Gives the claims that came of it, or None if it was refused."""
+        """Commit a command, through outages. Return the claims that came of it, or None if it was refused."""
         while True:
             try:
                 await self._store.commit(command, math.inf)

@@ -1,16 +1,12 @@
-"""What attempts keep beside their results: artifacts and memory. A worker goes straight to the database."""
+"""Artifacts and memory for a worker's attempts, straight from the database."""
 
 import asyncio
-import os
-import shutil
-import sysconfig
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from functools import cache, partial
+from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import Any, TypeVar
 
-from turnout.artifacts.outbox import Outbox
 from turnout.artifacts.sources import Source, reading
 from turnout.errors import Unavailable
 from turnout.service.collaboration.artifacts import Artifacts, Upload, attach
@@ -21,7 +17,6 @@ from turnout.service.work.claims import as_holder
 from turnout.store import queries
 from turnout.store.postgres import Store
 from turnout.store.write.batch import new_id
-from turnout.tasks import TaskContext
 from turnout.wire.artifacts import Artifact
 from turnout.wire.memory import MemoryCall
 from turnout.wire.scripts import ArtifactCall
@@ -30,8 +25,8 @@ from turnout.worker.script_access import Reply, ScriptAccess
 T = TypeVar("T")
 
 
-class StoreKeeper:
-    """A `task_context.Keeper`. Make it on the worker's loop."""
+class WorkerStorage:
+    """Implements `task_context.Storage`. Make it on the worker's loop."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -80,28 +75,8 @@ class StoreKeeper:
         return await self._artifacts.open(digest)
 
 
-@asynccontextmanager
-async def keeping_for_script(ctx: TaskContext) -> AsyncIterator[dict[str, str]]:
-    """A script's environment for artifacts and memory. Its files are attached unless the block raises."""
-    if ctx.keeper is None:
-        yield {}
-        return
-    with Outbox() as outbox:
-        async with ctx.keeper.lend_access(ctx.step_id, ctx.token) as access:
-            yield {**outbox.environment, **access, **_path_to_turnout()}
-        await outbox.deliver(ctx.attach, ctx.log)
-
-
-@cache
-def _path_to_turnout() -> dict[str, str]:
-    """For `turnout memory` and `turnout artifacts`, when the worker was started by its full path."""
-    if shutil.which("turnout"):
-        return {}
-    return {"PATH": os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])}
-
-
 async def through_outages(action: Callable[[], Awaitable[T]]) -> T:
-    """An attempt's work is not thrown away because the database is gone for a while."""
+    """Retry an action while the database is unavailable, so that an outage wastes no attempt."""
     while True:
         try:
             return await action()

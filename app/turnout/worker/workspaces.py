@@ -12,7 +12,7 @@ from turnout.engine.work.offers import Assignment
 from turnout.settings import AS_AGENT
 from turnout.tasks import TaskContext
 from turnout.values import Value
-from turnout.worker.attempts import StepFailed
+from turnout.worker.failures import StepFailed
 from turnout.worker.scripts import run_script
 from turnout.worker.secrets import NO_SECRETS, Secrets
 from turnout.workspace import Delivery, WorkspaceError, checked_out, commit_message, settle
@@ -20,9 +20,9 @@ from turnout.workspace import Delivery, WorkspaceError, checked_out, commit_mess
 
 async def run_settlement(assignment: Assignment, report: Report, ctx: TaskContext) -> Value:
     assert assignment.brief is not None
-    with _failing_the_step():
+    with _as_step_failure():
         delivery = await settle(msgspec.convert(assignment.brief.data["settlement"], wire.Settlement))
-    await _hand_in(delivery, report, ctx, NO_SECRETS)
+    await _attach_changes(delivery, report, ctx, NO_SECRETS)
     return values.submitted({"commit": delivery.changes.commit}, "The result")
 
 
@@ -34,21 +34,21 @@ async def run_in_checkout(
     ctx: TaskContext,
     secrets: Secrets,
 ) -> Value:
-    """A script runs from its first line on each attempt, so each starts from the commit's own files."""
+    """Run a script in a fresh checkout, never an earlier attempt's, and commit if it writes."""
     assert assignment.brief is not None
     checkout = msgspec.convert(assignment.brief.data["workspace"], wire.Checkout)
-    with _failing_the_step():
+    with _as_step_failure():
         async with checked_out(checkout, ctx.step_id, log=ctx.write, resume=False) as place:
             if not (place.path / (node.cwd or "")).resolve().is_relative_to(place.path.resolve()):
                 raise WorkspaceError(f"`cwd: {node.cwd}` is outside the checkout. Name a folder inside it.")
             output = await run_script(node, assignment.input, {**AS_AGENT, **env}, place.path, ctx, secrets)
             if checkout.mode == "write":
                 message = commit_message(assignment.node.id, node.label, output.data, secrets.mask)
-                await _hand_in(await place.commit(message), report, ctx, secrets)
+                await _attach_changes(await place.commit(message), report, ctx, secrets)
     return output
 
 
-async def _hand_in(delivery: Delivery, report: Report, ctx: TaskContext, secrets: Secrets) -> None:
+async def _attach_changes(delivery: Delivery, report: Report, ctx: TaskContext, secrets: Secrets) -> None:
     for name, diff in delivery.diffs.items():
         masked = secrets.mask(diff.decode(errors="surrogateescape")).encode(errors="surrogateescape")
         await ctx.attach(name, masked, commit=delivery.changes.commit)
@@ -56,7 +56,7 @@ async def _hand_in(delivery: Delivery, report: Report, ctx: TaskContext, secrets
 
 
 @contextmanager
-def _failing_the_step() -> Iterator[None]:
+def _as_step_failure() -> Iterator[None]:
     try:
         yield
     except WorkspaceError as error:

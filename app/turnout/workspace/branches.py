@@ -1,6 +1,6 @@
 """The run's branch in the shared repository: made once, and then only moved forward.
 
-A branch is made together with a ref to a small commit that names its run and has its base as parent. So a
+A branch is made together with a ref to a marker: a commit that names its run and has its base as parent. So a
 later attempt knows the branch for its own and finds the same base, and any other run keeps off.
 """
 
@@ -10,52 +10,55 @@ from dataclasses import dataclass
 from turnout.values import fingerprint
 from turnout.workspace.copies import Copy
 from turnout.workspace.git import Ran, WorkspaceError
-from turnout.workspace.merges import repeatable_commit
 from turnout.workspace.remotes import COMMITS, Remote
 
 
 @dataclass(frozen=True, slots=True)
 class Branch:
-    """What the repository held when it was asked."""
+    """A run's branch and its marker commit, as the repository had them when it was looked up."""
 
     remote: Remote
     name: str
     owner: str
     tip: str | None
-    deed: str | None
+    marker: str | None
     commit_refs: frozenset[str]
 
     @classmethod
     async def look_up(cls, remote: Remote, name: str, owner: str) -> "Branch":
-        refs = await remote.refs(f"refs/heads/{name}", _deed_ref(name), f"{COMMITS}*")
+        refs = await remote.refs(f"refs/heads/{name}", _marker_ref(name), f"{COMMITS}*")
         commits = frozenset(commit for ref, commit in refs.items() if ref == COMMITS + commit)
-        return cls(remote, name, owner, refs.get(f"refs/heads/{name}"), refs.get(_deed_ref(name)), commits)
+        return cls(remote, name, owner, refs.get(f"refs/heads/{name}"), refs.get(_marker_ref(name)), commits)
 
     async def own_base(self, copy: Copy) -> str | None:
-        """The base that this run made the branch at, if it did."""
-        if self.deed is None:
+        """Return the base at which this run made the branch, or None if it did not make it."""
+        if self.marker is None:
             return None
-        await copy.fetch(self.remote, self.deed)
-        described = await copy.git("rev-list", "-1", "--no-commit-header", "--format=%P %s", self.deed)
+        await copy.fetch(self.remote, self.marker)
+        described = await copy.git("rev-list", "-1", "--no-commit-header", "--format=%P %s", self.marker)
         base, _, subject = described.partition(" ")
-        return base if subject == self._claim else None
+        return base if subject == self._marker_subject else None
 
     async def create(self, copy: Copy, base: str) -> None:
         if self.tip is not None:
             raise self._taken()
-        deed = await repeatable_commit(copy, f"{base}^{{tree}}", [base], self._claim)
-        ref, deed_ref = f"refs/heads/{self.name}", _deed_ref(self.name)
-        leases = (f"--force-with-lease={ref}:", f"--force-with-lease={deed_ref}:{self.deed or ''}")
-        ran = await self.remote.push(copy.git, [f"{base}:{ref}", f"{deed}:{deed_ref}"], "--atomic", *leases)
+        # With the base's date and a fixed author, every attempt makes the same commit.
+        git = copy.git.as_turnout(await copy.latest_date([base]))
+        marker = await git("commit-tree", "-p", base, "-m", self._marker_subject, f"{base}^{{tree}}")
+        ref, marker_ref = f"refs/heads/{self.name}", _marker_ref(self.name)
+        leases = (f"--force-with-lease={ref}:", f"--force-with-lease={marker_ref}:{self.marker or ''}")
+        ran = await self.remote.push(
+            copy.git, [f"{base}:{ref}", f"{marker}:{marker_ref}"], "--atomic", *leases
+        )
         if ran.exit_code != 0:
             raise self._refused(ran)
-        copy.remember(deed)
+        copy.remember(marker)
 
     async def advance(self, copy: Copy, commit: str) -> None:
-        """A branch that is past `commit` stays, so a stale attempt changes nothing."""
+        """Fast-forward the branch. One that is past `commit` stays, so a stale attempt changes nothing."""
         if self.tip == commit:
             return
-        if self.deed is not None and await self.own_base(copy) is None:
+        if self.marker is not None and await self.own_base(copy) is None:
             raise self._taken()
         move = f"{commit}:refs/heads/{self.name}"
         if self.tip is not None:
@@ -77,7 +80,7 @@ class Branch:
             raise self._refused(ran)
 
     @property
-    def _claim(self) -> str:
+    def _marker_subject(self) -> str:
         return f"{self.name} belongs to the run {self.owner}"
 
     def _taken(self) -> WorkspaceError:
@@ -87,12 +90,12 @@ class Branch:
         )
 
     def _refused(self, ran: Ran) -> WorkspaceError:
-        if "branch is currently checked out" in ran.complaint:
+        if "branch is currently checked out" in ran.stderr:
             return WorkspaceError(
                 f'The branch "{self.name}" is checked out in "{self.remote.shown}", so it was not moved. '
                 "Run `git switch --detach` there, and retry the run."
             )
-        if clash := re.search(r"'refs/heads/(\S+)' exists; cannot create", ran.complaint):
+        if clash := re.search(r"'refs/heads/(\S+)' exists; cannot create", ran.stderr):
             return WorkspaceError(
                 f'git cannot have a branch "{self.name}" beside the branch "{clash[1]}". '
                 "Choose another `workspace.branch`."
@@ -100,5 +103,5 @@ class Branch:
         return self.remote.failure(f'push the branch "{self.name}" to', ran)
 
 
-def _deed_ref(branch: str) -> str:
+def _marker_ref(branch: str) -> str:
     return f"refs/turnout/owners/{fingerprint(branch)}"

@@ -17,14 +17,14 @@ _SUMMARY_CHARS = 4_000
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    """`diffs` holds `step.diff` and `branch.diff`, by those names. One that would be empty is left out."""
+    """A step's commit, with its `step.diff` and `branch.diff` by name. An empty diff is left out."""
 
     changes: wire.Changes
     diffs: dict[str, bytes]
 
 
 def commit_message(node: str, label: str | None, result: Json, mask: Callable[[str], str]) -> str:
-    """The result's `summary`, if it has one. `mask` sees it before it is cut, which could split a secret."""
+    """Make a message of the result's `summary`, if any. It is masked first, as a cut could split a secret."""
     summary = result.get("summary") if isinstance(result, dict) else None
     if not isinstance(summary, str) or not summary.strip():
         return label or f"Run {node}"

@@ -31,14 +31,14 @@ _INCLUDED = "carried.config"
 
 @dataclass(frozen=True)
 class Configuration:
-    """`settings` has git's last word on each key, and `files` the contents of `info/exclude` and the like."""
+    """The carried configuration: each key's effective value, and `info/exclude` and the like."""
 
     settings: dict[str, str]
     files: dict[str, bytes]
 
     @classmethod
     async def of(cls, remote: Remote) -> "Configuration":
-        """As git reads it in the repository, with its includes. A URL has only the worker's own."""
+        """Read the repository's configuration, with its includes. For a URL, read the worker's own."""
         remote, files = await remote.rewritten(), dict.fromkeys(_INFO_FILES, b"")
         if remote.folder is None:
             # With the address, git takes the includes that the worker has for it.
@@ -46,7 +46,7 @@ class Configuration:
         else:
             settings, (own, common) = await asyncio.gather(_read(remote.local_git()), remote.git_dirs())
             top = remote.folder.parent if remote.folder.name == ".git" else remote.folder
-            settings = {key: _placed(key, value, top, own) for key, value in settings.items()}
+            settings = {key: _anchored(key, value, top, own) for key, value in settings.items()}
             for name in files:
                 with suppress(FileNotFoundError, NotADirectoryError):
                     files[name] = (common / name).read_bytes()
@@ -64,7 +64,7 @@ class Configuration:
         return any(self.settings.get(f"filter.{driver}.{key}") for key in ("clean", "process"))
 
     def apply(self, git_dir: Path) -> None:
-        """Each file is replaced whole, and only if it differs, as other processes share a copy."""
+        """Write this into a git folder. Processes share it, so a file is replaced whole, if it differs."""
         text = "".join(_written(key, value) for key, value in self.settings.items())
         (git_dir / "info").mkdir(exist_ok=True)
         for name, content in {_INCLUDED: os.fsencode(text), **self.files}.items():
@@ -86,8 +86,8 @@ async def _read(git: Git, *options: str) -> dict[str, str]:
     }
 
 
-def _placed(key: str, value: str, top: Path, git_dir: Path) -> str:
-    """Paths start at the owner's checkout, and commands get its git folder, where git-crypt has its keys."""
+def _anchored(key: str, value: str, top: Path, git_dir: Path) -> str:
+    """Anchor a setting's paths at the owner's checkout, and its commands at the git folder (git-crypt)."""
     if key in _PATHS and value and os.path.lexists(top / value):
         return str(top / value)
     has_placeholders = _COMMAND_WITH_PLACEHOLDERS.fullmatch(key)
@@ -107,7 +107,7 @@ def _placed(key: str, value: str, top: Path, git_dir: Path) -> str:
 
 
 def _with_filters_required(settings: dict[str, str]) -> dict[str, str]:
-    """When a filter fails that is not `required`, git goes on with the plain text."""
+    """Mark every filter `required`. Otherwise git goes on with the plain text when one fails."""
     added = {}
     for driver in sorted(
         {found[1] for key in settings if settings[key] and (found := _FILTER.fullmatch(key))}

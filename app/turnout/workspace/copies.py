@@ -30,7 +30,7 @@ class Copy:
 
     @classmethod
     async def of(cls, remote: Remote, data_dir: Path, commit: str) -> "Copy":
-        """`commit` shows which hash the repository uses."""
+        """Open the copy of a repository, making it if need be. `commit` shows which hash it uses."""
         root = data_dir / "workspaces"
         copy = cls(root / f"{remote.name}-{fingerprint(remote.shown)[:12]}", remote.address)
         if not copy.path.exists():
@@ -45,7 +45,7 @@ class Copy:
         return copy
 
     async def configure(self, remote: Remote) -> Configuration:
-        """Take on the repository's configuration as it is now."""
+        """Apply the repository's current configuration to this copy, and return it."""
         configuration = await Configuration.of(remote)
         configuration.apply(self.path)
         return configuration
@@ -59,8 +59,22 @@ class Copy:
         ran = await git.attempt("commit-tree", *options, tree, stdin=message.encode())
         if ran.exit_code != 0:
             advice = "\ncommit.gpgSign is set, so the worker must be able to sign without a prompt." * signed
-            raise WorkspaceError(f"git could not make a commit:\n{ran.complaint}{advice}", retryable=True)
+            raise WorkspaceError(f"git could not make a commit:\n{ran.stderr}{advice}", retryable=True)
         return ran.stdout.decode().strip()
+
+    async def latest_date(self, commits: Sequence[str]) -> str:
+        times = await self.git("rev-list", "--no-walk", "--no-commit-header", "--format=%ct", *commits)
+        return f"@{max(map(int, times.split()))} +0000"
+
+    async def independent(self, commits: Sequence[str]) -> list[str]:
+        """Return those of the commits that are no ancestor of another, in the same order."""
+        tips = (await self.git("merge-base", "--independent", *commits)).split() if commits[1:] else commits
+        return [commit for commit in dict.fromkeys(commits) if commit in tips]
+
+    def git_in(self, folder: Path, index: Path) -> Git:
+        """Return a git that works on the files in `folder` with this copy's objects."""
+        env = {**self.git.env, "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(index)}
+        return Git(env=env, cwd=folder)
 
     def scratch(self) -> tempfile.TemporaryDirectory[str]:
         folder = self.home / "scratch"
@@ -68,7 +82,7 @@ class Copy:
         return tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True)
 
     async def discard(self, path: Path) -> None:
-        """It leaves its place at once, so a crash never leaves half of it there."""
+        """Delete a path. It is renamed first, so a crash never leaves half of it in place."""
         if os.path.lexists(path):
             scratch = self.scratch()
             path.rename(Path(scratch.name, "discarded"))
@@ -103,7 +117,7 @@ class Copy:
             shutil.copyfile(self.path / "shallow", git_dir / "shallow")
 
     async def compact(self) -> None:
-        """Checkouts borrow objects that no ref here names, so this packs them all and prunes none."""
+        """Repack the objects. None is pruned, as checkouts borrow some that no ref here names."""
         for ref in sorted(self._whole.iterdir(), key=os.path.getmtime)[:-_REMEMBERED_COMMITS]:
             ref.unlink(missing_ok=True)
         await self.git("repack", "--quiet", "-d", "-n", "--geometric=2", "--no-write-bitmap-index")

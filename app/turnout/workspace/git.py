@@ -59,20 +59,20 @@ class WorkspaceError(Exception):
 class Ran:
     exit_code: int
     stdout: bytes
-    complaint: str
+    stderr: str
 
 
 @dataclass(frozen=True, slots=True)
 class Git:
-    """`repo` is the address whose credentials are kept out of what git says."""
+    """Runs git. `repo` is an address whose credentials are removed from git's messages."""
 
     repo: str = ""
     env: Mapping[str, str] = field(default_factory=dict)
     cwd: Path = Path("/")
 
-    def as_turnout(self, **more: str) -> "Git":
-        """Turnout is the author and the committer. `more` may give their `DATE`."""
-        facts = {"NAME": NAME, "EMAIL": EMAIL, **more}
+    def as_turnout(self, date: str) -> "Git":
+        """Return a git whose commits have this date, and Turnout as their author and committer."""
+        facts = {"NAME": NAME, "EMAIL": EMAIL, "DATE": date}
         env = {f"GIT_{who}_{key}": fact for who in ("AUTHOR", "COMMITTER") for key, fact in facts.items()}
         return replace(self, env={**self.env, **env})
 
@@ -90,13 +90,13 @@ class Git:
             )
         except CannotStart as error:
             raise WorkspaceError(str(error), retryable=True) from None
-        complaint = without_credentials("".join(said), self.repo).strip()[-_QUOTED_CHARS:]
-        return Ran(finished.exit_code, finished.stdout, complaint)
+        stderr = without_credentials("".join(said), self.repo).strip()[-_QUOTED_CHARS:]
+        return Ran(finished.exit_code, finished.stdout, stderr)
 
     async def output(self, *args: str, stdin: bytes = b"", limit: int = limits.ARTIFACT_BYTES) -> bytes:
         ran = await self.attempt(*args, stdin=stdin, limit=limit)
         if ran.exit_code != 0:
-            raise WorkspaceError(f"git {args[0]} failed in the workspace:\n{ran.complaint}", retryable=True)
+            raise WorkspaceError(f"git {args[0]} failed in the workspace:\n{ran.stderr}", retryable=True)
         return ran.stdout
 
     async def __call__(self, *args: str, stdin: bytes = b"") -> str:
@@ -115,12 +115,12 @@ def explaining_disk_errors() -> Iterator[None]:
 
 
 def paths(listing: bytes) -> list[str]:
-    """The entries of a `-z` listing. Bytes that are not UTF-8 become escapes, so that JSON can hold them."""
+    """Split a `-z` listing. Bytes that are not UTF-8 become escapes, so that JSON can hold them."""
     return [entry for entry in listing.decode(errors="backslashreplace").split("\0") if entry]
 
 
 def without_credentials(text: str, repo: str) -> str:
-    """git also quotes the password alone, or pieces of one that it took for a host or a path."""
+    """Remove the credentials in `repo` from text. git also quotes a password alone, or in pieces."""
     if found := re.search(r"://(.*)@", repo, re.DOTALL):
         text = text.replace(f"{found[1]}@", "")
         # An ssh user alone is no secret. An http user alone is a token.

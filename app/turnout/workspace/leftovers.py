@@ -22,7 +22,7 @@ def kept_folder(copy: Copy, step_id: str) -> Path:
 
 
 async def vacate(slot: Slot, worktree: Worktree) -> None:
-    """After this, the slot holds nothing that is not also somewhere else."""
+    """Save whatever a slot holds that is nowhere else, and mark the slot as unused."""
     use = slot.use
     if use.writes and worktree.path.exists():
         try:
@@ -36,7 +36,7 @@ async def vacate(slot: Slot, worktree: Worktree) -> None:
 
 
 async def tidy(root: Path) -> None:
-    """At most once an hour, for every repository on this machine. No step fails for it."""
+    """Remove idle slots and repack every copy on this machine, at most once an hour. Errors are logged."""
     stamp = root / "tidied"
     if slots.last_change(stamp) > time.time() - _TIDY_SECONDS:
         return
@@ -63,7 +63,7 @@ async def _tidy(copy: Copy) -> None:
 
 
 async def _save_files(worktree: Worktree, use: Use) -> bool:
-    """False if a patch cannot hold them, as with a repository inside the checkout."""
+    """Save uncommitted changes as a patch. Return False if one cannot hold them, as a nested repository."""
     if await worktree.has_work_in_submodules():
         return False
     if await worktree.is_exactly(use.saved):

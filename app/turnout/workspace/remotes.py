@@ -19,7 +19,9 @@ _OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 # Whatever the repository's own configuration says, a push never changes the files of a checkout.
 _RECEIVE = "git -c receive.denyCurrentBranch=refuse -c receive.autogc=false receive-pack"
 # In a session of its own it outlives a push that is killed, and so leaves no lock in the owner's repository.
-_APART = shlex.join([sys.executable, "-ISc", "import os, sys; os.setsid(); os.execvp('git', sys.argv[1:])"])
+_IN_OWN_SESSION = shlex.join(
+    [sys.executable, "-ISc", "import os, sys; os.setsid(); os.execvp('git', sys.argv[1:])"]
+)
 
 
 class Remote:
@@ -38,32 +40,32 @@ class Remote:
 
     @property
     def name(self) -> str:
-        """What a clone's folder would be called."""
+        """The name that a clone's folder would have."""
         last = re.split(r"[/:]", self.shown.removesuffix("/.git").rstrip("/"))[-1].removesuffix(".git")
         return re.sub(r"[^\w.-]", "-", last, flags=re.ASCII).strip(".-")[:40] or "repo"
 
     @property
     def folder(self) -> Path | None:
-        """Where it is, if that is on this machine."""
+        """The repository's folder, if it is on this machine."""
         is_file_url = self.address.startswith("file://")
         return Path(unquote(urlsplit(self.address).path)) if is_file_url else self.path
 
     async def rewritten(self) -> "Remote":
-        """Where a `file` URL really leads, by git's `url.*.insteadOf` settings."""
+        """Return the repository that a `file` URL leads to, by git's `url.*.insteadOf` settings."""
         if self.path is not None or self.folder is None:
             return self
         address = await self._git.output("ls-remote", "--get-url", "--", self.address)
         return Remote(os.fsdecode(address).removesuffix("\n"), Path())
 
     def local_git(self) -> Git:
-        """git as the owner runs it, for a repository that has a `folder`."""
+        """Return a git that runs in the repository's `folder`, as its owner's does."""
         assert self.folder is not None
         if not self.folder.is_dir():
             raise self.failure("read", Ran(1, b"", f"There is no folder {self.folder}."))
         return Git(self.address, {"GIT_CEILING_DIRECTORIES": str(self.folder.parent)}, self.folder)
 
     async def git_dirs(self) -> tuple[Path, Path]:
-        """Its own git folder, and the one that it shares with its other worktrees."""
+        """Return the repository's own git folder, and the one that it shares with its other worktrees."""
         ran = await self.local_git().attempt(
             "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"
         )
@@ -102,11 +104,11 @@ class Remote:
 
     async def push(self, source: Git, refspecs: Sequence[str], *options: str) -> Ran:
         if self.folder:
-            options = (*options, f"--receive-pack={_APART} {_RECEIVE}")
+            options = (*options, f"--receive-pack={_IN_OWN_SESSION} {_RECEIVE}")
         return await source.attempt("push", "--quiet", *options, "--", self.address, *refspecs)
 
     def failure(self, verb: str, ran: Ran) -> WorkspaceError:
-        """A network may come back, so only a path that holds no repository is final."""
+        """Word a failed command. A network may come back, so only a path with no repository is final."""
         start = (
             " A relative path starts at the worker's folder (TURNOUT_WORKDIR), not yours." * self._relative
         )
@@ -115,13 +117,13 @@ class Remote:
                 f'The repository "{self.shown}" does not exist on this machine.{start} '
                 "Set `workspace.repo` to its full path, or to a URL if several machines work on it."
             )
-        if self.path and "does not appear to be a git repository" in ran.complaint:
+        if self.path and "does not appear to be a git repository" in ran.stderr:
             return WorkspaceError(
                 f'"{self.shown}" is not a git repository.{start} '
                 "Set `workspace.repo` to the top folder of one."
             )
         return WorkspaceError(
-            f'Could not {verb} the repository "{self.shown}":\n{ran.complaint}', retryable=True
+            f'Could not {verb} the repository "{self.shown}":\n{ran.stderr}', retryable=True
         )
 
 

@@ -17,7 +17,7 @@ import msgspec
 from turnout.workspace.copies import Copy
 
 IDLE_SECONDS = 24 * 3_600
-# With this many slots, a new line takes over the longest idle one, which saves writing every file again.
+# With this many slots, a new line of commits takes over the longest idle one, to reuse its files.
 _PLENTY = 8
 
 
@@ -68,7 +68,7 @@ class Slot:
 
 
 def take(copy: Copy, line: str) -> Slot:
-    """The slot that this line used last, if nobody holds it, and otherwise another."""
+    """Lock the slot that this line of commits used last, if it is free, and otherwise another."""
     root = copy.home / "checkouts"
     root.mkdir(exist_ok=True)
     for folder in sorted(root.glob(f"{line}*"), key=lambda folder: -_use_of(folder).began):
@@ -89,7 +89,7 @@ def take(copy: Copy, line: str) -> Slot:
 
 
 def idle(copy: Copy, seconds: float) -> Iterator[Slot]:
-    """Slots that have not been used for so long, oldest first. The caller releases each."""
+    """Lock and yield the slots that have been unused for so long, oldest first. The caller releases each."""
     for used, folder in sorted((last_change(folder), folder) for folder in copy.home.glob("checkouts/*")):
         if used <= time.time() - seconds and (slot := Slot.hold(copy, folder)):
             yield slot

@@ -24,12 +24,11 @@ class Worktree:
         self.steps_git = Git(env={"GIT_DIR": str(self.git_dir)})
         self._index = slot.folder / "index"
         self._made_under = slot.folder / "configuration"
-        env = {**self.copy.git.env, "GIT_WORK_TREE": str(self.path), "GIT_INDEX_FILE": str(self._index)}
-        self._git = Git(env=env, cwd=self.path)
+        self._git = self.copy.git_in(self.path, self._index)
         self._exactly: str | None = None
 
     async def reset(self, commit: str, branch: str, configuration: Configuration) -> None:
-        """Exactly the files of `commit`, with nothing else beside them, not even ignored ones."""
+        """Make the folder hold exactly the files of `commit`, and nothing else, not even ignored files."""
         # Under other filters or line endings, the same commit gives other files.
         same = self._made_under.exists() and self._made_under.read_text() == configuration.digest
         if not (same and await self._reuse(commit)):
@@ -42,7 +41,7 @@ class Worktree:
         configuration.apply(self.git_dir)
 
     async def is_exactly(self, commit: str) -> bool:
-        """True only if every file is the commit's. That spares the next `reset` its own look."""
+        """Whether every file is the commit's. If so, the next `reset` need not check again."""
         changed, others = await asyncio.gather(
             self._git.attempt("diff-index", "--quiet", commit, "--"),
             self._git.attempt("ls-files", "--others", "--directory"),
@@ -58,7 +57,7 @@ class Worktree:
         return bool(await Git(cwd=self.path)("submodule", "--quiet", "foreach", "--recursive", unsaved))
 
     async def filters(self, paths: Collection[str]) -> dict[str, str]:
-        """The filters that the attributes ask for on those of these files that exist, each with one file."""
+        """Return each filter that applies to one of these files, with one such file."""
         asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
         said = os.fsdecode(
             await self._git.output("check-attr", "-z", "--stdin", "filter", stdin=asked)
@@ -70,12 +69,12 @@ class Worktree:
         }
 
     def unlock(self) -> None:
-        """A git that was killed leaves its locks. None is running here, as we hold the slot."""
+        """Remove the locks that a killed git has left. None is running here, as we hold the slot."""
         for lock in (*self.git_dir.glob("*.lock"), *self.git_dir.glob("refs/**/*.lock")):
             lock.unlink()
 
     async def heads(self, given: str) -> list[str]:
-        """The step's HEAD and what it is merging, brought into the copy. It may have removed its `.git`."""
+        """Fetch the step's HEAD and MERGE_HEAD into the copy, and return them. Its `.git` may be gone."""
         ran = await self.steps_git.attempt("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
         heads = [ran.stdout.decode().strip() or given]
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -85,7 +84,7 @@ class Worktree:
         return heads
 
     async def snapshot(self, head: str | None) -> str:
-        """The tree of the files as they are. Those that `head` tracks count even if they are ignored."""
+        """Write the files as a tree, and return its id. Those that `head` tracks count even if ignored."""
         self._index.with_suffix(".lock").unlink(missing_ok=True)
         if head:
             await self._git("read-tree", "--reset", head)

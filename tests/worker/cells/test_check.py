@@ -5,10 +5,10 @@ from pydantic import BaseModel
 
 from turnout.definition.contracts.signatures import signatures, stubs
 from turnout.definition.model.spec import Definition
-from turnout.worker.attempts import StepFailed
 from turnout.worker.cells.findings import Review
 from turnout.worker.cells.sandbox import Sandbox
 from turnout.worker.cells.source import Source
+from turnout.worker.failures import StepFailed
 
 
 class Photo(BaseModel):

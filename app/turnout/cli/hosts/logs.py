@@ -12,7 +12,7 @@ from turnout.cli.display.terminal import safe
 from turnout.errors import Invalid
 from turnout.processes.environment import SECRET_PREFIX
 from turnout.settings import Settings
-from turnout.worker.current import current_attempt
+from turnout.task_context import current_attempt
 from turnout.worker.secrets import MASK, Secrets
 
 _FORMATS = ("plain", "json")

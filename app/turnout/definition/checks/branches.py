@@ -1,4 +1,4 @@
-"""The order among a parallel node's branches, and what can be wrong with it."""
+"""The dependencies among a parallel node's branches, and their checks."""
 
 from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
@@ -9,7 +9,7 @@ from turnout.definition.wording import show, suggest
 
 
 def downstream(branches: Mapping[str, Branching], name: str) -> set[str]:
-    """The branch, and every branch that needs it, however indirectly."""
+    """Return the branch and every branch that needs it, however indirectly."""
     dependents: dict[str, list[str]] = {}
     for other, branch in branches.items():
         for needed in branch.needs:

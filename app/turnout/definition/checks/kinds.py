@@ -1,11 +1,14 @@
-"""What can be wrong with a node of one kind. Paths start at the node, and messages follow its name."""
+"""The checks for each kind of node. A fault's path starts at the node, and its message after its name."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from turnout.definition.checks.branches import branch_faults, downstream
-from turnout.definition.checks.requests import request_faults
+from turnout.definition.contracts import schema_faults
+from turnout.definition.expressions import ExpressionError, has_expression, is_single_expression
 from turnout.definition.model import spec, teams
 from turnout.definition.model.approvals import REMARKS
 from turnout.definition.model.kinds import kind_of, node_outcomes
@@ -16,6 +19,11 @@ from turnout.definition.wording import shorten, show, suggest
 
 # With a $ before it, it is another system's syntax, in a file that the script writes.
 _SECRET = re.compile(r"(?<!\$)\{\{\s*secrets\.(\w+)")
+CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_FRAMING_HEADERS = {"content-length", "transfer-encoding"}
+_BEGINNINGS = ("http://", "https://", "{{", "{%", "http{", "https{")
 
 
 def kind_faults(node: BaseNode) -> Iterable[Fault]:
@@ -57,6 +65,39 @@ def _script_faults(node: spec.ScriptNode) -> Iterator[Fault]:
         yield from _no_outcomes(node, 'with "capture: text" its result is text. Capture json or status.')
     if node.capture == "status" and set(node_outcomes(node)) - {"pass", "fail"}:
         yield from _no_outcomes(node, 'with "capture: status" the only outcomes are "pass" and "fail".')
+
+
+def _http_faults(node: spec.HttpNode) -> Iterator[Fault]:
+    url = node.url.strip()
+    if not url.lower().startswith(_BEGINNINGS):
+        yield Fault(("url",), f"has the address {show(url)}, which must start with http:// or https://.")
+    elif not has_expression(url) and not _has_host(url):
+        yield Fault(("url",), f"has the address {show(url)}, whose host or port cannot be read.")
+    if node.body is not None and not node.gives("method"):
+        yield Fault(("body",), 'has a body but no "method", so it would be a GET. Add "method: POST".')
+    with suppress(ExpressionError):  # reported with the node's other expressions
+        if isinstance(node.query, str) and not is_single_expression(node.query):
+            yield Fault(("query",), 'needs an object as "query", such as {page: 2}, or one expression.')
+    seen = set()
+    for name, value in node.headers.items():
+        at = ("headers", name)
+        if not _HEADER_NAME.fullmatch(name):
+            yield Fault(at, f"has the header {show(name)}, but a name is one word, such as X-Api-Key.")
+        elif name.lower() in _FRAMING_HEADERS:
+            yield Fault(at, f"sets the header {show(name)}, which Turnout works out. Leave it out.")
+        elif name.lower() in seen:
+            yield Fault(at, f"sets the header {show(name)} twice: upper and lower case mean the same.")
+        elif not has_expression(value) and CONTROL_CHARACTER.search(value.strip()):
+            yield Fault(at, f"has a line break or another control character in the header {show(name)}.")
+        seen.add(name.lower())
+
+
+def _has_host(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return bool(parts.hostname) and parts.port != 0 and " " not in parts.netloc
+    except ValueError:
+        return False
 
 
 def _condition_faults(node: spec.ConditionNode) -> Iterator[Fault]:
@@ -109,7 +150,7 @@ def _parallel_faults(node: spec.ParallelNode) -> Iterator[Fault]:
 
 
 def _conversations(body: BaseNode | Graph) -> set[str]:
-    """Those of a map's items are their own."""
+    """Return the conversations that a body's agents use. A map's items each have their own."""
     if isinstance(body, Graph):
         return set().union(*map(_conversations, body.nodes.values()))
     if isinstance(body, spec.AgentNode):
@@ -120,7 +161,25 @@ def _conversations(body: BaseNode | Graph) -> set[str]:
 
 
 def _team_faults(node: spec.TeamNode) -> Iterator[Fault]:
-    yield from teams.team_faults(node)
+    for room, members in teams.rooms_of(node).items():
+        for at, name in enumerate(members):
+            if name not in node.members:
+                yield Fault(
+                    ("rooms", room, at),
+                    f"has no member {show(name)} for the room {show(room)}.{suggest(name, node.members)}",
+                )
+        if len(set(members)) < len(members):
+            yield Fault(("rooms", room), f"lists a member of the room {show(room)} twice.")
+    for name, member in node.members.items():
+        if not teams.rooms_with(node, name) and name not in teams.starters(node):
+            yield Fault(("members", name), f"has {show(name)} in no room, so nobody can give it a turn.")
+        for field in teams.AGENT_FIELDS if member.kind == "human" else ():
+            if member.gives(field):
+                yield Fault(("members", name, field), f'has "{field}" on {show(name)}, who is a person.')
+        for path, message in () if member.result_schema is None else schema_faults(member.result_schema):
+            yield Fault(
+                ("members", name, "result_schema", *path), f'has a problem in "result_schema": {message}'
+            )
     if (outcomes := node_outcomes(node)) and set(outcomes) != set(teams.OUTCOMES):
         yield from _no_outcomes(node, 'the outcomes of a team are both "quiet" and "turn_limit".')
     spoken = [name for member in node.members for name in _conversations(teams.turn_node(node, member))]
@@ -180,7 +239,7 @@ _CHECKS: dict[type[BaseNode], Callable[[Any], Iterable[Fault]]] = {
     spec.ScriptNode: _script_faults,
     spec.HumanNode: _human_faults,
     spec.TeamNode: _team_faults,
-    spec.HttpNode: request_faults,
+    spec.HttpNode: _http_faults,
     spec.WaitNode: _wait_faults,
     spec.ParallelNode: _parallel_faults,
     spec.ConditionNode: _condition_faults,

@@ -1,4 +1,4 @@
-"""Data checked against the models, with pydantic's errors put in the words of the file format."""
+"""Validate data against the models, and reword pydantic's errors in the terms of the file format."""
 
 import json
 from collections.abc import Iterator
@@ -60,7 +60,7 @@ _PATTERNS = {
 
 @dataclass
 class Shaped:
-    """Where there are faults, `definition` has the sound parts only, so that its graphs can be checked too.
+    """The result of validation. After faults, `definition` has only the valid parts, for further checks.
 
     `patched` has the paths that were left out of it or filled in.
     """
@@ -101,12 +101,12 @@ def shape(data: Json) -> Shaped:
 
 
 def misfits(model: type[Model], data: Json, error: ValidationError, whole: str) -> Iterator[Fault]:
-    """The faults of other data than a workflow. `whole` is what the messages call it."""
+    """Reword pydantic's errors about data other than a workflow. `whole` is its name in messages."""
     return _faults(_located(model, data, error), whole)
 
 
 def subject(node_path: Path | None) -> str:
-    """What a message calls the node at this path."""
+    """Name the node at this path, for a message."""
     if not node_path:
         return "the workflow"
     if node_path[-2:-1] == ("nodes",) and node_path[-3:-2] != ("nodes",):
@@ -138,7 +138,7 @@ def _located(model: type[Model], data: Json, error: ValidationError) -> list[tup
 
 
 def _locate(model: type[Model], data: Json, error: ErrorDetails) -> _Place:
-    """Follow pydantic's location, which also has steps that name the members of unions."""
+    """Convert pydantic's location, which also names the members of unions, to a place in the data."""
     place, expected = _Place(model=model), list[type[Model]]()
     step: Json
     for step in error["loc"]:
@@ -151,12 +151,8 @@ def _locate(model: type[Model], data: Json, error: ErrorDetails) -> _Place:
             and step == data.get("kind")
             and MODELS.get(str(step)) in expected
         ):
-            place.model, place.model_path, place.node_path, expected = (
-                MODELS[str(step)],
-                place.path,
-                place.path,
-                [],
-            )
+            place.model, expected = MODELS[str(step)], []
+            place.model_path = place.node_path = place.path
         elif (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
             if len(expected) == 1 and isinstance(data, dict) and place.path[-1:] != ("members",):
                 place.model, place.model_path, at_model = expected[0], place.path, True
@@ -261,7 +257,7 @@ def _unknown_key(place: _Place, who: str, keys: list[str]) -> str:
 
 
 def _patch(data: Json, place: _Place) -> list[Path]:
-    """Take what is wrong out of the data, and give its paths. A node past saving becomes a transform."""
+    """Remove an invalid part from the data, and return its paths. An unusable node becomes a transform."""
     path = place.path[: len(place.model_path) + 1]
     if place.is_key and path[-1] == "nodes":
         path = place.path

@@ -1,4 +1,4 @@
-"""Finding expressions in fields that take none, where they would be used with their braces."""
+"""Find expressions in fields that take none, where the braces would be used as plain text."""
 
 from collections.abc import Iterator
 
@@ -22,7 +22,7 @@ def stray_braces(definition: Definition) -> Iterator[Fault]:
 
 
 def _in_owner(owner: Definition | BaseNode, path: Path, skipped: set[Path]) -> Iterator[Fault]:
-    """`skipped` gathers the fields that are evaluated, and those that are meant as written."""
+    """Check a workflow or a node, after adding its evaluated and `verbatim` fields to `skipped`."""
     evaluated = [at.path for at in node_templates(owner)] if isinstance(owner, BaseNode) else []
     skipped.update((*path, *field) for field in evaluated)
     for at, key in enumerate(owner.verbatim):

@@ -1,15 +1,16 @@
-"""What can be wrong with a workflow whose shape is right: its routes, schemas and expressions."""
+"""The checks of a workflow that fits the models: its routes, schemas and expressions."""
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from turnout import limits
+from turnout.definition.checks.expressions import Visible, template_faults
 from turnout.definition.checks.kinds import kind_faults
-from turnout.definition.checks.names import Visible, template_faults
 from turnout.definition.checks.shapes import subject
 from turnout.definition.contracts import schema_faults
 from turnout.definition.expressions.braces import EXPRESSION
+from turnout.definition.model import spec
 from turnout.definition.model.kinds import (
     TemplateField,
     kind_of,
@@ -19,18 +20,7 @@ from turnout.definition.model.kinds import (
     node_templates,
 )
 from turnout.definition.model.lanes import is_queue_name
-from turnout.definition.model.spec import (
-    ERROR_CODES,
-    BaseNode,
-    Branching,
-    Definition,
-    Graph,
-    InWorkspace,
-    MapNode,
-    QueuedNode,
-    WorkNode,
-    Workspace,
-)
+from turnout.definition.model.spec import BaseNode, Graph
 from turnout.definition.model.write_scope import scope_problem
 from turnout.definition.reading.documents import Fault
 from turnout.definition.wording import Path, closest, listing, show, suggest
@@ -50,7 +40,7 @@ class Placed:
 def walk(
     body: Graph | BaseNode, path: Path = (), around: ChainMap[str, BaseNode] | None = None, level: int = 0
 ) -> Iterator[Placed]:
-    """Every node, those of inline bodies included, in the order of the file."""
+    """Yield every node, those of inline bodies included, in the order of the file."""
     visible = ChainMap() if around is None else around
     if isinstance(body, Graph):
         visible = visible.new_child(dict(body.nodes))
@@ -74,14 +64,14 @@ def too_many_nodes(count: int) -> Iterator[Fault]:
         )
 
 
-def check(definition: Definition, patched: set[Path]) -> Iterator[Fault]:
-    """`patched` has the paths where the definition differs from the file, whose faults are known already."""
+def check(definition: spec.Definition, patched: set[Path]) -> Iterator[Fault]:
+    """Yield the workflow's faults. `patched` has the paths that validation has reported and changed."""
     nodes = list(walk(definition))
     if oversized := list(too_many_nodes(len(nodes))):
         yield from oversized
         return
     in_workspace = definition.workspace is not None or any(path[:1] == ("workspace",) for path in patched)
-    for fault in (*_schemas(definition), *_opening_faults(definition)):
+    for fault in (*_contract_faults(definition), *_repository_faults(definition)):
         yield Fault(fault.path, f"the workflow {fault.message}")
     for placed in nodes:
         for fault in _node_faults(placed, patched, in_workspace):
@@ -102,20 +92,14 @@ def _node_faults(placed: Placed, patched: set[Path], in_workspace: bool) -> Iter
                 'is a lone node, with nowhere to route to. For several nodes, write a body with "nodes".',
             )
         elif target not in placed.graph.nodes:
+            problem = f"does not exist.{suggest(target, placed.graph.nodes)}"
             if target in placed.visible:
-                yield Fault(
-                    path,
-                    f"routes to {show(target)}, which is outside its body. A body routes only within itself.",
-                )
-            else:
-                yield Fault(
-                    path,
-                    f"routes to {show(target)}, which does not exist.{suggest(target, placed.graph.nodes)}",
-                )
+                problem = "is outside its body. A body routes only within itself."
+            yield Fault(path, f"routes to {show(target)}, which {problem}")
     yield from _outcome_faults(node)
     yield from _misplaced_branching(placed)
     yield from _queue_faults(node)
-    throttle = node.throttle if isinstance(node, WorkNode) else None
+    throttle = node.throttle if isinstance(node, spec.WorkNode) else None
     if throttle and not any(
         getattr(throttle, limit) or (*placed.path, "throttle", limit) in patched
         for limit in ("concurrency", "rate")
@@ -124,12 +108,12 @@ def _node_faults(placed: Placed, patched: set[Path], in_workspace: bool) -> Iter
             ("throttle",), 'has a throttle that limits nothing. Give it "concurrency", "rate" or both.'
         )
     for code in node.on_failure if isinstance(node.on_failure, dict) else ():
-        if code not in (codes := (*ERROR_CODES, "default")):
+        if code not in (codes := (*spec.ERROR_CODES, "default")):
             yield Fault(
                 ("on_failure", code),
                 f"handles the unknown error code {show(code)}.{suggest(code, codes, 'The codes are')}",
             )
-    yield from _schemas(node)
+    yield from _contract_faults(node)
     for required in names_in(node.requires):
         if placed.visible.get(required) is node:
             yield Fault(("requires",), "requires itself.")
@@ -140,15 +124,15 @@ def _node_faults(placed: Placed, patched: set[Path], in_workspace: bool) -> Iter
         yield Fault(
             ("progress", "value"), 'needs an expression as its progress, such as "{{ input.errors }}".'
         )
-    if isinstance(node, InWorkspace):
+    if isinstance(node, spec.InWorkspace):
         yield from _workspace_faults(node, in_workspace)
     for field in node_templates(node):
         yield from template_faults(field, Visible(placed.visible, placed.level > 0, in_workspace))
 
 
 def _queue_faults(node: BaseNode) -> Iterator[Fault]:
-    """A member's queue that is written out is checked with the node of its turn."""
-    queues: dict[Path, str] = {("queue",): node.queue} if isinstance(node, QueuedNode) else {}
+    """Check the node's queue names. A member's plain queue is checked with the node of its turn."""
+    queues: dict[Path, str] = {("queue",): node.queue} if isinstance(node, spec.QueuedNode) else {}
     queues |= {at.path: at.source for at in node_templates(node) if at.may_be_text and at.path[-1] == "queue"}
     for path, queue in queues.items():
         if not is_queue_name(EXPRESSION.sub("x", queue)):
@@ -159,13 +143,13 @@ def _queue_faults(node: BaseNode) -> Iterator[Fault]:
             )
 
 
-def _opening_faults(definition: Definition) -> Iterator[Fault]:
-    if isinstance(definition.workspace, Workspace):
+def _repository_faults(definition: spec.Definition) -> Iterator[Fault]:
+    if isinstance(definition.workspace, spec.Workspace):
         for name, source in definition.workspace:
             yield from template_faults(TemplateField(("workspace", name), source), Visible((), False))
 
 
-def _workspace_faults(node: InWorkspace, in_workspace: bool) -> Iterator[Fault]:
+def _workspace_faults(node: spec.InWorkspace, in_workspace: bool) -> Iterator[Fault]:
     if node.workspace and not in_workspace:
         yield Fault(
             ("workspace",),
@@ -176,23 +160,23 @@ def _workspace_faults(node: InWorkspace, in_workspace: bool) -> Iterator[Fault]:
         yield Fault(("write_scope",), 'has a "write_scope", which needs "workspace: write".')
     if node.write_scope and (problem := scope_problem(node.write_scope)):
         yield Fault(("write_scope",), f'has a problem in "write_scope": {problem}.')
-    if node.workspace == "write" and isinstance(node, WorkNode) and node.cache:
+    if node.workspace == "write" and isinstance(node, spec.WorkNode) and node.cache:
         yield Fault(("cache",), 'cannot have "cache", as it writes to the workspace.')
 
 
 def _misplaced_branching(placed: Placed) -> Iterator[Fault]:
     node = placed.node
-    holders: list[tuple[Path, Branching]] = (
+    holders: list[tuple[Path, spec.Branching]] = (
         [] if placed.path[-2] == "branches" and not placed.graph else [((), node)]
     )
-    if isinstance(node, MapNode) and isinstance(node.each, Graph):
+    if isinstance(node, spec.MapNode) and isinstance(node.each, Graph):
         holders.append((("each",), node.each))
     for path, holder in holders:
-        for field in sorted(holder.model_fields_set & Branching.model_fields.keys()):
+        for field in sorted(holder.model_fields_set & spec.Branching.model_fields.keys()):
             yield Fault((*path, field), f'cannot have "{field}", which is for a branch of a parallel node.')
 
 
-def _schemas(owner: Definition | BaseNode) -> Iterator[Fault]:
+def _contract_faults(owner: spec.Definition | BaseNode) -> Iterator[Fault]:
     for field, schema in (("input_schema", owner.input_schema), ("output_schema", owner.output_schema)):
         for path, message in () if schema is None else schema_faults(schema):
             yield Fault((field, *path), f'has a problem in "{field}": {message}')

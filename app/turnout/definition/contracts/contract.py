@@ -1,4 +1,4 @@
-"""Checking a value against a schema."""
+"""Validate a value against a schema."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -104,7 +104,7 @@ class Contract:
 
 
 def explain(error: ValidationError) -> str:
-    """jsonschema's message, short, and with the reasons why no alternative of an anyOf or a oneOf fits."""
+    """Shorten jsonschema's message, and add why each alternative of an anyOf or a oneOf does not fit."""
     if isinstance(error, keywords.UnexpectedKey) and (hint := error.hint()):
         return f"{_brief(error)}.{hint}"
     reasons = dict.fromkeys(map(_brief, (error.context or [])[:3]))
@@ -112,7 +112,7 @@ def explain(error: ValidationError) -> str:
 
 
 def _brief(error: ValidationError) -> str:
-    """The message with the value as short JSON, rather than whole and as Python writes it."""
+    """Return the error's message, with the value as short JSON and not as its whole `repr`."""
     message, written = error.message, repr(error.instance)
     if message.startswith(written):
         message = show(error.instance) + message[len(written) :]
@@ -139,7 +139,7 @@ def _both_agree(outline: Outline) -> bool:
 
 
 def _has_inexact_number(schema: dict[str, Json]) -> bool:
-    """Past 2**53, Python compares a float by its binary value and the fast library by its digits."""
+    """Whether the schema compares with a number past 2**53, where the two libraries disagree on floats."""
 
     def inexact(value: Json) -> bool:
         if isinstance(value, dict | list):
@@ -151,7 +151,7 @@ def _has_inexact_number(schema: dict[str, Json]) -> bool:
 
 
 class _Pattern:
-    """`pattern` for the fast library, on the same engine as the authority: the two dialects differ."""
+    """The `pattern` keyword for jsonschema-rs, whose own dialect differs. It runs on RE2, like ours."""
 
     def __init__(self, parent_schema: Json, value: str, schema_path: Json) -> None:
         self._pattern = value

@@ -33,7 +33,7 @@ class OverBudget(Exception):
 
 @dataclass(slots=True)
 class Budget:
-    """What one check may still use."""
+    """The work that one validation may still do."""
 
     keywords: int = 0
     pattern_steps: int = 128 * limits.SUBMITTED_VALUE_BYTES
@@ -49,7 +49,7 @@ def matcher(pattern: str) -> Callable[[str], bool]:
 
 
 def matches(pattern: str, text: str) -> bool:
-    """RE2 is linear in the text, but can take a step for each place in the pattern at each character."""
+    """Search the text, charging the budget for RE2's worst case: each state at each character."""
     left = budget.get()
     left.pattern_steps -= len(text) * min(len(text), _places(pattern))
     if left.pattern_steps < 0:
@@ -59,7 +59,7 @@ def matches(pattern: str, text: str) -> bool:
 
 @lru_cache(maxsize=1_024)
 def _places(pattern: str) -> int:
-    """At how many places in the pattern a match can stand at once, or more."""
+    """Return an upper bound on how many of the pattern's states can be active at once."""
     if pattern.startswith("^") and "|" not in pattern and sum(map(pattern.count, "*+?{")) <= 1:
         return 1  # as in ^.{1,1000}$
     try:
@@ -127,7 +127,7 @@ def _multiple_of(validator: Any, unit: float, instance: Json, schema: Json) -> I
 
 
 def _as_written(number: float) -> Fraction:
-    """By its decimal digits: in binary, 19.99 is no multiple of 0.01."""
+    """Convert a number by its decimal digits: in binary, 19.99 is no multiple of 0.01."""
     return Fraction(repr(number) if isinstance(number, float) else number)
 
 
@@ -155,7 +155,7 @@ def _counted(keyword: _Keyword) -> _Keyword:
 
 @cache
 def bounded(draft: type[Validator]) -> type[Validator]:
-    """The draft's validator, for schemas without `$schema`: at one, jsonschema goes back to its own."""
+    """Extend a draft's validator with the budget. Remove `$schema` first, or jsonschema switches back."""
     keywords = {name: _counted(keyword) for name, keyword in {**draft.VALIDATORS, **_OWN}.items()}
     extended: type[Validator] = jsonschema.validators.extend(draft, keywords)  # type: ignore[no-untyped-call]
     return extended

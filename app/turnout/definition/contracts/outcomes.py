@@ -12,7 +12,7 @@ _ANNOTATING = ("title", "description", "$comment", "examples", "default")
 
 
 def with_outcomes(schema: Json | None, outcomes: Sequence[str]) -> Json:
-    """The schema, also demanding an object whose `outcome` is one of these. The one given is not changed."""
+    """Return a copy of the schema that also demands an object whose `outcome` is one of these."""
     if schema is False:
         return False
     outline = Outline(schema if isinstance(schema, dict) else {})
@@ -68,7 +68,7 @@ def _is_closed(part: Part) -> bool:
 
 
 def _admit_outcome(part: Part, is_root: bool = False) -> dict[str, Json]:
-    """A copy in which no part that applies to the result refuses `outcome` as an unknown key.
+    """Return a copy in which no subschema of the result refuses `outcome` as an unknown key.
 
     A referenced schema is copied in, because other values may refer to it too.
     """

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -37,7 +38,7 @@ _HOLDERS = frozenset((*STORES, *SAME_VALUE, *_MEMBERS))
 
 
 def draft_of(schema: Json) -> type[Validator] | None:
-    """None if `$schema` names no draft that is known."""
+    """Return the validator of the schema's draft, or None if `$schema` names an unknown one."""
     address = schema.get("$schema", DEFAULT_DRAFT) if isinstance(schema, dict) else DEFAULT_DRAFT
     return _DRAFTS.get(str(address).removeprefix("https://").removeprefix("http://").removesuffix("#"))
 
@@ -57,7 +58,7 @@ class Part:
 
 
 class Outline:
-    """Works on a private copy, `schema`, which its user may change."""
+    """An index of a schema's subschemas and references. `schema` is a copy, which its user may change."""
 
     def __init__(self, schema: Json) -> None:
         self.schema = json.loads(json.dumps(schema))
@@ -73,6 +74,11 @@ class Outline:
         while self._unresolved:
             self._resolve(*self._unresolved.pop())
         self.parts = list(self._parts.values())
+
+    @cached_property
+    def targets(self) -> dict[int, Json]:
+        """The subschema that each reference leads to, by the `id()` of the subschema that has it."""
+        return {id(part.schema): part.target.schema for part in self.parts if part.target}
 
     def _visit(self, schema: dict[str, Json], path: Path, resolver: Any) -> Part:
         if id(schema) in self._parts:
@@ -103,7 +109,7 @@ class Outline:
                 part.same_value.append(part.target)
 
     def expansion(self, with_members: bool) -> int | Part:
-        """The most subschemas that any one leads to, repeats included; or one that leads back to itself."""
+        """Return the most subschemas that one expands to, repeats included, or a subschema in a cycle."""
         leads = {part: part.same_value + (part.members if with_members else []) for part in self.parts}
         counts: dict[Part, int] = {}
         try:
@@ -140,7 +146,7 @@ def wants_no_text(schema: Json) -> bool:
 
 
 def _is_text(schema: Json) -> set[bool]:
-    """For each type or value that the schema names, whether it is a string."""
+    """Return, for each type or value that the schema names, whether it is a string."""
     if not isinstance(schema, dict):
         return set()
     if named := schema.get("type"):

@@ -97,7 +97,7 @@ def stubs(tools: Iterable[Signature], built_ins: Iterable[str]) -> str:
 
 
 def stub_name(tool: str) -> str:
-    """Written inside its group's class, a member called `list` would hide the type from its neighbours."""
+    """Return a tool's top-level name in the stubs. In its group's class, `list` would hide the type."""
     return tool.replace(".", "__")
 
 
@@ -113,7 +113,7 @@ def _signature(name: str, workflow: Definition, taken: set[str]) -> Signature:
         for key, (field, _) in fields.items()
         if isinstance(field, dict) and isinstance(field.get("description"), str)
     ]
-    if _is_object(schema) and _names_keys(schema) and all(map(_is_name, fields)):
+    if _has_named_fields(schema) and all(map(_is_name, fields)):
         named = [
             f"{key}: {given.of(field, _pascal(key))}" + ("" if required else " = ...")
             for key, (field, required) in fields.items()
@@ -132,12 +132,11 @@ def _signature(name: str, workflow: Definition, taken: set[str]) -> Signature:
 
 
 class _Types:
-    """The types of one schema. A `given` one is what the code passes, and so takes any list or mapping."""
+    """Writes one schema's Python types. A `given` one is for arguments, so takes any list or mapping."""
 
     def __init__(self, schema: Json, stem: str, taken: set[str], types: list[str], *, given: bool) -> None:
         outline = Outline(schema)
-        self.schema = outline.schema
-        self._targets = {id(part.schema): part.target.schema for part in outline.parts if part.target}
+        self.schema, self._targets = outline.schema, outline.targets
         self._stem, self._taken, self._types, self._given = stem, taken, types, given
         self._classes: dict[int, str] = {}
         self._parts_left = _MOST_PARTS
@@ -198,19 +197,15 @@ class _Types:
 
 
 def _fields(schema: dict[str, Json]) -> dict[str, tuple[Json, bool]]:
-    """Each named key's schema, and whether it is required."""
+    """Return each named key's schema, and whether the key is required."""
     required = dict.fromkeys(schema.get("required", ()), True)
     return {
         key: (field, key in required) for key, field in {**required, **schema.get("properties", {})}.items()
     }
 
 
-def _is_object(schema: dict[str, Json]) -> bool:
-    return bool(schema.get("type", "object") == "object")
-
-
-def _names_keys(schema: dict[str, Json]) -> bool:
-    return "properties" in schema or "required" in schema
+def _has_named_fields(schema: dict[str, Json]) -> bool:
+    return schema.get("type", "object") == "object" and ("properties" in schema or "required" in schema)
 
 
 def _is_open(schema: dict[str, Json]) -> bool:

@@ -1,4 +1,4 @@
-"""What makes a schema unfit to publish."""
+"""Check that a schema is valid, self-contained and affordable, before it is published."""
 
 import json
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ def check_schema(schema: Json) -> list[Problem]:
 
 
 def schema_faults(schema: Json) -> tuple[Fault, ...]:
-    """Each fault's path within the schema, and its message."""
+    """Return the schema's faults, each as a path within it and a message."""
     text = json.dumps(schema)
     return _cached_faults(text) if len(text) <= _LONGEST_CACHED else _first_faults(text)
 

@@ -1,9 +1,8 @@
-"""Telling an expression from braces that are only text."""
+"""Tell an expression from braces that are only text."""
 
 import re
 
-from turnout.definition.expressions import ExpressionError, Template
-from turnout.definition.expressions.syntax import has_expression
+from turnout.definition.expressions import ExpressionError, Template, has_expression
 
 EXPRESSION = re.compile(r"\{\{.{0,500}?\}\}|\{%.{0,500}?%\}", re.DOTALL)
 _NAMES = frozenset({"input", "output", "run", "step", "nodes", "parent", "index", "workspace", "secrets"})

@@ -1,10 +1,10 @@
 """The filters for lists and objects, and the functions `range` and `fail`."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from functools import partial
 
-from turnout.definition.expressions.failures import ExpressionError, Missing
 from turnout.definition.expressions.filters import ABSENT, FILTERS
-from turnout.definition.expressions.frame import Frame
+from turnout.definition.expressions.frame import ExpressionError, Frame, Missing
 from turnout.definition.expressions.functions import Table
 from turnout.definition.expressions.operators import ARITHMETIC, NUMBERS, lookup
 from turnout.definition.wording import path_step, show
@@ -31,7 +31,7 @@ def _fail(frame: Frame, message: str) -> Json:
 
 
 def attribute_keys(attribute: str | int) -> list[str | int]:
-    """The keys of a dotted path such as `author.names.0`."""
+    """Split a dotted path, such as `author.names.0`, into its keys."""
     return [
         int(key) if key.isdecimal() and str(int(key)) == key else key for key in str(attribute).split(".")
     ]
@@ -53,14 +53,18 @@ def _pluck(frame: Frame, items: list[Json], attribute: str | int | None) -> list
     return items
 
 
-def _folded(frame: Frame, items: list[Json], case_sensitive: bool, attribute: str | int | None) -> list[Json]:
+def _comparison_keys(
+    frame: Frame, items: list[Json], case_sensitive: bool, attribute: str | int | None
+) -> list[Json]:
     keys = _pluck(frame, items, attribute)
     frame.weigh(keys)
     return keys if case_sensitive else [key.lower() if type(key) is str else key for key in keys]
 
 
-def _ranks(frame: Frame, items: list[Json], case_sensitive: bool, attribute: str | int | None) -> list[Json]:
-    keys = _folded(frame, items, case_sensitive, attribute)
+def _sort_keys(
+    frame: Frame, items: list[Json], case_sensitive: bool, attribute: str | int | None
+) -> list[Json]:
+    keys = _comparison_keys(frame, items, case_sensitive, attribute)
     types = set(map(type, keys))
     if not any(types <= allowed for allowed in ({str}, {*NUMBERS}, {bool}, {list})):
         raise ExpressionError(
@@ -82,41 +86,37 @@ def _list(frame: Frame, value: list[Json] | dict[str, Json] | str) -> list[Json]
     return list(value)
 
 
-def _filled(name: str, value: list[Json] | str) -> None:
+def _not_empty(name: str, value: list[Json] | str) -> Json:
     if not value:
         raise Missing(
             f'the filter "{name}" was given nothing to choose from. Add | default(...) to allow that.'
         )
+    return value
 
 
 @FILTERS.add("first")
 def _first(frame: Frame, value: list[Json] | str) -> Json:
-    _filled("first", value)
-    return value[0]
+    return _not_empty("first", value)[0]
 
 
 @FILTERS.add("last")
 def _last(frame: Frame, value: list[Json] | str) -> Json:
-    _filled("last", value)
-    return value[-1]
+    return _not_empty("last", value)[-1]
 
 
-@FILTERS.add("min")
-def _min(
-    frame: Frame, value: list[Json], case_sensitive: bool = False, attribute: str | int | None = None
+def _extreme(
+    choose: Callable[[list[Json]], Json],
+    frame: Frame,
+    value: list[Json],
+    case_sensitive: bool = False,
+    attribute: str | int | None = None,
 ) -> Json:
-    _filled("min", value)
-    ranks = _ranks(frame, value, case_sensitive, attribute)
-    return value[ranks.index(min(ranks))]
+    keys = _sort_keys(frame, _not_empty(choose.__name__, value), case_sensitive, attribute)
+    return value[keys.index(choose(keys))]
 
 
-@FILTERS.add("max")
-def _max(
-    frame: Frame, value: list[Json], case_sensitive: bool = False, attribute: str | int | None = None
-) -> Json:
-    _filled("max", value)
-    ranks = _ranks(frame, value, case_sensitive, attribute)
-    return value[ranks.index(max(ranks))]
+FILTERS.add("min")(partial(_extreme, min))
+FILTERS.add("max")(partial(_extreme, max))
 
 
 @FILTERS.add("sort")
@@ -128,8 +128,8 @@ def _sort(
     attribute: str | int | None = None,
 ) -> list[Json]:
     frame.allow_items(len(value))
-    ranks = _ranks(frame, value, case_sensitive, attribute)
-    return [value[at] for at in sorted(range(len(value)), key=ranks.__getitem__, reverse=reverse)]
+    keys = _sort_keys(frame, value, case_sensitive, attribute)
+    return [value[at] for at in sorted(range(len(value)), key=keys.__getitem__, reverse=reverse)]
 
 
 @FILTERS.add("reverse")
@@ -151,7 +151,9 @@ def _groups(frame: Frame, items: list[Json], keys: list[Json]) -> list[list[Json
 def _unique(
     frame: Frame, value: list[Json], case_sensitive: bool = True, attribute: str | int | None = None
 ) -> list[Json]:
-    return [group[0] for group in _groups(frame, value, _folded(frame, value, case_sensitive, attribute))]
+    return [
+        group[0] for group in _groups(frame, value, _comparison_keys(frame, value, case_sensitive, attribute))
+    ]
 
 
 @FILTERS.add("groupby")

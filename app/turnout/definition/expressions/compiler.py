@@ -1,4 +1,4 @@
-"""Jinja's expression trees, turned into closures over JSON values."""
+"""Compile Jinja's expression trees to closures over JSON values."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -8,9 +8,8 @@ from jinja2 import nodes
 from turnout import values
 from turnout.definition.expressions import syntax
 from turnout.definition.expressions.collections import FILTERS, FUNCTIONS, object_key
-from turnout.definition.expressions.failures import ExpressionError, Missing
-from turnout.definition.expressions.frame import Evaluate, Frame
-from turnout.definition.expressions.functions import Function, constant
+from turnout.definition.expressions.frame import Evaluate, ExpressionError, Frame, Missing, constant
+from turnout.definition.expressions.functions import Function
 from turnout.definition.expressions.operators import ARITHMETIC, COMPARISONS, lookup, sliced
 from turnout.definition.expressions.predicates import TESTS
 from turnout.definition.wording import shorten, show, type_name
@@ -79,7 +78,7 @@ class Compiler:
         raise ExpressionError("only range() and fail() can be called. The rest are filters, as in x | upper.")
 
     def text(self, node: nodes.Node) -> Evaluate:
-        """The expression as text, where an `if` without `else` gives nothing."""
+        """Compile an expression that gives text, where an `if` without `else` gives the empty string."""
         if isinstance(node, nodes.CondExpr):
             otherwise = constant("") if node.expr2 is None else self.text(node.expr2)
             return _choice(self.value(node.test), self.text(node.expr1), otherwise)

@@ -3,14 +3,15 @@
 import json
 import math
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 from jinja2 import filters as jinja
 
 from turnout import values
-from turnout.definition.expressions.failures import ExpressionError
-from turnout.definition.expressions.frame import Frame, check_size
+from turnout.definition.expressions.frame import ExpressionError, Frame, check_size
 from turnout.definition.expressions.functions import Table
 from turnout.definition.expressions.operators import NUMBERS, number
 from turnout.definition.wording import show
@@ -25,24 +26,14 @@ ABSENT: Any = object()
 _PLACEHOLDER = re.compile(r"%(?:%|[-+ 0#]{0,5}\d{0,3}(?:\.\d{1,2})?[sdfeEgGxXo])")
 
 
-@FILTERS.add("string")
-def _string(frame: Frame, value: Json) -> str:
-    return frame.text(value)
+def _change_case(change: Callable[[str], str], frame: Frame, value: str) -> str:
+    return change(frame.text(value))
 
 
-@FILTERS.add("upper")
-def _upper(frame: Frame, value: str) -> str:
-    return frame.text(value).upper()
-
-
-@FILTERS.add("lower")
-def _lower(frame: Frame, value: str) -> str:
-    return frame.text(value).lower()
-
-
-@FILTERS.add("capitalize")
-def _capitalize(frame: Frame, value: str) -> str:
-    return frame.text(value).capitalize()
+FILTERS.add("string")(Frame.text)
+FILTERS.add("upper")(partial(_change_case, str.upper))
+FILTERS.add("lower")(partial(_change_case, str.lower))
+FILTERS.add("capitalize")(partial(_change_case, str.capitalize))
 
 
 @FILTERS.add("title")

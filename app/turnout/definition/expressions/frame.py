@@ -1,6 +1,6 @@
-"""One evaluation's names and budget.
+"""One evaluation of an expression: its variables, its budget, and the errors that end it.
 
-Work is paid for before it is done, and a value is weighed before it goes into a list or an object. So no
+Work is charged before it is done, and a value is measured before it goes into a list or an object. So no
 value is ever much larger as JSON than the limit, however often it repeats another.
 """
 
@@ -10,7 +10,7 @@ from typing import TypeAlias
 import msgspec
 
 from turnout import limits, values
-from turnout.definition.expressions.failures import ExpressionError
+from turnout.definition.wording import path_step, suggest, type_name
 from turnout.values import Json
 
 OPERATIONS = 10_000_000
@@ -18,6 +18,31 @@ BYTES_PER_OPERATION = 32
 OPERATIONS_PER_NEW_ITEM = 5
 
 _encode = msgspec.json.Encoder().encode
+
+
+class ExpressionError(Exception):
+    """An expression cannot be compiled or evaluated. The text names the cause."""
+
+
+class Missing(ExpressionError):
+    """A value that is not there, which `default` and `is defined` can cover."""
+
+
+class MissingKey(Missing):
+    """A key that is not there. Its message is built only when shown, as suggesting a spelling is slow."""
+
+    def __init__(self, owner: str, container: Json, key: Json) -> None:
+        self.owner, self.container, self.key = owner, container, key
+
+    def __str__(self) -> str:
+        head = f"{self.owner}{path_step(self.key)} is missing"
+        if isinstance(self.container, dict) and self.container:
+            return f"{head}.{suggest(str(self.key), self.container, 'The keys there are')}"
+        if isinstance(self.container, dict):
+            return f"{head}: {self.owner} is an empty object."
+        if isinstance(self.container, list):
+            return f"{head}: {self.owner} is a list of length {len(self.container)}."
+        return f"{head}: {self.owner} is {type_name(type(self.container))}."
 
 
 class Frame:
@@ -41,7 +66,7 @@ class Frame:
             )
 
     def allow_size(self, size: int) -> None:
-        """Pay for text, or a value, of this size."""
+        """Check the size of a value that is about to be built, and charge for it."""
         check_size(size)
         self.spend(size // BYTES_PER_OPERATION)
 
@@ -49,7 +74,7 @@ class Frame:
         self.spend(count * OPERATIONS_PER_NEW_ITEM)
 
     def weigh(self, value: Json) -> int:
-        """Pay for going through all of a value, and give its size."""
+        """Charge for traversing a value, and return its size."""
         size = len(value) + 2 if type(value) is str else len(_encode(value))
         if size >= BYTES_PER_OPERATION:
             self.spend(size // BYTES_PER_OPERATION)
@@ -64,7 +89,7 @@ class Frame:
         return collected
 
     def text(self, value: Json) -> str:
-        """Text as it is, and anything else as JSON."""
+        """Return text as it is, and anything else as JSON."""
         text = value if type(value) is str else values.dumps(value)
         if len(text) >= BYTES_PER_OPERATION:
             self.allow_size(len(text))
@@ -78,3 +103,7 @@ def check_size(size: int) -> None:
 
 
 Evaluate: TypeAlias = Callable[[Frame], Json]
+
+
+def constant(value: Json) -> Evaluate:
+    return lambda frame: value

@@ -6,8 +6,7 @@ from functools import cached_property
 from types import UnionType
 from typing import TypeVar, get_args, get_origin
 
-from turnout.definition.expressions.failures import ExpressionError
-from turnout.definition.expressions.frame import Evaluate, Frame
+from turnout.definition.expressions.frame import Evaluate, ExpressionError, Frame, constant
 from turnout.definition.wording import show, suggest, type_name
 from turnout.values import Json
 
@@ -15,7 +14,7 @@ _Implementation = TypeVar("_Implementation", bound=Callable[..., Json])
 
 
 class Function:
-    """Its implementation takes the frame first, and pays there for whatever work grows with its arguments."""
+    """A filter, test or function. Its implementation takes the frame first, and charges it for its work."""
 
     def __init__(self, title: str, implementation: Callable[..., Json]) -> None:
         self.title = title
@@ -86,7 +85,3 @@ class Table:
         if name not in self._functions:
             raise ExpressionError(f"there is no {self.sort} {show(name)}.{suggest(name, self.names)}")
         return self._functions[name]
-
-
-def constant(value: Json) -> Evaluate:
-    return lambda frame: value

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from turnout import values
-from turnout.definition.expressions.failures import ExpressionError, MissingKey
-from turnout.definition.expressions.frame import BYTES_PER_OPERATION, Frame
+from turnout.definition.expressions.frame import BYTES_PER_OPERATION, ExpressionError, Frame, MissingKey
 from turnout.definition.wording import show, type_name
 from turnout.values import Json
 
@@ -18,7 +17,7 @@ _INTEGER_BITS = 4_096
 
 
 def lookup(owner: str, container: Json, key: Json) -> Json:
-    """`container[key]`, where `owner` is how the container was written."""
+    """Return `container[key]`. `owner` names the container in an error."""
     if type(key) is not str and type(key) is not int:
         raise ExpressionError(f"a key of {owner} must be text or a whole number, not {show(key)}.")
     try:
@@ -40,7 +39,7 @@ def sliced(frame: Frame, whole: Json, bounds: list[Json]) -> Json:
 
 
 def number(value: Json) -> Json:
-    """The value, if JSON can hold it."""
+    """Return the number, or raise if it is not finite or is too large."""
     if type(value) is int and value.bit_length() <= _INTEGER_BITS:
         return value
     if type(value) is float and math.isfinite(value):

@@ -1,8 +1,7 @@
-"""The tests that follow `is`."""
+"""The tests that come after `is`, as in `x is even`."""
 
 from turnout import values
-from turnout.definition.expressions.failures import ExpressionError
-from turnout.definition.expressions.frame import Frame
+from turnout.definition.expressions.frame import ExpressionError, Frame
 from turnout.definition.expressions.functions import Table
 from turnout.definition.expressions.operators import ARITHMETIC, COMPARISONS
 from turnout.definition.wording import show
@@ -34,11 +33,7 @@ TESTS.add("le", "<=")(COMPARISONS["lteq"])
 TESTS.add("gt", "greaterthan", ">")(COMPARISONS["gt"])
 TESTS.add("ge", ">=")(COMPARISONS["gteq"])
 TESTS.add("in")(COMPARISONS["in"])
-
-
-@TESTS.add("divisibleby")
-def _divisible(frame: Frame, value: Json, num: Json) -> bool:
-    return not ARITHMETIC["%"](frame, value, num)
+TESTS.add("divisibleby")(lambda frame, value, num: not ARITHMETIC["%"](frame, value, num))
 
 
 @TESTS.add("even")
@@ -65,7 +60,7 @@ def _ends(frame: Frame, value: str, suffix: str) -> bool:
 
 @TESTS.add("sampled")
 def _sampled(frame: Frame, value: Json, fraction: int | float) -> bool:
-    """A value's digest places it between 0 and 1, so a larger sample contains every smaller one."""
+    """Whether the value's digest is in the lowest `fraction`, so a larger sample contains a smaller."""
     if not 0 <= fraction <= 1:
         raise ExpressionError(f'the test "sampled" takes a fraction from 0 to 1, not {show(fraction)}.')
     frame.weigh(value)

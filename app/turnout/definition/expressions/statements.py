@@ -1,4 +1,4 @@
-"""Text with `{{ }}`, `{% if %}`, `{% for %}` and `{% set %}` in it, turned into closures that write it."""
+"""Compile text with `{{ }}`, `{% if %}`, `{% for %}` and `{% set %}` to closures that write it."""
 
 from collections.abc import Callable, Iterable
 from io import StringIO
@@ -8,14 +8,11 @@ from jinja2 import nodes
 
 from turnout.definition.expressions import syntax
 from turnout.definition.expressions.compiler import Compiler
-from turnout.definition.expressions.failures import ExpressionError
-from turnout.definition.expressions.frame import Evaluate, Frame, check_size
-from turnout.definition.expressions.functions import constant
+from turnout.definition.expressions.frame import Evaluate, ExpressionError, Frame, check_size, constant
 from turnout.definition.wording import shorten, show, type_name
 from turnout.values import Json
 
 _LOOP_RECORD_COST = 8
-
 
 _Write: TypeAlias = Callable[[Frame, StringIO], None]
 
@@ -145,7 +142,7 @@ def _loop_record(at: int, length: int) -> dict[str, Json]:
 
 
 def _target(node: nodes.Node) -> tuple[list[str], Callable[[Frame, Json], None]]:
-    """The names that a `for` or a `set` binds, and how to bind them to a value."""
+    """Return the names that a `for` or a `set` binds, and a function that binds them to a value."""
     parts = node.items if isinstance(node, nodes.Tuple) else [node]
     names = [part.name for part in parts if isinstance(part, nodes.Name) and part.name != "null"]
     if len(names) != len(parts):

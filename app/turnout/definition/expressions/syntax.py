@@ -5,7 +5,7 @@ from jinja2 import nodes
 from jinja2.parser import Parser
 
 from turnout.definition.expressions.collections import attribute_keys
-from turnout.definition.expressions.failures import ExpressionError
+from turnout.definition.expressions.frame import ExpressionError
 from turnout.definition.wording import path_step, show
 
 _LONGEST = 1_000_000
@@ -22,7 +22,7 @@ ITEM = "<item>"
 
 class _Parser(Parser):
     def parse_pow(self) -> nodes.Expr:
-        """Powers group from the right, as in mathematics. Jinja groups them from the left."""
+        """Parse powers from the right, as in mathematics. Jinja groups them from the left."""
         base = self.parse_unary()
         return nodes.Pow(base, self.parse_pow()) if self.stream.skip_if("pow") else base
 
@@ -56,7 +56,7 @@ def parse(text: str) -> list[nodes.Node]:
 
 
 def single_expression(body: list[nodes.Node]) -> nodes.Expr | None:
-    """The expression, if the text is one `{{ }}` and white space."""
+    """Return the expression, if the text is one `{{ }}` and white space."""
     if len(body) != 1 or not isinstance(body[0], nodes.Output):
         return None
     parts = [part for part in body[0].nodes if not isinstance(part, nodes.TemplateData) or part.data.strip()]
@@ -64,7 +64,7 @@ def single_expression(body: list[nodes.Node]) -> nodes.Expr | None:
 
 
 def constant_key(node: nodes.Node) -> str | int | None:
-    """The key that a lookup reads, if it is written out."""
+    """Return the key that a lookup reads, if it is a constant."""
     if isinstance(node, nodes.Getattr):
         return node.attr
     if isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Const):
@@ -73,7 +73,7 @@ def constant_key(node: nodes.Node) -> str | int | None:
 
 
 def describe(node: nodes.Node) -> str:
-    """A short name for an expression's value, for messages."""
+    """Name an expression briefly, for a message."""
     match node:
         case nodes.Name():
             return node.name.strip("<>")
@@ -89,7 +89,7 @@ def describe(node: nodes.Node) -> str:
 
 
 def cost(*trees: nodes.Node | None) -> int:
-    """The operations that one pass through these trees takes, apart from what filters and loops pay."""
+    """Estimate the operations in one pass through these trees, besides what filters and loops charge."""
     return 2 + sum(_weight(node) for tree in trees if tree for node in (tree, *tree.find_all(nodes.Node)))
 
 
@@ -108,7 +108,7 @@ def _weight(node: nodes.Node) -> int:
 
 
 def expand_shorthand(node: nodes.Filter) -> tuple[nodes.Expr, dict[str, nodes.Expr]]:
-    """What `map`, `select` and their kin work out for each item, and the values to work out once before."""
+    """Rewrite `map`, `select` and the like as an expression per item, and values to compute once before."""
     once: dict[str, nodes.Expr] = {}
 
     def hoist(value: nodes.Expr) -> nodes.Expr:
@@ -128,9 +128,9 @@ def expand_shorthand(node: nodes.Filter) -> tuple[nodes.Expr, dict[str, nodes.Ex
         and named.keys() <= {"attribute", "default"}
     ):
         item = _attribute(item, named["attribute"])
-        return nodes.Filter(
-            item, "default", [named["default"]], [], None, None
-        ) if "default" in named else item, once
+        if "default" in named:
+            item = nodes.Filter(item, "default", [named["default"]], [], None, None)
+        return item, once
     if node.name.endswith("attr"):
         if not positional:
             raise ExpressionError(f"the filter \"{node.name}\" needs a key, as in {node.name}('ok').")

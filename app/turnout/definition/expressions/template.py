@@ -1,24 +1,25 @@
 """A JSON structure whose strings may hold expressions."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar
 
 from turnout.definition.expressions import syntax
 from turnout.definition.expressions.compiler import Compiler
-from turnout.definition.expressions.failures import ExpressionError
 from turnout.definition.expressions.filters import percent_encode
-from turnout.definition.expressions.frame import Evaluate, Frame
-from turnout.definition.expressions.functions import constant
+from turnout.definition.expressions.frame import Evaluate, ExpressionError, Frame, constant
 from turnout.definition.expressions.statements import compile_text
 from turnout.definition.wording import Path, shorten, show
 from turnout.values import Json
+
+T = TypeVar("T")
 
 _LONGEST_CACHED = 2_000
 
 
 class Template:
-    """Compiled once and evaluated many times. Results may share parts with the scope and the source."""
+    """A compiled source. Its results may share parts with the scope and the source, so do not change them."""
 
     __slots__ = ("_reads", "_single", "_text", "_value", "names")
 
@@ -34,37 +35,35 @@ class Template:
         self.names = frozenset(self._reads)
 
     def keys(self, name: str) -> frozenset[str] | None:
-        """The keys read directly under a name, or None if it is used whole or with a computed key."""
+        """Return the keys read under a name, or None if it is used whole or with a computed key."""
         return None if None in self._reads.get(name, ()) else self.written_keys(name)
 
     def written_keys(self, name: str) -> frozenset[str]:
-        """The keys that are written out under a name, however else it is used."""
+        """Return the constant keys read under a name, however else it is used."""
         return frozenset(key for key in self._reads.get(name, ()) if key is not None)
 
     def value(self, scope: Mapping[str, Json]) -> Json:
         return _run(self._value, Frame(scope))
 
     def text(self, scope: Mapping[str, Json]) -> str:
-        text: str = _run(self._text, Frame(scope))
-        return text
+        return _run(self._text, Frame(scope))
 
     def url(self, scope: Mapping[str, Json]) -> str:
-        """Text in which each value is percent-encoded, except one that begins the address."""
-        text: str = _run(self._text, Frame(scope, _place_in_url))
-        return text
+        """Evaluate to text, percent-encoding each value except one that begins the address."""
+        return _run(self._text, Frame(scope, _place_in_url))
 
     def outline(self, scope: Mapping[str, Json], keeping: Container[str]) -> str:
-        """The address as its author wrote it: NUL stands for each value that is not in `keeping`."""
+        """Evaluate as `url` does, but with NUL in place of each value that is not in `keeping`."""
 
         def blank(frame: Frame, value: str, position: int) -> str:
             return _place_in_url(frame, value, position) if value in keeping else "\0"
 
         frame = Frame(scope, blank)
-        text: str = _run(self._text, frame)
+        text = _run(self._text, frame)
         return blank(frame, text, 0) if self._single else text
 
     def _compile(self, source: Json) -> Evaluate | None:
-        """None where there is no expression, so that constant parts are never rebuilt."""
+        """Compile a part, or return None if it has no expression, so that it is never rebuilt."""
         if isinstance(source, str) and syntax.has_expression(source):
             compiled = _compiled(source)
             for name, keys in compiled.reads.items():
@@ -90,7 +89,7 @@ class Template:
 
 
 def strings(source: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
-    """The smallest parts of a source that hold an expression, with their paths, to check one by one."""
+    """Yield the strings and keys that hold an expression, with their paths, to check one by one."""
     if isinstance(source, str) and syntax.has_expression(source):
         yield path, source
     elif isinstance(source, dict | list):
@@ -117,7 +116,7 @@ def _check_key(key: str | int) -> None:
         )
 
 
-def _run(evaluate: Evaluate, frame: Frame) -> Json:
+def _run(evaluate: Callable[[Frame], T], frame: Frame) -> T:
     try:
         return evaluate(frame)
     except ExpressionError as error:
@@ -133,7 +132,7 @@ def _run(evaluate: Evaluate, frame: Frame) -> Json:
 @dataclass(frozen=True, slots=True)
 class _Compiled:
     value: Evaluate
-    text: Evaluate
+    text: Callable[[Frame], str]
     single: bool
     reads: Mapping[str, set[str | None]]
 

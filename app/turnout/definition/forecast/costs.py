@@ -1,30 +1,40 @@
-"""What one visit to a node takes, at the least if it completes and at the most."""
+"""The least and the most that a node or a graph takes, its descendants included.
+
+A retry by an operator, and an attempt that is given back, come on top.
+"""
 
 import math
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from heapq import nlargest, nsmallest
+from typing import NamedTuple
 
 from turnout.definition.checks.branches import downstream
-from turnout.definition.forecast.places import node_name
-from turnout.definition.forecast.walks import times
+from turnout.definition.forecast.graphs import node_name, own_nodes
+from turnout.definition.forecast.handovers import item_counts
+from turnout.definition.forecast.walks import Walks, cheapest, times
 from turnout.definition.model import spec
+from turnout.definition.model.kinds import node_routes
 from turnout.definition.model.teams import starters
 from turnout.definition.plan import PlannedGraph, PlannedNode
 
 STEPS, AGENT_CALLS, CHILD_RUNS = MEASURES = ("steps", "agent_calls", "child_runs")
+# A step that fails with one of these has had an attempt. With any other, it may have done nothing.
+_AFTER_AN_ATTEMPT = ("work_failed", "timeout", "lease_expired", "write_scope")
+_TOO_MANY = 10**15
 
 
-def _nothing() -> dict[str, float]:
+def _zeros() -> dict[str, float]:
     return dict.fromkeys(MEASURES, 0)
 
 
 @dataclass
 class Cost:
-    """By measure. `unknown` says why a most is infinite; an infinite least means that it cannot complete."""
+    """Bounds for each measure. `unknown` explains an infinite most. An infinite least never completes."""
 
-    least: dict[str, float] = field(default_factory=_nothing)
-    most: dict[str, float] = field(default_factory=_nothing)
+    least: dict[str, float] = field(default_factory=_zeros)
+    most: dict[str, float] = field(default_factory=_zeros)
     unknown: dict[str, str] = field(default_factory=dict)
     at_once: float = 0
     commits: bool = False  # whether it may leave a new commit for its caller's workspace
@@ -43,8 +53,8 @@ class _Children:
     most: float = 1
 
 
-def node_cost(node: PlannedNode, bodies: Costs, items: tuple[float, float] | None) -> Cost:
-    """`items` is the least and the most that a map has."""
+def _node_cost(node: PlannedNode, bodies: Costs, items: tuple[float, float] | None) -> Cost:
+    """Return the cost of one visit to a node. `items` has the least and the most items of a map."""
     model, costs = node.model, {name: bodies[body] for name, body in node.bodies.items()}
     if isinstance(model, spec.MapNode) and items:
         cost = _of_map(node, model, costs["each"], *items)
@@ -55,24 +65,24 @@ def node_cost(node: PlannedNode, bodies: Costs, items: tuple[float, float] | Non
     elif isinstance(model, spec.CellNode) and model.max_calls and model.tools != []:
         cost = _of_cell(node, model)
     else:
-        cost = _together([_Children(each) for each in costs.values()])
+        cost = _sum_of([_Children(each) for each in costs.values()])
         cost.at_once = max((each.at_once for each in costs.values()), default=int(node.work is not None))
     if isinstance(model, spec.AgentNode) and node.work:
         cost.least[AGENT_CALLS], cost.most[AGENT_CALLS] = int(not model.cache), node.work.attempts
     cost.commits = node.writes or any(each.commits for each in costs.values())
-    # A hidden step may follow, to move the branch or to merge forks.
-    forks = isinstance(model, spec.FanOutNode | spec.TeamNode)
-    settles = cost.commits and (forks or owns_branch(node.graph))
+    # A hidden step may follow, to move the branch or to merge the children's tips.
+    merges = isinstance(model, spec.FanOutNode | spec.TeamNode)
+    settles = cost.commits and (merges or _owns_branch(node.graph))
     cost.least[STEPS] += 1
     cost.most[STEPS] += 1 + settles
     return cost
 
 
-def owns_branch(graph: PlannedGraph) -> bool:
+def _owns_branch(graph: PlannedGraph) -> bool:
     return graph.enclosing is None and isinstance(graph.plan.definition.workspace, spec.Workspace)
 
 
-def _together(groups: list[_Children]) -> Cost:
+def _sum_of(groups: list[_Children]) -> Cost:
     total = Cost()
     for group in groups:
         total.least[CHILD_RUNS] += group.least_started
@@ -85,7 +95,7 @@ def _together(groups: list[_Children]) -> Cost:
 
 
 def _must_complete(join: spec.Join, count: float) -> float:
-    """How many of its children a step must hear from. It takes answers to miss a quorum, as to meet it."""
+    """Return how many children must complete before the join can. Missing a quorum takes answers too."""
     if isinstance(join, spec.Quorum):
         return max(min(join.quorum, count - join.quorum + 1), 0)
     return 1 if isinstance(join, spec.Best) else 0 if join == "collect" else count
@@ -93,7 +103,7 @@ def _must_complete(join: spec.Join, count: float) -> float:
 
 def _of_map(node: PlannedNode, model: spec.MapNode, each: Cost, least: float, most: float) -> Cost:
     completed = _must_complete(model.join, least)
-    cost = _together([_Children(each, max(least, completed), completed, most)])
+    cost = _sum_of([_Children(each, max(least, completed), completed, most)])
     cost.at_once = times(min(model.concurrency, most), each.at_once)
     if most == math.inf:
         why = f'Nothing limits the items of {node_name(node)}. Give their list "maxItems" in a contract.'
@@ -111,7 +121,7 @@ def _of_parallel(model: spec.ParallelNode, costs: dict[str, Cost]) -> Cost:
         redone.update(dict.fromkeys(downstream(model.branches, to), count))
 
     strict = model.join in ("all", "settle")
-    cost = _together(
+    cost = _sum_of(
         [
             _Children(
                 costs[name],
@@ -127,7 +137,7 @@ def _of_parallel(model: spec.ParallelNode, costs: dict[str, Cost]) -> Cost:
         prices = (0 if each.when else costs[name].least[measure] for name, each in model.branches.items())
         cost.least[measure] += sum(nsmallest(int(_must_complete(model.join, len(costs))), prices))
     if sum(each.commits for each in costs.values()) > 1:
-        # A branch may begin with a hidden step, which merges the forks that it needs.
+        # A branch may begin with a hidden step, which merges the tips of those that it needs.
         merging = [name for name, branch in model.branches.items() if branch.needs]
         cost.most[STEPS] += sum(1 + redone[name] for name in merging)
         costs = costs | {name: Cost(at_once=max(costs[name].at_once, 1)) for name in merging}
@@ -150,8 +160,109 @@ def _of_team(model: spec.TeamNode, turns: dict[str, Cost]) -> Cost:
 
 def _of_cell(node: PlannedNode, model: spec.CellNode) -> Cost:
     why = f"The code of {node_name(node)} chooses what it calls, up to {model.max_calls:,} times."
-    return Cost(_nothing(), dict.fromkeys(MEASURES, math.inf), dict.fromkeys(MEASURES, why), math.inf)
+    return Cost(_zeros(), dict.fromkeys(MEASURES, math.inf), dict.fromkeys(MEASURES, why), math.inf)
 
 
 def _widest(costs: dict[str, Cost], concurrency: int | None) -> float:
     return sum(nlargest(concurrency or len(costs), (each.at_once for each in costs.values())))
+
+
+class _Visit(NamedTuple):
+    """A vertex of the walk. A `refused` visit is past `max_visits`: it costs a step, and does nothing."""
+
+    node: str
+    refused: bool = False
+
+
+_END = _Visit("")
+
+
+@dataclass
+class Bounds:
+    cost: Cost
+    endless_loops: list[list[str]]
+
+
+def graph_bounds(graph: PlannedGraph, bodies: Costs) -> Bounds:
+    """Return the bounds of a graph's run. `bodies` has the cost of every graph that it starts."""
+    counts, start = item_counts(graph), _Visit(graph.first)
+    costs = {id: _node_cost(node, bodies, counts.get(id)) for id, node in own_nodes(graph).items()}
+    caps = {_Visit(id): most for id, node in own_nodes(graph).items() if (most := node.model.max_visits)}
+    walks = Walks(dict(_edges(graph, caps)), start, caps)
+    reached = [costs[visit.node] for visit in walks.group_of if not visit.refused]
+
+    opens = _owns_branch(graph)
+    total = Cost(at_once=max(opens, *(cost.at_once for cost in reached)))
+    total.commits = not opens and any(cost.commits for cost in reached)
+    for measure in MEASURES:
+        weights = {
+            visit: int(measure == STEPS) if visit.refused else costs[visit.node].most[measure]
+            for visit in walks.group_of
+        }
+        opening = opens and measure == STEPS
+        total.most[measure] = opening + walks.dearest(weights, graph.plan.step_limit - opens)
+        ways = {
+            _Visit(id): _priced_routes(graph.nodes[id], cost, walks, measure) for id, cost in costs.items()
+        }
+        total.least[measure] = opening + cheapest(ways, start, _END)
+        if total.most[measure] > _TOO_MANY:
+            total.most[measure] = math.inf
+    total.unknown = {measure: why for cost in reversed(reached) for measure, why in cost.unknown.items()}
+    loops = [{visit.node for visit in loop} for loop in walks.endless_loops()]
+    order = {id: at for at, id in enumerate(graph.nodes)}
+    return Bounds(total, [sorted(loop, key=order.__getitem__) for loop in loops])
+
+
+def _edges(graph: PlannedGraph, caps: Mapping[_Visit, int]) -> Iterator[tuple[_Visit, list[_Visit]]]:
+    def entering(id: str) -> list[_Visit]:
+        return [_Visit(id), _Visit(id, True)] if _Visit(id) in caps else [_Visit(id)]
+
+    for id, node in own_nodes(graph).items():
+        targets = dict.fromkeys(target for _, target in _routes_on(node) if target)
+        yield _Visit(id), [visit for target in targets for visit in entering(target)]
+        yield _Visit(id, True), entering(handler) if (handler := _max_visits_handler(node)) else []
+
+
+def _priced_routes(
+    node: PlannedNode, cost: Cost, walks: Walks[_Visit], measure: str
+) -> list[tuple[_Visit, float]]:
+    """Return each route out of a node, with the least that the node has cost by then."""
+    model, bare = node.model, int(measure == STEPS)
+    attempted = bare + (measure == AGENT_CALLS and node.kind == "agent")
+    prices: dict[str | None, float] = {
+        None: cost.least[measure],
+        **dict.fromkeys(_AFTER_AN_ATTEMPT, attempted),
+    }
+    ways = list(_routes_on(node))
+
+    # It is refused, or seen to be stuck, only after several visits that each led back to it.
+    own = walks.group_of.get(_Visit(node.id), -1)
+    back = (
+        prices.get(code, bare)
+        for code, target in ways
+        if target and own in (walks.group_of.get(_Visit(target)), walks.group_of.get(_Visit(target, True)))
+    )
+    one_round = min(back, default=math.inf)
+    if model.progress:
+        prices["no_progress"] = times(model.progress.patience, one_round) + bare
+    priced = [(_Visit(target or ""), prices.get(code, bare)) for code, target in ways]
+    if handler := _max_visits_handler(node):
+        priced.append((_Visit(handler), times(model.max_visits or 0, one_round) + bare))
+    return priced
+
+
+def _routes_on(node: PlannedNode) -> Iterator[tuple[str | None, str | None]]:
+    """Yield the routes out of a visit: an error code or None, and a node or None for the run's end."""
+    can_complete = "fail" not in node.templates
+    if can_complete and node.model.next is None:
+        yield None, None
+    for path, target in node_routes(node.model):
+        if path[0] != "on_failure":
+            yield None, target
+        elif path[1:] != ("max_visits",) or isinstance(node.model, spec.ParallelNode):
+            yield str(path[-1]), target
+
+
+def _max_visits_handler(node: PlannedNode) -> str | None:
+    routes = node.model.on_failure if node.model.max_visits else None
+    return routes.get("max_visits", routes.get("default")) if isinstance(routes, dict) else routes

@@ -1,4 +1,4 @@
-"""Where a value passes unchanged from one contract to another, and what contracts say of a map's items."""
+"""Compare the contracts on either side of each route, and infer from them how many items a map has."""
 
 import math
 import re
@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from turnout.definition.contracts import Contract, with_outcomes
-from turnout.definition.forecast.fit import Shape, clash, member
-from turnout.definition.forecast.places import written
+from turnout.definition.forecast.clashes import Shape, clash, member
+from turnout.definition.forecast.graphs import own_nodes
 from turnout.definition.model import spec
 from turnout.definition.model.kinds import node_routes
 from turnout.definition.plan import PlannedGraph, PlannedNode
@@ -16,13 +16,13 @@ _PLAIN_PATH = re.compile(r"\{\{\s*(input|run\.input|nodes\.\w+)((?:\.\w+)*)\s*\}
 
 
 def clashes(graph: PlannedGraph) -> Iterator[tuple[PlannedNode, str]]:
-    """Each message is about the node that it comes with."""
+    """Yield each node whose contract cannot be met across a route, with a warning about it."""
     shape = cache(lambda contract: Shape(contract.schema))
     first = graph.nodes[graph.first]
     for taken in _takes(first) if graph.input_contract else ():
         if reason := clash(shape(graph.input_contract), shape(taken)):
             yield first, f"The workflow's input cannot meet the input contract of this node: {reason}."
-    for node in written(graph).values():
+    for node in own_nodes(graph).values():
         added = ("answers",) if isinstance(node.model, spec.HumanNode) else ()
         for outcome, target in _successors(node):
             whose = f'the input contract of "{target}"' if target else "the workflow's output contract"
@@ -35,7 +35,7 @@ def clashes(graph: PlannedGraph) -> Iterator[tuple[PlannedNode, str]]:
 
 
 def item_counts(graph: PlannedGraph) -> dict[str, tuple[float, float]]:
-    """The least and the most items of each map."""
+    """Return the least and the most items of each map."""
     sources: dict[str, list[list[Contract]]] = {id: [] for id in graph.nodes}
     sources[graph.first].append([graph.input_contract] if graph.input_contract else [])
     for node in graph.nodes.values():
@@ -49,7 +49,7 @@ def item_counts(graph: PlannedGraph) -> dict[str, tuple[float, float]]:
 
 
 def _item_count(node: PlannedNode, model: spec.MapNode, before: list[list[Contract]]) -> tuple[float, float]:
-    """`before` has, for each way to the node, the contracts that the value has met."""
+    """Bound one map's items. `before` has, for each route to it, the contracts that its input has met."""
     if isinstance(model.items, list):
         return len(model.items), len(model.items)
     if not (found := _PLAIN_PATH.fullmatch(model.items or "{{ input }}")):
@@ -73,17 +73,17 @@ def _item_count(node: PlannedNode, model: spec.MapNode, before: list[list[Contra
 
 def _length(contract: Contract, keys: list[str]) -> tuple[float, float]:
     shape = Shape(contract.schema)
-    schema = shape.follow(shape.root)
+    schema = shape.resolve(shape.root)
     for key in keys:
         # A number is an index as well as a key, and a person's `answers` are added after the check.
-        schema = True if key.isdecimal() or key == "answers" else shape.follow(member(schema, key))
+        schema = True if key.isdecimal() or key == "answers" else shape.resolve(member(schema, key))
     if not isinstance(schema, dict):
         return 0, math.inf
     return schema.get("minItems", 0), schema.get("maxItems", math.inf)
 
 
 def _successors(node: PlannedNode) -> Iterator[tuple[str | None, str | None]]:
-    """Where its output goes, and on which outcome. No target is the end of the run."""
+    """Yield each outcome with the node that then gets the output. A target of None is the run's end."""
     if node.model.next is None and "fail" not in node.templates:
         yield None, None
     for path, target in node_routes(node.model):

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from turnout.definition.forecast.report import Forecast, Node
+from turnout.definition.forecast.graphs import Node
+from turnout.definition.forecast.report import Forecast
 
 _BRACKETS = {"condition": "{}", "exit": "([])", "human": "[//]", "wait": "()"}
 _HAS_CHILDREN = "[[]]"
@@ -14,7 +15,7 @@ _READ_AGAIN = re.compile(r"(?<=\$)(?=\$)|(?<=:)(?=fa-)|(?<=\\)(?=n)")
 
 
 def as_mermaid(forecast: Forecast) -> str:
-    """Each graph is drawn once, with a dotted line from the node that starts it or the branches before."""
+    """Draw each graph once, with a dotted arrow from the node that starts it or the branches it needs."""
     ids = {
         (graph.name, node.id): f"n{number}_{at}"
         for number, graph in enumerate(forecast.graphs)

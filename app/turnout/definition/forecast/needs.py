@@ -1,11 +1,11 @@
-"""What must be there for a workflow's steps to be done."""
+"""The queues, tasks, tools, secrets and the like that a workflow's steps need."""
 
 import shlex
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from turnout.definition.forecast.places import node_name, written
+from turnout.definition.forecast.graphs import node_name, own_nodes
 from turnout.definition.model import spec
 from turnout.definition.model.kinds import names_in
 from turnout.definition.plan import PlannedGraph, PlannedNode
@@ -17,7 +17,7 @@ class Need(Struct):
 
 
 class Needs(Struct):
-    """`tools` are asked of agents, and `cell_tools` of the catalog. A profile may be "a or b"."""
+    """The needs by sort. `tools` are of agents, `cell_tools` of the catalog. A profile may be "a or b"."""
 
     queues: list[Need]
     tasks: list[Need]
@@ -34,11 +34,10 @@ class Needs(Struct):
 def needs_of(graphs: Iterable[PlannedGraph]) -> Needs:
     found: dict[str, dict[str, list[str]]] = {sort: {} for sort in Needs.__struct_fields__}
     # Each body has the hidden node too, and it needs the same there.
-    for node in (
-        node for graph in graphs for node in (written(graph) if graph.enclosing else graph.nodes).values()
-    ):
-        for sort, needed in dict.fromkeys(_needed(node)):
-            found[sort].setdefault(needed, []).append(node_name(node))
+    for graph in graphs:
+        for node in (own_nodes(graph) if graph.enclosing else graph.nodes).values():
+            for sort, needed in dict.fromkeys(_needed(node)):
+                found[sort].setdefault(needed, []).append(node_name(node))
     return Needs(**{sort: [Need(*each) for each in sorted(by.items())] for sort, by in found.items()})
 
 
@@ -55,10 +54,8 @@ def _needed(node: PlannedNode) -> Iterator[tuple[str, str]]:
         case spec.TaskNode():
             yield "tasks", model.name
         case spec.ScriptNode():
-            yield (
-                "commands",
-                model.command.strip() if isinstance(model.command, str) else shlex.join(model.command),
-            )
+            command = model.command
+            yield "commands", command.strip() if isinstance(command, str) else shlex.join(command)
         case spec.CellNode():
             yield from (("cell_tools", name) for name in model.tools or ())
         case spec.WaitNode(signal=str(name)):

@@ -10,16 +10,16 @@ from typing import Generic, TypeVar
 V = TypeVar("V", bound=Hashable)
 
 _LONGEST_PIECE = 100
-_EDGES_FOLLOWED = 50_000
+_MOST_EDGE_VISITS = 50_000
 
 
 def times(count: float, each: float) -> float:
-    """Either may be infinite, and nothing of an unknown amount is still nothing."""
+    """Multiply, taking zero times infinity as zero."""
     return count * each if count and each else 0
 
 
 def cheapest(edges: Mapping[V, Iterable[tuple[V, float]]], start: V, end: V) -> float:
-    """Infinite if there is no way."""
+    """Return the cost of the cheapest path (Dijkstra's algorithm), or infinity if there is none."""
     queue, seen, pushed = [(0.0, 0, start)], set(), 0
     while queue:
         cost, _, vertex = heapq.heappop(queue)
@@ -45,11 +45,11 @@ class Walks(Generic[V]):
         self._cuts = {at: self._ways_to_cut(group) for at, group in enumerate(self._groups)}
 
     def endless_loops(self) -> list[list[V]]:
-        """The groups of vertices in which no cap keeps a walk from going round for ever."""
+        """Return the strongly connected groups in which no cap keeps a walk from looping for ever."""
         return [group for at, group in enumerate(self._groups) if not self._cuts[at]]
 
     def dearest(self, weights: Mapping[V, float], length: int) -> float:
-        """No walk of at most `length` vertices weighs more than this."""
+        """Return an upper bound on the weight of any walk of at most `length` vertices."""
         onward: dict[V, float] = {}
         for at, group in reversed(list(enumerate(self._groups))):
             exits = (to for vertex in group for to in self._edges[vertex] if self.group_of[to] != at)
@@ -63,9 +63,9 @@ class Walks(Generic[V]):
         return min(most, self._in_pieces(weights, length)) if self.endless_loops() else most
 
     def _in_pieces(self, weights: Mapping[V, float], length: int) -> float:
-        """A long walk weighs no more than the heaviest short ones that it can be cut into, caps aside."""
+        """Bound a long walk by the heaviest short walks that it can be cut into, ignoring the caps."""
         edges = {vertex: self._edges[vertex] for vertex in self.group_of}
-        piece = max(min(length, _LONGEST_PIECE, _EDGES_FOLLOWED // sum(map(len, edges.values()))), 1)
+        piece = max(min(length, _LONGEST_PIECE, _MOST_EDGE_VISITS // sum(map(len, edges.values()))), 1)
         best, heaviest = dict.fromkeys(edges, 0.0), [0.0]
         for _ in range(piece):
             best = {at: weights[at] + max(map(best.__getitem__, to), default=0) for at, to in edges.items()}
@@ -73,7 +73,7 @@ class Walks(Generic[V]):
         return times(length // piece, heaviest[piece]) + heaviest[length % piece]
 
     def _heaviest_visits(self, vertices: Iterable[V], weights: Mapping[V, float], left: int) -> float:
-        """Spend the visits on the heaviest vertices first, whatever the edges."""
+        """Bound a walk by spending its visits on the heaviest vertices first, ignoring the edges."""
         total = 0.0
         for vertex in sorted(vertices, key=lambda vertex: -weights[vertex]):
             loops = len(self._groups[self.group_of[vertex]]) > 1 or vertex in self._edges[vertex]
@@ -82,7 +82,7 @@ class Walks(Generic[V]):
         return total
 
     def _between_caps(self, cut: set[V], order: list[V], weights: Mapping[V, float]) -> dict[V, float]:
-        """By where it enters, a walk is one stretch outside the cut, and one more for each visit to it."""
+        """Bound a walk from each vertex as one stretch outside the cut, and one more per visit to it."""
         stretch = dict.fromkeys(cut, 0.0)
 
         def from_here(vertex: V) -> float:
@@ -94,7 +94,7 @@ class Walks(Generic[V]):
         return {vertex: first + rounds for vertex, first in stretch.items()}
 
     def _ways_to_cut(self, group: list[V]) -> list[tuple[set[V], list[V]]]:
-        """Sets of capped vertices that every cycle passes, each with the rest in order, last first.
+        """Return sets of capped vertices that every cycle passes, each with the rest in reverse order.
 
         A generous cap only loosens the bound, so the tightest caps that suffice are tried by themselves.
         """
@@ -105,8 +105,8 @@ class Walks(Generic[V]):
         def order_without(cut: set[V]) -> list[V] | None:
             rest = set(group) - cut
             try:
-                following = {vertex: rest.intersection(self._edges[vertex]) for vertex in rest}
-                return list(TopologicalSorter(following).static_order())
+                successors = {vertex: rest.intersection(self._edges[vertex]) for vertex in rest}
+                return list(TopologicalSorter(successors).static_order())
             except CycleError:
                 return None
 

@@ -12,12 +12,12 @@ REMARKS = ("note", "comment")
 
 
 def personal_fields(node: HumanNode) -> list[str]:
-    """The fields in which answers may differ."""
+    """Return the fields in which two agreeing answers may differ."""
     return list(dict.fromkeys([*REMARKS, *node.personal]))
 
 
 def differences(one: Mapping[str, Json], other: Mapping[str, Json], personal: Collection[str]) -> list[str]:
-    """The fields that keep two answers from agreeing. One that only one of them gives is among them."""
+    """Return the fields in which two answers disagree, including those that only one of them has."""
     return [
         name
         for name in {**one, **other}
@@ -35,7 +35,7 @@ _INVISIBLE = re.compile(
 
 @lru_cache(maxsize=1024)
 def identity_of(name: str) -> str:
-    """The name without its differences of case, Unicode form, spacing and invisible characters."""
+    """Normalize a name, removing differences of case, Unicode form, spacing and invisible characters."""
     visible = "".join(
         character
         for character in _INVISIBLE.sub("", name)

@@ -164,13 +164,13 @@ class _ForEditors(GenerateJsonSchema):
         return model
 
     def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
-        """`discriminator` belongs to OpenAPI, and strict validators refuse it."""
+        """Drop `discriminator`, which belongs to OpenAPI and which strict validators refuse."""
         union = super().tagged_union_schema(schema)
         union.pop("discriminator", None)
         return union
 
     def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> JsonSchemaValue:
-        """Where text is converted first, the file may hold a number or a boolean, as in `[sleep, 5]`."""
+        """Allow a number or a boolean wherever it is converted to text, as in `[sleep, 5]`."""
         inner = super().function_before_schema(schema)
         return {**inner, "type": ["string", "number", "boolean"]} if inner.get("type") == "string" else inner
 

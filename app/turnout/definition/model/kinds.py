@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
-from turnout.definition.expressions import ExpressionError, is_single_expression
-from turnout.definition.expressions.syntax import has_expression
+from turnout.definition.expressions import ExpressionError, has_expression, is_single_expression
 from turnout.definition.model import spec, teams
 from turnout.definition.model.spec import BaseNode, Graph
 from turnout.definition.wording import Path
@@ -32,7 +31,7 @@ def _nothing(node: BaseNode) -> tuple[()]:
 
 @dataclass(frozen=True)
 class Kind:
-    """Each function takes a node of the kind. Paths start at the node."""
+    """How to find a node's expressions, routes and inline bodies. Paths start at the node."""
 
     templates: Callable[[Any], Iterable[TemplateField]] = _nothing
     routes: Callable[[Any], Iterable[tuple[Path, str]]] = _nothing
@@ -40,10 +39,10 @@ class Kind:
 
 
 def node_templates(node: BaseNode) -> Iterator[TemplateField]:
-    """Every field of the node that is evaluated. Those of its inline bodies belong to their own nodes."""
+    """Yield the node's fields that may hold expressions, leaving out those of its inline bodies."""
     yield from _given(node, "input")
     if isinstance(node, spec.QueuedNode):
-        yield from _place(("queue",), node.queue)
+        yield from _if_evaluated(("queue",), node.queue)
     if isinstance(node, spec.WorkNode) and node.throttle:
         yield TemplateField(("throttle", "key"), node.throttle.key)
     if node.progress is not None:
@@ -65,12 +64,12 @@ def node_routes(node: BaseNode) -> Iterator[tuple[Path, str]]:
 
 
 def node_outcomes(node: BaseNode) -> list[str]:
-    """The outcomes that the node's result must choose from; none if it does not route by outcome."""
+    """Return the outcomes that the node's result must choose from, if it routes by outcome."""
     return node.outcomes or (list(node.next) if isinstance(node.next, dict) else [])
 
 
 def approving_outcome(node: BaseNode) -> str | None:
-    """The outcome that satisfies a node that `requires` this one. With none, any result does."""
+    """Return the outcome that satisfies a node that `requires` this one. None means any result."""
     if isinstance(node, spec.FanOutNode) and isinstance(node.join, spec.Quorum):
         return "met"
     if isinstance(node, spec.ScriptNode) and node.capture == "status":
@@ -79,16 +78,16 @@ def approving_outcome(node: BaseNode) -> str | None:
 
 
 def names_in(field: str | list[str]) -> list[str]:
-    """A field that takes one name, or several."""
+    """Return a field that takes one name or several, as a list."""
     return [field] if isinstance(field, str) else field
 
 
 def kind_of(node: BaseNode) -> Kind:
-    return _KINDS[type(node)]
+    return _KINDS.get(type(node), _PLAIN)
 
 
 def _given(node: BaseNode, *fields: str) -> list[TemplateField]:
-    """Only `input` and `body` can mean null by it; elsewhere an empty field is one that is not there."""
+    """Return those of the fields that the file sets. Null counts as set only in `input` and `body`."""
     written = [(field, getattr(node, field)) for field in fields if node.gives(field)]
     return [
         TemplateField((field,), value)
@@ -97,15 +96,15 @@ def _given(node: BaseNode, *fields: str) -> list[TemplateField]:
     ]
 
 
-def _place(path: Path, text: str | None) -> list[TemplateField]:
-    """A queue or a folder. One that is written out costs a step no evaluation."""
+def _if_evaluated(path: Path, text: str | None) -> list[TemplateField]:
+    """Return a queue or a folder as a template only if it has braces, so a plain one costs a step nothing."""
     return [TemplateField(path, text, may_be_text=True)] if text and has_expression(text) else []
 
 
 def _member_templates(node: spec.TeamNode) -> Iterator[TemplateField]:
     for name, member in node.members.items():
         yield TemplateField(("members", name, "brief"), member.brief)
-        yield from _place(("members", name, "queue"), member.queue)
+        yield from _if_evaluated(("members", name, "queue"), member.queue)
 
 
 def _join_templates(node: spec.FanOutNode) -> Iterator[TemplateField]:
@@ -125,7 +124,7 @@ def _branch_templates(node: spec.ParallelNode) -> Iterator[TemplateField]:
 
 
 def _is_evaluated(code: str) -> bool:
-    """Python has braces of its own, so a cell's code is evaluated only if it is nothing but an expression."""
+    """Whether a cell's code is one expression and nothing else. Any other braces are Python's own."""
     try:
         return is_single_expression(code)
     except ExpressionError:
@@ -139,18 +138,17 @@ def _http_templates(node: spec.HttpNode) -> Iterator[TemplateField]:
         yield TemplateField(("headers", name), value, ("secrets",))
 
 
+_PLAIN = Kind()  # for a kind with no expressions, routes or bodies of its own
 _KINDS: dict[type[BaseNode], Kind] = {
     spec.AgentNode: Kind(templates=lambda node: _given(node, "prompt")),
     spec.ScriptNode: Kind(
         templates=lambda node: [
             *(TemplateField(("env", name), value, ("secrets",)) for name, value in node.env.items()),
-            *_place(("cwd",), node.cwd),
+            *_if_evaluated(("cwd",), node.cwd),
         ],
     ),
     spec.HumanNode: Kind(templates=lambda node: _given(node, "prompt")),
-    spec.TaskNode: Kind(),
     spec.CellNode: Kind(templates=lambda node: _given(node, "code") if _is_evaluated(node.code) else []),
-    spec.WorkspaceNode: Kind(),
     spec.TeamNode: Kind(
         templates=_member_templates,
         bodies=lambda node: [(("members", name), teams.turn_node(node, name)) for name in node.members],
@@ -161,7 +159,6 @@ _KINDS: dict[type[BaseNode], Kind] = {
         templates=lambda node: [*_branch_templates(node), *_join_templates(node)],
         bodies=lambda node: [(("branches", name), body) for name, body in node.branches.items()],
     ),
-    spec.TransformNode: Kind(),
     spec.ConditionNode: Kind(
         templates=lambda node: [
             TemplateField(("cases", at, "when"), case.when, is_test=True)
@@ -171,7 +168,6 @@ _KINDS: dict[type[BaseNode], Kind] = {
         routes=lambda node: [(("cases", at, "next"), case.next) for at, case in enumerate(node.cases)],
     ),
     spec.ExitNode: Kind(templates=lambda node: _given(node, "fail")),
-    spec.WorkflowNode: Kind(),
     spec.MapNode: Kind(
         templates=lambda node: [*_given(node, "items"), *_join_templates(node)],
         bodies=lambda node: [(("each",), node.each)],

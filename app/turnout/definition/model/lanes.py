@@ -1,4 +1,4 @@
-"""Lanes: what a piece of work asks of whoever takes it, and what a taker can offer."""
+"""Lanes, which group work by what it requires, and capabilities, which say what a claimant offers."""
 
 import hashlib
 
@@ -6,13 +6,13 @@ import msgspec
 from msgspec import Struct
 
 CODE_KINDS = frozenset({"script", "task", "http", "cell", "workspace"})
-# Those that run the author's own code, or send a request, so that stopping them may cut an effect short.
+# The kinds that run the author's code or send a request. Stopping one may cut an effect short.
 EFFECT_KINDS = frozenset({"script", "task", "http"})
 QUEUE_CHARS = 200
 
 
 def is_queue_name(text: str) -> bool:
-    """Whether the text can name a queue, which makes it part of an address."""
+    """Whether the text can name a queue. The name must be usable as a segment of a URL's path."""
     return len(text) <= QUEUE_CHARS and "/" not in text and bool(text.strip(". "))
 
 
@@ -29,7 +29,7 @@ class Lane(Struct, frozen=True):
     workspace: bool = False
 
     def identity(self) -> int:
-        """The same number in every process and release, as stored work refers to it."""
+        """Return the lane's id: a hash that must never change between releases, as stored work has it."""
         fields = [self.kind, self.queue, self.task, sorted(self.tools), sorted(self.skills), self.fresh]
         fields += [sorted(self.profiles), self.workspace]
         return int.from_bytes(hashlib.sha256(msgspec.json.encode(fields)).digest()[:8]) >> 1
@@ -48,7 +48,7 @@ class Capabilities(Struct, frozen=True, cache_hash=True):
     workspace: bool = False
 
     def lacks(self, lane: Lane) -> list[str]:
-        """What keeps this claimant out of the lane, in words."""
+        """List, in words, the lane's requirements that this claimant does not meet."""
         lacking = [f'the tool "{tool}"' for tool in sorted(lane.tools - self.tools)]
         lacking += [f'the skill "{skill}"' for skill in sorted(lane.skills - self.skills)]
         if lane.fresh and not self.fresh:

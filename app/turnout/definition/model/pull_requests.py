@@ -1,4 +1,4 @@
-"""Pull requests, as people and hosting services write them."""
+"""Parsers for the ways in which people and hosting services name repositories and pull requests."""
 
 import re
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class PullRequest(NamedTuple):
 
 
 def repository(text: str) -> str:
-    """As `owner/name`, or `host/owner/name` where the host is not github.com."""
+    """Normalize a repository to `owner/name`, or to `host/owner/name` if the host is not github.com."""
     if not (match := _REPOSITORY.fullmatch(text.strip())):
         raise ValueError(f"{show(text)} is not a repository. Write owner/name, or its address")
     path = re.sub(r":\d+/", "/", match["path"]).replace(":", "/").casefold()

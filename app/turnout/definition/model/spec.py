@@ -1,4 +1,4 @@
-"""The workflow file format."""
+"""The workflow file format, as pydantic models."""
 
 import json
 from typing import Annotated, Any, Literal
@@ -10,7 +10,7 @@ from turnout.definition.scalars import Duration, Status, WrittenRate
 
 
 def _as_text(value: object) -> object:
-    """YAML reads `2` and `true` as a number and a boolean, also where only text makes sense."""
+    """Convert a number or a boolean to text, as YAML reads an unquoted `2` or `true` that way."""
     return json.dumps(value) if isinstance(value, int | float) else value
 
 
@@ -113,7 +113,7 @@ class Novelty(Model):
 
 
 class Branching(Model):
-    """What a body may say when it is a branch of a parallel node."""
+    """The fields that a body has when it is a branch of a parallel node."""
 
     needs: list[NodeId] = []
     when: When | None = None
@@ -140,14 +140,14 @@ class BaseNode(Branching):
 
 
 class QueuedNode(BaseNode):
-    """A node that waits for someone to do it."""
+    """A node whose work waits in a queue for a person, an agent or a worker."""
 
     queue: Word = "default"
     priority: Annotated[int, Field(ge=-limits.PRIORITY, le=limits.PRIORITY), _WHOLE] = 0
 
 
 class WorkNode(QueuedNode):
-    """A node that is claimed, in attempts."""
+    """A node whose work is claimed, and may take several attempts."""
 
     timeout: Annotated[Duration, Field(gt=0)] | None = None
     retry: Retry | None = None
@@ -156,7 +156,7 @@ class WorkNode(QueuedNode):
 
 
 class InWorkspace(Model):
-    """What a node may say when it can run in a checkout."""
+    """The fields of a node that can run in a git checkout."""
 
     workspace: Literal["read", "write"] | None = None
     write_scope: Annotated[list[Word], Field(min_length=1, max_length=100)] | None = None
@@ -219,7 +219,7 @@ class CellNode(WorkNode):
 
 
 class WorkspaceNode(WorkNode):
-    """No file has one. The engine puts it between steps, to make a branch, merge forks or move the branch."""
+    """The hidden node that the engine puts between steps, to make a branch, merge tips or move the branch."""
 
     kind: Literal["workspace"]
 
@@ -284,7 +284,7 @@ Concurrency = Annotated[int, Field(ge=1, le=limits.MAP_ITEMS), _WHOLE]
 
 
 class FanOutNode(BaseNode):
-    """A node with several children."""
+    """A map or a parallel node, which starts children and joins their results."""
 
     join: Join = "all"
     distinct_workers: bool = False

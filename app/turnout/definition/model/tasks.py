@@ -1,4 +1,4 @@
-"""A task that is started by itself runs as a workflow of one node, which nobody has to write."""
+"""The generated workflow of one node that runs a task when it is started by itself."""
 
 import re
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ PREFIX = "task:"
 def task_workflow(
     name: str, options: Mapping[str, Json], input_schema: Schema = True, description: str | None = None
 ) -> Loaded:
-    """Raises `Invalid` for a name or options that a task node could not have."""
+    """Build a task's workflow. Raises `Invalid` for a name or options that a task node cannot have."""
     id = name if isinstance(name, str) and re.fullmatch(NODE_ID, name) and len(name) <= 100 else "task"
     node = {"kind": "task", "name": name, **options}
     try:

@@ -1,18 +1,14 @@
-"""A team's rooms, the node that is each member's turn, and what can be wrong with them."""
-
-from collections.abc import Iterator
+"""A team's rooms, and the generated node that runs each member's turn."""
 
 from turnout import limits
 from turnout.definition.contracts import schema_faults
 from turnout.definition.expressions.braces import is_evaluable
 from turnout.definition.model.spec import AgentContext, AgentNode, HumanNode, Member, TeamNode
-from turnout.definition.reading.documents import Fault
-from turnout.definition.wording import show, suggest
 from turnout.values import Json
 
 OUTCOMES = ("quiet", "turn_limit")
 OWN_CONVERSATION = "#member"  # for one member of one team step. No file can have this name.
-_FOR_AGENTS = ("profile", "context", "lease", "timeout", "retry", "workspace", "write_scope")
+AGENT_FIELDS = ("profile", "context", "lease", "timeout", "retry", "workspace", "write_scope")
 _WHO = (
     "You are {{ input.member }}{% if input.role %} ({{ input.role }}){% endif %} in a team. {{ input.brief }}"
 )
@@ -45,37 +41,15 @@ def turn_node(team: TeamNode, name: str) -> AgentNode | HumanNode:
     }
     if member.kind == "human":
         return HumanNode(kind="human", prompt=_WHO, **shared)
-    own = {field: getattr(member, field) for field in _FOR_AGENTS if getattr(member, field) is not None}
+    own = {field: getattr(member, field) for field in AGENT_FIELDS if getattr(member, field) is not None}
     context = member.context or AgentContext()
     if not (context.fresh or context.conversation):
         own["context"] = context.model_copy(update={"conversation": OWN_CONVERSATION})
     return AgentNode(kind="agent", prompt=_WHO + _HOW, **shared, **own)
 
 
-def team_faults(team: TeamNode) -> Iterator[Fault]:
-    for room, members in rooms_of(team).items():
-        for at, name in enumerate(members):
-            if name not in team.members:
-                yield Fault(
-                    ("rooms", room, at),
-                    f"has no member {show(name)} for the room {show(room)}.{suggest(name, team.members)}",
-                )
-        if len(set(members)) < len(members):
-            yield Fault(("rooms", room), f"lists a member of the room {show(room)} twice.")
-    for name, member in team.members.items():
-        if not rooms_with(team, name) and name not in starters(team):
-            yield Fault(("members", name), f"has {show(name)} in no room, so nobody can give it a turn.")
-        for field in _FOR_AGENTS if member.kind == "human" else ():
-            if member.gives(field):
-                yield Fault(("members", name, field), f'has "{field}" on {show(name)}, who is a person.')
-        for path, message in () if member.result_schema is None else schema_faults(member.result_schema):
-            yield Fault(
-                ("members", name, "result_schema", *path), f'has a problem in "result_schema": {message}'
-            )
-
-
 def _turn_contract(member: Member, rooms: dict[str, list[str]]) -> dict[str, Json]:
-    """So a post to a strange room, or a mention of a stranger, is refused like any broken contract."""
+    """Build the schema of a turn's result, which refuses a post to an unknown room or member."""
     result = member.result_schema
     if result is None or schema_faults(result):
         result = {}
@@ -111,6 +85,6 @@ def _turn_contract(member: Member, rooms: dict[str, list[str]]) -> dict[str, Jso
 
 
 def _mentions(members: list[str] | None) -> Json:
-    """With no `members`, it depends on the room."""
+    """Build the schema of a post's `mentions`. With no `members`, the caller adds a rule for each room."""
     name = {"type": "string"} if members is None else {"type": "string", "enum": members}
     return {"type": "array", "maxItems": limits.TEAM_MEMBERS, "items": name}

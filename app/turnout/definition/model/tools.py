@@ -1,4 +1,4 @@
-"""Whatever a cell calls is a workflow, so that each call is a child run. Nobody has to write these."""
+"""The generated workflows behind cells and their tools. Each call of a tool is a child run of one."""
 
 import keyword
 import re
@@ -40,7 +40,7 @@ RESERVED = frozenset(
 
 
 class Tool(Struct, frozen=True):
-    """What a worker offers. `name` is as a cell writes it, and `options` are a task node's."""
+    """A tool that a worker offers to cells. `name` is as a cell writes it; `options` are a task node's."""
 
     name: str
     source: str
@@ -53,7 +53,7 @@ class Tool(Struct, frozen=True):
 
 
 def identifier(name: str) -> str:
-    """A name as Python can spell it. Leading underscores are left to the code that runs a cell."""
+    """Convert a name to a Python identifier. Leading underscores are reserved for the cell's runtime."""
     spelled = re.sub(r"[^0-9A-Za-z_]", "_", name).lstrip("_")[:100]
     if not spelled or spelled[0].isdigit():
         return f"n{spelled}"
@@ -61,7 +61,7 @@ def identifier(name: str) -> str:
 
 
 def tool_workflow(tool: Tool) -> Loaded:
-    """With "ask", the tool is given the run's input, which never changes and is what the person saw."""
+    """Build a tool's workflow. After an approval the tool gets the run's input, which the person saw."""
     id = tool.name.rpartition(".")[2][:100]
     call = {"kind": "task", "name": tool.source, **tool.options}
     nodes: dict[str, Json] = {id: call}
@@ -89,7 +89,7 @@ def tool_workflow(tool: Tool) -> Loaded:
 
 
 def contract_of(workflow: Definition) -> str:
-    """The same for as long as a call means the same: reworded descriptions do not count."""
+    """Return a digest of a tool's schemas and retry safety, ignoring their descriptions."""
     safe = [node.retry_safe for node in workflow.nodes.values() if isinstance(node, TaskNode)]
     schemas = [_rules(values.dumps(schema)) for schema in (workflow.input_schema, workflow.output_schema)]
     return values.digest([*schemas, safe if workflow.name == "tool" else None])
@@ -106,9 +106,9 @@ def _rules(schema: str) -> str:
 
 @lru_cache(maxsize=64)
 def built_in_workflow(name: str, shape: str) -> tuple[str, Loaded]:
-    """With its stored name. `shape` is the JSON of the node's fields that the call chose.
+    """Build the workflow of `agent()`, `ask()` or `sleep()`, and return it with its stored name.
 
-    Raises `Invalid` for fields that the node cannot have.
+    `shape` is the JSON of the node's fields that the call chose. Raises `Invalid` if the node refuses them.
     """
     fields = values.parse(shape, f"The arguments of {name}()")
     if name == "sleep":
@@ -122,7 +122,7 @@ def built_in_workflow(name: str, shape: str) -> tuple[str, Loaded]:
 
 @cache
 def cell_workflow() -> Loaded:
-    """What runs a cell that is given by itself."""
+    """Build the workflow that runs a cell which is started by itself."""
     code = {"type": "string", "minLength": 1, "maxLength": limits.CELL_CODE_CHARS}
     return load_data(
         {

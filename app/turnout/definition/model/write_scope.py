@@ -24,7 +24,7 @@ _TOKEN = re.compile(
 
 
 def in_scope(globs: list[str]) -> Callable[[str], bool]:
-    """Globs start at the repository's top. `**` crosses folders, and a folder's name covers all within it."""
+    """Compile globs into a test of a path. `**` crosses folders, and a folder's name covers all within it."""
     wanted: list[str] = []
     barred: list[str] = []
     for glob in _written_out(globs):

@@ -1,4 +1,4 @@
-"""JSON data put together from a parser's events, with the line that each value came from."""
+"""Build JSON data from a parser's events, and record the line that each value came from."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -71,7 +71,7 @@ class Document:
         return self._stack[-1].key is None and isinstance(self._stack[-1].container, dict)
 
     def mark(self, path: Path) -> Mark:
-        """Where the value at a path is, or else the nearest value that holds it."""
+        """Return the position of the value at a path, or else of the nearest value that holds it."""
         mark, container = Mark(1), self._roots
         for step in (0, *path):
             if (id(container), step) not in self._marks:

@@ -1,4 +1,4 @@
-"""A workflow's text, and changing one of its top-level fields while its comments and layout stay."""
+"""Convert a workflow to text, and change its top-level fields while keeping comments and layout."""
 
 import json
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ _HEADING = ("$schema", "name", "title", "description")
 
 
 def text_of(content: Content) -> str:
-    """Content as text that can be stored. It need not parse."""
+    """Convert content to text that can be stored. It need not parse."""
     if isinstance(content, Mapping):
         return as_json(values.submitted(dict(content), "The workflow").data)
     try:
@@ -35,7 +35,7 @@ def text_of(content: Content) -> str:
 
 
 def as_json(data: Json) -> str:
-    """Indented, unless that alone would take it past the limit."""
+    """Write data as indented JSON, or as compact JSON if indenting would take it past the size limit."""
     text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
     return text if len(text.encode()) <= limits.SUBMITTED_VALUE_BYTES else values.dumps(data)
 
@@ -49,7 +49,7 @@ def is_json(text: str) -> bool:
 
 
 def with_fields(text: str, **fields: str | None) -> str:
-    """The text with each field that is not None set. Text that cannot be edited safely stays as it is."""
+    """Set each field that is not None. Text that cannot be edited safely is returned unchanged."""
     for key, value in fields.items():
         if value is not None:
             text = _with_field(text, key, value)

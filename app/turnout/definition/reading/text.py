@@ -1,4 +1,4 @@
-"""YAML 1.2 or JSON text, read into plain JSON data.
+"""Read YAML 1.2 or JSON text into plain JSON data.
 
 PyYAML only parses. What a scalar means is decided here, by YAML 1.2's core schema,
 so `no` and `2024-01-01` stay text.
@@ -55,7 +55,7 @@ def read_data(content: bytes | str, file: str | None = None) -> Json:
 
 
 class Source:
-    """A file's data and faults. Where a fault stopped the reading, `data` is None."""
+    """A parsed file: its data and its faults. If a fault stopped the parser, `data` is None."""
 
     def __init__(self, content: bytes | str, file: str | None) -> None:
         self.file = file
@@ -74,7 +74,7 @@ class Source:
 
     @cached_property
     def document(self) -> Document:
-        """The data with its lines. Sound JSON needs them only when there is something to report."""
+        """The data with its line numbers. For valid JSON it is built only to report a problem."""
         return _json_document(self._text)
 
     def _read(self) -> None:

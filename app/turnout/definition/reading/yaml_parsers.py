@@ -44,7 +44,7 @@ class _Loader(yaml.BaseLoader):
         super().__init__(text)
 
     def peek(self, index: int = 0) -> str:
-        """The scanner decides by this, and copies text by other means, so a stand-in changes no value."""
+        """Give the scanner a stand-in for a tab or a `?`. It copies text by other means, so values stay."""
         at = self.index + index
         character = self._text[at : at + 1] or "\0"
         if character == "\t" and not self._tabs_are_text:
@@ -94,7 +94,7 @@ class _Loader(yaml.BaseLoader):
         return TokenClass(name[0], start, self.get_mark())
 
     def scan_flow_scalar(self, style: str) -> Any:
-        """As in JSON, two escapes may be the halves of one character."""
+        """Scan a quoted scalar. As in JSON, two escapes may be the halves of one character."""
         start, self._tabs_are_text = self.get_mark(), True
         try:
             token = super().scan_flow_scalar(style)
@@ -120,5 +120,5 @@ class _Loader(yaml.BaseLoader):
         return token
 
     def parse_flow_mapping_empty_value(self) -> Any:
-        """In braces, a key may span lines, and its colon may be on a later one."""
+        """Look for the value anyway: in braces a key may span lines, and its colon come on a later one."""
         return self.parse_flow_mapping_value()

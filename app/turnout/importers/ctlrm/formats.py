@@ -1,4 +1,4 @@
-"""A ctlrm template, and what makes one unsound."""
+"""The models of a ctlrm template, and its checks."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -23,7 +23,7 @@ class Model(BaseModel):
 
 
 class Profile(BaseModel):
-    """Profiles live with the worker, so the rest of one is only reported."""
+    """How ctlrm starts an agent. Turnout's profiles live with the worker, so this is only reported."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 

@@ -1,16 +1,14 @@
-"""A template's tasks as nodes.
+"""Convert a template's tasks to nodes.
 
 Each node's output is the whole state that ctlrm keeps between tasks: the last report, the executions so
 far, and the specialists who are yet to review. That state is the next node's input.
 """
 
-from turnout.errors import Invalid
-from turnout.importers.conversion import Conversion, refusal
+from turnout.importers.conversion import Conversion, checked_yaml
 from turnout.importers.ctlrm import differences
 from turnout.importers.ctlrm.formats import ENDINGS, RETURN, Task, Template, read_template
 from turnout.importers.names import Names, node_id, slug
-from turnout.importers.templates import Code, failure, source, template, with_braces_kept
-from turnout.importers.yaml_writer import to_yaml
+from turnout.importers.templates import Code, failure, source, template
 from turnout.values import Json
 
 _JOB = {
@@ -46,11 +44,7 @@ _PULL_REQUEST = {
 def convert(data: Json) -> Conversion:
     ctlrm = read_template(data)
     workflow = _Graph(ctlrm).workflow()
-    try:
-        workflow = with_braces_kept(workflow)
-    except Invalid as unsound:  # Such as a task that nothing leads to.
-        raise refusal("The template", list(unsound.problems)) from None
-    written = [(workflow["name"], to_yaml(workflow))]
+    written = [(workflow["name"], checked_yaml(workflow, "The template"))]
     return Conversion(written, list(differences.changes(ctlrm)), list(differences.notes(ctlrm)))
 
 
@@ -118,7 +112,7 @@ class _Graph:
         return Code("".join(checks) + "input")
 
     def _specialists(self) -> dict[str, Json]:
-        """They review one after another. The run then goes on as if their requester had just approved."""
+        """Build the condition that sends the run to each specialist, and then on as if just approved."""
         tasks, ids = self._ctlrm.tasks, self._ids
         asked_for = dict.fromkeys(name for task in tasks.values() for name in task.specialist_tasks)
         cases = [(f"input.pending[:1] == {source([name])}", name) for name in asked_for]

@@ -1,23 +1,56 @@
-"""Input and output bindings, as the `input` and `output` of a node."""
+"""Interlock's data paths and bindings, as expressions and as the cases of a condition."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from turnout.definition.wording import show
 from turnout.importers.interlock import formats as il
 from turnout.importers.interlock.layout import Layout
-from turnout.importers.interlock.paths import lookup
-from turnout.importers.templates import Code, failure, member, source
+from turnout.importers.templates import Code, failure, member, source, template
 from turnout.values import Json
+
+_REFUSED = frozenset(("__proto__", "prototype", "constructor"))
+
+
+def lookup(owner: str, path: str) -> str:
+    """Write an expression for the value at a path, which fails if the path is missing."""
+    keys = _keys(path)
+    if _REFUSED.intersection(keys):
+        return failure(f"The path {path} is not allowed.")
+    for at, key in enumerate(keys):
+        # Only as the last key can `length` count a list: a number has no keys.
+        if key == "length" and at == len(keys) - 1:
+            return f"({owner} | length if {owner} is list else {owner}.length)"
+        owner = member(owner, key)
+    return owner
+
+
+def condition_case(path: str, equals: Json) -> dict[str, Json]:
+    """Write a condition's case, without its route: with `path` if that means the same here, else `when`."""
+    keys = _keys(path)
+    if all(map(_is_plain, keys)):
+        return {"path": ".".join(keys), "equals": equals}
+    return {"when": template(Code(f"{lookup('input', path)} == {source(equals)}"))}
+
+
+def _keys(path: str) -> list[str]:
+    return [] if path in ("", "$") else path.removeprefix("$.").split(".")
+
+
+def _is_plain(key: str) -> bool:
+    if key.isdecimal():
+        return re.fullmatch("0|[1-9][0-9]*", key) is not None
+    return key not in ("", "length", *_REFUSED) and "{{" not in key
 
 
 class Unconvertible(Exception):
-    """A node refers to something that is not there. The text follows the node's name."""
+    """A node cannot be converted. The message goes after the node's name."""
 
 
 @dataclass(frozen=True)
 class Binder:
-    """`data` is the expression for what a binding calls `input`."""
+    """Converts one node's bindings. `data` is the expression for what a binding calls `input`."""
 
     node: il.Node
     data: str
@@ -56,7 +89,7 @@ class Binder:
                 other = nodes.get(binding.node_id)
                 if other is None or other.batch_id != self.node.batch_id:
                     raise Unconvertible(f"binds the node {show(binding.node_id)}, which is not in its scope.")
-                if self.layout.follows_timeout(self.node, other):
+                if self.layout.runs_after_timeout(self.node, other):
                     self.change(f"after {show(other.id)} times out, a binding no longer reads its input.")
                 return member("nodes", self.layout.last(other))
             case "rootInput" if not self.is_root:

@@ -2,14 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AliasChoices,
-    BaseModel,
-    ConfigDict,
-    Field,
-    StringConstraints,
-    field_validator,
-)
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstraints, field_validator
 from pydantic.alias_generators import to_camel
 
 from turnout import limits
@@ -34,7 +27,7 @@ Schema = dict[str, Any]
 
 
 class Model(BaseModel):
-    """Keys that are not modelled stay in `model_extra`, so that they can be reported."""
+    """The base of these models. Unknown keys stay in `model_extra`, so that they can be reported."""
 
     model_config = ConfigDict(alias_generator=to_camel, extra="allow", frozen=True, defer_build=True)
 
@@ -256,7 +249,7 @@ class Definition(Model):
 
 
 class Version(Model):
-    """A definition is read only if it is needed, so an unfinished draft does not stop an import."""
+    """A published version. Its definition is validated only if needed, so a bad one stops no import."""
 
     version: int
     definition: Json

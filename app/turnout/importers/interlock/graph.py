@@ -1,24 +1,67 @@
-"""One Interlock definition, as the body of a Turnout workflow."""
+"""Convert one Interlock definition to the body of a Turnout workflow."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 
 from turnout.definition.wording import Path, json_path, show
 from turnout.errors import Problem
 from turnout.importers.conversion import refusal
-from turnout.importers.interlock import failures, operations, paths, requests, schemas, waits, wiring
 from turnout.importers.interlock import formats as il
-from turnout.importers.interlock.bindings import Binder, Unconvertible
-from turnout.importers.interlock.budget import budget
-from turnout.importers.interlock.layout import Layout
-from turnout.importers.interlock.surroundings import Surroundings
+from turnout.importers.interlock import operations, schemas, wiring
+from turnout.importers.interlock.bindings import Binder, Unconvertible, condition_case, lookup
+from turnout.importers.interlock.layout import Layout, step_limit
 from turnout.importers.templates import Code, duration, member, template
 from turnout.values import Json
 
+# Settings of later Interlock releases that have no counterpart, and what happens without each.
+_LOST = {
+    "continueAsNew": "the run ends here, and no new one starts",
+    "continuityGroup": "any claimant may take the work",
+    "executor": "no agent is launched, so run `turnout agent` or connect a harness",
+    "maxLeaseExpiries": "an expired lease uses up one of the attempts",
+    "resources": "work that shares a resource may run at the same time",
+    "resultRules": "results are checked against the output schema only",
+    "tier": "the claimant chooses the model",
+}
 Fields = dict[str, Json]
 
 _LEADING = ("kind", "label", "input", "input_schema")
 _TRAILING = ("output_schema", "output", "cases", "next", "on_failure", "position")
 _RANKS = {key: at - len(_LEADING) for at, key in enumerate((*_LEADING, "", *_TRAILING))}
+
+
+@dataclass
+class Findings:
+    """What an import reports: `changes` in behaviour, and `notes` that need no consent."""
+
+    changes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def report_unknown_keys(self, where: str, model: il.Model, *, later_format: bool) -> None:
+        """Report the keys that are not modelled. Only a later format can give them a meaning."""
+        for key, value in (model.model_extra or {}).items():
+            if value in (None, "", [], {}):
+                continue
+            if key in _LOST:
+                self.changes.append(f"{where}: {show(key)} is left out: {_LOST[key]}.")
+            elif later_format:
+                self.changes.append(f"{where}: {show(key)} is left out: Turnout does not know it.")
+            else:
+                self.notes.append(f"{where}: the unknown key {show(key)} is ignored.")
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a converter needs of its import. `child` and `add_generated` return the name of what they add."""
+
+    title: str
+    is_root: bool
+    later_format: bool
+    prompts: Mapping[str, il.SavedPrompt]
+    findings: Findings
+    child: Callable[[il.Reference], str]
+    add_generated: Callable[[str, dict[str, Json]], str]
 
 
 class Converter:
@@ -33,12 +76,12 @@ class Converter:
 
     def fields(self) -> Fields:
         definition, layout = self._definition, self._layout
-        self._unread(None, definition)
+        self._report_unknown_keys(None, definition)
         body = self._body(wiring.entry_of(definition))
         if self._problems:
             raise refusal(self._around.title, self._problems)
         visits = set(map(layout.first, definition.nodes))
-        steps, exact = budget(self._made, self._starts, visits, definition.max_steps)
+        steps, exact = step_limit(self._made, self._starts, visits, definition.max_steps)
         if not exact:
             self._change(
                 None,
@@ -49,7 +92,7 @@ class Converter:
         return self._contracts(None, definition.input_schema, definition.output_schema) | limits | body
 
     def _body(self, start: il.Node) -> Fields:
-        """The nodes of the workflow itself or of one batch, starting with the first to run."""
+        """Convert the nodes of the workflow itself or of one batch, starting with the first to run."""
         self._starts.append(self._layout.first(start))
         members = [
             (at, node) for at, node in enumerate(self._definition.nodes) if node.batch_id == start.batch_id
@@ -62,11 +105,11 @@ class Converter:
                 place = json_path((*self._at, "nodes", at))
                 self._problems.append(Problem(f"Node {show(node.id)} {error}", place))
         self._made |= nodes
-        return {"nodes": {id: _tidy(fields) for id, fields in nodes.items()}}
+        return {"nodes": {id: _in_field_order(fields) for id, fields in nodes.items()}}
 
     def _convert(self, node: il.Node, nodes: dict[str, Fields]) -> None:
         layout = self._layout
-        self._unread(node, node)
+        self._report_unknown_keys(node, node)
         first = nodes[layout.first(node)] = {"kind": "transform"}
         own = nodes[layout.own(node)] = nodes.get(layout.own(node), {})
         last = nodes[layout.last(node)] = nodes.get(layout.last(node), {"kind": "transform"})
@@ -77,27 +120,31 @@ class Converter:
             own["next"] = layout.last(node)
 
         if node.input_bindings is not None:
-            first["input"] = self._bound(node, node.input_bindings, "input")
+            first["input"] = template(self._bind(node, node.input_bindings, "input"))
         first |= self._contracts(node, layout.input_schemas[node.id], {})
         checker = last if layout.checks_late(node) else own
         if isinstance(node, il.Wait) and "each" in own:
             checker = own["each"]
         checker |= self._contracts(node, {}, layout.output_schema(node))
         if isinstance(node, il.Operation) and node.output_bindings is not None:
-            last["output"] = self._bound(node, node.output_bindings, "output")
+            last["output"] = template(self._bind(node, node.output_bindings, "output"))
 
         if routing := wiring.routing_of(node):
             last |= self._branches(node, routing, nodes)
         elif not isinstance(node, il.Exit):
             last["next"] = self._next(node, "complete" if isinstance(node, il.Batch) else "default")
         if wiring.routes_failure(node):
-            own["on_failure"] = self._detour(node, "failed", "failed", failures.of_operation(node), nodes)
+            own["on_failure"] = self._failure_route(
+                node, "failed", "failed", operations.failure_route(node), nodes
+            )
             if layout.checks_late(node):
-                rejection = failures.of_result(node, Code(member("nodes", layout.first(node))))
-                last["on_failure"] = self._detour(node, "failed", "rejected", rejection, nodes)
+                rejection = operations.rejection_route(node, Code(member("nodes", layout.first(node))))
+                last["on_failure"] = self._failure_route(node, "failed", "rejected", rejection, nodes)
         if milliseconds := wiring.time_limit(node):
             own["deadline"] = duration(milliseconds)
-            own["on_failure"] = self._detour(node, "timeout", "timeout", failures.TIMEOUT, nodes)
+            own["on_failure"] = self._failure_route(
+                node, "timeout", "timeout", operations.TIMEOUT_ROUTE, nodes
+            )
 
     def _operation(self, node: il.Node) -> Fields:
         match node:
@@ -108,18 +155,18 @@ class Converter:
                     self._change(
                         node, "its unclaimed timeout is now a deadline, which also ends claimed work."
                     )
-                self._unread(node, node.context)
+                self._report_unknown_keys(node, node.context)
                 if (folder := self._folder(node, node.cwd)) is not None:
                     self._around.findings.notes.append(f"{self._where(node)}: its prompt names its cwd.")
                 return operations.agent(node, [self._prompt(id) for id in node.prompt_ids], folder)
             case il.Script():
                 return self._script(node, node, self._folder(node, node.cwd))
             case il.Fetch():
-                return requests.request(node)
+                return operations.request(node)
             case il.Wait(timing=il.Poll() as poll):
                 return self._poll(node, poll)
             case il.Wait(timing=il.Pause() | il.Until() as timing):
-                return waits.pause(timing)
+                return operations.pause(timing)
             case il.Call():
                 return self._call(node)
             case il.Map():
@@ -144,24 +191,23 @@ class Converter:
 
     def _poll(self, node: il.Wait, poll: il.Poll) -> Fields:
         check = poll.check
-        self._unread(node, check)
+        self._report_unknown_keys(node, check)
         folder = self._folder(node, check.cwd) if isinstance(check, il.Program) else None
         is_bound = isinstance(folder, Code)
         if isinstance(check, il.Program):
             fields = self._script(node, check, Code("run.input.cwd") if is_bound else folder)
         else:
-            fields = requests.request(check)
-        polling = waits.polling(poll, fields, "run.input.input" if is_bound else "run.input")
-        call = {"kind": "workflow", "workflow": self._around.adopt(self._layout.own(node), polling)}
-        return waits.with_folder(call, folder) if is_bound else call
+            fields = operations.request(check)
+        polling = operations.polling(poll, fields, "run.input.input" if is_bound else "run.input")
+        call = {"kind": "workflow", "workflow": self._around.add_generated(self._layout.own(node), polling)}
+        return operations.with_folder(call, folder) if is_bound else call
 
     def _folder(self, node: il.Node, own: il.Folder | None) -> Json:
-        """The node's `cwd`, or else the workflow's: as text, or as the `Code` that gives it."""
+        """Return the node's `cwd`, or else the workflow's: as text, or as the `Code` that gives it."""
         cwd = own or self._definition.cwd
         if not cwd or isinstance(cwd, str):
             return cwd or None
-        binder = Binder(node, "input", self._layout, self._around.is_root, partial(self._change, node))
-        return binder.build({"cwd": cwd})["cwd"]
+        return self._bind(node, {"cwd": cwd}, "input")["cwd"]
 
     def _call(self, node: il.Call) -> Fields:
         fields: Fields = {"kind": "workflow", "workflow": self._around.child(node)}
@@ -187,18 +233,18 @@ class Converter:
             if (target := self._next(node, case.port)) is None:
                 target = self._layout.added(node, "done")
                 nodes[target] = {"kind": "exit"}
-            cases.append(paths.test(routing.path, case.equals) | {"next": target})
+            cases.append(condition_case(routing.path, case.equals) | {"next": target})
         if routing.default is not None:
             return {"kind": "condition", "cases": cases, "next": self._next(node, routing.default)}
         unmatched = self._layout.added(node, "unmatched")
-        found = template(Code(f"{paths.lookup('input', routing.path)} | tojson"))
+        found = template(Code(f"{lookup('input', routing.path)} | tojson"))
         nodes[unmatched] = {"kind": "exit", "fail": f"No case matches {found}."}
         return {"kind": "condition", "cases": cases, "next": unmatched}
 
-    def _detour(
-        self, node: il.Node, port: str, role: str, route: failures.Route, nodes: dict[str, Fields]
+    def _failure_route(
+        self, node: il.Node, port: str, role: str, route: operations.FailureRoute, nodes: dict[str, Fields]
     ) -> dict[str, str]:
-        """An `on_failure` that leads to a port's target, through a node that builds what the port carries."""
+        """Build an `on_failure` that reaches a port's target through a node that builds its report."""
         id = self._layout.added(node, role)
         nodes[id] = {"kind": "transform", "input": template(route.report), "next": self._next(node, port)}
         return dict.fromkeys(route.codes, id)
@@ -207,17 +253,19 @@ class Converter:
         target = self._layout.target(node, port)
         return self._layout.first(target) if target else None
 
-    def _bound(self, node: il.Node, bindings: il.Bindings, data: str) -> Json:
-        binder = Binder(node, data, self._layout, self._around.is_root, partial(self._change, node))
-        return template(binder.build(bindings))
+    def _bind(self, node: il.Node, bindings: il.Bindings, data: str) -> Fields:
+        change = partial(self._change, node)
+        return Binder(node, data, self._layout, self._around.is_root, change).build(bindings)
 
     def _contracts(self, node: il.Node | None, input: il.Schema, output: il.Schema) -> Fields:
         given = {"input_schema": input, "output_schema": output}
         change = partial(self._change, node)
         return {field: kept for field, each in given.items() if (kept := schemas.contract(each, change))}
 
-    def _unread(self, node: il.Node | None, model: il.Model) -> None:
-        self._around.findings.unread(self._where(node), model, later_format=self._around.later_format)
+    def _report_unknown_keys(self, node: il.Node | None, model: il.Model) -> None:
+        self._around.findings.report_unknown_keys(
+            self._where(node), model, later_format=self._around.later_format
+        )
 
     def _change(self, node: il.Node | None, sentence: str) -> None:
         self._around.findings.changes.append(f"{self._where(node)}: {sentence}")
@@ -226,7 +274,7 @@ class Converter:
         return f"{self._around.title}, node {show(node.id)}" if node else self._around.title
 
 
-def _tidy(fields: Fields) -> Fields:
-    """The fields in the order in which they take effect."""
+def _in_field_order(fields: Fields) -> Fields:
+    """Sort a node's fields into the order in which they take effect, and drop an empty `next`."""
     kept = [key for key in fields if key != "next" or fields[key] is not None]
     return {key: fields[key] for key in sorted(kept, key=lambda key: _RANKS.get(key, 0))}

@@ -1,14 +1,16 @@
-"""Which of Turnout's nodes stand for each of Interlock's, and their ids.
+"""Which of Turnout's nodes stand for each of Interlock's, their ids, and the steps that they cost.
 
 Most take one. A node whose result is routed, or checked after it is reshaped, takes a second behind it,
 and one that reports its failures may take another in front.
 """
 
 from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 
 from turnout.importers import names
 from turnout.importers.interlock import formats as il
 from turnout.importers.interlock.wiring import reachable, routes_failure, time_limit
+from turnout.values import Json
 
 
 class Layout:
@@ -34,13 +36,13 @@ class Layout:
         return self._added[node.id, role]
 
     def first(self, node: il.Node) -> str:
-        """Where edges arrive."""
+        """Return the id of the node at which this one's edges arrive."""
         # A broken input contract is never routed, and the report of a rejected result needs the input.
         checks = node.output_schema or (self.input_schemas[node.id] and not isinstance(node, il.Call))
         return self.added(node, "input") if routes_failure(node) and checks else self.own(node)
 
     def last(self, node: il.Node) -> str:
-        """The node whose output is the one that Interlock passes on."""
+        """Return the id of the node whose output is the one that Interlock passes on."""
         routes = isinstance(node, il.Operation) and node.routing is not None
         return self.added(node, "result") if routes or self.checks_late(node) else self.own(node)
 
@@ -52,11 +54,11 @@ class Layout:
         return {} if node.id in self._handed_on else node.output_schema
 
     def target(self, node: il.Node, port: str) -> il.Node | None:
-        """None for the end of a batch's item."""
+        """Return the node that a port leads to, or None for the end of a batch's item."""
         edge = self._edges[node.id, port]
         return None if edge.target_handle == "end" else self.nodes[edge.target]
 
-    def follows_timeout(self, node: il.Node, other: il.Node) -> bool:
+    def runs_after_timeout(self, node: il.Node, other: il.Node) -> bool:
         """Whether the node can run after the other has taken its `timeout` route."""
         if other.id not in self._after_timeout:
             target = self.target(other, "timeout") if time_limit(other) else None
@@ -64,7 +66,7 @@ class Layout:
         return node.id in self._after_timeout[other.id]
 
     def _hand_on_schema(self, node: il.Node) -> bool:
-        """Records are checked once reshaped. As the next node's input schema, that takes no extra step."""
+        """Move a collecting map's output schema to the next node's input if possible, to save a step."""
         if not (_collects(node) and node.output_schema):
             return False
         target = self.target(node, "complete" if isinstance(node, il.Batch) else "default")
@@ -81,3 +83,41 @@ class Layout:
 
 def _collects(node: il.Node) -> bool:
     return isinstance(node, il.FanOut) and node.failure_policy == "collect"
+
+
+def step_limit(
+    nodes: Mapping[str, Json], starts: Collection[str], visits: Collection[str], most: int
+) -> tuple[int, bool]:
+    """Return the least limit that lets every walk of `most` visits through, and whether it stops all others.
+
+    `visits` are the nodes at which a step of Interlock's begins. The others were added, and cost extra.
+    """
+    if len(visits) == len(nodes):
+        return most, True
+    onward = {id: set(_onward(nodes, visits, id)) for id in visits}
+    # The earliest and the latest step at which each node can begin the present visit.
+    reached = dict.fromkeys(starts, (1, 1))
+    steps = most
+    for _ in range(most):
+        after: dict[str, tuple[int, int]] = {}
+        for id, (earliest, latest) in reached.items():
+            steps = max(steps, latest)
+            for target, cost in onward[id]:
+                if target is None:
+                    steps = max(steps, latest + cost - 1)
+                else:
+                    low, high = after.get(target, (earliest + cost, 0))
+                    after[target] = (min(low, earliest + cost), max(high, latest + cost))
+        reached = after
+    return steps, all(earliest > steps for earliest, _ in reached.values())
+
+
+def _onward(nodes: Mapping[str, Json], visits: Collection[str], id: str) -> Iterator[tuple[str | None, int]]:
+    """Yield where the next visit can begin (None for the run's end), and how many steps away that is."""
+    node = nodes[id]
+    cases = [case["next"] for case in node.get("cases", ())]
+    for target in {node.get("next"), *cases, *node.get("on_failure", {}).values()}:
+        if target is None or target in visits:
+            yield target, 1
+        else:
+            yield from ((end, cost + 1) for end, cost in _onward(nodes, visits, target))

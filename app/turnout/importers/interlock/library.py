@@ -9,15 +9,12 @@ from types import MappingProxyType
 from turnout import limits, values
 from turnout.definition.wording import Path, listing, show
 from turnout.errors import Invalid, Problem
-from turnout.importers.conversion import Conversion, read_as, refusal
+from turnout.importers.conversion import Conversion, checked_yaml, read_as, refusal
 from turnout.importers.interlock import formats as il
 from turnout.importers.interlock.bindings import Unconvertible
-from turnout.importers.interlock.graph import Converter
-from turnout.importers.interlock.surroundings import Findings, Surroundings
+from turnout.importers.interlock.graph import Converter, Findings, Surroundings
 from turnout.importers.interlock.wiring import DEEPEST
 from turnout.importers.names import Names, slug
-from turnout.importers.templates import with_braces_kept
-from turnout.importers.yaml_writer import to_yaml
 from turnout.values import Json
 
 _NOTHING: Mapping[str, Json] = MappingProxyType({})
@@ -74,7 +71,7 @@ class _Library:
         self._callers: list[tuple[_Source, int]] = []
 
     def read(self, data: Json, what: str, name: str | None = None) -> list[_Source]:
-        """A file's workflows, its root first."""
+        """Return a file's workflows, its root first."""
         if not il.is_interlock(data):
             raise refusal(what, [Problem("This is not an Interlock export, bundle or definition.")])
         if il.is_definition(data):
@@ -105,10 +102,10 @@ class _Library:
                 f"{root.title}: children more than {DEEPEST} levels down now run, where they used to fail."
             )
         for source in (root, *self._sources.values()):
-            self._mention_the_rest(source)
+            self._note_unimported(source)
 
     def _read_bundle(self, bundle: il.Bundle, what: str) -> list[_Source]:
-        self.findings.unread(what, bundle, later_format=bundle.format_version > _NEWEST_FORMAT)
+        self.findings.report_unknown_keys(what, bundle, later_format=bundle.format_version > _NEWEST_FORMAT)
         sources = {}
         for at, workflow in enumerate(bundle.workflows):
             definitions: dict[int, tuple[Json, Path]] = {0: (workflow.draft, ("workflows", at, "draft"))}
@@ -122,7 +119,7 @@ class _Library:
         return [sources.pop(bundle.root_id), *sources.values()]
 
     def _add(self, source: _Source, version: int) -> str:
-        """Only the latest version has the workflow's own name, so importing twice publishes nothing new."""
+        """Convert a version, and return its name. Only the latest has the plain name, so imports repeat."""
         if (source, version) in self._done:
             return self._done[source, version]
         source.name = source.name or self._names.take(slug(source.workflow.name))
@@ -136,7 +133,7 @@ class _Library:
             prompts={prompt.id: prompt for prompt in bundle.prompts} if bundle else {},
             findings=self.findings,
             child=self._child,
-            adopt=partial(self._adopt, name, source.title),
+            add_generated=partial(self._add_generated, name, source.title),
         )
         self._callers.append((source, version))
         fields = Converter(definition, at, around).fields()
@@ -182,28 +179,23 @@ class _Library:
             )
         return name
 
-    def _adopt(self, parent: str, title: str, suffix: str, fields: dict[str, Json]) -> str:
+    def _add_generated(self, parent: str, title: str, suffix: str, fields: dict[str, Json]) -> str:
         name = self._names.take(slug(f"{parent}-{suffix}"))
         self._write(name, title, fields)
         return name
 
     def _write(self, name: str, title: str, fields: dict[str, Json]) -> None:
-        data = {"name": name} | fields
-        try:
-            data = with_braces_kept(data)
-        except Invalid as error:
-            raise refusal(title, error.problems) from None
-        self.written.append((name, to_yaml(data)))
+        self.written.append((name, checked_yaml({"name": name} | fields, title)))
 
     def _depth(self, fields: dict[str, Json]) -> int:
-        """How many levels of children a converted workflow, body or node starts."""
+        """Count the levels of children that a converted workflow, body or node starts."""
         if "nodes" in fields:
             return max(map(self._depth, fields["nodes"].values()))
         if "workflow" in fields:
             return 1 + self._depths.get(fields["workflow"], -1)
         return self._depth(fields["each"]) + ("nodes" in fields["each"]) if "each" in fields else 0
 
-    def _mention_the_rest(self, source: _Source) -> None:
+    def _note_unimported(self, source: _Source) -> None:
         left = [version for version in source.definitions if (source, version) not in self._done]
         if unused := sorted(version for version in left if version):
             self.findings.notes.append(

@@ -1,10 +1,13 @@
-"""The fields that are particular to each kind of node that does something."""
+"""The fields of each kind of node that does something, and the reports that its failure routes carry."""
 
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from turnout import limits, values
 from turnout.importers.interlock import formats as il
-from turnout.importers.interlock.paths import lookup
-from turnout.importers.templates import Code, duration, failure, template
+from turnout.importers.interlock.bindings import Unconvertible, condition_case, lookup
+from turnout.importers.templates import Code, duration, failure, source, template
 from turnout.values import Json
 
 # The body is not indented, since that would change its multi-line strings.
@@ -23,6 +26,7 @@ _RECORDS = Code(
     "output | each({'runId': item.run_id, 'status': item.status, 'output': item.output, "
     "'error': item.error.message | default(null)})"
 )
+_PLACEHOLDER = re.compile(r"\{\{\s*input\.([^{}\s]+)\s*\}\}")
 
 
 def agent(node: il.Agent, saved: Sequence[il.SavedPrompt], folder: Json) -> dict[str, Json]:
@@ -67,3 +71,138 @@ def fan_out(node: il.FanOut, each: Json) -> dict[str, Json]:
     if node.failure_policy == "collect":
         fields |= {"join": "collect", "output": template(_RECORDS)}
     return fields
+
+
+def request(fetch: il.Request) -> dict[str, Json]:
+    if not re.match(r"(?i)https?://[^/?#{}]+($|[/?#])", fetch.url):
+        raise Unconvertible("needs an http or https address with a fixed host.")
+    if {"{", "}"} & set(_PLACEHOLDER.sub("", fetch.url)):
+        raise Unconvertible("has braces in its address that are not {{input.field}}.")
+    url = _PLACEHOLDER.sub(lambda found: template(Code(lookup("input", found[1]))), fetch.url)
+    fields: dict[str, Json] = {"kind": "http", "url": url}
+    if fetch.method != "GET":
+        fields["method"] = fetch.method
+    query, headers = _as_text(fetch.query), _as_text(fetch.headers)
+    body = {}
+    if isinstance(fetch.body, il.Fields | il.Fixed | il.FromInput):
+        body["body"] = (
+            _named(fetch.body.fields) if isinstance(fetch.body, il.Fields) else _parameter_value(fetch.body)
+        )
+        has_type = "content-type" in map(str.lower, headers)
+        # Interlock always sends JSON. Turnout would send a string as it is, and a form if the type says so.
+        if has_type or isinstance(body["body"], str | Code):
+            body["body"] = Code(f"{source(body['body'])} | tojson")
+            headers |= {} if has_type else {"Content-Type": "application/json"}
+    fields |= template(
+        {name: given for name, given in (("query", query), ("headers", headers)) if given} | body
+    )
+    if not fetch.fail_on_http_error:
+        fields["accept"] = ["4xx", "5xx"]
+    if fetch.method in ("GET", "HEAD"):
+        fields["retry"] = {"attempts": 1}
+    return fields | {"timeout": duration(fetch.timeout_ms)}
+
+
+def _as_text(parameters: list[il.Parameter]) -> dict[str, Json]:
+    """Convert parameters to text, as Turnout would leave a null out of a query and Interlock does not."""
+    named = _named(parameters)
+    for name, value in named.items():
+        if isinstance(value, Code):
+            named[name] = Code(f"{value.source} | string")
+        elif not isinstance(value, str):
+            named[name] = values.dumps(value)
+    return named
+
+
+def _named(parameters: list[il.Parameter]) -> dict[str, Json]:
+    named = {parameter.name: _parameter_value(parameter.value) for parameter in parameters}
+    if len(named) < len(parameters):
+        raise Unconvertible("names a parameter, a header or a field twice.")
+    return named
+
+
+def _parameter_value(given: il.Fixed | il.FromInput) -> Json:
+    return given.value if isinstance(given, il.Fixed) else Code(lookup("input", given.path))
+
+
+def pause(timing: il.Pause | il.Until) -> dict[str, Json]:
+    if isinstance(timing, il.Pause):
+        return {"kind": "wait", "duration": duration(timing.ms)}
+    return {"kind": "wait", "until": template(Code(lookup("input", timing.path)))}
+
+
+def with_folder(call: dict[str, Json], folder: Json) -> dict[str, Json]:
+    """Pass a poll its folder beside its input, through a map of one item, which leaves `input` alone."""
+    item = {"input": Code("input"), "cwd": folder}
+    return {"kind": "map", "items": template([item]), "each": call, "output": template(Code("output[0]"))}
+
+
+def polling(poll: il.Poll, check: dict[str, Json], given: str) -> dict[str, Json]:
+    """Build a poll as a child workflow, so that all its checks cost the run a single step.
+
+    A failed check is repeated; a result without the path fails the run. `given` gives the wait's input.
+    """
+    merged = Code(f"{given} | merge(input) if {given} is object and input is object else input")
+    nodes = {
+        "check": check | {"input": template(Code(given)), "next": "passed", "on_failure": "pause"},
+        "passed": {
+            "kind": "condition",
+            "cases": [condition_case(poll.path, poll.equals) | {"next": "done"}],
+            "next": "pause",
+        },
+        "pause": {"kind": "wait", "duration": duration(poll.every_ms), "next": "check"},
+        "done": {"kind": "exit", "input": template(merged)},
+    }
+    return {
+        "description": f"Checks every {duration(poll.every_ms)} until the result matches.",
+        "limits": {"steps": limits.RUN_STEPS},
+        "nodes": nodes,
+    }
+
+
+class FailureRoute(NamedTuple):
+    """The error codes that are routed, and the report that the route then carries."""
+
+    codes: tuple[str, ...]
+    report: Json
+
+
+TIMEOUT_ROUTE = FailureRoute(("deadline",), Code("input.input"))
+
+
+def failure_route(node: il.Node) -> FailureRoute:
+    if isinstance(node, il.Call):
+        cancelled = failure("The child run was cancelled.")
+        child = Code(f"input.error.details.run_id if input.error.details.error else {cancelled}")
+        return FailureRoute(("child_failed",), _report(node, Code("input.input"), "child", None, child))
+    if isinstance(node, il.Fetch):
+        answered = "input.error.details.headers is defined"
+        category = Code(f"'http' if {answered} else 'execution'")
+        response = Code(f"input.error.details if {answered} else null")
+        codes = ("http_status", "timeout", "contract", "limit_exceeded")
+        return FailureRoute(codes, _report(node, Code("input.input"), category, response))
+    codes = ("script_exit", "timeout", "contract", "limit_exceeded")
+    return FailureRoute(codes, _report(node, Code("input.input"), "execution", None))
+
+
+def rejection_route(node: il.Node, input: Code) -> FailureRoute:
+    """Build the failure route of the node that checks a result, whose own input is that result."""
+    return FailureRoute(("contract",), _report(node, input, "output", Code("input.input")))
+
+
+def _report(node: il.Node, input: Code, category: Json, output: Json, child: Json = None) -> dict[str, Json]:
+    error = {
+        "nodeId": node.id,
+        "executionId": Code("step.id"),
+        "kind": node.kind,
+        "category": category,
+        "message": Code("input.error.message"),
+    }
+    if isinstance(node, il.Call):
+        error["child"] = {
+            "runId": child,
+            "workflowId": node.workflow_id,
+            "version": node.version,
+            "executionId": None,
+        }
+    return {"input": input, "error": error, "output": output}

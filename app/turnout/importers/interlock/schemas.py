@@ -17,7 +17,7 @@ _DISPUTED = frozenset(
 
 
 def contract(schema: dict[str, Json], change: Callable[[str], None]) -> dict[str, Json]:
-    """The schema, with `$schema` only if Turnout's default draft would read it differently."""
+    """Convert a schema, keeping `$schema` only if Turnout's default draft would read it differently."""
     if not str(schema.get("$schema", _DRAFT_7)).removesuffix("#").endswith(_AJV_DEFAULTS):
         return schema
     try:
@@ -43,7 +43,7 @@ def _is_disputed(part: dict[str, Json]) -> bool:
 
 
 def _allow_null(part: dict[str, Json]) -> None:
-    """Ajv takes OpenAPI's `nullable`."""
+    """Rewrite OpenAPI's `nullable`, which Ajv accepts, as a type."""
     if part.get("nullable") is True and "type" in part:
         del part["nullable"]
         types = part["type"] if isinstance(part["type"], list) else [part["type"]]
@@ -51,7 +51,7 @@ def _allow_null(part: dict[str, Json]) -> None:
 
 
 def _apply_siblings(part: dict[str, Json]) -> None:
-    """Draft-07 ignores the keywords beside a `$ref`, and Ajv applies them."""
+    """Move a `$ref` into `allOf`, as Ajv applies the keywords beside one and draft-07 ignores them."""
     others = part.get("allOf", [])
     if "$ref" in part and part.keys() - {"$ref", "$schema", *STORES} and isinstance(others, list):
         part["allOf"] = [*others, {"$ref": part.pop("$ref")}]

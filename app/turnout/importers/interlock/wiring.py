@@ -23,7 +23,7 @@ def routes_failure(node: il.Node) -> bool:
 
 
 def time_limit(node: il.Node) -> int | None:
-    """The milliseconds after which the node takes its `timeout` route, if it has one."""
+    """Return the milliseconds after which the node takes its `timeout` route, if it has one."""
     if isinstance(node, il.Wait) and isinstance(node.timing, il.Poll):
         return node.timing.timeout_ms
     return node.unclaimed_timeout_ms if isinstance(node, il.Agent) else None
@@ -45,7 +45,7 @@ def reachable(edges: Iterable[il.Edge], start: str) -> set[str]:
 
 
 def problems(definition: il.Definition, at: Path) -> list[Problem]:
-    """An export holds a draft, which need not be fit to run."""
+    """Check the definition as Interlock would at publish. An export holds a draft, which may be unfit."""
     for check in (_nodes, _edges, _ports, _reach):
         if found := [Problem(message, json_path((*at, *path))) for path, message in check(definition)]:
             return found

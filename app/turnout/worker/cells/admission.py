@@ -20,7 +20,7 @@ from turnout.worker.tools.toolbox import changed, revoked
 
 
 class Admission(Struct):
-    """Only what the code mentions, so that other tools may change freely."""
+    """The tools that a cell may call: only those that its code mentions, so that others may change."""
 
     at: float
     built_ins: list[str]
@@ -30,7 +30,7 @@ class Admission(Struct):
 async def admit(
     store: Store, sandbox: Sandbox, work: Work, source: Source, only: list[str] | None
 ) -> Admission:
-    """`only` is the node's `tools`. Raises `StepFailed` if the code does not pass its check."""
+    """Choose the tools and type-check the code, or raise `StepFailed`. `only` is the node's `tools`."""
 
     async def read(connection: Connection) -> tuple[list[str], dict[str, Listed], dict[str, Plan]]:
         starter = await starter_of(connection, work.root_id)
@@ -57,7 +57,7 @@ async def admit(
 async def confirmed(
     store: Store, work: Work, admission: Admission, names: Collection[str]
 ) -> dict[str, Plan]:
-    """The plans of these tools. Raises `StepFailed` if one, or the starter, is not as it was admitted."""
+    """Return these tools' plans. Raises `StepFailed` if one, or the starter, has changed since admission."""
 
     async def read(connection: Connection) -> dict[str, Plan]:
         starter = await starter_of(connection, work.root_id)

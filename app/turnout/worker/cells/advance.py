@@ -17,13 +17,13 @@ from turnout.service.catalog.tools import store_built_in
 from turnout.store.postgres import Store
 from turnout.tasks import TaskContext
 from turnout.values import Value
-from turnout.worker.attempts import StepFailed
 from turnout.worker.cells.admission import Admission, admit, confirmed
 from turnout.worker.cells.journal import Journal, read_journal
 from turnout.worker.cells.paused import LIVE, Paused
 from turnout.worker.cells.program import Program
 from turnout.worker.cells.sandbox import Sandbox
 from turnout.worker.cells.source import Source
+from turnout.worker.failures import StepFailed
 
 
 class Cells:
@@ -35,13 +35,13 @@ class Cells:
         self._built_ins: LRUCache[str, Plan] = LRUCache(64)
 
     async def advance(self, assignment: Assignment, context: TaskContext) -> Value | Advance:
-        """The cell's result, or the calls to start. Raises `StepFailed`."""
+        """Run the cell as far as it can go, and return its result or the calls to start."""
         await asyncio.shield(self._opening)
         work = assignment.work
         program = await self._paused.take(work.id)
         try:
             journal = await read_journal(self._store, work, program.read if program else 0)
-            if program is not None and not _agrees(program, journal):
+            if program is not None and not _is_resumable(program, journal):
                 await program.close()
                 program, journal = None, await read_journal(self._store, work, 0)
             is_first = journal.read is None
@@ -110,7 +110,7 @@ class Cells:
         return plan
 
 
-def _agrees(program: Program, since: Journal) -> bool:
-    """It was kept before its advance was stored. That may have been lost, or a retry have undone a result."""
+def _is_resumable(program: Program, since: Journal) -> bool:
+    """Whether a paused program matches the journal: its advance may be lost, or a result undone."""
     stored = since.read is not None and since.read >= program.read
     return stored and not since.reopened and since.admitted in (None, values.dumps(program.admission))

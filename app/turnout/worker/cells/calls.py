@@ -13,9 +13,9 @@ from turnout.definition.model.tools import DENIED_NODE, built_in_workflow
 from turnout.errors import Invalid, TooLarge
 from turnout.values import Value
 from turnout.wire import Failure
-from turnout.worker.attempts import StepFailed
 from turnout.worker.cells.admission import Admission
 from turnout.worker.cells.journal import Ended
+from turnout.worker.failures import StepFailed
 
 
 class Refused(Exception):
@@ -43,7 +43,7 @@ class _Failed(Struct):
 
 
 class Calls:
-    """Numbered in the order in which the code made them, which is the same on every replay."""
+    """A cell's calls, numbered in the order in which the code made them, which every replay repeats."""
 
     def __init__(self, admission: Admission, most: int) -> None:
         self._admission = admission
@@ -87,7 +87,7 @@ class Calls:
         return list(islice(self._unstarted.values(), max(room, 0)))
 
     def end(self, ended: Ended) -> Open:
-        """A result is never given to another call than the one that it answers."""
+        """Close the call that has ended. Raises `StepFailed` if this replay made another in its place."""
         call = self._open.pop(ended.position, None)
         tool = call and self._admission.tools.get(call.tool)
         if not call or call.input_hash != ended.input_hash or (tool and tool.version_id != ended.version_id):
@@ -97,7 +97,7 @@ class Calls:
         return call
 
     def failure_text(self, call: Open, ended: Ended) -> str:
-        """The sandbox's exceptions carry only text, so the code and the call's number go in that."""
+        """Word a failed call. The sandbox's exceptions carry only text, so it has the code and number."""
         error = ended.error or Failure("cancelled", "It was cancelled.")
         code = (
             "not_approved" if error.node == DENIED_NODE and call.tool in self._admission.tools else error.code
@@ -105,8 +105,8 @@ class Calls:
         self._failed[ended.position] = _Failed(code, ended.run_id, self._made)
         return f"{code}: call {ended.position + 1}, {call.tool}(), failed: {error.message}"
 
-    def blamed(self, failure: StepFailed) -> StepFailed:
-        """An exception that came from a call fails the cell with that call's code."""
+    def attributed(self, failure: StepFailed) -> StepFailed:
+        """Give the cell's failure the code of the failed call that caused it, if one did."""
         named = re.search(r"\w+: call (\d{1,9}), [\w.]+\(\), failed: ", failure.message)
         if named is None or (failed := self._failed.get(position := int(named[1]) - 1)) is None:
             return failure
@@ -139,7 +139,7 @@ class Calls:
 
 
 def as_value(text: str, what: str) -> Value:
-    """JSON text from the sandbox, whose code could have written anything."""
+    """Parse and check JSON text from the sandbox, whose code could have written anything."""
     if len(text) > limits.SUBMITTED_VALUE_BYTES:
         raise values.refuse_size(what, limits.SUBMITTED_VALUE_BYTES)
     return values.submitted(values.parse(text, what), what)

@@ -10,8 +10,8 @@ from msgspec import Struct
 from turnout import values
 from turnout.definition.contracts.signatures import Signature, stub_name
 from turnout.definition.wording import shorten, suggest
-from turnout.worker.attempts import StepFailed
 from turnout.worker.cells.source import Source
+from turnout.worker.failures import StepFailed
 
 _SHOWN = 20
 # The checker gives its advice on style the same severity as a fault.
@@ -42,7 +42,7 @@ class Diagnostic(Struct):
 
 
 class Review:
-    """`refusals` has the whole catalog, with why the cell may not use a tool, or None if it may."""
+    """Filters and rewords findings. `refusals` has, for each tool, why the cell may not use it, or None."""
 
     def __init__(self, source: Source, tools: list[Signature], refusals: Mapping[str, str | None]) -> None:
         self._source = source
@@ -57,7 +57,7 @@ class Review:
         return [self._worded(one) for one in faults[:_SHOWN]]
 
     def _may_be_right(self, finding: _Finding) -> bool:
-        """The checker doubts much that is sound in code with no annotations, such as `best["id"]` after
+        """Whether to ignore a finding. The checker doubts much that is sound, such as `best["id"]` after
         `best = None` and a loop. Contracts are checked at run time either way."""
         code, message = finding.code, finding.message
         if code == "no-matching-overload":  # It does not say which types it tried.
@@ -88,7 +88,7 @@ class Review:
         return self._tools.get(named[1]) if named else None
 
     def _worded(self, finding: _Finding) -> Diagnostic:
-        """The checker knows only the tools that were admitted, so what it says of any other is reworded."""
+        """Reword a finding. The checker knows only the admitted tools, so any other needs explaining."""
         line, column = self._source.place(finding.location.row, finding.location.column)
         message = values.clean(finding.message, 1_000)
         if tool := self._tool_in(message):
@@ -109,7 +109,7 @@ class Review:
 
 
 def _compared(message: str) -> tuple[str, str]:
-    """The type that was wanted, if one is named, and the part of the message about what was met."""
+    """Return the type that a message expected, if it names one, and the part about what it found."""
     if both := re.search(
         r"(?:Expected|declared type) (`[^`]*`).*?(?:found|value of type) (`[^`]*`)", message
     ):

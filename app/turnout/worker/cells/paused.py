@@ -16,7 +16,7 @@ _BYTES_BESIDES = 16_384
 
 
 class Paused:
-    """A few keep their process for a moment, as the next result is often near. The rest are bytes."""
+    """A cache of programs. A few keep their process briefly, as a result is often near. Others are bytes."""
 
     def __init__(self) -> None:
         self._live: dict[str, tuple[Program, asyncio.TimerHandle]] = {}

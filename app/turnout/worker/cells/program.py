@@ -1,4 +1,4 @@
-"""A cell's code in an interpreter. Where it stands follows from its results, and their order."""
+"""A cell's code in an interpreter. Its state depends only on its calls' results, and their order."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -18,12 +18,12 @@ from pydantic_monty import (
 from turnout import limits, values
 from turnout.errors import Invalid, TooLarge
 from turnout.values import Value
-from turnout.worker.attempts import StepFailed, refused_result
 from turnout.worker.cells.admission import Admission
 from turnout.worker.cells.calls import Calls, Refused, as_value
 from turnout.worker.cells.journal import Ended
 from turnout.worker.cells.sandbox import Sandbox, failure_of
 from turnout.worker.cells.source import HOST_CALL, Source, prelude
+from turnout.worker.failures import StepFailed, refused_result
 
 
 class Program:
@@ -40,7 +40,7 @@ class Program:
         self._step_id = step_id
         self._source = source
         self._now = admission.at
-        self._questions = 0
+        self._host_requests = 0
         self._stack = AsyncExitStack()
         self._session: AsyncMontySession | None = None
         self._blocked: AsyncFutureSnapshot | None = None
@@ -56,7 +56,7 @@ class Program:
         await self._run(first())
 
     async def feed(self, ended: Ended, output: str | None) -> None:
-        """One at a time, so that it does not matter how many had ended when a worker came by."""
+        """Give the code one call's result. One at a time, so that every replay sees them in the same way."""
         call, self._now = self.calls.end(ended), ended.at
         result: ExternalSettledResult = {"return_value": None if call.tool == "sleep" else output}
         if output is None:
@@ -93,12 +93,12 @@ class Program:
         return blocked
 
     async def _run(self, running: Awaitable[AsyncSnapshot]) -> None:
-        """Until the code returns, or waits for its calls."""
-        self._questions = 0
+        """Run the code until it returns, or waits for its calls."""
+        self._host_requests = 0
         try:
             paused = await running
             while not isinstance(paused, AsyncFutureSnapshot | MontyComplete):
-                self._count_question()
+                self._count_host_request()
                 if isinstance(paused, AsyncFunctionSnapshot) and (answer := self._answer(paused)):
                     paused = await paused.resume(answer)
                 else:  # The sandbox refuses: it has no files, no environment and no other names.
@@ -109,19 +109,19 @@ class Program:
             else:
                 self._blocked = paused
         except MontyError as error:
-            raise self.calls.blamed(failure_of(error, self._source)) from None
+            raise self.calls.attributed(failure_of(error, self._source)) from None
         except (Invalid, TooLarge) as refusal:
             raise refused_result(refusal) from None
 
-    def _count_question(self) -> None:
-        """The time that the host takes to answer does not count as the cell's, so this ends a busy wait."""
-        if self._questions > limits.CELL_CLOCK_READS:
+    def _count_host_request(self) -> None:
+        """Count a request to the host. Its time is not charged to the cell, so this ends a busy wait."""
+        if self._host_requests > limits.CELL_CLOCK_READS:
             message = (
                 f"The cell read the clock, or was refused something, over {limits.CELL_CLOCK_READS:,} times "
                 "at a stretch. Its clock moves only when a call ends, so wait with `await sleep(seconds)`."
             )
             raise StepFailed("limit_exceeded", message, retryable=False)
-        self._questions += 1
+        self._host_requests += 1
 
     def _answer(self, asked: AsyncFunctionSnapshot) -> ExternalResult | None:
         now = datetime.fromtimestamp(self._now, UTC)
@@ -145,7 +145,7 @@ class Program:
             self.calls.add(asked.call_id, tool, text)
         except Refused as refusal:
             return {"exception": RuntimeError(str(refusal))}
-        self._questions -= 1  # Calls have a limit of their own.
+        self._host_requests -= 1  # Calls have a limit of their own.
         return {"future": ...}
 
     def _print(self, stream: str, text: str) -> None:

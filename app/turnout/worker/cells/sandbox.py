@@ -17,9 +17,9 @@ from pydantic_monty import (
 )
 
 from turnout import limits, values
-from turnout.worker.attempts import StepFailed
 from turnout.worker.cells.findings import Diagnostic, Review, refusal
 from turnout.worker.cells.source import Source
+from turnout.worker.failures import StepFailed
 
 _STUCK_SECONDS = 60
 
@@ -42,14 +42,14 @@ class Sandbox:
         await self._stack.aclose()
 
     def session(self, seed: str) -> AsyncMontySession:
-        """The clock is asked of the host and chance has a seed, so that a replay goes the same way."""
+        """Open a session whose clock is the host's and whose random numbers are seeded, for exact replays."""
         return self._pool.checkout(
             limits=_limits(),
             os_policy={"datetime": "call_host", "sleep": "call_host", "random_start": {"seed": seed}},
         )
 
     async def check(self, source: Source, stubs: str, review: Review) -> None:
-        """Raises `StepFailed` unless the code fits the stubs."""
+        """Type-check the code against the stubs, and raise `StepFailed` if it does not fit."""
         key = values.digest([source.code, stubs])
         if key in self._passed:
             return
@@ -59,11 +59,13 @@ class Sandbox:
         try:
             async with checking as session:
                 try:
-                    await session.feed_run(source.function, print_callback=_unheard)
+                    await session.feed_run(source.function, print_callback=_discard_output)
                 except MontyTypingError as error:
                     if faults := review.faults(error.display()):
                         raise refusal(faults) from None
-                    await session.feed_run(source.function, print_callback=_unheard, skip_type_check=True)
+                    await session.feed_run(
+                        source.function, print_callback=_discard_output, skip_type_check=True
+                    )
         except (MontySyntaxError, MontyRuntimeError) as error:
             if _past_limit(error):
                 raise failure_of(error, source) from None
@@ -122,5 +124,5 @@ def _past_limit(error: MontyError) -> str | None:
     return None
 
 
-def _unheard(stream: str, text: str) -> None:
+def _discard_output(stream: str, text: str) -> None:
     pass

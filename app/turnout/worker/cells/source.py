@@ -78,7 +78,7 @@ async def parallel(*calls, _lists=(list, tuple)):
 
 
 def prelude(tools: Iterable[str]) -> str:
-    """A tool is an async function here, so that a call starts only once it is awaited."""
+    """Write the code that runs before a cell's. Tools are async, so a call starts only when awaited."""
     names = [name for name in tools if name not in BUILT_INS]
     groups = {name.partition(".")[0] for name in names if "." in name}
     lines = [*(f"{group} = _Group()" for group in sorted(groups)), *(f"{n} = _tool({n!r})" for n in names)]
@@ -101,12 +101,12 @@ class Source:
 
     @property
     def function(self) -> str:
-        """What is checked."""
+        """The code as an async function, for the type checker."""
         return self._wrapped(self.lines)
 
     @property
     def program(self) -> str:
-        """What is run."""
+        """The code as a function and a call of it, for the interpreter."""
         lines = list(self.lines)
         for token in self._tokens if "return_exceptions" in self.words else ():
             row, column = token.start
@@ -116,7 +116,7 @@ class Source:
         return f"{self._wrapped(lines)}\n_text(await _cell(_json.loads(_input)))"
 
     def place(self, row: int, column: int) -> tuple[int, int]:
-        """The line and column in the user's text, of a place in `function`."""
+        """Convert a position in `function` to a line and a column in the user's text."""
         line = min(max(row - 1, 1), len(self.lines))
         return line, max(column - (line not in self._inside_text), 1)
 
@@ -127,7 +127,7 @@ class Source:
 
     @cached_property
     def _inside_text(self) -> set[int]:
-        """The lines that go on a string literal, which indenting would change."""
+        """The lines that continue a string literal, which indenting would change."""
         tokens = self._tokens if re.search(r"'''|\"\"\"|\\\n", self.code) else ()
         return {row for token in tokens for row in range(token.start[0] + 1, token.end[0] + 1)}
 

@@ -1,5 +1,1 @@
-"""Run an `http` node. Importing this loads aiohttp, so a worker does it at its first request."""
-
-from turnout.worker.requests.sender import Sender
-
-__all__ = ["Sender"]
+"""Run an `http` node. These modules load aiohttp, so a worker imports them at its first request."""

@@ -12,7 +12,7 @@ _NOT_PUBLIC = [ip_network(n) for n in ("192.0.0.0/24", "192.88.99.0/24", "3fff::
 
 
 class NotPublic(OSError):
-    """Its text is constant, so that it survives when each of a name's addresses is refused in turn."""
+    """An address was refused. The text is constant, so that it survives when several of them are."""
 
     def __init__(self) -> None:
         super().__init__("the address is not public")
@@ -30,7 +30,7 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
 
 
 def public_socket(dialled: AddrInfoType) -> socket.socket:
-    """Asked for each address just before it is dialled, so no later answer from DNS can change it."""
+    """Make a socket only for a public address. It is checked as it is dialled, so DNS cannot change it."""
     family, kind, protocol, _, (host, *_) = dialled
     try:
         allowed = is_public(ip_address(host))

@@ -1,4 +1,4 @@
-"""From a node's fields to a request, and from a redirect to the request that follows it."""
+"""Build a request from a node's fields, and the next request from a redirect."""
 
 import re
 from base64 import b64encode
@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode, urljoin, urlsplit
 from yarl import URL
 
 from turnout import values
-from turnout.definition.checks.requests import CONTROL_CHARACTER
+from turnout.definition.checks.kinds import CONTROL_CHARACTER
 from turnout.definition.expressions import Template
 from turnout.definition.model.spec import HttpNode
 from turnout.definition.wording import shorten, show, type_name
@@ -25,7 +25,7 @@ _HARMLESS_HEADERS = {"accept", "accept-language", "content-type", "idempotency-k
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """`shown` is for messages. A `trusted` host is the workflow's own choice, and may be private."""
+    """A request to send. `shown` is for messages. A `trusted` host is the author's, and may be private."""
 
     method: str
     url: URL
@@ -35,8 +35,8 @@ class Request:
     shown: str
 
 
-class CannotFollow(Exception):
-    """The text says why a redirect is not followed."""
+class RedirectRefused(Exception):
+    """A redirect is unsafe or invalid. The message says why."""
 
 
 def build_request(node: HttpNode, fields: Fields, step_id: str) -> Request:
@@ -63,13 +63,13 @@ def build_request(node: HttpNode, fields: Fields, step_id: str) -> Request:
     return Request(node.method, url.with_user(None), headers, body, trusted, f"{node.method} {shown}")
 
 
-def follow(request: Request, status: int, location: str, fields: Fields) -> Request:
+def redirected_request(request: Request, status: int, location: str, fields: Fields) -> Request:
     old = request.url
     try:
         address = urljoin(str(old), location)
         url = _parse(address).with_user(None)
     except ValueError:
-        raise CannotFollow("its Location is not an http:// or https:// address") from None
+        raise RedirectRefused("its Location is not an http:// or https:// address") from None
     method, headers, body = request.method, request.headers, request.body
     if (status == 303 and method != "HEAD") or (status in (301, 302) and method == "POST"):
         method, body = "GET", None
@@ -79,7 +79,7 @@ def follow(request: Request, status: int, location: str, fields: Fields) -> Requ
     upgraded = (old.scheme, old.port, url.scheme, url.port) == ("http", 80, "https", 443)
     if not same_host or not (upgraded or (url.scheme, url.port) == (old.scheme, old.port)):
         if fields.secrets.mask(address) != address or (body is not None and fields.reads_secrets("body")):
-            raise CannotFollow("that would take a secret to another host")
+            raise RedirectRefused("that would take a secret to another host")
         headers = {
             name: value
             for name, value in headers.items()
@@ -91,7 +91,7 @@ def follow(request: Request, status: int, location: str, fields: Fields) -> Requ
 
 
 def _parse(address: str, more_query: str = "") -> URL:
-    """Escapes stay as they were written, since a signed address breaks if one is changed."""
+    """Parse an address, keeping its escapes, since a signed address breaks if one is changed."""
     url, parts = URL(address), urlsplit(address)
     if url.scheme not in ("http", "https") or not url.host or CONTROL_CHARACTER.search(address):
         raise ValueError(address)
@@ -105,7 +105,7 @@ def _parse(address: str, more_query: str = "") -> URL:
 
 
 def _shown(address: str, fields: Fields) -> str:
-    """Without the user and the query, which may hold credentials that are no secrets of ours."""
+    """Format an address for messages, without its user and query, which may hold credentials."""
     return shorten(re.sub(r"(?<=://)[^/?#]*@", "", fields.secrets.mask(address), count=1).split("?")[0], 200)
 
 
@@ -125,7 +125,7 @@ def _query(fields: Fields) -> str:
 
 
 def _form(data: dict[str, Json]) -> str:
-    """A list repeats its key, and null leaves it out."""
+    """Encode data as a form or a query. A list repeats its key, and null leaves it out."""
     pairs = [
         (key, value if isinstance(value, str) else values.dumps(value))
         for key, given in data.items()

@@ -10,7 +10,7 @@ from turnout import limits, values
 from turnout.definition.scalars import is_among
 from turnout.errors import Invalid, TooLarge
 from turnout.values import Json, Value
-from turnout.worker.attempts import StepFailed, refused_result
+from turnout.worker.failures import StepFailed, refused_result
 from turnout.worker.secrets import Secrets
 
 _RESPONSE = "The response"
@@ -51,7 +51,7 @@ async def result_of(response: ClientResponse, shown: str, accept: list[int | str
 
 
 async def _read(response: ClientResponse) -> bytes | None:
-    """None past the limit. The chunks are already decompressed, a bounded piece at a time."""
+    """Read the body, or return None past the limit. It is decompressed a bounded piece at a time."""
     content = bytearray()
     async for chunk in response.content.iter_any():
         content += chunk

@@ -5,10 +5,10 @@ import aiohttp
 from turnout.definition.model.spec import HttpNode
 from turnout.definition.scalars import is_among
 from turnout.values import Value
-from turnout.worker.attempts import StepFailed
+from turnout.worker.failures import StepFailed
 from turnout.worker.fields import Fields
 from turnout.worker.requests.addresses import NotPublic, public_socket
-from turnout.worker.requests.builder import CannotFollow, Request, build_request, follow
+from turnout.worker.requests.builder import RedirectRefused, Request, build_request, redirected_request
 from turnout.worker.requests.responses import result_of
 
 _REDIRECTS = {301, 302, 303, 307, 308}
@@ -20,13 +20,13 @@ _IDLE_SECONDS = 1
 
 
 class Sender:
-    """Trusted hosts and others have a pool each, so no connection gets around the check of its address."""
+    """Sends requests. Trusted hosts and others have a pool each, so no reuse skips an address's check."""
 
     def __init__(self) -> None:
         self._sessions = {trusted: _session(trusted) for trusted in (True, False)}
 
     async def run(self, node: HttpNode, fields: Fields, step_id: str, retry_safe: bool) -> Value:
-        """The node's result, or `StepFailed`."""
+        """Send the request and return the node's result, or raise `StepFailed`."""
         request = build_request(node, fields, step_id)
         for redirects in range(_MOST_REDIRECTS + 1):
             try:
@@ -40,12 +40,12 @@ class Sender:
                     status, location = response.status, response.headers.get("Location")
                     if status not in _REDIRECTS or is_among(status, node.accept) or location is None:
                         return await result_of(response, request.shown, node.accept, fields.secrets)
-                request = follow(request, status, location, fields)
-            except CannotFollow as reason:
-                raise _not_followed(request, status, str(reason)) from None
+                request = redirected_request(request, status, location, fields)
+            except RedirectRefused as reason:
+                raise _redirect_failure(request, status, str(reason)) from None
             except aiohttp.ClientError as error:
                 raise _failure(error, request, retry_safe, redirected=redirects > 0) from None
-        raise _not_followed(request, status, f"it has been redirected {_MOST_REDIRECTS} times already")
+        raise _redirect_failure(request, status, f"it has been redirected {_MOST_REDIRECTS} times already")
 
     async def close(self) -> None:
         for session in self._sessions.values():
@@ -68,7 +68,7 @@ def _session(trusted: bool) -> aiohttp.ClientSession:
 async def _send_once(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """On these two errors aiohttp would silently send a GET, a PUT or a DELETE again."""
+    """Change the two errors on which aiohttp would silently send a GET, a PUT or a DELETE again."""
     try:
         return await send(request)
     except aiohttp.ClientConnectorError:
@@ -77,7 +77,7 @@ async def _send_once(
         raise aiohttp.ClientConnectionError from error
 
 
-def _not_followed(request: Request, status: int, reason: str) -> StepFailed:
+def _redirect_failure(request: Request, status: int, reason: str) -> StepFailed:
     message = (
         f"{request.shown} was redirected, and Turnout did not follow: {reason}. "
         f"To get the redirect as the result, add {status} to `accept`."
@@ -86,7 +86,7 @@ def _not_followed(request: Request, status: int, reason: str) -> StepFailed:
 
 
 def _failure(error: aiohttp.ClientError, request: Request, retry_safe: bool, redirected: bool) -> StepFailed:
-    """A malformed response is never quoted: aiohttp cuts it short, perhaps in the middle of a secret."""
+    """Word a failed request. A malformed response is not quoted: aiohttp may cut it inside a secret."""
     subject = f"{request.shown} was redirected, and then" if redirected else request.shown
     retryable = retry_safe or not redirected
     if isinstance(error, aiohttp.InvalidURL):

@@ -25,7 +25,7 @@ _SHORTEST_MASKED = 8
 
 
 class Policy(Struct):
-    """The owner's word on a server's tools. `approval` is for all, or by name with "*" for the rest."""
+    """The policy for a server's tools. `approval` is for all of them, or by name with "*" for the rest."""
 
     approval: str | dict[str, str] = "ask"
     role: ToolRole = "agent"
@@ -67,7 +67,7 @@ class Configured:
         )
 
     def masked(self, error: str) -> str:
-        """Any variable may be a secret. In a result it may as well be a path that belongs there."""
+        """Mask every variable's value in an error. Results keep all but secrets, as one may be a path."""
         for value in sorted(self._used.values(), key=len, reverse=True):
             if len(value) >= _SHORTEST_MASKED:
                 error = error.replace(value, MASK)
@@ -86,7 +86,7 @@ class Configured:
 
 
 def read_servers(file: Path) -> dict[str, Configured | None]:
-    """None for a server that is disabled."""
+    """Read the servers by name, with None for one that is disabled. Raises `Invalid`."""
     try:
         source = Source(file.read_bytes(), str(file))
     except OSError as error:

@@ -17,7 +17,7 @@ from turnout.definition.wording import show, suggest
 from turnout.errors import Invalid, TooLarge
 from turnout.processes.environment import child_environment
 from turnout.values import Json, Value
-from turnout.worker.attempts import StepFailed, refused_result
+from turnout.worker.failures import StepFailed, refused_result
 from turnout.worker.tools.configuration import OURSELVES, Configured
 
 log = logging.getLogger(__name__)
@@ -32,8 +32,8 @@ class Server:
         self._name = name
         self._entry = entry
         self._client: asyncio.Future[Client] | None = None
-        self._keepers: set[asyncio.Task[None]] = set()
-        self._keeper: asyncio.Task[None] | None = None
+        self._connection_tasks: set[asyncio.Task[None]] = set()
+        self._connection_task: asyncio.Task[None] | None = None
         self._listing: list[types.Tool] | None = None
         self._tools: list[Tool] = []
         self._own_names: dict[str, str] = {}
@@ -42,7 +42,7 @@ class Server:
             logging.getLogger(noisy).setLevel(logging.CRITICAL)
 
     async def tools(self, *, patient: bool = False) -> list[Tool]:
-        """A call is `patient`: it has its own timeout, and the server may be busy with another."""
+        """List the server's tools. With `patient` there is no timeout, for a caller that has its own."""
         try:
             async with asyncio.timeout(None if patient else _ANSWER_SECONDS):
                 listing = await self._list()
@@ -54,11 +54,11 @@ class Server:
                 "task_error", f'The MCP server "{self._name}" cannot be reached: {cause}.'
             ) from None
         if listing != self._listing:
-            self._listing, self._tools = listing, self._described(listing)
+            self._listing, self._tools = listing, self._as_tools(listing)
         return self._tools
 
     async def call(self, name: str, input: Value, retry_safe: bool) -> Value:
-        """Straight after `tools`, which has shown that the connection works."""
+        """Call a tool. Use it straight after `tools`, which has shown that the connection works."""
         try:
             client = await asyncio.shield(self._connected())
             result = await client.call_tool(self._own_names[name], input.data)
@@ -81,11 +81,11 @@ class Server:
 
     async def close(self) -> None:
         self._drop(self._client)
-        if self._keepers:
-            await asyncio.wait(self._keepers)
+        if self._connection_tasks:
+            await asyncio.wait(self._connection_tasks)
 
     async def _list(self) -> list[types.Tool]:
-        """A connection may have died while it was idle, so an old one gets a successor at once."""
+        """Fetch the listing. An old connection may have died while idle, so on failure reconnect once."""
         was_open = self._client is not None and self._client.done()
         connecting = self._connected()
         try:
@@ -107,18 +107,18 @@ class Server:
     def _connected(self) -> asyncio.Future[Client]:
         if self._client is None:
             self._client = asyncio.Future()
-            self._keeper = asyncio.create_task(self._keep(self._client))
-            self._keepers.add(self._keeper)
-            self._keeper.add_done_callback(self._keepers.discard)
+            self._connection_task = asyncio.create_task(self._hold_connection(self._client))
+            self._connection_tasks.add(self._connection_task)
+            self._connection_task.add_done_callback(self._connection_tasks.discard)
         return self._client
 
     def _drop(self, connection: asyncio.Future[Client] | None) -> None:
-        if connection is self._client and self._keeper is not None:
-            self._keeper.cancel()
-            self._client = self._keeper = None
+        if connection is self._client and self._connection_task is not None:
+            self._connection_task.cancel()
+            self._client = self._connection_task = None
 
-    async def _keep(self, opened: asyncio.Future[Client]) -> None:
-        """The SDK's client must be entered and left by one task."""
+    async def _hold_connection(self, opened: asyncio.Future[Client]) -> None:
+        """Open the connection and hold it until cancelled. One task must enter and leave the SDK's client."""
         try:
             async with asyncio.timeout(_ANSWER_SECONDS) as patience, self._open() as client:
                 patience.reschedule(None)
@@ -131,7 +131,7 @@ class Server:
         finally:
             opened.cancel()
             if opened is self._client:
-                self._client = self._keeper = None
+                self._client = self._connection_task = None
 
     @asynccontextmanager
     async def _open(self) -> AsyncIterator[Client]:
@@ -158,7 +158,7 @@ class Server:
             # The engine checks results, on a budget.
             yield await stack.enter_async_context(Client(transport, cache=None, validate_tool_results=False))
 
-    def _described(self, listing: list[types.Tool]) -> list[Tool]:
+    def _as_tools(self, listing: list[types.Tool]) -> list[Tool]:
         policy, names, tools = self._entry.policy, [own.name for own in listing], []
         approvals = policy.approvals
         # A misspelled "deny" must not leave its tool to "*": "allow".
@@ -198,7 +198,7 @@ class Server:
 
 
 def _content(result: types.CallToolResult) -> Json:
-    """Text, if that is all there is; otherwise the blocks."""
+    """Return a result's text, if that is all it has, and otherwise its blocks."""
     texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
     if len(texts) == len(result.content):
         return "\n".join(texts)

@@ -13,7 +13,7 @@ from turnout.definition.reading.text import read_data
 from turnout.definition.wording import show, suggest
 from turnout.errors import Invalid
 from turnout.tasks import Task
-from turnout.worker.attempts import StepFailed
+from turnout.worker.failures import StepFailed
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class Skills:
         return _text(found[input.name], input.path)
 
     def _found(self) -> dict[str, Path]:
-        """By its folder's name."""
+        """Return each skill's folder, by that folder's name."""
         found: dict[str, Path] = {}
         for main in filter(self._is_inside, self._mains()):
             found.setdefault(values.clean(main.parent.name), main.parent.resolve())
@@ -79,13 +79,13 @@ class Skills:
         ]
 
     def _is_inside(self, main: Path) -> bool:
-        """A link counts only if it leads into one of the owner's folders."""
+        """Whether a SKILL.md, with its links resolved, is inside one of the configured folders."""
         folder = main.parent.resolve()
         return any(map(folder.is_relative_to, self._roots)) and _within(folder, _MAIN) is not None
 
 
 def _within(folder: Path, path: str | Path) -> Path | None:
-    """The file, unless it is outside the folder or hidden, as .env and .git are."""
+    """Resolve a file, or return None if it is outside the folder or hidden, as .env and .git are."""
     with suppress(OSError, ValueError, RuntimeError):
         file = (folder / path).resolve()
         if not any(part.startswith(".") for part in file.relative_to(folder).parts) and file.is_file():
@@ -110,7 +110,7 @@ def _text(folder: Path, path: str) -> str:
 
 
 def _described(folder: Path) -> str:
-    """One skill that cannot be read must not hide the others."""
+    """Return a skill's description, or else why it cannot be read, so that the others are still listed."""
     try:
         front = _FRONT_MATTER.match(_text(folder, _MAIN))
         fields = read_data(front[1], _MAIN) if front else None

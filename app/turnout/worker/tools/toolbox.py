@@ -33,7 +33,7 @@ from turnout.store.tables.catalog import changing
 from turnout.tasks import Task, TaskContext
 from turnout.values import Value
 from turnout.worker.annotations import Contracts
-from turnout.worker.attempts import StepFailed
+from turnout.worker.failures import StepFailed
 from turnout.worker.functions import Functions
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ _TRY_AGAIN_SECONDS = 15
 
 
 class Toolbox:
-    """Raises `Invalid` for a tool or a setting that cannot be used."""
+    """This worker's tools. Making it raises `Invalid` for a tool or a setting that cannot be used."""
 
     def __init__(
         self, tasks: Iterable[Task], mcp_config: Path | None = None, skills: Sequence[Path] = ()
@@ -124,7 +124,7 @@ class Toolbox:
         await asyncio.gather(*(server.close() for server in self._servers.values()))
 
     def _check(self, name: str, started: Plan, starter: Starter, tool: Tool | None) -> None:
-        """The call may have waited for days, for a person or for a worker."""
+        """Refuse a call whose tool or token has changed since it started, which may be days ago."""
         if starter.revoked:
             raise revoked()
         if tool is None:
@@ -138,7 +138,7 @@ class Toolbox:
             raise changed(name, "has been given another contract")
 
     async def _current(self, store: Store, source: str, *, patient: bool = True) -> list[Tool]:
-        """A server may be replaced at any time, so it is asked before each call."""
+        """List a server's tools anew, as it may have been replaced, and publish any change."""
         tools = await self._servers[source].tools(patient=patient)
         if tools != self.offered.get(source):
             found: Mapping[str, list[Tool]] = {source: tools}

@@ -15,7 +15,8 @@ from turnout.errors import Invalid, NotFound
 from turnout.files import SUFFIXES, WorkflowFiles
 
 if TYPE_CHECKING:
-    from turnout.definition.forecast.report import Forecast, Graph, Range
+    from turnout.definition.forecast.graphs import Graph
+    from turnout.definition.forecast.report import Forecast, Range
     from turnout.definition.plan import Plan
 
 

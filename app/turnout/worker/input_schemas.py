@@ -19,7 +19,7 @@ _NUMBERS = {"int": ("integer", "[0-9]"), "float": ("number", "[0-9]|[iI][nN][fF]
 
 
 def outline(schema: _Core) -> Json:
-    """`schema` is one of pydantic's core schemas."""
+    """Convert one of pydantic's core schemas to a lenient JSON Schema."""
     return _Outliner(schema).part(schema, 0)
 
 
@@ -74,7 +74,7 @@ class _Outliner:
         return {}
 
     def _object(self, fields: Mapping[str, _Core], depth: int) -> Json:
-        """A field with an alias may come under several keys, so nothing is asked of it."""
+        """Convert an object's fields. One with an alias may come under several keys, so it is left out."""
         plain = {
             name: field
             for name, field in fields.items()

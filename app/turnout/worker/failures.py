@@ -1,7 +1,13 @@
-"""What a runner tells the worker about an attempt."""
+"""How an attempt fails: the exception that runners raise, and tracebacks of the user's own code."""
+
+import importlib
+import traceback
+from pathlib import Path
 
 from turnout.errors import Invalid, TooLarge
 from turnout.values import Json, clean
+
+_NOT_THE_USERS = (str(Path(__file__).parent.parent) + "/", "<frozen importlib", importlib.__file__)
 
 
 class StepFailed(Exception):
@@ -29,6 +35,18 @@ class StepFailed(Exception):
 
 
 def refused_result(refusal: Invalid | TooLarge, cut_short: bool = False) -> StepFailed:
-    """The failure for a result that `values` refuses. Running the same code again would not mend it."""
+    """Convert a refused result to a failure that is not retried, as the code would give it again."""
     code = "limit_exceeded" if isinstance(refusal, TooLarge) else "contract"
     return StepFailed(code, refusal.message, retryable=False, cut_short=cut_short)
+
+
+def summary(error: BaseException) -> str:
+    """Format an error as `Type: message`, even if its `__str__` raises."""
+    message = str(traceback.TracebackException(type(error), error, None))
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__
+
+
+def user_traceback(error: BaseException) -> str:
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(_NOT_THE_USERS)]
+    return "".join(report.format())

@@ -1,4 +1,4 @@
-"""Whether a node's expressions compile, and read only names that will exist."""
+"""Check that a node's expressions compile, and read only names that will exist."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -31,7 +31,7 @@ _HYPHENATED = re.compile(r"(\bnodes)?\.(\w+(?:-\w+)+)")
 
 @dataclass(frozen=True)
 class Visible:
-    """The node ids of a graph and of those around it, and whether it is an inline body."""
+    """What an expression can see: the ids of its own and enclosing graphs' nodes, and where it is."""
 
     nodes: Collection[str]
     in_body: bool

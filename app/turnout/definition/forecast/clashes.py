@@ -1,8 +1,7 @@
-"""Whether two contracts surely have no value in common. Where that is not plain, they may have one."""
+"""Prove that two contracts have no value in common. Where that is not easy, assume that they have."""
 
 import math
 from collections.abc import Collection
-from functools import cached_property
 
 from jsonschema import Draft4Validator
 
@@ -29,26 +28,22 @@ _MOST_CHOICES = 100
 
 
 class Shape:
-    """A contract's schema, to be read rather than checked against."""
+    """A contract's schema, prepared for comparing with another."""
 
     def __init__(self, schema: Json) -> None:
         self._outline = Outline(schema)
         # Draft 4 gives other meanings to some of the keywords that are read here.
         self.root = True if self._outline.draft is Draft4Validator else self._outline.schema
 
-    @cached_property
-    def _targets(self) -> dict[int, Json]:
-        return {id(part.schema): part.target.schema for part in self._outline.parts if part.target}
-
-    def follow(self, schema: Json) -> Json:
-        """What a reference leads to. What stands beside it is left out, which only allows more."""
+    def resolve(self, schema: Json) -> Json:
+        """Return a reference's target. The keywords beside it are left out, which only allows more."""
         while isinstance(schema, dict) and any(keyword in schema for keyword in REFERENCES):
-            schema = self._targets.get(id(schema), True) if "$ref" in schema else True
+            schema = self._outline.targets.get(id(schema), True) if "$ref" in schema else True
         return schema
 
 
 def clash(given: Shape, taken: Shape, added: Collection[str] = ()) -> str | None:
-    """Why no value that meets `given`, with the keys `added`, can meet `taken`."""
+    """Say why no value that meets `given`, with the keys `added`, can meet `taken`; or return None."""
     return _Comparison(given, taken, added).clash(given.root, taken.root, ())
 
 
@@ -58,15 +53,15 @@ class _Comparison:
         self._left = _MOST_COMPARISONS
 
     def clash(self, given: Json, taken: Json, path: Path) -> str | None:
-        given, taken = self._given.follow(given), self._taken.follow(taken)
+        given, taken = self._given.resolve(given), self._taken.resolve(taken)
         self._left -= 1
         if given is False or taken is False:
             return f"{json_path(path)} is {'never given' if given is False else 'not allowed'}"
         if self._left < 0 or not (isinstance(given, dict) and isinstance(taken, dict)):
             return None
-        return self._plainly(given, taken, path) or self._through_parts(given, taken, path)
+        return self._by_own_keywords(given, taken, path) or self._by_subschemas(given, taken, path)
 
-    def _through_parts(self, given: Json, taken: Json, path: Path) -> str | None:
+    def _by_subschemas(self, given: Json, taken: Json, path: Path) -> str | None:
         for keyword, decide in (("allOf", any), ("anyOf", all), ("oneOf", all)):
             for pairs in (
                 [(part, taken) for part in given.get(keyword, ())],
@@ -77,7 +72,7 @@ class _Comparison:
                     return next(filter(None, reasons))
         return None
 
-    def _plainly(self, given: Json, taken: Json, path: Path) -> str | None:
+    def _by_own_keywords(self, given: Json, taken: Json, path: Path) -> str | None:
         where, gives, takes = json_path(path), _types(given), _types(taken)
         if not (shared := [type for type in gives if type in takes]):
             words = [" or ".join(_TYPES[type] for type in types) or "nothing" for types in (gives, takes)]
@@ -86,10 +81,10 @@ class _Comparison:
         comparable = offered and allowed and (path or not self._added)
         if comparable and not any(values.equal(one, other) for one in offered for other in allowed):
             return f"{where} is one of {listing(offered)}, but must be one of {listing(allowed)}"
-        reasons = [self._as_type(type, given, taken, path) for type in shared]
+        reasons = [self._for_type(type, given, taken, path) for type in shared]
         return reasons[0] if all(reasons) else None
 
-    def _as_type(self, type: str, given: Json, taken: Json, path: Path) -> str | None:
+    def _for_type(self, type: str, given: Json, taken: Json, path: Path) -> str | None:
         if type == "object":
             for key in dict.fromkeys((*taken.get("required", ()), *given.get("required", ()))):
                 if (path or key not in self._added) and (
@@ -111,7 +106,7 @@ class _Comparison:
 
 
 def member(schema: Json, key: str) -> Json:
-    """A schema that an object's member meets, if it is there."""
+    """Return a schema that an object's member meets, if it is there."""
     if not isinstance(schema, dict):
         return True
     if key in schema.get("properties", ()):
@@ -125,7 +120,7 @@ def _first_item(schema: Json) -> Json:
 
 
 def _choices(schema: Json) -> list[Json]:
-    """Empty if the schema lists none, or too many to compare."""
+    """Return the values that the schema lists, or none if there are too many to compare."""
     listed = [schema["const"]] if "const" in schema else schema.get("enum", [])
     return listed if len(listed) <= _MOST_CHOICES else []
 

@@ -23,7 +23,7 @@ from turnout.workspace.worktrees import Worktree
 
 
 class Place:
-    """`path` is the top of the checkout. With `continued`, it holds the work of an earlier attempt."""
+    """A step's checkout. `path` is its top. With `continued`, it holds the work of an earlier attempt."""
 
     def __init__(
         self, checkout: wire.Checkout, remote: Remote, slot: Slot, configuration: Configuration
@@ -61,7 +61,7 @@ class Place:
         return self._last is not None
 
     async def write_diff(self) -> Path | None:
-        """The changes since the base, for a step that cannot run git. In `.git` they are not committed."""
+        """Write the diff from the base, for a step that cannot run git. It is in `.git`, so not committed."""
         checkout, file = self._checkout, self._worktree.git_dir / "branch.diff"
         made = await diffs(self._git, checkout.base, checkout.commit, checkout.commit)
         if file.name not in made:
@@ -108,7 +108,7 @@ class Place:
         return set(listing[1::2])
 
     async def _check_filters(self, touched: set[str]) -> None:
-        """git passes over a filter that is not defined, which would put plain text where it must not be."""
+        """Refuse files whose filter is not defined. git would skip it, and commit their plain text."""
         for driver, path in (await self._worktree.filters(touched)).items():
             if driver == "lfs" and self._remote.folder is None:
                 raise WorkspaceError(
@@ -128,12 +128,11 @@ class Place:
         return ran.exit_code == 0
 
     async def _commit(self, heads: list[str], tree: str, message: str) -> str:
-        """History that the step rewrote comes in as a second parent, beside the commit that it was given."""
+        """Make the step's commit. History that the step rewrote becomes a second parent."""
         git, given = self._git, self._checkout.commit
         parents = [given]
         if heads != [given]:
-            tips = (await git("merge-base", "--independent", given, *heads)).split()
-            parents = [commit for commit in dict.fromkeys([given, *heads]) if commit in tips]
+            parents = await self._slot.copy.independent([given, *heads])
             if len(parents) == 1 and await git("rev-parse", f"{parents[0]}^{{tree}}") == tree:
                 return parents[0]
         text = re.sub("[\0\ud800-\udfff]", "", message).strip() or "Change the workspace"
@@ -141,7 +140,7 @@ class Place:
         return await self._slot.copy.commit(tree, parents, text, signed=self._configuration.signs)
 
     async def _committed_paths(self, commit: str, head: str) -> set[str]:
-        """An amended commit repeats the changes of the one that it replaces, which are not this step's."""
+        """Return the paths that the step's own commits changed, less those that an amend only repeats."""
 
         async def changed_in(commits: str) -> set[str]:
             listed = await self._git.output("rev-list", commits)
