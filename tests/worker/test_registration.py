@@ -53,7 +53,7 @@ class Photo(BaseModel):
 def test_a_bad_option_is_refused_at_import_with_its_place(options, cause):
     with pytest.raises(Invalid, match=cause) as refused:
         task(**options)(lambda: None)
-    assert "test_registering.py:" in refused.value.message and not tasks.registered()
+    assert "test_registration.py:" in refused.value.message and not tasks.registered()
 
 
 async def test_a_worker_warns_once_of_the_options_that_a_node_leaves_out(service, tmp_path, caplog):

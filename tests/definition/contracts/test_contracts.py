@@ -5,6 +5,7 @@ import jsonschema
 import pytest
 
 from turnout.definition.contracts import Contract, check_schema, with_outcomes
+from turnout.definition.contracts.contract import _AGREED
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"
 SLOW_PATTERN, SLOW_TEXT = "^(a+)+$", "a" * 5_000 + "!"
@@ -166,6 +167,39 @@ def test_a_contract_agrees_with_jsonschema_on_random_schemas_and_values(draft):
         contract, reference = Contract(schema), draft(schema)
         for data in (random_value(rng) for _ in range(12)):
             assert (contract.problems(data) == []) == reference.is_valid(data), (schema, data)
+
+
+DRAFTS = [getattr(jsonschema, f"Draft{name}Validator") for name in ("202012", "201909", "7", "6", "4")]
+
+
+@pytest.mark.parametrize("draft", DRAFTS[:-1])  # Draft 4 never takes the fast path.
+def test_the_fast_validator_never_accepts_a_value_that_jsonschema_refuses(draft, monkeypatch):
+    monkeypatch.setattr(Contract, "_refusals", lambda contract, data: ["left to jsonschema"])
+    rng, accepted_under = random.Random(11), set()
+    for _ in range(600):
+        schema = {"$schema": draft.META_SCHEMA["$id"], **random_schema(rng, rng.randrange(3))}
+        if rng.random() < 0.3:
+            schema |= {"$ref": "#/definitions/part", "definitions": {"part": random_schema(rng, 1)}}
+        contract, reference = Contract(schema), draft(schema)
+        for data in (random_value(rng) for _ in range(12)):
+            if not contract.problems(data):
+                accepted_under |= schema.keys()
+                assert reference.is_valid(data), (schema, data)
+    assert accepted_under >= _AGREED & draft.VALIDATORS.keys()
+
+
+@pytest.mark.parametrize("draft", DRAFTS)
+def test_the_fast_validator_never_passes_a_schema_that_jsonschema_refuses(draft):
+    rng, reference, refused = random.Random(11), draft(draft.META_SCHEMA), 0
+    keywords = sorted({*draft.VALIDATORS, "$defs", "definitions", "then", "title"})
+    for _ in range(300):
+        damaged = {**random_schema(rng, 0), rng.choice(keywords): random_value(rng)}
+        placed = rng.choice([damaged, {"properties": {"a": damaged}}])
+        schema = {"$schema": draft.META_SCHEMA["$schema"], **placed}
+        if not reference.is_valid(schema):
+            refused += 1
+            assert check_schema(schema), schema
+    assert refused > 100
 
 
 DOUBLING = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(40)} | {"d40": {}}
