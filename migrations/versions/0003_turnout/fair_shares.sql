@@ -1,8 +1,8 @@
--- A tree's share of a line is six places. Its further work is deferred: the sort_key gets bit 56, which sorts it behind
--- every other sort_key of its priority, where only a claimant with nothing else to do finds it. As places come free,
--- deferred work joins the end of the line. Claims do not lock a tree, so only the database can count its places.
+-- A tree's share of a lane is six places. Its further work is deferred: its sort key gets bit 56, which sorts it behind
+-- all other work of its priority, where only a claimant with nothing else to do finds it. As places come free,
+-- deferred work goes to the end of the lane. Claims do not lock a tree, so only the database can count its places.
 
--- Names one tree's share of one line. `throttle` is null for a lane's line, and a key for the work that it holds back.
+-- Names one tree's share of a lane or, with a `throttle`, of the work that this key holds back there.
 CREATE FUNCTION share_of(root_id uuid, lane bigint, priority integer, throttle text) RETURNS bigint
 LANGUAGE sql IMMUTABLE
 AS $$ SELECT hashtextextended(root_id::text || priority::text || ' ' || coalesce(throttle, ''), lane) $$;

@@ -55,8 +55,8 @@ class Teams:
 def team_view(step: FoundStep) -> wire.Team:
     model = step.node.model
     assert isinstance(model, TeamNode)
-    fan = step.run.cursor.find(Team) if step.run.cursor.step == step.number else None
-    named = {name: member.queue for name, member in fan.branches.items()} if fan else {}
+    team = step.run.cursor.find(Team) if step.run.cursor.step == step.number else None
+    named = {name: member.queue for name, member in team.branches.items()} if team else {}
     return wire.Team(
         step.id,
         step.run.id,

@@ -79,9 +79,9 @@ def _attempt(ended: EndedAttempt, detail: Detail, at: datetime) -> wire.Attempt:
 
 
 def _show_live(step: wire.Step, run: Run) -> None:
-    work, fan = run.work, run.cursor.children
-    if fan is not None:
-        step.children = fan.progress()
+    work, children = run.work, run.cursor.children
+    if children is not None:
+        step.children = children.progress()
     elif work is not None and work.state == "claimed":
         step.attempts.append(
             wire.Attempt(work.attempt, work.worker or "", "running", moment(work.claimed_at or 0), None)

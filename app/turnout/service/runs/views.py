@@ -118,7 +118,7 @@ def _waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Wai
 
 
 def _waiting(run: Run, takers: Takers) -> wire.Waiting:
-    work, fan, node = run.work, run.cursor.children, run.cursor.node
+    work, children, node = run.work, run.cursor.children, run.cursor.node
     if work is not None and work.state in _WORK_STATUSES:
         return _waiting_for_work(work, run.node, takers)
     if work is not None and work.state == "stopping":
@@ -137,15 +137,15 @@ def _waiting(run: Run, takers: Takers) -> wire.Waiting:
     if until := run.cursor.scheduled_for if run.cursor.phase == "start" else wait and wait.until:
         verb = "starts at" if run.cursor.phase == "start" else "sleeps until"
         return wire.Waiting("timer", node, f"It {verb} {moment(until):%F %T} UTC.", until=moment(until))
-    if fan is not None:
-        message = f"{fan.completed + fan.failed:,} of {fan.total:,} children have ended."
-        if fan.closing:
-            message = f"It ends once its running code has finished. Children left: {fan.running:,}."
+    if children is not None:
+        message = f"{children.completed + children.failed:,} of {children.total:,} children have ended."
+        if children.closing:
+            message = f"It ends once its running code has finished. Children left: {children.running:,}."
         elif run.node.kind == "team":
-            message = f"Turns so far: {fan.total:,}, with {fan.running:,} under way."
-        elif fan.total == 1:
+            message = f"Turns so far: {children.total:,}, with {children.running:,} under way."
+        elif children.total == 1:
             message = "Its child is running."
-        return wire.Waiting("children", node, message, children=fan.progress())
+        return wire.Waiting("children", node, message, children=children.progress())
     return wire.Waiting("engine", node, "The engine is working through its steps.")
 
 
