@@ -87,8 +87,8 @@ async def test_a_change_of_configuration_reaches_a_checkout_that_is_reused(repo,
 async def test_a_merge_follows_the_attributes(repo, machine):
     commit_attributes(repo, "a.txt merge=union")
     await machine.open()
-    forks = [(await machine.write(f"echo {word} >> a.txt")).commit for word in ("left", "right")]
-    merged = await machine.settle(*forks)
+    tips = [(await machine.write(f"echo {word} >> a.txt")).commit for word in ("left", "right")]
+    merged = await machine.settle(*tips)
     assert repo.run(f"git show {merged.commit}:a.txt").split() == ["one", "left", "right"]
 
 
@@ -106,9 +106,9 @@ async def test_commits_and_merges_are_signed_or_refused(repo, machine, other, tm
         repo.path,
         "ssh-keygen -qt ecdsa -N '' -f .git/key; echo me@example.com $(cat .git/key.pub) > .git/signers",
     )
-    forks = [(await machine.write(f"touch {name}")).commit for name in ("left", "right")]
-    merged = await machine.settle(*forks)
-    assert await other.settle(*forks) == merged and repo.tip() == merged.commit
+    tips = [(await machine.write(f"touch {name}")).commit for name in ("left", "right")]
+    merged = await machine.settle(*tips)
+    assert await other.settle(*tips) == merged and repo.tip() == merged.commit
     assert (
         repo.run(f"git log --format='%G? %ae' main..{merged.commit}").splitlines() == ["G me@example.com"] * 3
     )
@@ -137,5 +137,5 @@ async def test_a_merge_driver_in_the_repository_is_found(repo, machine):
     repo.run("""echo 'echo merged > "$1"' > mix; chmod +x mix; git config merge.mix.driver './mix %A'""")
     commit_attributes(repo, "a.txt merge=mix")
     await machine.open()
-    forks = [(await machine.write(f"echo {word} >> a.txt")).commit for word in ("left", "right")]
-    assert repo.run(f"git show {(await machine.settle(*forks)).commit}:a.txt") == "merged"
+    tips = [(await machine.write(f"echo {word} >> a.txt")).commit for word in ("left", "right")]
+    assert repo.run(f"git show {(await machine.settle(*tips)).commit}:a.txt") == "merged"

@@ -83,8 +83,8 @@ async def test_an_attempt_that_still_runs_does_not_share_a_folder_with_its_succe
 
     assert made.touched == ["fresh"]
     assert (stale.path / "stale").exists()
-    async with machine.step(commit=made.commit, step="run.2") as following:
-        assert following.path == successor.path
+    async with machine.step(commit=made.commit, step="run.2") as later:
+        assert later.path == successor.path
 
 
 async def test_steps_that_start_together_on_a_new_machine_each_get_a_folder(repo, machine):

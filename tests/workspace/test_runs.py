@@ -121,7 +121,7 @@ async def test_parallel_writers_are_merged_and_a_branch_sees_those_that_it_needs
     }
 
     run = await finish(
-        {"fan": {"kind": "parallel", "branches": branches, "next": "see"}, "see": read("cat both z")}
+        {"spread": {"kind": "parallel", "branches": branches, "next": "see"}, "see": read("cat both z")}
     )
 
     assert (run.error, plain(run.output)) == (None, "x\ny\nz\n")
@@ -142,8 +142,8 @@ async def test_a_conflict_is_routed_to_a_writer_that_can_merge_it_on_another_mac
         },
         queue="far",
     )
-    fan = {"kind": "map", "items": ["x", "y"], "each": each, "on_failure": {"merge_conflict": "resolve"}}
-    run = await begin({"fan": fan, "resolve": resolve})
+    spread = {"kind": "map", "items": ["x", "y"], "each": each, "on_failure": {"merge_conflict": "resolve"}}
+    run = await begin({"spread": spread, "resolve": resolve})
 
     async def at_the_handler():
         return "resolve" in await steps_of(service, run)
@@ -163,7 +163,7 @@ async def test_best_keeps_only_the_winners_work(repo, finish):
     each = write('read -r score; echo "$score" | tee a.txt "by-$score"', capture="json")
 
     run = await finish(
-        {"fan": {"kind": "map", "items": [1, 3, 2], "each": each, "join": {"best": "{{ output }}"}}}
+        {"spread": {"kind": "map", "items": [1, 3, 2], "each": each, "join": {"best": "{{ output }}"}}}
     )
 
     assert (plain(run.output), files_on_branch(repo, run)) == (3, ["a.txt", "by-3"])

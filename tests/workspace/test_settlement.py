@@ -1,4 +1,4 @@
-"""Making the branch, merging forks, moving the branch, and what is refused."""
+"""Making the branch, merging tips, moving the branch, and what is refused."""
 
 import asyncio
 import threading
@@ -65,28 +65,28 @@ async def test_the_branch_only_moves_forward_and_needless_refs_go(repo, machine,
 
 async def test_every_attempt_makes_the_same_merge(repo, machine, other, git_config):
     await machine.open()
-    forks = [(await machine.write(f"echo {name} > {name}")).commit for name in "xyz"]
+    tips = [(await machine.write(f"echo {name} > {name}")).commit for name in "xyz"]
 
-    merged = await machine.settle(repo.base, *forks, moves=False)
+    merged = await machine.settle(repo.base, *tips, moves=False)
     assert ([file.path for file in merged.files], repo.tip()) == (["x", "y", "z"], repo.base)
-    assert await other.settle(repo.base, *forks) == merged
+    assert await other.settle(repo.base, *tips) == merged
     git_config.write_text("[user]\nname = Other\nemail = other@example.com\n")
-    assert await other.settle(repo.base, *forks) == merged
+    assert await other.settle(repo.base, *tips) == merged
 
     assert (repo.tip(), repo.commit_refs()) == (merged.commit, set())
-    dates = repo.run(f"git show -s --format=%ct {merged.commit} {' '.join(forks)}").split()
+    dates = repo.run(f"git show -s --format=%ct {merged.commit} {' '.join(tips)}").split()
     assert dates[0] == max(dates[1:])
 
 
 async def test_a_conflict_names_its_files_and_commits(repo, machine):
     await machine.open()
-    forks = [(await machine.write(f"echo {name} > a.txt; touch {name}")).commit for name in "xy"]
+    tips = [(await machine.write(f"echo {name} > a.txt; touch {name}")).commit for name in "xy"]
 
-    error = await refusal(machine.settle(*forks))
+    error = await refusal(machine.settle(*tips))
 
     assert (error.code, error.retryable) == ("merge_conflict", False)
-    assert error.details == {"files": ["a.txt"], "commits": forks}
-    assert (repo.tip(), repo.commit_refs()) == (repo.base, set(forks))
+    assert error.details == {"files": ["a.txt"], "commits": tips}
+    assert (repo.tip(), repo.commit_refs()) == (repo.base, set(tips))
 
 
 async def test_the_users_checkout_is_never_touched_even_with_the_branch_checked_out(

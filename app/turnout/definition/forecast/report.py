@@ -1,15 +1,18 @@
 """The forecast of a workflow and of all the workflows that it starts."""
 
 import math
+import shlex
+from collections.abc import Iterable, Iterator
 from graphlib import TopologicalSorter
 
 from msgspec import Struct
 
 from turnout.definition.forecast.costs import AGENT_CALLS, CHILD_RUNS, STEPS, Cost, Costs, graph_bounds
-from turnout.definition.forecast.graphs import Graph, node_name, outline_of
+from turnout.definition.forecast.graphs import Graph, node_name, outline_of, own_nodes
 from turnout.definition.forecast.handovers import clashes
-from turnout.definition.forecast.needs import Needs, needs_of
-from turnout.definition.plan import Plan, PlannedGraph
+from turnout.definition.model import spec
+from turnout.definition.model.kinds import names_in
+from turnout.definition.plan import Plan, PlannedGraph, PlannedNode
 from turnout.definition.wording import listing
 
 
@@ -24,6 +27,26 @@ class Range(Struct):
 class Caution(Struct):
     node: str
     message: str
+
+
+class Need(Struct):
+    name: str
+    nodes: list[str]
+
+
+class Needs(Struct):
+    """The needs by sort. `tools` are of agents, `cell_tools` of the catalog. A profile may be "a or b"."""
+
+    queues: list[Need]
+    tasks: list[Need]
+    tools: list[Need]
+    skills: list[Need]
+    profiles: list[Need]
+    secrets: list[Need]
+    commands: list[Need]
+    cell_tools: list[Need]
+    signals: list[Need]
+    repositories: list[Need]
 
 
 class Forecast(Struct):
@@ -57,7 +80,7 @@ def forecast(plan: Plan) -> Forecast:
         _range(total, AGENT_CALLS),
         _range(total, CHILD_RUNS),
         _finite(total.at_once),
-        needs_of(graphs),
+        _needs_of(graphs),
         [warning for graph in graphs for warning in warnings[graph]],
         [outline_of(graph) for graph in graphs],
     )
@@ -89,3 +112,38 @@ def _range(cost: Cost, measure: str) -> Range:
 
 def _finite(count: float) -> int | None:
     return int(count) if math.isfinite(count) else None
+
+
+def _needs_of(graphs: Iterable[PlannedGraph]) -> Needs:
+    found: dict[str, dict[str, list[str]]] = {sort: {} for sort in Needs.__struct_fields__}
+    # Each body has the hidden node too, and it needs the same there.
+    for graph in graphs:
+        for node in (own_nodes(graph) if graph.enclosing else graph.nodes).values():
+            for sort, needed in dict.fromkeys(_needed(node)):
+                found[sort].setdefault(needed, []).append(node_name(node))
+    return Needs(**{sort: [Need(*each) for each in sorted(by.items())] for sort, by in found.items()})
+
+
+def _needed(node: PlannedNode) -> Iterator[tuple[str, str]]:
+    yield from (("secrets", name) for name in node.secrets)
+    if node.work is not None:
+        yield "queues", node.work.lane.queue
+    match model := node.model:
+        case spec.AgentNode():
+            yield from (("tools", name) for name in model.context.tools)
+            yield from (("skills", name) for name in model.context.skills)
+            if model.profile:
+                yield "profiles", " or ".join(names_in(model.profile))
+        case spec.TaskNode():
+            yield "tasks", model.name
+        case spec.ScriptNode():
+            command = model.command
+            yield "commands", command.strip() if isinstance(command, str) else shlex.join(command)
+        case spec.CellNode():
+            yield from (("cell_tools", name) for name in model.tools or ())
+        case spec.WaitNode(signal=str(name)):
+            yield "signals", name
+        case spec.WorkspaceNode() if isinstance(
+            workspace := node.graph.plan.definition.workspace, spec.Workspace
+        ):
+            yield "repositories", workspace.repo

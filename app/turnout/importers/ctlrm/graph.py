@@ -4,9 +4,12 @@ Each node's output is the whole state that ctlrm keeps between tasks: the last r
 far, and the specialists who are yet to review. That state is the next node's input.
 """
 
+from collections.abc import Iterator
+
+from turnout import values
+from turnout.definition.wording import listing, show
 from turnout.importers.conversion import Conversion, checked_yaml
-from turnout.importers.ctlrm import differences
-from turnout.importers.ctlrm.formats import ENDINGS, RETURN, Task, Template, read_template
+from turnout.importers.ctlrm.formats import ENDINGS, RETURN, Profile, Task, Template, read_template
 from turnout.importers.names import Names, node_id, slug
 from turnout.importers.templates import Code, failure, source, template
 from turnout.values import Json
@@ -45,7 +48,7 @@ def convert(data: Json) -> Conversion:
     ctlrm = read_template(data)
     workflow = _Graph(ctlrm).workflow()
     written = [(workflow["name"], checked_yaml(workflow, "The template"))]
-    return Conversion(written, list(differences.changes(ctlrm)), list(differences.notes(ctlrm)))
+    return Conversion(written, list(_changes(ctlrm)), list(_notes(ctlrm)))
 
 
 class _Graph:
@@ -192,3 +195,53 @@ def _ending(ending: str) -> dict[str, Json]:
             {"status": status, "report": Code("input.report"), "branch": Code("workspace.branch")}
         ),
     }
+
+
+def _changes(ctlrm: Template) -> Iterator[str]:
+    """Say where the imported template does not behave as it does in ctlrm."""
+    by_agents = {name: task for name, task in ctlrm.tasks.items() if ctlrm.roles[task.role].kind == "agent"}
+    if verifying := [name for name, task in by_agents.items() if task.verify_input]:
+        yield (
+            f"Tasks that verify their input ({listing(verifying)}) get a checkout that is thrown away. "
+            "An edit there is dropped, where ctlrm refuses the report."
+        )
+    if partly := [
+        name for name, task in by_agents.items() if task.verified_outcomes and not task.verify_input
+    ]:
+        yield (
+            f"In {listing(partly)}, a verified outcome after an edit fails the step. "
+            "ctlrm refuses the report, and lets the agent try again."
+        )
+    if any(task.specialist_tasks for task in ctlrm.tasks.values()):
+        yield "A request past max_specialist_executions fails the run, where ctlrm refuses the report."
+    if publishing := [name for name, task in ctlrm.tasks.items() if task.requires_pr]:
+        yield (
+            f"In {listing(publishing)}, the run's branch is already in its `repo`, and the checkout has "
+            "none of your remotes. Give the remote's URL as `repo`, or name it in the job's instructions."
+        )
+    for name, profile in _used_profiles(ctlrm):
+        if profile.input_mode == "manual":
+            yield f"The profile {show(name)} runs unattended. In ctlrm, a person pastes in each assignment."
+
+
+def _notes(ctlrm: Template) -> Iterator[str]:
+    yield (
+        'A job is a run\'s input: {"repo": PATH or URL, "instructions": TEXT}, '
+        "and optionally title, acceptance and base."
+    )
+    for name, profile in _used_profiles(ctlrm):
+        started = values.dumps([profile.executable, *profile.arguments])
+        yield (
+            f"Profiles live with the worker. Give `turnout agent` one named {show(name)}, with the provider "
+            f"{profile.provider}. ctlrm started it as {started}."
+        )
+    yield (
+        "What a task leaves uncommitted is committed for it. Caps count visits, not attempts after a crash, "
+        "and a run that reaches one fails rather than blocks. Reports are results, so an instruction to "
+        "use ctlrm's commands or records directory needs rewording."
+    )
+
+
+def _used_profiles(ctlrm: Template) -> list[tuple[str, Profile]]:
+    used = {role.profile for role in ctlrm.roles.values()}
+    return [(name, profile) for name, profile in ctlrm.profiles.items() if name in used]

@@ -52,12 +52,12 @@ class Review:
 
     def faults(self, report: str) -> list[Diagnostic]:
         findings = msgspec.json.decode(report, type=list[_Finding])
-        faults = [one for one in findings if not _ADVICE.match(one.code) and not self._may_be_right(one)]
+        faults = [one for one in findings if not _ADVICE.match(one.code) and not self._is_false_alarm(one)]
         faults.sort(key=lambda one: (one.location.row, one.location.column))
         return [self._worded(one) for one in faults[:_SHOWN]]
 
-    def _may_be_right(self, finding: _Finding) -> bool:
-        """Whether to ignore a finding. The checker doubts much that is sound, such as `best["id"]` after
+    def _is_false_alarm(self, finding: _Finding) -> bool:
+        """Whether to ignore a finding. The checker doubts much sound code, such as `best["id"]` after
         `best = None` and a loop. Contracts are checked at run time either way."""
         code, message = finding.code, finding.message
         if code == "no-matching-overload":  # It does not say which types it tried.
