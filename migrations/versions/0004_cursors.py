@@ -7,6 +7,7 @@ may yet be retried, the unsafe code that was cancelled or ran out of time.
 
 import json
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from alembic import op
@@ -17,25 +18,20 @@ down_revision = "0003"
 _CUT_SHORT = """
 SELECT r.id, r.version_id, r.graph, r.cursor, r.error FROM runs r JOIN runs root ON root.id = r.root_id
 WHERE r.status IN ('failed', 'cancelled') AND (
-    starts_with(r.error, '{"code":"outcome_unknown"')
+    stored_json(r.error) ->> 'code' = 'outcome_unknown'
     OR root.status IN ('running', 'paused', 'failed') AND (
-        SELECT strpos(detail, '"status":"cancelled"') > 0 OR strpos(detail, '"error":{"code":"timeout"') > 0
+        SELECT stored_json(detail) #>> '{attempt,status}' = 'cancelled'
+            OR stored_json(detail) #>> '{error,code}' = 'timeout'
         FROM history WHERE run_id = r.id
             AND type IN ('step.started', 'step.completed', 'step.failed', 'step.cancelled')
         ORDER BY seq DESC LIMIT 1
     )
 )
 """
-_MARK = """
-WITH marked AS (
-    UPDATE runs SET cursor = '{"doubt":true,' || substr(cursor, 2) WHERE id = ANY (%s) RETURNING id, root_id
-)
-INSERT INTO doubts (run_id, root_id) SELECT * FROM marked
-"""
+_ADD_DOUBTS = "INSERT INTO doubts (run_id, root_id) SELECT id, root_id FROM runs WHERE id = ANY (%s)"
 _WITH_STATE = """
-SELECT id, version_id, graph, cursor FROM runs
-WHERE cursor ~ '"(fan|wait|answers|panel|workspace|source|seen|input_digest|novelties|cache_key|budgeted)"'
-    OR cursor ~ '"(token|cost)_limit"'
+SELECT id, version_id, graph, cursor FROM runs WHERE id = ANY (%s::uuid[]) OR stored_json(cursor)::jsonb ?| %s
+    OR stored_json(cursor) ->> 'phase' = 'wait'
 """
 _STORE = """
 UPDATE runs SET cursor = new.text FROM unnest(%s::uuid[], %s::text[]) new (id, text) WHERE runs.id = new.id
@@ -48,6 +44,7 @@ _POLICIES = {
     "cache": {"cache_key": "key"},
     "budget": {name: name for name in ("tokens", "cost_usd", "token_limit", "cost_limit")},
 }
+_OLD_FIELDS = ["fan", "answers", "panel", "workspace", "budgeted", *chain(*_POLICIES.values())]
 
 
 def upgrade() -> None:
@@ -58,21 +55,24 @@ def upgrade() -> None:
         query = "SELECT definition FROM versions WHERE id = %s"
         return json.loads(connection.execute(query, [version_id]).fetchone()[0])
 
-    doubted = []
+    doubted = set()
     with connection.cursor("cut_short") as rows:
         for id, version_id, graph, text, error in rows.execute(_CUT_SHORT):
             node = _node(definition(version_id), graph, json.loads(text)["node"])
             unknown = error is not None and json.loads(error)["code"] == "outcome_unknown"
             if node.get("kind") in ("script", "task", "http") and (unknown or not _is_safe(node)):
-                doubted.append(id)
-    connection.execute(_MARK, [doubted])
+                doubted.add(id)
+    connection.execute(
+        _ADD_DOUBTS,
+        [list(doubted)],
+    )
 
     with connection.cursor("with_state") as rows:
-        rows.execute(_WITH_STATE)
+        rows.execute(_WITH_STATE, [list(doubted), _OLD_FIELDS])
         while chunk := rows.fetchmany(1000):
             texts = []
-            for _, version_id, graph, text in chunk:
-                cursor = json.loads(text)
+            for id, version_id, graph, text in chunk:
+                cursor = json.loads(text) | {"doubt": id in doubted}
                 kind = _node(definition(version_id), graph, cursor["node"])["kind"] if "fan" in cursor else ""
                 texts.append(json.dumps(_reshaped(cursor, kind), separators=(",", ":")))
             connection.execute(_STORE, [[row[0] for row in chunk], texts])

@@ -40,7 +40,7 @@ def fork_would_repeat(memory, run_id, step):
         return run.parent_step >= step if run.parent_id == run_id else is_redone(memory.runs[run.parent_id])
 
     run = memory.runs[run_id]
-    if run.cursor.given or (run.work and run.work.token and not run.node.work.retry_safe):
+    if run.cursor.resolved_with or (run.work and run.work.token and not run.node.work.retry_safe):
         return True
     return any(is_redone(memory.runs[id]) for id in unresolved(memory))
 

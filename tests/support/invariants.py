@@ -23,14 +23,14 @@ VIOLATIONS = {
         HAVING count(*) FILTER (WHERE type = 'step.completed')
             > 1 + count(*) FILTER (WHERE type = 'run.retried')""",
     "a fan-out's slots in use differ from its live children": """
-        SELECT id FROM runs r WHERE ended_at IS NULL AND cursor::json -> 'state' -> 'total' IS NOT NULL
+        SELECT id FROM runs r WHERE ended_at IS NULL AND stored_json(cursor) -> 'state' -> 'total' IS NOT NULL
         AND NOT EXISTS (SELECT FROM work WHERE root_id = r.root_id AND state = 'stopping')
-        AND coalesce((cursor::json #>> '{state,running}')::int, 0)
+        AND coalesce((stored_json(cursor) #>> '{state,running}')::int, 0)
             <> (SELECT count(*) FROM runs c WHERE c.parent_id = r.id AND c.ended_at IS NULL)""",
     "a sleeping run is in a lane, and so may have a job": """
         SELECT id FROM runs JOIN work ON run_id = id
-        WHERE lane IS NOT NULL AND (cursor::json #>> '{state,type}' = 'wait'
-            OR cursor::json ->> 'phase' = 'start')""",
+        WHERE lane IS NOT NULL AND (stored_json(cursor) #>> '{state,type}' = 'wait'
+            OR stored_json(cursor) ->> 'phase' = 'start')""",
     "a run sleeps on although its signal has come": """
         SELECT w.run_id FROM work w JOIN signals s ON NOT s.used AND s.name = split_part(w.wake_key, '/', 2)
         WHERE w.state = 'timer' AND s.run_id::text IN (w.run_id::text, split_part(w.wake_key, '/', 1))""",

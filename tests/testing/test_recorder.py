@@ -114,8 +114,8 @@ async def test_a_real_run_becomes_a_case_that_passes_until_the_workflow_changes(
 async def test_a_run_whose_course_was_a_race_keeps_its_timing_and_one_that_cannot_pass_says_so(api, turnout):
     await api.publish(RACE)
     run = await api.start("race")
-    fails, goes_on = await api.claim(limit=2)
-    await api.submit(goes_on.id, goes_on.token, 1)
+    fails, may_reopen = await api.claim(limit=2)
+    await api.submit(may_reopen.id, may_reopen.token, 1)
     await api.fail(fails.id, fails.token, "Too late.")
     [saved] = read_data((await turnout(f"runs save-case {run.id}")).stdout)["cases"].values()
     assert saved["answers"]["both/fails"]["after"] > saved["answers"]["both/goes-on/a"]["after"]

@@ -12,7 +12,13 @@ from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.expressions import Template
 from turnout.definition.expressions.braces import is_evaluable
 from turnout.definition.model import spec
-from turnout.definition.model.kinds import approving_outcome, kind_of, names_in, node_outcomes, node_templates
+from turnout.definition.model.kinds import (
+    approving_outcome,
+    layout_of,
+    names_in,
+    node_outcomes,
+    node_templates,
+)
 from turnout.definition.model.lanes import Lane
 from turnout.definition.model.write_scope import in_scope
 from turnout.definition.scalars import Rate, rate
@@ -123,7 +129,7 @@ class PlannedNode:
         if isinstance(self.model, spec.WorkflowNode):
             return {"each": plan.children[self.model.workflow].top}
         bodies = {}
-        for path, body in kind_of(self.model).bodies(self.model):
+        for path, body in layout_of(self.model).bodies(self.model):
             name = str(path[-1])
             if isinstance(body, spec.WorkflowNode) and body.model_fields_set <= _JUST_A_REFERENCE:
                 bodies[name] = plan.children[body.workflow].top

@@ -96,12 +96,15 @@ def act(tree: Tree, run: Run, out_of_time: Callable[[], bool]) -> None:
         timers.sleep(tree, run, tree.facts.now)
     elif cursor.run_deadline is not None and cursor.run_deadline <= tree.facts.now:
         stop.miss_deadline(tree, run)
-    elif run.parent_id is not None and not cursor.given and is_halted(tree, run):
+    elif run.parent_id is not None and not cursor.resolved_with and is_halted(tree, run):
         stop.halt(tree, run)
     elif cursor.phase == "enter":
         _enter(tree, run)
     elif cursor.phase == "work":
-        KINDS[(node := run.node).kind].go_on(tree, run, node)
+        try:
+            KINDS[(node := run.node).kind].go_on(tree, run, node)
+        except StepError as error:
+            fail_step(tree, run, error.failure)
     elif cursor.after:
         wait_for_predecessors(tree, run)
     elif cursor.scheduled_for is not None and cursor.scheduled_for > tree.facts.now:

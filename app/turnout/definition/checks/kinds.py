@@ -11,7 +11,7 @@ from turnout.definition.contracts import schema_faults
 from turnout.definition.expressions import ExpressionError, has_expression, is_single_expression
 from turnout.definition.model import spec, teams
 from turnout.definition.model.approvals import REMARKS
-from turnout.definition.model.kinds import kind_of, node_outcomes
+from turnout.definition.model.kinds import layout_of, node_outcomes
 from turnout.definition.model.spec import BaseNode, Graph
 from turnout.definition.reading.documents import Fault
 from turnout.definition.scalars import instant, seconds
@@ -156,7 +156,7 @@ def _conversations(body: BaseNode | Graph) -> set[str]:
     if isinstance(body, spec.AgentNode):
         named = body.context.conversation
         return {named} if named and named != teams.OWN_CONVERSATION else set()
-    inner = () if isinstance(body, spec.MapNode) else kind_of(body).bodies(body)
+    inner = () if isinstance(body, spec.MapNode) else layout_of(body).bodies(body)
     return set().union(*(_conversations(each) for _, each in inner))
 
 

@@ -13,7 +13,7 @@ from turnout.definition.expressions.braces import EXPRESSION
 from turnout.definition.model import spec
 from turnout.definition.model.kinds import (
     TemplateField,
-    kind_of,
+    layout_of,
     names_in,
     node_outcomes,
     node_routes,
@@ -51,7 +51,7 @@ def walk(
         placed = [Placed(path, body, None, visible, level)]
     for each in placed:
         yield each
-        for steps, inner in kind_of(each.node).bodies(each.node):
+        for steps, inner in layout_of(each.node).bodies(each.node):
             yield from walk(inner, (*each.path, *steps), visible, level + 1)
 
 

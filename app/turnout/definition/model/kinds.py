@@ -30,7 +30,7 @@ def _nothing(node: BaseNode) -> tuple[()]:
 
 
 @dataclass(frozen=True)
-class Kind:
+class Layout:
     """How to find a node's expressions, routes and inline bodies. Paths start at the node."""
 
     templates: Callable[[Any], Iterable[TemplateField]] = _nothing
@@ -47,7 +47,7 @@ def node_templates(node: BaseNode) -> Iterator[TemplateField]:
         yield TemplateField(("throttle", "key"), node.throttle.key)
     if node.progress is not None:
         yield TemplateField(("progress", "value"), node.progress.value)
-    yield from kind_of(node).templates(node)
+    yield from layout_of(node).templates(node)
     if node.pull_request is not None:
         yield TemplateField(("pull_request",), node.pull_request, extra_names=("output",))
     if node.gives("output"):
@@ -55,7 +55,7 @@ def node_templates(node: BaseNode) -> Iterator[TemplateField]:
 
 
 def node_routes(node: BaseNode) -> Iterator[tuple[Path, str]]:
-    yield from kind_of(node).routes(node)
+    yield from layout_of(node).routes(node)
     for field, route in (("next", node.next), ("on_failure", node.on_failure)):
         if isinstance(route, dict):
             yield from (((field, key), target) for key, target in route.items())
@@ -82,8 +82,8 @@ def names_in(field: str | list[str]) -> list[str]:
     return [field] if isinstance(field, str) else field
 
 
-def kind_of(node: BaseNode) -> Kind:
-    return _KINDS.get(type(node), _PLAIN)
+def layout_of(node: BaseNode) -> Layout:
+    return _LAYOUTS.get(type(node), _PLAIN)
 
 
 def _given(node: BaseNode, *fields: str) -> list[TemplateField]:
@@ -138,28 +138,28 @@ def _http_templates(node: spec.HttpNode) -> Iterator[TemplateField]:
         yield TemplateField(("headers", name), value, ("secrets",))
 
 
-_PLAIN = Kind()  # for a kind with no expressions, routes or bodies of its own
-_KINDS: dict[type[BaseNode], Kind] = {
-    spec.AgentNode: Kind(templates=lambda node: _given(node, "prompt")),
-    spec.ScriptNode: Kind(
+_PLAIN = Layout()  # for a kind with no expressions, routes or bodies of its own
+_LAYOUTS: dict[type[BaseNode], Layout] = {
+    spec.AgentNode: Layout(templates=lambda node: _given(node, "prompt")),
+    spec.ScriptNode: Layout(
         templates=lambda node: [
             *(TemplateField(("env", name), value, ("secrets",)) for name, value in node.env.items()),
             *_if_evaluated(("cwd",), node.cwd),
         ],
     ),
-    spec.HumanNode: Kind(templates=lambda node: _given(node, "prompt")),
-    spec.CellNode: Kind(templates=lambda node: _given(node, "code") if _is_evaluated(node.code) else []),
-    spec.TeamNode: Kind(
+    spec.HumanNode: Layout(templates=lambda node: _given(node, "prompt")),
+    spec.CellNode: Layout(templates=lambda node: _given(node, "code") if _is_evaluated(node.code) else []),
+    spec.TeamNode: Layout(
         templates=_member_templates,
         bodies=lambda node: [(("members", name), teams.turn_node(node, name)) for name in node.members],
     ),
-    spec.HttpNode: Kind(templates=_http_templates),
-    spec.WaitNode: Kind(templates=lambda node: _given(node, "duration", "until")),
-    spec.ParallelNode: Kind(
+    spec.HttpNode: Layout(templates=_http_templates),
+    spec.WaitNode: Layout(templates=lambda node: _given(node, "duration", "until")),
+    spec.ParallelNode: Layout(
         templates=lambda node: [*_branch_templates(node), *_join_templates(node)],
         bodies=lambda node: [(("branches", name), body) for name, body in node.branches.items()],
     ),
-    spec.ConditionNode: Kind(
+    spec.ConditionNode: Layout(
         templates=lambda node: [
             TemplateField(("cases", at, "when"), case.when, is_test=True)
             for at, case in enumerate(node.cases)
@@ -167,8 +167,8 @@ _KINDS: dict[type[BaseNode], Kind] = {
         ],
         routes=lambda node: [(("cases", at, "next"), case.next) for at, case in enumerate(node.cases)],
     ),
-    spec.ExitNode: Kind(templates=lambda node: _given(node, "fail")),
-    spec.MapNode: Kind(
+    spec.ExitNode: Layout(templates=lambda node: _given(node, "fail")),
+    spec.MapNode: Layout(
         templates=lambda node: [*_given(node, "items"), *_join_templates(node)],
         bodies=lambda node: [(("each",), node.each)],
     ),

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from turnout.engine.children.kind import ParentKind
 from turnout.engine.children.reopen import take_back
-from turnout.engine.core.ancestry import goes_on
+from turnout.engine.core.ancestry import may_reopen
 from turnout.engine.core.cursor import Children
 from turnout.engine.core.facts import Need, ValueAt
 from turnout.engine.core.state import Run
@@ -78,7 +78,7 @@ class BranchKind(ParentKind[B]):
     def on_child_ended(self, tree: Tree, run: Run, child: Run) -> None:
         children = self.children(run)
         branch = children.branches[child.child_key]
-        if branch.halting and child.status == "cancelled" and goes_on(child) and not child.cursor.in_doubt:
+        if branch.halting and child.status == "cancelled" and may_reopen(child) and not child.cursor.in_doubt:
             children.running -= 1
             branch.status, branch.halting = "resuming", False
             tree.schedule(run)

@@ -52,7 +52,10 @@ class ParentKind(Kind, Generic[C]):
         raise NotImplementedError
 
     def forget_failures(self, tree: Tree, run: Run, children: C, keep_failures: bool) -> None:
-        """Stop counting the children that did not complete, so that `move` takes each of them back."""
+        """For a retry, stop counting the children that did not complete.
+
+        `move` must then find them, with the need `Unsuccessful`, and pass each to `take_back`.
+        """
         raise NotImplementedError
 
     def children(self, run: Run) -> C:
@@ -200,6 +203,7 @@ def _summed_up(failure: Failure, children: Children) -> Failure:
     message = failure.message
     if failure is children.late_failure and children.failed > 1:
         message = f"{children.failed:,} of {children.total:,} children did not complete. The first: {message}"
-    if children.doubts > ("turnout runs resolve" in message):
+    already_named = 1 if "turnout runs resolve" in message else 0
+    if children.doubts > already_named:
         message += f" Children in doubt: {children.doubts:,}. `turnout runs in-doubt` lists their steps."
     return replace(failure, message=message)

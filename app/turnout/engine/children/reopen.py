@@ -1,7 +1,7 @@
 """Reopening ended runs at the steps where they stopped, for a retry or after a resolution."""
 
 from turnout.engine.core import timers
-from turnout.engine.core.ancestry import goes_on
+from turnout.engine.core.ancestry import may_reopen
 from turnout.engine.core.cursor import Children
 from turnout.engine.core.facts import Need
 from turnout.engine.core.history import Detail
@@ -22,7 +22,7 @@ def take_back(tree: Tree, run: Run, children: Children, child: Run) -> None:
     """Reopen an ended child of a reopened step, or count it in again if it is to stay as it is."""
     children.running += 1
     children.doubts = max(children.doubts - child.cursor.in_doubt, 0)
-    if child.cursor.doubt or (children.keeps_failures and not goes_on(child)):
+    if child.cursor.doubt or (children.keeps_failures and not may_reopen(child)):
         KINDS[run.node.kind].on_child_ended(tree, run, child)
     else:
         reopen(tree, child, keep_failures=children.keeps_failures)
@@ -32,7 +32,7 @@ def reopen(tree: Tree, run: Run, by: str | None = None, *, keep_failures: bool =
     """Make an ended run go on. It keeps its step, unless that failed on entry and is entered again."""
     cursor, node, now = run.cursor, run.node, tree.facts.now
     run.status, error = "running", run.error
-    run.error = run.ended_at = cursor.goes_on = None
+    run.error = run.ended_at = cursor.may_reopen = None
     if cursor.phase == "enter" and cursor.step:
         cursor.step = cursor.input = 0
         cursor.steps -= 1

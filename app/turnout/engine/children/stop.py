@@ -67,7 +67,7 @@ def prefetches_to_stop(run: Run) -> list[LiveDescendants]:
 
 
 def halt_descendants(tree: Tree, run: Run, *, at_once: bool = False) -> None:
-    """May load."""
+    """Halt those in hand, and leave the rest to the sweeper. May load."""
     for need in prefetches_to_stop(run):
         if not tree.facts.get(need):
             tree.effects.append(StopDescendants(run.id, at_once))
@@ -101,9 +101,8 @@ def _abandon_descendants(tree: Tree, run: Run) -> None:
             _stop_one(tree, other)
         if not all_in_hand and (children := run.cursor.children):
             tree.effects.append(StopDescendants(run.id, True))
-            children.doubts += (
-                run.parent_id is not None
-            )  # Its parent cannot wait to learn whether there are any.
+            if run.parent_id is not None:
+                children.doubts += 1  # Its parent cannot wait to learn whether there are any.
 
 
 def _live_below(tree: Tree, run: Run) -> list[Run]:

@@ -41,7 +41,7 @@ def resolve(tree: Tree, run: Run, step: int, how: Resolved, output: Value, by: s
         raise Conflict("cannot_repeat", message)
     _settle(tree, run, how, by, output)
     for one in ended if how != "dismissed" else ():
-        one.cursor.goes_on = True
+        one.cursor.may_reopen = True
     if waiting is not None and (children := waiting.cursor.children):
         children.resolved = True
     elif reaches_root and how != "dismissed":
@@ -80,9 +80,9 @@ def _settle(tree: Tree, run: Run, how: Resolved, by: str, output: Value | None =
     entry = tree.record(run, "step.resolved", Detail(by=by, resolved=how))
     cursor.doubt = False
     tree.effects.append(DoubtChanged(run.id, False))
-    cursor.goes_on = how != "dismissed"
+    cursor.may_reopen = how != "dismissed"
     if how == "done" and output is not None:
-        cursor.given = tree.keep(entry, output)
+        cursor.resolved_with = tree.keep(entry, output)
     ended, waiting = _path_above(tree, run)
     for child, parent in zip(ended, [*ended[1:], waiting], strict=True):
         if parent is not None and (children := parent.cursor.children):
@@ -131,7 +131,7 @@ def check_fork(tree: Tree, run: Run, step: int) -> None:
     if met := list(filter(is_redone, _in_doubt(tree))):
         raise _refusal("This fork", met)
     is_running = run.work is not None and run.work.token is not None and not is_safe_to_repeat(run)
-    if is_running or run.cursor.given:
+    if is_running or run.cursor.resolved_with:
         why = "is running just now" if is_running else "has been resolved as done"
         message = (
             f"This fork would repeat step {step_id(run.id, run.cursor.step)}, which is not retry_safe, "

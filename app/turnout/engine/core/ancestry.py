@@ -25,9 +25,9 @@ def is_halted(tree: Tree, run: Run) -> bool:
     return False
 
 
-def goes_on(run: Run) -> bool:
+def may_reopen(run: Run) -> bool:
     """Whether this ended run may be reopened with no retry: it was only stopped, or has been resolved."""
-    said = run.cursor.goes_on
+    said = run.cursor.may_reopen
     return run.status == "cancelled" and not run.cursor.doubt if said is None else said
 
 

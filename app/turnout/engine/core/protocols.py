@@ -28,7 +28,10 @@ class Kind:
         raise NotImplementedError
 
     def go_on(self, tree: Tree, run: Run, node: PlannedNode) -> None:
-        """Complete, fail, schedule or put to sleep a step that was scheduled or has woken. May load."""
+        """Move an open step that was scheduled or has woken. May load.
+
+        End with `complete_step`, a `StepError`, `timers.sleep`, or `tree.schedule` to be called again.
+        """
         raise NotImplementedError
 
     def on_child_ended(self, tree: Tree, run: Run, child: Run) -> None:
@@ -40,6 +43,10 @@ class Kind:
     def receive(self, tree: Tree, run: Run, post: Post, sender: str, by: str, key: str) -> int:
         """Deliver a message to the step and return its number, or refuse it."""
         raise Conflict("no_listener", f"Only agent and team steps take messages. This is {run.node.kind}.")
+
+    def sleeps_until(self, run: Run) -> float | None:
+        """The time for which an open step waits, to be shown to users."""
+        return None
 
     def has_result(self, node: PlannedNode) -> bool:
         """Whether a step makes a value of its own, rather than pass on its input."""

@@ -167,7 +167,7 @@ def end_run(
     run.work = None
     run.cursor.error = None
     if by is not None:
-        run.cursor.goes_on = False
+        run.cursor.may_reopen = False
     if run.cursor.doubt:
         tree.effects.append(DoubtChanged(run.id, True))
     tree.record(run, f"run.{status}", Detail(error=error, by=by) if error or by else None)
@@ -199,7 +199,7 @@ def _move(tree: Tree, run: Run, node: str, value: int, detour: Detour | None = N
     cursor.node = node
     cursor.value = value
     cursor.phase = "enter"
-    cursor.step = cursor.input = cursor.messages = cursor.given = 0
+    cursor.step = cursor.input = cursor.messages = cursor.resolved_with = 0
     cursor.doubt = cursor.lingers = False
     cursor.state = cursor.error = cursor.step_deadline = cursor.throttle = cursor.queue = None
     if cursor.policies:

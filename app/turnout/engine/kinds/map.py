@@ -116,7 +116,8 @@ class MapKind(ParentKind[Map]):
         return f"Item {child.position}"
 
     def forget_failures(self, tree: Tree, run: Run, children: Map, keep_failures: bool) -> None:
-        children.running = children.failed = children.cancelled = children.resume_from = 0
+        children.running = children.failed = children.cancelled = 0
+        children.resume_from = 0  # the first position
 
 
 class WorkflowKind(MapKind):

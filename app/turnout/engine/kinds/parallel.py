@@ -48,19 +48,10 @@ class ParallelKind(BranchKind[Parallel]):
     def result(self, tree: Tree, run: Run, node: PlannedNode, children: Parallel, scope: Scope) -> Value:
         branches = children.branches.values()
         seqs = [(one.run_id, one.input_seq, one.output_seq) for one in branches]
-        ended = [
-            EndedChild(
-                one.run_id,
-                "cancelled" if one.cancelled else one.status,
-                input,
-                output,
-                one.error,
-                one.in_doubt,
-            )
-            for one, (input, output) in zip(
-                branches, joins.load_texts(tree, seqs, joins.gives_records(node)), strict=True
-            )
-        ]
+        ended = []
+        for one, texts in zip(branches, joins.load_texts(tree, seqs, joins.gives_records(node)), strict=True):
+            status = "cancelled" if one.cancelled else one.status
+            ended.append(EndedChild(one.run_id, status, texts[0], texts[1], one.error, one.in_doubt))
         return joins.result(run, ended, scope, list(children.branches))
 
     def is_judged(self, run: Run, name: str) -> bool:

@@ -11,7 +11,7 @@ from turnout.engine.core.history import Detail, Entry
 from turnout.engine.core.protocols import Kind, Scope
 from turnout.engine.core.scope import enforce, evaluate, load_output_scope
 from turnout.engine.core.state import Run, StepError
-from turnout.engine.core.steps import complete_step, fail_step, keep_open
+from turnout.engine.core.steps import complete_step, keep_open
 from turnout.engine.core.tree import Effect, Tree
 from turnout.errors import Conflict
 from turnout.values import Value
@@ -86,6 +86,9 @@ class WaitKind(Kind):
                 return
         timers.sleep(tree, run, wake_key=_address(outer.id, name))
 
+    def sleeps_until(self, run: Run) -> float | None:
+        return run.cursor.get(Wait).until
+
     def has_result(self, node: PlannedNode) -> bool:
         return node.model_as(WaitNode).signal is not None
 
@@ -128,12 +131,8 @@ def _next_signal(tree: Tree, run_id: str, name: str) -> int | None:
 
 def _finish(tree: Tree, run: Run, node: PlannedNode, value: Value | None, scope: Scope) -> None:
     result = value or tree.value(run, run.cursor.input)
-    try:
-        enforce(node.output_contract, result, "The signal's value" if value else "The step's result")
-    except StepError as error:
-        fail_step(tree, run, error.failure)
-    else:
-        complete_step(tree, run, node, value, scope)
+    enforce(node.output_contract, result, "The signal's value" if value else "The step's result")
+    complete_step(tree, run, node, value, scope)
 
 
 def _address(run_id: str, name: str) -> str:

@@ -6,7 +6,6 @@ as well have written the full path. Otherwise, whoever may only start a workflow
 
 import re
 
-from turnout import wire
 from turnout.definition.expressions import ExpressionError
 from turnout.definition.plan import SETTLING, Plan, PlannedNode
 from turnout.engine.core.cursor import Folder
@@ -19,6 +18,7 @@ from turnout.engine.core.tree import Tree
 from turnout.engine.policies.workspace import Workspace
 from turnout.engine.work.kind import QueuedKind
 from turnout.values import Json
+from turnout.wire import Settlement
 
 _NOT_RELATIVE = re.compile(r"[/~-]|[^/]*:")
 
@@ -28,23 +28,12 @@ class BranchUpdateKind(QueuedKind):
         own = run.cursor.find(Workspace)
         if own is None or own.commit is None:
             scope = {**scope, "input": scope["run"]["input"]}
-            if own is None and "repo" not in node.templates:
-                raise StepError(
-                    "workspace", "This workflow works in its caller's workspace, and there is none."
-                )
-            repo, base = (
-                (own.repo, own.base) if own else (_text(node, name, scope) for name in ("repo", "base"))
-            )
-            repo = repo if own else _repository(tree, run, node, scope, repo)
-            own = Workspace(
-                repo, base, _text(node, "branch", scope), run.id, True, own.pending if own else []
-            )
+            own = own or _new_workspace(tree, run, node, scope)
+            own.branch, own.line, own.owns = _text(node, "branch", scope), run.id, True
             run.cursor.drop(Workspace)
             run.cursor.policies.append(own)
         pending, opens = own.pending or [], own.commit is None
-        return {
-            "settlement": wire.Settlement(own.repo, own.base, own.branch, run.id, pending, opens, own.owns)
-        }
+        return {"settlement": Settlement(own.repo, own.base, own.branch, run.id, pending, opens, own.owns)}
 
     def prefetch_result(self, tree: Tree, run: Run, node: PlannedNode) -> Scope:
         tree.prefetch(run, run.cursor.input)
@@ -53,6 +42,13 @@ class BranchUpdateKind(QueuedKind):
     def on_result(self, tree: Tree, run: Run, report: Report, attempt: EndedAttempt, scope: Scope) -> None:
         assert run.cursor.detour is not None
         complete_step(tree, run, run.node, None, scope, Detail(attempt), run.cursor.detour.then)
+
+
+def _new_workspace(tree: Tree, run: Run, node: PlannedNode, scope: Scope) -> Workspace:
+    if "repo" not in node.templates:
+        raise StepError("workspace", "This workflow works in its caller's workspace, and there is none.")
+    repo, base = _text(node, "repo", scope), _text(node, "base", scope)
+    return Workspace(_repository(tree, run, node, scope, repo), base, "", "", True, [])
 
 
 def _repository(tree: Tree, run: Run, node: PlannedNode, scope: Scope, repo: str) -> str:

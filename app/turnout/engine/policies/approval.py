@@ -98,10 +98,8 @@ def _unmet(tree: Tree, run: Run, node: PlannedNode) -> StepError | None:
             reason, why = "missing", "has not run"
         elif not seen.approved:
             wanted = approving_outcome(judge.model)
-            reason, why = (
-                "refused",
-                f'did not last end with "{wanted}"' if wanted else "did not last complete",
-            )
+            reason = "refused"
+            why = f'did not last end with "{wanted}"' if wanted else "did not last complete"
         elif seen.commit != commit:
             reason = "commit_changed"
             why = f"approved the commit {seen.commit:.12}, and the workspace is now at {commit:.12}"

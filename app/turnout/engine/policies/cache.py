@@ -60,7 +60,7 @@ class CachePolicy(Policy):
             tree.effects.append(CachedResult(kept.key, run.id, cursor.step, result.text, now, until))
 
     def on_reopen(self, run: Run) -> None:
-        if run.cursor.given:  # A result that an operator gives is not kept.
+        if run.cursor.resolved_with:  # A result that an operator gives is not kept.
             run.cursor.drop(CacheKey)
 
 

@@ -60,9 +60,9 @@ class QueuedKind(Kind):
 
     def go_on(self, tree: Tree, run: Run, node: PlannedNode) -> None:
         cursor = run.cursor
-        if cursor.given:
-            result, scope = tree.value(run, cursor.given), load_output_scope(tree, run, node)
-            cursor.given = 0
+        if cursor.resolved_with:
+            result, scope = tree.value(run, cursor.resolved_with), load_output_scope(tree, run, node)
+            cursor.resolved_with = 0
             complete_step(tree, run, node, result, scope)
             return
         lingers = _lingers(tree, run)

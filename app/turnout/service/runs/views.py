@@ -11,8 +11,8 @@ from turnout.definition.model.kinds import names_in, node_outcomes
 from turnout.definition.model.lanes import CODE_KINDS, Capabilities, Lane
 from turnout.definition.model.spec import AgentNode
 from turnout.definition.plan import PlannedNode
+from turnout.engine.core.protocols import KINDS
 from turnout.engine.core.state import Run, Work, step_id
-from turnout.engine.kinds.wait import Wait
 from turnout.engine.policies.workspace import Workspace
 from turnout.engine.work.offers import Assignment, policy_of
 
@@ -133,8 +133,8 @@ def _waiting(run: Run, takers: Takers) -> wire.Waiting:
         message = f'It waits for the signal "{name}"{where}.'
         deadline = moment(work.deadline) if work.deadline else None
         return wire.Waiting("signal", node, message, until=deadline, signal=name, run_id=run_id)
-    wait = run.cursor.find(Wait)
-    if until := run.cursor.scheduled_for if run.cursor.phase == "start" else wait and wait.until:
+    until = KINDS[run.node.kind].sleeps_until(run) if run.cursor.phase == "work" else None
+    if until := run.cursor.scheduled_for if run.cursor.phase == "start" else until:
         verb = "starts at" if run.cursor.phase == "start" else "sleeps until"
         return wire.Waiting("timer", node, f"It {verb} {moment(until):%F %T} UTC.", until=moment(until))
     if children is not None:

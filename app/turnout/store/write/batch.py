@@ -61,7 +61,8 @@ class Batch:
             await self.loaded.load(needs)
         for command in ours:
             command.verify(self.loaded)
-        unsaved, announcement = Unsaved(self.loaded), Announcement(self._lock_wait and LOCK_WAIT)
+        # A shortened wait for locks must not apply to the one that all notifying commits share.
+        unsaved, announcement = Unsaved(self.loaded), Announcement(LOCK_WAIT if self._lock_wait else None)
         claims = Claims(self.loaded, self.lanes, unsaved, ours)
         claims.claim_directly(self._best_waiting)
         await unsaved.add_transitions()
@@ -110,7 +111,9 @@ class Batch:
 
     async def _look_up_starts(self, commands: list[Command[Any]]) -> list[Command[Any]]:
         """Find starts that have happened before. Return those whose key an open transaction holds."""
-        wanted = [start for command in commands for start in command.starts if start.key or command.in_doubt]
+        wanted = [
+            start for command in commands for start in command.starts if start.key or command.maybe_committed
+        ]
         if not wanted:
             return []
         rows = await queries.earlier_starts(self._connection, wanted)

@@ -250,5 +250,5 @@ def _may_repeat(command: Command[Any], demand: Demand) -> bool:
     One that comes with a result is a repeat only if the result is. A job uses a new key for each demand.
     """
     if demand.for_job is not None:
-        return command.in_doubt
+        return command.maybe_committed
     return demand.claimant.key is not None and (command.run_id is None or command.repeated)

@@ -34,7 +34,7 @@ class Command(Generic[T]):
     may_wait = False  # for an open transaction with its key, as it runs on its caller's own connection
     weight = 0  # bytes of payload
 
-    in_doubt = False  # an earlier try may have committed
+    maybe_committed = False  # by an earlier try, whose connection was lost
     repeated = False  # `apply` found that it had been done before
     claims: Sequence[Assignment] = ()
     result: T

@@ -129,7 +129,7 @@ class Committer:
             self._storage_failure = time.monotonic(), error.with_traceback(None)
         if _connection_failed(error):
             for command in commands:
-                command.in_doubt = True
+                command.maybe_committed = True
                 if time.monotonic() > command.give_up_at:
                     _answer(command, unavailable(error))
             self._retry_later(commands)
@@ -139,7 +139,7 @@ class Committer:
                 command.alone = True
             self._enqueue(commands)
         elif isinstance(error, _CLASHES) and (commands[0].tries < _CLASH_TRIES or not commands[0].alone):
-            commands[0].alone = commands[0].in_doubt = True
+            commands[0].alone = commands[0].maybe_committed = True
             self._retry_later(commands)
         else:
             _answer(commands[0], unavailable(error) if isinstance(error, psycopg.OperationalError) else error)
