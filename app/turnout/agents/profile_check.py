@@ -4,7 +4,6 @@ import asyncio
 import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import NamedTuple
 
 from turnout.agents.live_log import LiveLog
 from turnout.agents.outcomes import WorkFailed
@@ -42,16 +41,10 @@ _WORK = Work(
 )
 
 
-class ProfileCheck(NamedTuple):
-    name: str
-    ok: bool
-    message: str
-
-
-async def check_profiles(path: Path | None) -> AsyncIterator[ProfileCheck]:
-    """Check the profiles in `path`, or else in the data folder. A faulty file raises `TurnoutError`."""
+async def check_profiles(path: Path | None) -> AsyncIterator[tuple[str, bool, str]]:
+    """Yield each profile's name, whether it works, and what happened. A faulty file raises `TurnoutError`."""
     for name, profile in read_profiles(path).profiles.items():
-        yield ProfileCheck(name, *await _check(profile))
+        yield name, *await _check(profile)
 
 
 async def _check(profile: Profile) -> tuple[bool, str]:

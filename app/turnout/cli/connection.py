@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import click
+
 from turnout.cli.display.terminal import note
-from turnout.client import Client
+from turnout.client import AsyncClient, Client
 from turnout.client.address import DEFAULT_URL
 from turnout.discovery import local_server
 from turnout.errors import TurnoutError
@@ -15,6 +17,7 @@ from turnout.wire import Document, Published
 
 # Someone is waiting at the prompt, and can run the command again.
 _RETRY_SECONDS = 3
+_WATCHING_RETRY_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Connection:
     token: str | None = None
     work_on: Callable[[str], object] | None = None
     """Starts a worker for one run. It is None unless this command runs its own temporary server."""
+
+    def client_for_watching(self) -> AsyncClient:
+        """Return a new client that waits out a restart of the server."""
+        return AsyncClient(self.url, self.token, retry_for=_WATCHING_RETRY_SECONDS)
 
     def mention_if_unattended(self, run_id: str) -> None:
         if self.work_on:
@@ -39,9 +46,14 @@ class Connection:
         return self.client.publish_all(Document(text_of(one.content), str(one.path)) for one in bundle.files)
 
 
+def connect(*, to_work: bool = False, imports: Sequence[str] = ()) -> Connection:
+    """Connect to a server until the command ends. Call it once, as each call may start a server."""
+    return click.get_current_context().with_resource(connected(to_work=to_work, imports=imports))
+
+
 @contextmanager
-def connect(*, to_work: bool = False, imports: Sequence[str] = ()) -> Iterator[Connection]:
-    """Connect to a server. `to_work` asks for one with a worker, so not another command's temporary one."""
+def connected(*, to_work: bool = False, imports: Sequence[str] = ()) -> Iterator[Connection]:
+    """Connect for one block. `to_work` asks for a server with a worker, so not another's temporary one."""
     settings = Settings.from_environment()
     if settings.url or _has_server(settings, to_work):
         if imports:

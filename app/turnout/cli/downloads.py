@@ -9,12 +9,11 @@ from pathlib import Path
 
 import click
 
+from turnout.cli import options
 from turnout.cli.display.terminal import safe
 from turnout.errors import Malformed
 
-output = click.option(
-    "--output", "-o", type=click.Path(dir_okay=False, path_type=Path), help="A file to write it to."
-)
+output = click.option("--output", "-o", type=options.FILE, help="A file to write it to.")
 
 
 def save(pieces: Iterable[bytes], path: Path | None) -> None:

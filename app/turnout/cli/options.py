@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 import msgspec
@@ -16,6 +16,7 @@ from turnout.errors import Invalid
 from turnout.files import SUFFIXES, read_file
 from turnout.settings import user_path
 from turnout.values import Json
+from turnout.wire import RunStatus
 
 T = TypeVar("T")
 Command = TypeVar("Command", bound=Callable[..., object])
@@ -35,11 +36,17 @@ def together(*options: Callable[[T], T]) -> Callable[[T], T]:
     return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
 
 
+FILE = click.Path(dir_okay=False, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
 run_id = click.argument("run_id", metavar="ID")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 limit = click.option(
     "--limit", type=click.IntRange(1), default=50, show_default=True, help="List at most this many."
 )
+run_status = click.option("--status", type=click.Choice(get_args(RunStatus)))
+detach = click.option("--detach", is_flag=True, help="Print the run's id, and do not wait.")
+start_key = click.option("--key", help="Starting again with the same key gives the same run.")
 imports = click.option(
     "--import", "imports", multiple=True, metavar="MODULE", help="A module that registers tasks. Repeatable."
 )
@@ -79,7 +86,7 @@ repeat_in_doubt = click.option(
 
 def profiles_file(help: str) -> Callable[[Command], Command]:
     help += "  [default: profiles.yaml in the data folder]"
-    return click.option("--profiles", "file", type=click.Path(dir_okay=False, path_type=Path), help=help)
+    return click.option("--profiles", "file", type=FILE, help=help)
 
 
 def _pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from turnout import values
 from turnout.cli.display.terminal import counts, dim, elapsed, mark, moment, one_line, pad, status, width
 from turnout.client import Client
-from turnout.wire import Answer, Attempt, Failure, Run, RunStatus, Step, amounts
+from turnout.wire import Answer, Attempt, Failure, Run, RunStatus, Step, Usage, amounts
 
 _FIRST_STEPS, _LAST_STEPS = 10, 30
 _CHILDREN_PER_STEP = 5
@@ -90,12 +90,12 @@ class _Drawing:
             facts.append(f"reused from {one_line(step.reused_from)}")
         branch = _Branch(f"{mark(step.status)} {title}  {'  '.join(facts)}")
 
-        failed = [attempt for attempt in step.attempts if attempt.error]
-        if step.error and failed and failed[-1] is step.attempts[-1]:
+        failed = [_about(each, failure(each.error)) for each in step.attempts if each.error]
+        if step.error and failed and step.attempts[-1].error:
             failed.pop()  # The step's own error tells of it.
-        branch.notes += map(_failed_attempt, failed if self._everything else failed[-_ATTEMPTS:])
-        paid = [attempt for attempt in step.attempts if attempt.usage]
-        branch.notes += map(_used, paid if self._everything else paid[-_ATTEMPTS:])
+        paid = [_about(each, _used(each.usage)) for each in step.attempts if each.usage]
+        for notes in (failed, paid):
+            branch.notes += notes if self._everything else notes[-_ATTEMPTS:]
         branch.notes += map(_answered, step.answers)
         if step.error:
             branch.notes.append(failure(step.error))
@@ -149,18 +149,12 @@ def _answered(answer: Answer) -> str:
     return f"{one_line(answer.by)} {dim(f'at {moment(answer.at)}')}  {one_line(values.dumps(answer.output))}"
 
 
-def _failed_attempt(attempt: Attempt) -> str:
-    assert attempt.error
-    return dim(f"{_attempt(attempt)}: {failure(attempt.error)}")
+def _used(usage: Usage) -> str:
+    return one_line(amounts.of_attempt(usage), 400)
 
 
-def _used(attempt: Attempt) -> str:
-    assert attempt.usage
-    return dim(f"{_attempt(attempt)}: {one_line(amounts.of_attempt(attempt.usage), 400)}")
-
-
-def _attempt(attempt: Attempt) -> str:
-    return f"attempt {attempt.number}{' (not counted)' * (attempt.status == 'uncounted')}"
+def _about(attempt: Attempt, text: str) -> str:
+    return dim(f"attempt {attempt.number}{' (not counted)' * (attempt.status == 'uncounted')}: {text}")
 
 
 def _lines(branches: list[_Branch], indent: str) -> Iterator[str]:

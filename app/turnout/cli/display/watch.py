@@ -21,7 +21,6 @@ from turnout.wire import Run, Waiting, amounts
 
 _LOOK_SECONDS = 0.5
 _LOOKS_PER_DESCENT = 4
-_RETRY_SECONDS = 60
 _PIPED_COUNTS_SECONDS = 5
 
 
@@ -147,7 +146,7 @@ def _how_to_go_on(run: Run, *, unattended: bool) -> str:
 
 
 async def _watch(server: Connection, run: Run, display: _Lines) -> Run:
-    async with AsyncClient(server.url, server.token, retry_for=_RETRY_SECONDS) as client:
+    async with server.client_for_watching() as client:
         narrator = Narrator(run.id, display.line)
         looking = asyncio.create_task(_show_waits(client, run, display, own_worker=bool(server.work_on)))
         try:

@@ -104,7 +104,7 @@ async def _profiles(path: Path | None) -> AsyncIterator[Finding]:
     from turnout.agents.profile_check import check_profiles
 
     try:
-        async for profile in check_profiles(path):
-            yield Finding("profile", "ok" if profile.ok else "fault", f"{profile.name}: {profile.message}")
+        async for name, works, message in check_profiles(path):
+            yield Finding("profile", "ok" if works else "fault", f"{name}: {message}")
     except TurnoutError as error:
         yield Finding("profile", "fault", str(error))

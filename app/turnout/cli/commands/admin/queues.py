@@ -18,8 +18,7 @@ def queues() -> None:
 @options.as_json
 def list_(as_json: bool) -> None:
     """List queues. HELD is work that waits for a retry, a throttle or a paused run."""
-    with connect() as server:
-        found = list(server.client.queues())
+    found = list(connect().client.queues())
     headings = ["QUEUE", "AVAILABLE", "CLAIMED", "HELD", "PAUSED"]
     rows = ([each.name, each.available, each.claimed, each.held, _paused(each)] for each in found)
     print_list(found, headings, rows, "No published workflow has any work nodes.", as_json)
@@ -34,8 +33,7 @@ def _paused(queue: Queue) -> str | None:
 @options.as_json
 def pause(name: str, as_json: bool) -> None:
     """Stop all claims from a queue. Live claims may finish."""
-    with connect() as server:
-        _report(server.client.pause_queue(name), as_json)
+    _report(connect().client.pause_queue(name), as_json)
 
 
 @queues.command()
@@ -43,8 +41,7 @@ def pause(name: str, as_json: bool) -> None:
 @options.as_json
 def resume(name: str, as_json: bool) -> None:
     """Let a queue's work be claimed again."""
-    with connect() as server:
-        _report(server.client.resume_queue(name), as_json)
+    _report(connect().client.resume_queue(name), as_json)
 
 
 def _report(queue: Queue, as_json: bool) -> None:

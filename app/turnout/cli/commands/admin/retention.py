@@ -17,8 +17,7 @@ def retention() -> None:
 @options.as_json
 def show(as_json: bool) -> None:
     """Say how long finished runs are kept."""
-    with connect() as server:
-        _show(server.client.get_retention(), as_json)
+    _show(connect().client.get_retention(), as_json)
 
 
 @retention.command("set")
@@ -26,17 +25,16 @@ def show(as_json: bool) -> None:
 @options.as_json
 def set_(keep: str, as_json: bool) -> None:
     """Remove each run for good once it has been finished for DURATION, as in 30d."""
-    with connect() as server:
-        _show(server.client.set_retention(keep), as_json)
+    _show(connect().client.set_retention(keep), as_json)
 
 
 @retention.command()
 @options.as_json
 def off(as_json: bool) -> None:
     """Keep every run."""
-    with connect() as server:
-        server.client.turn_off_retention()
-        _show(server.client.get_retention(), as_json)
+    client = connect().client
+    client.turn_off_retention()
+    _show(client.get_retention(), as_json)
 
 
 def _show(setting: Retention, as_json: bool) -> None:

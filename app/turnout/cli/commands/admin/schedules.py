@@ -53,19 +53,18 @@ def set_(name: str, workflow: str | None, given: str, paused: bool, as_json: boo
     """Make the schedule NAME, or replace all of its settings."""
     input = options.read_value(given, "--input")
     workflow, version = options.split_version(workflow) if workflow else (None, None)
-    with connect() as server:
-        saved = server.client.put_schedule(
-            name, workflow=workflow, version=version, input=input, paused=paused or None, **settings
-        )
-        _show(server, saved, as_json)
+    server = connect()
+    saved = server.client.put_schedule(
+        name, workflow=workflow, version=version, input=input, paused=paused or None, **settings
+    )
+    _show(server, saved, as_json)
 
 
 @schedules.command("list")
 @options.as_json
 def list_(as_json: bool) -> None:
     """List the schedules."""
-    with connect() as server:
-        found = list(server.client.schedules())
+    found = list(connect().client.schedules())
     empty = "There are no schedules. Make one with `turnout schedules set`."
     print_list(
         found, ["NAME", "STARTS", "CRON", "ZONE", "NEXT", "LAST TICK"], map(_row, found), empty, as_json
@@ -84,8 +83,8 @@ def _row(schedule: Schedule) -> list[object]:
 @options.as_json
 def show(name: str, count: int, as_json: bool) -> None:
     """Show a schedule, its next times and its latest ticks."""
-    with connect() as server:
-        _show(server, server.client.get_schedule(name, count=count), as_json)
+    server = connect()
+    _show(server, server.client.get_schedule(name, count=count), as_json)
 
 
 @schedules.command()
@@ -93,8 +92,8 @@ def show(name: str, count: int, as_json: bool) -> None:
 @options.as_json
 def pause(name: str, as_json: bool) -> None:
     """Start no more runs until it is resumed."""
-    with connect() as server:
-        _show(server, server.client.pause_schedule(name), as_json)
+    server = connect()
+    _show(server, server.client.pause_schedule(name), as_json)
 
 
 @schedules.command()
@@ -102,16 +101,15 @@ def pause(name: str, as_json: bool) -> None:
 @options.as_json
 def resume(name: str, as_json: bool) -> None:
     """Go on from the next tick."""
-    with connect() as server:
-        _show(server, server.client.resume_schedule(name), as_json)
+    server = connect()
+    _show(server, server.client.resume_schedule(name), as_json)
 
 
 @schedules.command()
 @_name
 def delete(name: str) -> None:
     """Remove a schedule. The runs that it started go on."""
-    with connect() as server:
-        server.client.delete_schedule(name)
+    connect().client.delete_schedule(name)
     click.echo(safe(f"Deleted {name}"))
 
 
@@ -122,8 +120,7 @@ def delete(name: str) -> None:
 @options.as_json
 def preview(cron: str, timezone: str, count: int, as_json: bool) -> None:
     """Print the next times of a cron line, given in quotes. Nothing is saved."""
-    with connect() as server:
-        found = server.client.preview_schedule(cron, timezone=timezone, count=count)
+    found = connect().client.preview_schedule(cron, timezone=timezone, count=count)
     if as_json:
         print_json(found)
         return

@@ -31,8 +31,7 @@ def tokens() -> None:
 @options.as_json
 def create(owner: str, roles: tuple[Role, ...], queues: tuple[str, ...], as_json: bool) -> None:
     """Make a token for OWNER, and print it."""
-    with connect() as server:
-        created = server.client.create_token(owner, list(roles), queues=list(queues) or None)
+    created = connect().client.create_token(owner, list(roles), queues=list(queues) or None)
     if as_json:
         print_json(created)
         return
@@ -44,8 +43,7 @@ def create(owner: str, roles: tuple[Role, ...], queues: tuple[str, ...], as_json
 @options.as_json
 def list_(as_json: bool) -> None:
     """List the tokens, without their secrets."""
-    with connect() as server:
-        found = list(server.client.tokens())
+    found = list(connect().client.tokens())
     rows = (
         [one.id, one.owner, ",".join(one.roles), ",".join(one.queues or ["any"]), moment(one.created_at)]
         for one in found
@@ -57,9 +55,9 @@ def list_(as_json: bool) -> None:
 @click.argument("token_id", metavar="ID")
 def revoke(token_id: str) -> None:
     """Revoke a token, by the id that `list` gives."""
-    with connect() as server:
-        owners = [each.owner for each in server.client.tokens() if each.id == token_id.lower()]
-        server.client.revoke_token(token_id)
+    client = connect().client
+    owners = [each.owner for each in client.tokens() if each.id == token_id.lower()]
+    client.revoke_token(token_id)
     click.echo(safe(f"Revoked {token_id}"))
     for owner in set(owners) & set(get_args(LocalRole)):
         note(f"If that was the built-in {owner} token, make a new one with: turnout tokens renew")
@@ -92,29 +90,19 @@ def renew() -> None:
 
 
 def _renew(url: str, settings: Settings) -> None:
-    role: LocalRole
     for role in get_args(LocalRole):
-        if _is_accepted(url, settings, role):
+        file = settings.token_file(role)
+        kept = file.read_text(errors="replace").strip() if file.exists() else None
+        given = settings.admin_token if role == "admin" else None
+        if any(_works(url, token) for token in (given, kept) if token):
             click.echo(f"The {role} token works, and stays.")
-        else:
-            _replace(url, settings, role)
-            click.echo(safe(f"Made a new {role} token, in {settings.token_file(role)}"))
+            continue
+        file.unlink(missing_ok=True)
+        # At the new token's first use, the server adopts it and revokes the old one.
+        _try_token(url, read_or_make(file))
+        click.echo(safe(f"Made a new {role} token, in {file}"))
     if settings.admin_token and not _works(url, settings.admin_token):
         note("TURNOUT_ADMIN_TOKEN is refused. Unset it here, and before the server's next start.")
-
-
-def _is_accepted(url: str, settings: Settings, role: LocalRole) -> bool:
-    file = settings.token_file(role)
-    kept = file.read_text(errors="replace").strip() if file.exists() else None
-    given = settings.admin_token if role == "admin" else None
-    return any(_works(url, token) for token in (given, kept) if token)
-
-
-def _replace(url: str, settings: Settings, role: LocalRole) -> None:
-    """Write a new token file and use it once, at which the server adopts it and revokes the old token."""
-    file = settings.token_file(role)
-    file.unlink(missing_ok=True)
-    _try_token(url, read_or_make(file))
 
 
 def _works(url: str, token: str) -> bool:

@@ -23,19 +23,15 @@ def archives() -> None:
 @click.argument("run_id", metavar="[RUN]", required=False)
 @click.option("--project", metavar="NAME", help="A project with all its runs, in place of one run.")
 @click.option(
-    "--output",
-    "-o",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="The file to write, or - for standard output.",
+    "--output", "-o", type=options.FILE, required=True, help="The file to write, or - for standard output."
 )
 def export(run_id: str | None, project: str | None, output: Path) -> None:
     """Save definitions, history, logs, messages and artifacts, with a manifest of their digests."""
-    from turnout.cli.connection import connect  # slow to import, and `verify` does without it
+    from turnout.cli.connection import connected  # slow to import, and `verify` does without it
 
     if bool(run_id) == bool(project):
         raise click.UsageError("Give either a run's id or --project NAME.")
-    with connect() as server:
+    with connected() as server:
         client = server.client
         downloads.save(
             client.archive_project(project) if project else client.archive_run(run_id or ""), output

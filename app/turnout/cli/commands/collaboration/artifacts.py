@@ -25,8 +25,7 @@ def artifacts() -> None:
 @options.as_json
 def list_(id: str | None, commit: str | None, name: str | None, limit: int, as_json: bool) -> None:
     """List the artifacts of a step, or of a run with its descendants, newest first."""
-    with connect() as server:
-        found = list(server.client.artifacts(**_owner(id), commit=commit, name=name, limit=limit))
+    found = list(connect().client.artifacts(**_owner(id), commit=commit, name=name, limit=limit))
     rows = ((one.name, f"{one.size:,}", one.node, one.attempt, one.digest) for one in found)
     print_list(
         found, ["NAME", "BYTES", "NODE", "ATTEMPT", "DIGEST"], rows, "No artifacts found.", as_json, limit
@@ -44,13 +43,13 @@ def get(id: str, name: str | None, output: Path | None) -> None:
     if in_script():
         downloads.save(download(id, name), output)
         return
-    with connect() as server:
-        if name is not None:
-            if not (found := list(server.client.artifacts(**_owner(id), name=name, limit=1))):
-                advice = f"`turnout artifacts list {id}` shows what it has."
-                raise NotFound("artifact_not_found", f'{id} has no artifact named "{name}". {advice}')
-            id = found[0].digest
-        downloads.save(server.client.download(id), output)
+    client = connect().client
+    if name is not None:
+        if not (found := list(client.artifacts(**_owner(id), name=name, limit=1))):
+            advice = f"`turnout artifacts list {id}` shows what it has."
+            raise NotFound("artifact_not_found", f'{id} has no artifact named "{name}". {advice}')
+        id = found[0].digest
+    downloads.save(client.download(id), output)
 
 
 @artifacts.command()
@@ -58,8 +57,8 @@ def get(id: str, name: str | None, output: Path | None) -> None:
 @downloads.output
 def diff(step_id: str, output: Path | None) -> None:
     """Print the diff from the base to the commit that a step saw."""
-    with connect() as server:
-        downloads.save(server.client.download(server.client.get_diff(step_id).digest), output)
+    client = connect().client
+    downloads.save(client.download(client.get_diff(step_id).digest), output)
 
 
 @artifacts.command()
@@ -82,10 +81,9 @@ def attach(
     """Attach a file, or - for standard input, to work that you hold, and print its digest."""
     if name is None and file.name == "<stdin>":
         raise click.UsageError("Give standard input a --name.")
-    with connect() as server:
-        artifact = server.client.attach(
-            work_id, token, name or Path(file.name).name, file, media_type=media_type, commit=commit
-        )
+    artifact = connect().client.attach(
+        work_id, token, name or Path(file.name).name, file, media_type=media_type, commit=commit
+    )
     print_result(artifact, artifact.digest, as_json)
 
 

@@ -79,8 +79,7 @@ def _list_scopes(as_json: bool) -> None:
         raise click.UsageError("Inside a script, name the scope to list.")
     from turnout.cli.connection import connect
 
-    with connect() as server:
-        scopes = list(server.client.memory_scopes())
+    scopes = list(connect().client.memory_scopes())
     rows = ((scope.scope, scope.documents, f"{scope.size:,}") for scope in scopes)
     print_list(scopes, ["SCOPE", "DOCUMENTS", "BYTES"], rows, "Memory is empty.", as_json)
 
@@ -100,14 +99,14 @@ def _carry_out(call: MemoryCall, answer: Any) -> Any:
 def _ask_server(call: MemoryCall) -> object:
     from turnout.cli.connection import connect  # slow to import, and a script does without it
 
-    with connect() as server:
-        match call.action:
-            case "get":
-                return server.client.get_memory(call.scope, call.key)
-            case "set":
-                return server.client.set_memory(call.scope, call.key, call.value, revision=call.revision)
-            case "delete":
-                server.client.delete_memory(call.scope, call.key, revision=call.revision)
-                return None
-            case "list":
-                return list(server.client.memory(call.scope))
+    client = connect().client
+    match call.action:
+        case "get":
+            return client.get_memory(call.scope, call.key)
+        case "set":
+            return client.set_memory(call.scope, call.key, call.value, revision=call.revision)
+        case "delete":
+            client.delete_memory(call.scope, call.key, revision=call.revision)
+            return None
+        case "list":
+            return list(client.memory(call.scope))

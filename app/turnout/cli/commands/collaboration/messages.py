@@ -41,8 +41,7 @@ def send(
     """Send a message to an agent's step for its next turn, or with --as to a team's room."""
     if text == "-":
         text = sys.stdin.read(limits.MESSAGE_CHARS + 1)
-    with connect() as server:
-        sent = server.client.send_message(step_id, text, member=member, room=room, mentions=mentions, key=key)
+    sent = connect().client.send_message(step_id, text, member=member, room=room, mentions=mentions, key=key)
     place = f"#{sent.room} in " if sent.room else ""
     print_result(sent, f"Sent message {sent.number} to {place}{sent.step_id}", as_json)
 
@@ -58,15 +57,14 @@ def list_(
     step_id: str, after: int, room: str | None, member: str | None, follow: bool, as_json: bool
 ) -> None:
     """Print a step's or a team's messages, oldest first."""
-    with connect() as server:
-        found = server.client.messages(step_id, after=after, room=room, member=member, follow=follow)
-        if not as_json:
-            _print(found, with_steps=False, empty="There are no messages.")
-        elif not follow:
-            print_json(list(found))
-        else:
-            for message in found:
-                click.echo(safe(values.dumps(message)))
+    found = connect().client.messages(step_id, after=after, room=room, member=member, follow=follow)
+    if not as_json:
+        _print(found, with_steps=False, empty="There are no messages.")
+    elif not follow:
+        print_json(list(found))
+    else:
+        for message in found:
+            click.echo(safe(values.dumps(message)))
 
 
 @messages.command()
@@ -75,8 +73,7 @@ def list_(
 @options.as_json
 def inbox(member: str, limit: int, as_json: bool) -> None:
     """Print the messages that mention a member, in all runs, newest first."""
-    with connect() as server:
-        found = list(islice(server.client.inbox(member), limit))
+    found = list(islice(connect().client.inbox(member), limit))
     if as_json:
         print_json(found)
         return
@@ -89,8 +86,7 @@ def inbox(member: str, limit: int, as_json: bool) -> None:
 @options.as_json
 def team(step_id: str, as_json: bool) -> None:
     """List a team's members and their rooms."""
-    with connect() as server:
-        found = server.client.get_team(step_id)
+    found = connect().client.get_team(step_id)
     if as_json:
         print_json(found)
         return

@@ -1,7 +1,5 @@
 """`turnout projects`"""
 
-from typing import get_args
-
 import click
 import msgspec
 
@@ -27,10 +25,9 @@ def projects() -> None:
 @options.as_json
 def set_(name: str, title: str | None, goals: tuple[str, ...], as_json: bool) -> None:
     """Make a project, or change its title or goals."""
-    with connect() as server:
-        project = server.client.put_project(
-            name, title=title, goals=[g for g in goals if g] if goals else None
-        )
+    project = connect().client.put_project(
+        name, title=title, goals=[g for g in goals if g] if goals else None
+    )
     if as_json:
         print_json(project)
     else:
@@ -42,8 +39,7 @@ def set_(name: str, title: str | None, goals: tuple[str, ...], as_json: bool) ->
 @options.as_json
 def list_(limit: int, as_json: bool) -> None:
     """List projects."""
-    with connect() as server:
-        found = list(server.client.projects(limit=limit))
+    found = list(connect().client.projects(limit=limit))
     rows = ((one.name, one.title, len(one.goals), moment(one.created_at)) for one in found)
     empty = "No projects yet. `turnout projects set` makes one."
     print_list(found, ["NAME", "TITLE", "GOALS", "CREATED"], rows, empty, as_json, limit)
@@ -54,12 +50,12 @@ def list_(limit: int, as_json: bool) -> None:
 @options.as_json
 def show(name: str, as_json: bool) -> None:
     """Show a project, its runs' counts by status, and its latest runs."""
-    with connect() as server:
-        project = server.client.get_project(name)
-        if as_json:
-            print_json(project)
-            return
-        latest = list(server.client.project_runs(name, values=False, limit=_LATEST + 1))
+    client = connect().client
+    project = client.get_project(name)
+    if as_json:
+        print_json(project)
+        return
+    latest = list(client.project_runs(name, values=False, limit=_LATEST + 1))
     _describe(project)
     if latest:
         click.echo()
@@ -70,13 +66,12 @@ def show(name: str, as_json: bool) -> None:
 
 @projects.command()
 @click.argument("name")
-@click.option("--status", type=click.Choice(get_args(RunStatus)))
+@options.run_status
 @options.limit
 @options.as_json
 def runs(name: str, status: RunStatus | None, limit: int, as_json: bool) -> None:
     """List a project's runs, newest first."""
-    with connect() as server:
-        found = list(server.client.project_runs(name, status=status, values=as_json, limit=limit))
+    found = list(connect().client.project_runs(name, status=status, values=as_json, limit=limit))
     print_runs(found, as_json, limit)
 
 
@@ -84,8 +79,7 @@ def runs(name: str, status: RunStatus | None, limit: int, as_json: bool) -> None
 @click.argument("name")
 def delete(name: str) -> None:
     """Delete a project that has no runs."""
-    with connect() as server:
-        server.client.delete_project(name)
+    connect().client.delete_project(name)
 
 
 def _describe(project: Project) -> None:

@@ -28,8 +28,7 @@ def find(reference: str, as_json: bool) -> None:
         repository, number = (None, int(bare)) if bare.isdecimal() else pull_request(reference)[:2]
     except ValueError as error:
         raise click.UsageError(safe(f"{error}.")) from None
-    with connect() as server:
-        found = list(server.client.pull_requests(repository, number))
+    found = list(connect().client.pull_requests(repository, number))
     _show(found, as_json, "No run names that pull request.")
 
 
@@ -38,8 +37,7 @@ def find(reference: str, as_json: bool) -> None:
 @options.as_json
 def list_(run_id: str, as_json: bool) -> None:
     """List the pull requests of a run."""
-    with connect() as server:
-        _show(list(server.client.pull_requests(run=run_id)), as_json, "This run names no pull request.")
+    _show(list(connect().client.pull_requests(run=run_id)), as_json, "This run names no pull request.")
 
 
 @prs.command()
@@ -48,8 +46,7 @@ def list_(run_id: str, as_json: bool) -> None:
 @options.as_json
 def assign(run_id: str, reference: str, as_json: bool) -> None:
     """Record that a run belongs to a pull request."""
-    with connect() as server:
-        link = server.client.assign_pull_request(run_id, reference)
+    link = connect().client.assign_pull_request(run_id, reference)
     print_result(link, f"Run {link.run.id} belongs to {link.repository}#{link.number}.", as_json)
 
 
@@ -58,8 +55,7 @@ def assign(run_id: str, reference: str, as_json: bool) -> None:
 @_reference
 def unassign(run_id: str, reference: str) -> None:
     """Undo an assignment."""
-    with connect() as server:
-        server.client.unassign_pull_request(run_id, reference)
+    connect().client.unassign_pull_request(run_id, reference)
 
 
 def _show(links: list[PullRequestLink], as_json: bool, empty: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 import click
 
@@ -11,7 +11,7 @@ from turnout.cli import options
 from turnout.cli.connection import connect
 from turnout.cli.display.terminal import note, print_json
 from turnout.client.controls import RetryOptions
-from turnout.wire import BulkResult, RunSelection, RunStatus
+from turnout.wire import BulkResult, RunSelection
 
 _REFUSALS_SHOWN = 20
 
@@ -34,7 +34,7 @@ def _time(_context: click.Context, _option: click.Parameter, given: str | None) 
 
 _selecting = options.together(
     click.option("--workflow", help="Only this workflow's runs."),
-    click.option("--status", type=click.Choice(get_args(RunStatus))),
+    options.run_status,
     options.labels,
     click.option("--created-before", metavar="TIME|AGE", callback=_time, help="As in 2030-01-31, or 2h."),
     click.option("--created-after", metavar="TIME|AGE", callback=_time),
@@ -49,8 +49,7 @@ _selecting = options.together(
 @_selecting
 def bulk_cancel(**given: Any) -> None:
     """Cancel every unfinished run that matches a filter."""
-    with connect() as server:
-        _in_bulk(server.client.cancel_runs, "Cancel", "Cancelled", **given)
+    _in_bulk(connect().client.cancel_runs, "Cancel", "Cancelled", **given)
 
 
 @click.command("bulk-retry")
@@ -60,8 +59,7 @@ def bulk_cancel(**given: Any) -> None:
 def bulk_retry(**given: Any) -> None:
     """Retry every failed run that matches a filter."""
     raised = {name: given.pop(name) for name in RetryOptions.__annotations__}
-    with connect() as server:
-        _in_bulk(partial(server.client.retry_runs, **raised), "Retry", "Retried", **given)
+    _in_bulk(partial(connect().client.retry_runs, **raised), "Retry", "Retried", **given)
 
 
 def _in_bulk(

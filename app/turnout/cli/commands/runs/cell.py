@@ -21,8 +21,8 @@ from turnout.files import read_file
     "--input", "given", default="null", metavar="JSON|@FILE|-", help="What the code sees as `input`."
 )
 @click.option("--search", metavar="WORDS", help="List only the tools that have these words.")
-@click.option("--detach", is_flag=True, help="Print the run's id, and do not wait.")
-@click.option("--key", help="Starting again with the same key gives the same run.")
+@options.detach
+@options.start_key
 @options.labels
 @options.imports
 @options.as_json
@@ -50,14 +50,14 @@ def cell(
     if code is not None and len(code) > limits.CELL_CODE_CHARS:
         raise TooLarge("limit_exceeded", f"A cell's code has at most {limits.CELL_CODE_CHARS:,} characters.")
     cell_input = options.read_value(given, "--input")
-    with connect(to_work=True, imports=imports) as server:
-        if code is not None:
-            run = server.client.cell(code, cell_input, key=key, labels=labels, wait=0)
-            watch_or_report(server, run, run.id, watch=not detach, as_json=as_json)
-        elif as_json:
-            print_json(server.client.catalog(search=search))
-        else:
-            click.echo(safe(server.client.catalog(search=search).text))
+    server = connect(to_work=True, imports=imports)
+    if code is not None:
+        run = server.client.cell(code, cell_input, key=key, labels=labels, wait=0)
+        watch_or_report(server, run, run.id, watch=not detach, as_json=as_json)
+    elif as_json:
+        print_json(server.client.catalog(search=search))
+    else:
+        click.echo(safe(server.client.catalog(search=search).text))
 
 
 def _read(file: Path) -> str:

@@ -7,11 +7,7 @@ import click
 from turnout.cli import options
 from turnout.cli.connection import Connection, connect
 from turnout.cli.display.reports import print_list, print_result
-from turnout.cli.display.terminal import (
-    moment,
-    note,
-    one_line,
-)
+from turnout.cli.display.terminal import moment, note, one_line
 from turnout.cli.display.watch import exit_if_failed, watch_or_report
 from turnout.client.controls import RetryOptions
 from turnout.wire import Run
@@ -24,8 +20,7 @@ _watch = click.option("--watch", is_flag=True, help="Then show its progress, and
 @options.as_json
 def cancel(run_id: str, as_json: bool) -> None:
     """End a run and its descendants, and kill their processes."""
-    with connect() as server:
-        run = server.client.cancel(run_id)
+    run = connect().client.cancel(run_id)
     print_result(run, f"Cancelled {run.id}", as_json)
 
 
@@ -40,10 +35,10 @@ def retry(
     run_id: str, watch: bool, imports: tuple[str, ...], as_json: bool, **given: Unpack[RetryOptions]
 ) -> None:
     """Reopen a failed run at its failed step. A map keeps its finished children."""
-    with connect(to_work=watch, imports=imports) as server:
-        run = server.client.retry(run_id, **given)
-        watch_or_report(server, run, f"Retried {run.id}: {run.status}", watch=watch, as_json=as_json)
-        exit_if_failed(run)
+    server = connect(to_work=watch, imports=imports)
+    run = server.client.retry(run_id, **given)
+    watch_or_report(server, run, f"Retried {run.id}: {run.status}", watch=watch, as_json=as_json)
+    exit_if_failed(run)
 
 
 @click.command()
@@ -55,9 +50,9 @@ def retry(
 def signal(run_id: str, name: str, given: str, key: str | None, as_json: bool) -> None:
     """Send a signal. It is kept until a wait node takes it."""
     value = options.read_value(given, "--value")
-    with connect() as server:
-        run = server.client.signal(run_id, name, value, key=key)
-        _report(server, run, f'Sent "{name}" to {run.id}: {run.status}', as_json)
+    server = connect()
+    run = server.client.signal(run_id, name, value, key=key)
+    _report(server, run, f'Sent "{name}" to {run.id}: {run.status}', as_json)
     if run.waiting_on and not as_json:
         note(f'At "{run.waiting_on.node}": {run.waiting_on.message}')
 
@@ -67,9 +62,9 @@ def signal(run_id: str, name: str, given: str, key: str | None, as_json: bool) -
 @options.as_json
 def pause(run_id: str, as_json: bool) -> None:
     """Take a run's work off offer. Live claims may finish, and deadlines go on."""
-    with connect() as server:
-        run = server.client.pause(run_id)
-        _report(server, run, f"Paused {run.id}", as_json)
+    server = connect()
+    run = server.client.pause(run_id)
+    _report(server, run, f"Paused {run.id}", as_json)
 
 
 @click.command()
@@ -77,9 +72,9 @@ def pause(run_id: str, as_json: bool) -> None:
 @options.as_json
 def resume(run_id: str, as_json: bool) -> None:
     """Put a paused run's work on offer again."""
-    with connect() as server:
-        run = server.client.resume(run_id)
-        _report(server, run, f"Resumed {run.id}", as_json)
+    server = connect()
+    run = server.client.resume(run_id)
+    _report(server, run, f"Resumed {run.id}", as_json)
 
 
 def _report(server: Connection, run: Run, headline: str, as_json: bool) -> None:
@@ -127,12 +122,12 @@ def fork(
         for name, given in (("input", input), ("run_input", run_input))
         if given is not None
     }
-    with connect(to_work=watch, imports=imports) as server:
-        run = server.client.fork(
-            run_id, step, version=version, key=key, repeat_in_doubt=repeat_in_doubt, **changes
-        )
-        watch_or_report(server, run, run.id, watch=watch, as_json=as_json)
-        exit_if_failed(run)
+    server = connect(to_work=watch, imports=imports)
+    run = server.client.fork(
+        run_id, step, version=version, key=key, repeat_in_doubt=repeat_in_doubt, **changes
+    )
+    watch_or_report(server, run, run.id, watch=watch, as_json=as_json)
+    exit_if_failed(run)
 
 
 @click.command("in-doubt")
@@ -141,8 +136,7 @@ def fork(
 @options.as_json
 def in_doubt(run_id: str | None, limit: int, as_json: bool) -> None:
     """List steps that were cut short, and may have had their effect. With ID, those in that run's tree."""
-    with connect() as server:
-        found = list(server.client.in_doubt(run_id, limit=limit))
+    found = list(connect().client.in_doubt(run_id, limit=limit))
     rows = (
         [
             run.step_in_doubt,
@@ -176,15 +170,15 @@ def resolve(
     if (done is not None) + repeat + dismiss != 1:
         raise click.UsageError("Give one of --done JSON, --repeat and --dismiss.")
     output = None if done is None else options.read_value(done, "--done")
-    with connect(to_work=watch, imports=imports) as server:
-        if done is None:
-            run = server.client.resolve(step_id, "repeat" if repeat else "dismissed")
-        else:
-            run = server.client.resolve(step_id, "done", output)
-        headline = f"Resolved {step_id}. Run {run.id}: {run.status}"
-        watch_or_report(server, run, headline, watch=watch, as_json=as_json)
-        if run.ended and run.error and not (watch or dismiss):
-            note(f"It cannot go on yet: {one_line(run.error.message)}")
+    server = connect(to_work=watch, imports=imports)
+    if done is None:
+        run = server.client.resolve(step_id, "repeat" if repeat else "dismissed")
+    else:
+        run = server.client.resolve(step_id, "done", output)
+    headline = f"Resolved {step_id}. Run {run.id}: {run.status}"
+    watch_or_report(server, run, headline, watch=watch, as_json=as_json)
+    if run.ended and run.error and not (watch or dismiss):
+        note(f"It cannot go on yet: {one_line(run.error.message)}")
 
 
 COMMANDS = [cancel, retry, signal, pause, resume, fork, in_doubt, resolve]

@@ -8,13 +8,11 @@ import msgspec
 from turnout import values
 from turnout.cli.connection import Connection, connect
 from turnout.cli.display.terminal import dim, note, one_line, safe
-from turnout.client import AsyncClient
 from turnout.definition.model.lanes import CODE_KINDS
 from turnout.errors import TurnoutError
 from turnout.wire import LogPiece
 
 _FOLLOWED_AT_ONCE = 32
-_RETRY_SECONDS = 60
 
 
 @click.command()
@@ -27,13 +25,12 @@ def log(id: str, follow: bool, as_json: bool) -> None:
     A root RUN gives those of all the steps in its tree. A script's log comes when its attempt ends.
     """
     printer = _Printer(as_json)
-    with connect() as server:
-        try:
-            asyncio.run(_print(server, id, printer, follow))
-        except* (TurnoutError, OSError) as errors:
-            raise errors.exceptions[0] from None
-        finally:
-            printer.end_line()
+    try:
+        asyncio.run(_print(connect(), id, printer, follow))
+    except* (TurnoutError, OSError) as errors:
+        raise errors.exceptions[0] from None
+    finally:
+        printer.end_line()
     if not printer.printed:
         note("Nothing has been logged.")
 
@@ -67,7 +64,7 @@ class _Printer:
 
 
 async def _print(server: Connection, id: str, printer: _Printer, follow: bool) -> None:
-    async with AsyncClient(server.url, server.token, retry_for=_RETRY_SECONDS) as client:
+    async with server.client_for_watching() as client:
         room = asyncio.Semaphore(_FOLLOWED_AT_ONCE)
 
         async def print_step(step_id: str, node: str | None = None) -> None:

@@ -37,8 +37,8 @@ def _moment(_context: click.Context, _option: click.Parameter, given: str | None
 @click.option(
     "--input", "given", default="{}", metavar="JSON|@FILE|-", help="The run's input.  [default: {}]"
 )
-@click.option("--detach", is_flag=True, help="Print the run's id, and do not wait.")
-@click.option("--key", help="Starting again with the same key gives the same run.")
+@options.detach
+@options.start_key
 @options.priority
 @click.option(
     "--start-at",
@@ -75,28 +75,28 @@ def run(
         raise click.UsageError("Give either a workflow's FILE or NAME, or --task NAME.")
     run_input = options.read_value(given, "--input")
     bundle = _bundle(workflow) if workflow else None
-    with connect(to_work=True, imports=imports) as server:
-        name, version = "", None
-        if workflow:
-            name, version = _publish(bundle, server) if bundle else _find(workflow, server)
-        folder: Path | None = Settings.from_environment().workdir
-        if server.work_on and not str(folder).isprintable():
-            folder = None  # JSON may not hold its name, and the command's own worker is there already.
-        started = server.client.start(
-            name,
-            run_input,
-            task=task,
-            version=version,
-            key=key,
-            priority=priority,
-            labels=labels,
-            start_at=start_at,
-            project=project,
-            after=after,
-            cwd=folder,
-            in_cwd=folder is not None and (bundle is not None or "/" in (workflow or "")),
-        )
-        watch_or_report(server, started, started.id, watch=not detach, as_json=as_json)
+    server = connect(to_work=True, imports=imports)
+    name, version = "", None
+    if workflow:
+        name, version = _publish(bundle, server) if bundle else _find(workflow, server)
+    folder: Path | None = Settings.from_environment().workdir
+    if server.work_on and not str(folder).isprintable():
+        folder = None  # JSON may not hold its name, and the command's own worker is there already.
+    started = server.client.start(
+        name,
+        run_input,
+        task=task,
+        version=version,
+        key=key,
+        priority=priority,
+        labels=labels,
+        start_at=start_at,
+        project=project,
+        after=after,
+        cwd=folder,
+        in_cwd=folder is not None and (bundle is not None or "/" in (workflow or "")),
+    )
+    watch_or_report(server, started, started.id, watch=not detach, as_json=as_json)
 
 
 def examples() -> dict[str, Path]:

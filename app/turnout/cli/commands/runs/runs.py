@@ -1,7 +1,6 @@
 """`turnout runs`: the group, and its commands that read runs."""
 
 from pathlib import Path
-from typing import get_args
 
 import click
 import msgspec
@@ -29,15 +28,7 @@ from turnout.cli.display.terminal import (
     status,
 )
 from turnout.cli.display.watch import watch_to_the_end
-from turnout.wire import (
-    Run,
-    RunStatus,
-    RunUsage,
-    Spending,
-    Waiting,
-    Workspace,
-    amounts,
-)
+from turnout.wire import Run, RunStatus, RunUsage, Spending, Waiting, Workspace, amounts
 
 _DOUBTS_SHOWN = 20
 _FIGURES = ["ATTEMPTS", "INPUT", "CACHED", "OUTPUT", "COST"]
@@ -50,7 +41,7 @@ def runs() -> None:
 
 @runs.command("list")
 @click.option("--workflow", help="Only this workflow's runs.")
-@click.option("--status", type=click.Choice(get_args(RunStatus)))
+@options.run_status
 @click.option("--key", help="Only the run that was started with this key.")
 @options.labels
 @click.option("--parent", metavar="ID", help="This run's children, in place of root runs.")
@@ -66,19 +57,10 @@ def list_(
     as_json: bool,
 ) -> None:
     """List runs, newest first."""
-    with connect() as server:
-        found = list(
-            server.client.runs(
-                workflow=workflow,
-                status=status,
-                key=key,
-                labels=labels,
-                parent=parent,
-                values=as_json,
-                limit=limit,
-            )
-        )
-    print_runs(found, as_json, limit)
+    found = connect().client.runs(
+        workflow=workflow, status=status, key=key, labels=labels, parent=parent, values=as_json, limit=limit
+    )
+    print_runs(list(found), as_json, limit)
 
 
 @runs.command()
@@ -87,23 +69,21 @@ def list_(
 @click.option("--json", "as_json", is_flag=True, help="Print the run and its steps, with values and logs.")
 def show(run_id: str, everything: bool, as_json: bool) -> None:
     """Draw a run's steps and children, and say what it waits for."""
-    with connect() as server:
-        run = server.client.get_run(run_id)
-        used = server.client.usage(run.id)
-        if as_json:
-            print_json(
-                {**msgspec.structs.asdict(run), "usage": used, "steps": list(server.client.steps(run.id))}
-            )
-            return
-        title = click.style(safe(f"{run.workflow}@{run.version}"), bold=True)
-        click.echo(f"{title}  {status(run.status)}  {elapsed(run.created_at, run.ended_at)}  {dim(run.id)}")
-        for line in tree.draw(server.client, run, everything=everything):
-            click.echo(line)
-        click.echo()
-        doubted = [one.step_in_doubt or "" for one in server.client.in_doubt(run.id, limit=_DOUBTS_SHOWN)]
-        print_facts({**_facts(run, used), "In doubt": "\n".join(doubted)})
-        if not run.ended:
-            server.mention_if_unattended(run.root_id)
+    server = connect()
+    run = server.client.get_run(run_id)
+    used = server.client.usage(run.id)
+    if as_json:
+        print_json({**msgspec.structs.asdict(run), "usage": used, "steps": list(server.client.steps(run.id))})
+        return
+    title = click.style(safe(f"{run.workflow}@{run.version}"), bold=True)
+    click.echo(f"{title}  {status(run.status)}  {elapsed(run.created_at, run.ended_at)}  {dim(run.id)}")
+    for line in tree.draw(server.client, run, everything=everything):
+        click.echo(line)
+    click.echo()
+    doubted = [one.step_in_doubt or "" for one in server.client.in_doubt(run.id, limit=_DOUBTS_SHOWN)]
+    print_facts({**_facts(run, used), "In doubt": "\n".join(doubted)})
+    if not run.ended:
+        server.mention_if_unattended(run.root_id)
 
 
 def _facts(run: Run, used: RunUsage) -> dict[str, str | None]:
@@ -147,8 +127,8 @@ def watch(run_id: str, imports: tuple[str, ...], as_json: bool) -> None:
 
     With no server running, this also does the run's scripts and tasks.
     """
-    with connect(to_work=True, imports=imports) as server:
-        watch_to_the_end(server, server.client.get_run(run_id), as_json=as_json)
+    server = connect(to_work=True, imports=imports)
+    watch_to_the_end(server, server.client.get_run(run_id), as_json=as_json)
 
 
 @runs.command()
@@ -156,8 +136,7 @@ def watch(run_id: str, imports: tuple[str, ...], as_json: bool) -> None:
 @downloads.output
 def export(run_id: str, output: Path | None) -> None:
     """Print a run's whole tree as JSON, with its definitions and history."""
-    with connect() as server:
-        downloads.save(server.client.export_run(run_id), output)
+    downloads.save(connect().client.export_run(run_id), output)
 
 
 @runs.command()
@@ -165,8 +144,7 @@ def export(run_id: str, output: Path | None) -> None:
 @options.as_json
 def usage(run_id: str, as_json: bool) -> None:
     """List the tokens and cost of a run and its descendants, by model and by node."""
-    with connect() as server:
-        used = server.client.usage(run_id)
+    used = connect().client.usage(run_id)
     if as_json:
         print_json(used)
     elif not used.total.attempts:

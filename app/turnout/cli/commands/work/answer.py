@@ -37,20 +37,20 @@ def answer(
     _require_person_or_token(work_id)
     asks = given is None and sys.stdin.isatty()
     output = None if asks else options.read_value(given or "-", "--output")
-    with connect() as server:
-        client = server.client
-        if asks:
-            receipt = _interview(client, work_id, commit, input_digest)
-        else:
-            receipt = client.answer(work_id, output, commit=commit, input_digest=input_digest)
-        print_result(receipt, f"Answered. Run {receipt.run_id}: {receipt.run_status}", as_json)
-        if not receipt.decided:
-            note(receipt.message)
-        elif receipt.run_status == "running":
-            server.mention_if_unattended(receipt.run_id)
-        if receipt.differs:
-            with suppress(NotFound):  # Someone else has just decided it.
-                _print_answers(client.get_work(work_id))
+    server = connect()
+    client = server.client
+    if asks:
+        receipt = _interview(client, work_id, commit, input_digest)
+    else:
+        receipt = client.answer(work_id, output, commit=commit, input_digest=input_digest)
+    print_result(receipt, f"Answered. Run {receipt.run_id}: {receipt.run_status}", as_json)
+    if not receipt.decided:
+        note(receipt.message)
+    elif receipt.run_status == "running":
+        server.mention_if_unattended(receipt.run_id)
+    if receipt.differs:
+        with suppress(NotFound):  # Someone else has just decided it.
+            _print_answers(client.get_work(work_id))
 
 
 def _require_person_or_token(work_id: str) -> None:

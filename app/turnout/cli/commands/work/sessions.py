@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from turnout.cli import options
-from turnout.cli.connection import connect
+from turnout.cli.connection import connected
 from turnout.cli.display.terminal import note
 from turnout.errors import Conflict, NotFound
 from turnout.settings import AS_AGENT
@@ -27,7 +27,7 @@ def open_(step_id: str, file: Path | None) -> None:
     from turnout.agents.providers import PROGRAMS
     from turnout.processes import child_environment
 
-    with connect() as server:
+    with connected() as server:
         handle = server.client.get_conversation(step_id).handle
         live = not server.client.get_run(server.client.get_run(step_id.partition(".")[0]).root_id).ended
     if handle is None or handle.session_id is None or handle.provider not in PROGRAMS.keys() - {"command"}:

@@ -46,8 +46,7 @@ def list_(
     run: str | None, queue: str | None, kinds: tuple[str, ...], status: WorkStatus, limit: int, as_json: bool
 ) -> None:
     """List unfinished work."""
-    with connect() as server:
-        found = list(server.client.work(run=run, queue=queue, kind=list(kinds), status=status, limit=limit))
+    found = list(connect().client.work(run=run, queue=queue, kind=list(kinds), status=status, limit=limit))
     claimed = status == "claimed"
     headings = ["ID", "WORKFLOW", "NODE", "KIND", "QUEUE", "ATTEMPTS", "WORKER" if claimed else "PROMPT"]
     rows = (
@@ -95,16 +94,14 @@ def claim(
             "--run, --queue and --wait choose the next work. Give those or an ID, not both."
         )
     worker = worker or os.environ.get("USER") or "anonymous"
-    with connect() as server:
-        if work_id is not None:
-            claimed = server.client.claim_one(work_id, worker, **claimant)
-        elif claims := server.client.claim(
-            worker, queue=list(queues) or None, run=run, wait=wait, **claimant
-        ):
-            claimed = claims[0]
-        else:
-            note("No work is available to these capabilities and queues. See `turnout work list`.")
-            raise SystemExit(1)
+    client = connect().client
+    if work_id is not None:
+        claimed = client.claim_one(work_id, worker, **claimant)
+    elif claims := client.claim(worker, queue=list(queues) or None, run=run, wait=wait, **claimant):
+        claimed = claims[0]
+    else:
+        note("No work is available to these capabilities and queues. See `turnout work list`.")
+        raise SystemExit(1)
     if as_json:
         print_json(claimed)
     else:
@@ -136,8 +133,7 @@ def _print_claim(claim: Claim) -> None:
 @options.as_json
 def renew(work_id: str, token: str, lease_seconds: float | None, as_json: bool) -> None:
     """Extend a claim's lease."""
-    with connect() as server:
-        renewed = server.client.renew(work_id, token, lease_seconds=lease_seconds)
+    renewed = connect().client.renew(work_id, token, lease_seconds=lease_seconds)
     if as_json:
         print_json(renewed)
     else:
@@ -160,9 +156,9 @@ def submit(
     output = options.read_value(given, "--output")
     made = options.read_record(changes, "--changes", Changes)
     used = options.read_record(usage, "--usage", Usage)
-    with connect() as server:
-        receipt = server.client.submit(work_id, token, output, usage=used, changes=made)
-        _print_receipt(server, receipt, "Accepted", as_json)
+    server = connect()
+    receipt = server.client.submit(work_id, token, output, usage=used, changes=made)
+    _print_receipt(server, receipt, "Accepted", as_json)
 
 
 @work.command()
@@ -195,19 +191,17 @@ def fail(
             "--no-retry fails the step, and --uncounted offers it again. Give one of them."
         )
     used = options.read_record(usage, "--usage", Usage)
-    with connect() as server:
-        receipt = server.client.fail(
-            work_id,
-            token,
-            error,
-            retryable=not no_retry,
-            retry_after=retry_after,
-            usage=used,
-            counted=not uncounted,
-        )
-        _print_receipt(
-            server, receipt, f"The attempt {'was given back' if uncounted else 'has failed'}", as_json
-        )
+    server = connect()
+    receipt = server.client.fail(
+        work_id,
+        token,
+        error,
+        retryable=not no_retry,
+        retry_after=retry_after,
+        usage=used,
+        counted=not uncounted,
+    )
+    _print_receipt(server, receipt, f"The attempt {'was given back' if uncounted else 'has failed'}", as_json)
 
 
 def _print_receipt(server: Connection, receipt: Receipt, headline: str, as_json: bool) -> None:

@@ -8,7 +8,7 @@ import click
 from msgspec import Struct
 
 from turnout.cli import options
-from turnout.cli.connection import connect
+from turnout.cli.connection import connected
 from turnout.cli.display.reports import print_text
 from turnout.cli.display.terminal import mark, note, one_line, print_json, safe
 from turnout.errors import Conflict, NotFound, Problem, TurnoutError
@@ -89,7 +89,7 @@ def _print(verdict: _Verdict) -> None:
     "--output",
     "-o",
     "path",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=options.FILE,
     help="A new file beside the workflow, such as review.saved.test.yaml. By default, the case is printed.",
 )
 def save_case(run_id: str, name: str | None, path: Path | None) -> None:
@@ -106,7 +106,7 @@ def save_case(run_id: str, name: str | None, path: Path | None) -> None:
         raise Conflict(
             "file_exists", f"{path} exists. Choose another name, or print the case and copy it in."
         )
-    with connect() as server:
+    with connected() as server:
         tree = read_export(b"".join(server.client.export_run(run_id)))
         root = tree.runs[0]
         if root.workflow.startswith(PREFIX):

@@ -11,7 +11,6 @@ from turnout.cli.display.terminal import note, print_json, safe
 from turnout.errors import Conflict
 from turnout.files import read_file
 
-_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 _REVISION = "The draft's revision, as `draft show` gave it."
 
 
@@ -22,13 +21,12 @@ def draft() -> None:
 
 @draft.command()
 @click.argument("name")
-@click.argument("path", metavar="[FILE]", type=_file, required=False)
+@click.argument("path", metavar="[FILE]", type=options.EXISTING_FILE, required=False)
 @options.as_json
 def new(name: str, path: Path | None, as_json: bool) -> None:
     """Begin a new workflow as a draft, empty or from a FILE that may be incomplete."""
     content = read_file(path) if path else None
-    with connect() as server:
-        print_draft_state(server.client.create_draft(name, content), as_json)
+    print_draft_state(connect().client.create_draft(name, content), as_json)
 
 
 @draft.command()
@@ -36,8 +34,7 @@ def new(name: str, path: Path | None, as_json: bool) -> None:
 @options.as_json
 def show(name: str, as_json: bool) -> None:
     """Print the draft's text, and on stderr its revision and problems."""
-    with connect() as server:
-        found = server.client.get_draft(name)
+    found = connect().client.get_draft(name)
     if as_json:
         print_json(found)
         return
@@ -47,20 +44,20 @@ def show(name: str, as_json: bool) -> None:
 
 @draft.command()
 @click.argument("name")
-@click.argument("path", metavar="FILE", type=_file)
+@click.argument("path", metavar="FILE", type=options.EXISTING_FILE)
 @click.option("--revision", type=int, help=f"{_REVISION} Needed if it has unpublished changes.")
 @options.as_json
 def save(name: str, path: Path, revision: int | None, as_json: bool) -> None:
     """Replace the draft with a FILE, which may be incomplete."""
     content = read_file(path)
-    with connect() as server:
-        if revision is None:
-            current = server.client.get_draft(name)
-            if current.unpublished:
-                advice = f"To replace it, add --revision {current.revision}."
-                raise Conflict("stale_revision", f"{draft_state(current)} {advice}")
-            revision = current.revision
-        print_draft_state(server.client.save_draft(name, content, revision), as_json)
+    client = connect().client
+    if revision is None:
+        current = client.get_draft(name)
+        if current.unpublished:
+            advice = f"To replace it, add --revision {current.revision}."
+            raise Conflict("stale_revision", f"{draft_state(current)} {advice}")
+        revision = current.revision
+    print_draft_state(client.save_draft(name, content, revision), as_json)
 
 
 @draft.command()
@@ -69,8 +66,7 @@ def save(name: str, path: Path, revision: int | None, as_json: bool) -> None:
 @options.as_json
 def publish(name: str, revision: int | None, as_json: bool) -> None:
     """Publish the draft as the next version."""
-    with connect() as server:
-        print_published([server.client.publish_draft(name, revision)], as_json)
+    print_published([connect().client.publish_draft(name, revision)], as_json)
 
 
 @draft.command()
@@ -78,6 +74,5 @@ def publish(name: str, revision: int | None, as_json: bool) -> None:
 @click.option("--revision", type=int, required=True, help=_REVISION)
 def discard(name: str, revision: int) -> None:
     """Go back to the published text. A workflow that was never published is removed."""
-    with connect() as server:
-        server.client.discard_draft(name, revision)
+    connect().client.discard_draft(name, revision)
     click.echo(safe(f"Draft of {name} discarded."))

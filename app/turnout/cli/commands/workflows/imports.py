@@ -33,8 +33,7 @@ def import_foreign(data: Json, ids: Path | None, lossy: bool, out: Path | None) 
         raise Conflict("lossy_import", "Nothing was imported. To accept these changes, add --lossy.")
     if out:
         _write({out / f"{name}.yaml": text.encode() for name, text in conversion.workflows}, out)
-    with connect() as server:
-        return server.client.publish_all(text for _, text in conversion.workflows)
+    return connect().client.publish_all(text for _, text in conversion.workflows)
 
 
 def _children(ids: Path) -> dict[str, Json]:

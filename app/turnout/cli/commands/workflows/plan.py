@@ -66,9 +66,8 @@ def _plan_of(workflow: str) -> "Plan":
 def _published(references: list[str]) -> "dict[str, Plan]":
     from turnout.definition.offline_plans import link_export
 
-    with connect() as server:
-        export = server.client.export_workflow
-        return {each: link_export(export(*options.split_version(each))) for each in dict.fromkeys(references)}
+    export = connect().client.export_workflow
+    return {each: link_export(export(*options.split_version(each))) for each in dict.fromkeys(references)}
 
 
 def _print(found: "Forecast") -> None:

@@ -42,8 +42,7 @@ def workflows() -> None:
 @options.as_json
 def list_(words: tuple[str, ...], archived: bool, as_json: bool) -> None:
     """List workflows, or those whose name, title or description has all the WORDS."""
-    with connect() as server:
-        found = list(server.client.workflows(search=" ".join(words) or None, archived=archived))
+    found = list(connect().client.workflows(search=" ".join(words) or None, archived=archived))
     unpublished = "Nothing is published yet. Publish a file with `turnout workflows publish FILE`."
     empty = "No workflow matches." if words or archived else unpublished
     print_list(found, ["NAME", "VERSION", "DRAFT", "UPDATED", "ABOUT"], map(_row, found), empty, as_json)
@@ -61,8 +60,8 @@ def _row(workflow: wire.Workflow) -> list[object]:
 def show(name: str, as_json: bool) -> None:
     """Print a published version as it was written, under the workflow's present name."""
     name, number = options.split_version(name)
-    with connect() as server:
-        version = server.client.get_version(name, number or server.client.get_workflow(name).version or 1)
+    client = connect().client
+    version = client.get_version(name, number or client.get_workflow(name).version or 1)
     if as_json:
         print_json(version)
         return
@@ -104,8 +103,7 @@ def publish(paths: tuple[Path, ...], as_json: bool) -> None:
     Either all are published, or none.
     """
     bundle = WorkflowFiles(paths)
-    with connect() as server:
-        print_published(server.publish(bundle), as_json)
+    print_published(connect().publish(bundle), as_json)
 
 
 def _side(_context: click.Context, _argument: click.Parameter, given: str | None) -> Side | None:
@@ -128,8 +126,7 @@ def diff(name: str, before: Side | None, after: Side | None, as_json: bool) -> N
 
     By default, AFTER is the draft or else the latest version, and BEFORE is the version before it.
     """
-    with connect() as server:
-        changes = server.client.diff(name, before, after)
+    changes = connect().client.diff(name, before, after)
     (print_json if as_json else print_diff)(changes)
 
 
@@ -140,8 +137,7 @@ def diff(name: str, before: Side | None, after: Side | None, as_json: bool) -> N
 def clone(name: str, new_name: str, as_json: bool) -> None:
     """Begin a new workflow, as a draft, from a copy of another's draft or version."""
     name, number = options.split_version(name)
-    with connect() as server:
-        print_draft_state(server.client.clone_workflow(name, new_name, version=number), as_json)
+    print_draft_state(connect().client.clone_workflow(name, new_name, version=number), as_json)
 
 
 @workflows.command()
@@ -150,8 +146,7 @@ def clone(name: str, new_name: str, as_json: bool) -> None:
 @options.as_json
 def rename(name: str, new_name: str, as_json: bool) -> None:
     """Rename a workflow. Its id, versions and runs stay, and so do its parents' pins."""
-    with connect() as server:
-        renamed = server.client.update_workflow(name, name=new_name)
+    renamed = connect().client.update_workflow(name, name=new_name)
     print_result(
         renamed, f"{name} is now {renamed.name}. Use that name in its file and its callers.", as_json
     )
@@ -162,8 +157,7 @@ def rename(name: str, new_name: str, as_json: bool) -> None:
 @options.as_json
 def archive(name: str, as_json: bool) -> None:
     """Hide a workflow and refuse new runs of it. Live runs, and parents that pin it, go on."""
-    with connect() as server:
-        archived = server.client.update_workflow(name, archived=True)
+    archived = connect().client.update_workflow(name, archived=True)
     print_result(archived, f"{archived.name} archived", as_json)
 
 
@@ -172,8 +166,7 @@ def archive(name: str, as_json: bool) -> None:
 @options.as_json
 def restore(name: str, as_json: bool) -> None:
     """Bring back an archived workflow."""
-    with connect() as server:
-        restored = server.client.update_workflow(name, archived=False)
+    restored = connect().client.update_workflow(name, archived=False)
     print_result(restored, f"{restored.name} restored", as_json)
 
 
@@ -181,15 +174,14 @@ def restore(name: str, as_json: bool) -> None:
 @_reference
 def export(name: str) -> None:
     """Print a version and its pinned children as JSON, for `import`."""
-    with connect() as server:
-        print_json(server.client.export_workflow(*options.split_version(name)))
+    print_json(connect().client.export_workflow(*options.split_version(name)))
 
 
 @workflows.command("import")
 @click.argument("path", metavar="FILE", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
 @click.option(
     "--ids",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=options.EXISTING_FILE,
     help="Interlock: a JSON object that names the export of each child's workflowId.",
 )
 @click.option("--lossy", is_flag=True, help="Accept the changes in behaviour that are listed.")
@@ -223,8 +215,7 @@ def import_(path: str, ids: Path | None, lossy: bool, out: Path | None, as_json:
         exported = msgspec.convert(data, wire.Export)
     except msgspec.ValidationError as error:
         raise Invalid("invalid_export", f"{path} is not an export that can be read: {error}.") from None
-    with connect() as server:
-        print_published(server.client.import_workflows(exported), as_json, "imported")
+    print_published(connect().client.import_workflows(exported), as_json, "imported")
 
 
 @workflows.command()
