@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, ParamSpec, TypeVar
 
 from turnout import values
 from turnout.agents.link import Link, log
@@ -18,6 +18,7 @@ from turnout.values import Json
 from turnout.wire import Changes, Claim, ClaimWork, Receipt, Usage
 from turnout.workspace import Place, WorkspaceError, checked_out, commit_message
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 # An agent learns of a cancel when it renews, so even a long lease is renewed this often.
@@ -66,8 +67,9 @@ class Attempt:
     async def write_diff(self) -> Path | None:
         return await self._place.write_diff() if self._place else None
 
-    async def call(self, call: Callable[[], Awaitable[T]]) -> T:
-        return await self._link.patiently(call, self.claim.lease_seconds)
+    async def call(self, call: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call the server, waiting out any outage."""
+        return await self._link.patiently(partial(call, *args, **kwargs), self.claim.lease_seconds)
 
     async def unless_lost(self, action: Coroutine[Any, Any, T]) -> T:
         """Cancel the action, and raise `ClaimLost`, if the claim is lost before it ends."""
@@ -115,14 +117,12 @@ class Attempt:
                 changes = await self.unless_lost(self._commit(self._place, output))
             await self.log.flush()
             receipt = await self.call(
-                partial(
-                    self.client.submit,
-                    *(claim.id, claim.token, output),
-                    usage=self.usage,
-                    next=self._next_claim(),
-                    changes=changes,
-                    messages_read=messages_read,
-                )
+                self.client.submit,
+                *(claim.id, claim.token, output),
+                usage=self.usage,
+                next=self._next_claim(),
+                changes=changes,
+                messages_read=messages_read,
             )
         except (Conflict, NotFound, Unavailable) as error:
             if error.code == "unread_messages":
@@ -153,7 +153,7 @@ class Attempt:
         delivery = await place.commit(message)
         attach = partial(self.client.attach, self.claim.id, self.claim.token, commit=delivery.changes.commit)
         for name, diff in delivery.diffs.items():
-            await self.call(partial(attach, name, diff))
+            await self.call(attach, name, diff)
         return delivery.changes
 
     async def _deliver_outbox(self) -> None:
@@ -162,10 +162,10 @@ class Attempt:
             return await self.client.attach(self.claim.id, self.claim.token, name, file)
 
         if self._outbox:
-            await self._outbox.deliver(lambda *file: self.call(partial(attach, *file)), self.log.line)
+            await self._outbox.deliver(lambda name, file: self.call(attach, name, file), self.log.line)
 
     async def _append_log(self, text: str, number: int) -> None:
-        await self.call(partial(self.client.append_log, self.claim.id, self.claim.token, text, number=number))
+        await self.call(self.client.append_log, self.claim.id, self.claim.token, text, number=number)
 
     async def _fail(self, failure: WorkFailed) -> Receipt:
         message = values.clean(self.log.masked(str(failure))) or "The handler failed."
@@ -184,7 +184,7 @@ class Attempt:
         )
         if usage := failure.usage or self.usage:
             try:
-                return await self.call(partial(fail, usage=usage))
+                return await self.call(fail, usage=usage)
             except (Conflict, NotFound, Unavailable):
                 raise
             except TurnoutError as refusal:

@@ -3,7 +3,6 @@
 import asyncio
 import re
 import socket
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -145,4 +144,4 @@ class Dialogue:
 
     async def _save(self) -> None:
         save = self._attempt.client.save_conversation
-        await self._attempt.call(partial(save, self._claim.id, self._claim.token, self._handle))
+        await self._attempt.call(save, self._claim.id, self._claim.token, self._handle)

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -79,7 +78,7 @@ class Profiled(Performer):
 
     async def _through_profiles(self, attempt: Attempt) -> Receipt:
         roster, claim = self._roster, attempt.claim
-        conversation = await attempt.call(partial(attempt.client.get_conversation, claim.id))
+        conversation = await attempt.call(attempt.client.get_conversation, claim.id)
         reasons, tried = [], False
         for name in roster.candidates(claim.profiles):
             if (rest := roster.rest_of(name)) is None:

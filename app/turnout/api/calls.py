@@ -29,6 +29,8 @@ Wait = Annotated[
 ]
 WithValues = Annotated[bool, QueryParameter(description="False leaves inputs and outputs null.")]
 
+_decoder = cache(msgspec.json.Decoder)
+
 
 class Call(Request[Caller, None, State]):
     @property
@@ -88,8 +90,3 @@ def routes_in(module: dict[str, object]) -> list[HTTPRouteHandler]:
 def _keys(body: type) -> list[str]:
     """Return the field names of a body's type, which is a union with None if the body is optional."""
     return [key for part in (body, *get_args(body)) for key in getattr(part, "__struct_encode_fields__", ())]
-
-
-@cache
-def _decoder(record: type) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(record)

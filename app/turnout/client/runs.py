@@ -16,13 +16,7 @@ from turnout.client.calls import PAGE_ITEMS, Calls, checked, keyed, listed
 from turnout.client.transport import Query, segment
 from turnout.errors import Invalid, TurnoutError
 from turnout.values import Json
-from turnout.wire import (
-    Catalog,
-    Event,
-    Page,
-    Run,
-    RunUsage,
-)
+from turnout.wire import Catalog, Event, Page, Run, RunUsage
 
 _IDS_PER_CALL = 100  # Keeps the query under the 8 KB that proxies allow.
 _RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")

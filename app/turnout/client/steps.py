@@ -17,13 +17,8 @@ class Steps(Calls):
     ) -> wire.LogReceipt:
         """Add to the log of the attempt that `token` holds. Only a numbered piece is safe to send again."""
         request = wire.AppendLog(token, values.clean(text, limits.ATTEMPT_LOG_CHARS), number)
-        return await self._http.call(
-            "POST",
-            f"/v1/work/{segment(work_id)}/log",
-            wire.LogReceipt,
-            request,
-            repeatable=number is not None,
-        )
+        path = f"/v1/work/{segment(work_id)}/log"
+        return await self._http.call("POST", path, wire.LogReceipt, request, repeatable=number is not None)
 
     async def log(self, step_id: str, *, follow: bool = False) -> AsyncGenerator[wire.LogPiece, None]:
         """What all of a step's attempts have logged. With `follow`, until the step ends."""

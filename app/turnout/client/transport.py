@@ -28,6 +28,7 @@ _LOST = (aiohttp.ClientError, OSError)
 _LONGEST_PAUSE_SECONDS = 2
 # Longer than any long poll, so that only a dead connection reaches it.
 _TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=limits.LONG_POLL_SECONDS + 30)
+_decoder: Callable[[type], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 
 
 class Backoff:
@@ -137,7 +138,7 @@ class Transport:
 
     def decode(self, content: bytes, answer: type[T]) -> T:
         try:
-            decoded: T = _decoder(answer).decode(content)  # type: ignore[arg-type]
+            decoded: T = _decoder(answer).decode(content)
         except msgspec.DecodeError as error:
             message = f"{self.address.url} did not answer as this version of Turnout does: {error}."
             raise TurnoutError("incompatible_server", message) from None
@@ -208,11 +209,6 @@ def segment(name: str) -> str:
     if "/" in name or not name.strip(". "):
         raise NotFound("not_found", f"{name!r} is not an id or a name.")
     return quote(name, safe="", errors="replace")
-
-
-@cache
-def _decoder(answer: type) -> msgspec.json.Decoder[Any]:
-    return msgspec.json.Decoder(answer)
 
 
 def _encode(body: msgspec.Struct) -> bytes:

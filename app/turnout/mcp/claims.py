@@ -155,11 +155,10 @@ class ClaimNext(_Claimant, frozen=True):
         return not isinstance(found, list) or (self.wait_seconds is None and bool(self._needs(found)))
 
     def _needs(self, offered: list[wire.Work]) -> list[str]:
-        tools, skills = frozenset(self.tools), frozenset(self.skills)
         mine = Capabilities(
             frozenset({"agent"}),
-            tools=tools,
-            skills=skills,
+            tools=frozenset(self.tools),
+            skills=frozenset(self.skills),
             fresh=self.fresh_context,
             profiles=frozenset(self.profiles),
         )

@@ -83,9 +83,9 @@ class Answers:
         return place if place in self._left else in_any_item(place)
 
     def _missing(self, step: Step, key: str) -> Problem:
-        which = f"visit {step.visit}" + (
-            f", {'answer' if step.kind == 'human' else 'attempt'} {step.attempt}"
-        ) * (step.attempt > 1)
+        which = f"visit {step.visit}"
+        if step.attempt > 1:
+            which += f", {'answer' if step.kind == 'human' else 'attempt'} {step.attempt}"
         advice = (
             'Add one, or give the last "times"'
             if key in self._left

@@ -63,9 +63,8 @@ def case_files(paths: Iterable[Path]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise NotFound("not_found", f"There is no file or folder at {path}.")
-        if not (
-            files := sorted(_under(path) if path.is_dir() else [path] if holds_cases(path) else _beside(path))
-        ):
+        files = sorted(_under(path) if path.is_dir() else [path] if holds_cases(path) else _beside(path))
+        if not files:
             advice = f"Write them in {'NAME' if path.is_dir() else path.stem}.test.yaml, beside the workflow."
             raise NotFound("not_found", f"Found no cases for {show(str(path))}. {advice}")
         found |= {file.resolve(): file for file in files}
@@ -97,11 +96,8 @@ def _is_another_tools(path: Path) -> bool:
 
 
 def _beside(workflow: Path) -> Iterator[Path]:
-    return (
-        path
-        for path in workflow.parent.iterdir()
-        if holds_cases(path) and path.name.startswith(f"{workflow.stem}.")
-    )
+    namesakes = (path for path in workflow.parent.iterdir() if path.name.startswith(f"{workflow.stem}."))
+    return filter(holds_cases, namesakes)
 
 
 def _workflow_of(path: Path, file: CaseFile) -> Path:
@@ -127,10 +123,8 @@ def _differences(expected: Expected, result: Result) -> Iterator[_Difference]:
         if found != count:
             yield ("visits", place), f"expected {count:,} visits to {show(place)}, but it had {found:,}."
     if expected.gives("output") and result.status == status:
-        yield from (
-            (("output", *at), text)
-            for at, text in first_differences(expected.output, result.output, "the output")
-        )
+        for at, text in first_differences(expected.output, result.output, "the output"):
+            yield ("output", *at), text
     if span := expected.elapsed:
         most = result.elapsed if span.max is None else span.max
         if not round(span.min, 3) <= result.elapsed <= round(most, 3):
@@ -160,8 +154,7 @@ def _fate(result: Result) -> str:
 
 
 def _time(seconds: float) -> str:
-    units = (("d", 86400), ("h", 3600), ("m", 60))
-    return next(
-        (f"{seconds / size:.0f}{unit}" for unit, size in units if seconds and not seconds % size),
-        f"{seconds:.12g}s",
-    )
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds and not seconds % size:
+            return f"{seconds / size:.0f}{unit}"
+    return f"{seconds:.12g}s"

@@ -47,13 +47,10 @@ def run(
         raise refusal("The run cannot start.", problems)
     play = Play(_plan(workflow, children), script, (), in_code)
     result = play.to_the_end()
-    if unused := list(play.answers.unused()):
-        ending = (
-            Problem(f"the run failed at {result.error.node}: {result.error.message}")
-            if result.error
-            else None
-        )
-        raise CaseFailed([*filter(None, [ending]), *unused])
+    if problems := list(play.answers.unused()):
+        if error := result.error:
+            problems.insert(0, Problem(f"the run failed at {error.node}: {error.message}"))
+        raise CaseFailed(problems)
     return result
 
 
