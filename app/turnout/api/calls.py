@@ -19,7 +19,7 @@ from turnout.definition.wording import suggest
 from turnout.errors import Invalid, Problem
 from turnout.service.access.roles import Caller
 from turnout.service.backpressure import release_body
-from turnout.service.core import Service, service_for
+from turnout.service.core import Service
 from turnout.wire import Run, StartCell, StartRun
 
 Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="The most items in one page.")]
@@ -35,7 +35,8 @@ _decoder = cache(msgspec.json.Decoder)
 class Call(Request[Caller, None, State]):
     @property
     def service(self) -> Service:
-        return service_for(self.scope.get("user"), self.app.state.service)
+        service: Service = self.app.state.service
+        return service.for_caller(self.scope.get("user"))
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
         """Yield the body. A disconnect is the caller's error, where Litestar would report the server's."""

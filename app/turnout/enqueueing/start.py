@@ -16,7 +16,7 @@ from turnout.definition.plan import Plan
 from turnout.errors import Conflict, Invalid, NotFound
 from turnout.service.catalog import names
 from turnout.service.catalog.tasks import registered_version
-from turnout.service.collaboration.projects import refuse_unknown_project
+from turnout.service.collaboration.projects import refuse_unknown_projects
 from turnout.service.runs.start import NewRun, Start, prepare
 from turnout.store import queries
 from turnout.store.connections.borrowed import Borrowed, Driver, finish
@@ -40,8 +40,7 @@ class _Known:
     """One connection's cache of lanes and plans, with the locks that serialise its callers."""
 
     def __init__(self) -> None:
-        self.lanes = Lanes(may_add=False)
-        self.plans = Plans(self.lanes, in_threads=False)
+        self.plans = Plans(Lanes(may_add=False), in_threads=False)
         self.tasks: dict[Task, Plan] = {}
         self.lock = threading.Lock()
         self.async_lock = asyncio.Lock()
@@ -71,7 +70,7 @@ def _known_of(driver: Driver) -> _Known:
 async def _start(borrowed: Borrowed, known: _Known, order: Order) -> str:
     try:
         async with borrowed.transaction() as connection:
-            await refuse_unknown_project(connection, order.request)
+            await refuse_unknown_projects(connection, [order.request])
             new = prepare(order.request, await _plan(connection, borrowed, known, order), None)
             return await _run(connection, known, new)
     except psycopg.errors.UniqueViolation:
@@ -87,7 +86,7 @@ async def _start(borrowed: Borrowed, known: _Known, order: Order) -> str:
 async def _run(connection: Connection, known: _Known, new: NewRun) -> str:
     command = Start([new])
     command.may_wait = True
-    await Batch(connection, known.plans, known.lanes).run([command])
+    await Batch(connection, known.plans).run([command])
     if command.refusal is not None:
         raise command.refusal
     [run] = command.result
@@ -132,7 +131,7 @@ async def _register(borrowed: Borrowed, known: _Known, workflow: Loaded) -> Plan
         async with second.transaction() as connection:
             version = await registered_version(connection, workflow)
             assert version is not None
-            await known.lanes.reload(connection)
+            await known.plans.lanes.reload(connection)
             return await known.plans.get(connection, version)
 
 

@@ -10,7 +10,7 @@ from turnout import limits, values
 from turnout.errors import TurnoutError
 from turnout.mcp.protocol import Context, create_server, text_result
 from turnout.mcp.tool import Call, Tool
-from turnout.service.core import Service, service_for
+from turnout.service.core import Service
 from turnout.values import Json
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ async def _carry_out(
         caller = request.scope["user"]
         # The gate has checked the Host. Behind a proxy, only its header tells that the call came over HTTPS.
         scheme = "https" if request.headers.get("x-forwarded-proto") == "https" else "http"
-        call = Call(service_for(caller, service), caller, hangup, f"{scheme}://{request.headers['host']}")
+        call = Call(service.for_caller(caller), caller, hangup, f"{scheme}://{request.headers['host']}")
         answer = await tool.read(arguments).run(call)
     except TurnoutError:
         raise

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from weakref import WeakKeyDictionary
 
 from cachetools import LRUCache
 
@@ -25,6 +24,7 @@ from turnout.service.collaboration.memory import Memory
 from turnout.service.collaboration.messages import Messages
 from turnout.service.collaboration.projects import Projects
 from turnout.service.collaboration.pull_requests import PullRequests
+from turnout.service.collaboration.teams import Teams
 from turnout.service.long_polls import LongPolls
 from turnout.service.maintenance.retention import Retention, keep_removing_expired
 from turnout.service.maintenance.sweeper import Sweeper
@@ -43,6 +43,8 @@ from turnout.service.work.queues import Queues
 from turnout.store.connections import notifications
 from turnout.store.connections.pools import cancel_and_wait
 from turnout.store.postgres import Store
+
+_REMEMBERED_TOKENS = 256
 
 
 class Service:
@@ -63,7 +65,7 @@ class Service:
         self.logs = Logs(store, self.polls)
         self.conversations = Conversations(store)
         self.usage = Usage(store)
-        self.messages = Messages(store, self.polls)
+        self.messages = Messages(store, self.polls, Teams(store))
         self.artifacts = Artifacts(store, self.history)
         self.memory = Memory(store)
         self.queues = Queues(store)
@@ -81,6 +83,17 @@ class Service:
         self.schedules = Schedules(store, self.workflows)
         # A process that lasts for one command would start scheduled runs that nobody then works on.
         self.sweeper = Sweeper(store, None if temporary else Ticker(store, self.workflows))
+        self._limited: LRUCache[str, Service] = LRUCache(_REMEMBERED_TOKENS)
+
+    def for_caller(self, caller: Caller | None) -> "Service":
+        """Return the operations as this caller may use them: a limited token's see only its own trees."""
+        if caller is None or caller.queues is None:
+            return self
+        if (limited := self._limited.get(caller.id)) is None:
+            limited = self._limited[caller.id] = Service(LimitedStore(self.store, caller))
+            limited.polls.close_with(self.polls)
+            limited.readiness = self.readiness
+        return limited
 
 
 @asynccontextmanager
@@ -104,20 +117,3 @@ async def open_service(
         finally:
             await cancel_and_wait(*running)
             await service.readiness.close()
-
-
-_REMEMBERED_TOKENS = 256
-_limited: WeakKeyDictionary[Service, LRUCache[str, Service]] = WeakKeyDictionary()
-
-
-def service_for(caller: Caller | None, service: Service) -> Service:
-    """Return the operations as this caller may use them: a limited token's see only its own trees."""
-    if caller is None or caller.queues is None:
-        return service
-    if (by_token := _limited.get(service)) is None:
-        by_token = _limited[service] = LRUCache(_REMEMBERED_TOKENS)
-    if (limited := by_token.get(caller.id)) is None:
-        limited = by_token[caller.id] = Service(LimitedStore(service.store, caller))
-        limited.polls.close_with(service.polls)
-        limited.readiness = service.readiness
-    return limited

@@ -6,9 +6,9 @@ from turnout.errors import NotFound
 from turnout.store.write.loader import no_such_run
 from turnout.values import clean
 
-_UUID = r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}"
-is_uuid = re.compile(_UUID).fullmatch
-_step = re.compile(rf"({_UUID})\.([0-9]{{1,9}})").fullmatch
+UUID = r"[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}"
+is_uuid = re.compile(UUID).fullmatch
+_step = re.compile(rf"({UUID})\.([0-9]{{1,9}})").fullmatch
 
 
 def run_id(given: str) -> str:

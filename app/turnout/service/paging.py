@@ -39,28 +39,21 @@ def page(items: list[T], limit: int, cursor: Callable[[T], object], cut: bool = 
     return Page(shown, str(cursor(shown[-1])) if cut or len(items) > limit else None)
 
 
-def bad_cursor() -> Invalid:
-    return Invalid("invalid_cursor", "The cursor is not one that this list gave as next_cursor.")
+def cursor_parts(pattern: str, cursor: str) -> tuple[str, ...]:
+    """Return the pattern's groups in a cursor, or refuse a cursor that does not match."""
+    if match := re.fullmatch(pattern, cursor):
+        return match.groups()
+    raise Invalid("invalid_cursor", "The cursor is not one that this list gave as next_cursor.")
 
 
 def number_cursor(cursor: str | None, default: int) -> int:
-    if cursor is None:
-        return default
-    if not re.fullmatch(r"[0-9]{1,9}", cursor):
-        raise bad_cursor()
-    return int(cursor)
+    return default if cursor is None else int(cursor_parts(r"([0-9]{1,9})", cursor)[0])
 
 
 def serial_cursor(cursor: str | None) -> int | None:
     """Parse a cursor for a column of 64 bits. `number_cursor` is for one of 32."""
-    if cursor is None:
-        return None
-    if not re.fullmatch(r"[0-9]{1,18}", cursor):
-        raise bad_cursor()
-    return int(cursor)
+    return None if cursor is None else int(cursor_parts(r"([0-9]{1,18})", cursor)[0])
 
 
 def uuid_cursor(cursor: str | None) -> str | None:
-    if cursor is not None and not ids.is_uuid(cursor):
-        raise bad_cursor()
-    return cursor
+    return None if cursor is None else cursor_parts(f"({ids.UUID})", cursor)[0]

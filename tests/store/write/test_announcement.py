@@ -3,8 +3,9 @@
 import psycopg
 
 from tests.support.service import publish, start
-from turnout.service.maintenance.sweeper import Wake
+from turnout.engine import machine
 from turnout.store.connections import notifications
+from turnout.store.write.commands import OnRun
 
 
 async def test_ready_work_that_was_only_locked_is_announced_again(service, database):
@@ -12,6 +13,6 @@ async def test_ready_work_that_was_only_locked_is_announced_again(service, datab
     run = await start(service)
     async with await psycopg.AsyncConnection.connect(database, autocommit=True) as ear:
         await ear.execute(f"LISTEN {notifications.WORK}")
-        await service.store.commit(Wake(run.id))
+        await service.store.commit(OnRun(run.id, machine.wake))
         heard = [notice.payload async for notice in ear.notifies(timeout=30, stop_after=1)]
     assert heard == [notifications.OFFERED]

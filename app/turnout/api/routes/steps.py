@@ -29,9 +29,7 @@ async def list_unknown_outcomes(
 @post("/steps/{step:str}/resolve", status_code=200, tags=["runs"])
 async def resolve_step(request: Call, step: FromPath[str], data: JSONBody[wire.ResolveStep]) -> wire.Run:
     """Say what became of a step in doubt. Gives the root of its tree, which goes on from there if it can."""
-    runs = request.service.runs
-    run = await runs.get(await runs.controls.resolve(request.user, step, data), with_values=False)
-    return await runs.get(run.root_id)
+    return await request.service.runs.resolve(request.user, step, data)
 
 
 @post("/work/{work_id:str}/log", status_code=200, tags=["steps"], opt={"cleaned": "text"})

@@ -7,17 +7,15 @@ from turnout import wire
 from turnout.errors import Unauthorized
 from turnout.service.access.roles import Caller
 from turnout.service.access.tokens import Tokens, hash_of
+from turnout.service.base import Operations
 from turnout.store import queries
-from turnout.store.postgres import Store
 
 LINK_SECONDS = 15 * 60
 SESSION_SECONDS = 30 * 86400
 
 
-class Sessions:
-    def __init__(self, store: Store, tokens: Tokens) -> None:
-        self._store = store
-        self._tokens = tokens
+class Sessions(Operations):
+    _tokens: Tokens
 
     async def link(self, caller: Caller) -> wire.SignInLink:
         """Make a sign-in link. Its secret is in the fragment, which browsers send to no server or proxy."""

@@ -12,7 +12,6 @@ from turnout.service.access.roles import Caller, require
 from turnout.service.catalog import tools
 from turnout.service.runs.operations import Runs
 from turnout.service.work.backlog import read_takers
-from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.queries.catalog import Listed
 
@@ -42,18 +41,14 @@ class Cells:
 
     async def catalog(self, caller: Caller, search: str | None = None) -> wire.Catalog:
         """List the tools, or those whose name or description has all of `search`'s words, or else any."""
-
-        async def read(connection: Connection) -> list[tuple[Listed, Plan]]:
-            listed = await tools.listed(connection)
-            allowed = [tool for tool in listed.values() if not tool.refusal(caller.roles)]
-            plans = await self._store.plans.many(connection, {tool.version_id for tool in allowed})
-            return [
-                (tool, plans[tool.version_id])
-                for tool in allowed
-                if not tools.refusal_within(plans[tool.version_id], listed, caller.roles)
-            ]
-
-        allowed = await self._store.using(read)
+        listed = await tools.listed(self._store)
+        permitted = [tool for tool in listed.values() if not tool.refusal(caller.roles)]
+        plans = await self._store.plans.many(self._store, {tool.version_id for tool in permitted})
+        allowed = [
+            (tool, plans[tool.version_id])
+            for tool in permitted
+            if not tools.refusal_within(plans[tool.version_id], listed, caller.roles)
+        ]
         serving = (await read_takers(self._store)).workers
         entries = await asyncio.to_thread(list, _entries(allowed, serving))
         words = (search or "").casefold().split()

@@ -10,11 +10,11 @@ from turnout.definition.reading.text import Source
 from turnout.definition.wording import show
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.service.catalog import names, versions
 from turnout.service.catalog.workflows import Workflows
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
 from turnout.store.queries.catalog import Entry
 from turnout.store.tables.catalog import changing, save_entry
 from turnout.store.write.batch import new_id
@@ -23,10 +23,8 @@ from turnout.values import Json
 _BLANK = "name: untitled\nnodes: {}\n"
 
 
-class Drafts:
-    def __init__(self, store: Store, workflows: Workflows) -> None:
-        self._store = store
-        self._workflows = workflows
+class Drafts(Operations):
+    _workflows: Workflows
 
     async def create(
         self,
@@ -57,19 +55,19 @@ class Drafts:
     async def clone(self, caller: Caller, workflow: str, name: str, version: int | None = None) -> wire.Draft:
         """Create a workflow whose draft is a copy of this one's draft, or of one of its versions."""
         if version is None:
-            return await self.create(caller, name, content=(await self._entry(workflow)).text)
-        return await self.create(
-            caller, name, content=(await self._workflows.version(workflow, version)).text
-        )
+            text: str | None = (await names.find_entry(self._store, workflow)).text
+        else:
+            text = (await self._workflows.version(workflow, version)).text
+        return await self.create(caller, name, content=text)
 
     async def get(self, workflow: str) -> wire.Draft:
-        return await self._view(await self._entry(workflow))
+        return await self._view(await names.find_entry(self._store, workflow))
 
     async def save(self, caller: Caller, workflow: str, content: Content, revision: int) -> wire.Draft:
         """Replace the text. An object may leave out the workflow's name, title and description."""
         require(caller, "write a draft", "agent")
         if isinstance(content, Mapping) and "name" not in content:
-            now = await self._entry(workflow)
+            now = await names.find_entry(self._store, workflow)
             heading = {"name": now.name, "title": now.title, "description": now.description}
             content = {key: value for key, value in heading.items() if value} | dict(content)
         text = await asyncio.to_thread(text_of, content)
@@ -110,7 +108,7 @@ class Drafts:
     async def publish(self, caller: Caller, workflow: str, revision: int | None = None) -> wire.Published:
         """Publish the draft. Only with its `revision` may it replace a version newer than its start."""
         require(caller, "publish a workflow", "admin")
-        read = await self._entry(workflow)
+        read = await names.find_entry(self._store, workflow)
         _check_revision(read, read.revision if revision is None else revision)
         if revision is None and read.based_on != read.latest:
             raise Conflict(
@@ -127,14 +125,11 @@ class Drafts:
 
         return await changing(self._store, add)
 
-    async def _entry(self, workflow: str) -> Entry:
-        return await self._store.using(lambda connection: names.find_entry(connection, workflow))
-
     async def _view(self, entry: Entry) -> wire.Draft:
         problems: list[Problem] = []
         try:
             loaded = await asyncio.to_thread(_load, entry)
-            await self._store.using(lambda connection: versions.pin(connection, loaded))
+            await versions.pin(self._store, loaded)
             data = loaded.data
         except Invalid as error:
             problems, data = error.problems, (await asyncio.to_thread(Source, entry.text, None)).data

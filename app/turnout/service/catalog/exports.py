@@ -7,22 +7,19 @@ from turnout.definition.loader import load
 from turnout.definition.reading.edits import text_of
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.service.catalog import names
 from turnout.service.catalog import versions as publishing
 from turnout.service.catalog.versions import Checked
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
 from turnout.store.queries.catalog import Entry, Pins
 from turnout.store.tables.catalog import changing
 
 
-class Exports:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Exports(Operations):
     async def export(self, workflow: str, version: int | None = None) -> wire.Export:
-        root = await self._store.using(lambda connection: names.find_version(connection, workflow, version))
+        root = await names.find_version(self._store, workflow, version)
         versions: dict[int, wire.ExportedVersion] = {}
         for stored, (text, at, by) in await queries.export_versions(self._store, root.id):
             children = {

@@ -13,6 +13,7 @@ from turnout.errors import Conflict, Forbidden, Invalid, NotFound
 from turnout.service import ids
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
+from turnout.store.queries.binding import Db
 from turnout.store.queries.catalog import Entry
 from turnout.store.tables.plans import Plans
 
@@ -37,9 +38,9 @@ def named_by(request: wire.StartRun) -> str:
     return request.workflow or f"{PREFIX}{request.task}"
 
 
-async def find_entry(connection: Connection, workflow: str) -> Entry:
-    if (entry := await queries.get_entry(connection, *by_id_or_name(workflow))) is None:
-        raise await unknown(connection, workflow)
+async def find_entry(db: Db, workflow: str) -> Entry:
+    if (entry := await queries.get_entry(db, *by_id_or_name(workflow))) is None:
+        raise await unknown(db, workflow)
     if entry.name.startswith(PREFIX):
         raise Conflict("is_a_task", f'"{entry.name}" is a task, so only its Python code can change it.')
     if ":" in entry.name:
@@ -49,9 +50,9 @@ async def find_entry(connection: Connection, workflow: str) -> Entry:
     return entry
 
 
-async def find_version(connection: Connection, workflow: str, version: int | None) -> FoundVersion:
-    if (found := await queries.find_version(connection, *by_id_or_name(workflow), version)) is None:
-        raise await unknown(connection, workflow)
+async def find_version(db: Db, workflow: str, version: int | None) -> FoundVersion:
+    if (found := await queries.find_version(db, *by_id_or_name(workflow), version)) is None:
+        raise await unknown(db, workflow)
     name, latest, is_archived, version_id = found
     if not latest:
         raise NotFound("version_not_found", f'Workflow "{name}" is only a draft. Publish it first.')
@@ -62,25 +63,25 @@ async def find_version(connection: Connection, workflow: str, version: int | Non
     return FoundVersion(version_id, name, is_archived)
 
 
-async def plan_to_start(connection: Connection, plans: Plans, workflow: str, version: int | None) -> Plan:
+async def plan_to_start(db: Db, plans: Plans, workflow: str, version: int | None) -> Plan:
     """Return the plan for a new run, even an archived one's, as the start may repeat an earlier one."""
-    found = await find_version(connection, workflow, version)
+    found = await find_version(db, workflow, version)
     if found.name.startswith(TOOL_PREFIX):
         raise Forbidden("forbidden", only_for_cells(found.name))
-    plan = await plans.get(connection, found.id)
+    plan = await plans.get(db, found.id)
     plan.name, plan.archived = found.name, found.archived
     return plan
 
 
-async def unknown(connection: Connection, workflow: str) -> NotFound:
+async def unknown(db: Db, workflow: str) -> NotFound:
     shown = re.sub(r"\s+", " ", values.clean(workflow, 100))
-    if current := await queries.renamed_from(connection, shown):
+    if current := await queries.renamed_from(db, shown):
         return NotFound("workflow_renamed", f'Workflow "{shown}" has been renamed to "{current}".')
     if pinned := re.fullmatch(r"(.+)@([0-9]+)", shown):
         advice = f'Give the name "{pinned[1]}" and the version {pinned[2]} separately.'
         return NotFound("workflow_not_found", f'No workflow is named "{shown}". {advice}')
     is_task = shown.startswith(PREFIX)
-    names = [name.removeprefix(PREFIX) for name in await queries.workflow_names(connection, tasks=is_task)]
+    names = [name.removeprefix(PREFIX) for name in await queries.workflow_names(db, tasks=is_task)]
     if is_task:
         task = shown.removeprefix(PREFIX)
         return NotFound(

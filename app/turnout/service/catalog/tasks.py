@@ -7,30 +7,28 @@ from turnout.definition.loader import Loaded
 from turnout.definition.model.spec import TaskNode
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import Plan
+from turnout.service.base import Operations
 from turnout.service.catalog.names import find_version
 from turnout.service.paging import page, read_page
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
+from turnout.store.queries.binding import Db
 from turnout.store.queries.catalog import Entry
 from turnout.store.tables.catalog import save_entry
 from turnout.store.tables.lanes import add_lanes
 from turnout.store.write.batch import new_id
 
 
-class Tasks:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Tasks(Operations):
     async def list(self, limit: int, cursor: str | None) -> wire.Page[wire.Task]:
         after = PREFIX + values.clean(cursor or "")
         rows, cut = await read_page(queries.list_tasks, self._store, after, limit + 1)
         return page([_view(*row) for row in rows], limit, lambda task: task.name, cut)
 
 
-async def registered_version(connection: Connection, task: Loaded, name: str | None = None) -> int | None:
+async def registered_version(db: Db, task: Loaded, name: str | None = None) -> int | None:
     """Return the id of the newest version that equals this one, whether or not it is the latest."""
-    return await queries.equal_version(connection, name or _stored_name(task), values.dumps(task.data))
+    return await queries.equal_version(db, name or _stored_name(task), values.dumps(task.data))
 
 
 async def register(connection: Connection, task: Loaded, by: str, name: str | None = None) -> int:

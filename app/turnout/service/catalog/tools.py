@@ -17,6 +17,7 @@ from turnout.service.catalog.tasks import register, registered_version
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
+from turnout.store.queries.binding import Db
 from turnout.store.queries.catalog import Listed, Starter
 from turnout.store.tables.catalog import changing
 
@@ -24,8 +25,8 @@ from turnout.store.tables.catalog import changing
 _WITHOUT_A_TOKEN = ["app"]
 
 
-async def starter_of(connection: Connection, root_id: str) -> Starter:
-    return await queries.starter(connection, root_id, CELL_WORKFLOW) or Starter(_WITHOUT_A_TOKEN)
+async def starter_of(db: Db, root_id: str) -> Starter:
+    return await queries.starter(db, root_id, CELL_WORKFLOW) or Starter(_WITHOUT_A_TOKEN)
 
 
 def refusal_within(workflow: Plan, tools: Mapping[str, Listed], roles: Collection[str]) -> str | None:
@@ -61,10 +62,10 @@ async def offer(connection: Connection, by_source: Mapping[str, Sequence[Tool]],
             await queries.offer_tool(connection, offered, tool.source)
 
 
-async def listed(connection: Connection, *, with_workflows: bool = True) -> dict[str, Listed]:
-    found = {tool.name: tool for tool in await queries.all_tools(connection)}
+async def listed(db: Db, *, with_workflows: bool = True) -> dict[str, Listed]:
+    found = {tool.name: tool for tool in await queries.all_tools(db)}
     # Of a-b and a_b, the later one has the name that both would be given.
-    for workflow, version_id in await queries.all_workflow_tools(connection) if with_workflows else ():
+    for workflow, version_id in await queries.all_workflow_tools(db) if with_workflows else ():
         name = f"{WORKFLOWS}.{identifier(workflow)}"
         found[name] = Listed(name, version_id)
     return dict(sorted(found.items()))
@@ -86,5 +87,5 @@ async def listed_now(connection: Connection, admitted: Mapping[str, Plan]) -> di
 
 async def store_built_in(store: Store, name: str, workflow: Loaded) -> int:
     """Return the id of a built-in workflow's version, storing it when it is first needed."""
-    known = await store.using(lambda connection: registered_version(connection, workflow, name))
+    known = await registered_version(store, workflow, name)
     return known or await changing(store, lambda connection: register(connection, workflow, "turnout", name))

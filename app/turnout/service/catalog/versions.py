@@ -14,6 +14,7 @@ from turnout.errors import Invalid, NotFound, Problem, TooLarge
 from turnout.service.catalog import names
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
+from turnout.store.queries.binding import Db
 from turnout.store.queries.catalog import Entry, Pins, StoredVersion
 from turnout.store.tables.catalog import save_entry
 from turnout.store.tables.lanes import add_lanes
@@ -78,20 +79,20 @@ def children_first(definitions: Sequence[Checked]) -> list[Checked]:
     return ordered
 
 
-async def pin(connection: Connection, loaded: Loaded) -> Pins:
+async def pin(db: Db, loaded: Loaded) -> Pins:
     """Resolve each child reference to a version. An archived child gets no new parents."""
     pins, problems = {}, []
     for reference in loaded.children:
         name, _, version = reference.partition("@")
         try:
-            child = await names.find_version(connection, name, int(version) if version else None)
+            child = await names.find_version(db, name, int(version) if version else None)
         except NotFound as missing:
             problems.append(loaded.problem_at_child(reference, missing.message))
             continue
         pins[reference] = child.id
         if child.name.startswith(TOOL_PREFIX):  # A reference may be an id.
             problems.append(loaded.problem_at_child(reference, names.only_for_cells(child.name)))
-        if child.archived and child.id not in await _latest_pins(connection, loaded.definition.name):
+        if child.archived and child.id not in await _latest_pins(db, loaded.definition.name):
             refusal = names.archived(child.name, "takes no new parents")
             problems.append(loaded.problem_at_child(reference, refusal.message))
     if problems:
@@ -99,9 +100,9 @@ async def pin(connection: Connection, loaded: Loaded) -> Pins:
     return pins
 
 
-async def _latest_pins(connection: Connection, name: str) -> list[int]:
-    entry = await queries.get_entry(connection, name=name)
-    latest = await queries.stored_version(connection, entry.id, entry.latest) if entry else None
+async def _latest_pins(db: Db, name: str) -> list[int]:
+    entry = await queries.get_entry(db, name=name)
+    latest = await queries.stored_version(db, entry.id, entry.latest) if entry else None
     return list(latest.pins.values()) if latest else []
 
 

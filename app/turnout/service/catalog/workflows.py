@@ -12,6 +12,7 @@ from turnout.definition.plan import Plan
 from turnout.definition.reading.edits import Content, with_fields
 from turnout.errors import Unavailable
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.service.catalog import names
 from turnout.service.catalog import versions as publishing
 from turnout.service.catalog.names import by_id_or_name
@@ -19,7 +20,6 @@ from turnout.service.catalog.versions import Checked
 from turnout.service.paging import number_cursor, page, read_page
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
 from turnout.store.queries.catalog import Entry
 from turnout.store.tables.catalog import changing, save_entry
 from turnout.store.write.batch import new_id
@@ -28,13 +28,10 @@ _NEWEST = 2**31 - 1
 _RENAMES_SECONDS = 2
 
 
-class Workflows:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Workflows(Operations):
     async def validate(self, content: Content, file: str | None = None) -> Loaded:
         loaded = (await asyncio.to_thread(publishing.check, content, file)).loaded
-        await self._store.using(lambda connection: publishing.pin(connection, loaded))
+        await publishing.pin(self._store, loaded)
         return loaded
 
     async def publish(self, caller: Caller, content: Content, file: str | None = None) -> wire.Published:
@@ -102,7 +99,7 @@ class Workflows:
             await save_entry(connection, entry)
 
         await changing(self._store, change)
-        await self._store.using(self._store.plans.refresh_names)
+        await self._store.plans.refresh_names(self._store)
         return await self.get(id)
 
     async def keep_names_fresh(self) -> None:
@@ -110,18 +107,15 @@ class Workflows:
         while True:
             await asyncio.sleep(_RENAMES_SECONDS)
             with suppress(Unavailable):
-                await self._store.using(self._store.plans.refresh_names)
+                await self._store.plans.refresh_names(self._store)
 
     async def plan(self, workflow: str, version: int | None = None) -> Plan:
         """Return the plan that a new run would use."""
-        plans = self._store.plans
-        return await self._store.using(
-            lambda connection: names.plan_to_start(connection, plans, workflow, version)
-        )
+        return await names.plan_to_start(self._store, self._store.plans, workflow, version)
 
     async def get(self, workflow: str) -> wire.Workflow:
         if (found := await queries.get_workflow(self._store, *by_id_or_name(workflow))) is None:
-            raise await self._store.using(lambda connection: names.unknown(connection, workflow))
+            raise await names.unknown(self._store, workflow)
         found.definition = found.definition and msgspec.Raw(found.definition)
         return found
 
@@ -140,7 +134,7 @@ class Workflows:
 
     async def version(self, workflow: str, version: int | None = None) -> wire.Version:
         """Return a version with its definition and text; by default the latest."""
-        await self._store.using(lambda connection: names.find_version(connection, workflow, version))
+        await names.find_version(self._store, workflow, version)
         key, newest = by_id_or_name(workflow), version or _NEWEST
         [found] = await queries.list_versions(self._store, *key, newest, limit=1, with_definition=True)
         found.definition = msgspec.Raw(found.definition)

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
-from dataclasses import dataclass
 
 import msgspec
 
 from turnout import limits
 from turnout.artifacts.archives import Packer, check_count
 from turnout.errors import NotFound
+from turnout.service.base import Operations
 from turnout.service.collaboration.artifacts import ArtifactFilter, Artifacts
 from turnout.service.collaboration.logs import Logs
 from turnout.service.collaboration.messages import Messages
@@ -16,7 +16,6 @@ from turnout.service.collaboration.projects import Projects
 from turnout.service.runs.exports import RunExports
 from turnout.service.runs.history import History
 from turnout.store import queries
-from turnout.store.postgres import Store
 from turnout.store.tables import contents
 from turnout.wire.projects import Project
 
@@ -24,11 +23,9 @@ _PAGE = 200
 _FILES_PER_TREE = 5
 
 
-@dataclass(frozen=True)
-class Archives:
+class Archives(Operations):
     """Each method checks its request at once, and returns an archive that is read as it is consumed."""
 
-    _store: Store
     _history: History
     _exports: RunExports
     _logs: Logs

@@ -15,6 +15,7 @@ from turnout.artifacts.sources import check_size
 from turnout.errors import Invalid, NotFound
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.service.paging import page, serial_cursor
 from turnout.service.runs.history import History
 from turnout.service.work.claims import as_holder
@@ -62,10 +63,8 @@ class ArtifactFilter(Struct, frozen=True):
         return cls(step=id, name=name) if "." in id else cls(run=id, name=name)
 
 
-class Artifacts:
-    def __init__(self, store: Store, history: History) -> None:
-        self._store = store
-        self._history = history
+class Artifacts(Operations):
+    _history: History
 
     async def attach(self, caller: Caller, work_id: str, token: str | None, upload: Upload) -> Artifact:
         require(caller, "attach an artifact", "agent")

@@ -4,6 +4,7 @@ from turnout import values, wire
 from turnout.engine.core.state import step_id
 from turnout.errors import Conflict
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.service.runs.steps import FoundStep, find_step
 from turnout.service.work.claims import as_holder
 from turnout.store import queries
@@ -16,10 +17,7 @@ _TAIL_CHARS = 8_000
 _TAIL_PIECES = 500
 
 
-class Conversations:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Conversations(Operations):
     async def save(self, caller: Caller, id: str, request: wire.SaveConversation) -> None:
         require(caller, "save a conversation", "agent")
         step = await find_step(self._store, id)

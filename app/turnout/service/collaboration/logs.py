@@ -1,11 +1,10 @@
 """A step's log: what claimants append while they work, and what `turnout worker` stores with an attempt."""
 
-import re
-
 from turnout import limits, values, wire
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.service.long_polls import Hangup, LongPolls
-from turnout.service.paging import bad_cursor
+from turnout.service.paging import cursor_parts
 from turnout.service.runs.steps import FoundStep, find_step
 from turnout.service.runs.views import moment
 from turnout.service.work.claims import as_holder
@@ -19,10 +18,8 @@ _PAGE_ATTEMPTS = _PAGE_BYTES // limits.LOG_CHARS
 _LEAST_COST = 32  # of a piece, in characters, which bounds an attempt's rows too
 
 
-class Logs:
-    def __init__(self, store: Store, polls: LongPolls) -> None:
-        self._store = store
-        self._polls = polls
+class Logs(Operations):
+    _polls: LongPolls
 
     async def append(self, caller: Caller, id: str, request: wire.AppendLog) -> wire.LogReceipt:
         require(caller, "add to a log", "agent")
@@ -46,7 +43,7 @@ class Logs:
     async def read(
         self, id: str, cursor: str | None, wait: float = 0, hangup: Hangup | None = None
     ) -> wire.Log:
-        position, seq = _parse_cursor(cursor)
+        position, seq = map(int, cursor_parts(r"([0-9]{1,18})_([0-9]{1,9})", cursor or "0_0"))
 
         # The step is read first: if it had ended by then, its whole log is there to read.
         async def look() -> wire.Log:
@@ -79,9 +76,3 @@ async def _page(store: Store, step: FoundStep, position: int, seq: int) -> wire.
             )
     more = more or len(entries) == _PAGE_ATTEMPTS
     return wire.Log(pieces, f"{position}_{seq}", more, step.ended and not more)
-
-
-def _parse_cursor(cursor: str | None) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"([0-9]{1,18})_([0-9]{1,9})", cursor or "0_0")):
-        raise bad_cursor()
-    return int(match[1]), int(match[2])

@@ -6,11 +6,11 @@ from turnout import limits, values, wire
 from turnout.errors import Conflict, TooLarge
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.service.paging import page
 from turnout.service.work.claims import as_holder
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
 from turnout.store.queries.collaboration import DocumentRow
 from turnout.store.queries.transcripts import Hold
 from turnout.store.write.batch import new_id
@@ -41,10 +41,7 @@ class _Write(Struct, frozen=True):
     claim: tuple[str, str] | None = None
 
 
-class Memory:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Memory(Operations):
     async def get(self, scope: str, key: str) -> MemoryDocument:
         if row := await queries.get_document(self._store, checked_scope(scope), checked_key(key)):
             return _document(row)

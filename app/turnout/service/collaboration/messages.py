@@ -1,7 +1,7 @@
 """Sending and reading messages: to a running agent step, and in a team's rooms."""
 
-import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from turnout import values, wire
 from turnout.definition.wording import show, suggest
@@ -11,37 +11,24 @@ from turnout.engine.work.offers import policy_of
 from turnout.errors import Conflict, Invalid
 from turnout.service import ids
 from turnout.service.access.roles import Caller, queues_for, require
-from turnout.service.collaboration.teams import Teams, ambiguous, no_team, team_view
+from turnout.service.base import Operations
+from turnout.service.collaboration.teams import Teams, ambiguous, team_view
 from turnout.service.long_polls import Hangup, LongPolls
-from turnout.service.paging import bad_cursor, page, read_page
+from turnout.service.paging import cursor_parts, page, read_page
 from turnout.service.runs.steps import FoundStep, find_run, find_step
 from turnout.store import queries
 from turnout.store.connections import notifications as topics
-from turnout.store.postgres import Store
 from turnout.store.queries.collaboration import InboxPosition, MessageRow
 from turnout.store.write.batch import new_id
-from turnout.store.write.commands import Command
-from turnout.store.write.loader import Loader
+from turnout.store.write.commands import OnRun
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-class _Send(Command[int]):
-    def __init__(self, step: FoundStep, post: Post, sender: str, by: str, key: str) -> None:
-        self.run_id = self._id = step.run.id
-        self._step, self._post, self._sender, self._by, self._key = step.number, post, sender, by, key
-
-    def apply(self, loaded: Loader) -> int:
-        tree, run = loaded.find(self._id)
-        return messages.send(tree, run, self._step, self._post, self._sender, self._by, self._key)
-
-
-class Messages:
-    def __init__(self, store: Store, polls: LongPolls) -> None:
-        self._store = store
-        self._polls = polls
-        self.teams = Teams(store)
+class Messages(Operations):
+    _polls: LongPolls
+    teams: Teams
 
     async def send(self, caller: Caller, id: str, request: wire.SendMessage) -> wire.Message:
         if request.member is None:
@@ -52,7 +39,8 @@ class Messages:
         sender = request.member or caller.owner
         # One sender's key must not swallow another's message.
         key = values.fingerprint(values.dumps([sender, request.key])) if request.key else new_id()
-        number = await self._store.commit(_Send(step, post, sender, caller.owner, key))
+        send = partial(messages.send, step=step.number, post=post, sender=sender, by=caller.owner, key=key)
+        number = await self._store.commit(OnRun(step.run.id, send))
         return (await self._page(step, number - 1, None, 1)).items[0]
 
     async def read(
@@ -69,10 +57,9 @@ class Messages:
         rooms = None
         if room is None and member is None:
             step = await self._find_recipient(id)
-        elif team := await self.teams.find(id):
-            step, rooms = team, _rooms(team_view(team), member, room)
         else:
-            raise no_team(id)
+            step = await self.teams.require(id)
+            rooms = _rooms(team_view(step), member, room)
 
         async def look() -> wire.Messages:
             return await self._page(await find_step(self._store, step.id), after, rooms, limit)
@@ -104,8 +91,7 @@ class Messages:
 
     async def _to_team(self, caller: Caller, id: str, name: str) -> FoundStep:
         require(caller, "post in a team's room", "agent", "approver")
-        if (step := await self.teams.find(id)) is None:
-            raise no_team(id)
+        step = await self.teams.require(id)
         member = _member(team_view(step), name)
         require(caller, f"post as {show(name)}", "agent" if member.kind == "agent" else "approver")
         queues_for(caller, member.queue)
@@ -175,7 +161,6 @@ def _message(row: MessageRow) -> wire.Message:
 def _position(cursor: str | None) -> InboxPosition:
     if cursor is None:
         return InboxPosition()
-    match = re.fullmatch(r"([0-9]{1,17})_(.*)\.([0-9]{1,9})_([0-9]{1,9})", cursor)
-    if not (match and ids.is_uuid(match[2])):
-        raise bad_cursor()
-    return InboxPosition(_EPOCH + int(match[1]) * _MICROSECOND, match[2], int(match[3]), int(match[4]))
+    pattern = rf"([0-9]{{1,17}})_({ids.UUID})\.([0-9]{{1,9}})_([0-9]{{1,9}})"
+    at, run, step, number = cursor_parts(pattern, cursor)
+    return InboxPosition(_EPOCH + int(at) * _MICROSECOND, run, int(step), int(number))

@@ -6,22 +6,18 @@ from turnout import values, wire
 from turnout.definition.wording import show, suggest
 from turnout.errors import Conflict, NotFound
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.service.catalog.names import check_slug
 from turnout.service.paging import page, read_page
 from turnout.service.runs.start import PROJECT_LABEL, labels_of
 from turnout.store import queries
-from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
 from turnout.store.queries.binding import Db
 from turnout.wire.projects import Project, PutProject, RunCounts
 
 _SUGGESTED_FROM = 1000
 
 
-class Projects:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Projects(Operations):
     async def put(self, caller: Caller, name: str, request: PutProject) -> Project:
         require(caller, "make or change a project", "app")
         check_slug(name, "project", ", and put free text in the title")
@@ -45,13 +41,9 @@ class Projects:
         await queries.delete_project(self._store, name)
 
 
-def projects_of(requests: Iterable[wire.StartRun]) -> set[str]:
-    return {name for request in requests if (name := labels_of(request).get(PROJECT_LABEL))}
-
-
-async def refuse_unknown_project(connection: Connection, request: wire.StartRun) -> None:
-    for name in projects_of([request]):
-        await find_project(connection, name)
+async def refuse_unknown_projects(db: Db, requests: Iterable[wire.StartRun]) -> None:
+    for name in {name for request in requests if (name := labels_of(request).get(PROJECT_LABEL))}:
+        await find_project(db, name)
 
 
 async def find_project(db: Db, name: str) -> Project:

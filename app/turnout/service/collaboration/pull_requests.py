@@ -8,23 +8,21 @@ from turnout.definition.model import pull_requests
 from turnout.errors import Invalid
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.service.paging import number_cursor
 from turnout.service.runs.history import History
 from turnout.service.runs.operations import RunFilter, Runs
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
 from turnout.store.write.loader import no_such_run
 from turnout.wire.projects import PullRequestLink
 
 T = TypeVar("T")
 
 
-class PullRequests:
-    def __init__(self, store: Store, runs: Runs, history: History) -> None:
-        self._store = store
-        self._runs = runs
-        self._history = history
+class PullRequests(Operations):
+    _runs: Runs
+    _history: History
 
     async def search(
         self, repository: str | None, number: int | None, run: str | None, limit: int, cursor: str | None

@@ -7,21 +7,22 @@ from turnout.engine.core.state import Run, step_id
 from turnout.engine.kinds.team import Team
 from turnout.errors import Conflict, NotFound
 from turnout.service import ids
+from turnout.service.base import Operations
 from turnout.service.runs.node_search import entries_of_kind
 from turnout.service.runs.steps import FoundStep, find_run, find_step
-from turnout.store.postgres import Store
 
 _NAMED = 5
 
 
-class Teams:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Teams(Operations):
     async def get(self, id: str) -> wire.Team:
-        if (step := await self.find(id)) is None:
-            raise no_team(id)
-        return team_view(step)
+        return team_view(await self.require(id))
+
+    async def require(self, id: str) -> FoundStep:
+        if step := await self.find(id):
+            return step
+        message = f"{id} is not a team's step or turn, nor a run that has reached a team."
+        raise NotFound("team_not_found", message)
 
     async def find(self, id: str) -> FoundStep | None:
         """Find a team by its step, by a turn's step or run, or by a run with one team or one live team."""
@@ -68,12 +69,6 @@ def team_view(step: FoundStep) -> wire.Team:
         ],
         rooms_of(model),
         step.ended,
-    )
-
-
-def no_team(id: str) -> NotFound:
-    return NotFound(
-        "team_not_found", f"{id} is not a team's step or turn, nor a run that has reached a team."
     )
 
 

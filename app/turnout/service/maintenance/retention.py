@@ -10,6 +10,7 @@ from turnout import limits, values, wire
 from turnout.definition.scalars import seconds
 from turnout.errors import Invalid, Unavailable
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
@@ -23,10 +24,7 @@ ROWS_PER_CHUNK = 2000
 _Remover = Callable[[Connection], Awaitable[bool | None]]  # true if there may be more to remove
 
 
-class Retention:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Retention(Operations):
     async def get(self, caller: Caller) -> wire.Retention:
         require(caller, "see the retention", "admin")
         return await queries.get_retention(self._store) or wire.Retention(None, None, None, 0)

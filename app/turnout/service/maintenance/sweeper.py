@@ -18,8 +18,7 @@ from turnout.store.connections import notifications as topics
 from turnout.store.connections.pools import STALL_SECONDS, Connection
 from turnout.store.postgres import Store
 from turnout.store.write.announcement import SWEEP_SECONDS, announce_ready
-from turnout.store.write.commands import Command, Revisit
-from turnout.store.write.loader import Loader
+from turnout.store.write.commands import OnRun, Revisit
 
 log = logging.getLogger(__name__)
 
@@ -36,14 +35,6 @@ _OUT_OF_TOUCH_SECONDS = 3.0
 _PATIENCE_SECONDS = 0.25
 _SKIP_BUSY_SECONDS = 0.1
 _SKIP_BROKEN_SECONDS = 30.0
-
-
-class Wake(Command[None]):
-    def __init__(self, run_id: str) -> None:
-        self.run_id = self._id = run_id
-
-    def apply(self, loaded: Loader) -> None:
-        machine.wake(*loaded.find(self._id))
 
 
 class Sweeper:
@@ -154,7 +145,7 @@ class Sweeper:
 
     async def _wake(self, run_id: str, root_id: str) -> None:
         try:
-            await self._store.commit(Wake(run_id), _PATIENCE_SECONDS)
+            await self._store.commit(OnRun(run_id, machine.wake), _PATIENCE_SECONDS)
         except Unavailable:
             self._skipped[root_id] = time.monotonic() + _SKIP_BUSY_SECONDS
         except Exception as error:

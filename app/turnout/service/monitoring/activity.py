@@ -10,9 +10,9 @@ import psycopg
 
 from turnout import wire
 from turnout.errors import Unavailable
+from turnout.service.base import Operations
 from turnout.service.paging import page
 from turnout.store import queries
-from turnout.store.postgres import Store
 from turnout.store.queries.monitoring import Counted, WorkerRow
 from turnout.values import clean
 
@@ -24,10 +24,7 @@ _SAMPLE_SECONDS = 55
 _LAST_SAVE_SECONDS = 0.5
 
 
-class Activity:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Activity(Operations):
     async def queues(self, minutes: int) -> list[wire.QueueActivity]:
         rows = await queries.queue_activity(self._store, minutes=minutes)
         return [

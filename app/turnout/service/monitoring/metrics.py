@@ -46,22 +46,12 @@ class Snapshot:
             "runs", "runs_ended", "Root runs that ended.", "workflow", self.workflows, _STATUSES
         )
         yield self._commits()
-        for name, meaning, value in [
-            ("workers", "Live `turnout worker` processes.", len(backlog.workers)),
-            ("worker_slots", "How many steps the workers can run at once.", backlog.slots),
-            ("worker_slots_busy", "How many steps the workers are running.", backlog.busy_slots),
-            (
-                "sweeper_lag_seconds",
-                "How late the most overdue timer, retry or expiry is.",
-                backlog.sweeper_lag,
-            ),
-            (
-                "oldest_transaction_seconds",
-                "The age of the oldest open transaction.",
-                self.oldest_transaction,
-            ),
-        ]:
-            yield GaugeMetricFamily(f"turnout_{name}", meaning, value)
+        yield _gauge("workers", "Live `turnout worker` processes.", len(backlog.workers))
+        yield _gauge("worker_slots", "How many steps the workers can run at once.", backlog.slots)
+        yield _gauge("worker_slots_busy", "How many steps the workers are running.", backlog.busy_slots)
+        lag, age = backlog.sweeper_lag, self.oldest_transaction
+        yield _gauge("sweeper_lag_seconds", "How late the most overdue timer, retry or expiry is.", lag)
+        yield _gauge("oldest_transaction_seconds", "The age of the oldest open transaction.", age)
 
     def _queues(self, labels: Mapping[str, str]) -> Iterator[Metric]:
         ready: dict[str, float] = defaultdict(int)
@@ -119,6 +109,10 @@ class Snapshot:
             list(zip(map(floatToGoString, COMMIT_BUCKETS), accumulate(counts), strict=True)),
             self.totals.get(Counted("commit_seconds"), 0),
         )
+
+
+def _gauge(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"turnout_{name}", meaning, value)
 
 
 async def take_snapshot(store: Store) -> Snapshot:

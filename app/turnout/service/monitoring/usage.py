@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from turnout import wire
 from turnout.definition.plan import PlannedNode
 from turnout.engine.policies.budget import Budget
+from turnout.service.base import Operations
 from turnout.service.runs.node_search import entries_of_kind
 from turnout.service.runs.steps import find_run
-from turnout.store.postgres import Store
 
 T = TypeVar("T")
 _COUNTS = ("input_tokens", "output_tokens", "cached_tokens")
@@ -44,10 +44,7 @@ class _Tally:
         return None if total is None else kind(total), self._unknown[name]
 
 
-class Usage:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Usage(Operations):
     async def of(self, id: str) -> wire.RunUsage:
         run = await find_run(self._store, id)
         total = _Tally()

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from turnout import wire
 from turnout.errors import Invalid, TurnoutError
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.service.catalog.workflows import Workflows
 from turnout.service.paging import serial_cursor
 from turnout.service.runs import controls
 from turnout.store import queries
-from turnout.store.postgres import Store
 from turnout.store.queries.history import BulkFilter
 
 _CHUNK = 250
@@ -21,10 +21,8 @@ _REFUSALS_PER_CALL = 1000
 _SMALL_TREE_ENTRIES = 100
 
 
-class Bulk:
-    def __init__(self, store: Store, workflows: Workflows) -> None:
-        self._store = store
-        self._workflows = workflows
+class Bulk(Operations):
+    _workflows: Workflows
 
     async def cancel(self, caller: Caller, request: wire.BulkCancel) -> wire.BulkResult:
         require(caller, "cancel runs in bulk", "app")

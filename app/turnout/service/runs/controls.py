@@ -1,26 +1,18 @@
-"""Acting on a run from outside: cancel, retry, resolve, pause, resume and signal."""
+"""The commands that act on a run from outside, such as a cancel or a retry."""
 
 from collections.abc import Callable
-
-from msgspec import UNSET
 
 from turnout import values, wire
 from turnout.definition.plan import SETTLING
 from turnout.definition.scalars import seconds
 from turnout.engine.children import stop
-from turnout.engine.control import doubts
-from turnout.engine.control import pause as pausing
 from turnout.engine.control import retry as retrying
 from turnout.engine.core.facts import RecentSteps, Recorded
 from turnout.engine.core.state import Run
 from turnout.engine.core.tree import Tree
-from turnout.engine.kinds import wait
 from turnout.errors import Conflict, Forbidden, Invalid
 from turnout.service import ids
 from turnout.service.access.roles import Caller, has, require
-from turnout.service.runs.steps import parse_step_id
-from turnout.store.postgres import Store
-from turnout.store.write.batch import new_id
 from turnout.store.write.commands import Command
 from turnout.store.write.loader import Loader
 
@@ -83,49 +75,6 @@ class Retry(Control):
                 if id != SETTLING and (rerouted or node.work or node.bodies):
                     return f"--step {id}"
         return "--version latest"
-
-
-class Controls:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    async def cancel(self, caller: Caller, id: str) -> None:
-        require(caller, "cancel a run", "app", "agent")
-        await self._do(caller, id, cancel_as(caller))
-
-    async def retry(self, caller: Caller, id: str, request: wire.RetryRun) -> None:
-        require(caller, "retry a run", "app", "agent")
-        await self._store.commit(Retry(caller, id, retry_as(caller, request.limits, request.repeat_in_doubt)))
-
-    async def resolve(self, caller: Caller, step_id: str, request: wire.ResolveStep) -> str:
-        """Record what became of a step in doubt, and return the id of its run."""
-        require(caller, "resolve a step in doubt", "app")
-        if request.as_ != "done" and request.output is not UNSET:
-            raise Invalid("invalid_request", f'Only "done" takes an output, not "{request.as_}".')
-        id, step = parse_step_id(step_id)
-        output = values.submitted(None if request.output is UNSET else request.output, "The output")
-        await self._do(
-            caller, id, lambda tree, run: doubts.resolve(tree, run, step, request.as_, output, caller.owner)
-        )
-        return id
-
-    async def pause(self, caller: Caller, id: str) -> None:
-        require(caller, "pause a run", "app")
-        await self._do(caller, id, lambda tree, run: pausing.pause(tree, run, caller.owner))
-
-    async def resume(self, caller: Caller, id: str) -> None:
-        require(caller, "resume a run", "app")
-        await self._do(caller, id, lambda tree, run: pausing.resume(tree, run, caller.owner))
-
-    async def signal(self, caller: Caller, id: str, name: str, request: wire.SendSignal) -> None:
-        require(caller, "signal a run", "app")
-        if len(name) > 100 or not name.isprintable():
-            raise Invalid("invalid_request", "A signal's name is printable text of at most 100 characters.")
-        value, key = values.submitted(request.value, "The signal's value"), request.key or new_id()
-        await self._do(caller, id, lambda tree, run: wait.signal(tree, run, name, value, key, caller.owner))
-
-    async def _do(self, caller: Caller, id: str, act: Act) -> None:
-        await self._store.commit(Control(caller, id, act))
 
 
 def cancel_as(caller: Caller) -> Act:

@@ -11,13 +11,12 @@ from turnout import limits, wire
 from turnout.definition.plan import Plan
 from turnout.service import ids
 from turnout.service.backpressure import make_room
+from turnout.service.base import Operations
 from turnout.service.catalog.workflows import Workflows
 from turnout.service.runs import views
 from turnout.service.runs.history import History
 from turnout.service.runs.step_views import fold_steps
 from turnout.store import queries
-from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
 from turnout.store.tables.rows import read_runs
 from turnout.store.write.loader import no_such_run
 
@@ -28,11 +27,9 @@ _ENTRY_BYTES = 500  # what an entry costs in memory, apart from its value
 _NOBODY = views.Takers((), frozenset())
 
 
-class RunExports:
-    def __init__(self, store: Store, workflows: Workflows, history: History) -> None:
-        self._store = store
-        self._workflows = workflows
-        self._history = history
+class RunExports(Operations):
+    _workflows: Workflows
+    _history: History
 
     async def export(self, id: str) -> AsyncIterator[bytes]:
         """Check that the run exists, and return its tree's document, which is read as it is consumed."""
@@ -84,22 +81,8 @@ class RunExports:
     async def _runs(
         self, group: list[str], steps_per_page: int | None, plans: set[Plan]
     ) -> AsyncIterator[bytes]:
-        async def read(connection: Connection) -> dict[str, bytes]:
-            rows = await queries.get_runs(connection, group, values=True)
-            entries = defaultdict(list)
-            for entry in () if steps_per_page else await queries.step_entries_of_runs(connection, group):
-                entries[entry.run_id].append(entry)
-            written = {}
-            for run, row in zip(await read_runs(connection, self._store.plans, rows), rows, strict=True):
-                plans.add(run.graph.plan)
-                fields = msgspec.structs.asdict(views.run_view(run, row.input, row.output, _NOBODY))
-                del fields["waiting_on"]
-                steps = _listed(fold_steps(run, entries[run.id]), first=True)
-                written[run.id] = _opened(fields, b"steps") + steps
-            return written
-
         await make_room(2 * _PAGE_BYTES)
-        written = await self._store.using(read)
+        written = await self._read(group, plans, with_steps=not steps_per_page)
         if len(written) < len(group):
             raise no_such_run(group[0])
         yield b"]},\n".join(written[id] for id in group)
@@ -110,6 +93,21 @@ class RunExports:
             if (cursor := page.next_cursor) is None:
                 break
         yield b"]}"
+
+    async def _read(self, group: list[str], plans: set[Plan], *, with_steps: bool) -> dict[str, bytes]:
+        """Encode each run, leaving its list of steps open, and add its plan to `plans`."""
+        rows = await queries.get_runs(self._store, group, values=True)
+        entries = defaultdict(list)
+        for entry in await queries.step_entries_of_runs(self._store, group) if with_steps else ():
+            entries[entry.run_id].append(entry)
+        written = {}
+        for run, row in zip(await read_runs(self._store, self._store.plans, rows), rows, strict=True):
+            plans.add(run.graph.plan)
+            fields = msgspec.structs.asdict(views.run_view(run, row.input, row.output, _NOBODY))
+            del fields["waiting_on"]
+            steps = _listed(fold_steps(run, entries[run.id]), first=True)
+            written[run.id] = _opened(fields, b"steps") + steps
+        return written
 
 
 def _opened(fields: dict[str, Any], list_name: bytes) -> bytes:

@@ -16,13 +16,14 @@ from turnout.engine.policies.workspace import Workspace
 from turnout.errors import Conflict, Invalid, NotFound
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
+from turnout.service.base import Operations
 from turnout.service.catalog.workflows import Workflows
 from turnout.service.runs.controls import Control
 from turnout.service.runs.start import NewRun, Start
 from turnout.service.runs.steps import find_run, read_run
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
+from turnout.store.queries.binding import Db
 from turnout.store.write.batch import new_id
 from turnout.store.write.loader import Loader
 from turnout.values import Value
@@ -47,16 +48,14 @@ class _StartFork(Start):
         return root
 
 
-class Forks:
-    def __init__(self, store: Store, workflows: Workflows) -> None:
-        self._store = store
-        self._workflows = workflows
+class Forks(Operations):
+    _workflows: Workflows
 
     async def fork(self, caller: Caller, id: str, request: wire.ForkRun) -> str:
         """Start a new run from a step of this one, and return its id."""
         require(caller, "fork a run", "app")
         id = ids.run_id(id)
-        old = await self._store.using(lambda connection: self._read_run(connection, id))
+        old = await self._read_run(self._store, id)
         was = old.graph.plan
         version = None if request.version == "latest" else request.version or was.version
         plan = await self._workflows.plan(was.workflow_id, version)
@@ -95,8 +94,8 @@ class Forks:
         [new] = await self._store.commit(_StartFork(run, fork))
         return new if isinstance(new, str) else new.id
 
-    async def _read_run(self, connection: Connection, id: str) -> Run:
-        run = await read_run(connection, self._store.plans, id)
+    async def _read_run(self, db: Db, id: str) -> Run:
+        run = await read_run(db, self._store.plans, id)
         if run.graph.enclosing is not None:
             raise _inline(f"Run {id}", run.graph.enclosing)
         return run
@@ -191,8 +190,8 @@ async def _find_point(connection: Connection, old: Run, step: str | None) -> _Po
         raise NotFound("step_not_found", f"The run has no step or node {show(step)}.{advice}") from None
     if run_id != old.id:
         raise NotFound("step_not_found", f"That step is not this run's. It would belong to run {run_id}.")
-    if node := await queries.step_node(connection, old.id, seq):
-        return _Point(node, seq)
+    if start := await queries.step_start(connection, old.id, seq):
+        return _Point(start[0], seq)
     raise NotFound("step_not_found", f"The run has no step {step}.")
 
 

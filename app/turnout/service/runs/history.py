@@ -11,15 +11,14 @@ from turnout.engine.core.history import Detail
 from turnout.engine.core.state import Work, step_id
 from turnout.service import ids
 from turnout.service.backpressure import make_room
+from turnout.service.base import Operations
 from turnout.service.long_polls import LongPolls
 from turnout.service.paging import number_cursor, page, read_page
 from turnout.service.runs.step_views import fold_steps, graph_view
-from turnout.service.runs.steps import FoundStep, find_run, find_step, no_such_step, parse_step_id, read_run
+from turnout.service.runs.steps import FoundStep, find_run, find_step, no_such_step, parse_step_id
 from turnout.service.runs.views import moment
 from turnout.store import queries
 from turnout.store.connections import notifications as topics
-from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
 from turnout.store.queries.runs import EventRow, RunLocation
 from turnout.store.write.loader import no_such_run
 
@@ -32,10 +31,8 @@ _QUIET_SECONDS = 10
 _GRAPH_ENTRIES = 10_000
 
 
-class History:
-    def __init__(self, store: Store, polls: LongPolls) -> None:
-        self._store = store
-        self._polls = polls
+class History(Operations):
+    _polls: LongPolls
 
     async def steps(
         self, id: str, limit: int, cursor: str | None, with_values: bool = True
@@ -64,15 +61,10 @@ class History:
             numbers.append(number)
             total += size
         await make_room(total)
-
-        async def read(connection: Connection) -> list[wire.Step]:
-            run = await read_run(connection, self._store.plans, id)
-            if not numbers:
-                return []
-            entries = await queries.step_entries(connection, id, min(numbers), len(numbers), with_values)
-            return fold_steps(run, entries)
-
-        steps = await self._store.using(read)
+        run, steps = await find_run(self._store, id), []
+        if numbers:
+            entries = await queries.step_entries(self._store, id, min(numbers), len(numbers), with_values)
+            steps = fold_steps(run, entries)
         return wire.Page(steps, str(numbers[-1]) if len(sizes) > len(numbers) else None)
 
     async def step(self, id: str) -> wire.Step:
@@ -130,8 +122,7 @@ class History:
 
     async def _events(self, id: str, after: int, limit: int) -> wire.Page[wire.Event]:
         rows, cut = await read_page(queries.events, self._store, id, after, limit + 1)
-        versions = {row.version_id for row in rows}
-        plans = await self._store.using(lambda connection: self._store.plans.many(connection, versions))
+        plans = await self._store.plans.many(self._store, {row.version_id for row in rows})
         events = [_event(row, plans[row.version_id].graphs[row.graph]) for row in rows]
         return page(events, limit, lambda event: event.id, cut)
 

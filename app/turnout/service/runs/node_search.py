@@ -7,7 +7,6 @@ from turnout.definition.plan import PlannedGraph, PlannedNode
 from turnout.engine.core.history import Detail
 from turnout.engine.core.state import Run
 from turnout.store import queries
-from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 
 _PAGE = 2000
@@ -28,10 +27,9 @@ async def entries_of_kind(store: Store, run: Run, kind: str, *, attempts: bool) 
     anything = any(node.kind == "cell" for node in own + below)
     names = {node.id for node in own + below if node.kind == kind}
     after = 0
-
-    async def read(connection: Connection) -> list[NodeEntry]:
+    while anything or names:
         rows = await queries.entries_at_nodes(
-            connection,
+            store,
             run=run.id,
             root=run.root_id,
             below=anything or any(node.kind == kind for node in below),
@@ -40,22 +38,13 @@ async def entries_of_kind(store: Store, run: Run, kind: str, *, attempts: bool) 
             after=after,
             limit=_PAGE,
         )
-        plans = await store.plans.many(connection, {row.version_id for row in rows})
-        return [
-            NodeEntry(
-                row.run_id, row.seq, plans[row.version_id].graphs[row.graph].nodes[row.node], row.detail
-            )
-            for row in rows
-        ]
-
-    while anything or names:
-        page = await store.using(read)
-        for entry in page:
-            if entry.node.kind == kind:
-                yield entry
-        if len(page) < _PAGE:
+        plans = await store.plans.many(store, {row.version_id for row in rows})
+        for row in rows:
+            if (node := plans[row.version_id].graphs[row.graph].nodes[row.node]).kind == kind:
+                yield NodeEntry(row.run_id, row.seq, node, row.detail)
+        if len(rows) < _PAGE:
             return
-        after = page[-1].seq
+        after = rows[-1].seq
 
 
 def _graphs_below(top: PlannedGraph) -> set[PlannedGraph]:

@@ -1,13 +1,16 @@
-"""Starting, finding, waiting for, cancelling and retrying runs."""
+"""Starting, finding and waiting for runs, and acting on one: cancel, retry, resolve, pause and signal."""
 
 import time
 from collections.abc import Sequence
+from functools import partial
 
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from turnout import values, wire
 from turnout.definition.model.tasks import PREFIX
-from turnout.engine.core.state import Run
+from turnout.engine.control import doubts
+from turnout.engine.control import pause as pausing
+from turnout.engine.kinds.wait import signal
 from turnout.errors import Invalid
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
@@ -15,19 +18,20 @@ from turnout.service.access.visibility import require_readable
 from turnout.service.backpressure import SMALL_ANSWER_BYTES, make_room
 from turnout.service.catalog.names import named_by
 from turnout.service.catalog.workflows import Workflows
-from turnout.service.collaboration.projects import find_project, projects_of
+from turnout.service.collaboration.projects import refuse_unknown_projects
 from turnout.service.long_polls import Hangup, LongPolls
 from turnout.service.paging import page, read_page, uuid_cursor
 from turnout.service.runs import views
-from turnout.service.runs.controls import Controls
+from turnout.service.runs.controls import Act, Control, Retry, cancel_as, retry_as
 from turnout.service.runs.start import Start, prepare
+from turnout.service.runs.steps import parse_step_id
 from turnout.service.work.backlog import read_takers
 from turnout.store import queries
 from turnout.store.connections import notifications as topics
-from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.queries.runs import RunSearch, RunWithValues
 from turnout.store.tables.rows import read_runs
+from turnout.store.write.batch import new_id
 from turnout.store.write.loader import no_such_run
 
 _TAKERS_KNOWN_SECONDS = 0.1
@@ -48,7 +52,6 @@ class Runs:
         self._store = store
         self._workflows = workflows
         self._polls = polls
-        self.controls = Controls(store)
         self._takers = views.Takers((), frozenset())
         self._takers_stale_at = 0.0
 
@@ -60,15 +63,9 @@ class Runs:
         plans = {named: await self._workflows.plan(*named) for named in set(names)}
         if any(plan.name.startswith(PREFIX) for plan in plans.values()):
             require(caller, "start a task", "app")
-        for project in projects_of(requests):
-            await find_project(self._store, project)
+        await refuse_unknown_projects(self._store, requests)
         prepared = [
-            prepare(
-                request,
-                plans[names[index]],
-                caller.id,
-                f"$.runs[{index}]" if batch else "$",
-            )
+            prepare(request, plans[names[index]], caller.id, f"$.runs[{index}]" if batch else "$")
             for index, request in enumerate(requests)
         ]
         await require_readable(self._store, (id for run in prepared for id in run.after))
@@ -93,15 +90,11 @@ class Runs:
 
         async def read(room: int | None) -> tuple[wire.Run, int]:
             """Return the run and the size of its values, which are left out if that is over `room`."""
-
-            async def with_plan(connection: Connection) -> tuple[Run, RunWithValues, int]:
-                if (found := await queries.get_run(connection, id, with_values, room)) is None:
-                    raise no_such_run(id)
-                [run] = await read_runs(connection, self._store.plans, [found[0]])
-                return run, *found
-
-            run, row, size = await self._store.using(with_plan, by_key=True)
-            return (await self._views([run], [row]))[0], size
+            query = partial(queries.get_run, run=id, values=with_values, room=room)
+            if (found := await self._store.using(query, by_key=True)) is None:
+                raise no_such_run(id)
+            row, size = found
+            return (await self._views([row]))[0], size
 
         run, size = await self._polls.until(
             lambda: read(SMALL_ANSWER_BYTES), lambda found: found[0].ended, topics.run_ended(id), wait, hangup
@@ -133,56 +126,69 @@ class Runs:
             rows, cut = await read_page(queries.list_children, self._store, search, parent, step)
         else:
             rows, cut = await read_page(queries.list_roots, self._store, search)
-        return await self._page(rows, cut, limit)
+        return page(await self._views(rows), limit, lambda run: run.id, cut)
 
     async def unknown_outcomes(
         self, limit: int, cursor: str | None, run: str | None = None
     ) -> wire.Page[wire.Run]:
         after, run = uuid_cursor(cursor), run and ids.run_id(run)
         rows, cut = await read_page(queries.list_unknown_outcomes, self._store, run, after, limit + 1)
-        return await self._page(rows, cut, limit)
+        return page(await self._views(rows), limit, lambda run: run.id, cut)
 
     async def cancel(self, caller: Caller, id: str) -> wire.Run:
-        await self.controls.cancel(caller, id)
-        return await self.get(id)
+        require(caller, "cancel a run", "app", "agent")
+        return await self._control(caller, id, cancel_as(caller))
 
     async def retry(self, caller: Caller, id: str, request: wire.RetryRun) -> wire.Run:
-        await self.controls.retry(caller, id, request)
+        require(caller, "retry a run", "app", "agent")
+        await self._store.commit(Retry(caller, id, retry_as(caller, request.limits, request.repeat_in_doubt)))
         return await self.get(id)
+
+    async def resolve(self, caller: Caller, step_id: str, request: wire.ResolveStep) -> wire.Run:
+        """Record what became of a step in doubt, and return the root of its tree."""
+        require(caller, "resolve a step in doubt", "app")
+        if request.as_ != "done" and request.output is not UNSET:
+            raise Invalid("invalid_request", f'Only "done" takes an output, not "{request.as_}".')
+        id, step = parse_step_id(step_id)
+        output = values.submitted(None if request.output is UNSET else request.output, "The output")
+        act = partial(doubts.resolve, step=step, how=request.as_, output=output, by=caller.owner)
+        await self._store.commit(Control(caller, id, act))
+        return await self.get((await self.get(id, with_values=False)).root_id)
 
     async def pause(self, caller: Caller, id: str) -> wire.Run:
-        await self.controls.pause(caller, id)
-        return await self.get(id)
+        require(caller, "pause a run", "app")
+        return await self._control(caller, id, lambda tree, run: pausing.pause(tree, run, caller.owner))
 
     async def resume(self, caller: Caller, id: str) -> wire.Run:
-        await self.controls.resume(caller, id)
-        return await self.get(id)
+        require(caller, "resume a run", "app")
+        return await self._control(caller, id, lambda tree, run: pausing.resume(tree, run, caller.owner))
 
     async def signal(self, caller: Caller, id: str, name: str, request: wire.SendSignal) -> wire.Run:
-        await self.controls.signal(caller, id, name, request)
-        return await self.get(id)
+        require(caller, "signal a run", "app")
+        if len(name) > 100 or not name.isprintable():
+            raise Invalid("invalid_request", "A signal's name is printable text of at most 100 characters.")
+        value, key = values.submitted(request.value, "The signal's value"), request.key or new_id()
+        act = partial(signal, name=name, value=value, key=key, by=caller.owner)
+        return await self._control(caller, id, act)
 
-    async def _page(self, rows: list[RunWithValues], cut: bool, limit: int) -> wire.Page[wire.Run]:
-        runs = await self._store.using(lambda connection: read_runs(connection, self._store.plans, rows))
-        return page(await self._views(runs, rows), limit, lambda run: run.id, cut)
+    async def _control(self, caller: Caller, id: str, act: Act) -> wire.Run:
+        await self._store.commit(Control(caller, id, act))
+        return await self.get(id)
 
     async def _with_a_page_of_values(self, ids: list[str]) -> dict[str, wire.Run]:
         """Return these runs by id. Those that would overfill a page come without their input and output."""
-        rows, cut = await read_page(queries.page_of_runs, self._store, ids, values=True)
-        found = await self._page(rows, cut, len(ids))
-        runs = {run.id: run for run in found.items}
+        rows, _ = await read_page(queries.page_of_runs, self._store, ids, values=True)
+        runs = {run.id: run for run in await self._views(rows)}
         if rest := [id for id in ids if id not in runs]:
             runs |= {run.id: run for run in await self._without_values(rest)}
         return runs
 
     async def _without_values(self, ids: list[str]) -> list[wire.Run]:
-        async def read(connection: Connection) -> tuple[list[Run], list[RunWithValues]]:
-            rows = await queries.get_runs(connection, ids, values=False)
-            return await read_runs(connection, self._store.plans, rows), rows
+        query = partial(queries.get_runs, ids=ids, values=False)
+        return await self._views(await self._store.using(query, by_key=True))
 
-        return await self._views(*await self._store.using(read, by_key=True))
-
-    async def _views(self, runs: list[Run], rows: list[RunWithValues]) -> list[wire.Run]:
+    async def _views(self, rows: list[RunWithValues]) -> list[wire.Run]:
+        runs = await read_runs(self._store, self._store.plans, rows)
         takers = self._takers if all(run.ended_at for run in runs) else await self._current_takers()
         return [
             views.run_view(run, row.input, row.output, takers) for run, row in zip(runs, rows, strict=True)

@@ -7,8 +7,8 @@ from turnout.engine.core.state import Run, step_id
 from turnout.errors import NotFound
 from turnout.service import ids
 from turnout.store import queries
-from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
+from turnout.store.queries.binding import Db
 from turnout.store.tables.plans import Plans
 from turnout.store.tables.rows import read_runs
 from turnout.store.write.loader import no_such_run
@@ -30,15 +30,15 @@ class FoundStep(NamedTuple):
         return self.run.ended_at is not None or self.run.cursor.step != self.number
 
 
-async def read_run(connection: Connection, plans: Plans, id: str) -> Run:
-    rows = await queries.get_runs(connection, [ids.run_id(id)], values=False)
-    for run in await read_runs(connection, plans, rows):
+async def read_run(db: Db, plans: Plans, id: str) -> Run:
+    rows = await queries.get_runs(db, [ids.run_id(id)], values=False)
+    for run in await read_runs(db, plans, rows):
         return run
     raise no_such_run(id)
 
 
 async def find_run(store: Store, id: str) -> Run:
-    return await store.using(lambda connection: read_run(connection, store.plans, id))
+    return await read_run(store, store.plans, id)
 
 
 def parse_step_id(id: str) -> tuple[str, int]:

@@ -14,18 +14,18 @@ from turnout.service.access.roles import Caller, require
 from turnout.service.access.visibility import require_unlimited
 from turnout.service.catalog.names import check_slug, named_by
 from turnout.service.catalog.workflows import Workflows
-from turnout.service.collaboration.projects import refuse_unknown_project
+from turnout.service.collaboration.projects import refuse_unknown_projects
 from turnout.service.paging import page, read_page
 from turnout.service.runs.start import prepare
 from turnout.service.schedules.cron import Cron, checked
 from turnout.service.schedules.ticker import LABEL, save_progress, start_of
 from turnout.store import queries
+from turnout.store.connections import notifications as topics
 from turnout.store.connections.pools import Connection
 from turnout.store.postgres import Store
 from turnout.store.queries.binding import Db
 from turnout.store.queries.schedules import Progress, StoredSchedule
 from turnout.store.tables.catalog import changing
-from turnout.store.write.announcement import wake_sweepers
 
 NEXT_TIMES = 5
 _LATEST_PREVIEW = datetime.fromisoformat("8000-01-01T00:00Z").timestamp()
@@ -47,7 +47,7 @@ class Schedules:
         _check(name, request)
         start = start_of(name, request)
         plan = await self._workflows.plan(named_by(start), start.version)
-        await self._store.using(lambda connection: refuse_unknown_project(connection, start))
+        await refuse_unknown_projects(self._store, [start])
         run = prepare(start, plan, None)
         run.refuse_if_archived()
         if len(run.input.text.encode()) > limits.SCHEDULE_INPUT_BYTES:
@@ -109,7 +109,7 @@ class Schedules:
                 schedule.progress.next_at = _cron(schedule).next(await queries.read_clock(connection))
             await queries.put_schedule(connection, schedule, values.dumps(schedule.settings))
             await save_progress(connection, [schedule])
-            await wake_sweepers(connection)
+            await queries.notify(connection, topics.WORK, topics.DUE)
             [saved] = await queries.schedules_by_name(connection, [name])
             return _view(saved, NEXT_TIMES)
 

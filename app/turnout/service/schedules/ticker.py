@@ -5,14 +5,14 @@ import logging
 from turnout import values, wire
 from turnout.definition.plan import Plan
 from turnout.errors import TurnoutError, Unavailable
+from turnout.service.base import Operations
 from turnout.service.catalog.workflows import Workflows
-from turnout.service.collaboration.projects import refuse_unknown_project
+from turnout.service.collaboration.projects import refuse_unknown_projects
 from turnout.service.runs.start import NewRun, Start, prepare
 from turnout.service.runs.views import moment
 from turnout.service.schedules.cron import Cron
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
 from turnout.store.queries.schedules import StoredSchedule
 from turnout.store.write.batch import Batch
 
@@ -37,10 +37,8 @@ def start_of(name: str, settings: wire.PutSchedule, tick: float | None = None) -
     )
 
 
-class Ticker:
-    def __init__(self, store: Store, workflows: Workflows) -> None:
-        self._store = store
-        self._workflows = workflows
+class Ticker(Operations):
+    _workflows: Workflows
 
     async def tick(self, names: list[str]) -> int:
         """Advance these schedules, and return how many. Another process has locked the others."""
@@ -56,7 +54,7 @@ class Ticker:
             return 1
 
     async def _tick(self, connection: Connection, names: list[str]) -> int:
-        batch = Batch(connection, self._store.plans, self._store.lanes)
+        batch = Batch(connection, self._store.plans)
         async with connection.transaction():
             due, now = await _lock_due(connection, names)
             plans: dict[tuple[str, int | None], Plan] = {}
@@ -84,7 +82,7 @@ class Ticker:
         try:
             if (named := (schedule.workflow_id, request.version)) not in plans:
                 plans[named] = await self._workflows.plan(*named)
-            await refuse_unknown_project(connection, request)
+            await refuse_unknown_projects(connection, [request])
             run = prepare(request, plans[named], None)
             run.refuse_if_archived()
         except Unavailable:

@@ -5,6 +5,8 @@ from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 
 from turnout import values, wire
+from turnout.engine.core.state import Run
+from turnout.engine.core.tree import Tree
 from turnout.engine.work import attempts
 from turnout.engine.work.offers import Assignment, payloads
 from turnout.errors import Conflict
@@ -17,8 +19,7 @@ from turnout.store.postgres import Store
 from turnout.store.queries.binding import Db
 from turnout.store.queries.transcripts import Hold
 from turnout.store.write.claim_sizes import LEFT_OUT
-from turnout.store.write.commands import Command
-from turnout.store.write.loader import Loader
+from turnout.store.write.commands import OnRun
 from turnout.values import Value
 
 T = TypeVar("T")
@@ -54,16 +55,10 @@ async def as_holder(
     run, step = ids.step_id(work_id)
     if (row := await query(store, Hold(run, step, values.clean(token)), *args, **named)) is not None:
         return row
-    raise await store.commit(_ExplainRefusal(run, step, token)) or AssertionError()
+    raise await store.commit(OnRun(run, partial(_refusal, step=step, token=token))) or AssertionError()
 
 
-class _ExplainRefusal(Command[Conflict | None]):
-    def __init__(self, run_id: str, step: int, token: str) -> None:
-        self.run_id = self._id = run_id
-        self._step, self._token = step, token
-
-    def apply(self, loaded: Loader) -> Conflict | None:
-        tree, run = loaded.find(self._id)
-        # This raises if the work is being stopped, before its attempt has reached the history.
-        attempts.held_work(run, self._step, self._token)
-        return attempts.refusal(tree, run, self._step, self._token)
+def _refusal(tree: Tree, run: Run, step: int, token: str) -> Conflict | None:
+    # This raises if the work is being stopped, before its attempt has reached the history.
+    attempts.held_work(run, step, token)
+    return attempts.refusal(tree, run, step, token)

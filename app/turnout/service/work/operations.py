@@ -1,8 +1,6 @@
 """Agent work: finding it, claiming it under a lease, and answering it."""
 
-import re
 from collections.abc import Sequence
-from functools import partial
 from typing import TypeVar
 
 from msgspec import Struct
@@ -17,8 +15,9 @@ from turnout.engine.work.offers import Assignment, Claimant
 from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import ids
 from turnout.service.access.roles import Caller, queues_for, require
+from turnout.service.base import Operations
 from turnout.service.long_polls import Hangup, LongPolls
-from turnout.service.paging import bad_cursor, page, read_page
+from turnout.service.paging import cursor_parts, page, read_page
 from turnout.service.runs import views
 from turnout.service.runs.history import History
 from turnout.service.work.answers import answer_receipt, work_with_answers
@@ -26,7 +25,6 @@ from turnout.service.work.claims import claim_views
 from turnout.service.work.finish import Finish, Take
 from turnout.store import queries
 from turnout.store.connections import notifications as topics
-from turnout.store.postgres import Store
 from turnout.store.queries.runs import WorkPosition, WorkWithValues
 from turnout.store.write.batch import new_id
 from turnout.store.write.claim_sizes import LEFT_OUT
@@ -123,11 +121,9 @@ class _Renew(_OnWork[Assignment]):
         return Assignment(work, run.node, LEFT_OUT, None)
 
 
-class AgentWork:
-    def __init__(self, store: Store, history: History, polls: LongPolls) -> None:
-        self._store = store
-        self._history = history
-        self._polls = polls
+class AgentWork(Operations):
+    _history: History
+    _polls: LongPolls
 
     async def search(
         self, caller: Caller, filter: WorkFilter, limit: int, cursor: str | None
@@ -172,11 +168,9 @@ class AgentWork:
         for claim in command.claims:
             if claim.work.run_id == command.run_id:
                 return (await claim_views(self._store, [claim]))[0]
-        raise (
-            Conflict("not_available", obstacle)
-            if obstacle
-            else Conflict("already_claimed", "It has just been claimed.")
-        )
+        if obstacle:
+            raise Conflict("not_available", obstacle)
+        raise Conflict("already_claimed", "It has just been claimed.")
 
     async def answer(self, caller: Caller, id: str, request: wire.GiveAnswer) -> wire.AnswerReceipt:
         require(caller, "answer human work", "approver")
@@ -240,7 +234,7 @@ class AgentWork:
         )
 
     async def _assignments(self, rows: list[WorkWithValues]) -> list[Assignment]:
-        nodes = await self._store.using(partial(self._store.plans.nodes_of, work=[row.work for row in rows]))
+        nodes = await self._store.plans.nodes_of(self._store, [row.work for row in rows])
         return [
             Assignment(row.work, node, row.input, row.brief) for row, node in zip(rows, nodes, strict=True)
         ]
@@ -265,7 +259,5 @@ def _claimant(caller: Caller, request: wire.ClaimOne, queue: str | list[str] | N
 def _position(cursor: str | None) -> WorkPosition:
     if cursor is None:
         return _FIRST_PAGE
-    match = re.fullmatch(r"(-?[0-9]{1,8})_([0-9]{1,18})_(.*)", cursor)
-    if not (match and ids.is_uuid(match[3])):
-        raise bad_cursor()
-    return WorkPosition(int(match[1]), int(match[2]), match[3])
+    priority, sort_key, run = cursor_parts(rf"(-?[0-9]{{1,8}})_([0-9]{{1,18}})_({ids.UUID})", cursor)
+    return WorkPosition(int(priority), int(sort_key), run)

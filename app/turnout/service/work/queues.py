@@ -4,18 +4,15 @@ from turnout import wire
 from turnout.definition.wording import suggest
 from turnout.errors import NotFound
 from turnout.service.access.roles import Caller, queues_for, require
+from turnout.service.base import Operations
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
-from turnout.store.postgres import Store
 from turnout.store.tables.catalog import changing
 from turnout.store.write.announcement import announce_ready
 from turnout.values import clean
 
 
-class Queues:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
+class Queues(Operations):
     async def all(self) -> list[wire.Queue]:
         return await queries.list_queues(self._store, None)
 

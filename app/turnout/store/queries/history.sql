@@ -3,9 +3,6 @@
 -- name: one_snapshot
 SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY
 
--- name: step_node
-SELECT node FROM history WHERE run_id = %(run)s AND seq = %(step)s AND type = 'step.started'
-
 -- name: step_detail
 SELECT detail FROM history WHERE run_id = %(run)s AND seq = %(step)s
 

@@ -127,6 +127,12 @@ INSERT INTO removals SELECT id FROM roots RETURNING true
 -- name: take_removals
 SELECT run_id FROM removals ORDER BY run_id LIMIT %(runs)s FOR UPDATE SKIP LOCKED
 
+-- name: chunk_by_run
+WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s
+
+-- name: chunk_by_root
+WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s
+
 -- name: remove_remains
 -- A run stays listed until a pass finds less than a full chunk of every kind.
 WITH children AS (
@@ -134,47 +140,21 @@ WITH children AS (
     RETURNING id
 ), listed AS (
     INSERT INTO removals SELECT id FROM children
-), gone_history AS (
-    DELETE FROM history WHERE ctid = ANY (ARRAY(SELECT ctid FROM history WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
-), gone_items AS (
-    DELETE FROM items WHERE ctid = ANY (ARRAY(SELECT ctid FROM items WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
-), gone_signals AS (
-    DELETE FROM signals WHERE ctid = ANY (ARRAY(SELECT ctid FROM signals WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
-), gone_doubts AS (
-    DELETE FROM doubts WHERE run_id = ANY (%(ids)s::uuid[])
-), gone_distinct_workers AS (
-    DELETE FROM distinct_workers WHERE ctid = ANY (ARRAY(SELECT ctid FROM distinct_workers WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
-), gone_messages AS (
-    DELETE FROM messages WHERE ctid = ANY (ARRAY(SELECT ctid FROM messages WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
-), gone_mentions AS (
-    DELETE FROM mentions WHERE ctid = ANY (ARRAY(SELECT ctid FROM mentions WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
-), gone_cached_results AS (
-    DELETE FROM cached_results WHERE ctid = ANY (ARRAY(SELECT ctid FROM cached_results WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
-), gone_pull_requests AS (
-    DELETE FROM pull_requests WHERE ctid = ANY (ARRAY(SELECT ctid FROM pull_requests WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
-), gone_attempt_logs AS (
-    DELETE FROM attempt_logs WHERE ctid = ANY (ARRAY(SELECT ctid FROM attempt_logs WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
-), gone_log_pieces AS (
-    DELETE FROM log_pieces WHERE ctid = ANY (ARRAY(SELECT ctid FROM log_pieces WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
-), gone_conversations AS (
-    DELETE FROM conversations WHERE ctid = ANY (ARRAY(SELECT ctid FROM conversations WHERE root_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING true
-), gone_artifacts AS (
-    DELETE FROM artifacts WHERE ctid = ANY (ARRAY(SELECT ctid FROM artifacts WHERE run_id = ANY (%(ids)s::uuid[]) LIMIT %(rows)s))
-    RETURNING digest
-), released AS (
-    UPDATE contents SET check_at = greatest(check_at, clock()) WHERE digest = ANY (ARRAY(TABLE gone_artifacts))
-)
+),
+gone_history AS (DELETE FROM history WHERE ctid = ANY (ARRAY(SELECT ctid FROM history {chunk_by_run})) RETURNING true),
+gone_items AS (DELETE FROM items WHERE ctid = ANY (ARRAY(SELECT ctid FROM items {chunk_by_run})) RETURNING true),
+gone_signals AS (DELETE FROM signals WHERE ctid = ANY (ARRAY(SELECT ctid FROM signals {chunk_by_run})) RETURNING true),
+gone_doubts AS (DELETE FROM doubts WHERE run_id = ANY (%(ids)s::uuid[])),
+gone_distinct_workers AS (DELETE FROM distinct_workers WHERE ctid = ANY (ARRAY(SELECT ctid FROM distinct_workers {chunk_by_root})) RETURNING true),
+gone_messages AS (DELETE FROM messages WHERE ctid = ANY (ARRAY(SELECT ctid FROM messages {chunk_by_run})) RETURNING true),
+gone_mentions AS (DELETE FROM mentions WHERE ctid = ANY (ARRAY(SELECT ctid FROM mentions {chunk_by_run})) RETURNING true),
+gone_cached_results AS (DELETE FROM cached_results WHERE ctid = ANY (ARRAY(SELECT ctid FROM cached_results {chunk_by_run})) RETURNING true),
+gone_pull_requests AS (DELETE FROM pull_requests WHERE ctid = ANY (ARRAY(SELECT ctid FROM pull_requests {chunk_by_root})) RETURNING true),
+gone_attempt_logs AS (DELETE FROM attempt_logs WHERE ctid = ANY (ARRAY(SELECT ctid FROM attempt_logs {chunk_by_run})) RETURNING true),
+gone_log_pieces AS (DELETE FROM log_pieces WHERE ctid = ANY (ARRAY(SELECT ctid FROM log_pieces {chunk_by_run})) RETURNING true),
+gone_conversations AS (DELETE FROM conversations WHERE ctid = ANY (ARRAY(SELECT ctid FROM conversations {chunk_by_root})) RETURNING true),
+gone_artifacts AS (DELETE FROM artifacts WHERE ctid = ANY (ARRAY(SELECT ctid FROM artifacts {chunk_by_run})) RETURNING digest),
+released AS (UPDATE contents SET check_at = greatest(check_at, clock()) WHERE digest = ANY (ARRAY(TABLE gone_artifacts)))
 DELETE FROM removals WHERE run_id = ANY (%(ids)s::uuid[]) AND %(rows)s > greatest(
     (SELECT count(*) FROM children),
     (SELECT count(*) FROM gone_history),

@@ -121,6 +121,3 @@ FROM history h LEFT JOIN LATERAL (
 WHERE h.run_id = %(run)s AND h.seq > %(after)s AND h.step = %(step)s
     AND h.type IN ('cell.advanced', 'call.ended', 'call.reopened')
 ORDER BY h.seq
-
--- name: call_result
-SELECT value FROM history WHERE run_id = %(run)s AND seq = %(seq)s

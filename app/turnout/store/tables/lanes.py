@@ -8,6 +8,7 @@ from cachetools import LRUCache
 from turnout.definition.model.lanes import CODE_KINDS, Capabilities, Lane
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
+from turnout.store.queries.binding import Db
 from turnout.store.write.jobs import job_queue
 
 
@@ -31,10 +32,10 @@ class Lanes:
         self.newest = max((row.number for row in rows), default=None)
         self._eligible.clear()
 
-    async def get(self, connection: Connection, id: int) -> Lane:
+    async def get(self, db: Db, id: int) -> Lane:
         """Return the lane with this id, reloading if it is newer than this copy."""
         if id not in self.by_id:
-            self.by_id.update((row.id, row.lane) for row in await queries.all_lanes(connection))
+            self.by_id.update((row.id, row.lane) for row in await queries.all_lanes(db))
         return self.by_id[id]
 
     async def open(self, connection: Connection, lane: Lane) -> bool:

@@ -7,7 +7,7 @@ import msgspec
 from turnout.definition.plan import Plan
 from turnout.engine import StoredCursor
 from turnout.engine.core.state import NO_ORIGIN, Origin, Run, Work
-from turnout.store.connections.pools import Connection
+from turnout.store.queries.binding import Db
 from turnout.store.queries.runs import RunRow, StoredRun
 from turnout.store.tables.plans import Plans
 from turnout.wire import Failure
@@ -16,9 +16,9 @@ read_cursor = msgspec.json.Decoder(StoredCursor).decode
 read_failure = msgspec.json.Decoder(Failure).decode
 
 
-async def read_runs(connection: Connection, plans: Plans, rows: Sequence[StoredRun]) -> list[Run]:
+async def read_runs(db: Db, plans: Plans, rows: Sequence[StoredRun]) -> list[Run]:
     """Build the engine's runs from their rows, loading any version that is not yet compiled."""
-    by_version = await plans.many(connection, {row.run.version_id for row in rows})
+    by_version = await plans.many(db, {row.run.version_id for row in rows})
     return [_run(row.run, row.work, by_version[row.run.version_id]) for row in rows]
 
 

@@ -27,9 +27,9 @@ class Announcement:
     def ready(self, lane: Lane) -> None:
         if lane.kind in CODE_KINDS:
             self._queues[jobs.job_queue(lane)] = lane
-        self._about_work.add(
-            topics.lane_ready(lane.identity()) if lane.kind in CODE_KINDS else topics.OFFERED
-        )
+            self._about_work.add(topics.lane_ready(lane.identity()))
+        else:
+            self._about_work.add(topics.OFFERED)
 
     def claimed(self, root_id: str) -> None:
         self._about_runs.add(topics.tree_changed(root_id))
@@ -77,10 +77,4 @@ async def announce_ready(connection: Connection, lanes: list[Lane]) -> None:
     announcement = Announcement()
     for lane in lanes:
         announcement.ready(lane)
-    await announcement.send(connection)
-
-
-async def wake_sweepers(connection: Connection) -> None:
-    announcement = Announcement()
-    announcement.due(0, now=0)
     await announcement.send(connection)

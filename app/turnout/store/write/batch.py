@@ -12,7 +12,6 @@ from turnout.engine.core.tree import Tree
 from turnout.errors import TurnoutError
 from turnout.store import queries
 from turnout.store.connections.pools import LOCK_WAIT, Connection
-from turnout.store.tables.lanes import Lanes
 from turnout.store.tables.plans import Plans
 from turnout.store.write.announcement import Announcement
 from turnout.store.write.changes import Unsaved
@@ -41,14 +40,12 @@ class Batch:
     loaded: Loader
     _best_waiting: int | None  # the highest priority on offer to those who might claim directly
 
-    def __init__(
-        self, connection: Connection, plans: Plans, lanes: Lanes, lock_wait: str | None = None
-    ) -> None:
+    def __init__(self, connection: Connection, plans: Plans, lock_wait: str | None = None) -> None:
         """`lock_wait` shortens the wait for a row, such as work that a frozen claimant has locked."""
         self._lock_wait = lock_wait
         self._connection = connection
         self._plans = plans
-        self.lanes = lanes
+        self.lanes = plans.lanes
         self._spent: dict[str, float] = {}
         self._began = time.perf_counter()
 
@@ -63,7 +60,7 @@ class Batch:
             command.verify(self.loaded)
         # A shortened wait for locks must not apply to the one that all notifying commits share.
         unsaved, announcement = Unsaved(self.loaded), Announcement(LOCK_WAIT if self._lock_wait else None)
-        claims = Claims(self.loaded, self.lanes, unsaved, ours)
+        claims = Claims(self.loaded, unsaved, ours)
         claims.claim_directly(self._best_waiting)
         await unsaved.add_transitions()
         await claims.from_lanes()

@@ -15,7 +15,6 @@ from turnout.engine.core.state import Work
 from turnout.engine.work import offers
 from turnout.store import queries
 from turnout.store.queries.claims import ServedLane
-from turnout.store.tables.lanes import Lanes
 from turnout.store.write.announcement import Announcement
 from turnout.store.write.changes import Unsaved
 from turnout.store.write.claim_sizes import INLINE_BYTES, ClaimSizes
@@ -34,9 +33,9 @@ _CANDIDATES = 8
 class Claims:
     """The claims of one transaction."""
 
-    def __init__(self, loaded: Loader, lanes: Lanes, unsaved: Unsaved, commands: list[Command[Any]]) -> None:
+    def __init__(self, loaded: Loader, unsaved: Unsaved, commands: list[Command[Any]]) -> None:
         self._loaded = loaded
-        self._lanes = lanes
+        self._lanes = loaded.lanes
         self._unsaved = unsaved
         self._unmet = [
             (command, command.demand) for command in commands if command.demand and not command.refusal

@@ -1,11 +1,13 @@
 """A request to change runs or to claim work, as it waits for its transaction."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from msgspec import Struct
 
+from turnout.engine.core.state import Run
+from turnout.engine.core.tree import Tree
 from turnout.engine.work.offers import Assignment, Claimant
 from turnout.store.queries.trees import StartKey
 from turnout.store.write.loader import Loader
@@ -50,6 +52,18 @@ class Command(Generic[T]):
 
     def verify(self, loaded: Loader) -> None:
         """Look at where `apply` has led, before anything is written. A refusal here rolls it all back."""
+
+
+class OnRun(Command[T]):
+    """Call one of the engine's functions with a run and its tree."""
+
+    run_id: str
+
+    def __init__(self, run_id: str, act: Callable[[Tree, Run], T]) -> None:
+        self.run_id, self._act = run_id, act
+
+    def apply(self, loaded: Loader) -> T:
+        return self._act(*loaded.find(self.run_id))
 
 
 class Revisit(Command[None]):

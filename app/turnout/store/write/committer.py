@@ -18,7 +18,6 @@ from turnout.store.connections.pools import (
     is_storage_failure,
     unavailable,
 )
-from turnout.store.tables.lanes import Lanes
 from turnout.store.tables.plans import Plans
 from turnout.store.tally import Tally
 from turnout.store.write.batch import Batch
@@ -40,10 +39,9 @@ _BATCH_LOCK_WAIT = "100ms"  # A command that has to wait longer does so alone.
 
 
 class Committer:
-    def __init__(self, pool: Pool, plans: Plans, lanes: Lanes, tally: Tally) -> None:
+    def __init__(self, pool: Pool, plans: Plans, tally: Tally) -> None:
         self._pool = pool
         self._plans = plans
-        self._lanes = lanes
         self._tally = tally
         self._shards: list[deque[Command[Any]]] = [deque() for _ in range(SHARDS)]
         self._draining = [False] * SHARDS
@@ -110,7 +108,7 @@ class Committer:
         try:
             async with self._pool.connection() as connection:
                 async with connection.transaction():
-                    batch = Batch(connection, self._plans, self._lanes, lock_wait)
+                    batch = Batch(connection, self._plans, lock_wait)
                     answered, busy = await batch.run(commands)
                 if connection.wait_cancelled:
                     await connection.await_standby()

@@ -31,15 +31,10 @@ async def admit(
     store: Store, sandbox: Sandbox, work: Work, source: Source, only: list[str] | None
 ) -> Admission:
     """Choose the tools and type-check the code, or raise `StepFailed`. `only` is the node's `tools`."""
-
-    async def read(connection: Connection) -> tuple[list[str], dict[str, Listed], dict[str, Plan]]:
-        starter = await starter_of(connection, work.root_id)
-        catalog = await listed(connection, with_workflows=WORKFLOWS in source.words)
-        mentioned = {name: tool.version_id for name, tool in catalog.items() if source.mentions(name)}
-        plans = await store.plans.many(connection, set(mentioned.values()))
-        return starter.roles, catalog, {name: plans[version_id] for name, version_id in mentioned.items()}
-
-    roles, catalog, plans = await store.using(read)
+    roles = (await starter_of(store, work.root_id)).roles
+    catalog = await listed(store, with_workflows=WORKFLOWS in source.words)
+    mentioned = [tool for name, tool in catalog.items() if source.mentions(name)]
+    plans = {tool.name: await store.plans.get(store, tool.version_id) for tool in mentioned}
     refusals = {**dict.fromkeys(BUILT_INS), **{name: tool.refusal(roles) for name, tool in catalog.items()}}
     for name in refusals:
         if only is not None and not any(fnmatchcase(name, one.replace("-", "_")) for one in only):

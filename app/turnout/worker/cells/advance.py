@@ -105,7 +105,7 @@ class Cells:
     async def _built_in(self, name: str, workflow: Loaded) -> Plan:
         if (plan := self._built_ins.get(name)) is None:
             version_id = await store_built_in(self._store, name, workflow)
-            plan = await self._store.using(lambda connection: self._store.plans.get(connection, version_id))
+            plan = await self._store.plans.get(self._store, version_id)
             self._built_ins[name] = plan
         return plan
 

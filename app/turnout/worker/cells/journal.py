@@ -4,6 +4,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from turnout.engine.core.facts import ValueAt
 from turnout.engine.core.state import Work
 from turnout.store import queries
 from turnout.store.postgres import Store
@@ -26,8 +27,8 @@ class Ended(Struct, gc=False):
     async def output(self, store: Store) -> str | None:
         if self.output_seq is None or self.small_output is not None:
             return self.small_output
-        read = partial(queries.call_result, run=self.run_id, seq=self.output_seq)
-        return await store.using(read, by_key=True)
+        read = partial(queries.load_payloads, payloads=[ValueAt(self.run_id, self.output_seq)])
+        return (await store.using(read, by_key=True))[0]
 
 
 class Journal(Struct):

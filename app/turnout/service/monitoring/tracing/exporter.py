@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 from importlib.metadata import version
 
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -77,8 +76,7 @@ class Exporter:
             entries = await queries.entries_to_trace(
                 self._store, root_id, first, min(first + _PAGE - 1, last)
             )
-            versions = {entry.version_id for entry in entries}
-            plans = await self._store.using(partial(self._store.plans.many, version_ids=versions))
+            plans = await self._store.plans.many(self._store, {entry.version_id for entry in entries})
             for entry in entries:
                 self._spans.add(entry, plans[entry.version_id].graphs[entry.graph])
             if len(self._spans.ended) >= _SPANS_PER_REQUEST:
