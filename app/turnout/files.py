@@ -63,7 +63,9 @@ class WorkflowFiles:
         for file in [self._load(path) for given in paths for path in _expand(given)]:
             if file:
                 self._add(file, [])
-        _refuse(self._problems)
+        if problems := self._problems:
+            count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
+            raise Invalid("invalid_workflow", f"Found {count}.", problems)
 
     def absent_children(self, *, pinned: bool = False) -> list[tuple[WorkflowFile, str]]:
         """Return the references that no file here satisfies, and so must be published already.
@@ -162,9 +164,3 @@ def _declared_name(path: Path) -> str | None:
             return ""
         return str(data.get("name") or "") or None
     return None
-
-
-def _refuse(problems: list[Problem]) -> None:
-    if problems:
-        count = "1 problem" if len(problems) == 1 else f"{len(problems)} problems"
-        raise Invalid("invalid_workflow", f"Found {count}.", problems)

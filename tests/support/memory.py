@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from collections import Counter
 
 from turnout import values
 from turnout.definition.loader import load_data
@@ -17,6 +18,7 @@ from turnout.engine.core.state import Post, Report
 from turnout.engine.kinds import human, wait
 from turnout.engine.kinds.cell import Advance
 from turnout.engine.work import attempts, offers
+from turnout.engine.work.kind import StillRunning
 from turnout.testing import memory as core
 from turnout.testing.memory import detail_of as detail_of
 from turnout.testing.memory import on
@@ -91,10 +93,53 @@ def _report(held, report):
     return on(held.run_id, lambda tree, run: attempts.accept(tree, run, report))
 
 
+class Transaction(core.Transaction):
+    """Notes what the engine asks for and which signals it uses, and can run out of time."""
+
+    def __init__(self, memory):
+        super().__init__(memory)
+        self._acts = Counter()
+
+    def _advance(self, tree):
+        def out_of_time():
+            self._acts[tree] += 1
+            budget = self.memory.budget
+            return budget is not None and self._acts[tree] > budget and bool(tree.entries)
+
+        return machine.advance(tree, out_of_time)
+
+    def _answer(self, need):
+        self.memory.asked.append(need)
+        if isinstance(need, StillRunning):
+            return need.run_id in self.memory.still_running
+        return super()._answer(need)
+
+    def _write_effect(self, tree, effect):
+        super()._write_effect(tree, effect)
+        if isinstance(effect, wait.SignalUsed):
+            self.memory.used.add((effect.run_id, effect.seq))
+
+
 class Memory(core.Memory):
+    """`budget` is how many acts a transaction allows a tree."""
+
     def __init__(self, budget=None, in_hand=500):
-        super().__init__(budget, in_hand)
+        super().__init__()
+        self.budget = budget
+        self.in_hand = in_hand
         self.plans = {}
+        self.asked = []
+        self.used = set()  # the run and seq of each used signal
+        self.still_running = set()  # runs with a lingering attempt
+
+    def commit(self, actions):
+        return Transaction(self).run(actions)
+
+    def unused_signals(self, run_id, name):
+        return list(self.unused[run_id, name])
+
+    def entries(self, run_id, type=None):
+        return [e for e in self.history.values() if e.run_id == run_id and type in (None, e.type)]
 
     def new_facts(self):
         self.now += 0.001

@@ -6,7 +6,7 @@ behind only the rows that it marked as changed.
 
 import copy
 import itertools
-from collections import Counter, defaultdict, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +16,6 @@ from msgspec.structs import replace
 
 from turnout import values
 from turnout.definition.model.lanes import EFFECT_KINDS
-from turnout.definition.model.pull_requests import PullRequest
 from turnout.definition.plan import Plan
 from turnout.engine import StoredCursor, machine
 from turnout.engine.children.branches import Child
@@ -38,7 +37,6 @@ from turnout.engine.kinds.map import ChildrenOf, Items, NewItems
 from turnout.engine.kinds.wait import NextSignal, Signal, SignalKey, SignalUsed, Waiter
 from turnout.engine.policies.budget import RecallAgentWork
 from turnout.engine.policies.cache import Cached, CachedResult
-from turnout.engine.policies.pull_request import PullRequestNamed
 from turnout.engine.work import offers
 from turnout.engine.work.attempts import AttemptsOf
 from turnout.engine.work.kind import LaneOpen, StillRunning
@@ -80,11 +78,11 @@ def detail_of(entry: Entry) -> Detail:
 
 
 class Memory:
-    """`budget` is how many acts a transaction allows a tree, and `in_hand` how many descendants it loads."""
+    """The rows that the store would keep."""
 
-    def __init__(self, budget: int | None = None, in_hand: int = 500) -> None:
-        self.budget = budget
-        self.in_hand = in_hand
+    in_hand = 500  # the most descendants that a transaction loads at once
+
+    def __init__(self) -> None:
         self.now = 1_800_000_000.0
         self.runs: dict[str, Run] = {}
         self.changed: set[str] = set()  # runs that were written; whoever reads this may empty it
@@ -95,14 +93,10 @@ class Memory:
         self.items: dict[tuple[str, int, int], str] = {}
         self.signal_keys: dict[tuple[str, str, str], int] = {}  # seqs, by run, name and key
         self.unused: defaultdict[tuple[str, str], deque[int]] = defaultdict(deque)  # seqs, by run and name
-        self.used: set[tuple[str, int]] = set()  # the run and seq of each used signal
         self.distinct_workers: dict[tuple[str, str], str] = {}
         self.messages: list[Message] = []
         self.cached: dict[str, CachedResult] = {}
-        self.pull_requests: list[PullRequest] = []
         self.doubts: set[str] = set()
-        self.still_running: set[str] = set()  # runs with a lingering attempt
-        self.asked: list[Need[Any]] = []
         self._numbers = itertools.count(1)
 
     def do(self, action: Action) -> Any:
@@ -123,9 +117,6 @@ class Memory:
         found = [work for work in found if work.state in states or not states]
         return sorted(found, key=lambda work: (-work.priority, work.sort_key))
 
-    def unused_signals(self, run_id: str, name: str) -> list[int]:
-        return list(self.unused[run_id, name])
-
     def text(self, run_id: str, seq: int) -> str:
         text = self.history[run_id, seq].value
         assert text is not None
@@ -143,9 +134,6 @@ class Memory:
     def children(self, run_id: str, step: int | None = None) -> list[Run]:
         return [self.runs[id] for id in self.child_ids[run_id, step]]
 
-    def entries(self, run_id: str, type: str | None = None) -> list[Entry]:
-        return [e for e in self.history.values() if e.run_id == run_id and type in (None, e.type)]
-
     def live_descendants(self, run_id: str) -> list[str]:
         """Nearest first. As in SQL, the walk stops at a run that has ended."""
         found = [run_id]
@@ -160,12 +148,11 @@ class Transaction:
         self.facts = memory.new_facts()
         self.trees: dict[str, Tree] = {}
         self.loaded: dict[str, Tree] = {}  # each run's tree
-        self._acts = Counter[Tree]()
 
     def run(self, actions: Sequence[Action]) -> list[Any]:
         for action in actions:
             if action.run_id:
-                self._load([*(self.memory.runs[action.run_id].ancestors or ()), action.run_id])
+                self._load_with_ancestors(action.run_id)
         replies: dict[Action, Any] = {}
 
         def apply(action: Action) -> None:
@@ -176,22 +163,13 @@ class Transaction:
 
         for needs in machine.decide(actions, apply, self.trees.values(), self._advance):
             for need in needs:
-                self.memory.asked.append(need)
                 self.facts.known[need] = self._answer(need)
         for tree in self.trees.values():
             self._save(tree)
         return [replies[action] for action in actions]
 
     def _advance(self, tree: Tree) -> list[Need[Any]]:
-        def out_of_time() -> bool:
-            self._acts[tree] += 1
-            return (
-                self.memory.budget is not None
-                and self._acts[tree] > self.memory.budget
-                and bool(tree.entries)
-            )
-
-        return machine.advance(tree, out_of_time)
+        return machine.advance(tree, out_of_time=lambda: False)
 
     def _load(self, ids: list[str]) -> list[str]:
         for id in ids:
@@ -202,6 +180,9 @@ class Transaction:
                 tree = self.loaded[id] = self.trees[run.root_id]
                 tree.runs[id] = run
         return ids
+
+    def _load_with_ancestors(self, id: str) -> str:
+        return self._load([*(self.memory.runs[id].ancestors or ()), id])[-1]
 
     def _answer(self, need: Need[Any]) -> object:
         memory = self.memory
@@ -231,21 +212,18 @@ class Transaction:
                     for child in reversed(memory.children(run, step))
                 }
             case Unsuccessful(run, step, start, count):
-                found = [
-                    c.id
-                    for c in memory.children(run, step)
-                    if (c.position or 0) >= start and not c.output_seq
-                ]
+                later = (child for child in memory.children(run, step) if (child.position or 0) >= start)
+                found = [child.id for child in later if not child.output_seq]
                 return self._load(found[:count])
             case LiveDescendants(run):
                 return len(self._load(memory.live_descendants(run)[: memory.in_hand])) < memory.in_hand
             case StillStopping(run):
                 return any(work.root_id == run for work in memory.work("stopping"))
-            case StillRunning(run):
-                return run in memory.still_running
+            case StillRunning():
+                return False
             case Doubts(run):
-                doubted = [memory.runs[id] for id in sorted(memory.doubts) if memory.runs[id].root_id == run]
-                return [self._load([*(one.ancestors or ()), one.id])[-1] for one in doubted]
+                ids = [id for id in sorted(memory.doubts) if memory.runs[id].root_id == run]
+                return [self._load_with_ancestors(id) for id in ids]
             case Child(run):
                 self._load([run])
                 return None
@@ -256,9 +234,8 @@ class Transaction:
             case AssignedChild(_, distinct_step, worker):
                 return memory.distinct_workers.get((distinct_step, worker))
             case MessageKey(run, step, key):
-                return next(
-                    (m.seq for m in memory.messages if (m.run_id, m.step, m.key) == (run, step, key)), None
-                )
+                sent = (m.seq for m in memory.messages if (m.run_id, m.step, m.key) == (run, step, key))
+                return next(sent, None)
             case Cached(_, key):
                 return memory.cached.get(key)
             case Statuses(_, ids):
@@ -266,7 +243,7 @@ class Transaction:
             case Waiter(_, address):
                 for work in sorted(memory.work("timer"), key=lambda work: work.sort_key):
                     if work.wake_key == address:
-                        return self._load([*(memory.runs[work.run_id].ancestors or ()), work.run_id])[-1]
+                        return self._load_with_ancestors(work.run_id)
                 return None
         raise TypeError(f"Nothing loads {need}.")
 
@@ -289,15 +266,12 @@ class Transaction:
                 memory.unused[id, name].append(seq)
             case SignalUsed(id, name, seq):
                 memory.unused[id, name].remove(seq)
-                memory.used.add((id, seq))
             case Assigned(distinct_step, worker, child):
                 memory.distinct_workers[distinct_step, worker] = child
             case Message():
                 memory.messages.append(effect)
             case CachedResult(key):
                 memory.cached[key] = effect
-            case PullRequestNamed(pull_request):
-                memory.pull_requests.append(pull_request)
             case RecallAgentWork():
                 for work in memory.work(*offers.UNCLAIMED):
                     if work.root_id == tree.root.id and memory.runs[work.run_id].node.kind == "agent":

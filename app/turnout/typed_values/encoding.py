@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass, replace
 from enum import Enum
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
 import msgspec
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
@@ -14,15 +14,7 @@ from pydantic.fields import FieldInfo
 
 from turnout import values
 from turnout.typed_values.losses import BYTES, BYTES_ADVICE, Comparison, Loss, certain_loss, inherent_loss
-from turnout.typed_values.structure import (
-    LeavesOut,
-    Path,
-    exclusions,
-    has_fixed_default,
-    is_tag,
-    leaves,
-    parts,
-)
+from turnout.typed_values.structure import LeavesOut, Path, exclusions, has_fixed_default, leaves, parts
 from turnout.values import Json, Value
 
 ANY: TypeAdapter[Any] = TypeAdapter(Any)
@@ -86,7 +78,7 @@ def _input(
     """Dump an input. With `tags`, a model's constant fields are written even if unset, for unions."""
 
     def leaves_out(name: str, field: FieldInfo, default: object) -> bool:
-        wanted = name in needed or field.alias in needed or (tags and is_tag(field))
+        wanted = name in needed or field.alias in needed or (tags and _is_tag(field))
         return not wanted and has_fixed_default(name, field, default)
 
     check = _checker(value, adapter.validate_json, Comparison(leaves_out), path)
@@ -250,3 +242,8 @@ def _refuse_certain_losses(value: object, path: Path) -> None:
 
 def _never(name: str, field: FieldInfo, value: object) -> bool:
     return False
+
+
+def _is_tag(field: FieldInfo) -> bool:
+    """Whether it is a constant, such as those by which a union tells its members apart."""
+    return get_origin(field.annotation) is Literal and len(get_args(field.annotation)) == 1

@@ -3,7 +3,7 @@
 import dataclasses
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, TypeAlias, get_args, get_origin
+from typing import Any, TypeAlias
 
 from pydantic import BaseModel, RootModel
 from pydantic.fields import FieldInfo
@@ -62,8 +62,3 @@ def has_fixed_default(name: str, field: FieldInfo, value: object) -> bool:
     if field.default_factory_takes_validated_data or not isinstance(value, list | dict | set | tuple | deque):
         return False
     return not value and field.get_default(call_default_factory=True) == value
-
-
-def is_tag(field: FieldInfo) -> bool:
-    """Whether it is a constant, such as those by which a union tells its members apart."""
-    return get_origin(field.annotation) is Literal and len(get_args(field.annotation)) == 1

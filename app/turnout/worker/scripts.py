@@ -121,9 +121,8 @@ def _exit_failure(exit_code: int, stderr: str) -> StepFailed:
         message = f"The script exited with code {exit_code}."
     if tail := stderr.strip()[-_QUOTED_STDERR_CHARS:]:
         message += f" Its stderr ends with:\n{tail}"
-    return StepFailed(
-        "script_exit", message, {"exit_code": exit_code}, cut_short=exit_code < 0 or exit_code in _KILLED
-    )
+    was_killed = exit_code < 0 or exit_code in _KILLED
+    return StepFailed("script_exit", message, {"exit_code": exit_code}, cut_short=was_killed)
 
 
 def _not_json(refusal: Invalid, stdout: str) -> StepFailed:

@@ -105,10 +105,6 @@ def _spellings(character: str, *others: str) -> str:
         return character
     units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
     escapes = ["".join(rf"\\u{unit}" for unit in units), "%" + os.fsencode(character).hex("%")]
-    literal = {
-        character,
-        *others,
-        json.dumps(character)[1:-1],
-        {"/": r"\/", " ": "+"}.get(character, character),
-    }
+    substitute = {"/": r"\/", " ": "+"}.get(character, character)
+    literal = {character, *others, json.dumps(character)[1:-1], substitute}
     return f"(?:(?i:{'|'.join(escapes)})|{'|'.join(map(re.escape, sorted(literal, key=len, reverse=True)))})"

@@ -47,9 +47,8 @@ class Branch:
         marker = await git("commit-tree", "-p", base, "-m", self._marker_subject, f"{base}^{{tree}}")
         ref, marker_ref = f"refs/heads/{self.name}", _marker_ref(self.name)
         leases = (f"--force-with-lease={ref}:", f"--force-with-lease={marker_ref}:{self.marker or ''}")
-        ran = await self.remote.push(
-            copy.git, [f"{base}:{ref}", f"{marker}:{marker_ref}"], "--atomic", *leases
-        )
+        refspecs = [f"{base}:{ref}", f"{marker}:{marker_ref}"]
+        ran = await self.remote.push(copy.git, refspecs, "--atomic", *leases)
         if ran.exit_code != 0:
             raise self._refused(ran)
         copy.remember(marker)

@@ -54,9 +54,8 @@ async def describe(
 async def diffs(git: Git, base: str, given: str, commit: str) -> dict[str, bytes]:
     starts = list({base, given} - {commit})
     made = dict(zip(starts, await asyncio.gather(*(_diff(git, s, commit) for s in starts)), strict=True))
-    return {
-        name: made[start] for name, start in (("step.diff", given), ("branch.diff", base)) if made.get(start)
-    }
+    named = {"step.diff": given, "branch.diff": base}
+    return {name: made[start] for name, start in named.items() if made.get(start)}
 
 
 async def _diff(git: Git, start: str, commit: str) -> bytes:

@@ -52,9 +52,8 @@ class Place:
             if (kept := leftovers.kept_folder(worktree.copy, step_id)).exists():
                 log(f"What an earlier attempt left is kept in {kept}.\n")
         writes = checkout.mode == "write"
-        self._slot.record(
-            Use(step_id, checkout.commit, checkout.commit, writes, writes and resume, time.time())
-        )
+        use = Use(step_id, checkout.commit, checkout.commit, writes, writes and resume, time.time())
+        self._slot.record(use)
 
     @property
     def delivered(self) -> bool:

@@ -109,9 +109,8 @@ def _anchored(key: str, value: str, top: Path, git_dir: Path) -> str:
 def _with_filters_required(settings: dict[str, str]) -> dict[str, str]:
     """Mark every filter `required`. Otherwise git goes on with the plain text when one fails."""
     added = {}
-    for driver in sorted(
-        {found[1] for key in settings if settings[key] and (found := _FILTER.fullmatch(key))}
-    ):
+    drivers = {found[1] for key in settings if settings[key] and (found := _FILTER.fullmatch(key))}
+    for driver in sorted(drivers):
         added[f"filter.{driver}.required"] = "true"
         for side in (f"filter.{driver}.clean", f"filter.{driver}.smudge"):
             added[side] = settings.get(side) or "cat"

@@ -66,9 +66,8 @@ class Remote:
 
     async def git_dirs(self) -> tuple[Path, Path]:
         """Return the repository's own git folder, and the one that it shares with its other worktrees."""
-        ran = await self.local_git().attempt(
-            "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"
-        )
+        options = ("--path-format=absolute", "--git-dir", "--git-common-dir")
+        ran = await self.local_git().attempt("rev-parse", *options)
         if ran.exit_code != 0:
             raise self.failure("read the configuration of", ran)
         own, common = map(Path, os.fsdecode(ran.stdout).splitlines())
@@ -89,9 +88,8 @@ class Remote:
             found = ran.stdout.decode().strip()
         else:
             refs = await self.refs(base, f"{base}^{{}}")
-            names = (
-                f"{kind}{base}{end}" for kind in ("", "refs/tags/", "refs/heads/") for end in ("^{}", "")
-            )
+            kinds = ("", "refs/tags/", "refs/heads/")
+            names = (f"{kind}{base}{end}" for kind in kinds for end in ("^{}", ""))
             found = next((refs[name] for name in names if name in refs), base)
         if not found or not _OBJECT_ID.fullmatch(found):
             advice = (

@@ -82,9 +82,8 @@ async def merge(copy: Copy, remote: Remote, commits: Sequence[str]) -> str:
         if ran.exit_code != 0:
             raise _conflict(files, commits)
         parents, message = [merged, other], f"Merge parallel work {other[:12]}\n"
-        merged = await copy.commit(
-            tree, parents, message, signed=signed, date=await copy.latest_date(parents)
-        )
+        date = await copy.latest_date(parents)
+        merged = await copy.commit(tree, parents, message, signed=signed, date=date)
     return merged
 
 

@@ -59,9 +59,8 @@ class Worktree:
     async def filters(self, paths: Collection[str]) -> dict[str, str]:
         """Return each filter that applies to one of these files, with one such file."""
         asked = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        said = os.fsdecode(
-            await self._git.output("check-attr", "-z", "--stdin", "filter", stdin=asked)
-        ).split("\0")
+        listing = await self._git.output("check-attr", "-z", "--stdin", "filter", stdin=asked)
+        said = os.fsdecode(listing).split("\0")
         return {
             driver: path
             for path, driver in zip(said[:-1:3], said[2::3], strict=True)
@@ -111,14 +110,8 @@ class Worktree:
         await self._git("read-tree", "--reset", "-u", commit)
 
     async def _make_repository(self, commit: str, branch: str) -> None:
-        await Git()(
-            "init",
-            "--quiet",
-            "--template=",
-            object_format(commit),
-            f"--initial-branch={branch}",
-            str(self.path),
-        )
+        options = ("--quiet", "--template=", object_format(commit), f"--initial-branch={branch}")
+        await Git()("init", *options, str(self.path))
         self.copy.lend(self.git_dir)
         ref = self.git_dir / "refs" / "heads" / branch
         ref.parent.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,7 @@ _UNSUCCESSFUL = ("failed", "cancelled")
 
 
 class EndedChild(Struct, gc=False):
-    """`input` and `output` are JSON text."""
+    """A child as a join sees it. `input` and `output` are JSON text."""
 
     id: str | None
     status: str
@@ -31,9 +31,8 @@ class EndedChild(Struct, gc=False):
 
 def gives_records(node: PlannedNode) -> bool:
     """Whether the step's result has a record of each child, with its input, and not just its output."""
-    return isinstance(node.model, FanOutNode) and (
-        node.model.join == "collect" or isinstance(node.model.join, Quorum)
-    )
+    join = node.model.join if isinstance(node.model, FanOutNode) else None
+    return join == "collect" or isinstance(join, Quorum)
 
 
 def result(run: Run, children: list[EndedChild], scope: Scope, names: Sequence[str] = ()) -> Value:
@@ -43,9 +42,7 @@ def result(run: Run, children: list[EndedChild], scope: Scope, names: Sequence[s
     join, as_records = node.model.join, gives_records(node)
     if isinstance(join, Best):
         winner = _best(node, children, scope)
-        losers = [names[at] if names else str(at) for at in range(len(children)) if at != winner]
-        for policy in policies_of(node):
-            policy.on_discard(run, losers)
+        discard(run, [names[at] if names else str(at) for at in range(len(children)) if at != winner])
         return Value(children[winner].output or "null")
 
     # The parts are joined as text. They are parsed only if the whole could be past a limit.
@@ -62,6 +59,12 @@ def result(run: Run, children: list[EndedChild], scope: Scope, names: Sequence[s
     return Value(text)
 
 
+def discard(run: Run, child_keys: list[str]) -> None:
+    """Tell the policies that the step will not use what these children did."""
+    for policy in policies_of(run.node):
+        policy.on_discard(run, child_keys)
+
+
 def _vote(node: PlannedNode, join: Quorum, children: list[EndedChild], scope: Scope) -> str:
     """Return "met" or "not_met". If failed children could have made the quorum, fail the step instead."""
     ayes = sum(
@@ -71,11 +74,10 @@ def _vote(node: PlannedNode, join: Quorum, children: list[EndedChild], scope: Sc
     )
     if ayes >= join.quorum:
         return "met"
-    silent = [child for child in children if child.status in _UNSUCCESSFUL]
-    if ayes + len(silent) >= join.quorum:
-        raise _undecided(
-            f"{ayes} of the {join.quorum} needed said yes, and {len(silent)} that failed could have", silent
-        )
+    silent = sum(child.status in _UNSUCCESSFUL for child in children)
+    if ayes + silent >= join.quorum:
+        reason = f"{ayes} of the {join.quorum} needed said yes, and {silent} that failed could have"
+        raise _undecided(reason, children)
     return "not_met"
 
 
@@ -86,28 +88,24 @@ def _best(node: PlannedNode, children: list[EndedChild], scope: Scope) -> int:
             raise StepError("expression", f"join.best must give a number, but gave {preview(given)}.")
         return given
 
-    best = max(
-        (index for index, child in enumerate(children) if child.output is not None), key=score, default=None
-    )
-    if best is None:
-        raise _undecided(
-            "No child completed, so none is the best", [c for c in children if c.status in _UNSUCCESSFUL]
-        )
-    return best
+    completed = [index for index, child in enumerate(children) if child.output is not None]
+    if not completed:
+        raise _undecided("No child completed, so none is the best", children)
+    return max(completed, key=score)
 
 
-def _undecided(reason: str, failed: list[EndedChild]) -> StepError:
-    if not failed:
+def _undecided(reason: str, children: list[EndedChild]) -> StepError:
+    """Word the failure of a join, with the first child that did not complete as its cause."""
+    first = next((child for child in children if child.status in _UNSUCCESSFUL), None)
+    if first is None:
         return StepError("child_failed", f"{reason}.")
-    first = failed[0]
     cause = first.error.message if first.error else "It was cancelled."
-    return StepError(
-        "child_failed", f"{reason}. The first: {cause}", {"run_id": first.id, "error": summary(first.error)}
-    )
+    details = {"run_id": first.id, "error": summary(first.error)}
+    return StepError("child_failed", f"{reason}. The first: {cause}", details)
 
 
 def load_texts(
-    tree: Tree, children: list[tuple[str | None, int, int | None]], with_inputs: bool
+    tree: Tree, children: Sequence[tuple[str | None, int, int | None]], with_inputs: bool
 ) -> list[tuple[str | None, ...]]:
     """Return the input and the output of each child, given its id and the seq of each. May load."""
     pairs = [

@@ -86,7 +86,7 @@ class ParentKind(Kind, Generic[C]):
             self.proceed(tree, run, node, children)
 
     def proceed(self, tree: Tree, run: Run, node: PlannedNode, children: C) -> None:
-        """`go_on`, for a step that is not failing."""
+        """Move a step that is not failing: join its children if they are done, or else start more."""
         try:
             if not children.blocked and self.is_over(node, children):
                 scope = load_output_scope(tree, run, node)

@@ -54,24 +54,20 @@ def _check(tree: Tree, run: Run, step: int, how: Resolved, output: Value) -> Non
         message = f"Step {step_id(run.id, step)} is not in doubt. It may have been resolved already."
         raise Conflict("not_in_doubt", message)
     _require_stopped(tree)
-    if how == "done":
-        try:
-            _try_result(tree, run, output)
-        except StepError as error:
-            raise Invalid(
-                "contract", f"The step cannot go on with this output. {error.failure.message}"
-            ) from None
-
-
-def _try_result(tree: Tree, run: Run, output: Value) -> None:
-    """Raise if the step would fail on this output, as a retry would then repeat it."""
+    if how != "done":
+        return
+    # An output on which the step would fail is refused now, as a retry would then repeat the step.
     node = run.node
-    enforce(node.output_contract, output, "It")
-    scope = {**load_output_scope(tree, run, node), "output": output.data}
-    if "output" in node.templates:
-        output = build(evaluate(node, "output", scope), "The step's output")
-    if node.model.next is None:
-        enforce(run.graph.output_contract, output, "As the workflow's output, it")
+    try:
+        enforce(node.output_contract, output, "It")
+        scope = {**load_output_scope(tree, run, node), "output": output.data}
+        if "output" in node.templates:
+            output = build(evaluate(node, "output", scope), "The step's output")
+        if node.model.next is None:
+            enforce(run.graph.output_contract, output, "As the workflow's output, it")
+    except StepError as error:
+        message = f"The step cannot go on with this output. {error.failure.message}"
+        raise Invalid("contract", message) from None
 
 
 def _settle(tree: Tree, run: Run, how: Resolved, by: str, output: Value | None = None) -> None:
@@ -149,15 +145,13 @@ def _in_doubt(tree: Tree) -> list[Run]:
 def _refusal(action: str, runs: Sequence[Run]) -> Conflict:
     named = [(step_id(run.id, run.cursor.step), run.cursor.node) for run in runs[:_STEPS_NAMED]]
     which = f"{len(runs):,} steps that were" if len(runs) > 1 else "a step that was"
+    first = named[0][0] + (" and others" if len(runs) > 1 else "")
     message = (
-        f"{action} would repeat {which} cut short, and may have had an effect: {named[0][0]}"
-        + (" and others" if len(runs) > 1 else "")
-        + ". Check, and say what happened with `turnout runs resolve STEP`. "
-        "To repeat all the same, give --repeat-in-doubt."
+        f"{action} would repeat {which} cut short, and may have had an effect: {first}. Check, and say what "
+        "happened with `turnout runs resolve STEP`. To repeat all the same, give --repeat-in-doubt."
     )
-    return Conflict(
-        "in_doubt", message, [Problem(f'Step {id}, at "{node}", is in doubt.') for id, node in named]
-    )
+    problems = [Problem(f'Step {id}, at "{node}", is in doubt.') for id, node in named]
+    return Conflict("in_doubt", message, problems)
 
 
 def _require_stopped(tree: Tree) -> None:

@@ -18,7 +18,7 @@ def retry(
     cost_usd: float | None = None,
     repeat_in_doubt: bool = False,
 ) -> None:
-    """`deadline` counts from the run's start, as the workflow's own does."""
+    """Reopen a failed root. `deadline` counts from the run's start, as the workflow's own does."""
     cursor = run.cursor
     if run.parent_id is not None:
         raise Conflict(
@@ -30,7 +30,6 @@ def retry(
     cursor.step_limit = max(cursor.step_limit, step_limit or 0)
     budget.raise_limits(run, tokens, cost_usd)
     if deadline is not None and cursor.run_deadline is not None:
-        cursor.run_deadline = max(
-            cursor.run_deadline, max(run.created_at, cursor.began_at or cursor.scheduled_for or 0) + deadline
-        )
+        began_at = max(run.created_at, cursor.began_at or cursor.scheduled_for or 0)
+        cursor.run_deadline = max(cursor.run_deadline, began_at + deadline)
     reopen(tree, run, by)

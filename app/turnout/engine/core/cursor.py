@@ -46,9 +46,8 @@ class Children(State):
         return self.failure is not None
 
     def progress(self) -> Progress:
-        return Progress(
-            self.total, self.running, self.completed, self.failed - self.cancelled, self.cancelled
-        )
+        failed = self.failed - self.cancelled
+        return Progress(self.total, self.running, self.completed, failed, self.cancelled)
 
     def is_latest(self, branch: str | None, run_id: str) -> bool:
         """Whether no later child has taken this one's place."""

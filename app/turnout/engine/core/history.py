@@ -12,7 +12,7 @@ AttemptStatus = Literal["completed", "failed", "cancelled", "uncounted"]
 
 
 class EndedAttempt(Struct, omit_defaults=True, gc=False):
-    """`token` and `result` are hashes, kept to recognise a repeated submission."""
+    """The record of an attempt. `token` and `result` are hashes, kept to recognise a repeated submission."""
 
     number: int
     worker: str

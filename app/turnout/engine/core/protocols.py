@@ -102,9 +102,8 @@ class Policy:
     def before_completion(self, tree: Tree, node: PlannedNode, scope: Scope) -> None:
         """The step's output is built, if the node evaluates anything at its end. May raise `StepError`."""
 
-    def on_complete(
-        self, tree: Tree, run: Run, node: PlannedNode, result: Value, completed: Entry
-    ) -> None: ...
+    def on_complete(self, tree: Tree, run: Run, node: PlannedNode, result: Value, completed: Entry) -> None:
+        """The step's result is recorded, and the run is about to move on."""
 
     def on_reroute(self, run: Run) -> None:
         """The step has failed, and the run is about to take its `on_failure` route."""

@@ -53,8 +53,8 @@ def load_scope(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope
         scope["run"] = {
             "id": outer.id,
             "input": facts.get(run_input[0]).data if run_input else None,
-            "created_at": _iso_time(outer.created_at),
-            "scheduled_for": _iso_time(outer.cursor.scheduled_for),
+            "created_at": iso_time(outer.created_at),
+            "scheduled_for": iso_time(outer.cursor.scheduled_for),
         }
         if folder is None or folder.path is not None:
             scope["run"]["cwd"] = folder and folder.path
@@ -99,18 +99,14 @@ def build(data: Json, what: str) -> Value:
     try:
         return values.built(data, what)
     except TurnoutError as error:
-        raise StepError(
-            error.code if error.code == "limit_exceeded" else "expression", error.message
-        ) from None
+        code = error.code if error.code == "limit_exceeded" else "expression"
+        raise StepError(code, error.message) from None
 
 
 def enforce(contract: Contract | None, value: Value, what: str) -> None:
     if contract is not None and (problems := contract.problems(value.data)):
-        raise StepError(
-            "contract",
-            f"{what} breaks its contract: " + "; ".join(map(str, problems)),
-            [{"path": problem.path, "message": problem.message} for problem in problems],
-        )
+        details = [{"path": problem.path, "message": problem.message} for problem in problems]
+        raise StepError("contract", f"{what} breaks its contract: {'; '.join(map(str, problems))}", details)
 
 
 def preview(data: Json) -> str:
@@ -118,5 +114,5 @@ def preview(data: Json) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-def _iso_time(time: float | None) -> str | None:
+def iso_time(time: float | None) -> str | None:
     return None if time is None else datetime.fromtimestamp(time, UTC).isoformat()

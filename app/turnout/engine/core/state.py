@@ -89,6 +89,12 @@ class Run(Struct, eq=False):
         """What its parent's step calls it: its branch, or else its position."""
         return self.cursor.branch or str(self.position)
 
+    def new_work(self, state: WorkState, priority: int, deadline: float | None) -> Work:
+        """Return a row for the run's current step, with no attempts and no place in a lane yet."""
+        graph, cursor = self.graph, self.cursor
+        step = (graph.plan.version_id, graph.path, cursor.node, cursor.step, cursor.input)
+        return Work(self.id, self.root_id, *step, state, priority, 0, 0, deadline=deadline)
+
 
 class Report(Struct, gc=False):
     """How a claimant says that its attempt has ended: with an output, a failure or an `advance`."""

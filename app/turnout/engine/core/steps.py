@@ -146,10 +146,9 @@ def route_failure(tree: Tree, run: Run, failure: Failure) -> None:
         end_run(tree, run, "failed", failure)
         return
     error = {"code": failure.code, "message": failure.message, "details": failure.details}
+    input = tree.value(run, cursor.input).data
     try:
-        report = build(
-            {"input": tree.value(run, run.cursor.input).data, "error": error}, "The failure's report"
-        )
+        report = build({"input": input, "error": error}, "The failure's report")
     except StepError:
         end_run(tree, run, "failed", failure)
     else:

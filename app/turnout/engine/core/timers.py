@@ -1,12 +1,12 @@
 """Deadlines, and the rows that bring a run back at a time or on a signal."""
 
 from turnout.engine.core.cursor import Cursor
-from turnout.engine.core.state import Run, Work
+from turnout.engine.core.state import Run
 from turnout.engine.core.tree import Tree
 
 
 def deadline_of(cursor: Cursor) -> float | None:
-    """The step's or the run's, whichever comes first."""
+    """Return the step's deadline or the run's, whichever comes first."""
     return earliest(cursor.step_deadline, cursor.run_deadline)
 
 
@@ -19,25 +19,13 @@ def sleep(tree: Tree, run: Run, until: float | None = None, wake_key: str | None
 
     With none of them it has no row in `work`, and only something else, such as a child's end, schedules it.
     """
-    cursor, graph = run.cursor, run.graph
-    deadline = deadline_of(cursor)
+    deadline = deadline_of(run.cursor)
     due_at = earliest(until, deadline)
     tree.changed[run.id] = run
     run.work = None
     if due_at is not None or wake_key is not None:
-        place = (
-            run.id,
-            run.root_id,
-            graph.plan.version_id,
-            graph.path,
-            cursor.node,
-            cursor.step,
-            cursor.input,
-        )
-        sort_key = tree.facts.next_sort_key()
-        run.work = Work(
-            *place, "timer", run.priority, sort_key, 0, due_at=due_at, deadline=deadline, wake_key=wake_key
-        )
+        timer = run.work = run.new_work("timer", run.priority, deadline)
+        timer.sort_key, timer.due_at, timer.wake_key = tree.facts.next_sort_key(), due_at, wake_key
 
 
 def start_run_clock(run: Run, now: float) -> None:

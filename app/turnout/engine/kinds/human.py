@@ -1,7 +1,6 @@
 """`human` nodes: answers from people, and approvals that need several of them."""
 
 from collections import Counter
-from datetime import UTC, datetime
 
 from msgspec import Struct
 
@@ -13,7 +12,7 @@ from turnout.engine.core.cursor import Cursor, State
 from turnout.engine.core.facts import Need
 from turnout.engine.core.history import Detail, EndedAttempt
 from turnout.engine.core.protocols import Scope
-from turnout.engine.core.scope import build, evaluate, load_output_scope
+from turnout.engine.core.scope import build, evaluate, iso_time, load_output_scope
 from turnout.engine.core.state import Run, StepError
 from turnout.engine.core.steps import complete_step, fail_step
 from turnout.engine.core.tree import Effect, Tree
@@ -95,11 +94,8 @@ def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str)
     approves = not outcomes or output.data["outcome"] == outcomes[0]
     differing = {who: differences(output.data, theirs, personal) for who, theirs in outputs.items()}
     agreeing = [earlier for who, earlier in standing.items() if who != person and not differing[who]]
-    tally = Tally(
-        len(agreeing) + 1,
-        node.model.approvals,
-        {standing[who].by: fields for who, fields in differing.items() if who != person and fields},
-    )
+    others = {standing[who].by: fields for who, fields in differing.items() if who != person and fields}
+    tally = Tally(len(agreeing) + 1, node.model.approvals, others)
     if person in standing and standing[person].digest == digest:
         return tally
     if person in standing and approves and not differing[person]:
@@ -107,10 +103,8 @@ def answer(tree: Tree, run: Run, step: int, by: str, output: Value, digest: str)
             "already_answered",
             f"{standing[person].by} has already approved. The rest must come from other people.",
         )
-    if work.distinct_step and _assigned(tree, run, work.distinct_step, person) not in (
-        None,
-        work.distinct_child,
-    ):
+    taken = _assigned(tree, run, work.distinct_step, person) if work.distinct_step else None
+    if taken not in (None, work.distinct_child):
         raise Conflict("already_answered", f"{by} has answered a sibling, and each must go to someone else.")
     scope = load_output_scope(tree, run, node)
 
@@ -136,12 +130,11 @@ def standing_answers(cursor: Cursor) -> dict[str, Answer]:
 
 
 def _assigned(tree: Tree, run: Run, step: str, person: str) -> str | None:
-    new = (
-        one.distinct_child
-        for one in tree.effects_of(Assigned)
-        if (one.distinct_step, one.worker) == (step, person)
-    )
-    return next(new, None) or tree.facts.get(AssignedChild(run.id, step, person))
+    """Return the child of this `distinct_workers` step that the person has answered, if any. May load."""
+    for one in tree.effects_of(Assigned):
+        if (one.distinct_step, one.worker) == (step, person):
+            return one.distinct_child
+    return tree.facts.get(AssignedChild(run.id, step, person))
 
 
 def _most_agreeing(outputs: list[Json], personal: list[str]) -> int:
@@ -151,14 +144,7 @@ def _most_agreeing(outputs: list[Json], personal: list[str]) -> int:
 
 def _decide(tree: Tree, run: Run, output: Value, answers: list[Answer], scope: Scope) -> None:
     """End the step with this output, and with `answers` as the record of who said what."""
-    given = [
-        {
-            "by": one.by,
-            "at": datetime.fromtimestamp(one.at, UTC).isoformat(),
-            "output": tree.value(run, one.seq).data,
-        }
-        for one in answers
-    ]
+    given = [{"by": a.by, "at": iso_time(a.at), "output": tree.value(run, a.seq).data} for a in answers]
     try:
         result = build({**output.data, "answers": given}, "The step's result")
     except StepError as error:

@@ -57,18 +57,15 @@ class ChildrenOf(Need[dict[int, EndedChild]], frozen=True):
 
 class MapKind(ParentKind[Map]):
     def items(self, node: PlannedNode, input: Value, scope: Scope) -> list[Value]:
-        whole = (
-            build(evaluate(node, "items", scope), "The list of items") if "items" in node.templates else input
-        )
-        if not whole.text.startswith("["):
-            raise StepError(
-                "expression", f"A map's items must be a list, but they are {preview(whole.data)}."
-            )
-        items = whole.members()
+        if "items" in node.templates:
+            input = build(evaluate(node, "items", scope), "The list of items")
+        if not input.text.startswith("["):
+            message = f"A map's items must be a list, but they are {preview(input.data)}."
+            raise StepError("expression", message)
+        items = input.members()
         if len(items) > limits.MAP_ITEMS:
-            raise StepError(
-                "limit_exceeded", f"{len(items):,} items are more than a map's limit of {limits.MAP_ITEMS:,}."
-            )
+            message = f"{len(items):,} items are more than a map's limit of {limits.MAP_ITEMS:,}."
+            raise StepError("limit_exceeded", message)
         return [Value(str(item, "utf-8")) for item in items]
 
     def concurrency(self, node: PlannedNode) -> int:
@@ -85,18 +82,16 @@ class MapKind(ParentKind[Map]):
         step, facts = run.cursor.step, tree.facts
         free = min(self.concurrency(node) - children.running, _CHILDREN_PER_ACT)
         if free and children.resume_from is not None:
-            found = [
-                tree.runs[id] for id in facts.get(Unsuccessful(run.id, step, children.resume_from, free))
-            ]
+            ids = facts.get(Unsuccessful(run.id, step, children.resume_from, free))
+            found = [tree.runs[id] for id in ids]
             for child in found:
                 take_back(tree, run, children, child)
             children.resume_from = (found[-1].position or 0) + 1 if len(found) == free else None
             return True
         if count := min(free, children.total - children.started):
-            first, in_hand = children.started, facts.known.get(_AllItems(run.id, step))
-            for item in (
-                in_hand[first : first + count] if in_hand else facts.get(Items(run.id, step, first, count))
-            ):
+            first, known = children.started, facts.known.get(_AllItems(run.id, step))
+            items = known[first : first + count] if known else facts.get(Items(run.id, step, first, count))
+            for item in items:
                 spawn(tree, run, children, node.bodies["each"], item)
         return bool(count)
 
@@ -137,15 +132,11 @@ class WorkflowKind(MapKind):
 def _load_children(tree: Tree, run: Run, with_inputs: bool) -> list[EndedChild]:
     """Return the step's children in order. One that is in hand is newer than its stored row."""
     step, facts = run.cursor.step, tree.facts
-    in_hand = [
-        child for child in tree.runs.values() if child.parent_step == step and child.parent_id == run.id
-    ]
-    texts = joins.load_texts(
-        tree, [(child.id, child.input_seq, child.output_seq) for child in in_hand], with_inputs
-    )
-    children = (
-        {} if _AllItems(run.id, step) in facts.known else facts.get(ChildrenOf(run.id, step, with_inputs))
-    )
+    in_hand = [one for one in tree.runs.values() if one.parent_step == step and one.parent_id == run.id]
+    seqs = [(child.id, child.input_seq, child.output_seq) for child in in_hand]
+    texts = joins.load_texts(tree, seqs, with_inputs)
+    is_new = _AllItems(run.id, step) in facts.known
+    children = {} if is_new else facts.get(ChildrenOf(run.id, step, with_inputs))
     for child, (input, output) in zip(in_hand, texts, strict=True):
         ended = EndedChild(child.id, child.status, input, output, child.error, child.cursor.in_doubt)
         children[child.position or 0] = ended

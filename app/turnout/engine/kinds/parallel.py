@@ -9,7 +9,7 @@ from turnout.engine.children.joins import EndedChild
 from turnout.engine.children.kind import spawn
 from turnout.engine.core.facts import ValueAt
 from turnout.engine.core.history import Detail
-from turnout.engine.core.protocols import Scope, policies_of
+from turnout.engine.core.protocols import Scope
 from turnout.engine.core.scope import build, holds, load_step_scope
 from turnout.engine.core.state import Run, StepError
 from turnout.engine.core.tree import Tree
@@ -28,7 +28,7 @@ class ParallelKind(BranchKind[Parallel]):
         return Parallel(len(node.bodies), branches={name: Branch() for name in node.bodies})
 
     def move(self, tree: Tree, run: Run, node: PlannedNode, children: Parallel) -> bool:
-        """Verdicts come first, so that nothing starts on work that is to be redone."""
+        """Judge, resume or start one branch. Verdicts come first, so none starts on work to be redone."""
         model, branches = node.model_as(ParallelNode), children.branches
         for name, branch in branches.items():
             if branch.status == "judging":
@@ -84,14 +84,12 @@ def _start(tree: Tree, run: Run, model: ParallelNode, children: Parallel, name: 
     facts.prefetch([ValueAt(run.id, run.cursor.input), *filter(None, (*outputs.values(), feedback))])
     input = own = tree.value(run, run.cursor.input)
     if outputs:
-        input = build(
-            {name: need and facts.get(need).data for name, need in outputs.items()}, "The branch's input"
-        )
-    if spec.when is not None and not holds(
-        run.node, f"branches.{name}.when", _scope(tree, run, input.data, own.data)
-    ):
+        by_branch = {needed: output and facts.get(output).data for needed, output in outputs.items()}
+        input = build(by_branch, "The branch's input")
+    when = f"branches.{name}.when"
+    if spec.when is not None and not holds(run.node, when, _scope(tree, run, input.data, own.data)):
         branch.status = "skipped"
-        _discard(run, [name])
+        joins.discard(run, [name])
         children.completed += 1
         return
     if feedback is not None:
@@ -130,7 +128,7 @@ def _judge(tree: Tree, run: Run, model: ParallelNode, children: Parallel, name: 
         children.failed -= old.status == "failed"
         children.cancelled -= old.cancelled
         children.branches[other] = Branch(sent_back=old.sent_back + (other == name), feedback=old.feedback)
-    _discard(run, [other for other in redone if other != back.to])  # That one goes on from its own work.
+    joins.discard(run, [other for other in redone if other != back.to])  # That one goes on from its own work.
     children.branches[back.to].feedback = (verdict.run_id, verdict.seq)
     tree.record(run, "step.sent_back", Detail(by=name, to=back.to))
     return True
@@ -144,11 +142,6 @@ def _halt(tree: Tree, branches: list[Branch]) -> bool:
         stop.halt_descendants(tree, child)
         stop.halt(tree, child)
     return bool(branches)
-
-
-def _discard(run: Run, names: list[str]) -> None:
-    for policy in policies_of(run.node):
-        policy.on_discard(run, names)
 
 
 def _scope(tree: Tree, run: Run, input: Json, parent: Json) -> Scope:

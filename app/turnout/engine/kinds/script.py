@@ -16,7 +16,7 @@ from turnout.values import Json
 
 class ScriptKind(QueuedKind):
     def brief(self, tree: Tree, run: Run, node: PlannedNode, scope: Scope) -> dict[str, Json]:
-        """It has a `cwd` only if that is not just as the node has it."""
+        """Add the script's `env`, and its `cwd` if that differs from what the node says."""
         script, folder = node.model_as(ScriptNode), tree.root.cursor.folder
         brief = super().brief(tree, run, node, scope)
         if script.env and not node.worker_evaluates:

@@ -33,7 +33,7 @@ class TeamKind(BranchKind[Team]):
         return Team(0, branches=members, queued={name: [] for name in starters(node.model_as(TeamNode))})
 
     def move(self, tree: Tree, run: Run, node: PlannedNode, children: Team) -> bool:
-        """Posts come first, so that a turn sees all that has been said."""
+        """Deliver one turn's posts, or else start a turn, so that each turn sees all that has been said."""
         team = node.model_as(TeamNode)
         if not children.started:
             _name_queues(tree, run, node, children)
@@ -54,9 +54,7 @@ class TeamKind(BranchKind[Team]):
         return False
 
     def is_over(self, node: PlannedNode, children: Team) -> bool:
-        busy = any(
-            member.status in ("running", "resuming", "judging") for member in children.branches.values()
-        )
+        busy = any(one.status in ("running", "resuming", "judging") for one in children.branches.values())
         return not busy and (not children.queued or children.started >= node.model_as(TeamNode).max_turns)
 
     def result(self, tree: Tree, run: Run, node: PlannedNode, children: Team, scope: Scope) -> Value:
@@ -105,9 +103,8 @@ def _deliver_posts(tree: Tree, run: Run, children: Team, name: str) -> None:
     assert turn is not None
     posts = tree.facts.get(turn).data.get("posts", [])
     if run.cursor.messages + len(posts) > limits.STEP_MESSAGES:
-        raise StepError(
-            "limit_exceeded", f"The team has sent its limit of {limits.STEP_MESSAGES:,} messages."
-        )
+        message = f"The team has sent its limit of {limits.STEP_MESSAGES:,} messages."
+        raise StepError("limit_exceeded", message)
     for post in posts:
         _post(tree, run, Post(**post), name, name)
     member.status = "completed"

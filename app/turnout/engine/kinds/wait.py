@@ -115,18 +115,11 @@ def signal(tree: Tree, run: Run, name: str, value: Value, key: str, by: str) -> 
 
 def _next_signal(tree: Tree, run_id: str, name: str) -> int | None:
     """Return the seq of the oldest unused signal, which may have been sent in this transaction."""
-
-    def seqs(type: type[Signal | SignalUsed]) -> list[int]:
-        return [
-            one.seq
-            for one in tree.effects
-            if isinstance(one, type) and (one.run_id, one.name) == (run_id, name)
-        ]
-
-    used = max(seqs(SignalUsed), default=0)
-    return tree.facts.get(NextSignal(run_id, name, used)) or next(
-        (seq for seq in seqs(Signal) if seq > used), None
-    )
+    signals = (one for one in tree.effects if isinstance(one, Signal | SignalUsed))
+    recent = [one for one in signals if (one.run_id, one.name) == (run_id, name)]
+    used = max((one.seq for one in recent if isinstance(one, SignalUsed)), default=0)
+    unused = (one.seq for one in recent if one.seq > used)
+    return tree.facts.get(NextSignal(run_id, name, used)) or next(unused, None)
 
 
 def _finish(tree: Tree, run: Run, node: PlannedNode, value: Value | None, scope: Scope) -> None:

@@ -92,10 +92,9 @@ def bears_on_run(folder: Folder | None, plan: Plan, input: Json) -> bool:
 def _is_callers_choice(node: PlannedNode, scope: Scope, repo: str, full: str) -> bool:
     """Whether an input with `full` in the place of `repo` would be accepted, and would open `full`."""
     input, contract = _replaced(scope["input"], repo, full), node.graph.input_contract
+    scope = {**scope, "input": input, "run": {**scope["run"], "input": input}}
     try:
-        opened = node.templates["repo"].value(
-            {**scope, "input": input, "run": {**scope["run"], "input": input}}
-        )
+        opened = node.templates["repo"].value(scope)
     except ExpressionError:
         return False
     return opened == full and not (contract and contract.problems(input))

@@ -22,7 +22,7 @@ class Approvals(State, tag="approvals"):
 
 
 class InputDigest(State, tag="input_digest"):
-    """Of the input that the step has before it."""
+    """The digest of the current step's input, by which an answer says what it judged."""
 
     digest: str
 

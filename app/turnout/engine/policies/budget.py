@@ -65,11 +65,8 @@ def unpriced(usage: Usage) -> list[ModelUsage]:
     parts = usage.models or [usage]
     if usage.cost_usd is not None and all(part.cost_usd is None for part in parts):
         return []
-    return [
-        part
-        for part in parts
-        if part.cost_usd is None and None not in (part.input_tokens, part.output_tokens)
-    ]
+    counted = (part for part in parts if None not in (part.input_tokens, part.output_tokens))
+    return [part for part in counted if part.cost_usd is None]
 
 
 def _spends(node: PlannedNode) -> bool:

@@ -41,17 +41,15 @@ class CachePolicy(Policy):
 
     def before_offer(self, tree: Tree, run: Run, node: PlannedNode) -> bool:
         key = _key(tree, run, node)
-        earlier = tree.facts.get(Cached(run.id, key))
-        hit = earlier if earlier and earlier.made_at + (node.cache_seconds or 0) > tree.facts.now else None
-        scope = load_output_scope(tree, run, node) if hit else {}
-        run.cursor.drop(CacheKey)
-        if hit:
-            complete_step(
-                tree, run, node, Value(hit.value), scope, Detail(reused_from=step_id(hit.run_id, hit.step))
-            )
-        else:
+        kept = tree.facts.get(Cached(run.id, key))
+        if kept is None or kept.made_at + (node.cache_seconds or 0) <= tree.facts.now:
+            run.cursor.drop(CacheKey)
             run.cursor.policies.append(CacheKey(key))
-        return hit is not None
+            return False
+        scope, reused = load_output_scope(tree, run, node), step_id(kept.run_id, kept.step)
+        run.cursor.drop(CacheKey)
+        complete_step(tree, run, node, Value(kept.value), scope, Detail(reused_from=reused))
+        return True
 
     def on_complete(self, tree: Tree, run: Run, node: PlannedNode, result: Value, completed: Entry) -> None:
         cursor, now = run.cursor, tree.facts.now
@@ -71,6 +69,5 @@ def _key(tree: Tree, run: Run, node: PlannedNode) -> str:
     told = {name: value for name, value in brief.items() if name not in ("workspace", "conversation")}
     if cursor.queue is not None:
         told["queue"] = cursor.queue
-    return values.digest(
-        [node.identity(), tree.value(run, cursor.input).data, told, commit_of(run), cursor.distinct_child]
-    )
+    input = tree.value(run, cursor.input).data
+    return values.digest([node.identity(), input, told, commit_of(run), cursor.distinct_child])

@@ -40,8 +40,5 @@ class ProgressPolicy(Policy):
         if past.idle >= patience:
             past.idle = 0  # Whoever handles this may send the loop round again.
             times = "on this visit" if patience == 1 else f"in {patience} visits"
-            raise StepError(
-                "no_progress",
-                f'Node "{node.id}" has seen nothing new {times}. Its value is again {preview(value)}.',
-                {"visits": patience},
-            )
+            message = f'Node "{node.id}" has seen nothing new {times}. Its value is again {preview(value)}.'
+            raise StepError("no_progress", message, {"visits": patience})

@@ -103,20 +103,15 @@ class WorkspacePolicy(Policy):
     def check_result(self, run: Run, node: PlannedNode, report: Report) -> Failure | None:
         own, changes = run.cursor.find(Workspace), report.changes
         if own is None or not node.writes:
-            if changes is not None:
-                raise Invalid(
-                    "invalid_request", "This step does not write to a workspace, so it has no changes."
-                )
-            return None
+            if changes is None:
+                return None
+            raise Invalid("invalid_request", "This step does not write to a workspace, so it has no changes.")
         if changes is None:
-            raise Invalid(
-                "changes_missing", "This step writes to a workspace, so its result needs `changes`."
-            )
+            message = "This step writes to a workspace, so its result needs `changes`."
+            raise Invalid("changes_missing", message)
         if own.commit is not None and changes.base != own.base:
             raise Invalid("invalid_request", f"changes.base must be the workspace's base, {own.base}.")
-        outside: list[str] = (
-            [path for path in changes.touched if not node.in_scope(path)] if node.in_scope else []
-        )
+        outside = [path for path in changes.touched if node.in_scope and not node.in_scope(path)]
         if not outside:
             return None
         more = f" and {len(outside) - _PATHS_NAMED:,} more" if len(outside) > _PATHS_NAMED else ""

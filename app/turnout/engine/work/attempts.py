@@ -43,11 +43,9 @@ class Lingering(Effect):
 def held_work(run: Run, step: int, token: str) -> Work | None:
     """The run's work, if this token holds it."""
     work = run.work
-    if (
-        work is None
-        or work.step != step
-        or not hmac.compare_digest((work.token or " ").encode(), token.encode())
-    ):
+    if work is None or work.step != step:
+        return None
+    if not hmac.compare_digest((work.token or " ").encode(), token.encode()):
         return None
     if work.state == "stopping":
         raise _cancelled()
@@ -87,11 +85,8 @@ def accept(tree: Tree, run: Run, report: Report) -> bool:
         for policy in policies:
             if failure is None:
                 failure, final = policy.check_result(run, node, report), True
-        if (
-            failure is None
-            and report.messages_read is not None
-            and report.messages_read < run.cursor.messages
-        ):
+        has_unread = report.messages_read is not None and report.messages_read < run.cursor.messages
+        if failure is None and has_unread:
             raise Conflict("unread_messages", "The step has new messages. Read them first. The claim stands.")
     scope = kind.prefetch_result(tree, run, node) if failure is None else {}
 
@@ -155,9 +150,8 @@ def timed_out(policy: WorkPolicy) -> Failure:
 
 
 def ended(work: Work, status: AttemptStatus, report: Report | None = None) -> EndedAttempt:
-    attempt = EndedAttempt(
-        work.attempt, work.worker or "", work.claimed_at or 0, fingerprint(work.token or ""), status
-    )
+    token = fingerprint(work.token or "")
+    attempt = EndedAttempt(work.attempt, work.worker or "", work.claimed_at or 0, token, status)
     if report is not None:
         attempt.result, attempt.usage, attempt.log = report.digest, report.usage, report.log
     return attempt

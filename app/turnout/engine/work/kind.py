@@ -1,6 +1,6 @@
 """The base of every kind whose step waits in a queue for a worker, an agent or a person."""
 
-from turnout.definition.model.lanes import QUEUE_CHARS, Lane, is_queue_name
+from turnout.definition.model.lanes import CODE_KINDS, QUEUE_CHARS, Lane, is_queue_name
 from turnout.definition.plan import PlannedNode
 from turnout.engine.core import timers
 from turnout.engine.core.facts import BriefOf, Need, NotLoaded
@@ -39,9 +39,8 @@ class QueuedKind(Kind):
             fields = self.brief(tree, run, node, scope)
             for policy in policies_of(node):
                 policy.extend_brief(run, node, fields)
-            brief = tree.facts.known[BriefOf(run.id, started.seq)] = build(
-                fields, "The step's prompt or environment"
-            )
+            brief = build(fields, "The step's prompt or environment")
+            tree.facts.known[BriefOf(run.id, started.seq)] = brief
             started.brief, started.conversation = brief.text, brief.data.get("conversation")
         if "throttle.key" in node.templates:
             key = evaluate(node, "throttle.key", scope, as_text=True)
@@ -80,7 +79,14 @@ class QueuedKind(Kind):
                 offers.put_off(tree.facts, run.work)
 
     def offer(self, tree: Tree, run: Run) -> None:
-        offers.offer(tree, run, run.node)
+        """Put the run's step on offer, with all of its attempts before it."""
+        node, cursor = run.node, run.cursor
+        policy = offers.policy_of(node)
+        work = run.work = run.new_work("ready", run.priority + policy.priority, timers.deadline_of(cursor))
+        work.lane, work.throttle = policy.lane_id, cursor.throttle
+        if cursor.distinct_step is not None and node.kind not in CODE_KINDS:
+            work.distinct_step, work.distinct_child = cursor.distinct_step, cursor.distinct_child
+        offers.make_ready(tree, run, work)
 
     def prefetch_result(self, tree: Tree, run: Run, node: PlannedNode) -> Scope:
         """Load all that `on_result` reads, and return its scope."""

@@ -6,7 +6,7 @@ from turnout.definition.model.lanes import CODE_KINDS, Capabilities
 from turnout.definition.plan import PlannedNode, WorkPolicy
 from turnout.engine.core.facts import BriefOf, Facts, Need, ValueAt
 from turnout.engine.core.state import Run, Work
-from turnout.engine.core.timers import deadline_of, earliest
+from turnout.engine.core.timers import earliest
 from turnout.engine.core.tree import Tree
 from turnout.values import Value
 
@@ -31,30 +31,6 @@ class Assignment(Struct, gc=False):
     node: PlannedNode
     input: Value
     brief: Value | None
-
-
-def offer(tree: Tree, run: Run, node: PlannedNode) -> None:
-    """Put the run's step on offer, with all of its attempts before it."""
-    policy, cursor, graph = policy_of(node), run.cursor, run.graph
-    run.work = Work(
-        run.id,
-        run.root_id,
-        graph.plan.version_id,
-        graph.path,
-        node.id,
-        cursor.step,
-        cursor.input,
-        "ready",
-        run.priority + policy.priority,
-        0,
-        0,
-        policy.lane_id,
-        deadline=deadline_of(cursor),
-        throttle=cursor.throttle,
-    )
-    if cursor.distinct_step is not None and node.kind not in CODE_KINDS:
-        run.work.distinct_step, run.work.distinct_child = cursor.distinct_step, cursor.distinct_child
-    make_ready(tree, run, run.work)
 
 
 def make_ready(tree: Tree, run: Run, work: Work, *, keep_place: bool = False) -> None:
@@ -82,9 +58,8 @@ def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> No
     work.claimed_at = facts.now
     work.sort_key = facts.next_sort_key()
     # A worker stops its own code at the timeout, and knows better than the sweeper what became of it.
-    work.cutoff = earliest(
-        facts.now + policy.timeout if policy.timeout and policy.lease else None, work.deadline
-    )
+    times_out_at = facts.now + policy.timeout if policy.timeout and policy.lease else None
+    work.cutoff = earliest(times_out_at, work.deadline)
     renew(facts, work, claimant.lease_seconds or policy.lease)
 
 
@@ -94,7 +69,7 @@ def within_slice(facts: Facts, ended: Work) -> bool:
 
 
 def can_claim_directly(work: Work, best_waiting: int | None) -> bool:
-    """Not if a higher priority waits in the lanes, or if the claim needs a check that is made there."""
+    """Whether work may skip the lanes: no higher priority waits there, and it needs none of their checks."""
     plain = work.state == "ready" and work.throttle is None and work.distinct_step is None
     return plain and (best_waiting is None or work.priority >= best_waiting)
 

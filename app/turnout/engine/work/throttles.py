@@ -30,9 +30,8 @@ class Throttle(Struct, omit_defaults=True):
             self.starts = [(max(one[0], other[0]), one[1] + other[1]) for one, other in pairs] + odd
 
     def room(self, in_use: int) -> float:
-        return max(
-            0, min(math.inf if self.concurrency is None else self.concurrency - in_use, self._rate_room())
-        )
+        free = math.inf if self.concurrency is None else self.concurrency - in_use
+        return max(0, min(free, self._rate_room()))
 
     def count(self, now: float, attempts: int) -> None:
         if self.rate is not None and attempts:

@@ -75,8 +75,7 @@ class Cells:
         await self._sandbox.close()
 
     async def _program(self, assignment: Assignment, journal: Journal) -> Program:
-        work, model = assignment.work, assignment.node.model
-        assert isinstance(model, CellNode)
+        work, model = assignment.work, assignment.node.model_as(CellNode)
         code = assignment.brief.data["code"] if assignment.brief else model.code
         if not isinstance(code, str):
             raise StepFailed("expression", f"A cell's code must be text, not {show(code)}.", retryable=False)
@@ -95,12 +94,11 @@ class Cells:
             return []
         names = {call.tool for call in wanted if call.built_in is None}
         plans = await confirmed(self._store, work, program.admission, names)
-        return [
-            Call(
-                (await self._built_in(*call.built_in) if call.built_in else plans[call.tool]).top, call.input
-            )
-            for call in wanted
-        ]
+        calls = []
+        for call in wanted:
+            plan = await self._built_in(*call.built_in) if call.built_in else plans[call.tool]
+            calls.append(Call(plan.top, call.input))
+        return calls
 
     async def _built_in(self, name: str, workflow: Loaded) -> Plan:
         if (plan := self._built_ins.get(name)) is None:

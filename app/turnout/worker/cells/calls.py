@@ -15,7 +15,7 @@ from turnout.values import Value
 from turnout.wire import Failure
 from turnout.worker.cells.admission import Admission
 from turnout.worker.cells.journal import Ended
-from turnout.worker.failures import StepFailed
+from turnout.worker.failures import StepFailed, refused_result
 
 
 class Refused(Exception):
@@ -71,10 +71,8 @@ class Calls:
             self._unstarted[self._made] = call
             self._unstarted_chars += len(call.input.text)
             if self._unstarted_chars > limits.BUILT_VALUE_BYTES:
-                too_large = values.refuse_size(
-                    "What the cell's waiting calls carry", limits.BUILT_VALUE_BYTES
-                )
-                raise StepFailed(too_large.code, too_large.message, retryable=False)
+                what = "What the cell's waiting calls carry"
+                raise refused_result(values.refuse_size(what, limits.BUILT_VALUE_BYTES))
         self._made += 1
 
     def note_started(self, total: int) -> None:
@@ -99,9 +97,8 @@ class Calls:
     def failure_text(self, call: Open, ended: Ended) -> str:
         """Word a failed call. The sandbox's exceptions carry only text, so it has the code and number."""
         error = ended.error or Failure("cancelled", "It was cancelled.")
-        code = (
-            "not_approved" if error.node == DENIED_NODE and call.tool in self._admission.tools else error.code
-        )
+        was_denied = error.node == DENIED_NODE and call.tool in self._admission.tools
+        code = "not_approved" if was_denied else error.code
         self._failed[ended.position] = _Failed(code, ended.run_id, self._made)
         return f"{code}: call {ended.position + 1}, {call.tool}(), failed: {error.message}"
 

@@ -3,6 +3,7 @@
 import re
 import sys
 from contextlib import AsyncExitStack
+from functools import partial
 
 from cachetools import LRUCache
 from pydantic_monty import (
@@ -58,14 +59,13 @@ class Sandbox:
         )
         try:
             async with checking as session:
+                feed = partial(session.feed_run, source.function, print_callback=lambda stream, text: None)
                 try:
-                    await session.feed_run(source.function, print_callback=_discard_output)
+                    await feed()
                 except MontyTypingError as error:
                     if faults := review.faults(error.display()):
                         raise refusal(faults) from None
-                    await session.feed_run(
-                        source.function, print_callback=_discard_output, skip_type_check=True
-                    )
+                    await feed(skip_type_check=True)
         except (MontySyntaxError, MontyRuntimeError) as error:
             if _past_limit(error):
                 raise failure_of(error, source) from None
@@ -111,18 +111,12 @@ def _limits() -> ResourceLimits:
 def _past_limit(error: MontyError) -> str | None:
     said = str(error)
     if said.startswith("MemoryError"):
-        return (
-            f"The cell needs more than its limit of {limits.CELL_MEMORY_BYTES // limits.MIB} MiB of memory."
-        )
-    if (isinstance(error, MontyCrashedError) and error.timed_out) or re.match(
-        r"TimeoutError: \w+ time limit", said
-    ):
+        mebibytes = limits.CELL_MEMORY_BYTES // limits.MIB
+        return f"The cell needs more than its limit of {mebibytes} MiB of memory."
+    was_stuck = isinstance(error, MontyCrashedError) and error.timed_out
+    if was_stuck or re.match(r"TimeoutError: \w+ time limit", said):
         return (
             f"The cell computed for longer than its limit: {limits.CELL_STRETCH_SECONDS:g}s at a stretch, "
             f"and {limits.CELL_TOTAL_SECONDS:g}s in all. Waiting for calls does not count."
         )
     return None
-
-
-def _discard_output(stream: str, text: str) -> None:
-    pass

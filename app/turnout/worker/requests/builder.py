@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from urllib.parse import quote, urlencode, urljoin, urlsplit
 
@@ -85,9 +85,8 @@ def redirected_request(request: Request, status: int, location: str, fields: Fie
             for name, value in headers.items()
             if name.lower() in _HARMLESS_HEADERS and not fields.reads_secrets(f"headers.{name}")
         }
-    return replace(
-        request, method=method, url=url, headers=headers, body=body, trusted=request.trusted and same_host
-    )
+    trusted = request.trusted and same_host
+    return Request(method, url, headers, body, trusted, request.shown)
 
 
 def _parse(address: str, more_query: str = "") -> URL:

@@ -47,12 +47,10 @@ class Server:
             async with asyncio.timeout(None if patient else _ANSWER_SECONDS):
                 listing = await self._list()
         except Exception as error:
-            cause = (
-                f"no answer in {_ANSWER_SECONDS}s" if isinstance(error, TimeoutError) else self._cause(error)
-            )
-            raise StepFailed(
-                "task_error", f'The MCP server "{self._name}" cannot be reached: {cause}.'
-            ) from None
+            timed_out = isinstance(error, TimeoutError)
+            cause = f"no answer in {_ANSWER_SECONDS}s" if timed_out else self._cause(error)
+            message = f'The MCP server "{self._name}" cannot be reached: {cause}.'
+            raise StepFailed("task_error", message) from None
         if listing != self._listing:
             self._listing, self._tools = listing, self._as_tools(listing)
         return self._tools
@@ -146,9 +144,8 @@ class Server:
                 transport = sse_client(entry.url, entry.headers)
             else:
                 timeout = httpx2.Timeout(_ANSWER_SECONDS, read=None)
-                http = await stack.enter_async_context(
-                    httpx2.AsyncClient(headers=entry.headers, timeout=timeout)
-                )
+                http = httpx2.AsyncClient(headers=entry.headers, timeout=timeout)
+                await stack.enter_async_context(http)
                 transport = streamable_http_client(
                     entry.url,
                     http_client=http,

@@ -45,19 +45,15 @@ class Skills:
                 log.warning("The skill %s is left out, as a link leads outside. %s", main.parent, hint)
 
     def tasks(self) -> list[Task]:
-        both = [
-            Task(name, call, {"retry_safe": True}) for name, call in (("list", self.all), ("read", self.read))
-        ]
+        both = [Task("list", self.all, {"retry_safe": True}), Task("read", self.read, {"retry_safe": True})]
         for task in both:
             task.tool = True, "agent"
         return both
 
     def all(self) -> list[Skill]:
         """The skills, each with its description and the files that it has."""
-        return [
-            Skill(name=name, description=_described(at), files=_files(at))
-            for name, at in self._found().items()
-        ]
+        found = self._found().items()
+        return [Skill(name=name, description=_described(at), files=_files(at)) for name, at in found]
 
     def read(self, input: SkillFile) -> str:
         """A skill's instructions, or another of its text files."""
