@@ -9,10 +9,11 @@ import pytest
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, OnErrorOmit, RootModel, model_validator
 
 from tests.support.processes import ADMIN_TOKEN
+from tests.support.schemas import check_schema
 from tests.support.service import ended, new_token, publish, start
 from tests.support.worker import working
 from turnout import Invalid, StartRun, task, tasks, values
-from turnout.definition.contracts import Contract, check_schema
+from turnout.definition.contracts import Contract
 from turnout.worker.annotations import Contracts
 from turnout.worker.failures import StepFailed
 from turnout.worker.registration import register_tasks

@@ -125,9 +125,8 @@ def _problem(fault: Fault, source: Source | None) -> Problem:
 
 
 def _refusal(faults: list[Fault], source: Source | None) -> Invalid:
-    problems = sorted(
-        (_problem(fault, source) for fault in dict.fromkeys(faults)), key=lambda each: each.line or 0
-    )
+    problems = [_problem(fault, source) for fault in dict.fromkeys(faults)]
+    problems.sort(key=lambda each: each.line or 0)
     count = f"more than {MOST_FAULTS}" if len(problems) > MOST_FAULTS else len(problems)
     summary = f"The workflow has {count} problem{'' if count == 1 else 's'}."
     return Invalid("invalid_workflow", summary, problems[:MOST_FAULTS])

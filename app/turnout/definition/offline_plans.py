@@ -15,18 +15,17 @@ def link(workflows: Iterable[Loaded], known: Mapping[str, Plan] | None = None) -
     """
     plans = dict(known or {})
     for loaded in workflows:
-        children = {
-            child: plans.get(child) or plans.get(child.partition("@")[0]) for child in loaded.children
-        }
-        if missing := [child for child, plan in children.items() if plan is None]:
-            problems = [
-                loaded.problem_at_child(child, f'the workflow "{child}" was not found.') for child in missing
-            ]
-            raise Invalid(
-                "invalid_workflow", "Each child workflow must be given, or be beside its parent.", problems
-            )
-        name, found = loaded.definition.name, {child: plan for child, plan in children.items() if plan}
-        plans[name] = Plan(loaded.definition, found, workflow_id=name, version_id=len(plans), version=0)
+        children, problems = {}, []
+        for child in loaded.children:
+            if plan := plans.get(child) or plans.get(child.partition("@")[0]):
+                children[child] = plan
+            else:
+                problems.append(loaded.problem_at_child(child, f'the workflow "{child}" was not found.'))
+        if problems:
+            summary = "Each child workflow must be given, or be beside its parent."
+            raise Invalid("invalid_workflow", summary, problems)
+        name = loaded.definition.name
+        plans[name] = Plan(loaded.definition, children, workflow_id=name, version_id=len(plans), version=0)
     return plans
 
 
@@ -35,12 +34,8 @@ def link_export(export: wire.Export) -> Plan:
     plans: dict[tuple[str, int], Plan] = {}
     for each in export.versions:
         children = {child: plans[pin.id, pin.version] for child, pin in each.children.items()}
-        plan = plans[each.id, each.version] = Plan(
-            load(each.text, published=True).definition,
-            children,
-            workflow_id=each.id,
-            version_id=len(plans),
-            version=each.version,
-        )
+        definition = load(each.text, published=True).definition
+        plan = Plan(definition, children, workflow_id=each.id, version_id=len(plans), version=each.version)
         plan.name = each.name
+        plans[each.id, each.version] = plan
     return plan

@@ -14,8 +14,8 @@ from turnout.definition.expressions.braces import is_evaluable
 from turnout.definition.model import spec
 from turnout.definition.model.kinds import (
     approving_outcome,
-    layout_of,
     names_in,
+    node_bodies,
     node_outcomes,
     node_templates,
 )
@@ -29,6 +29,7 @@ SETTLING = "#workspace"
 _SETTLING = spec.WorkspaceNode(kind="workspace", label="Update the branch", retry=spec.Retry(attempts=5))
 _DEFAULT_TIMEOUTS = {"script": 600.0, "http": 600.0, "workspace": 3600.0}
 _FOR_THE_ENGINE = {"input", "output", "queue", "throttle.key", "progress.value", "pull_request"}
+_EVALUATED_AT_END = {"output", "pull_request", "join.when", "join.best"}
 # The fields that have no bearing on what a step gives for one input, prompt and contract.
 _INCIDENTAL = {*spec.WorkNode.model_fields, "lease", "retry_safe"} - {"queue"}
 _JUST_A_REFERENCE = {"kind", "workflow", "label", "position", "verbatim", *spec.Branching.model_fields}
@@ -75,7 +76,7 @@ class PlannedNode:
         self.picks_queue = "queue" in self.templates
         self.input_contract = _contract(model.input_schema)
         self.output_contract = _output_contract(model)
-        self.work = _work_policy(model) if isinstance(model, spec.QueuedNode) else None
+        self.work = _work_policy(self.kind, model) if isinstance(model, spec.QueuedNode) else None
         self.secrets = frozenset().union(*(one.written_keys("secrets") for one in self.templates.values()))
         # Then the brief holds what the expressions read, and the worker evaluates them.
         self.worker_evaluates = self.kind == "http" or bool(self.secrets)
@@ -92,9 +93,7 @@ class PlannedNode:
             or self.kind == "script"  # whose folder may be the caller's
             or not self.templates.keys() <= _FOR_THE_ENGINE
         )
-        self.evaluates_at_end = bool(
-            self.templates.keys() & {"output", "pull_request", "join.when", "join.best"}
-        )
+        self.evaluates_at_end = not _EVALUATED_AT_END.isdisjoint(self.templates)
         self.required: dict[str, int] = {}  # each node that it requires, and how many bodies up it lives
         self.has_outcome = self.kind == "team" or approving_outcome(model) is not None
         self.is_required = False
@@ -129,7 +128,7 @@ class PlannedNode:
         if isinstance(self.model, spec.WorkflowNode):
             return {"each": plan.children[self.model.workflow].top}
         bodies = {}
-        for path, body in layout_of(self.model).bodies(self.model):
+        for path, body in node_bodies(self.model):
             name = str(path[-1])
             if isinstance(body, spec.WorkflowNode) and body.model_fields_set <= _JUST_A_REFERENCE:
                 bodies[name] = plan.children[body.workflow].top
@@ -163,22 +162,14 @@ class PlannedGraph:
     """What one run walks: the workflow's own nodes, or an inline body."""
 
     def __init__(
-        self,
-        plan: "Plan",
-        path: str,
-        model: spec.Graph | spec.BaseNode,
-        enclosing: PlannedNode | None = None,
+        self, plan: "Plan", path: str, model: spec.Graph | spec.BaseNode, enclosing: PlannedNode | None
     ) -> None:
         self.plan = plan
         self.path = path
         self.enclosing = enclosing
         self.lone = not isinstance(model, spec.Graph)
-        nodes: Mapping[str, spec.BaseNode]
-        if isinstance(model, spec.Graph):
-            self.first, nodes = model.first, model.nodes
-        else:
-            self.first = path.rpartition("/")[2]
-            nodes = {self.first: model}
+        self.first = model.first if isinstance(model, spec.Graph) else path.rpartition("/")[2]
+        nodes = model.nodes if isinstance(model, spec.Graph) else {self.first: model}
         whole = model if isinstance(model, spec.Definition) else None
         self.input_contract = _contract(whole.input_schema) if whole else None
         self.output_contract = _contract(whole.output_schema) if whole else None
@@ -223,7 +214,7 @@ class Plan:
         self.archived = False
         self.step_limit = definition.limits.steps
         self.graphs: dict[str, PlannedGraph] = {}
-        self.top = PlannedGraph(self, "", definition)
+        self.top = PlannedGraph(self, "", definition, enclosing=None)
         for node in self.all_nodes():
             node.link()
         self.reads_cwd: bool = any(child.reads_cwd for child in children.values()) or any(
@@ -254,21 +245,12 @@ def _output_contract(model: spec.BaseNode) -> Contract | None:
     return _contract(schema)
 
 
-def _work_policy(model: spec.QueuedNode) -> WorkPolicy:
-    kind: str = model.kind  # type: ignore[attr-defined]
+def _work_policy(kind: str, model: spec.QueuedNode) -> WorkPolicy:
     lane, retry_safe = Lane(kind, model.queue), True
     if isinstance(model, spec.AgentNode):
-        needs = model.context
-        lane = Lane(
-            kind,
-            model.queue,
-            None,
-            frozenset(needs.tools),
-            frozenset(needs.skills),
-            needs.fresh,
-            frozenset(names_in(model.profile)),
-            model.workspace is not None,
-        )
+        needs, profiles = model.context, frozenset(names_in(model.profile))
+        tools, skills = frozenset(needs.tools), frozenset(needs.skills)
+        lane = Lane(kind, model.queue, None, tools, skills, needs.fresh, profiles, bool(model.workspace))
     elif isinstance(model, spec.TaskNode):
         lane, retry_safe = Lane(kind, model.queue, model.name), model.retry_safe
     elif isinstance(model, spec.ScriptNode):

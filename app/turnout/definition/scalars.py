@@ -99,15 +99,8 @@ def is_among(status: int, listed: Collection[int | str]) -> bool:
     return status in listed or f"{status // 100}xx" in listed
 
 
-Status = Annotated[
-    int | str,
-    PlainValidator(_status),
-    WithJsonSchema(
-        {
-            "anyOf": [
-                {"type": "integer", "minimum": 100, "maximum": 599},
-                {"type": "string", "pattern": _STATUS_CLASS},
-            ]
-        }
-    ),
+_STATUS_FORMS = [
+    {"type": "integer", "minimum": 100, "maximum": 599},
+    {"type": "string", "pattern": _STATUS_CLASS},
 ]
+Status = Annotated[int | str, PlainValidator(_status), WithJsonSchema({"anyOf": _STATUS_FORMS})]

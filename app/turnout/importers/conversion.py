@@ -57,6 +57,5 @@ def _problem(data: Json, error: ErrorDetails, at: Path) -> Problem:
         elif isinstance(data, dict | list):
             at, data = (*at, step), data.get(step) if isinstance(data, dict) else data[int(step)]
     is_model = error["type"] in ("model_type", "model_attributes_type")
-    return Problem(
-        f"{'Input should be an object' if is_model else shorten(error['msg'], 300)}.", json_path(at)
-    )
+    message = "Input should be an object" if is_model else shorten(error["msg"], 300)
+    return Problem(f"{message}.", json_path(at))

@@ -25,9 +25,8 @@ class Names:
 
 def slug(title: str) -> str:
     """Convert a title to a workflow's name. If letters are lost, a checksum keeps two titles distinct."""
-    folded = "".join(
-        c for c in unicodedata.normalize("NFKD", title.casefold()) if not unicodedata.combining(c)
-    )
+    decomposed = unicodedata.normalize("NFKD", title.casefold())
+    folded = "".join(c for c in decomposed if not unicodedata.combining(c))
     words = re.sub("[^a-z0-9_]+", "-", folded).lstrip("-_").rstrip("-")
     if words and len(words) <= _LONGEST and all(c.isascii() or not c.isalnum() for c in folded):
         return words

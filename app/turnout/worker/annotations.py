@@ -21,7 +21,7 @@ import typing_extensions
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from turnout import values
-from turnout.definition.contracts import check_schema
+from turnout.definition.contracts import schema_faults
 from turnout.errors import Invalid, Problem, TooLarge, TurnoutError
 from turnout.tasks import Task
 from turnout.typed_values import encode_input, encode_result, encoding
@@ -135,7 +135,7 @@ def _json_schema(adapter: TypeAdapter[Any] | None, mode: Literal["validation", "
         schema = values.submitted(adapter.json_schema(mode=mode), "The schema").data if adapter else {}
     except (PydanticUserError, TurnoutError):
         return {}
-    return {} if check_schema(schema) else schema
+    return {} if schema_faults(schema) else schema
 
 
 def _contract_failure(what: str, error: ValidationError, value: object) -> StepFailed:

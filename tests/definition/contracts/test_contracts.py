@@ -4,7 +4,8 @@ import random
 import jsonschema
 import pytest
 
-from turnout.definition.contracts import Contract, check_schema, with_outcomes
+from tests.support.schemas import check_schema
+from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.contracts.contract import _AGREED
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"

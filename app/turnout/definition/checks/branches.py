@@ -1,6 +1,7 @@
 """The dependencies among a parallel node's branches, and their checks."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from turnout.definition.model.spec import Branching, ParallelNode
@@ -10,16 +11,18 @@ from turnout.definition.wording import show, suggest
 
 def downstream(branches: Mapping[str, Branching], name: str) -> set[str]:
     """Return the branch and every branch that needs it, however indirectly."""
-    dependents: dict[str, list[str]] = {}
-    for other, branch in branches.items():
-        for needed in branch.needs:
-            dependents.setdefault(needed, []).append(other)
-    found, pending = {name}, [name]
-    while pending:
-        new = set(dependents.get(pending.pop(), ())) - found
-        found |= new
-        pending += new
-    return found
+    return reachable(((needed, other) for other, branch in branches.items() for needed in branch.needs), name)
+
+
+def reachable(edges: Iterable[tuple[str, str]], start: str) -> set[str]:
+    """Return `start` and every vertex that these (source, target) edges lead to from it."""
+    targets = defaultdict(list)
+    for source, target in edges:
+        targets[source].append(target)
+    reached = [start]
+    for vertex in reached:
+        reached += targets.pop(vertex, ())
+    return set(reached)
 
 
 def branch_faults(node: ParallelNode) -> Iterator[Fault]:
@@ -27,10 +30,8 @@ def branch_faults(node: ParallelNode) -> Iterator[Fault]:
     for name, branch in branches.items():
         for at, needed in enumerate(branch.needs):
             if needed not in branches:
-                yield Fault(
-                    ("branches", name, "needs", at),
-                    f"has no branch {show(needed)} for {show(name)} to need.{suggest(needed, branches)}",
-                )
+                problem = f"has no branch {show(needed)} for {show(name)} to need."
+                yield Fault(("branches", name, "needs", at), problem + suggest(needed, branches))
         back = branch.sends_back
         if back and (back.to == name or back.to not in branches or name not in downstream(branches, back.to)):
             yield Fault(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,7 +12,7 @@ from turnout.definition.contracts import schema_faults
 from turnout.definition.expressions import ExpressionError, has_expression, is_single_expression
 from turnout.definition.model import spec, teams
 from turnout.definition.model.approvals import REMARKS
-from turnout.definition.model.kinds import layout_of, node_outcomes
+from turnout.definition.model.kinds import node_bodies, node_outcomes
 from turnout.definition.model.spec import BaseNode, Graph
 from turnout.definition.reading.documents import Fault
 from turnout.definition.scalars import instant, seconds
@@ -31,11 +32,19 @@ def kind_faults(node: BaseNode) -> Iterable[Fault]:
     return check(node) if check else ()
 
 
-def _no_outcomes(node: BaseNode, reason: str) -> Iterator[Fault]:
-    if node_outcomes(node):
-        yield Fault(
-            ("next" if isinstance(node.next, dict) else "outcomes",), f"cannot route by outcome: {reason}"
-        )
+def contract_faults(owner: spec.Model, *fields: str) -> Iterator[Fault]:
+    """Check the JSON Schemas in these fields."""
+    for field in fields:
+        if (schema := getattr(owner, field)) is not None:
+            for path, message in schema_faults(schema):
+                yield Fault((field, *path), f'has a problem in "{field}": {message}')
+
+
+def _refuse_outcomes(node: BaseNode, reason: str, allowed: Iterable[str] = ()) -> Iterator[Fault]:
+    """Refuse a node that routes by any outcome that is not `allowed`."""
+    if set(node_outcomes(node)).difference(allowed):
+        field = "next" if isinstance(node.next, dict) else "outcomes"
+        yield Fault((field,), f"cannot route by outcome: {reason}")
 
 
 def _script_faults(node: spec.ScriptNode) -> Iterator[Fault]:
@@ -62,9 +71,10 @@ def _script_faults(node: spec.ScriptNode) -> Iterator[Fault]:
         if "\0" in value:
             yield Fault(("env", name), f"has a NUL character in the variable {show(name)}.")
     if node.capture == "text":
-        yield from _no_outcomes(node, 'with "capture: text" its result is text. Capture json or status.')
-    if node.capture == "status" and set(node_outcomes(node)) - {"pass", "fail"}:
-        yield from _no_outcomes(node, 'with "capture: status" the only outcomes are "pass" and "fail".')
+        yield from _refuse_outcomes(node, 'with "capture: text" its result is text. Capture json or status.')
+    if node.capture == "status":
+        reason = 'with "capture: status" the only outcomes are "pass" and "fail".'
+        yield from _refuse_outcomes(node, reason, ("pass", "fail"))
 
 
 def _http_faults(node: spec.HttpNode) -> Iterator[Fault]:
@@ -101,9 +111,8 @@ def _has_host(url: str) -> bool:
 
 
 def _condition_faults(node: spec.ConditionNode) -> Iterator[Fault]:
-    yield from _no_outcomes(
-        node, 'a condition routes by its "cases", and "next" is the one node for when none holds.'
-    )
+    reason = 'a condition routes by its "cases", and "next" is the one node for when none holds.'
+    yield from _refuse_outcomes(node, reason)
     for at, case in enumerate(node.cases):
         given = (case.when is not None, case.path is not None, case.gives("equals"))
         if given not in ((True, False, False), (False, True, True)):
@@ -133,13 +142,12 @@ def _map_faults(node: spec.MapNode) -> Iterator[Fault]:
 def _parallel_faults(node: spec.ParallelNode) -> Iterator[Fault]:
     yield from _join_faults(node, len(node.branches), "branches")
     yield from branch_faults(node)
+    after = partial(downstream, node.branches)
     speakers: dict[str, list[str]] = {}
     for name, branch in node.branches.items():
         for conversation in _conversations(branch):
             for other in speakers.setdefault(conversation, []):
-                if name not in downstream(node.branches, other) and other not in downstream(
-                    node.branches, name
-                ):
+                if name not in after(other) and other not in after(name):
                     yield Fault(
                         ("branches", name),
                         f"has the conversation {show(conversation)} in the branches {show(other)} and "
@@ -156,7 +164,7 @@ def _conversations(body: BaseNode | Graph) -> set[str]:
     if isinstance(body, spec.AgentNode):
         named = body.context.conversation
         return {named} if named and named != teams.OWN_CONVERSATION else set()
-    inner = () if isinstance(body, spec.MapNode) else layout_of(body).bodies(body)
+    inner = () if isinstance(body, spec.MapNode) else node_bodies(body)
     return set().union(*(_conversations(each) for _, each in inner))
 
 
@@ -164,10 +172,8 @@ def _team_faults(node: spec.TeamNode) -> Iterator[Fault]:
     for room, members in teams.rooms_of(node).items():
         for at, name in enumerate(members):
             if name not in node.members:
-                yield Fault(
-                    ("rooms", room, at),
-                    f"has no member {show(name)} for the room {show(room)}.{suggest(name, node.members)}",
-                )
+                problem = f"has no member {show(name)} for the room {show(room)}."
+                yield Fault(("rooms", room, at), problem + suggest(name, node.members))
         if len(set(members)) < len(members):
             yield Fault(("rooms", room), f"lists a member of the room {show(room)} twice.")
     for name, member in node.members.items():
@@ -176,12 +182,10 @@ def _team_faults(node: spec.TeamNode) -> Iterator[Fault]:
         for field in teams.AGENT_FIELDS if member.kind == "human" else ():
             if member.gives(field):
                 yield Fault(("members", name, field), f'has "{field}" on {show(name)}, who is a person.')
-        for path, message in () if member.result_schema is None else schema_faults(member.result_schema):
-            yield Fault(
-                ("members", name, "result_schema", *path), f'has a problem in "result_schema": {message}'
-            )
-    if (outcomes := node_outcomes(node)) and set(outcomes) != set(teams.OUTCOMES):
-        yield from _no_outcomes(node, 'the outcomes of a team are both "quiet" and "turn_limit".')
+        for fault in contract_faults(member, "result_schema"):
+            yield Fault(("members", name, *fault.path), fault.message)
+    if set(node_outcomes(node)) != set(teams.OUTCOMES):
+        yield from _refuse_outcomes(node, 'the outcomes of a team are both "quiet" and "turn_limit".')
     spoken = [name for member in node.members for name in _conversations(teams.turn_node(node, member))]
     if len(set(spoken)) < len(spoken):
         yield Fault(("members",), "has two members in one conversation, though their turns may run at once.")
@@ -194,15 +198,14 @@ def _join_faults(node: spec.FanOutNode, count: int | None, children: str) -> Ite
                 ("join", "quorum"),
                 f"needs a quorum of {node.join.quorum}, more than its number of {children}, {count}.",
             )
-        if node_outcomes(node) and set(node_outcomes(node)) - {"met", "not_met"}:
-            yield from _no_outcomes(node, 'the outcomes of a quorum are "met" and "not_met".')
+        reason = 'the outcomes of a quorum are "met" and "not_met".'
+        yield from _refuse_outcomes(node, reason, ("met", "not_met"))
     elif isinstance(node.join, spec.Best):
         if "{{" not in node.join.best:
             yield Fault(("join", "best"), 'needs an expression as "best", such as "{{ output.score }}".')
     else:
-        yield from _no_outcomes(
-            node, f"its result holds that of all its {children}. Follow it with a condition."
-        )
+        reason = f"its result holds that of all its {children}. Follow it with a condition."
+        yield from _refuse_outcomes(node, reason)
 
 
 def _wait_faults(node: spec.WaitNode) -> Iterator[Fault]:

@@ -143,14 +143,10 @@ def _locate(model: type[Model], data: Json, error: ErrorDetails) -> _Place:
     step: Json
     for step in error["loc"]:
         at_model = place.path == place.model_path
+        is_kind = isinstance(data, dict) and step == data.get("kind")
         if _TAGGED.get(step) in expected:
             place.model, place.model_path, expected = _TAGGED[step], place.path, []
-        elif (
-            not at_model
-            and isinstance(data, dict)
-            and step == data.get("kind")
-            and MODELS.get(str(step)) in expected
-        ):
+        elif is_kind and not at_model and MODELS.get(str(step)) in expected:
             place.model, expected = MODELS[str(step)], []
             place.model_path = place.node_path = place.path
         elif (isinstance(data, dict) and step in data) or (isinstance(data, list) and isinstance(step, int)):
@@ -182,9 +178,8 @@ def _faults(errors: list[tuple[_Place, ErrorDetails]], whole: str) -> Iterator[F
         what = f"{field_name(within)} of {who}" if within else who
         if error["type"] not in _TYPES:
             if message := _message(place, error, who, what):
-                yield Fault(
-                    (*place.path, "kind") if error["type"] == "union_tag_invalid" else place.path, message
-                )
+                path = (*place.path, "kind") if error["type"] == "union_tag_invalid" else place.path
+                yield Fault(path, message)
         elif place.path not in inner and (wanted := types.pop(place.path, None)):
             value = error["input"]
             hint = " Put it in quotes." if "text" in wanted and isinstance(value, int | float) else ""
@@ -208,24 +203,19 @@ def _message(place: _Place, error: ErrorDetails, who: str, what: str) -> str | N
             return None if any(closest(each, keys) == key for each in value) else f"{what} needs {show(key)}."
         case "union_tag_not_found":
             near = closest("kind", value) if isinstance(value, dict) else None
-            return f'{what} needs "kind", one of {listing(MODELS)}.' + (
-                f" Is {show(near)} meant to be it?" if near else ""
-            )
+            hint = f" Is {show(near)} meant to be it?" if near else ""
+            return f'{what} needs "kind", one of {listing(MODELS)}.{hint}'
         case "union_tag_invalid":
             hint = suggest(str(value["kind"]), MODELS, "The kinds are")
             return f"{what} has the unknown kind {show(value['kind'])}.{hint}"
         case "literal_error":
             choices = str(context["expected"]).split("'")[1::2]
-            return (
-                f"{what} must be one of {listing(choices)}, not {show(value)}.{suggest(str(value), choices)}"
-            )
+            hint = suggest(str(value), choices)
+            return f"{what} must be one of {listing(choices)}, not {show(value)}.{hint}"
+        case "string_pattern_mismatch" if place.is_key:
+            return f"{show(value)} must be {_PATTERNS[context['pattern']]}."
         case "string_pattern_mismatch":
-            rule = _PATTERNS[context["pattern"]]
-            return (
-                f"{show(value)} must be {rule}."
-                if place.is_key
-                else f"{what} must be {rule}; not {show(value)}."
-            )
+            return f"{what} must be {_PATTERNS[context['pattern']]}; not {show(value)}."
         case "too_short" | "string_too_short":
             return f"{what} cannot be empty."
         case "too_long":
@@ -250,9 +240,7 @@ def _unknown_key(place: _Place, who: str, keys: list[str]) -> str:
         return f"{owner} cannot have {show(key)}, which is for {listing(kinds)} nodes.{advice}"
     if issubclass(place.model, BaseNode):
         # The list is cut short, so the keys that every node has go last.
-        keys = sorted(
-            keys, key=lambda each: (each in BaseNode.model_fields) + (each in spec.Branching.model_fields)
-        )
+        keys.sort(key=lambda each: (each in BaseNode.model_fields) + (each in spec.Branching.model_fields))
     return f"{owner} has the unknown key {show(key)}.{suggest(key, keys, 'The keys are')}"
 
 
@@ -276,7 +264,6 @@ def _patch(data: Json, place: _Place) -> list[Path]:
         del holder[path[-1]]
         return [path]
     node = wrong if isinstance(wrong, dict) else {}
-    holder[path[-1]] = {key: node[key] for key in node if key in BaseNode.model_fields} | {
-        "kind": "transform"
-    }
-    return [(*path, key) for key in node if key not in BaseNode.model_fields] if node is wrong else [path]
+    kept = {key: node[key] for key in node if key in BaseNode.model_fields}
+    holder[path[-1]] = kept | {"kind": "transform"}
+    return [(*path, key) for key in node if key not in kept] if node is wrong else [path]

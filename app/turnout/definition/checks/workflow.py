@@ -6,15 +6,15 @@ from dataclasses import dataclass
 
 from turnout import limits
 from turnout.definition.checks.expressions import Visible, template_faults
-from turnout.definition.checks.kinds import kind_faults
+from turnout.definition.checks.kinds import contract_faults, kind_faults
 from turnout.definition.checks.shapes import subject
 from turnout.definition.contracts import schema_faults
 from turnout.definition.expressions.braces import EXPRESSION
 from turnout.definition.model import spec
 from turnout.definition.model.kinds import (
     TemplateField,
-    layout_of,
     names_in,
+    node_bodies,
     node_outcomes,
     node_routes,
     node_templates,
@@ -24,6 +24,8 @@ from turnout.definition.model.spec import BaseNode, Graph
 from turnout.definition.model.write_scope import scope_problem
 from turnout.definition.reading.documents import Fault
 from turnout.definition.wording import Path, closest, listing, show, suggest
+
+_CONTRACTS = ("input_schema", "output_schema")
 
 
 @dataclass(frozen=True)
@@ -44,14 +46,12 @@ def walk(
     visible = ChainMap() if around is None else around
     if isinstance(body, Graph):
         visible = visible.new_child(dict(body.nodes))
-        placed = [
-            Placed((*path, "nodes", key), node, body, visible, level) for key, node in body.nodes.items()
-        ]
+        placed = [Placed((*path, "nodes", id), node, body, visible, level) for id, node in body.nodes.items()]
     else:
         placed = [Placed(path, body, None, visible, level)]
     for each in placed:
         yield each
-        for steps, inner in layout_of(each.node).bodies(each.node):
+        for steps, inner in node_bodies(each.node):
             yield from walk(inner, (*each.path, *steps), visible, level + 1)
 
 
@@ -71,7 +71,7 @@ def check(definition: spec.Definition, patched: set[Path]) -> Iterator[Fault]:
         yield from oversized
         return
     in_workspace = definition.workspace is not None or any(path[:1] == ("workspace",) for path in patched)
-    for fault in (*_contract_faults(definition), *_repository_faults(definition)):
+    for fault in (*contract_faults(definition, *_CONTRACTS), *_repository_faults(definition)):
         yield Fault(fault.path, f"the workflow {fault.message}")
     for placed in nodes:
         for fault in _node_faults(placed, patched, in_workspace):
@@ -87,10 +87,8 @@ def _node_faults(placed: Placed, patched: set[Path], in_workspace: bool) -> Iter
     yield from kind_faults(node)
     for path, target in node_routes(node):
         if placed.graph is None:
-            yield Fault(
-                path,
-                'is a lone node, with nowhere to route to. For several nodes, write a body with "nodes".',
-            )
+            advice = 'For several nodes, write a body with "nodes".'
+            yield Fault(path, f"is a lone node, with nowhere to route to. {advice}")
         elif target not in placed.graph.nodes:
             problem = f"does not exist.{suggest(target, placed.graph.nodes)}"
             if target in placed.visible:
@@ -99,21 +97,16 @@ def _node_faults(placed: Placed, patched: set[Path], in_workspace: bool) -> Iter
     yield from _outcome_faults(node)
     yield from _misplaced_branching(placed)
     yield from _queue_faults(node)
-    throttle = node.throttle if isinstance(node, spec.WorkNode) else None
-    if throttle and not any(
-        getattr(throttle, limit) or (*placed.path, "throttle", limit) in patched
-        for limit in ("concurrency", "rate")
-    ):
-        yield Fault(
-            ("throttle",), 'has a throttle that limits nothing. Give it "concurrency", "rate" or both.'
-        )
+    if isinstance(node, spec.WorkNode) and (throttle := node.throttle):
+        was_invalid = any((*placed.path, "throttle", limit) in patched for limit in ("concurrency", "rate"))
+        if not (throttle.concurrency or throttle.rate or was_invalid):
+            advice = 'Give it "concurrency", "rate" or both.'
+            yield Fault(("throttle",), f"has a throttle that limits nothing. {advice}")
     for code in node.on_failure if isinstance(node.on_failure, dict) else ():
         if code not in (codes := (*spec.ERROR_CODES, "default")):
-            yield Fault(
-                ("on_failure", code),
-                f"handles the unknown error code {show(code)}.{suggest(code, codes, 'The codes are')}",
-            )
-    yield from _contract_faults(node)
+            advice = suggest(code, codes, "The codes are")
+            yield Fault(("on_failure", code), f"handles the unknown error code {show(code)}.{advice}")
+    yield from contract_faults(node, *_CONTRACTS)
     for required in names_in(node.requires):
         if placed.visible.get(required) is node:
             yield Fault(("requires",), "requires itself.")
@@ -166,20 +159,13 @@ def _workspace_faults(node: spec.InWorkspace, in_workspace: bool) -> Iterator[Fa
 
 def _misplaced_branching(placed: Placed) -> Iterator[Fault]:
     node = placed.node
-    holders: list[tuple[Path, spec.Branching]] = (
-        [] if placed.path[-2] == "branches" and not placed.graph else [((), node)]
-    )
+    is_branch = placed.path[-2] == "branches" and not placed.graph
+    holders: list[tuple[Path, spec.Branching]] = [] if is_branch else [((), node)]
     if isinstance(node, spec.MapNode) and isinstance(node.each, Graph):
         holders.append((("each",), node.each))
     for path, holder in holders:
         for field in sorted(holder.model_fields_set & spec.Branching.model_fields.keys()):
             yield Fault((*path, field), f'cannot have "{field}", which is for a branch of a parallel node.')
-
-
-def _contract_faults(owner: spec.Definition | BaseNode) -> Iterator[Fault]:
-    for field, schema in (("input_schema", owner.input_schema), ("output_schema", owner.output_schema)):
-        for path, message in () if schema is None else schema_faults(schema):
-            yield Fault((field, *path), f'has a problem in "{field}": {message}')
 
 
 def _outcome_faults(node: BaseNode) -> Iterator[Fault]:
@@ -216,10 +202,8 @@ def _outcome_faults(node: BaseNode) -> Iterator[Fault]:
 
 def _graph_faults(graph: Graph, path: Path, patched: set[Path]) -> Iterator[Fault]:
     if graph.first not in graph.nodes:
-        yield Fault(
-            (*path, "start"),
-            f'"start" is {show(graph.first)}, which does not exist.{suggest(graph.first, graph.nodes)}',
-        )
+        advice = suggest(graph.first, graph.nodes)
+        yield Fault((*path, "start"), f'"start" is {show(graph.first)}, which does not exist.{advice}')
         return
     if any(_may_hide_a_route(each[len(path) :]) for each in patched if each[: len(path)] == path):
         return

@@ -2,6 +2,6 @@
 
 from turnout.definition.contracts.contract import Contract
 from turnout.definition.contracts.outcomes import with_outcomes
-from turnout.definition.contracts.soundness import check_schema, schema_faults
+from turnout.definition.contracts.soundness import schema_faults
 
-__all__ = ["Contract", "check_schema", "schema_faults", "with_outcomes"]
+__all__ = ["Contract", "schema_faults", "with_outcomes"]

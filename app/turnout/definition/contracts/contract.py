@@ -6,7 +6,7 @@ from itertools import islice
 
 import jsonschema_rs
 import referencing
-from jsonschema import ValidationError
+from jsonschema import Draft4Validator, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 
@@ -42,7 +42,7 @@ _INERT = frozenset(
 
 
 class Contract:
-    """A schema that `check_schema` has passed, compiled when it is first used.
+    """A schema without `schema_faults`, compiled when it is first used.
 
     jsonschema decides every refusal. jsonschema-rs only accepts valid values sooner.
     """
@@ -124,11 +124,7 @@ def _brief(error: ValidationError) -> str:
 def _both_agree(outline: Outline) -> bool:
     # The fast library has no budget, and a schema that refers to itself can take exponential time.
     expansion = outline.expansion(with_members=True)
-    if (
-        not isinstance(expansion, int)
-        or expansion > _FAST_EXPANSION
-        or outline.draft.__name__ == "Draft4Validator"
-    ):
+    if not isinstance(expansion, int) or expansion > _FAST_EXPANSION or outline.draft is Draft4Validator:
         return False
     known = _INERT | (_AGREED & outline.draft.VALIDATORS.keys())
     return all(

@@ -1,7 +1,7 @@
 """jsonschema's validators, with a budget, and with our own keywords where its own are slow or inexact."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from fractions import Fraction
@@ -17,7 +17,8 @@ from turnout import limits
 from turnout.definition.wording import suggest
 from turnout.values import Json, equality_key
 
-_Keyword: TypeAlias = Callable[[Any, Json, Json, Json], Iterable[ValidationError] | None]
+_Errors: TypeAlias = Iterable[ValidationError]
+_Keyword: TypeAlias = Callable[[Any, Json, Json, Json], _Errors | None]
 
 # JSON Schema writes a code point as \u00e9 or \u{e9}, and RE2 as \x{e9}.
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|u\{([0-9a-fA-F]+)\}|.)", re.DOTALL)
@@ -81,23 +82,19 @@ def _compiled(pattern: str, encoding: object) -> Any:
         raise PatternError(error.args[0].decode(errors="replace")) from None
 
 
-def _pattern(validator: Any, pattern: str, instance: Json, schema: Json) -> Iterator[ValidationError]:
+def _pattern(validator: Any, pattern: str, instance: Json, schema: Json) -> _Errors:
     if isinstance(instance, str) and not matches(pattern, instance):
         yield ValidationError(f"{instance!r} does not match {pattern!r}")
 
 
-def _pattern_properties(
-    validator: Any, patterns: Json, instance: Json, schema: Json
-) -> Iterator[ValidationError]:
+def _pattern_properties(validator: Any, patterns: Json, instance: Json, schema: Json) -> _Errors:
     if isinstance(instance, dict):
         for pattern, subschema in patterns.items():
             for key in filter(partial(matches, pattern), instance):
                 yield from validator.descend(instance[key], subschema, path=key, schema_path=pattern)
 
 
-def _additional_properties(
-    validator: Any, rest: Json, instance: Json, schema: Json
-) -> Iterator[ValidationError]:
+def _additional_properties(validator: Any, rest: Json, instance: Json, schema: Json) -> _Errors:
     if not isinstance(instance, dict):
         return
     declared, patterns = schema.get("properties", {}), schema.get("patternProperties", {})
@@ -116,12 +113,12 @@ class UnexpectedKey(ValidationError):
         return suggest(str(self.path[-1]), schema.get("properties", {}))
 
 
-def _unique_items(validator: Any, unique: bool, instance: Json, schema: Json) -> Iterator[ValidationError]:
+def _unique_items(validator: Any, unique: bool, instance: Json, schema: Json) -> _Errors:
     if unique and isinstance(instance, list) and len(set(map(equality_key, instance))) < len(instance):
         yield ValidationError(f"{instance!r} has non-unique elements")
 
 
-def _multiple_of(validator: Any, unit: float, instance: Json, schema: Json) -> Iterator[ValidationError]:
+def _multiple_of(validator: Any, unit: float, instance: Json, schema: Json) -> _Errors:
     if validator.is_type(instance, "number") and _as_written(instance) % _as_written(unit):
         yield ValidationError(f"{instance!r} is not a multiple of {unit}")
 
@@ -141,9 +138,7 @@ _OWN: dict[str, _Keyword] = {
 
 
 def _counted(keyword: _Keyword) -> _Keyword:
-    def counted(
-        validator: Any, value: Json, instance: Json, schema: Json
-    ) -> Iterable[ValidationError] | None:
+    def counted(validator: Any, value: Json, instance: Json, schema: Json) -> _Errors | None:
         left = budget.get()
         left.keywords -= 1
         if left.keywords < 0:

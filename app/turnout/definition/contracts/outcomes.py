@@ -24,9 +24,8 @@ def with_outcomes(schema: Json | None, outcomes: Sequence[str]) -> Json:
     else:
         result["allOf"] = [*result.get("allOf", []), {"type": "object"}]
     properties = result.get("properties", {})
-    result["properties"] = {"outcome": None, **properties} | {
-        "outcome": _narrowed(properties.get("outcome", True), list(outcomes))
-    }
+    outcome = _narrowed(properties.get("outcome", True), list(outcomes))
+    result["properties"] = {"outcome": None, **properties} | {"outcome": outcome}
     result["required"] = list(dict.fromkeys([*result.get("required", []), "outcome"]))
     return result
 

@@ -199,9 +199,8 @@ class _Types:
 def _fields(schema: dict[str, Json]) -> dict[str, tuple[Json, bool]]:
     """Return each named key's schema, and whether the key is required."""
     required = dict.fromkeys(schema.get("required", ()), True)
-    return {
-        key: (field, key in required) for key, field in {**required, **schema.get("properties", {})}.items()
-    }
+    fields = required | schema.get("properties", {})
+    return {key: (field, key in required) for key, field in fields.items()}
 
 
 def _has_named_fields(schema: dict[str, Json]) -> bool:
@@ -210,9 +209,8 @@ def _has_named_fields(schema: dict[str, Json]) -> bool:
 
 def _is_open(schema: dict[str, Json]) -> bool:
     others = ("patternProperties", "allOf", "anyOf", "oneOf", "if", "dependentSchemas")
-    return schema.get("additionalProperties", "properties" not in schema) is not False or any(
-        word in schema for word in others
-    )
+    takes_more = schema.get("additionalProperties", "properties" not in schema) is not False
+    return takes_more or any(word in schema for word in others)
 
 
 def _is_name(key: str) -> bool:

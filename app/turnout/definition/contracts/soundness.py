@@ -14,18 +14,13 @@ from jsonschema.protocols import Validator
 from turnout.definition.contracts.contract import MOST_PROBLEMS, explain
 from turnout.definition.contracts.keywords import PatternError, matcher
 from turnout.definition.contracts.outline import DEFAULT_DRAFT, STORES, Outline, Part, draft_of
-from turnout.definition.wording import Path, json_path, shorten, show, suggest
-from turnout.errors import Problem
+from turnout.definition.wording import Path, shorten, show, suggest
 from turnout.values import Json
 
 _MOST_EXPANSION = 10_000
 _LONGEST_CACHED = 10_000
 
 Fault = tuple[Path, str]
-
-
-def check_schema(schema: Json) -> list[Problem]:
-    return [Problem(message, json_path(path)) for path, message in schema_faults(schema)]
 
 
 def schema_faults(schema: Json) -> tuple[Fault, ...]:
@@ -46,13 +41,8 @@ _cached_faults = lru_cache(maxsize=1_024)(_first_faults)
 
 def _faults(schema: Json) -> Iterator[Fault]:
     if (draft := draft_of(schema)) is None:
-        yield (
-            ("$schema",),
-            (
-                f"{show(schema['$schema'])} is not a known draft. "
-                f"Use {DEFAULT_DRAFT}, or the address of 2019-09, draft-07, draft-06 or draft-04."
-            ),
-        )
+        advice = f"Use {DEFAULT_DRAFT}, or the address of 2019-09, draft-07, draft-06 or draft-04."
+        yield ("$schema",), f"{show(schema['$schema'])} is not a known draft. {advice}"
         return
     if invalid := list(islice(_against_draft(draft, schema, ()), MOST_PROBLEMS)):
         yield from invalid
@@ -102,20 +92,16 @@ def _hint(error: ValidationError) -> str:
 def _part_faults(outline: Outline, part: Part) -> Iterator[Fault]:
     schema = part.schema
     if "$schema" in schema and draft_of(schema) is not outline.draft:
-        yield (
-            (*part.path, "$schema"),
-            'a subschema cannot use another draft. Write "$schema" once, at the top.',
-        )
+        advice = 'Write "$schema" once, at the top.'
+        yield (*part.path, "$schema"), f"a subschema cannot use another draft. {advice}"
     for keyword in part.broken_references:
         reference = str(schema[keyword])
         if reference.startswith("#"):
             stored = [f"#/{store}/{name}" for store in STORES for name in outline.schema.get(store) or ()]
-            message = f"{show(reference)} leads to no schema.{suggest(reference, stored)}"
+            problem = f"leads to no schema.{suggest(reference, stored)}"
         else:
-            message = (
-                f'{show(reference)} is outside this schema, and nothing is fetched. Copy it into "$defs".'
-            )
-        yield (*part.path, keyword), f"the reference {message}"
+            problem = 'is outside this schema, and nothing is fetched. Copy it into "$defs".'
+        yield (*part.path, keyword), f"the reference {show(reference)} {problem}"
     patterns: list[tuple[Path, str]] = [
         (("patternProperties", key), key) for key in schema.get("patternProperties", ())
     ]
@@ -125,22 +111,16 @@ def _part_faults(outline: Outline, part: Part) -> Iterator[Fault]:
         try:
             matcher(pattern)
         except PatternError as error:
-            yield (
-                (*part.path, *steps),
-                (
-                    f"the pattern {show(pattern)} cannot be used: {shorten(str(error))}. "
-                    "Patterns run in linear time (RE2), without look-around or back-references."
-                ),
-            )
+            problem = f"the pattern {show(pattern)} cannot be used: {shorten(str(error))}."
+            rule = "Patterns run in linear time (RE2), without look-around or back-references."
+            yield (*part.path, *steps), f"{problem} {rule}"
 
 
 def _cost_faults(outline: Outline) -> Iterator[Fault]:
     expansion = outline.expansion(with_members=False)
     if isinstance(expansion, Part):
-        yield (
-            expansion.path,
-            "the schema refers to itself without end. Refer back only inside a property or an item.",
-        )
+        advice = "Refer back only inside a property or an item."
+        yield expansion.path, f"the schema refers to itself without end. {advice}"
         return
     if expansion > _MOST_EXPANSION:
         yield (), f"the schema applies more than the limit of {_MOST_EXPANSION:,} subschemas to one value."
@@ -148,13 +128,8 @@ def _cost_faults(outline: Outline) -> Iterator[Fault]:
     for part in outline.parts:
         # jsonschema matches these patterns with Python's own engine, which can take exponential time.
         if "unevaluatedProperties" in part.schema and _has_pattern_properties(part):
-            yield (
-                (*part.path, "unevaluatedProperties"),
-                (
-                    '"unevaluatedProperties" cannot be combined with "patternProperties". '
-                    'Use "additionalProperties".'
-                ),
-            )
+            problem = '"unevaluatedProperties" cannot be combined with "patternProperties".'
+            yield (*part.path, "unevaluatedProperties"), f'{problem} Use "additionalProperties".'
 
 
 def _has_pattern_properties(part: Part) -> bool:

@@ -14,6 +14,8 @@ __all__ = ["FILTERS", "FUNCTIONS", "attribute_keys", "object_key"]
 
 FUNCTIONS = Table("function")
 
+_Attribute = str | int | None  # a dotted path into each item, or None for the item itself
+
 
 @FUNCTIONS.add("range")
 def _range(frame: Frame, start: int, stop: int | None = None, step: int = 1) -> list[int]:
@@ -37,7 +39,7 @@ def attribute_keys(attribute: str | int) -> list[str | int]:
     ]
 
 
-def _pluck(frame: Frame, items: list[Json], attribute: str | int | None) -> list[Json]:
+def _pluck(frame: Frame, items: list[Json], attribute: _Attribute) -> list[Json]:
     frame.spend(len(items))
     if attribute is None:
         return items
@@ -54,16 +56,14 @@ def _pluck(frame: Frame, items: list[Json], attribute: str | int | None) -> list
 
 
 def _comparison_keys(
-    frame: Frame, items: list[Json], case_sensitive: bool, attribute: str | int | None
+    frame: Frame, items: list[Json], case_sensitive: bool, attribute: _Attribute
 ) -> list[Json]:
     keys = _pluck(frame, items, attribute)
     frame.weigh(keys)
     return keys if case_sensitive else [key.lower() if type(key) is str else key for key in keys]
 
 
-def _sort_keys(
-    frame: Frame, items: list[Json], case_sensitive: bool, attribute: str | int | None
-) -> list[Json]:
+def _sort_keys(frame: Frame, items: list[Json], case_sensitive: bool, attribute: _Attribute) -> list[Json]:
     keys = _comparison_keys(frame, items, case_sensitive, attribute)
     types = set(map(type, keys))
     if not any(types <= allowed for allowed in ({str}, {*NUMBERS}, {bool}, {list})):
@@ -109,7 +109,7 @@ def _extreme(
     frame: Frame,
     value: list[Json],
     case_sensitive: bool = False,
-    attribute: str | int | None = None,
+    attribute: _Attribute = None,
 ) -> Json:
     keys = _sort_keys(frame, _not_empty(choose.__name__, value), case_sensitive, attribute)
     return value[keys.index(choose(keys))]
@@ -125,7 +125,7 @@ def _sort(
     value: list[Json],
     reverse: bool = False,
     case_sensitive: bool = False,
-    attribute: str | int | None = None,
+    attribute: _Attribute = None,
 ) -> list[Json]:
     frame.allow_items(len(value))
     keys = _sort_keys(frame, value, case_sensitive, attribute)
@@ -149,11 +149,10 @@ def _groups(frame: Frame, items: list[Json], keys: list[Json]) -> list[list[Json
 
 @FILTERS.add("unique")
 def _unique(
-    frame: Frame, value: list[Json], case_sensitive: bool = True, attribute: str | int | None = None
+    frame: Frame, value: list[Json], case_sensitive: bool = True, attribute: _Attribute = None
 ) -> list[Json]:
-    return [
-        group[0] for group in _groups(frame, value, _comparison_keys(frame, value, case_sensitive, attribute))
-    ]
+    keys = _comparison_keys(frame, value, case_sensitive, attribute)
+    return [group[0] for group in _groups(frame, value, keys)]
 
 
 @FILTERS.add("groupby")
@@ -165,7 +164,7 @@ def _groupby(frame: Frame, value: list[Json], attribute: str | int) -> list[Json
 
 
 @FILTERS.add("sum")
-def _sum(frame: Frame, value: list[Json], attribute: str | int | None = None, start: int | float = 0) -> Json:
+def _sum(frame: Frame, value: list[Json], attribute: _Attribute = None, start: int | float = 0) -> Json:
     frame.spend(2 * len(value))
     add, total = ARITHMETIC["+"], start
     for item in _pluck(frame, value, attribute):
@@ -174,7 +173,7 @@ def _sum(frame: Frame, value: list[Json], attribute: str | int | None = None, st
 
 
 @FILTERS.add("join")
-def _join(frame: Frame, value: list[Json], d: str = "", attribute: str | int | None = None) -> str:
+def _join(frame: Frame, value: list[Json], d: str = "", attribute: _Attribute = None) -> str:
     frame.spend(len(value))
     texts = [frame.text(item) for item in _pluck(frame, value, attribute)]
     frame.allow_size(sum(map(len, texts)) + len(d) * len(texts))

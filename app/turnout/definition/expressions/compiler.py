@@ -102,9 +102,8 @@ class Compiler:
 
     def _lookup(self, node: nodes.Getattr | nodes.Getitem) -> Evaluate:
         key, owner = syntax.constant_key(node), shorten(syntax.describe(node.node), 200)
-        parent = (
-            self._name(node.node.name, key) if isinstance(node.node, nodes.Name) else self.value(node.node)
-        )
+        whole = node.node
+        parent = self._name(whole.name, key) if isinstance(whole, nodes.Name) else self.value(whole)
         if isinstance(node, nodes.Getitem) and isinstance(part := node.arg, nodes.Slice):
             bounds = [self.value(bound or nodes.Const(None)) for bound in (part.start, part.stop, part.step)]
             return lambda frame: sliced(frame, parent(frame), [bound(frame) for bound in bounds])

@@ -54,11 +54,8 @@ class Function:
             value = argument(frame)
             if type(value) in accepted:
                 return value
-            wanted = (
-                "a whole number"
-                if accepted == [int]
-                else " or ".join(dict.fromkeys(map(type_name, accepted)))
-            )
+            names = dict.fromkeys(map(type_name, accepted))
+            wanted = "a whole number" if accepted == [int] else " or ".join(names)
             role = "" if parameter.name == "value" else f" as {show(parameter.name)}"
             raise ExpressionError(f"{self.title} takes {wanted}{role}, not {show(value)}.")
 

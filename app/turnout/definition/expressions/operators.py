@@ -14,6 +14,7 @@ Operator: TypeAlias = Callable[[Frame, Json, Json], Json]
 
 NUMBERS = (int, float)
 _INTEGER_BITS = 4_096
+_OUT_OF_RANGE = f"the result is not a finite, real number within the limit of {_INTEGER_BITS:,} bits."
 
 
 def lookup(owner: str, container: Json, key: Json) -> Json:
@@ -44,13 +45,7 @@ def number(value: Json) -> Json:
         return value
     if type(value) is float and math.isfinite(value):
         return value
-    raise _out_of_range()
-
-
-def _out_of_range() -> ExpressionError:
-    return ExpressionError(
-        f"the result is not a finite, real number within the limit of {_INTEGER_BITS:,} bits."
-    )
+    raise ExpressionError(_OUT_OF_RANGE)
 
 
 def _arithmetic(symbol: str, calculate: Callable[[Json, Json], Json]) -> Operator:
@@ -65,7 +60,7 @@ def _arithmetic(symbol: str, calculate: Callable[[Json, Json], Json]) -> Operato
         except ZeroDivisionError:
             raise ExpressionError(f"{show(left)} {symbol} {show(right)} divides by zero.") from None
         except OverflowError:
-            raise _out_of_range() from None
+            raise ExpressionError(_OUT_OF_RANGE) from None
         if type(left) is int and left.bit_length() > 64:
             frame.spend(left.bit_length() // 16)
         if type(result) is int and result.bit_length() > 64:
@@ -76,11 +71,8 @@ def _arithmetic(symbol: str, calculate: Callable[[Json, Json], Json]) -> Operato
 
 
 def _bounded_power(base: Json, exponent: Json) -> Json:
-    if (
-        type(base) is int
-        and type(exponent) is int
-        and exponent * max(base.bit_length() - 1, 1) > _INTEGER_BITS
-    ):
+    are_whole = type(base) is int and type(exponent) is int
+    if are_whole and exponent * max(base.bit_length() - 1, 1) > _INTEGER_BITS:
         raise OverflowError
     return base**exponent
 

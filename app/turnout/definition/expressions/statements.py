@@ -64,9 +64,9 @@ def _output(compiler: Compiler, node: nodes.Output) -> _Write:
 
     def output(frame: Frame, page: StringIO) -> None:
         for part, is_value in parts:
-            piece = (
-                frame.escape(frame, part(frame), page.tell()) if is_value and frame.escape else part(frame)
-            )
+            piece = part(frame)
+            if is_value and frame.escape:
+                piece = frame.escape(frame, piece, page.tell())
             check_size(page.tell() + len(piece))
             page.write(piece)
 
@@ -95,11 +95,8 @@ def _for(compiler: Compiler, node: nodes.For) -> _Write:
     with compiler.binding([]):
         otherwise = _block(compiler, node.else_)
     reads_loop = any(name.name == "loop" for name in node.find_all(nodes.Name))
-    cost = (
-        syntax.cost(node.test, node.target, *node.body)
-        + len(compiler.bound) // 8
-        + reads_loop * _LOOP_RECORD_COST
-    )
+    cost = syntax.cost(node.test, node.target, *node.body)
+    cost += len(compiler.bound) // 8 + reads_loop * _LOOP_RECORD_COST
     owner = shorten(syntax.describe(node.iter), 200)
 
     def loop(frame: Frame, page: StringIO) -> None:

@@ -10,6 +10,7 @@ from turnout.definition.wording import path_step, show
 
 _LONGEST = 1_000_000
 _DEEPEST = 100
+_TOO_DEEP = "the expression is nested too deeply. Split it with {% set %} or into two nodes."
 
 # No text can hold these halves of surrogate pairs, so there are no comments and `{#` is ordinary text.
 _JINJA = jinja2.Environment(
@@ -34,9 +35,6 @@ def has_expression(text: str) -> bool:
 def parse(text: str) -> list[nodes.Node]:
     if len(text) > _LONGEST:
         raise ExpressionError(f"text with expressions is longer than the limit of {_LONGEST:,} characters.")
-    too_deep = ExpressionError(
-        "the expression is nested too deeply. Split it with {% set %} or into two nodes."
-    )
     try:
         body = _Parser(_JINJA, text).parse().body
     except jinja2.TemplateSyntaxError as error:
@@ -45,14 +43,14 @@ def parse(text: str) -> list[nodes.Node]:
             f"{show(text)} has a syntax error{place}: {str(error.message)[:200].rstrip('.')}."
         ) from None
     except RecursionError:
-        raise too_deep from None
+        raise ExpressionError(_TOO_DEEP) from None
     except (ValueError, SyntaxError):
         raise ExpressionError(f"{show(text)} has a number that cannot be read.") from None
     level = body
     for _ in range(_DEEPEST):
         if not (level := [child for node in level for child in node.iter_child_nodes()]):
             return body
-    raise too_deep
+    raise ExpressionError(_TOO_DEEP)
 
 
 def single_expression(body: list[nodes.Node]) -> nodes.Expr | None:
@@ -121,12 +119,7 @@ def expand_shorthand(node: nodes.Filter) -> tuple[nodes.Expr, dict[str, nodes.Ex
     item: nodes.Expr = nodes.Name(ITEM, "load")
     positional = [hoist(argument) for argument in node.args]
     named = {str(keyword.key): hoist(keyword.value) for keyword in node.kwargs}
-    if (
-        node.name == "map"
-        and not positional
-        and "attribute" in named
-        and named.keys() <= {"attribute", "default"}
-    ):
+    if node.name == "map" and not positional and named.keys() - {"default"} == {"attribute"}:
         item = _attribute(item, named["attribute"])
         if "default" in named:
             item = nodes.Filter(item, "default", [named["default"]], [], None, None)

@@ -7,6 +7,7 @@ from jsonschema import Draft4Validator
 
 from turnout import values
 from turnout.definition.contracts.outline import REFERENCES, Outline
+from turnout.definition.model.kinds import names_in
 from turnout.definition.wording import Path, json_path, listing, show
 from turnout.values import Json
 
@@ -127,9 +128,7 @@ def _choices(schema: Json) -> list[Json]:
 
 def _types(schema: Json) -> list[str]:
     written = schema.get("type", list(_TYPES))
-    named = {
-        "number" if one == "integer" else one for one in ([written] if isinstance(written, str) else written)
-    }
+    named = {"number" if one == "integer" else one for one in names_in(written)}
     listed = {_type_of(choice) for choice in _choices(schema)} or named
     return [type for type in _TYPES if type in named & listed]
 

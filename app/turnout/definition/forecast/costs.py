@@ -11,11 +11,10 @@ from heapq import nlargest, nsmallest
 from typing import NamedTuple
 
 from turnout.definition.checks.branches import downstream
-from turnout.definition.forecast.graphs import node_name, own_nodes
+from turnout.definition.forecast.graphs import exits, node_name, own_nodes
 from turnout.definition.forecast.handovers import item_counts
 from turnout.definition.forecast.walks import Walks, cheapest, times
 from turnout.definition.model import spec
-from turnout.definition.model.kinds import node_routes
 from turnout.definition.model.teams import starters
 from turnout.definition.plan import PlannedGraph, PlannedNode
 
@@ -121,17 +120,12 @@ def _of_parallel(model: spec.ParallelNode, costs: dict[str, Cost]) -> Cost:
         redone.update(dict.fromkeys(downstream(model.branches, to), count))
 
     strict = model.join in ("all", "settle")
-    cost = _sum_of(
-        [
-            _Children(
-                costs[name],
-                least_started=branch.when is None and (strict or not branch.needs),
-                least_completed=branch.when is None and strict and not branch.optional,
-                most=1 + redone[name],
-            )
-            for name, branch in model.branches.items()
-        ]
-    )
+    groups = []
+    for name, branch in model.branches.items():
+        must_start = branch.when is None and (strict or not branch.needs)
+        must_complete = branch.when is None and strict and not branch.optional
+        groups.append(_Children(costs[name], must_start, must_complete, most=1 + redone[name]))
+    cost = _sum_of(groups)
     for measure in () if strict else MEASURES:
         # A skipped branch has not failed, so it can stand in for one that must be heard from.
         prices = (0 if each.when else costs[name].least[measure] for name, each in model.branches.items())
@@ -147,13 +141,11 @@ def _of_parallel(model: spec.ParallelNode, costs: dict[str, Cost]) -> Cost:
 
 def _of_team(model: spec.TeamNode, turns: dict[str, Cost]) -> Cost:
     first = starters(model)
-    first_turns = min(len(first), model.max_turns)
     cost = Cost(at_once=_widest(turns, min(model.concurrency or model.max_turns, model.max_turns)))
     for measure in MEASURES:
         own = measure == CHILD_RUNS
-        cost.least[measure] = sum(
-            nsmallest(first_turns, (own + turns[name].least[measure] for name in first))
-        )
+        prices = (own + turns[name].least[measure] for name in first)
+        cost.least[measure] = sum(nsmallest(model.max_turns, prices))
         cost.most[measure] = model.max_turns * max(own + turn.most[measure] for turn in turns.values())
     return cost
 
@@ -177,14 +169,8 @@ class _Visit(NamedTuple):
 _END = _Visit("")
 
 
-@dataclass
-class Bounds:
-    cost: Cost
-    endless_loops: list[list[str]]
-
-
-def graph_bounds(graph: PlannedGraph, bodies: Costs) -> Bounds:
-    """Return the bounds of a graph's run. `bodies` has the cost of every graph that it starts."""
+def graph_cost(graph: PlannedGraph, bodies: Costs) -> tuple[Cost, list[list[str]]]:
+    """Return the cost of a graph's run, and its endless loops. `bodies` has each graph that it starts."""
     counts, start = item_counts(graph), _Visit(graph.first)
     costs = {id: _node_cost(node, bodies, counts.get(id)) for id, node in own_nodes(graph).items()}
     caps = {_Visit(id): most for id, node in own_nodes(graph).items() if (most := node.model.max_visits)}
@@ -210,7 +196,7 @@ def graph_bounds(graph: PlannedGraph, bodies: Costs) -> Bounds:
     total.unknown = {measure: why for cost in reversed(reached) for measure, why in cost.unknown.items()}
     loops = [{visit.node for visit in loop} for loop in walks.endless_loops()]
     order = {id: at for at, id in enumerate(graph.nodes)}
-    return Bounds(total, [sorted(loop, key=order.__getitem__) for loop in loops])
+    return total, [sorted(loop, key=order.__getitem__) for loop in loops]
 
 
 def _edges(graph: PlannedGraph, caps: Mapping[_Visit, int]) -> Iterator[tuple[_Visit, list[_Visit]]]:
@@ -229,10 +215,8 @@ def _priced_routes(
     """Return each route out of a node, with the least that the node has cost by then."""
     model, bare = node.model, int(measure == STEPS)
     attempted = bare + (measure == AGENT_CALLS and node.kind == "agent")
-    prices: dict[str | None, float] = {
-        None: cost.least[measure],
-        **dict.fromkeys(_AFTER_AN_ATTEMPT, attempted),
-    }
+    prices: dict[str | None, float] = dict.fromkeys(_AFTER_AN_ATTEMPT, attempted)
+    prices[None] = cost.least[measure]
     ways = list(_routes_on(node))
 
     # It is refused, or seen to be stuck, only after several visits that each led back to it.
@@ -253,10 +237,7 @@ def _priced_routes(
 
 def _routes_on(node: PlannedNode) -> Iterator[tuple[str | None, str | None]]:
     """Yield the routes out of a visit: an error code or None, and a node or None for the run's end."""
-    can_complete = "fail" not in node.templates
-    if can_complete and node.model.next is None:
-        yield None, None
-    for path, target in node_routes(node.model):
+    for path, target in exits(node):
         if path[0] != "on_failure":
             yield None, target
         elif path[1:] != ("max_visits",) or isinstance(node.model, spec.ParallelNode):

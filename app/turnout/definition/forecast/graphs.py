@@ -7,6 +7,7 @@ from msgspec import Struct
 from turnout.definition.model import spec
 from turnout.definition.model.kinds import node_routes
 from turnout.definition.plan import SETTLING, PlannedGraph, PlannedNode
+from turnout.definition.wording import Path
 from turnout.values import dumps
 
 
@@ -61,6 +62,13 @@ def own_nodes(graph: PlannedGraph) -> dict[str, PlannedNode]:
 
 def node_name(node: PlannedNode) -> str:
     return graph_name(node.graph) if node.graph.lone else f"{graph_name(node.graph)}/{node.id}"
+
+
+def exits(node: PlannedNode) -> Iterator[tuple[Path, str | None]]:
+    """Yield the node's routes, with a target of None first if it can complete the run."""
+    if node.model.next is None and "fail" not in node.templates:
+        yield ("next",), None
+    yield from node_routes(node.model)
 
 
 def outline_of(graph: PlannedGraph) -> Graph:

@@ -7,7 +7,7 @@ from functools import cache
 
 from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.forecast.clashes import Shape, clash, member
-from turnout.definition.forecast.graphs import own_nodes
+from turnout.definition.forecast.graphs import exits, own_nodes
 from turnout.definition.model import spec
 from turnout.definition.model.kinds import node_routes
 from turnout.definition.plan import PlannedGraph, PlannedNode
@@ -24,7 +24,10 @@ def clashes(graph: PlannedGraph) -> Iterator[tuple[PlannedNode, str]]:
             yield first, f"The workflow's input cannot meet the input contract of this node: {reason}."
     for node in own_nodes(graph).values():
         added = ("answers",) if isinstance(node.model, spec.HumanNode) else ()
-        for outcome, target in _successors(node):
+        for (field, *keys), target in exits(node):
+            if field == "on_failure":
+                continue
+            outcome = str(keys[0]) if field == "next" and keys else None
             whose = f'the input contract of "{target}"' if target else "the workflow's output contract"
             takes = _takes(graph.nodes[target]) if target else filter(None, [graph.output_contract])
             for taken in takes:
@@ -80,15 +83,6 @@ def _length(contract: Contract, keys: list[str]) -> tuple[float, float]:
     if not isinstance(schema, dict):
         return 0, math.inf
     return schema.get("minItems", 0), schema.get("maxItems", math.inf)
-
-
-def _successors(node: PlannedNode) -> Iterator[tuple[str | None, str | None]]:
-    """Yield each outcome with the node that then gets the output. A target of None is the run's end."""
-    if node.model.next is None and "fail" not in node.templates:
-        yield None, None
-    for path, target in node_routes(node.model):
-        if path[0] != "on_failure":
-            yield str(path[1]) if path[0] == "next" and len(path) > 1 else None, target
 
 
 def _gives(node: PlannedNode) -> list[Contract]:

@@ -40,9 +40,8 @@ def as_mermaid(forecast: Forecast) -> str:
 def _to_children(id: str, node: Node, firsts: dict[str, str]) -> Iterator[str]:
     starts = {child.name: firsts[child.graph] for child in node.children}
     for child in node.children:
-        yield from (
-            f"  {source} -.-> {starts[child.name]}" for source in [starts[one] for one in child.needs] or [id]
-        )
+        for source in [starts[one] for one in child.needs] or [id]:
+            yield f"  {source} -.-> {starts[child.name]}"
         if child.sends_back:
             yield f"  {starts[child.name]} -.->|sends back| {starts[child.sends_back]}"
 

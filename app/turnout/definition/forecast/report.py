@@ -7,7 +7,7 @@ from graphlib import TopologicalSorter
 
 from msgspec import Struct
 
-from turnout.definition.forecast.costs import AGENT_CALLS, CHILD_RUNS, STEPS, Cost, Costs, graph_bounds
+from turnout.definition.forecast.costs import AGENT_CALLS, CHILD_RUNS, STEPS, Cost, Costs, graph_cost
 from turnout.definition.forecast.graphs import Graph, node_name, outline_of, own_nodes
 from turnout.definition.forecast.handovers import clashes
 from turnout.definition.model import spec
@@ -67,12 +67,9 @@ def forecast(plan: Plan) -> Forecast:
     costs: Costs = {}
     warnings: dict[PlannedGraph, list[Caution]] = {}
     for graph in TopologicalSorter(graphs).static_order():
-        bounds = graph_bounds(graph, costs)
-        costs[graph] = bounds.cost
-        warnings[graph] = [
-            Caution(node_name(node), message) for node, message in dict.fromkeys(clashes(graph))
-        ]
-        warnings[graph] += (_endless(graph, loop) for loop in bounds.endless_loops)
+        costs[graph], loops = graph_cost(graph, costs)
+        warnings[graph] = [Caution(node_name(node), why) for node, why in dict.fromkeys(clashes(graph))]
+        warnings[graph] += (_endless(graph, loop) for loop in loops)
     total = costs[plan.top]
     return Forecast(
         plan.name,
@@ -128,6 +125,7 @@ def _needed(node: PlannedNode) -> Iterator[tuple[str, str]]:
     yield from (("secrets", name) for name in node.secrets)
     if node.work is not None:
         yield "queues", node.work.lane.queue
+    workspace = node.graph.plan.definition.workspace
     match model := node.model:
         case spec.AgentNode():
             yield from (("tools", name) for name in model.context.tools)
@@ -143,7 +141,5 @@ def _needed(node: PlannedNode) -> Iterator[tuple[str, str]]:
             yield from (("cell_tools", name) for name in model.tools or ())
         case spec.WaitNode(signal=str(name)):
             yield "signals", name
-        case spec.WorkspaceNode() if isinstance(
-            workspace := node.graph.plan.definition.workspace, spec.Workspace
-        ):
+        case spec.WorkspaceNode() if isinstance(workspace, spec.Workspace):
             yield "repositories", workspace.repo

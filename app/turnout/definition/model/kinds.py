@@ -1,8 +1,7 @@
 """Where each kind of node has its expressions, its routes and its bodies."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple, get_args
+from collections.abc import Iterator
+from typing import NamedTuple, get_args
 
 from turnout.definition.expressions import ExpressionError, has_expression, is_single_expression
 from turnout.definition.model import spec, teams
@@ -25,19 +24,6 @@ class TemplateField(NamedTuple):
     may_be_text: bool = False  # a published version may hold braces here that are no expression
 
 
-def _nothing(node: BaseNode) -> tuple[()]:
-    return ()
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How to find a node's expressions, routes and inline bodies. Paths start at the node."""
-
-    templates: Callable[[Any], Iterable[TemplateField]] = _nothing
-    routes: Callable[[Any], Iterable[tuple[Path, str]]] = _nothing
-    bodies: Callable[[Any], Iterable[tuple[Path, BaseNode | Graph]]] = _nothing
-
-
 def node_templates(node: BaseNode) -> Iterator[TemplateField]:
     """Yield the node's fields that may hold expressions, leaving out those of its inline bodies."""
     yield from _given(node, "input")
@@ -47,15 +33,63 @@ def node_templates(node: BaseNode) -> Iterator[TemplateField]:
         yield TemplateField(("throttle", "key"), node.throttle.key)
     if node.progress is not None:
         yield TemplateField(("progress", "value"), node.progress.value)
-    yield from layout_of(node).templates(node)
+    yield from _kind_templates(node)
     if node.pull_request is not None:
         yield TemplateField(("pull_request",), node.pull_request, extra_names=("output",))
     if node.gives("output"):
         yield TemplateField(("output",), node.output, extra_names=("output",))
 
 
+def _kind_templates(node: BaseNode) -> Iterator[TemplateField]:
+    match node:
+        case spec.AgentNode() | spec.HumanNode():
+            yield from _given(node, "prompt")
+        case spec.ScriptNode():
+            for name, value in node.env.items():
+                yield TemplateField(("env", name), value, ("secrets",))
+            yield from _if_evaluated(("cwd",), node.cwd)
+        case spec.HttpNode():
+            for field in _given(node, "url", "query", "body"):
+                yield field._replace(extra_names=("secrets",))
+            for name, value in node.headers.items():
+                yield TemplateField(("headers", name), value, ("secrets",))
+        case spec.CellNode() if _is_evaluated(node.code):
+            yield from _given(node, "code")
+        case spec.WaitNode():
+            yield from _given(node, "duration", "until")
+        case spec.ExitNode():
+            yield from _given(node, "fail")
+        case spec.ConditionNode():
+            for at, case in enumerate(node.cases):
+                if case.when is not None:
+                    yield TemplateField(("cases", at, "when"), case.when, is_test=True)
+        case spec.MapNode():
+            yield from _given(node, "items")
+            yield from _join_templates(node)
+        case spec.ParallelNode():
+            yield from _branch_templates(node)
+            yield from _join_templates(node)
+        case spec.TeamNode():
+            for name, member in node.members.items():
+                yield TemplateField(("members", name, "brief"), member.brief)
+                yield from _if_evaluated(("members", name, "queue"), member.queue)
+
+
+def node_bodies(node: BaseNode) -> list[tuple[Path, BaseNode | Graph]]:
+    """Return the node's inline bodies, each with its path from the node."""
+    match node:
+        case spec.MapNode():
+            return [(("each",), node.each)]
+        case spec.ParallelNode():
+            return [(("branches", name), body) for name, body in node.branches.items()]
+        case spec.TeamNode():
+            return [(("members", name), teams.turn_node(node, name)) for name in node.members]
+    return []
+
+
 def node_routes(node: BaseNode) -> Iterator[tuple[Path, str]]:
-    yield from layout_of(node).routes(node)
+    if isinstance(node, spec.ConditionNode):
+        yield from ((("cases", at, "next"), case.next) for at, case in enumerate(node.cases))
     for field, route in (("next", node.next), ("on_failure", node.on_failure)):
         if isinstance(route, dict):
             yield from (((field, key), target) for key, target in route.items())
@@ -82,10 +116,6 @@ def names_in(field: str | list[str]) -> list[str]:
     return [field] if isinstance(field, str) else field
 
 
-def layout_of(node: BaseNode) -> Layout:
-    return _LAYOUTS.get(type(node), _PLAIN)
-
-
 def _given(node: BaseNode, *fields: str) -> list[TemplateField]:
     """Return those of the fields that the file sets. Null counts as set only in `input` and `body`."""
     written = [(field, getattr(node, field)) for field in fields if node.gives(field)]
@@ -99,12 +129,6 @@ def _given(node: BaseNode, *fields: str) -> list[TemplateField]:
 def _if_evaluated(path: Path, text: str | None) -> list[TemplateField]:
     """Return a queue or a folder as a template only if it has braces, so a plain one costs a step nothing."""
     return [TemplateField(path, text, may_be_text=True)] if text and has_expression(text) else []
-
-
-def _member_templates(node: spec.TeamNode) -> Iterator[TemplateField]:
-    for name, member in node.members.items():
-        yield TemplateField(("members", name, "brief"), member.brief)
-        yield from _if_evaluated(("members", name, "queue"), member.queue)
 
 
 def _join_templates(node: spec.FanOutNode) -> Iterator[TemplateField]:
@@ -129,47 +153,3 @@ def _is_evaluated(code: str) -> bool:
         return is_single_expression(code)
     except ExpressionError:
         return code.strip().startswith("{{") and code.strip().endswith("}}")
-
-
-def _http_templates(node: spec.HttpNode) -> Iterator[TemplateField]:
-    for field in _given(node, "url", "query", "body"):
-        yield field._replace(extra_names=("secrets",))
-    for name, value in node.headers.items():
-        yield TemplateField(("headers", name), value, ("secrets",))
-
-
-_PLAIN = Layout()  # for a kind with no expressions, routes or bodies of its own
-_LAYOUTS: dict[type[BaseNode], Layout] = {
-    spec.AgentNode: Layout(templates=lambda node: _given(node, "prompt")),
-    spec.ScriptNode: Layout(
-        templates=lambda node: [
-            *(TemplateField(("env", name), value, ("secrets",)) for name, value in node.env.items()),
-            *_if_evaluated(("cwd",), node.cwd),
-        ],
-    ),
-    spec.HumanNode: Layout(templates=lambda node: _given(node, "prompt")),
-    spec.CellNode: Layout(templates=lambda node: _given(node, "code") if _is_evaluated(node.code) else []),
-    spec.TeamNode: Layout(
-        templates=_member_templates,
-        bodies=lambda node: [(("members", name), teams.turn_node(node, name)) for name in node.members],
-    ),
-    spec.HttpNode: Layout(templates=_http_templates),
-    spec.WaitNode: Layout(templates=lambda node: _given(node, "duration", "until")),
-    spec.ParallelNode: Layout(
-        templates=lambda node: [*_branch_templates(node), *_join_templates(node)],
-        bodies=lambda node: [(("branches", name), body) for name, body in node.branches.items()],
-    ),
-    spec.ConditionNode: Layout(
-        templates=lambda node: [
-            TemplateField(("cases", at, "when"), case.when, is_test=True)
-            for at, case in enumerate(node.cases)
-            if case.when is not None
-        ],
-        routes=lambda node: [(("cases", at, "next"), case.next) for at, case in enumerate(node.cases)],
-    ),
-    spec.ExitNode: Layout(templates=lambda node: _given(node, "fail")),
-    spec.MapNode: Layout(
-        templates=lambda node: [*_given(node, "items"), *_join_templates(node)],
-        bodies=lambda node: [(("each",), node.each)],
-    ),
-}

@@ -90,8 +90,7 @@ class Document:
     def open(self, container: Json, line: int, anchor: str | None = None) -> None:
         if self.wants_key and (isinstance(container, list) or self._stack[-1].container):
             raise Unreadable("a key must be text, not a list or an object. Put it in quotes.", line)
-        if len(self._stack) > limits.JSON_DEPTH:
-            raise _too_deep(line)
+        _check_depth(len(self._stack), line)
         self._stack[-1].unquoted |= self.wants_key
         self._containers.append(container)
         self._stack.append(_Open(container, line, anchor))
@@ -100,9 +99,8 @@ class Document:
         done = self._stack.pop()
         if done.unquoted and not self.wants_key:
             self.complain(QUOTE_IT, done.line)
-        self._add(
-            _Built("" if done.unquoted else done.container, done.size, done.depth + 1), done.line, done.anchor
-        )
+        value = "" if done.unquoted else done.container
+        self._add(_Built(value, done.size, done.depth + 1), done.line, done.anchor)
 
     def scalar(self, value: Json, written: str, line: int, anchor: str | None = None) -> None:
         self._grow(len(written) + 1, line)
@@ -110,14 +108,11 @@ class Document:
 
     def alias(self, name: str, line: int) -> None:
         if (built := self._anchors.get(name)) is None:
-            raise Unreadable(
-                f"{show('*' + name)} names no finished &anchor above it. If it is text, put it in quotes.",
-                line,
-            )
+            problem = f"{show('*' + name)} names no finished &anchor above it."
+            raise Unreadable(f"{problem} If it is text, put it in quotes.", line)
         if self.wants_key and built.written is None:
             raise Unreadable("a key must be text, not a list or an object.", line)
-        if len(self._stack) - 1 + built.depth > limits.JSON_DEPTH:
-            raise _too_deep(line)
+        _check_depth(len(self._stack) - 1 + built.depth, line)
         self._grow(built.size, line)
         self._add(built, line, None)
 
@@ -170,5 +165,6 @@ class Document:
                     self._marks[id(top.container), key] = self._marks[id(source), key]
 
 
-def _too_deep(line: int) -> Unreadable:
-    return Unreadable(f"this is nested deeper than the limit of {limits.JSON_DEPTH} levels.", line)
+def _check_depth(depth: int, line: int) -> None:
+    if depth > limits.JSON_DEPTH:
+        raise Unreadable(f"this is nested deeper than the limit of {limits.JSON_DEPTH} levels.", line)

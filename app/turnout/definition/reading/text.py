@@ -126,10 +126,8 @@ def _json_error(error: json.JSONDecodeError) -> Unreadable:
         hint = " JSON has no comments; YAML does."
     elif rest.startswith("{{") or (before.endswith("{") and rest.startswith("{")):
         hint = f" A{QUOTE_IT[1:]}"
-    return Unreadable(
-        f"this is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}.{hint}",
-        error.lineno,
-    )
+    problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+    return Unreadable(f"this is not valid JSON: {problem}.{hint}", error.lineno)
 
 
 def _json_document(text: str) -> Document:
@@ -251,7 +249,6 @@ def _yaml_error(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
     elif "nesting depth" in problem:
         hint = f"There is a limit of {limits.JSON_DEPTH} levels."
     elif "flow" in str(error.context) and error.context_mark:
-        hint = (
-            f"Check the brackets that open on line {error.context_mark.line + 1}, and quote text inside them."
-        )
+        opening = error.context_mark.line + 1
+        hint = f"Check the brackets that open on line {opening}, and quote text inside them."
     return Unreadable(f"this is not valid YAML: {problem}. {hint}", at + 1)

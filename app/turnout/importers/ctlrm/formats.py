@@ -1,6 +1,6 @@
 """The models of a ctlrm template, and its checks."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -69,12 +69,9 @@ class Template(Model):
 
 
 def is_ctlrm(data: Json) -> bool:
-    return (
-        isinstance(data, dict)
-        and "tasks" in data
-        and "nodes" not in data
-        and bool({"roles", "entry"} & data.keys())
-    )
+    if not isinstance(data, dict) or "nodes" in data:
+        return False
+    return "tasks" in data and ("roles" in data or "entry" in data)
 
 
 def read_template(data: Json) -> Template:
@@ -92,32 +89,30 @@ def _faults(template: Template) -> Iterator[tuple[Path, str]]:
         if (role.kind == "agent") != (role.profile is not None):
             yield ("roles", name), "An agent's role needs a profile, and a person's has none."
         elif role.profile is not None:
-            yield from _among(
-                ("roles", name, "profile"), [role.profile], list(template.profiles), "a profile"
-            )
+            yield from _among(("roles", name, "profile"), [role.profile], template.profiles, "a profile")
     for name, task in template.tasks.items():
-        at, outcomes = ("tasks", name), list(task.transitions)
-        yield from _among((*at, "role"), [task.role], list(template.roles), "a role")
+        at, outcomes = ("tasks", name), task.transitions
+        yield from _among((*at, "role"), [task.role], template.roles, "a role")
         yield from _among((*at, "verified_outcomes"), task.verified_outcomes, outcomes, "an outcome")
         yield from _among((*at, "requires_pr"), task.requires_pr, outcomes, "an outcome")
         yield from _among((*at, "specialist_tasks"), task.specialist_tasks, specialists, "an optional task")
-        automatic = list(task.specialist_above_lines)
-        yield from _among(
-            (*at, "specialist_above_lines"), automatic, task.specialist_tasks, "one of its specialists"
-        )
+        automatic, own = task.specialist_above_lines, task.specialist_tasks
+        yield from _among((*at, "specialist_above_lines"), automatic, own, "one of its specialists")
         for outcome, target in task.transitions.items():
-            returns = task.optional and outcome == "approved"
-            allowed, what = (
-                ([RETURN], RETURN) if returns else ([*ordinary, *ENDINGS], "an ordinary task or an ending")
-            )
-            yield from _among((*at, "transitions", outcome), [target], allowed, what)
+            path = (*at, "transitions", outcome)
+            if task.optional and outcome == "approved":
+                yield from _among(path, [target], [RETURN], RETURN)
+            else:
+                yield from _among(path, [target], [*ordinary, *ENDINGS], "an ordinary task or an ending")
         if task.optional and (task.specialist_tasks or set(outcomes) != {"approved", "changes_requested"}):
             yield at, 'A specialist has the outcomes "approved" and "changes_requested", and no specialists.'
         if task.specialist_tasks and "approved" not in outcomes:
             yield at, 'A task with specialists needs the outcome "approved".'
 
 
-def _among(path: Path, names: list[str], allowed: list[str], what: str) -> Iterator[tuple[Path, str]]:
+def _among(
+    path: Path, names: Iterable[str], allowed: Collection[str], what: str
+) -> Iterator[tuple[Path, str]]:
     for name in names:
         if name not in allowed:
             yield path, f"{show(name)} is not {what}.{suggest(name, allowed)}"

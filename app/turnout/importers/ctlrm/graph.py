@@ -144,9 +144,8 @@ def _report_contract(task: Task) -> dict[str, Json]:
         fields["specialist_reason"] = _TEXT | {"maxLength": 4096}
         asks = {"required": ["specialists"], "properties": {"specialists": {"minItems": 1}}}
         rules.append({"if": asks, "then": {"required": ["specialist_reason"], **_outcome_in(["approved"])}})
-    return {"type": "object", "required": ["summary"], "properties": fields} | (
-        {"allOf": rules} if rules else {}
-    )
+    contract = {"type": "object", "required": ["summary"], "properties": fields}
+    return {**contract, "allOf": rules} if rules else contract
 
 
 def _outcome_in(outcomes: list[str]) -> dict[str, Json]:
@@ -167,11 +166,8 @@ def _state_after(name: str, task: Task) -> dict[str, Json]:
     }
     if task.optional:
         reviews = Code(f"input.reviews + [{report.source}]")
-        state |= {
-            "requester": Code("input.requester"),
-            "pending": Code("input.pending[1:]"),
-            "reviews": reviews,
-        }
+        pending = Code("input.pending[1:]")
+        state |= {"requester": Code("input.requester"), "pending": pending, "reviews": reviews}
     elif task.specialist_tasks:
         automatic = "".join(
             f" + ({source([specialist])} if workspace.lines > {lines} else [])"
@@ -185,16 +181,10 @@ def _state_after(name: str, task: Task) -> dict[str, Json]:
 def _ending(ending: str) -> dict[str, Json]:
     status = ending.partition(":")[2]
     if status == "failed":
-        return {
-            "kind": "exit",
-            "fail": "{{ input.report.task }}: {{ input.report.outcome }}. {{ input.report.summary }}",
-        }
-    return {
-        "kind": "exit",
-        "input": template(
-            {"status": status, "report": Code("input.report"), "branch": Code("workspace.branch")}
-        ),
-    }
+        message = "{{ input.report.task }}: {{ input.report.outcome }}. {{ input.report.summary }}"
+        return {"kind": "exit", "fail": message}
+    result = {"status": status, "report": Code("input.report"), "branch": Code("workspace.branch")}
+    return {"kind": "exit", "input": template(result)}
 
 
 def _changes(ctlrm: Template) -> Iterator[str]:

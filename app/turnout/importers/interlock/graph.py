@@ -133,18 +133,15 @@ class Converter:
             last |= self._branches(node, routing, nodes)
         elif not isinstance(node, il.Exit):
             last["next"] = self._next(node, "complete" if isinstance(node, il.Batch) else "default")
+        route_failure = partial(self._failure_route, node, nodes)
         if wiring.routes_failure(node):
-            own["on_failure"] = self._failure_route(
-                node, "failed", "failed", operations.failure_route(node), nodes
-            )
+            own["on_failure"] = route_failure("failed", "failed", operations.failure_route(node))
             if layout.checks_late(node):
                 rejection = operations.rejection_route(node, Code(member("nodes", layout.first(node))))
-                last["on_failure"] = self._failure_route(node, "failed", "rejected", rejection, nodes)
+                last["on_failure"] = route_failure("failed", "rejected", rejection)
         if milliseconds := wiring.time_limit(node):
             own["deadline"] = duration(milliseconds)
-            own["on_failure"] = self._failure_route(
-                node, "timeout", "timeout", operations.TIMEOUT_ROUTE, nodes
-            )
+            own["on_failure"] = route_failure("timeout", "timeout", operations.TIMEOUT_ROUTE)
 
     def _operation(self, node: il.Node) -> Fields:
         match node:
@@ -242,7 +239,7 @@ class Converter:
         return {"kind": "condition", "cases": cases, "next": unmatched}
 
     def _failure_route(
-        self, node: il.Node, port: str, role: str, route: operations.FailureRoute, nodes: dict[str, Fields]
+        self, node: il.Node, nodes: dict[str, Fields], port: str, role: str, route: operations.FailureRoute
     ) -> dict[str, str]:
         """Build an `on_failure` that reaches a port's target through a node that builds its report."""
         id = self._layout.added(node, role)
@@ -263,9 +260,8 @@ class Converter:
         return {field: kept for field, each in given.items() if (kept := schemas.contract(each, change))}
 
     def _report_unknown_keys(self, node: il.Node | None, model: il.Model) -> None:
-        self._around.findings.report_unknown_keys(
-            self._where(node), model, later_format=self._around.later_format
-        )
+        around = self._around
+        around.findings.report_unknown_keys(self._where(node), model, later_format=around.later_format)
 
     def _change(self, node: il.Node | None, sentence: str) -> None:
         self._around.findings.changes.append(f"{self._where(node)}: {sentence}")

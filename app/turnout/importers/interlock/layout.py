@@ -70,12 +70,9 @@ class Layout:
         if not (_collects(node) and node.output_schema):
             return False
         target = self.target(node, "complete" if isinstance(node, il.Batch) else "default")
-        if (
-            not target
-            or self._arrivals[target.id] > 1
-            or target.input_schema
-            or target.input_bindings is not None
-        ):
+        if not target or self._arrivals[target.id] > 1:
+            return False
+        if target.input_schema or target.input_bindings is not None:
             return False
         self.input_schemas[target.id] = node.output_schema
         return True

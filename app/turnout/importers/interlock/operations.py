@@ -35,12 +35,8 @@ def agent(node: il.Agent, saved: Sequence[il.SavedPrompt], folder: Json) -> dict
     fields = {"kind": "agent", "prompt": template(prompt)}
     if folder is not None:
         fields["prompt"] += f"\n\nWork in the folder {template(folder)}"
-    context = {
-        "fresh": node.context.mode == "fresh",
-        "instructions": node.context.instructions,
-        "tools": node.context.tools,
-        "skills": node.context.skills,
-    }
+    context = {"fresh": node.context.mode == "fresh"}
+    context |= node.context.model_dump(include={"instructions", "tools", "skills"})
     if any(context.values()):
         fields["context"] = {key: value for key, value in context.items() if value}
     if node.lease_seconds != 300:
@@ -83,19 +79,17 @@ def request(fetch: il.Request) -> dict[str, Json]:
     if fetch.method != "GET":
         fields["method"] = fetch.method
     query, headers = _as_text(fetch.query), _as_text(fetch.headers)
-    body = {}
+    sent = {}
     if isinstance(fetch.body, il.Fields | il.Fixed | il.FromInput):
-        body["body"] = (
-            _named(fetch.body.fields) if isinstance(fetch.body, il.Fields) else _parameter_value(fetch.body)
-        )
+        body = _named(fetch.body.fields) if isinstance(fetch.body, il.Fields) else _value_of(fetch.body)
         has_type = "content-type" in map(str.lower, headers)
         # Interlock always sends JSON. Turnout would send a string as it is, and a form if the type says so.
-        if has_type or isinstance(body["body"], str | Code):
-            body["body"] = Code(f"{source(body['body'])} | tojson")
+        if has_type or isinstance(body, str | Code):
+            body = Code(f"{source(body)} | tojson")
             headers |= {} if has_type else {"Content-Type": "application/json"}
-    fields |= template(
-        {name: given for name, given in (("query", query), ("headers", headers)) if given} | body
-    )
+        sent["body"] = body
+    parameters = {name: given for name, given in (("query", query), ("headers", headers)) if given}
+    fields |= template(parameters | sent)
     if not fetch.fail_on_http_error:
         fields["accept"] = ["4xx", "5xx"]
     if fetch.method in ("GET", "HEAD"):
@@ -115,13 +109,13 @@ def _as_text(parameters: list[il.Parameter]) -> dict[str, Json]:
 
 
 def _named(parameters: list[il.Parameter]) -> dict[str, Json]:
-    named = {parameter.name: _parameter_value(parameter.value) for parameter in parameters}
+    named = {parameter.name: _value_of(parameter.value) for parameter in parameters}
     if len(named) < len(parameters):
         raise Unconvertible("names a parameter, a header or a field twice.")
     return named
 
 
-def _parameter_value(given: il.Fixed | il.FromInput) -> Json:
+def _value_of(given: il.Fixed | il.FromInput) -> Json:
     return given.value if isinstance(given, il.Fixed) else Code(lookup("input", given.path))
 
 
@@ -199,10 +193,6 @@ def _report(node: il.Node, input: Code, category: Json, output: Json, child: Jso
         "message": Code("input.error.message"),
     }
     if isinstance(node, il.Call):
-        error["child"] = {
-            "runId": child,
-            "workflowId": node.workflow_id,
-            "version": node.version,
-            "executionId": None,
-        }
+        called = {"workflowId": node.workflow_id, "version": node.version}
+        error["child"] = {"runId": child, **called, "executionId": None}
     return {"input": input, "error": error, "output": output}

@@ -1,8 +1,9 @@
 """A definition's ports and edges, and the rules that Interlock holds them to when it publishes."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from turnout.definition.checks import branches
 from turnout.definition.wording import Path, json_path, listing, show
 from turnout.errors import Problem
 from turnout.importers.interlock import formats as il
@@ -34,14 +35,7 @@ def entry_of(definition: il.Definition) -> il.Entry:
 
 
 def reachable(edges: Iterable[il.Edge], start: str) -> set[str]:
-    targets = defaultdict(list)
-    for edge in edges:
-        if edge.target_handle != "end":
-            targets[edge.source].append(edge.target)
-    reached = [start]
-    for id in reached:
-        reached += targets.pop(id, ())
-    return set(reached)
+    return branches.reachable(((e.source, e.target) for e in edges if e.target_handle != "end"), start)
 
 
 def problems(definition: il.Definition, at: Path) -> list[Problem]:
@@ -94,10 +88,8 @@ def _edges(definition: il.Definition) -> Iterator[tuple[Path, str]]:
         elif isinstance(target, il.Entry):
             yield ("edges", at), "An edge cannot lead to the entry."
         elif leaves != (target.id if ends_item else target.batch_id) or (starts_item and ends_item):
-            yield (
-                ("edges", at),
-                "An item's edges must lead through its batch's own nodes to that batch's end.",
-            )
+            rule = "An item's edges must lead through its batch's own nodes to that batch's end."
+            yield ("edges", at), rule
 
 
 def _ports(definition: il.Definition) -> Iterator[tuple[Path, str]]:
@@ -105,10 +97,8 @@ def _ports(definition: il.Definition) -> Iterator[tuple[Path, str]]:
     for at, node in enumerate(definition.nodes):
         for port in _ports_of(node):
             if (count := counts[node.id, port]) != 1:
-                yield (
-                    ("nodes", at),
-                    f"Node {show(node.id)} needs one edge from {show(port)}, but has {count}.",
-                )
+                problem = f"Node {show(node.id)} needs one edge from {show(port)}, but has {count}."
+                yield ("nodes", at), problem
 
 
 def _reach(definition: il.Definition) -> Iterator[tuple[Path, str]]:
