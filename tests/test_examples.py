@@ -237,8 +237,11 @@ def ask_for_a_refund(client):
 
 
 def decide(shared, run, person, queue, outcome):
-    own = shared.client(shared.client().create_token(person, ["approver"], queues=[queue]).token)
-    [work] = wait_until(lambda: list(own.work(run=run, kind="human")))
+    admin = shared.client()
+    own = shared.client(admin.create_token(person, ["approver"], queues=[queue]).token)
+    # The limited token may not read the run until that has work in its queue.
+    wait_until(lambda: list(admin.work(run=run, kind="human", queue=queue)))
+    [work] = own.work(run=run, kind="human")
     assert "40 on order A-17" in work.prompt
     own.answer(work.id, {"outcome": outcome})
 

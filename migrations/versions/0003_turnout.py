@@ -18,7 +18,6 @@ ALTER TABLE work RENAME seat TO distinct_child;
 ALTER TABLE seats RENAME TO distinct_workers;
 ALTER TABLE distinct_workers RENAME panel TO distinct_step;
 ALTER TABLE distinct_workers RENAME seat TO distinct_child;
-ALTER INDEX work_following RENAME TO work_after;
 """
 
 

@@ -143,3 +143,4 @@ async def test_a_run_that_cannot_be_moved_on_does_not_stop_the_sweeper(unswept, 
     assert (await next_claim(unswept)).run_id == sound.id
     assert await unswept.sweeper.sweep() > 0
     assert caplog.text.count(f"Run {broken.id} could not be moved on") == 1
+    db.execute("UPDATE runs SET cursor = '{}' WHERE id = %s", [broken.id])  # for the invariants

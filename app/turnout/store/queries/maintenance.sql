@@ -56,8 +56,8 @@ WHERE status <> 'todo' AND NOT EXISTS (
 -- name: wake_dependents
 -- Looks at one page of the runs that start after another, and gives the place of the next page.
 WITH page AS (
-    SELECT run_id, wake_key FROM work WHERE strpos(wake_key, '/') = 0 AND run_id > %(after)s
-    ORDER BY run_id LIMIT %(limit)s
+    SELECT run_id, wake_key FROM work WHERE coalesce(strpos(wake_key, '/'), 1) = 0 AND run_id::text COLLATE "C" > %(after)s
+    ORDER BY run_id::text COLLATE "C" LIMIT %(limit)s
 ), woken AS (
     UPDATE work SET due_at = clock() WHERE run_id = ANY (ARRAY(
         SELECT w.run_id FROM page, LATERAL (
