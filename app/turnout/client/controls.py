@@ -71,10 +71,8 @@ class Controls(Calls):
         repeat_in_doubt: bool = False,
     ) -> Run:
         """Start a new run from a step or a node of this one; by default, from where it stopped."""
-        input, run_input = (
-            given if given is UNSET else checked(given, name)
-            for name, given in (("input", input), ("run_input", run_input))
-        )
+        input = input if input is UNSET else checked(input, "input")
+        run_input = run_input if run_input is UNSET else checked(run_input, "run_input")
         request = keyed(wire.ForkRun(step, input, run_input, version, key, repeat_in_doubt))
         return await self._http.call("POST", f"/v1/runs/{segment(run_id)}/fork", Run, request)
 

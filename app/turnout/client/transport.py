@@ -167,13 +167,9 @@ class Transport:
             headers = {**headers, "Authorization": f"Bearer {address.token}"}
         if given := {name: value for name, value in (query or {}).items() if value not in (None, [])}:
             path += "?" + urlencode(given, doseq=True, errors="replace")
+        target = URL(address.url + path, encoded=True)
         response = await self._session.request(
-            method,
-            URL(address.url + path, encoded=True),
-            headers=headers,
-            data=content,
-            proxy=address.proxy,
-            allow_redirects=False,
+            method, target, headers=headers, data=content, proxy=address.proxy, allow_redirects=False
         )
         if response.status < 300:
             return response
@@ -189,11 +185,8 @@ class Transport:
         if isinstance(error, Unavailable):
             raise error
         if isinstance(error, aiohttp.ClientConnectorError):
-            cause = (
-                os.strerror(error.errno)
-                if isinstance(error.os_error, ConnectionError) and error.errno
-                else error
-            )
+            errno = error.errno if isinstance(error.os_error, ConnectionError) else None
+            cause = os.strerror(errno) if errno else error
             advice = "Start one with `turnout serve`, or set TURNOUT_URL."
             raise Unavailable(
                 "server_unreachable", f"No server answers at {url} ({cause}). {advice}"

@@ -121,8 +121,5 @@ class Work(Calls):
 
 def _claim(worker: str, options: ClaimOptions) -> wire.ClaimOne:
     given = replace(wire.ClaimOne(worker), **options)
-    return keyed(
-        replace(
-            given, tools=listed(given.tools), skills=listed(given.skills), profiles=listed(given.profiles)
-        )
-    )
+    tools, skills, profiles = listed(given.tools), listed(given.skills), listed(given.profiles)
+    return keyed(replace(given, tools=tools, skills=skills, profiles=profiles))

@@ -1,5 +1,6 @@
 """Tools that find, claim and hold agent work."""
 
+from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -108,12 +109,9 @@ class ClaimNext(_Claimant, frozen=True):
             found = await self._try_claim(call, None, wait)
         else:
             root_id, _ = await service.history.locate(run_id)
+            try_claim = partial(self._try_claim, call, run_id, 0)
             found = await service.polls.until(
-                lambda: self._try_claim(call, run_id, 0),
-                self._ends_wait,
-                tree_changed(root_id),
-                wait,
-                call.hangup,
+                try_claim, self._ends_wait, tree_changed(root_id), wait, call.hangup
             )
         if isinstance(found, wire.Claim):
             return Found(claim=answers.work(found, answers.WHOLE), next=self.advice_to_submit())

@@ -103,26 +103,24 @@ def create_server(carry_out: CarryOut) -> Server[Any]:
 
 
 async def _list_tools(context: Context, params: object) -> types.ListToolsResult:
-    return types.ListToolsResult(
-        tools=[
-            types.Tool(
-                name=name,
-                description=tool.tool_description(),
-                input_schema=arguments_contract(tool).schema,
-                annotations=types.ToolAnnotations(read_only_hint=tool.effect == "none"),
-            )
-            for name, tool in TOOLS.items()
-        ]
-    )
+    tools = [
+        types.Tool(
+            name=name,
+            description=tool.tool_description(),
+            input_schema=arguments_contract(tool).schema,
+            annotations=types.ToolAnnotations(read_only_hint=tool.effect == "none"),
+        )
+        for name, tool in TOOLS.items()
+    ]
+    return types.ListToolsResult(tools=tools)
 
 
 async def _list_resources(context: Context, params: object) -> types.ListResourcesResult:
-    return types.ListResourcesResult(
-        resources=[
-            types.Resource(uri=uri, name=one.name, description=one.description, mime_type=one.mime_type)
-            for uri, one in RESOURCES.items()
-        ]
-    )
+    resources = [
+        types.Resource(uri=uri, name=one.name, description=one.description, mime_type=one.mime_type)
+        for uri, one in RESOURCES.items()
+    ]
+    return types.ListResourcesResult(resources=resources)
 
 
 async def _list_templates(context: Context, params: object) -> types.ListResourceTemplatesResult:

@@ -154,11 +154,9 @@ class Play:
         if answer.prompt is not None and answer.prompt not in (step.prompt or ""):
             found = shorten(step.prompt or "", 2000)
             self._stop((*at, "prompt"), f"the prompt of {name} lacks {show(answer.prompt)}. It is:\n{found}")
-        wrong = (
-            list(first_differences(answer.input, step.input, f"the input of {name}"))
-            if answer.gives("input")
-            else []
-        )
+        wrong = []
+        if answer.gives("input"):
+            wrong = list(first_differences(answer.input, step.input, f"the input of {name}"))
         if wrong:
             raise CaseFailed([self._locate((*at, "input", *path), message) for path, message in wrong])
 

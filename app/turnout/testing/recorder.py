@@ -251,7 +251,5 @@ class _Commits:
                 for count in ("added", "deleted")
             }
         reverted = dict.fromkeys(path for path in before if path not in after)
-        return {
-            "changes": {path: self._lines[path] for path in changed} | reverted,
-            "tree": made["tree"][:12],
-        }
+        changes = {path: self._lines[path] for path in changed} | reverted
+        return {"changes": changes, "tree": made["tree"][:12]}

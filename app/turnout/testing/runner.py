@@ -56,12 +56,8 @@ def run(
 
 def _plan(workflow: Workflow, children: Iterable[Workflow]) -> Plan:
     own, others = _loaded(workflow), [_loaded(child) for child in children]
-    every = [
-        *own,
-        *(loaded for other in others for loaded in other),
-        *(other[-1] for other in others),
-        own[-1],
-    ]
+    all_others = [loaded for other in others for loaded in other]
+    every = [*own, *all_others, *(other[-1] for other in others), own[-1]]
     named = {loaded.definition.name: loaded for loaded in every}
     calls = {name: [child.partition("@")[0] for child in loaded.children] for name, loaded in named.items()}
     try:

@@ -87,11 +87,8 @@ class OpenCode(Streaming[_Event]):
         if self.profile.model:
             arguments += ["--model", self.profile.model]
         # A title spares it the call with which it would make one up.
-        arguments += (
-            ["--session", self.turn.session]
-            if self.turn.session
-            else [f"--title={work.workflow}/{work.node}"]
-        )
+        title = f"--title={work.workflow}/{work.node}"
+        arguments += ["--session", self.turn.session] if self.turn.session else [title]
         return arguments + self.profile.arguments
 
     def on_stderr(self, line: str) -> None:
@@ -118,10 +115,8 @@ class OpenCode(Streaming[_Event]):
 
     def _count(self, tokens: _Tokens, cost: float) -> None:
         """Record a call's usage. OpenCode writes 0 for an unknown figure or price, so 0 means unknown."""
-        read, written = (
-            tokens.input + tokens.cache.read + tokens.cache.write,
-            tokens.output + tokens.reasoning,
-        )
+        read = tokens.input + tokens.cache.read + tokens.cache.write
+        written = tokens.output + tokens.reasoning
         self.calls.append(
             ModelUsage(None, read, written, cost or None, tokens.cache.read) if read else ModelUsage()
         )

@@ -141,11 +141,8 @@ class _Reply:
     async def _in_slices(self, body: bytes, more: bool) -> None:
         pace = _Pace(lambda: self._shares.in_the_way)
         for end in range(SMALL_ANSWER_BYTES, len(body) + SMALL_ANSWER_BYTES, SMALL_ANSWER_BYTES):
-            piece: Any = {
-                "type": "http.response.body",
-                "body": body[end - SMALL_ANSWER_BYTES : end],
-                "more_body": more or end < len(body),
-            }
+            part = body[end - SMALL_ANSWER_BYTES : end]
+            piece: Any = {"type": "http.response.body", "body": part, "more_body": more or end < len(body)}
             try:
                 await pace.wait_for(lambda: self._send(piece), math.inf)  # noqa: B023
             except TooSlow:

@@ -35,10 +35,8 @@ def gate(app: ASGIApp, allowed_hosts: Collection[str]) -> ASGIApp:
             host, origin = headers.get(b"host", b""), headers.get(b"origin")
             if not is_ours(host):
                 shown = clean(host.decode("latin-1"), 100)
-                raise Forbidden(
-                    "host_not_allowed",
-                    f'This server does not answer as "{shown}". Start it with --allow-host.',
-                )
+                message = f'This server does not answer as "{shown}". Start it with --allow-host.'
+                raise Forbidden("host_not_allowed", message)
             if origin is not None and origin.partition(b"://")[2].lower() != host.lower():
                 raise Forbidden("origin_not_allowed", "Pages from another origin may not call this server.")
         if not scope["route_handler"].opt.get("public"):

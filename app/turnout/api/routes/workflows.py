@@ -32,14 +32,11 @@ Version = Annotated[int | None, QueryParameter(ge=1, le=2**31 - 1, description="
 @dataclass
 class _TakesDefinition(Operation):
     def __post_init__(self) -> None:
-        self.request_body = RequestBody(
-            {
-                "application/json": OpenAPIMediaType(Schema(type=OpenAPIType.OBJECT)),
-                "application/yaml": OpenAPIMediaType(Schema(type=OpenAPIType.STRING)),
-            },
-            "A workflow definition.",
-            required=True,
-        )
+        content = {
+            "application/json": OpenAPIMediaType(Schema(type=OpenAPIType.OBJECT)),
+            "application/yaml": OpenAPIMediaType(Schema(type=OpenAPIType.STRING)),
+        }
+        self.request_body = RequestBody(content, "A workflow definition.", required=True)
 
 
 @post("/workflows", status_code=200, operation_class=_TakesDefinition)

@@ -30,15 +30,10 @@ class Conversations(Operations):
         saved = await queries.get_conversation(self._store, root, name)
         handle, saved_by, saved_at = saved or (None, None, None)
         earlier = await queries.conversation_steps(self._store, root, name, step.number, _EARLIER_STEPS + 1)
-        return wire.Conversation(
-            name,
-            handle,
-            saved_by,
-            saved_at,
-            [_earlier_step(row) for row in reversed(earlier[:_EARLIER_STEPS])],
-            len(earlier) > _EARLIER_STEPS,
-            await _interrupted(self._store, step),
-        )
+        shown = [_earlier_step(row) for row in reversed(earlier[:_EARLIER_STEPS])]
+        has_more = len(earlier) > _EARLIER_STEPS
+        interrupted = await _interrupted(self._store, step)
+        return wire.Conversation(name, handle, saved_by, saved_at, shown, has_more, interrupted)
 
 
 def _conversation_of(step: FoundStep) -> str:

@@ -47,10 +47,8 @@ class PullRequests(Operations):
         while found.next_cursor:
             found = await self._runs.search(roots, limit, found.next_cursor, False)
             runs |= {root.id: root for root in found.items}
-        return wire.Page(
-            [PullRequestLink(*named, runs[root]) for named, root in wanted if root in runs],
-            str(skip + limit) if len(rows) > limit else None,
-        )
+        links = [PullRequestLink(*named, runs[root]) for named, root in wanted if root in runs]
+        return wire.Page(links, str(skip + limit) if len(rows) > limit else None)
 
     async def assign(self, caller: Caller, run: str, reference: str) -> PullRequestLink:
         """Assign a pull request to the run's root, beside any that it already has."""

@@ -58,18 +58,12 @@ def team_view(step: FoundStep) -> wire.Team:
     assert isinstance(model, TeamNode)
     team = step.run.cursor.find(Team) if step.run.cursor.step == step.number else None
     named = {name: member.queue for name, member in team.branches.items()} if team else {}
-    return wire.Team(
-        step.id,
-        step.run.id,
-        step.run.graph.plan.name,
-        step.node.id,
-        [
-            wire.TeamMember(name, one.kind, one.role, named.get(name) or one.queue)
-            for name, one in model.members.items()
-        ],
-        rooms_of(model),
-        step.ended,
-    )
+    members = [
+        wire.TeamMember(name, one.kind, one.role, named.get(name) or one.queue)
+        for name, one in model.members.items()
+    ]
+    workflow = step.run.graph.plan.name
+    return wire.Team(step.id, step.run.id, workflow, step.node.id, members, rooms_of(model), step.ended)
 
 
 def ambiguous(kind: str, step_ids: list[str]) -> Conflict:

@@ -27,10 +27,8 @@ _LAST_SAVE_SECONDS = 0.5
 class Activity(Operations):
     async def queues(self, minutes: int) -> list[wire.QueueActivity]:
         rows = await queries.queue_activity(self._store, minutes=minutes)
-        return [
-            wire.QueueActivity(queue, [minute for _, minute in its])
-            for queue, its in groupby(rows, lambda row: row[0])
-        ]
+        by_queue = groupby(rows, lambda row: row[0])
+        return [wire.QueueActivity(queue, [minute for _, minute in its]) for queue, its in by_queue]
 
     async def workers(self, limit: int, cursor: str | None) -> wire.Page[wire.Worker]:
         rows = await queries.list_workers(self._store, after=clean(cursor or ""), limit=limit + 1)

@@ -88,11 +88,8 @@ def _workers(backlog: Backlog) -> Finding:
     if not backlog.workers:
         advice = "Scripts, tasks and requests need `turnout worker` or `turnout serve`."
         return Finding("workers", "warning", f"No worker is running. {advice}")
-    return Finding(
-        "workers",
-        "ok",
-        f"{len(backlog.workers)} running, with {backlog.busy_slots} of {backlog.slots} slots busy.",
-    )
+    summary = f"{len(backlog.workers)} running, with {backlog.busy_slots} of {backlog.slots} slots busy."
+    return Finding("workers", "ok", summary)
 
 
 def _stuck_work(backlog: Backlog) -> list[Finding]:

@@ -71,13 +71,8 @@ class Bulk(Operations):
         return result
 
     async def _filter(self, request: wire.BulkCancel, statuses: Sequence[str]) -> BulkFilter:
-        given = (
-            request.workflow,
-            request.status,
-            request.labels,
-            request.created_before,
-            request.created_after,
-        )
+        times = (request.created_before, request.created_after)
+        given = (request.workflow, request.status, request.labels, *times)
         if not any(given) and not request.all:
             raise Invalid(
                 "empty_filter",

@@ -75,17 +75,9 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         anywhere = f"{asked} anywhere"
         request_hash = here if bears_on_run(folder, plan, input.data) else anywhere
         repeats = (asked,) if request.in_cwd else (asked, here, anywhere)
+    origin = Origin(request.key, request_hash, started_by, labels)
     return NewRun(
-        new_id(),
-        plan,
-        input,
-        request.priority,
-        Origin(request.key, request_hash, started_by, labels),
-        start_at,
-        plan.archived,
-        after,
-        folder,
-        repeats,
+        new_id(), plan, input, request.priority, origin, start_at, plan.archived, after, folder, repeats
     )
 
 

@@ -99,18 +99,13 @@ def _waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Wai
         what = "The run" if work.state == "parked" else f'The queue "{policy.lane.queue}"'
         return wire.Waiting("paused", node.id, f"{what} is paused.", work.id, until)
     if node.kind == "human":
-        message = (
-            f"It has {work.attempt} of {policy.attempts} approvals, each from another token's owner."
-            if policy.attempts > 1
-            else "It needs an answer."
-        )
-        return wire.Waiting(
-            "human",
-            node.id,
-            f"{message} A person gives one with `turnout work answer {work.id}`.",
-            work.id,
-            until,
-        )
+        message = "It needs an answer."
+        if policy.attempts > 1:
+            message = (
+                f"It has {work.attempt} of {policy.attempts} approvals, each from another token's owner."
+            )
+        message += f" A person gives one with `turnout work answer {work.id}`."
+        return wire.Waiting("human", node.id, message, work.id, until)
     why = why_untaken(policy.lane, takers) + (
         " It must go to a worker that has had none of its siblings." if work.distinct_step else ""
     )

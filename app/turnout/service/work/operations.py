@@ -74,10 +74,8 @@ class _ClaimOne(_OnWork[str]):
         if self.repeated and work.claim_key != self._claimant.key:
             raise Conflict("already_claimed", f"{work.worker} has claimed this work.")
         if work.state == "delayed":
-            raise Conflict(
-                "not_available",
-                f"The next attempt is scheduled for {views.moment(work.due_at or 0):%F %T} UTC.",
-            )
+            due = views.moment(work.due_at or 0)
+            raise Conflict("not_available", f"The next attempt is scheduled for {due:%F %T} UTC.")
         if not self.repeated and (work.state == "parked" or work.lane in loaded.lanes.paused):
             raise Conflict("paused", "The run or its queue is paused.")
         if work.deadline is not None and work.deadline <= loaded.facts.now:

@@ -42,10 +42,8 @@ def lane_ready(lane_id: int) -> str:
 def notices(channel: str, topics: Iterable[str]) -> list[tuple[str, str]]:
     """Pack topics into as few notifications as Postgres allows."""
     all = list(topics)
-    return [
-        (channel, " ".join(all[at : at + _TOPICS_PER_NOTICE]))
-        for at in range(0, len(all), _TOPICS_PER_NOTICE)
-    ]
+    starts = range(0, len(all), _TOPICS_PER_NOTICE)
+    return [(channel, " ".join(all[at : at + _TOPICS_PER_NOTICE])) for at in starts]
 
 
 class Watch:

@@ -100,10 +100,8 @@ class Session(psycopg.AsyncConnection[TupleRow]):
         if await (await self.execute(SQL["settle_if_direct"], arguments, prepare=False)).fetchall():
             return
         # Not set_config: after any query, a transaction can no longer choose its isolation level.
-        statements = [
-            sql.SQL("SET LOCAL {} = {}").format(sql.Identifier(name), value)
-            for name, value in settings.items()
-        ]
+        set_local = sql.SQL("SET LOCAL {} = {}")
+        statements = [set_local.format(sql.Identifier(name), value) for name, value in settings.items()]
         begin = [b"BEGIN ISOLATION LEVEL READ COMMITTED", SQL["show_read_only"]]
         self._begin = b"; ".join([*begin, *(statement.as_bytes(self) for statement in statements)])
         self.prepare_threshold = None

@@ -55,10 +55,8 @@ class Announcement:
                     self.due(run.work.due_at, now)
 
     def news(self) -> News:
-        work, runs = (
-            topics.notices(topics.WORK, self._about_work),
-            topics.notices(topics.RUNS, self._about_runs),
-        )
+        work = topics.notices(topics.WORK, self._about_work)
+        runs = topics.notices(topics.RUNS, self._about_runs)
         return News(list(self._queues), jobs.ENOUGH_JOBS, work + runs, self._lock_wait)
 
     async def send(self, connection: Connection) -> None:

@@ -89,23 +89,16 @@ class Claims:
             for id, run in tree.runs.items()
             if run.work is not None and run.work.state == "ready"
         }
-        ready = {
-            lane
-            for run_id, lane in (offered | self._throttles.let_through).items()
-            if lane and run_id not in claimed
-        }
+        lane_of_run = offered | self._throttles.let_through
+        ready = {lane for run_id, lane in lane_of_run.items() if lane and run_id not in claimed}
         for lane in (ready | self._undrained | loaded.resumed_lanes) - self._lanes.paused:
             announcement.ready(self._lanes.by_id[lane])
         announcement.due(loaded.facts.now if self._put_off else self._throttles.next_look, loaded.facts.now)
 
     def missing_payloads(self) -> list[Need[Value]]:
         known = self._loaded.facts.known
-        return [
-            need
-            for _, work, node in self._granted
-            for need in offers.payloads(work, node)
-            if need not in known
-        ]
+        needs = (need for _, work, node in self._granted for need in offers.payloads(work, node))
+        return [need for need in needs if need not in known]
 
     def hand_over(self) -> None:
         for command, work, node in self._granted:
@@ -230,15 +223,11 @@ class Claims:
         step, child = work.distinct_step, work.distinct_child
         if step is None:
             return 0
-        first_of_each = {
-            identity_of(demand.claimant.worker): index
-            for index, (_, demand) in reversed(list(enumerate(takers)))
-        }
+        last_first = reversed(list(enumerate(takers)))
+        first_of_each = {identity_of(demand.claimant.worker): index for index, (_, demand) in last_first}
         for worker, index in sorted(first_of_each.items(), key=lambda pair: pair[1]):
-            if (
-                await queries.assign_child(self._loaded.connection, work.root_id, step, worker, child)
-                == child
-            ):
+            assigned = await queries.assign_child(self._loaded.connection, work.root_id, step, worker, child)
+            if assigned == child:
                 return index
         return None
 

@@ -91,18 +91,11 @@ def team(step_id: str, as_json: bool) -> None:
         print_json(found)
         return
     note(f"{found.workflow}/{found.node}  {found.step_id}{'  (ended)' if found.ended else ''}")
-    print_table(
-        ["MEMBER", "KIND", "QUEUE", "ROOMS", "ROLE"],
-        (
-            [
-                *(member.name, member.kind, member.queue),
-                ", ".join(room for room, names in found.rooms.items() if member.name in names),
-                member.role or None,
-            ]
-            for member in found.members
-        ),
-        empty="The team has no members.",
-    )
+    rows = []
+    for member in found.members:
+        rooms = ", ".join(room for room, names in found.rooms.items() if member.name in names)
+        rows.append([member.name, member.kind, member.queue, rooms, member.role or None])
+    print_table(["MEMBER", "KIND", "QUEUE", "ROOMS", "ROLE"], rows, empty="The team has no members.")
 
 
 def _print(found: Iterable[Message], *, with_steps: bool, empty: str) -> None:

@@ -84,11 +84,6 @@ def delete(name: str) -> None:
 
 def _describe(project: Project) -> None:
     counts = msgspec.to_builtins(project.runs).items()
-    print_facts(
-        {
-            "Project": project.name,
-            "Title": project.title,
-            "Goals": "\n".join(f"- {goal}" for goal in project.goals),
-            "Runs": ", ".join(f"{count:,} {status}" for status, count in counts if count) or "none yet",
-        }
-    )
+    goals = "\n".join(f"- {goal}" for goal in project.goals)
+    runs = ", ".join(f"{count:,} {status}" for status, count in counts if count) or "none yet"
+    print_facts({"Project": project.name, "Title": project.title, "Goals": goals, "Runs": runs})

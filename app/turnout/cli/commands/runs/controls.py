@@ -137,15 +137,10 @@ def fork(
 def in_doubt(run_id: str | None, limit: int, as_json: bool) -> None:
     """List steps that were cut short, and may have had their effect. With ID, those in that run's tree."""
     found = list(connect().client.in_doubt(run_id, limit=limit))
-    rows = (
-        [
-            run.step_in_doubt,
-            run.workflow,
-            moment(run.ended_at or run.created_at),
-            one_line(f"{run.error.node}: {run.error.message}") if run.error else "It was cancelled.",
-        ]
-        for run in found
-    )
+    rows = []
+    for run in found:
+        reason = one_line(f"{run.error.node}: {run.error.message}") if run.error else "It was cancelled."
+        rows.append([run.step_in_doubt, run.workflow, moment(run.ended_at or run.created_at), reason])
     print_list(found, ["STEP", "WORKFLOW", "SINCE", "CAUSE"], rows, "No step is in doubt.", as_json, limit)
 
 

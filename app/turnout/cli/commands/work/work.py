@@ -49,14 +49,11 @@ def list_(
     found = list(connect().client.work(run=run, queue=queue, kind=list(kinds), status=status, limit=limit))
     claimed = status == "claimed"
     headings = ["ID", "WORKFLOW", "NODE", "KIND", "QUEUE", "ATTEMPTS", "WORKER" if claimed else "PROMPT"]
-    rows = (
-        [
-            *(each.id, each.workflow, each.node, each.kind, each.queue),
-            f"{each.attempt}/{each.max_attempts}",
-            each.worker if claimed else each.prompt and one_line(each.prompt, 50),
-        ]
-        for each in found
-    )
+    rows = []
+    for each in found:
+        attempt = f"{each.attempt}/{each.max_attempts}"
+        detail = each.worker if claimed else each.prompt and one_line(each.prompt, 50)
+        rows.append([each.id, each.workflow, each.node, each.kind, each.queue, attempt, detail])
     print_list(found, headings, rows, f"No {' or '.join(kinds)} work is {status}.", as_json, limit)
 
 
