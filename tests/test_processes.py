@@ -155,7 +155,7 @@ def test_a_child_inherits_no_secret_of_turnouts(monkeypatch):
 
 PARENT = """
 import asyncio, os, pathlib, sys
-from turnout.processes import child, run_process
+from turnout.processes import guard, run_process
 
 def run(command, folder="."):
     argv, cwd = ["bash", "-c", command], pathlib.Path(folder)
@@ -173,7 +173,7 @@ asyncio.run(main())
 
 
 FORK = "if os.fork() == 0: sys.stdin.read(); os._exit(0)"
-KILL_GUARD = "child._guard._process.kill(); child._guard._process.wait(); await run('true')"
+KILL_GUARD = "guard.guard._process.kill(); guard.guard._process.wait(); await run('true')"
 
 
 @pytest.mark.parametrize(
@@ -203,7 +203,7 @@ async def test_kill_9_of_the_parent_kills_every_group(tmp_path, script, then):
 
 async def test_a_program_never_starts_if_the_parent_dies_before_guarding_it(tmp_path):
     (tmp_path / "a").mkdir()
-    die = "child._guard.watch = lambda group: (print(group, flush=True), os.kill(os.getpid(), 9))"
+    die = "guard.guard.watch = lambda group: (print(group, flush=True), os.kill(os.getpid(), 9))"
     program = PARENT.format(then="pass").replace("asyncio.run(", f"{die}\nasyncio.run(")
     parent = subprocess.run([sys.executable, "-c", program, "touch ran"], cwd=tmp_path, capture_output=True)
     assert parent.returncode == -signal.SIGKILL

@@ -1,10 +1,12 @@
 """What a task is given as `ctx`: its attempt's ids, its log, artifacts and memory."""
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Coroutine
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, Protocol
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from turnout import limits
 from turnout.errors import Invalid
@@ -24,12 +26,21 @@ _LOG_TAIL = limits.LOG_CHARS - _LOG_HEAD - 64  # leaves room for the line that s
 _log_lock = threading.RLock()
 
 
-class Storage(Protocol):
+class Storage(ABC):
     """Artifacts and memory, as a worker provides them. A step's id and a claim's token name the attempt."""
 
-    def complete(self, call: Coroutine[Any, Any, Any]) -> Any:
-        """On the worker's loop, return the coroutine. On any other thread, run it and return its result."""
+    def __init__(self) -> None:
+        """Make it on the event loop that is to carry out its calls."""
+        import asyncio  # slow to import, and a module of tasks may do without it
 
+        self._thread = threading.get_ident()
+        self._submit = partial(asyncio.run_coroutine_threadsafe, loop=asyncio.get_running_loop())
+
+    def complete(self, call: Coroutine[Any, Any, Any]) -> Any:
+        """On the loop, return the coroutine. On any other thread, run it and return its result."""
+        return call if threading.get_ident() == self._thread else self._submit(call).result()
+
+    @abstractmethod
     async def attach(
         self,
         step_id: str,
@@ -40,11 +51,15 @@ class Storage(Protocol):
         commit: str | None,
     ) -> "Artifact": ...
 
+    @abstractmethod
     async def read_artifact(self, step_id: str, token: str, id: str, name: str | None) -> bytes: ...
 
+    @abstractmethod
     async def use_memory(self, step_id: str, token: str, call: "MemoryCall") -> Any: ...
 
-    def lend_access(self, step_id: str, token: str) -> AbstractAsyncContextManager[dict[str, str]]: ...
+    def lend_access(self, step_id: str, token: str) -> AbstractAsyncContextManager[dict[str, str]]:
+        """Open a way for a script to make these calls, and give the variables that lead to it."""
+        return nullcontext({})
 
 
 class TaskMemory:
@@ -79,8 +94,8 @@ class TaskContext:
     """One attempt at a step.
 
     `step_id` is the same on every attempt, so it serves as an idempotency key. `cancelled` turns true
-    when the attempt is cancelled, times out or loses its lease. A thread cannot be killed, so a long
-    sync task should check it and return; `lingering` is the worker's way to wait for that.
+    when the attempt is cancelled, times out or loses its lease. A long sync task should check it
+    and return, or else its process is ended. `lingering` is the worker's way to wait for either.
     """
 
     __slots__ = (
@@ -138,8 +153,10 @@ class TaskContext:
         """Add text to the log, with no newline after it."""
         if not isinstance(text, str):
             raise TypeError(f"write() takes a str, not {type(text).__name__}")
-        if not text:
-            return
+        if text:
+            self._append(text)
+
+    def _append(self, text: str) -> None:
         with _log_lock:
             self._log.append(text)
             self._written += len(text)

@@ -28,7 +28,17 @@ class Options(TypedDict, total=False):
 class Task:
     """A function, and how to call it. `input` is the parameter that takes the node's input, if any."""
 
-    __slots__ = ("function", "input", "is_async", "name", "options", "signature", "takes_ctx", "tool")
+    __slots__ = (
+        "function",
+        "input",
+        "is_async",
+        "name",
+        "options",
+        "process",
+        "signature",
+        "takes_ctx",
+        "tool",
+    )
 
     def __init__(self, name: str, function: Callable[..., Any], options: Options | None = None) -> None:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
@@ -36,6 +46,7 @@ class Task:
         self.name = name
         self.function = function
         self.tool: tuple[bool | Approval, ToolRole] = False, "agent"
+        self.process = False
         self.options = _node_fields(name, options or {}, function)
         self.is_async = inspect.iscoroutinefunction(function)
         self.signature = inspect.signature(function)
@@ -51,6 +62,10 @@ class Task:
                 "first parameter, and may also take `ctx`. Any other parameter needs a default.",
             ) from None
 
+    @property
+    def place(self) -> str:
+        return _place(self.function)
+
     def call(self, input: object, ctx: TaskContext) -> Any:
         if self.input is None:
             return self.function(ctx=ctx) if self.takes_ctx else self.function()
@@ -58,6 +73,8 @@ class Task:
 
 
 _registry: dict[str, Task] = {}
+# A task process turns this off, to stay small. Its worker then checks the options.
+checks_options = True
 
 
 @overload
@@ -68,6 +85,7 @@ def task(
     name: str | None = None,
     tool: bool | Approval = False,
     tool_role: ToolRole = "agent",
+    process: bool = False,
     **options: Unpack[Options],
 ) -> Callable[[Function], Function]: ...
 def task(
@@ -77,12 +95,13 @@ def task(
     name: str | None = None,
     tool: bool | Approval = False,
     tool_role: ToolRole = "agent",
+    process: bool = False,
     **options: Unpack[Options],
 ) -> Function | Callable[[Function], Function]:
     """Register this function as a task, by `name` or else by its own. The function is not changed.
 
     With `tool`, cells may call it: True or "allow" at once, "ask" once a person agrees. `tool_role` is the
-    least role that the cell's starter must have.
+    least role that the cell's starter must have. With `process`, each attempt has a process to itself.
     """
 
     def register(function: Function) -> Function:
@@ -91,7 +110,7 @@ def task(
                 "invalid_task", f"@task goes on a function. To name one, use @task(name={function!r})."
             )
         new = Task(name or function.__name__, function, options)
-        new.tool = tool, tool_role
+        new.tool, new.process = (tool, tool_role), process
         old = _registry.get(new.name)
         if old and not _same_definition(old.function, function):
             raise Invalid(
@@ -128,7 +147,6 @@ def _node_fields(name: str, options: Options, function: Callable[..., Any]) -> d
     """Convert a task's options to the fields of a task node, and check them."""
     if not options and isinstance(name, str) and name.isidentifier() and len(name) <= 100:
         return {}
-    from turnout.definition.model.tasks import task_workflow  # slow to import, and many tasks have no options
     from turnout.definition.wording import suggest
 
     for unknown in sorted(options.keys() - (known := Options.__annotations__.keys())):
@@ -139,10 +157,10 @@ def _node_fields(name: str, options: Options, function: Callable[..., Any]) -> d
         fields["retry"] = {"attempts": fields["retry"]}
     if isinstance(fields.get("throttle"), dict):
         fields["throttle"].setdefault("key", f"task:{name}")
-    try:
-        task_workflow(name, fields)
-    except Invalid as refusal:
-        raise Invalid(refusal.code, f"{_place(function)}: {refusal.message}", refusal.problems) from None
+    if checks_options:
+        from turnout.definition.model.tasks import task_workflow  # slow to import
+
+        task_workflow(name, fields, place=_place(function))
     return fields
 
 

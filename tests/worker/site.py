@@ -23,10 +23,10 @@ class Site:
     The server is a process of its own only if the test is about what that process does.
     """
 
-    def __init__(self, cluster, *worker_options, server_process=False):
+    def __init__(self, cluster, *worker_options, server_process=False, tasks=None):
         self.cluster = cluster
         self.folder = cluster.folder
-        self.worker = cluster.spawn("worker", *TASKS, *worker_options)
+        self.worker = cluster.spawn("worker", *(("--import", tasks) if tasks else TASKS), *worker_options)
         self.server = cluster.serve() if server_process else cluster.serve_in_thread()
         self.worker.await_log("slots")
         self.client = cluster.client()

@@ -1,5 +1,4 @@
 import asyncio
-import contextvars
 import functools
 import math
 import subprocess
@@ -299,7 +298,7 @@ async def test_a_cancel_from_outside_reaches_an_async_task_and_stays_a_cancel(ru
 
     running = asyncio.create_task(run(wait, ctx=ctx))
     await started.wait()
-    running.cancel()
+    ctx.cancelled = running.cancel()
     with pytest.raises(asyncio.CancelledError):
         await running
     assert (ctx.lingering, ctx.logged()) == (None, None)
@@ -337,18 +336,6 @@ async def test_sync_tasks_run_side_by_side_and_each_gets_its_own_result(run):
     assert await asyncio.gather(*(run(lambda n: n, n) for n in range(500))) == list(range(500))
 
 
-async def test_a_task_that_cancels_itself_does_not_cancel_its_caller(run):
-    async def give_up():
-        asyncio.current_task().cancel()
-        await asyncio.sleep(0)
-
-    async def give_up_too_late():
-        asyncio.current_task().cancel()
-
-    for function in (give_up, give_up_too_late):
-        assert (await failure(run(function))).code == "task_error"
-
-
 async def test_an_async_task_may_use_timeouts_and_task_groups(run):
     async def careful():
         with pytest.raises(TimeoutError):
@@ -359,12 +346,6 @@ async def test_an_async_task_may_use_timeouts_and_task_groups(run):
         return child.result()
 
     assert await run(careful) == "done"
-
-
-async def test_a_task_does_not_see_the_context_variables_of_the_last(run, either):
-    user = contextvars.ContextVar("user", default=None)
-    await run(either(lambda: bool(user.set("reviewer-1"))))
-    assert await run(either(lambda: user.get())) is None
 
 
 def test_a_sync_task_that_never_returns_does_not_keep_the_process_alive():

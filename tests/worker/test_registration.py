@@ -11,12 +11,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, OnErrorOmit,
 from tests.support.processes import ADMIN_TOKEN
 from tests.support.schemas import check_schema
 from tests.support.service import ended, new_token, publish, start
-from tests.support.worker import working
+from tests.support.worker import register, working
 from turnout import Invalid, StartRun, task, tasks, values
 from turnout.definition.contracts import Contract
 from turnout.worker.annotations import Contracts
 from turnout.worker.failures import StepFailed
-from turnout.worker.registration import register_tasks
 
 MODULE = """
 from turnout import task
@@ -81,7 +80,7 @@ async def test_a_task_starts_with_no_workflow_under_its_options(database, servic
         return [input.width // 2]
 
     for _ in range(2):
-        register_tasks(database, tasks.registered().values())
+        register(database)
     [listed] = [each async for each in api.tasks()]
     assert (listed.name, listed.version, listed.description) == ("resize", 1, "Halve a photo.")
     assert (listed.queue, listed.timeout, listed.throttle["key"]) == ("images", 60, "task:resize")
@@ -105,7 +104,7 @@ async def test_a_task_starts_with_no_workflow_under_its_options(database, servic
     assert (await http.get("/v1/workflows/task:resize/draft")).json()["code"] == "is_a_task"
 
     task(name="resize", queue="large")(resize)
-    register_tasks(database, tasks.registered().values())
+    register(database)
     assert [(each.version, each.queue) async for each in api.tasks()] == [(2, "large")]
 
 

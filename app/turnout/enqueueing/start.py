@@ -27,6 +27,7 @@ from turnout.store.write.batch import Batch
 from turnout.tasks import Task
 from turnout.worker.annotations import Contracts
 from turnout.worker.registration import register_all, workflow_of
+from turnout.worker.task_info import describe
 
 
 class Order(NamedTuple):
@@ -138,4 +139,4 @@ async def _register(borrowed: Borrowed, known: _Known, workflow: Loaded) -> Plan
 @cache
 def _described(task: Task) -> tuple[Contracts, Loaded]:
     contracts = Contracts(task)
-    return contracts, workflow_of(task, contracts)
+    return contracts, workflow_of(describe(task))

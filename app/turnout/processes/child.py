@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from turnout.processes.guard import Guard, kill_group, kill_session
+from turnout.processes.guard import guard, kill_group, kill_session
 from turnout.processes.pipes import Pipes
 
 # The program starts only when a first line arrives, which is sent once the guard knows the group.
@@ -24,8 +24,6 @@ _GATE = 'read -r turnout_gate && exec "$@"'
 _FLUSH_SECONDS = 0.5
 # A process that is stuck in the kernel, or has become another user's, does not die when it is killed.
 _DEATH_SECONDS = 5
-
-_guard = Guard()
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +72,7 @@ async def run_process(
     pipes = Pipes(process.stdin, {process.stdout: on_stdout or take_stdout, process.stderr: take_stderr})
     exited: asyncio.Future[None] = asyncio.get_running_loop().create_future()
     try:
-        _guard.watch(process.pid)
+        guard.watch(process.pid)
         threading.Thread(target=_reap, args=(process, exited), name="turnout-reaper", daemon=True).start()
         pipes.feed(b"\n" + stdin)
         await asyncio.wait([exited, pipes.failed], return_when=asyncio.FIRST_COMPLETED)
@@ -87,7 +85,7 @@ async def run_process(
         if not (exited.done() and pipes.drained.done()):  # a clean end is spared the scan of every process
             kill_session(process.pid)
         pipes.close()
-        _guard.release(process.pid)
+        guard.release(process.pid)
         if not exited.done():
             await asyncio.wait([exited], timeout=_DEATH_SECONDS)
     if pipes.error:

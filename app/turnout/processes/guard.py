@@ -104,3 +104,6 @@ class Guard:
         self._groups = set()
         # The guard is not the fork's child, so this closes the fork's end and does not wait.
         self._stop()
+
+
+guard = Guard()

@@ -21,7 +21,6 @@ import typing_extensions
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from turnout import values
-from turnout.definition.contracts import schema_faults
 from turnout.errors import Invalid, Problem, TooLarge, TurnoutError
 from turnout.tasks import Task
 from turnout.typed_values import encode_input, encode_result, encoding
@@ -131,6 +130,8 @@ def _adapter(task: Task, which: str, annotation: object) -> TypeAdapter[Any] | N
 
 def _json_schema(adapter: TypeAdapter[Any] | None, mode: Literal["validation", "serialization"]) -> Json:
     """Return pydantic's JSON Schema, or an empty one if it has none that can be a contract."""
+    from turnout.definition.contracts import schema_faults  # slow to import, and only tools need it
+
     try:
         schema = values.submitted(adapter.json_schema(mode=mode), "The schema").data if adapter else {}
     except (PydanticUserError, TurnoutError):

@@ -13,7 +13,8 @@ _NOT_THE_USERS = (str(Path(__file__).parent.parent) + "/", "<frozen importlib", 
 class StepFailed(Exception):
     """An attempt failed. `code` is one of the error codes that `on_failure` routes on.
 
-    `cut_short` says that the code was ended in mid-run, so that its effect is unknown.
+    `cut_short` says that the code was ended in mid-run, so that its effect is unknown. One that is not
+    `counted` costs the step no attempt.
     """
 
     def __init__(
@@ -24,6 +25,7 @@ class StepFailed(Exception):
         retryable: bool = True,
         retry_after: float | None = None,
         cut_short: bool = False,
+        counted: bool = True,
     ) -> None:
         self.code = code
         self.message = clean(message)
@@ -31,7 +33,12 @@ class StepFailed(Exception):
         self.retryable = retryable
         self.retry_after = retry_after
         self.cut_short = cut_short
+        self.counted = counted
         super().__init__(self.message)
+
+
+class TimedOut(Exception):
+    """An attempt has passed its timeout."""
 
 
 def refused_result(refusal: Invalid | TooLarge, cut_short: bool = False) -> StepFailed:

@@ -1,6 +1,7 @@
 """Run a `task` node."""
 
 import asyncio
+import os
 from collections.abc import Coroutine
 from functools import partial
 from types import CoroutineType
@@ -12,9 +13,9 @@ from turnout.tasks import Task
 from turnout.values import Value
 from turnout.worker.annotations import Contracts
 from turnout.worker.failures import StepFailed, summary, user_traceback
-from turnout.worker.isolation import Isolated
 from turnout.worker.threads import Threads
 
+_PID = os.getpid()
 _Outcome: TypeAlias = Value | StepFailed | Coroutine[Any, Any, object]
 
 
@@ -44,13 +45,14 @@ class Functions:
             return outcome
         if isinstance(outcome, StepFailed):
             raise outcome
-        running = Isolated(outcome)
         try:
-            return contracts.result(await running)
+            return contracts.result(await outcome)
         except BaseException as error:
-            if isinstance(error, asyncio.CancelledError) and running.cancelled_from_outside:
+            if isinstance(error, asyncio.CancelledError) and ctx.cancelled:
                 raise
             raise _failure(error, ctx) from None
+        finally:
+            _exit_if_forked()
 
     def close(self) -> None:
         self._threads.close()
@@ -64,6 +66,14 @@ def _call(task: Task, contracts: Contracts, input: Value, ctx: TaskContext) -> _
         return returned if isinstance(returned, CoroutineType) else contracts.result(returned)
     except BaseException as error:
         return _failure(error, ctx)
+    finally:
+        _exit_if_forked()
+
+
+def _exit_if_forked() -> None:
+    """End a child that a task has forked, and that has come back from the task rather than exit."""
+    if os.getpid() != _PID:
+        os._exit(0)
 
 
 def _failure(error: BaseException, ctx: TaskContext) -> StepFailed:

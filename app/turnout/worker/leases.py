@@ -1,10 +1,10 @@
-"""Renewing a worker's leases from a thread of their own, so that they last while a task blocks the loop."""
+"""Renewing a worker's leases from a thread of their own, so that they last however busy the loop is."""
 
 import asyncio
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import psycopg
@@ -19,12 +19,13 @@ log = logging.getLogger(__name__)
 
 _RENEWALS_PER_LEASE = 4
 _RECONNECT_SECONDS = 0.25
+_STUCK_SECONDS = 1
 
 
 class Holding:
     """What one slot holds: the keys of its claims, and the attempt that it is running."""
 
-    __slots__ = ("context", "deadline", "interruption", "keys", "token")
+    __slots__ = ("context", "deadline", "interruption", "keys", "stuck_since", "token")
 
     def __init__(self, *keys: str | None) -> None:
         self.keys = keys
@@ -32,6 +33,7 @@ class Holding:
         self.context: TaskContext | None = None
         self.deadline: asyncio.Timeout | None = None
         self.interruption: str | None = None
+        self.stuck_since: float | None = None  # when its attempt ended, if the code has not
 
     def interrupt(self, reason: str) -> None:
         if self.deadline is not None and self.context is not None and not self.deadline.expired():
@@ -41,7 +43,11 @@ class Holding:
 
 
 class Leases:
-    def __init__(self, url: str, claimant: Claimant, lease_seconds: float, concurrency: int) -> None:
+    def __init__(
+        self, url: str, claimant: Claimant, lease_seconds: float, concurrency: int, blocked: Callable[[], int]
+    ) -> None:
+        """`blocked` counts the attempts that wait for a task process whose loop is blocked."""
+        self._blocked = blocked
         self.holdings: set[Holding] = set()
         self._url = url
         self._interval = lease_seconds / _RENEWALS_PER_LEASE
@@ -114,7 +120,11 @@ class Leases:
             live = set(await queries.renew_leases(connection, keys))
             if lost := [(holding, token) for holding, token, _ in held if token and token not in live]:
                 loop.call_soon_threadsafe(_interrupt, lost)
-        await queries.report_worker(connection, self._name, *self._presence)
+        ended = [holding.stuck_since for holding, _, _ in held if holding.stuck_since]
+        stuck = self._blocked() + sum(time.monotonic() - since > _STUCK_SECONDS for since in ended)
+        await queries.report_worker(
+            connection, self._name, *self._presence, stuck=stuck, lingering=len(ended)
+        )
 
 
 def _interrupt(lost: list[tuple[Holding, str]]) -> None:

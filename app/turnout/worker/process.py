@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from turnout import tasks
 from turnout.definition.model.lanes import CODE_KINDS, Capabilities, Lane
 from turnout.engine.work.offers import Claimant
 from turnout.store.connections import notifications as topics
@@ -39,9 +38,9 @@ async def run_worker(
     store: Store, runner: Runner, options: WorkerOptions, stop: asyncio.Event, hurry: asyncio.Event
 ) -> None:
     """Serve until `stop`. Running steps then get the grace period, unless `hurry` cuts it short."""
-    names = frozenset(tasks.registered()) | runner.tools.sources
+    names = frozenset(runner.pool.tasks) | runner.tools.sources
     if not options.queues:
-        own = (task.options.get("queue", "default") for task in tasks.registered().values())
+        own = (task.options.get("queue", "default") for task in runner.pool.tasks.values())
         options = replace(options, queues=tuple(dict.fromkeys(["default", *own])))
     capabilities = Capabilities(CODE_KINDS, None if options.only_run else frozenset(options.queues), names)
     name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
@@ -49,7 +48,7 @@ async def run_worker(
     lanes = [Lane("task", queue, task) for queue in options.queues for task in names]
     lanes += [Lane(kind, queue) for queue in options.queues for kind in CODE_KINDS - {"task"}]
 
-    leases = Leases(store.url, claimant, options.lease_seconds, options.concurrency)
+    leases = Leases(store.url, claimant, options.lease_seconds, options.concurrency, runner.pool.stuck_calls)
     slots = Slots(store, runner, leases, claimant, options.concurrency, options.only_run)
     jobs = Jobs(store, slots, lanes, options.concurrency, options.only_run)
     with leases.renewing():

@@ -1,6 +1,5 @@
-"""Register this process's tasks in the database, so that they can be started by name, and its tools."""
+"""Register tasks in the database, so that they can be started by name, and its tools."""
 
-import inspect
 import socket
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -12,13 +11,12 @@ from turnout.service.catalog.tasks import register
 from turnout.service.catalog.tools import offer
 from turnout.store.connections.borrowed import Borrowed, finish
 from turnout.store.connections.database import connect
-from turnout.tasks import Task
-from turnout.worker.annotations import Contracts
+from turnout.worker.task_info import TaskInfo
 
 
-def workflow_of(task: Task, contracts: Contracts) -> Loaded:
-    summary = (inspect.getdoc(task.function) or "").partition("\n")[0]
-    return task_workflow(task.name, task.options, contracts.input_schema(), values.clean(summary) or None)
+def workflow_of(task: TaskInfo) -> Loaded:
+    summary = values.clean((task.doc or "").partition("\n")[0])
+    return task_workflow(task.name, task.options, task.input_schema, summary or None, task.place)
 
 
 async def register_all(connection: Borrowed, workflows: Iterable[Loaded]) -> None:
@@ -27,8 +25,7 @@ async def register_all(connection: Borrowed, workflows: Iterable[Loaded]) -> Non
             await register(transaction, workflow, socket.gethostname())
 
 
-def register_tasks(url: str, tasks: Iterable[Task]) -> None:
-    workflows = [workflow_of(task, Contracts(task)) for task in tasks]
+def register_tasks(url: str, workflows: Iterable[Loaded]) -> None:
     with connect(url) as connection:
         finish(register_all(Borrowed(connection), workflows))
 

@@ -3,13 +3,12 @@
 import asyncio
 import logging
 import traceback
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from turnout import tasks
 from turnout.definition.expressions import Template
 from turnout.definition.model.spec import CellNode, HttpNode, ScriptNode, TaskNode, WorkspaceNode
 from turnout.definition.model.tasks import PREFIX
@@ -22,13 +21,15 @@ from turnout.store.postgres import Store
 from turnout.task_context import TaskContext, current_attempt
 from turnout.values import Value, fingerprint
 from turnout.wire import Failure
-from turnout.worker.failures import StepFailed
+from turnout.worker.failures import StepFailed, TimedOut
 from turnout.worker.fields import Fields
-from turnout.worker.functions import Functions
 from turnout.worker.leases import Holding
+from turnout.worker.pool.pool import CRASHED, Pool
+from turnout.worker.pool.process import Call
 from turnout.worker.scripts import run_script
 from turnout.worker.secrets import NO_SECRETS, Secrets
 from turnout.worker.storage import WorkerStorage, through_outages
+from turnout.worker.task_info import TaskInfo
 from turnout.worker.tools.toolbox import Toolbox
 from turnout.worker.workspaces import run_in_checkout, run_settlement
 
@@ -40,29 +41,27 @@ log = logging.getLogger(__name__)
 
 
 class Runner:
-    """Runs attempts. It is made before the database is opened, so that an unusable task is reported first."""
+    """Runs attempts: users' tasks in the pool's processes, and all others in this one."""
 
     _store: Store
     _storage: WorkerStorage
 
-    def __init__(self, workdir: Path, concurrency: int, tools: Toolbox | None = None) -> None:
+    def __init__(self, workdir: Path, concurrency: int, pool: Pool, tools: Toolbox) -> None:
         self._workdir = workdir
-        self._tasks = tasks.registered()
+        self.pool = pool
         self._sender: Sender | None = None
         self._cells: Cells | None = None
         self._concurrency = concurrency
-        self.tools = tools or Toolbox(self._tasks.values())
+        self.tools = tools
+        self._pooled = pool.tasks.keys() | tools.users_sources
         self._options_compared: set[tuple[int, str, str]] = set()
-        self._functions = Functions(concurrency)
-        for task in self._tasks.values():
-            self._functions.prepare(task)
 
     @asynccontextmanager
     async def opened(self, store: Store) -> AsyncIterator[None]:
         self._store, self._storage = store, WorkerStorage(store)
         with closing(self._storage):
-            yield
-        self._functions.close()
+            async with self.pool.opened(self._storage):
+                yield
         for part in (self._sender, self._cells, self.tools):
             if part is not None:
                 await part.close()
@@ -73,7 +72,10 @@ class Runner:
         token = holding.token = work.token or ""
         context = holding.context = TaskContext(work.run_id, work.id, work.attempt, self._storage, token)
         current_attempt.set(context)
-        deadline = holding.deadline = asyncio.timeout(policy.timeout)
+        # The pool times a task itself, as only it can tell who was slow in a process that several share.
+        deadline = holding.deadline = asyncio.timeout(
+            None if policy.lane.task in self._pooled else policy.timeout
+        )
         holding.interruption = None
         report = Report(work.step, token, "failed")
         secrets = Secrets(assignment.node.secrets) if assignment.node.secrets else NO_SECRETS
@@ -82,7 +84,7 @@ class Runner:
                 report.output = await self._run(assignment, report, context, secrets)
             report.digest = fingerprint(report.output.text) if report.output else "advanced"
         except Exception as error:
-            if deadline.expired():
+            if deadline.expired() or isinstance(error, TimedOut):
                 context.cancelled = True
                 if holding.interruption == "lost":
                     return None
@@ -97,7 +99,7 @@ class Runner:
             elif isinstance(error, StepFailed):
                 report.failure = Failure(error.code, secrets.mask(error.message), None, error.details)
                 report.retryable, report.retry_after = error.retryable, error.retry_after
-                report.cut_short = error.cut_short
+                report.cut_short, report.counted = error.cut_short, error.counted
             else:
                 log.error("Step %s could not be run.\n%s", work.id, secrets.mask(traceback.format_exc()))
                 cause = secrets.mask(f"{type(error).__name__}: {error}")
@@ -123,12 +125,12 @@ class Runner:
             report.advance = reached
             return None
         if isinstance(model, TaskNode) and model.name.startswith(TOOL_PREFIX):
-            return await self.tools.call(self._store, self._functions, assignment, context)
+            run_task = partial(self._run_task, assignment, context)
+            return await self.tools.call(self._store, run_task, assignment, context)
         if isinstance(model, TaskNode):
-            task = self._tasks[model.name]
-            if task.options:
+            if (task := self.pool.tasks[model.name]).options:
                 self._warn_of_unused_options(task, node)
-            return await self._functions.run(task, assignment.input, context)
+            return await self._run_task(assignment, context, model.name)
         if isinstance(model, HttpNode):
             if self._sender is None:
                 from turnout.worker.requests.sender import Sender
@@ -151,7 +153,12 @@ class Runner:
             return await run_in_checkout(model, assignment, env, report, context, secrets)
         return await run_script(model, assignment.input, env, self._workdir, context, secrets)
 
-    def _warn_of_unused_options(self, task: tasks.Task, node: PlannedNode) -> None:
+    def _run_task(self, assignment: Assignment, context: TaskContext, name: str) -> Awaitable[Value]:
+        policy, last_error = policy_of(assignment.node), assignment.work.last_error
+        alone = self.pool.tasks[name].process or (last_error is not None and last_error.startswith(CRASHED))
+        return self.pool.run(Call(name, assignment.input, context, policy.retry_safe, policy.timeout, alone))
+
+    def _warn_of_unused_options(self, task: TaskInfo, node: PlannedNode) -> None:
         """Warn, once for each node of a version, of the `@task` options that the node does not set."""
         plan = node.graph.plan
         place = (plan.version_id, node.graph.path, node.id)

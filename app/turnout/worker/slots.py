@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -100,6 +101,7 @@ class Slots:
                 claims = await self._commit(Finish(claim.work.run_id, report, demand)) if report else None
                 holding.keys = own_key
                 if lingering or claims is None:
+                    holding.stuck_since = time.monotonic() if lingering else None
                     await self._await_lingering_code(claim.work.token, lingering)
                 if not claims:
                     return

@@ -1,8 +1,7 @@
 """Artifacts and memory for a worker's attempts, straight from the database."""
 
 import asyncio
-import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from functools import partial
 from typing import Any, TypeVar
@@ -17,6 +16,7 @@ from turnout.service.work.claims import as_holder
 from turnout.store import queries
 from turnout.store.postgres import Store
 from turnout.store.write.batch import new_id
+from turnout.task_context import Storage
 from turnout.wire.artifacts import Artifact
 from turnout.wire.memory import MemoryCall
 from turnout.wire.scripts import ArtifactCall
@@ -25,20 +25,13 @@ from turnout.worker.script_access import Reply, ScriptAccess
 T = TypeVar("T")
 
 
-class WorkerStorage:
-    """Implements `task_context.Storage`. Make it on the worker's loop."""
-
+class WorkerStorage(Storage):
     def __init__(self, store: Store) -> None:
+        super().__init__()
         self._store = store
         self._artifacts = Artifacts(store, History(store, LongPolls(store.listener)))
         self._memory = Memory(store)
         self._scripts = ScriptAccess()
-        self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
-
-    def complete(self, call: Coroutine[Any, Any, Any]) -> Any:
-        if threading.get_ident() == self._thread:
-            return call
-        return asyncio.run_coroutine_threadsafe(call, self._loop).result()
 
     async def attach(
         self, step_id: str, token: str, name: str, source: Source, media_type: str | None, commit: str | None

@@ -1,13 +1,11 @@
-import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
 
+from tests.support import worker as in_process
 from tests.support.service import eventually
 from turnout import tasks
-from turnout.worker.process import WorkerOptions, run_worker
-from turnout.worker.registration import register_tasks, register_tools
-from turnout.worker.runner import Runner
+from turnout.worker.registration import register_tools
 from turnout.worker.tools.toolbox import Toolbox
 
 
@@ -22,18 +20,12 @@ def worker(database, service, tmp_path):
 
     @asynccontextmanager
     async def working(**sources):
-        tools = Toolbox(tasks.registered().values(), **sources)
+        tools = Toolbox(in_process.described(), **sources)
         await tools.discover()
-        register_tasks(database, tasks.registered().values())
+        in_process.register(database)
         register_tools(database, tools.offered)
-        stop, options = asyncio.Event(), WorkerOptions(tmp_path)
-        runner = Runner(tmp_path, options.concurrency, tools)
-        running = asyncio.create_task(run_worker(service.store, runner, options, stop, stop))
-        try:
+        async with in_process.working(service, tmp_path, tools):
             yield
-        finally:
-            stop.set()
-            await running
 
     return working
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.service import new_token
+from tests.support.worker import described
 from turnout import AsyncClient, Forbidden, Invalid, task, tasks
 from turnout.worker.tools.toolbox import Toolbox
 
@@ -198,4 +199,4 @@ def test_a_tool_that_cannot_be_offered_stops_the_worker(options, cause):
     task(name="send_mail", tool=True)(lambda: None)
     task(**{"name": "job", **options})(lambda: None)
     with pytest.raises(Invalid, match=cause):
-        Toolbox(tasks.registered().values())
+        Toolbox(described())

@@ -15,12 +15,13 @@ from turnout.api.problems import MEDIA_TYPE
 from turnout.api.server import url_of
 from turnout.errors import Unavailable
 from turnout.service.monitoring.readiness import Readiness
+from turnout.worker.pool.pool import Pool
 
 log = logging.getLogger(__name__)
 
 
 @asynccontextmanager
-async def serving_health(readiness: Readiness, listening: socket.socket) -> AsyncIterator[None]:
+async def serving_health(readiness: Readiness, pool: Pool, listening: socket.socket) -> AsyncIterator[None]:
     alive = msgspec.to_builtins(wire.Health("ok", version("turnout")))
 
     async def health(_: web.Request) -> web.Response:
@@ -29,6 +30,8 @@ async def serving_health(readiness: Readiness, listening: socket.socket) -> Asyn
     async def ready(_: web.Request) -> web.Response:
         try:
             await readiness.require()
+            if pool.trouble is not None:
+                raise Unavailable("not_ready", "No process for tasks can start. The log says why.")
         except Unavailable as error:
             title = HTTPStatus(error.status).phrase
             problem = wire.ProblemDocument("about:blank", title, error.status, error.message, error.code, [])

@@ -5,12 +5,14 @@ import gc
 import signal
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import uvloop
 
 if TYPE_CHECKING:
     from turnout.service.core import Service
+
+T = TypeVar("T")
 
 
 class Stopping:
@@ -49,8 +51,8 @@ async def hosted_service(url: str, direct_url: str, **options: Any) -> AsyncIter
         yield service
 
 
-def run_loop(main: Coroutine[Any, Any, None]) -> None:
+def run_loop(main: Coroutine[Any, Any, T]) -> T:
     # Imports leave many objects that never die, and a batch makes many that die together.
     gc.freeze()
     gc.set_threshold(20_000)
-    uvloop.run(main)
+    return uvloop.run(main)

@@ -13,7 +13,11 @@ PREFIX = "task:"
 
 
 def task_workflow(
-    name: str, options: Mapping[str, Json], input_schema: Schema = True, description: str | None = None
+    name: str,
+    options: Mapping[str, Json],
+    input_schema: Schema = True,
+    description: str | None = None,
+    place: str = "",
 ) -> Loaded:
     """Build a task's workflow. Raises `Invalid` for a name or options that a task node cannot have."""
     id = name if isinstance(name, str) and re.fullmatch(NODE_ID, name) and len(name) <= 100 else "task"
@@ -30,4 +34,5 @@ def task_workflow(
             )
             for each in refusal.problems
         ]
-        raise Invalid("invalid_task", f'Task "{name}" has options that cannot be used.', problems) from None
+        message = f'Task "{name}" has options that cannot be used.'
+        raise Invalid("invalid_task", f"{place}: {message}" if place else message, problems) from None

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from datetime import timedelta
+from typing import Literal
 
 import psycopg
 
@@ -88,8 +89,12 @@ def _workers(backlog: Backlog) -> Finding:
     if not backlog.workers:
         advice = "Scripts, tasks and requests need `turnout worker` or `turnout serve`."
         return Finding("workers", "warning", f"No worker is running. {advice}")
-    summary = f"{len(backlog.workers)} running, with {backlog.busy_slots} of {backlog.slots} slots busy."
-    return Finding("workers", "ok", summary)
+    busy = f"{len(backlog.workers)} running, with {backlog.busy_slots} of {backlog.slots} slots busy."
+    if not backlog.stuck_slots:
+        return Finding("workers", "ok", busy)
+    why = "Their tasks have not stopped at a timeout or a cancel, or a task blocks their process."
+    level: Literal["fault", "warning"] = "fault" if backlog.stuck_slots >= backlog.slots else "warning"
+    return Finding("workers", level, f"{busy} {backlog.stuck_slots} of those are stuck. {why}")
 
 
 def _stuck_work(backlog: Backlog) -> list[Finding]:

@@ -49,6 +49,9 @@ class Snapshot:
         yield _gauge("workers", "Live `turnout worker` processes.", len(backlog.workers))
         yield _gauge("worker_slots", "How many steps the workers can run at once.", backlog.slots)
         yield _gauge("worker_slots_busy", "How many steps the workers are running.", backlog.busy_slots)
+        yield _gauge(
+            "worker_slots_stuck", "How many of the busy slots make no progress.", backlog.stuck_slots
+        )
         lag, age = backlog.sweeper_lag, self.oldest_transaction
         yield _gauge("sweeper_lag_seconds", "How late the most overdue timer, retry or expiry is.", lag)
         yield _gauge("oldest_transaction_seconds", "The age of the oldest open transaction.", age)

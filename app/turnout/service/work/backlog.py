@@ -19,6 +19,7 @@ class Backlog(NamedTuple):
     workers: list[Capabilities]
     slots: int
     busy_slots: int
+    stuck_slots: int
     paused_queues: frozenset[str]
     sweeper_lag: float
 
@@ -31,9 +32,10 @@ async def read_backlog(connection: Connection) -> Backlog:
     workers = await queries.live_workers(connection)
     return Backlog(
         await queries.lane_backlogs(connection, MOST_COUNTED),
-        [capabilities for capabilities, _ in workers],
-        sum(slots for _, slots in workers),
-        await queries.busy_slots(connection),
+        [worker.capabilities for worker in workers],
+        sum(worker.concurrency for worker in workers),
+        await queries.busy_slots(connection) + sum(worker.lingering for worker in workers),
+        sum(worker.stuck for worker in workers),
         frozenset(await queries.paused_queue_names(connection)),
         await queries.sweeper_lag(connection),
     )

@@ -93,7 +93,7 @@ SELECT token FROM held
 -- name: report_worker
 INSERT INTO workers (name, capabilities, concurrency, expires_at)
 VALUES (%(name)s, %(capabilities)s, %(concurrency)s, clock() + make_interval(secs => %(seconds)s))
-ON CONFLICT (name) DO UPDATE SET expires_at = excluded.expires_at
+ON CONFLICT (name) DO UPDATE SET expires_at = excluded.expires_at, lingering = %(lingering)s, stuck = %(stuck)s
 
 -- name: remove_worker
 DELETE FROM workers WHERE name = %(name)s

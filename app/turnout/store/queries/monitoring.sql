@@ -33,7 +33,7 @@ WHERE minute > (SELECT clock() - interval '3 minutes') AND available > 0
 ORDER BY queue, minute DESC
 
 -- name: live_workers
-SELECT capabilities, concurrency FROM workers WHERE expires_at > clock()
+SELECT capabilities, concurrency, lingering, stuck FROM workers WHERE expires_at > clock()
 
 -- name: busy_slots
 -- A worker gives each of its claims a key. The state is kept from the planner, which would scan an index for it.

@@ -1,13 +1,12 @@
 """What this worker offers, and the last check before a tool is entered."""
 
 import asyncio
-import inspect
 import logging
 import socket
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from turnout.definition.model.spec import Definition, TaskNode
 from turnout.definition.model.tools import (
@@ -32,9 +31,9 @@ from turnout.store.queries.catalog import Listed, Starter
 from turnout.store.tables.catalog import changing
 from turnout.tasks import Task, TaskContext
 from turnout.values import Value
-from turnout.worker.annotations import Contracts
 from turnout.worker.failures import StepFailed
 from turnout.worker.functions import Functions
+from turnout.worker.task_info import TaskInfo, describe
 
 if TYPE_CHECKING:
     from turnout.worker.tools.servers import Server
@@ -42,29 +41,33 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _TRY_AGAIN_SECONDS = 15
+_THREADS = 4
 
 
 class Toolbox:
     """This worker's tools. Making it raises `Invalid` for a tool or a setting that cannot be used."""
 
     def __init__(
-        self, tasks: Iterable[Task], mcp_config: Path | None = None, skills: Sequence[Path] = ()
+        self, tasks: Iterable[TaskInfo], mcp_config: Path | None = None, skills: Sequence[Path] = ()
     ) -> None:
-        self._functions: dict[str, tuple[Task, Tool]] = {}
+        self._functions: dict[str, tuple[str, Tool]] = {}  # with the name of each one's task
+        self._own: dict[str, Task] = {}  # those that are Turnout's, and so run in this process
+        self._threads = Functions(_THREADS)
         self._servers: dict[str, Server] = {}
         self._workflows: dict[str, tuple[Tool, Definition]] = {}
         # A source with no tools withdraws what it offered before.
         self.offered: dict[str, list[Tool]] = {}
         for task in tasks:
-            if task.tool[0] is False:
+            if task.tool is False:
                 self.offered.setdefault(TOOL_PREFIX + identifier(task.name), [])
             else:
                 self._add(task, self._free_name(task.name, f'Task "{task.name}"'))
         if skills:
             from turnout.worker.tools.skills import Skills
 
-            for task in Skills(skills).tasks():
-                self._add(task, f"{SKILLS}.{task.name}")
+            for own in Skills(skills).tasks():
+                self._own[f"{SKILLS}.{own.name}"] = own
+                self._add(describe(own), f"{SKILLS}.{own.name}")
         if mcp_config:
             from turnout.worker.tools import configuration, servers
 
@@ -79,6 +82,11 @@ class Toolbox:
     def sources(self) -> frozenset[str]:
         """The task names under which this worker claims calls."""
         return frozenset([*self._functions, *self._servers])
+
+    @property
+    def users_sources(self) -> set[str]:
+        """Those of the sources that are users' tasks."""
+        return {source for source, (_, tool) in self._functions.items() if tool.name not in self._own}
 
     async def discover(self) -> None:
         """Ask each server for its tools, and let it go until it is needed."""
@@ -102,7 +110,11 @@ class Toolbox:
                     await self._current(store, source, patient=False)
 
     async def call(
-        self, store: Store, functions: Functions, assignment: Assignment, context: TaskContext
+        self,
+        store: Store,
+        run_task: Callable[[str], Awaitable[Value]],
+        assignment: Assignment,
+        context: TaskContext,
     ) -> Value:
         model, plan = assignment.node.model, assignment.node.graph.plan
         assert isinstance(model, TaskNode)
@@ -115,12 +127,14 @@ class Toolbox:
         if model.name in self._functions:
             task, function = self._functions[model.name]
             self._check(name, plan, starter, function)
-            return await functions.run(task, assignment.input, context)
+            own = self._own.get(name)
+            return await (self._threads.run(own, assignment.input, context) if own else run_task(task))
         tool = next((one for one in await self._current(store, model.name) if one.name == name), None)
         self._check(name, plan, starter, tool)
         return await self._servers[model.name].call(name, assignment.input, model.retry_safe)
 
     async def close(self) -> None:
+        self._threads.close()
         await asyncio.gather(*(server.close() for server in self._servers.values()))
 
     def _check(self, name: str, started: Plan, starter: Starter, tool: Tool | None) -> None:
@@ -146,17 +160,17 @@ class Toolbox:
             self.offered[source] = tools
         return tools
 
-    def _add(self, task: Task, name: str) -> None:
-        approval, role = "allow" if task.tool[0] is True else task.tool[0], task.tool[1]
+    def _add(self, task: TaskInfo, name: str) -> None:
+        approval: Any = "allow" if task.tool is True else task.tool
+        role = task.tool_role
         for option, given, choices in (("tool", approval, APPROVALS), ("tool_role", role, ROLES)):
             if given not in choices:
                 message = f'Task "{task.name}" has {option}={given!r}. Choose from {listing(choices)}.'
                 raise Invalid("invalid_task", message)
-        assert approval
+        assert task.tool_schemas
         source = TOOL_PREFIX + name
-        schemas = Contracts(task).tool_schemas()
-        tool = Tool(name, source, inspect.getdoc(task.function), *schemas, approval, role, task.options)
-        self._functions[source], self.offered[source] = (task, tool), [tool]
+        tool = Tool(name, source, task.doc, *task.tool_schemas, approval, role, task.options)
+        self._functions[source], self.offered[source] = (task.name, tool), [tool]
 
     def _free_name(self, given: str, what: str) -> str:
         name = identifier(given)

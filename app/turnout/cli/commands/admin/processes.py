@@ -21,6 +21,15 @@ _concurrency = click.option(
     metavar="N",
     help="How many steps run at once.",
 )
+_processes = click.option(
+    "--processes",
+    type=click.IntRange(1, 256),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="How many processes share the tasks, to use more cores.",
+)
+_reload = click.option("--reload", is_flag=True, help="Restart the tasks when their code changes.")
 _grace = click.option(
     "--grace",
     type=options.Number(0),
@@ -47,6 +56,8 @@ _grace = click.option(
 @options.imports
 @_queues
 @_concurrency
+@_processes
+@_reload
 @_grace
 def serve(
     host: str,
@@ -56,6 +67,8 @@ def serve(
     imports: tuple[str, ...],
     queues: tuple[str, ...],
     concurrency: int,
+    processes: int,
+    reload: bool,
     grace: float,
 ) -> None:
     """Start the database, the API and a worker.
@@ -68,7 +81,9 @@ def serve(
         *(f"--import={name}" for name in imports),
         *(f"--queue={name}" for name in queues),
         f"--concurrency={concurrency}",
+        f"--processes={processes}",
         f"--grace={grace}",
+        *(["--reload"] if reload else []),
     ]
     serve_until_stopped(Settings.from_environment(), host, port, allowed_hosts, None if no_worker else worker)
 
@@ -77,6 +92,8 @@ def serve(
 @options.imports
 @_queues
 @_concurrency
+@_processes
+@_reload
 @click.option(
     "--lease",
     type=options.Number(1, limits.LEASE_SECONDS),
@@ -99,6 +116,8 @@ def worker(
     imports: tuple[str, ...],
     queues: tuple[str, ...],
     concurrency: int,
+    processes: int,
+    reload: bool,
     lease: float,
     grace: float,
     port: int | None,
@@ -109,12 +128,13 @@ def worker(
 
     SIGTERM or Ctrl-C lets the running steps finish, and takes no more. A second one stops them.
     """
-    from turnout.cli.hosts.worker import work_until_stopped
+    from turnout.cli.hosts.worker import Code, work_until_stopped
     from turnout.worker.process import WorkerOptions
 
     settings = Settings.from_environment()
     chosen = WorkerOptions(settings.workdir, queues, concurrency, lease, grace)
-    work_until_stopped(settings, chosen, imports, supervised, None if port is None else (host, port))
+    code = Code(imports, processes, reload)
+    work_until_stopped(settings, chosen, code, supervised, None if port is None else (host, port))
 
 
 @click.command()

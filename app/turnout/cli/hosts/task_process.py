@@ -1,0 +1,45 @@
+"""The entry point of a task process, which a worker starts: `THREADS LOG_LEVEL IMPORT... FILE FILE FILE`."""
+
+import gc
+import os
+import socket
+import sys
+
+import uvloop
+
+from turnout import tasks
+from turnout.cli.hosts.logs import log_to_stderr
+from turnout.errors import TurnoutError
+from turnout.settings import Settings
+from turnout.worker.imports import import_modules
+from turnout.worker.pool.channel import CannotStart, Ready, open_board
+from turnout.worker.pool.child import Child
+from turnout.worker.pool.remote import Outbox
+from turnout.worker.task_info import describe
+
+
+def main(threads: str, log_level: str, *rest: str) -> None:
+    imports, files = rest[:-3], list(map(int, rest[-3:]))
+    for file in files:
+        os.set_inheritable(file, False)
+    inbox, outbox, board = (
+        socket.socket(fileno=files[0]),
+        Outbox(socket.socket(fileno=files[1])),
+        open_board(files[2]),
+    )
+    tasks.checks_options = False
+    try:
+        import_modules(imports)
+        described = list(map(describe, tasks.registered().values()))
+    except TurnoutError as refusal:
+        outbox.send(CannotStart(refusal.code, str(refusal)))
+        return
+    log_to_stderr(Settings.from_environment(), log_level)
+    gc.freeze()
+    child = Child(inbox, outbox, board, int(threads))
+    outbox.send(Ready(described))
+    child.serve(uvloop.new_event_loop())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,128 @@
+"""The inside of a task process: it runs the calls that its worker sends, and reports how each ends.
+
+Tasks share this process, so it guards against what they may do to it: stop its loop, cancel each other, fork,
+and send it signals. What it cannot guard against, the worker sees from outside.
+"""
+
+import asyncio
+import os
+import signal
+import socket
+from contextlib import suppress
+from typing import Any
+
+from turnout import tasks, values
+from turnout.task_context import current_attempt
+from turnout.values import Value
+from turnout.worker.failures import StepFailed
+from turnout.worker.functions import Functions
+from turnout.worker.pool import channel
+from turnout.worker.pool.channel import Cancel, Done, Failed, Frames, Ping, Refused, Reply, Run, ToProcess
+from turnout.worker.pool.remote import Outbox, RemoteContext, RemoteStorage
+
+
+class _Attempt(asyncio.Task[None]):
+    """An asyncio task that another attempt cannot cancel, as one that tidies up `all_tasks()` would."""
+
+    def cancel(self, msg: Any = None) -> bool:
+        canceller = asyncio.current_task(self.get_loop())
+        return False if isinstance(canceller, _Attempt) and canceller is not self else super().cancel(msg)
+
+
+class Child:
+    def __init__(self, inbox: socket.socket, outbox: Outbox, board: "memoryview[int]", threads: int) -> None:
+        self._inbox = inbox
+        self._outbox = outbox
+        self._board = board
+        self._frames = Frames(list[ToProcess])
+        self._tasks = tasks.registered()
+        self._functions = Functions(threads)
+        self._running: dict[int, tuple[_Attempt, RemoteContext]] = {}
+        self._dismissed = False
+
+    def serve(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Run calls until the worker closes its end."""
+        self._loop, self._storage = loop, loop.run_until_complete(self._open_storage())
+        # A service manager sends these to all of a worker's processes. It is the worker that drains.
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: None)
+        signal.signal(channel.PROBE, self._on_probe)
+        os.register_at_fork(after_in_child=self._disown)
+        self._inbox.setblocking(False)
+        loop.add_reader(self._inbox.fileno(), self._read)
+        while not self._dismissed:
+            with suppress(SystemExit, KeyboardInterrupt):  # They escape from a task's own asyncio tasks.
+                loop.run_forever()
+
+    async def _open_storage(self) -> RemoteStorage:
+        return RemoteStorage(self._outbox)
+
+    def _read(self) -> None:
+        try:
+            data = self._inbox.recv(1 << 18)
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        if not data:
+            self._dismissed = True
+            self._loop.remove_reader(self._inbox.fileno())
+            self._loop.stop()
+        for message in self._frames.feed(data):
+            if isinstance(message, Run):
+                ctx = RemoteContext(message, self._storage)
+                self._running[message.id] = _Attempt(self._run(message, ctx), loop=self._loop), ctx
+            elif isinstance(message, Cancel):
+                # Later, so that the attempt has begun, and will report its end.
+                self._loop.call_soon(self._cancel, message.id)
+            elif isinstance(message, Reply):
+                self._storage.on_reply(message)
+            else:
+                self._outbox.send(Ping())
+
+    def _cancel(self, id: int) -> None:
+        if id in self._running:
+            attempt, ctx = self._running[id]
+            ctx.cancelled = True
+            attempt.cancel()
+
+    async def _run(self, run: Run, ctx: RemoteContext) -> None:
+        # In this order, as the worker closes the process first and then reads what has started.
+        self._board[channel.LAST_STARTED] = run.id
+        end: Done | Failed | Refused = Refused(run.id)
+        try:
+            if not self._board[channel.CLOSED]:
+                if run.task not in self._tasks:
+                    raise StepFailed("task_error", f'The code on disk no longer has the task "{run.task}".')
+                end = Done(
+                    run.id, (await self._functions.run(self._tasks[run.task], Value(run.input), ctx)).text
+                )
+        except StepFailed as failure:
+            end = _failed(run.id, failure)
+        except asyncio.CancelledError:
+            if ctx.lingering is not None:
+                await ctx.lingering
+            end = _failed(run.id, StepFailed("task_error", "CancelledError"))
+        del self._running[run.id]
+        self._outbox.send(end)
+
+    def _on_probe(self, *_: object) -> None:
+        """A signal's handler runs in the context of the code that it interrupts."""
+        ctx = current_attempt.get()
+        blocker = self._board[channel.BLOCKER] = ctx.call if isinstance(ctx, RemoteContext) else 0
+        if ctx and blocker == self._board[channel.INTERRUPT] and not self._outbox.lock.locked():
+            self._board[channel.INTERRUPT], ctx.cancelled = 0, True
+            raise asyncio.CancelledError
+
+    def _disown(self) -> None:
+        """Leave a forked child, such as one of `multiprocessing`, none of this process's ties."""
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        self._outbox.disown()
+
+
+def _failed(id: int, why: StepFailed) -> Failed:
+    return Failed(
+        id, why.code, why.message, values.dumps(why.details), why.retryable, why.retry_after, why.cut_short
+    )

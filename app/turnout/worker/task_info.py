@@ -1,0 +1,30 @@
+"""All that a worker knows of a task. It never imports the task's code, so the task's process tells it."""
+
+import inspect
+from typing import Any
+
+from msgspec import Struct
+
+from turnout.tasks import Task
+from turnout.worker.annotations import Contracts
+
+
+class TaskInfo(Struct):
+    name: str
+    place: str  # its file and line
+    doc: str | None
+    options: dict[str, Any]  # the fields of its task node
+    input_schema: Any
+    process: bool
+    tool: Any
+    tool_role: Any
+    tool_schemas: tuple[Any, Any] | None  # of its input and its result
+
+
+def describe(task: Task) -> TaskInfo:
+    """Raises `Invalid` for an annotation that cannot be checked."""
+    contracts, doc = Contracts(task), inspect.getdoc(task.function)
+    schemas = None if task.tool[0] is False else contracts.tool_schemas()
+    return TaskInfo(
+        task.name, task.place, doc, task.options, contracts.input_schema(), task.process, *task.tool, schemas
+    )
