@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         Unauthorized,
         Unavailable,
     )
+    from turnout.hooks import Attempt, middleware, on_shutdown, on_startup
     from turnout.tasks import TaskContext, task
     from turnout.wire import StartRun, Usage
 else:
@@ -26,6 +27,7 @@ else:
         "agents": ("Agent", "Assignment", "Result", "WorkFailed"),
         "client": ("AsyncClient", "Client", "RunFailed"),
         "enqueueing": ("enqueue",),
+        "hooks": ("Attempt", "middleware", "on_shutdown", "on_startup"),
         "tasks": ("TaskContext", "task"),
         "wire": ("StartRun", "Usage"),
     }
@@ -41,6 +43,7 @@ __all__ = [
     "Agent",
     "Assignment",
     "AsyncClient",
+    "Attempt",
     "Client",
     "Conflict",
     "Forbidden",
@@ -58,5 +61,8 @@ __all__ = [
     "Usage",
     "WorkFailed",
     "enqueue",
+    "middleware",
+    "on_shutdown",
+    "on_startup",
     "task",
 ]

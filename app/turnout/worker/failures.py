@@ -1,5 +1,6 @@
 """How an attempt fails: the exception that runners raise, and tracebacks of the user's own code."""
 
+import contextlib
 import importlib
 import traceback
 from pathlib import Path
@@ -7,7 +8,12 @@ from pathlib import Path
 from turnout.errors import Invalid, TooLarge
 from turnout.values import Json, clean
 
-_NOT_THE_USERS = (str(Path(__file__).parent.parent) + "/", "<frozen importlib", importlib.__file__)
+_NOT_THE_USERS = (
+    str(Path(__file__).parent.parent) + "/",
+    "<frozen importlib",
+    importlib.__file__,
+    contextlib.__file__,
+)
 
 
 class StepFailed(Exception):

@@ -1,21 +1,21 @@
 """Run a `task` node."""
 
 import asyncio
-import os
 from collections.abc import Coroutine
 from functools import partial
 from types import CoroutineType
 from typing import Any, TypeAlias
 
+from turnout import hooks
 from turnout.errors import Invalid
 from turnout.task_context import TaskContext, current_attempt
 from turnout.tasks import Task
 from turnout.values import Value
 from turnout.worker.annotations import Contracts
 from turnout.worker.failures import StepFailed, summary, user_traceback
-from turnout.worker.threads import Threads
+from turnout.worker.middleware import WrappedCall
+from turnout.worker.threads import Threads, exit_if_forked
 
-_PID = os.getpid()
 _Outcome: TypeAlias = Value | StepFailed | Coroutine[Any, Any, object]
 
 
@@ -37,7 +37,12 @@ class Functions:
             contracts = self._contracts.get(task) or self.prepare(task)
         except Invalid as refusal:
             raise StepFailed("contract", refusal.message, retryable=False) from None
-        if task.is_async:
+        if hooks.sync_middleware or hooks.async_middleware:
+            current_attempt.set(ctx)
+            attempt = hooks.Attempt(task.name, task.is_async, input, ctx)
+            call = WrappedCall(attempt, partial(_invoke, task, contracts, input, ctx), contracts.result)
+            outcome: _Outcome | WrappedCall = call
+        elif task.is_async:
             outcome = _call(task, contracts, input, ctx)
         else:
             outcome = await self._threads.run(partial(_call, task, contracts, input, ctx), ctx)
@@ -46,34 +51,34 @@ class Functions:
         if isinstance(outcome, StepFailed):
             raise outcome
         try:
+            if isinstance(outcome, WrappedCall):
+                return await outcome.run(self._threads)
             return contracts.result(await outcome)
         except BaseException as error:
             if isinstance(error, asyncio.CancelledError) and ctx.cancelled:
                 raise
             raise _failure(error, ctx) from None
         finally:
-            _exit_if_forked()
+            exit_if_forked()
 
     def close(self) -> None:
         self._threads.close()
 
 
+def _invoke(task: Task, contracts: Contracts, input: Value, ctx: TaskContext) -> Any:
+    return task.call(contracts.argument(input), ctx)
+
+
 def _call(task: Task, contracts: Contracts, input: Value, ctx: TaskContext) -> _Outcome:
     current_attempt.set(ctx)  # A thread starts each call with an empty context.
     try:
-        returned = task.call(contracts.argument(input), ctx)
+        returned = _invoke(task, contracts, input, ctx)
         # An async function behind a sync decorator looks sync, and also gives a coroutine.
         return returned if isinstance(returned, CoroutineType) else contracts.result(returned)
     except BaseException as error:
         return _failure(error, ctx)
     finally:
-        _exit_if_forked()
-
-
-def _exit_if_forked() -> None:
-    """End a child that a task has forked, and that has come back from the task rather than exit."""
-    if os.getpid() != _PID:
-        os._exit(0)
+        exit_if_forked()
 
 
 def _failure(error: BaseException, ctx: TaskContext) -> StepFailed:

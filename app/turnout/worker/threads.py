@@ -6,6 +6,7 @@ event loop once for every result. These are daemons, and results that are ready 
 
 import asyncio
 import contextvars
+import os
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -16,6 +17,13 @@ from typing import Generic, TypeVar
 from turnout.tasks import TaskContext
 
 Result = TypeVar("Result")
+_PID = os.getpid()
+
+
+def exit_if_forked() -> None:
+    """End a child that a task has forked, and that has come back from the task rather than exit."""
+    if os.getpid() != _PID:
+        os._exit(0)
 
 
 class _Call(Generic[Result]):

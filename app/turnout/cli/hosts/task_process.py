@@ -12,6 +12,7 @@ from turnout.cli.hosts.logs import log_to_stderr
 from turnout.errors import TurnoutError
 from turnout.settings import Settings
 from turnout.worker.imports import import_modules
+from turnout.worker.lifespan import shut_down, start_up
 from turnout.worker.pool.channel import CannotStart, Ready, open_board
 from turnout.worker.pool.child import Child
 from turnout.worker.pool.remote import Outbox
@@ -30,15 +31,17 @@ def main(threads: str, log_level: str, *rest: str) -> None:
     tasks.checks_options = False
     try:
         import_modules(imports)
+        log_to_stderr(Settings.from_environment(), log_level)
+        start_up(loop := uvloop.new_event_loop())
         described = list(map(describe, tasks.registered().values()))
     except TurnoutError as refusal:
         outbox.send(CannotStart(refusal.code, str(refusal)))
         return
-    log_to_stderr(Settings.from_environment(), log_level)
     gc.freeze()
     child = Child(inbox, outbox, board, int(threads))
     outbox.send(Ready(described))
-    child.serve(uvloop.new_event_loop())
+    child.serve(loop)
+    shut_down(loop)
 
 
 if __name__ == "__main__":
