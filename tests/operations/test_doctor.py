@@ -38,7 +38,7 @@ async def test_with_only_a_url_and_a_token_it_names_work_that_nobody_can_take(tu
     await publish(service, {"a": {"kind": "script", "command": "true", "queue": "gpu"}})
     await start(service)
     elsewhere = '{"kinds": ["script"], "queues": ["default"]}'
-    await queries.report_worker(service.store, "worker-1", elsewhere, concurrency=1, seconds=600)
+    await queries.report_worker(service.store, "worker-1", elsewhere, 1, 600, lingering=0, stuck=0)
     [(fault, message)] = troubles(await turnout("doctor", "--json", **remote)).items()
     assert fault == ("work", "fault")
     assert message.endswith(

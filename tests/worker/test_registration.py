@@ -67,6 +67,42 @@ async def test_a_worker_warns_once_of_the_options_that_a_node_leaves_out(service
     assert 'Node "a" of flow@1 runs the task "job" without its @task options: retry, retry_safe.' in warning
 
 
+async def test_a_node_takes_its_tasks_options_as_they_were_at_publishing(
+    database, db, service, api, tmp_path
+):
+    def deploy(**options):
+        tasks._registry.clear()
+        task(name="job", **options)(lambda: 1 / 0)
+        register(database)
+
+    async def attempts(version):
+        run = await api.wait((await api.start("flow", version=version)).id)
+        steps = [step async for step in api.steps(run.id)]
+        return [len(steps[0].attempts), len(await child_attempts(run))]
+
+    async def child_attempts(run):
+        [child] = [id for (id,) in db.execute("SELECT id::text FROM runs WHERE parent_id = %s", [run.id])]
+        return (await anext(api.steps(child))).attempts
+
+    job = {"kind": "task", "name": "job"}
+    own = {**job, "retry": {"attempts": 2, "delay": 0}, "on_failure": "m"}
+    flow = {"name": "flow", "nodes": {"own": own, "m": {"kind": "map", "items": [1], "each": job}}}
+    deploy(retry={"attempts": 5, "delay": 0}, queue="mail")
+    assert [(await api.publish(flow)).created for _ in range(2)] == [True, False]
+    deploy(retry={"attempts": 3, "delay": 0}, queue="mail")
+    assert (await api.publish(flow)).version == 2
+    assert (
+        '+# pinned: task job has {"queue":"mail","retry":{"delay":0,"attempts":3}}'
+        in (await api.diff("flow")).text
+    )
+
+    export = await api.export_workflow("flow", version=1)
+    assert export.versions[0].task_options == {"job": {"queue": "mail", "retry": {"attempts": 5, "delay": 0}}}
+    assert not (await api.import_workflows(export))[0].created
+    async with working(service, tmp_path, queues=("mail",)):
+        assert [await attempts(1), await attempts(2)] == [[2, 5], [2, 3]]
+
+
 async def test_a_task_starts_with_no_workflow_under_its_options(database, service, api, http, tmp_path):
     @task(
         queue="images",

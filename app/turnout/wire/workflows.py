@@ -26,7 +26,10 @@ class Workflow(Struct):
 
 
 class Version(Struct):
-    """A published definition. `children` gives the version that each child reference is pinned to."""
+    """A published definition. `children` gives the version that each child reference is pinned to.
+
+    `task_options` has, by task, the options that its nodes took from it at publishing.
+    """
 
     id: str
     name: str
@@ -36,6 +39,7 @@ class Version(Struct):
     published_by: str
     definition: Any = None
     text: str | None = None
+    task_options: dict[str, dict[str, Any]] = {}
 
 
 class Published(Struct):
@@ -132,6 +136,7 @@ class ExportedVersion(Request, frozen=True):
     published_by: Name
     children: dict[str, Pin]
     text: str
+    task_options: dict[str, dict[str, Any]] = {}
 
 
 class Export(Request, frozen=True):

@@ -159,7 +159,7 @@ class Runner:
         return self.pool.run(Call(name, assignment.input, context, policy.retry_safe, policy.timeout, alone))
 
     def _warn_of_unused_options(self, task: TaskInfo, node: PlannedNode) -> None:
-        """Warn, once for each node of a version, of the `@task` options that the node does not set."""
+        """Warn, once for each node of a version, of the `@task` options that the node has not taken."""
         plan = node.graph.plan
         place = (plan.version_id, node.graph.path, node.id)
         if plan.name.startswith(PREFIX) or place in self._options_compared:
@@ -168,7 +168,7 @@ class Runner:
         if unused := [option for option in task.options if not node.model.gives(option)]:
             log.warning(
                 'Node "%s" of %s@%d runs the task "%s" without its @task options: %s. '
-                "They apply only when the task is started by itself, so set them on the node.",
+                "It was published before a worker had registered them. Publish it again.",
                 node.id,
                 plan.name,
                 plan.version,

@@ -19,7 +19,7 @@ from turnout import task
 
 @task
 def leave(input):
-    os.kill(os.getpid(), signal.SIGTERM)
+    os.kill(os.getppid(), signal.SIGTERM)
 """
 LEAVE_THEN_ECHO = """
 name: leave

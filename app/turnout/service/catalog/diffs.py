@@ -11,6 +11,7 @@ from turnout.definition.reading.edits import as_json, is_json
 from turnout.errors import Invalid, TooLarge
 from turnout.service.catalog.drafts import Drafts
 from turnout.service.catalog.workflows import Workflows
+from turnout.values import dumps
 
 Side = int | Literal["draft"]
 
@@ -18,7 +19,7 @@ Side = int | Literal["draft"]
 class _Text(NamedTuple):
     label: str
     text: str
-    pins: dict[str, int] | None = None
+    pins: list[str] | None = None  # what a version took from elsewhere, as comments
 
 
 class Diffs:
@@ -36,7 +37,7 @@ class Diffs:
             newest = found.version if after == "draft" else after - 1
             earlier = (await self._workflows.versions(found.id, 1, str(newest))).items
             before = earlier[0].version if earlier else None
-        old = await self._read(found, before) if before else _Text("nothing", "", {})
+        old = await self._read(found, before) if before else _Text("nothing", "", [])
         new = await self._read(found, after)
         return wire.Diff(old.label, new.label, await asyncio.to_thread(_unified, old, new))
 
@@ -44,7 +45,11 @@ class Diffs:
         if side == "draft":
             return _Text(f"{workflow.name}@draft", (await self._drafts.get(workflow.id)).text)
         version = await self._workflows.version(workflow.id, side)
-        return _Text(f"{workflow.name}@{side}", version.text or "", version.children)
+        pins = [f"# pinned: {child} is version {at}" for child, at in sorted(version.children.items())]
+        pins += (
+            f"# pinned: task {name} has {dumps(its)}" for name, its in sorted(version.task_options.items())
+        )
+        return _Text(f"{workflow.name}@{side}", version.text or "", pins)
 
 
 def _unified(old: _Text, new: _Text) -> str:
@@ -57,7 +62,6 @@ def _unified(old: _Text, new: _Text) -> str:
     if max(map(len, sides)) > limits.DIFF_LINES:
         raise TooLarge("limit_exceeded", f"A diff compares texts of at most {limits.DIFF_LINES:,} lines.")
     if old.pins is not None and new.pins is not None:
-        for lines, pins in zip(sides, (old.pins, new.pins), strict=True):
-            lines += (f"# pinned: {child} is version {version}" for child, version in sorted(pins.items()))
+        sides = [sides[0] + old.pins, sides[1] + new.pins]
     changes = difflib.unified_diff(sides[0], sides[1], old.label, new.label, lineterm="")
     return "".join(f"{line}\n" for line in changes)

@@ -27,7 +27,7 @@ class Exports(Operations):
                 for reference, child in stored.pins.items()
             }
             versions[stored.id] = wire.ExportedVersion(
-                stored.workflow_id, stored.name, stored.version, at, by, children, text
+                stored.workflow_id, stored.name, stored.version, at, by, children, text, stored.task_options
             )
         return wire.Export(1, list(versions.values()))
 
@@ -69,7 +69,7 @@ class Exports(Operations):
 
 def _read(version: wire.ExportedVersion) -> Checked:
     loaded = load(version.text, f"{version.name}@{version.version}", published=True)
-    return Checked(loaded, text_of(version.text))
+    return Checked(loaded, text_of(version.text), version.task_options)
 
 
 async def _pins(connection: Connection, given: wire.ExportedVersion, checked: Checked) -> Pins:

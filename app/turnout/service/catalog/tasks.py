@@ -4,9 +4,10 @@ import msgspec
 
 from turnout import values, wire
 from turnout.definition.loader import Loaded
-from turnout.definition.model.spec import TaskNode
+from turnout.definition.model.spec import Definition, TaskNode
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import Plan
+from turnout.definition.task_options import TaskOptions, options_taken, task_nodes
 from turnout.service.base import Operations
 from turnout.service.catalog.names import find_version
 from turnout.service.paging import page, read_page
@@ -47,8 +48,20 @@ async def register(connection: Connection, task: Loaded, by: str, name: str | No
     await save_entry(connection, entry)
     plan = Plan(task.definition, {}, workflow_id=entry.id, version_id=0, version=entry.latest)
     await add_lanes(connection, plan.lanes())
-    await queries.add_version(connection, entry.id, entry.latest, text, source=text, pins={}, by=by, at=None)
+    await queries.add_version(
+        connection, entry.id, entry.latest, text, source=text, pins={}, task_options={}, by=by, at=None
+    )
     return (await find_version(connection, name, entry.latest)).id
+
+
+async def options_for(db: Db, definition: Definition) -> TaskOptions:
+    """Return the options that a workflow's task nodes take from their tasks, as last registered."""
+    names = list({PREFIX + node.name for _, node in task_nodes(definition)})
+    offered = {}
+    for text in await queries.latest_definitions(db, names) if names else ():
+        [node] = msgspec.json.decode(text)["nodes"].values()
+        offered[node["name"]] = {key: value for key, value in node.items() if key not in ("kind", "name")}
+    return options_taken(definition, offered)
 
 
 def _stored_name(task: Loaded) -> str:

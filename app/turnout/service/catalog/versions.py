@@ -10,8 +10,10 @@ from turnout.definition.loader import Loaded, load, load_data
 from turnout.definition.model.tools import TOOL_PREFIX
 from turnout.definition.plan import Plan
 from turnout.definition.reading.edits import Content, text_of, with_fields
+from turnout.definition.task_options import TaskOptions, with_task_options
 from turnout.errors import Invalid, NotFound, Problem, TooLarge
 from turnout.service.catalog import names
+from turnout.service.catalog.tasks import options_for
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
 from turnout.store.queries.binding import Db
@@ -26,13 +28,15 @@ class Checked(NamedTuple):
 
     loaded: Loaded
     text: str
+    task_options: TaskOptions = {}  # noqa: RUF012
 
     @property
     def name(self) -> str:
         return self.loaded.definition.name
 
     def equals(self, stored: StoredVersion, pins: Pins) -> bool:
-        return (stored.definition, stored.pins) == (values.dumps(self.loaded.data), pins)
+        own = values.dumps(self.loaded.data), pins, self.task_options
+        return (stored.definition, stored.pins, stored.task_options) == own
 
 
 def check(content: Content, file: str | None = None) -> Checked:
@@ -110,6 +114,7 @@ async def publish(
     connection: Connection, plans: Plans, entry: Entry, checked: Checked, by: str
 ) -> wire.Published:
     pins = await pin(connection, checked.loaded)
+    checked = checked._replace(task_options=await options_for(connection, checked.loaded.definition))
     latest = await queries.stored_version(connection, entry.id, entry.latest)
     created = latest is None or not checked.equals(latest, pins)
     if created and entry.archived:
@@ -148,9 +153,16 @@ async def add_version(
     at: datetime | None = None,
 ) -> None:
     children = {reference: await plans.get(connection, child) for reference, child in pins.items()}
-    plan = await asyncio.to_thread(
-        Plan, checked.loaded.definition, children, workflow_id=id, version_id=0, version=version
-    )
+
+    def compile() -> Plan:
+        definition = checked.loaded.definition
+        if checked.task_options:
+            definition = load_data(with_task_options(checked.loaded.data, checked.task_options)).definition
+        return Plan(definition, children, workflow_id=id, version_id=0, version=version)
+
+    plan = await asyncio.to_thread(compile)
     await add_lanes(connection, plan.lanes())
     definition = values.dumps(checked.loaded.data)
-    await queries.add_version(connection, id, version, definition, checked.text, pins, by, at)
+    await queries.add_version(
+        connection, id, version, definition, checked.text, pins, checked.task_options, by, at
+    )

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from itertools import islice
 
 from msgspec import structs
 
 from turnout import limits, values, wire
+from turnout.definition.cron import Cron, checked
+from turnout.definition.model.tasks import PREFIX
 from turnout.definition.wording import show, suggest
 from turnout.errors import Invalid, NotFound
 from turnout.service.access.roles import Caller, require
@@ -17,7 +20,6 @@ from turnout.service.catalog.workflows import Workflows
 from turnout.service.collaboration.projects import refuse_unknown_projects
 from turnout.service.paging import page, read_page
 from turnout.service.runs.start import prepare
-from turnout.service.schedules.cron import Cron, checked
 from turnout.service.schedules.ticker import LABEL, save_progress, start_of
 from turnout.store import queries
 from turnout.store.connections import notifications as topics
@@ -29,6 +31,7 @@ from turnout.store.tables.catalog import changing
 
 NEXT_TIMES = 5
 _LATEST_PREVIEW = datetime.fromisoformat("8000-01-01T00:00Z").timestamp()
+_Edit = Callable[[StoredSchedule | None], StoredSchedule | None]
 
 
 class Schedules:
@@ -53,16 +56,7 @@ class Schedules:
         if len(run.input.text.encode()) > limits.SCHEDULE_INPUT_BYTES:
             raise values.refuse_size("A schedule's input", limits.SCHEDULE_INPUT_BYTES)
         new = StoredSchedule(name, plan.workflow_id, request, Progress(), bool(request.paused), caller.owner)
-
-        def merge(old: StoredSchedule | None) -> StoredSchedule:
-            if old is None:
-                return new
-            paused = old.paused if request.paused is None else request.paused
-            if (old.settings.cron, old.settings.timezone) != (request.cron, request.timezone):
-                old.progress = Progress(recent=old.progress.recent)
-            return replace(new, progress=old.progress, paused=paused, last_run=old.last_run)
-
-        return await self._change(name, merge)
+        return await self._change(name, partial(_replaced, new))
 
     async def set_paused(self, caller: Caller, name: str, paused: bool) -> wire.Schedule:
         """Pause or resume a schedule. The ticks of a pause are never caught up."""
@@ -96,27 +90,55 @@ class Schedules:
             raise Invalid("invalid_request", "`after` must be between the years 1970 and 8000.")
         return wire.CronPreview(cron.explain(), _times(cron, after, request.count))
 
-    async def _change(
-        self, name: str, edit: Callable[[StoredSchedule | None], StoredSchedule | None]
-    ) -> wire.Schedule:
-        async def change(connection: Connection) -> wire.Schedule:
-            await queries.lock_schedule(connection, name=name)
-            if (schedule := edit(await queries.get_schedule(connection, name))) is None:
-                raise await _unknown(connection, name)
-            if schedule.paused:
-                schedule.progress = Progress(recent=schedule.progress.recent)
-            elif schedule.progress.next_at is None:
-                schedule.progress.next_at = _cron(schedule).next(await queries.read_clock(connection))
-            await queries.put_schedule(connection, schedule, values.dumps(schedule.settings))
-            await save_progress(connection, [schedule])
-            await queries.notify(connection, topics.WORK, topics.DUE)
-            [saved] = await queries.schedules_by_name(connection, [name])
-            return _view(saved, NEXT_TIMES)
+    async def _change(self, name: str, edit: _Edit) -> wire.Schedule:
+        return await changing(self._store, lambda connection: _change(connection, name, edit))
 
-        return await changing(self._store, change)
+
+async def register_schedule(
+    connection: Connection, task: str, cron: str | None, timezone: str, by: str
+) -> None:
+    """Set or remove the schedule in a registered task's code. Its name is one that no caller can set."""
+    name = PREFIX + task
+    if cron is None:
+        await queries.delete_schedule(connection, name)
+        return
+    entry, settings = (
+        await queries.get_entry(connection, name=name),
+        wire.PutSchedule(cron, task=task, timezone=timezone),
+    )
+    assert entry is not None
+    await _change(
+        connection, name, partial(_replaced, StoredSchedule(name, entry.id, settings, Progress(), False, by))
+    )
+
+
+def _replaced(new: StoredSchedule, old: StoredSchedule | None) -> StoredSchedule:
+    if old is None:
+        return new
+    paused = old.paused if new.settings.paused is None else new.settings.paused
+    if (old.settings.cron, old.settings.timezone) != (new.settings.cron, new.settings.timezone):
+        old.progress = Progress(recent=old.progress.recent)
+    return replace(new, progress=old.progress, paused=paused, last_run=old.last_run)
+
+
+async def _change(connection: Connection, name: str, edit: _Edit) -> wire.Schedule:
+    await queries.lock_schedule(connection, name=name)
+    if (schedule := edit(await queries.get_schedule(connection, name))) is None:
+        raise await _unknown(connection, name)
+    if schedule.paused:
+        schedule.progress = Progress(recent=schedule.progress.recent)
+    elif schedule.progress.next_at is None:
+        schedule.progress.next_at = _cron(schedule).next(await queries.read_clock(connection))
+    await queries.put_schedule(connection, schedule, values.dumps(schedule.settings))
+    await save_progress(connection, [schedule])
+    await queries.notify(connection, topics.WORK, topics.DUE)
+    [saved] = await queries.schedules_by_name(connection, [name])
+    return _view(saved, NEXT_TIMES)
 
 
 def _check(name: str, request: wire.PutSchedule) -> None:
+    if name.startswith(PREFIX):
+        raise Invalid("invalid_name", f"The schedule {show(name)} is set by @task(cron=), in the code.")
     check_slug(name, "schedule")
     if LABEL in request.labels:
         raise Invalid("invalid_request", f'The label "{LABEL}" is set by the schedule, to its own name.')

@@ -3,6 +3,7 @@
 import logging
 
 from turnout import values, wire
+from turnout.definition.cron import Cron
 from turnout.definition.plan import Plan
 from turnout.errors import TurnoutError, Unavailable
 from turnout.service.base import Operations
@@ -10,7 +11,6 @@ from turnout.service.catalog.workflows import Workflows
 from turnout.service.collaboration.projects import refuse_unknown_projects
 from turnout.service.runs.start import NewRun, Start, prepare
 from turnout.service.runs.views import moment
-from turnout.service.schedules.cron import Cron
 from turnout.store import queries
 from turnout.store.connections.pools import Connection
 from turnout.store.queries.schedules import StoredSchedule

@@ -16,13 +16,17 @@ LEFT JOIN versions v ON v.workflow_id = f.id AND v.version = coalesce(%(version)
 WHERE {is_workflow}
 
 -- name: version_columns
-v.id, v.workflow_id::text, f.name, v.version, v.definition, v.pins
+v.id, v.workflow_id::text, f.name, v.version, v.definition, v.pins, v.task_options
 
 -- name: load_version
 SELECT {version_columns} FROM versions v JOIN workflows f ON f.id = v.workflow_id WHERE v.id = %(id)s
 
 -- name: stored_version
 SELECT {version_columns} FROM versions v JOIN workflows f ON f.id = v.workflow_id WHERE f.id = %(id)s AND v.version = %(version)s
+
+-- name: latest_definitions
+SELECT v.definition FROM workflows f JOIN versions v ON v.workflow_id = f.id AND v.version = f.latest
+WHERE f.name = ANY (%(names)s::text[])
 
 -- name: workflow_names
 SELECT name FROM workflows
@@ -92,7 +96,7 @@ SELECT f.id::text, f.name, v.version, (
     SELECT coalesce(jsonb_object_agg(pin.key, child.version), '{}')
     FROM jsonb_each_text(v.pins) pin JOIN versions child ON child.id = pin.value::bigint
 ) AS children, v.published_at, v.published_by,
-    CASE WHEN %(with_definition)s THEN v.definition END, CASE WHEN %(with_definition)s THEN v.source END
+    CASE WHEN %(with_definition)s THEN v.definition END, CASE WHEN %(with_definition)s THEN v.source END, v.task_options
 FROM workflows f JOIN versions v ON v.workflow_id = f.id
 WHERE {is_workflow} AND v.version <= %(newest)s
 ORDER BY v.version DESC LIMIT %(limit)s
@@ -109,9 +113,10 @@ FROM reached JOIN versions v USING (id) JOIN workflows f ON f.id = v.workflow_id
 ORDER BY v.id
 
 -- name: add_version
-INSERT INTO versions (workflow_id, version, definition, source, pins, published_by, published_at)
+INSERT INTO versions (workflow_id, version, definition, source, pins, task_options, published_by, published_at)
 VALUES (
-    %(id)s, %(version)s, %(definition)s, %(source)s, %(pins)s::jsonb, %(by)s, coalesce(%(at)s::timestamptz, clock())
+    %(id)s, %(version)s, %(definition)s, %(source)s, %(pins)s::jsonb, %(task_options)s::jsonb, %(by)s,
+    coalesce(%(at)s::timestamptz, clock())
 )
 
 -- name: all_lanes

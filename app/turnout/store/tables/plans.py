@@ -8,6 +8,7 @@ from cachetools import LRUCache
 
 from turnout.definition.model.spec import Definition
 from turnout.definition.plan import Plan, PlannedNode
+from turnout.definition.task_options import with_task_options
 from turnout.engine.core.state import Work
 from turnout.store import queries
 from turnout.store.queries.binding import Db
@@ -32,11 +33,11 @@ class Plans:
     async def get(self, db: Db, version_id: int) -> Plan:
         if (plan := self._kept.get(version_id)) is not None:
             return plan
-        _, workflow_id, name, version, text, pins = await queries.load_version(db, version_id)
+        _, workflow_id, name, version, text, pins, options = await queries.load_version(db, version_id)
         children = {reference: await self.get(db, child) for reference, child in pins.items()}
 
         def compile() -> Plan:
-            definition = Definition.model_validate(msgspec.json.decode(text))
+            definition = Definition.model_validate(with_task_options(msgspec.json.decode(text), options))
             return Plan(definition, children, workflow_id=workflow_id, version_id=version_id, version=version)
 
         in_thread = self._in_threads and len(text) >= _COMPILE_IN_THREAD_FROM

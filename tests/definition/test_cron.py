@@ -3,8 +3,8 @@ from itertools import islice
 
 import pytest
 
+from turnout.definition.cron import checked
 from turnout.errors import Invalid
-from turnout.service.schedules.cron import checked
 
 NEW_YORK, LORD_HOWE = "America/New_York", "Australia/Lord_Howe"
 
