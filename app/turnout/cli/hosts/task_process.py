@@ -1,6 +1,8 @@
 """The entry point of a task process, which a worker starts: `THREADS LOG_LEVEL IMPORT... FILE FILE FILE`."""
 
+import faulthandler
 import gc
+import io
 import os
 import socket
 import sys
@@ -23,11 +25,10 @@ def main(threads: str, log_level: str, *rest: str) -> None:
     imports, files = rest[:-3], list(map(int, rest[-3:]))
     for file in files:
         os.set_inheritable(file, False)
-    inbox, outbox, board = (
-        socket.socket(fileno=files[0]),
-        Outbox(socket.socket(fileno=files[1])),
-        open_board(files[2]),
-    )
+    inbox, outbox = socket.socket(fileno=files[0]), Outbox(socket.socket(fileno=files[1]))
+    faulthandler.enable()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # or a kill would lose what tasks have printed
     tasks.checks_options = False
     try:
         import_modules(imports)
@@ -38,7 +39,7 @@ def main(threads: str, log_level: str, *rest: str) -> None:
         outbox.send(CannotStart(refusal.code, str(refusal)))
         return
     gc.freeze()
-    child = Child(inbox, outbox, board, int(threads))
+    child = Child(inbox, outbox, open_board(files[2]), int(threads))
     outbox.send(Ready(described))
     child.serve(loop)
     shut_down(loop)

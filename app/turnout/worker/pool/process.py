@@ -79,7 +79,7 @@ class TaskProcess:
             files = [inbox.fileno(), outbox.fileno(), shared.fileno()]
             # In a session of its own, no signal from a terminal reaches it, and none to its group reaches us.
             self._process = subprocess.Popen(
-                [*command, *map(str, files)], stdin=subprocess.DEVNULL, pass_fds=files, start_new_session=True
+                [*command, *map(str, files)], pass_fds=files, start_new_session=True
             )
         self.pid = self._process.pid
         guard.watch(self.pid)

@@ -1625,6 +1625,11 @@ export interface components {
             name: string;
             published_at: string;
             published_by: string;
+            task_options?: {
+                [key: string]: {
+                    [key: string]: unknown;
+                };
+            };
             text: string;
             version: number;
         };
@@ -2223,6 +2228,11 @@ export interface components {
             name: string;
             published_at: string;
             published_by: string;
+            task_options?: {
+                [key: string]: {
+                    [key: string]: unknown;
+                };
+            };
             text?: string | null;
             version: number;
         };
