@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from turnout.agents import Agent, Assignment, Result, WorkFailed
+    from turnout.agents import Agent, Assignment, Result
     from turnout.client import AsyncClient, Client, RunFailed
     from turnout.enqueueing import enqueue
     from turnout.errors import (
@@ -19,15 +19,17 @@ if TYPE_CHECKING:
         Unavailable,
     )
     from turnout.hooks import Attempt, middleware, on_shutdown, on_startup
+    from turnout.retries import Fatal, Retry, WorkFailed
     from turnout.tasks import TaskContext, task
     from turnout.wire import StartRun, Usage
 else:
     # Names load on first use, so that `turnout --help` and a module of tasks import only what they need.
     _HOMES = {
-        "agents": ("Agent", "Assignment", "Result", "WorkFailed"),
+        "agents": ("Agent", "Assignment", "Result"),
         "client": ("AsyncClient", "Client", "RunFailed"),
         "enqueueing": ("enqueue",),
         "hooks": ("Attempt", "middleware", "on_shutdown", "on_startup"),
+        "retries": ("Fatal", "Retry", "WorkFailed"),
         "tasks": ("TaskContext", "task"),
         "wire": ("StartRun", "Usage"),
     }
@@ -46,11 +48,13 @@ __all__ = [
     "Attempt",
     "Client",
     "Conflict",
+    "Fatal",
     "Forbidden",
     "Invalid",
     "Malformed",
     "NotFound",
     "Result",
+    "Retry",
     "RunFailed",
     "StartRun",
     "TaskContext",

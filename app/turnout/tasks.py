@@ -6,7 +6,9 @@ from datetime import timedelta
 from types import MappingProxyType
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
 
+from turnout import limits
 from turnout.errors import Invalid
+from turnout.retries import RetryOn, RetryRule, rule_for
 from turnout.task_context import TaskContext as TaskContext
 from turnout.values import Json
 
@@ -20,6 +22,7 @@ class Options(TypedDict, total=False):
 
     queue: str
     retry: int | Mapping[str, Any]
+    retry_on: RetryOn
     retry_safe: bool
     timeout: str | float | timedelta
     throttle: Mapping[str, Any]
@@ -35,6 +38,7 @@ class Task:
         "name",
         "options",
         "process",
+        "retry_rule",
         "signature",
         "takes_ctx",
         "tool",
@@ -48,6 +52,8 @@ class Task:
         self.tool: tuple[bool | Approval, ToolRole] = False, "agent"
         self.process = False
         self.options = _node_fields(name, options or {}, function)
+        retry_on = (options or {}).get("retry_on")
+        self.retry_rule: RetryRule | None = None if retry_on is None else rule_for(retry_on, _place(function))
         self.is_async = inspect.iscoroutinefunction(function)
         self.signature = inspect.signature(function)
         parameters = self.signature.parameters
@@ -155,6 +161,13 @@ def _node_fields(name: str, options: Options, function: Callable[..., Any]) -> d
     fields = {key: _plain(value) for key, value in sorted(options.items()) if value is not None}
     if type(fields.get("retry")) is int:
         fields["retry"] = {"attempts": fields["retry"]}
+    if not isinstance(retry := fields.get("retry", {}), dict):
+        advice = 'a number of attempts, or a dict such as {"attempts": 5, "delay": "10s"}'
+        raise Invalid("invalid_task", f"{_place(function)}: retry takes {advice}, and not {retry!r}.")
+    if fields.pop("retry_on", None) is not None:
+        fields["retry"] = retry
+        if retry.setdefault("attempts", limits.DEFAULT_ATTEMPTS) == 1:
+            raise Invalid("invalid_task", f"{_place(function)}: retry_on needs more than one attempt in all.")
     if isinstance(fields.get("throttle"), dict):
         fields["throttle"].setdefault("key", f"task:{name}")
     if checks_options:

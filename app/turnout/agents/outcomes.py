@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from turnout.retries import WorkFailed as WorkFailed
 from turnout.values import Json
 from turnout.wire import Usage
 
@@ -12,28 +13,6 @@ class Result:
 
     output: Json
     usage: Usage | None = None
-
-
-class WorkFailed(Exception):
-    """Raise this to fail the attempt, and to say whether and when another may follow.
-
-    An attempt that is not `counted`, as after a rate limit, leaves the step all the attempts that it had.
-    """
-
-    def __init__(
-        self,
-        message: str,
-        *,
-        retryable: bool = True,
-        retry_after: float | None = None,
-        usage: Usage | None = None,
-        counted: bool = True,
-    ) -> None:
-        super().__init__(message)
-        self.retryable = retryable
-        self.retry_after = retry_after
-        self.usage = usage
-        self.counted = counted
 
 
 class CheckoutFailed(WorkFailed):

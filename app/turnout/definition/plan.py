@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from msgspec import structs
 
-from turnout import values
+from turnout import limits, values
 from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.expressions import Template
 from turnout.definition.expressions.braces import is_evaluable
@@ -265,7 +265,7 @@ def _work_policy(kind: str, model: spec.QueuedNode) -> WorkPolicy:
         lane=lane,
         lane_id=lane.identity(),
         priority=model.priority,
-        attempts=retry.attempts or (3 if retry_safe else 1),
+        attempts=retry.attempts or (limits.DEFAULT_ATTEMPTS if retry_safe else 1),
         retry=retry,
         retry_safe=retry_safe,
         timeout=model.timeout or _DEFAULT_TIMEOUTS.get(kind),

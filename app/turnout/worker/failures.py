@@ -20,7 +20,7 @@ class StepFailed(Exception):
     """An attempt failed. `code` is one of the error codes that `on_failure` routes on.
 
     `cut_short` says that the code was ended in mid-run, so that its effect is unknown. One that is not
-    `counted` costs the step no attempt.
+    `counted` costs the step no attempt. One that `asks_retry` is retried even if its node has no `retry`.
     """
 
     def __init__(
@@ -32,6 +32,7 @@ class StepFailed(Exception):
         retry_after: float | None = None,
         cut_short: bool = False,
         counted: bool = True,
+        asks_retry: bool = False,
     ) -> None:
         self.code = code
         self.message = clean(message)
@@ -40,6 +41,7 @@ class StepFailed(Exception):
         self.retry_after = retry_after
         self.cut_short = cut_short
         self.counted = counted
+        self.asks_retry = asks_retry
         super().__init__(self.message)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from types import CoroutineType
 from typing import Any, TypeAlias
 
-from turnout import hooks
+from turnout import hooks, retries
 from turnout.errors import Invalid
 from turnout.task_context import TaskContext, current_attempt
 from turnout.tasks import Task
@@ -57,7 +57,7 @@ class Functions:
         except BaseException as error:
             if isinstance(error, asyncio.CancelledError) and ctx.cancelled:
                 raise
-            raise _failure(error, ctx) from None
+            raise _failure(error, task, input, ctx) from None
         finally:
             exit_if_forked()
 
@@ -76,13 +76,18 @@ def _call(task: Task, contracts: Contracts, input: Value, ctx: TaskContext) -> _
         # An async function behind a sync decorator looks sync, and also gives a coroutine.
         return returned if isinstance(returned, CoroutineType) else contracts.result(returned)
     except BaseException as error:
-        return _failure(error, ctx)
+        return _failure(error, task, input, ctx)
     finally:
         exit_if_forked()
 
 
-def _failure(error: BaseException, ctx: TaskContext) -> StepFailed:
+def _failure(error: BaseException, task: Task, input: Value, ctx: TaskContext) -> StepFailed:
     if isinstance(error, StepFailed):
         return error
     ctx.write(user_traceback(error))
-    return StepFailed("task_error", summary(error))
+    try:
+        retryable, after, counted, asks_retry = retries.decide(error, task.retry_rule, input, ctx)
+    except Exception as fault:
+        ctx.log(f"[It is not retried, as deciding that failed. {summary(fault)}]")
+        return StepFailed("task_error", summary(error), retryable=False)
+    return StepFailed("task_error", summary(error), None, retryable, after, False, counted, asks_retry)

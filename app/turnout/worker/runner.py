@@ -13,7 +13,7 @@ from turnout.definition.expressions import Template
 from turnout.definition.model.spec import CellNode, HttpNode, ScriptNode, TaskNode, WorkspaceNode
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.model.tools import TOOL_PREFIX
-from turnout.definition.plan import PlannedNode
+from turnout.definition.plan import PlannedNode, WorkPolicy
 from turnout.engine.core.state import Report
 from turnout.engine.work.attempts import timed_out
 from turnout.engine.work.offers import Assignment, policy_of
@@ -89,7 +89,7 @@ class Runner:
                 if holding.interruption == "lost":
                     return None
                 if holding.interruption is None:
-                    report.failure = timed_out(policy)
+                    report.failure, report.retryable = timed_out(policy), self._repeats_cut_short(policy)
                 else:
                     # A planned stop is no fault of the step's, so it costs a safe one no attempt.
                     code = "lease_expired" if policy.retry_safe else "outcome_unknown"
@@ -100,6 +100,8 @@ class Runner:
                 report.failure = Failure(error.code, secrets.mask(error.message), None, error.details)
                 report.retryable, report.retry_after = error.retryable, error.retry_after
                 report.cut_short, report.counted = error.cut_short, error.counted
+                report.asks_retry = error.asks_retry
+                report.retryable &= not error.cut_short or self._repeats_cut_short(policy)
             else:
                 log.error("Step %s could not be run.\n%s", work.id, secrets.mask(traceback.format_exc()))
                 cause = secrets.mask(f"{type(error).__name__}: {error}")
@@ -108,6 +110,11 @@ class Runner:
             holding.deadline = holding.token = None
         report.log = context.logged()
         return report
+
+    def _repeats_cut_short(self, policy: WorkPolicy) -> bool:
+        """Whether a timeout or a crash may be retried. It is not among the failures that a task picks."""
+        task = self.pool.tasks.get(policy.lane.task or "")
+        return policy.retry_safe or task is None or not task.picks_retries
 
     async def _run(
         self, assignment: Assignment, report: Report, context: TaskContext, secrets: Secrets

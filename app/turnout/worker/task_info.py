@@ -19,6 +19,7 @@ class TaskInfo(Struct):
     tool: Any
     tool_role: Any
     tool_schemas: tuple[Any, Any] | None  # of its input and its result
+    picks_retries: bool = False  # whether it has a rule for which failures are retried
 
 
 def describe(task: Task) -> TaskInfo:
@@ -26,5 +27,13 @@ def describe(task: Task) -> TaskInfo:
     contracts, doc = Contracts(task), inspect.getdoc(task.function)
     schemas = None if task.tool[0] is False else contracts.tool_schemas()
     return TaskInfo(
-        task.name, task.place, doc, task.options, contracts.input_schema(), task.process, *task.tool, schemas
+        task.name,
+        task.place,
+        doc,
+        task.options,
+        contracts.input_schema(),
+        task.process,
+        *task.tool,
+        schemas,
+        picks_retries=task.retry_rule is not None,
     )

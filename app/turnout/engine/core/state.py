@@ -114,6 +114,7 @@ class Report(Struct, gc=False):
     advance: object = None  # progress short of a result, which only the node's kind can read
     cut_short: bool = False  # the code did not run to its end, though the failure's code does not say so
     lingers: bool = False  # the code could not be stopped
+    asks_retry: bool = False  # the code asked to be repeated, as a node's `retry` does
 
 
 class Post(Struct, frozen=True):

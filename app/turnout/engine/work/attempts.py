@@ -3,7 +3,7 @@
 import hmac
 import zlib
 
-from turnout import values
+from turnout import limits, values
 from turnout.definition.model.lanes import CODE_KINDS, EFFECT_KINDS
 from turnout.definition.plan import PlannedNode, WorkPolicy
 from turnout.engine.core.ancestry import is_halted
@@ -168,7 +168,10 @@ def _fail_attempt(
         run.cursor.doubt = True  # Only an attempt that completes will settle it.
     if report and report.lingers:
         note_lingering(tree, run, work)
-    if final or (counted and work.attempt >= policy.attempts) or (report and not report.retryable):
+    attempts = policy.attempts
+    if report and report.asks_retry and policy.retry.attempts is None:
+        attempts = limits.DEFAULT_ATTEMPTS
+    if final or (counted and work.attempt >= attempts) or (report and not report.retryable):
         tree.record(run, "attempt.failed", detail)
         _kind_of(run.node).on_last_failure(tree, run, failure)
         return

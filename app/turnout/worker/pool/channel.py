@@ -63,6 +63,8 @@ class Failed(_Message):
     retryable: bool
     retry_after: float | None
     cut_short: bool
+    counted: bool
+    asks_retry: bool
 
 
 class Refused(_Message):

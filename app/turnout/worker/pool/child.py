@@ -123,6 +123,7 @@ class Child:
 
 
 def _failed(id: int, why: StepFailed) -> Failed:
+    flags = why.cut_short, why.counted, why.asks_retry
     return Failed(
-        id, why.code, why.message, values.dumps(why.details), why.retryable, why.retry_after, why.cut_short
+        id, why.code, why.message, values.dumps(why.details), why.retryable, why.retry_after, *flags
     )

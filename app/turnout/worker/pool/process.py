@@ -186,8 +186,9 @@ class TaskProcess:
 
     def _receive(self, message: channel.ToWorker) -> None:
         match message:
-            case Failed(id, code, text, details, retryable, retry_after, cut_short):
-                self._end(id, StepFailed(code, text, Value(details).data, retryable, retry_after, cut_short))
+            case Failed(id, code, text, details, retryable, retry_after, cut_short, counted, asks_retry):
+                flags = cut_short, counted, asks_retry
+                self._end(id, StepFailed(code, text, Value(details).data, retryable, retry_after, *flags))
             case Refused(id):
                 self._end(id, None)
             case Logged(id, text) if id in self.calls:
