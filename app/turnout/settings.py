@@ -31,6 +31,7 @@ class Settings:
     log_level: str | None = None
     mcp_config: Path | None = None
     skills: tuple[Path, ...] = ()
+    imports: tuple[str, ...] = ()
     local_role: LocalRole = "admin"
     """The most powerful token that this process takes from the data folder."""
 
@@ -50,6 +51,7 @@ class Settings:
             token=read("TOKEN"),
             mcp_config=user_path(mcp_config).absolute() if mcp_config else None,
             skills=tuple(user_path(folder).absolute() for folder in skills),
+            imports=tuple((read("IMPORT") or "").split()),
             direct_database_url=read("DIRECT_DATABASE_URL"),
             log_format=read("LOG_FORMAT"),
             log_level=read("LOG_LEVEL"),

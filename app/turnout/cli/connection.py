@@ -56,7 +56,7 @@ def connected(*, to_work: bool = False, imports: Sequence[str] = ()) -> Iterator
     """Connect for one block. `to_work` asks for a server with a worker, so not another's temporary one."""
     settings = Settings.from_environment()
     if settings.url or _has_server(settings, to_work):
-        if imports:
+        if set(imports) - set(settings.imports):
             note(
                 "--import is left aside: the running server's workers do the tasks, with their own --import."
             )

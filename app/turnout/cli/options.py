@@ -1,6 +1,7 @@
 """Options that several commands share, and the JSON values given in them."""
 
 import math
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -12,9 +13,10 @@ import click
 import msgspec
 
 from turnout import limits, values
+from turnout.contrib import project_database
 from turnout.errors import Invalid
 from turnout.files import SUFFIXES, read_file
-from turnout.settings import user_path
+from turnout.settings import Settings, user_path
 from turnout.values import Json
 from turnout.wire import RunStatus
 
@@ -47,9 +49,6 @@ limit = click.option(
 run_status = click.option("--status", type=click.Choice(get_args(RunStatus)))
 detach = click.option("--detach", is_flag=True, help="Print the run's id, and do not wait.")
 start_key = click.option("--key", help="Starting again with the same key gives the same run.")
-imports = click.option(
-    "--import", "imports", multiple=True, metavar="MODULE", help="A module that registers tasks. Repeatable."
-)
 queues = click.option("--queue", "queues", multiple=True, help="Only this queue. Repeatable.")
 tools = click.option("--tool", "tools", multiple=True, help="A tool that the claimant has. Repeatable.")
 skills = click.option("--skill", "skills", multiple=True, help="A skill that the claimant has. Repeatable.")
@@ -81,6 +80,25 @@ repeat_in_doubt = click.option(
     "--repeat-in-doubt",
     is_flag=True,
     help="Also repeat steps that were cut short, and may have had their effect.",
+)
+
+
+def _in_project(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    """Unless a database is named, use that of the project whose tasks these are."""
+    settings = Settings.from_environment()
+    modules = tuple(dict.fromkeys([*settings.imports, *given]))
+    if modules and not settings.database_url and (url := project_database()):
+        os.environ["TURNOUT_DATABASE_URL"] = url
+    return modules
+
+
+imports = click.option(
+    "--import",
+    "imports",
+    multiple=True,
+    metavar="MODULE",
+    callback=_in_project,
+    help="A module that registers tasks, besides those in TURNOUT_IMPORT. Repeatable.",
 )
 
 

@@ -11,6 +11,7 @@ import uvloop
 
 from turnout import tasks
 from turnout.cli.hosts.logs import log_to_stderr
+from turnout.contrib import with_frameworks
 from turnout.errors import TurnoutError
 from turnout.settings import Settings
 from turnout.worker.imports import import_modules
@@ -31,7 +32,7 @@ def main(threads: str, log_level: str, *rest: str) -> None:
         sys.stdout.reconfigure(line_buffering=True)  # or a kill would lose what tasks have printed
     tasks.checks_options = False
     try:
-        import_modules(imports)
+        import_modules(with_frameworks(imports))
         log_to_stderr(Settings.from_environment(), log_level)
         start_up(loop := uvloop.new_event_loop())
         described = list(map(describe, tasks.registered().values()))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import psycopg
+from psycopg import sql
 from psycopg.rows import TupleRow
 
 from turnout.errors import Unavailable
@@ -12,6 +13,17 @@ from turnout.store.connections.database import connect, require_direct
 
 MIGRATIONS = shipped("migrations")
 _ADVISORY_LOCK = int.from_bytes(b"turnout")
+_SET_UP = {
+    *(
+        "alembic_version",
+        "procrastinate_migrations",
+        "procrastinate_workers",
+        "workers",
+        "tokens",
+        "sessions",
+    ),
+    *("workflows", "versions", "lanes", "tools", "schedules", "retention", "contents", "content_chunks"),
+}
 
 
 def revisions() -> list[str]:
@@ -19,17 +31,27 @@ def revisions() -> list[str]:
     return sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9][0-9][0-9][0-9]_*.py"))
 
 
-def migrate(url: str) -> None:
-    """Bring the schema up to date. Any number of processes may do so at once."""
+def migrate(url: str) -> bool:
+    """Bring the schema up to date, and return whether it was behind. Many processes may do so at once."""
     with _session(url) as connection:
         if _is_current(connection):
-            return
+            return False
         require_direct(connection, "migrate the database")
         connection.execute("SET statement_timeout = 0; SET lock_timeout = 0; SET search_path = turnout")
         # On the connection that migrates, so that the lock lasts exactly as long as the work can.
         connection.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
         if not _is_current(connection):
             _upgrade(connection)
+    return True
+
+
+def remove_runs(url: str) -> None:
+    """Empty a test's database of runs and all that they leave. What is published and set up stays."""
+    with _session(url) as connection, connection.transaction():
+        tables = connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'turnout'")
+        names = [sql.Identifier("turnout", name) for (name,) in tables if name not in _SET_UP]
+        connection.execute("SET LOCAL search_path = turnout")
+        connection.execute(sql.SQL(";").join(map(sql.SQL("DELETE FROM {}").format, names)))
 
 
 def require_any_revision(url: str) -> None:

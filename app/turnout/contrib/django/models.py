@@ -1,0 +1,1 @@
+"""No models: Django sends the signals of `migrate` and `flush` only to an app that has this module."""
