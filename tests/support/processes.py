@@ -15,14 +15,15 @@ from turnout import Client
 from turnout.settings import Settings
 
 ADMIN_TOKEN = "test-admin-token"
+TURNOUT = ("-m", "turnout")
 
 
 class Process:
-    def __init__(self, arguments, env, cwd, log):
+    def __init__(self, arguments, env, cwd, log, program=TURNOUT):
         self._log = log
         with log.open("w") as output:
             self.popen = subprocess.Popen(
-                [sys.executable, "-m", "turnout", *map(str, arguments)],
+                [sys.executable, *map(str, [*program, *arguments])],
                 env=env,
                 cwd=cwd,
                 stdin=subprocess.DEVNULL,
@@ -69,9 +70,9 @@ class Cluster:
         self._clients = []
         self._threads = ExitStack()
 
-    def spawn(self, *arguments):
+    def spawn(self, *arguments, program=TURNOUT):
         log = self.folder / f"{arguments[0]}-{len(self._processes)}.log"
-        self._processes.append(Process(arguments, self.env, self.folder, log))
+        self._processes.append(Process(arguments, self.env, self.folder, log, program))
         return self._processes[-1]
 
     def serve(self, *arguments, worker=False):

@@ -10,7 +10,9 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connections
 from django.utils.module_loading import autodiscover_modules
 
+from turnout import hooks
 from turnout.contrib.django import PATH_VARIABLE, database
+from turnout.contrib.django.connections import lend_thread, recycle_connections
 
 _APP = "turnout.contrib.django"
 
@@ -19,10 +21,13 @@ def set_up() -> None:
     # Connections idle for longer here than in a web server, and no job should fail on one that has been cut.
     for each in connections.settings.values():
         each["CONN_HEALTH_CHECKS"] = True
+    hooks.middleware(lend_thread)
+    hooks.middleware(recycle_connections)
     if not apps.ready:
         django.setup()
     if apps.is_installed(_APP):
         autodiscover_modules("tasks")
+    hooks.on_startup(connections.close_all)  # those that the imports and the hooks so far have opened
 
 
 def print_database() -> None:

@@ -14,15 +14,9 @@ from turnout.store.connections.database import connect, require_direct
 MIGRATIONS = shipped("migrations")
 _ADVISORY_LOCK = int.from_bytes(b"turnout")
 _SET_UP = {
-    *(
-        "alembic_version",
-        "procrastinate_migrations",
-        "procrastinate_workers",
-        "workers",
-        "tokens",
-        "sessions",
-    ),
-    *("workflows", "versions", "lanes", "tools", "schedules", "retention", "contents", "content_chunks"),
+    *("alembic_version", "procrastinate_migrations", "procrastinate_workers", "workers", "tokens"),
+    *("sessions", "workflows", "versions", "lanes", "tools", "schedules", "retention"),
+    *("contents", "content_chunks"),
 }
 
 
