@@ -142,7 +142,7 @@ def contracts(annotation, **options):
 def received(annotation, value):
     """What the task is called with, from the text that is stored."""
     job = contracts(annotation)
-    return job.argument(values.Value(job.input(value).text))
+    return job.argument(values.Value(job.inputs.of_input(value).text))
 
 
 # Each is an annotation and its values. These must all be carried.
@@ -272,7 +272,7 @@ def test_the_usual_types_arrive_equal(case):
 def test_any_input_arrives_equal_or_is_refused_with_its_place(case):
     annotation, value = case
     try:
-        text = contracts(annotation).input(value).text
+        text = contracts(annotation).inputs.of_input(value).text
     except Invalid as refusal:
         assert "$" in str(refusal)
     else:
@@ -351,7 +351,7 @@ def test_an_encoded_value_is_decoded_once_and_constraints_hold():
     assert received(model(Base64Bytes), {"field": "/wA="}).field == b"\xff\x00"
     assert received(pydantic.Json[list[int]], "[1]") == [1]
     short = contracts(Annotated[str, Field(max_length=1), AfterValidator(str.strip), PlainSerializer(str)])
-    for encode in (short.input, short.result):
+    for encode in (short.inputs.of_input, short.result):
         with pytest.raises((Invalid, StepFailed), match="at most 1"):
             encode("long")
 
@@ -387,7 +387,7 @@ def test_unset_fields_stay_unset_unless_the_reader_could_not_fill_them_in():
     (changed := Patch()).tags.append("new")
     assert received(Patch, changed).tags == ["new"]
     throttled = contracts(Admin, throttle={"key": "level-{{ input.level }}", "concurrency": 1})
-    assert throttled.input(Admin()).data == {"level": 0}
+    assert throttled.inputs.of_input(Admin()).data == {"level": 0}
 
 
 def test_an_annotation_converts_what_is_not_yet_of_its_type_and_does_so_once():
@@ -417,7 +417,7 @@ def test_an_annotation_converts_what_is_not_yet_of_its_type_and_does_so_once():
 )
 def test_an_input_or_a_result_that_would_arrive_changed_is_refused(annotation, value, words):
     job = contracts(annotation)
-    for encode in (job.input, job.result):
+    for encode in (job.inputs.of_input, job.result):
         with pytest.raises((Invalid, StepFailed)) as refusal:
             encode(value)
         assert words in refusal.value.message
@@ -437,7 +437,7 @@ def test_an_input_or_a_result_that_would_arrive_changed_is_refused(annotation, v
 )
 def test_an_input_is_refused_where_the_task_has_no_annotation_for_its_type(annotation, value, words):
     with pytest.raises(Invalid) as refusal:
-        contracts(annotation).input(value)
+        contracts(annotation).inputs.of_input(value)
     assert words in str(refusal.value)
 
 

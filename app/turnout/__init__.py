@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from turnout.agents import Agent, Assignment, Result
     from turnout.client import AsyncClient, Client, RunFailed
-    from turnout.enqueueing import enqueue
     from turnout.errors import (
         Conflict,
         Forbidden,
@@ -19,6 +18,8 @@ if TYPE_CHECKING:
         Unavailable,
     )
     from turnout.hooks import Attempt, middleware, on_shutdown, on_startup
+    from turnout.jobs.enqueue import enqueue
+    from turnout.jobs.job import Job, aresults, results
     from turnout.retries import Fatal, Retry, WorkFailed
     from turnout.tasks import TaskContext, task
     from turnout.wire import StartRun, Usage
@@ -27,7 +28,8 @@ else:
     _HOMES = {
         "agents": ("Agent", "Assignment", "Result"),
         "client": ("AsyncClient", "Client", "RunFailed"),
-        "enqueueing": ("enqueue",),
+        "jobs.enqueue": ("enqueue",),
+        "jobs.job": ("Job", "aresults", "results"),
         "hooks": ("Attempt", "middleware", "on_shutdown", "on_startup"),
         "retries": ("Fatal", "Retry", "WorkFailed"),
         "tasks": ("TaskContext", "task"),
@@ -51,6 +53,7 @@ __all__ = [
     "Fatal",
     "Forbidden",
     "Invalid",
+    "Job",
     "Malformed",
     "NotFound",
     "Result",
@@ -64,9 +67,11 @@ __all__ = [
     "Unavailable",
     "Usage",
     "WorkFailed",
+    "aresults",
     "enqueue",
     "middleware",
     "on_shutdown",
     "on_startup",
+    "results",
     "task",
 ]

@@ -2,12 +2,16 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import timedelta
+from functools import partial, update_wrapper
 from types import MappingProxyType
-from typing import Any, Literal, TypedDict, TypeVar, Unpack, overload
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, cast, overload
 
 from turnout import limits
 from turnout.errors import Invalid
+from turnout.jobs.enqueuer import METHODS, Enqueuer
+from turnout.jobs.signatures import Signature
 from turnout.retries import RetryOn, RetryRule, rule_for
 from turnout.task_context import TaskContext as TaskContext
 from turnout.values import Json
@@ -29,18 +33,16 @@ class Options(TypedDict, total=False):
 
 
 class Task:
-    """A function, and how to call it. `input` is the parameter that takes the node's input, if any."""
+    """A function, its options, and how to call it."""
 
     __slots__ = (
         "function",
-        "input",
         "is_async",
         "name",
         "options",
         "process",
         "retry_rule",
         "signature",
-        "takes_ctx",
         "tool",
     )
 
@@ -55,27 +57,18 @@ class Task:
         retry_on = (options or {}).get("retry_on")
         self.retry_rule: RetryRule | None = None if retry_on is None else rule_for(retry_on, _place(function))
         self.is_async = inspect.iscoroutinefunction(function)
-        self.signature = inspect.signature(function)
-        parameters = self.signature.parameters
-        self.takes_ctx = "ctx" in parameters
-        self.input = next((p for p in parameters.values() if p.name != "ctx"), None)
-        try:
-            self.signature.bind(*[None] if self.input else [], **{"ctx": None} if self.takes_ctx else {})
-        except TypeError:
-            raise Invalid(
-                "invalid_task",
-                f'Task "{name}" cannot take ({", ".join(parameters)}). A task takes the whole input as its '
-                "first parameter, and may also take `ctx`. Any other parameter needs a default.",
-            ) from None
+        self.signature = Signature(name, function)
 
     @property
     def place(self) -> str:
         return _place(self.function)
 
     def call(self, input: object, ctx: TaskContext) -> Any:
-        if self.input is None:
-            return self.function(ctx=ctx) if self.takes_ctx else self.function()
-        return self.function(input, ctx=ctx) if self.takes_ctx else self.function(input)
+        """Call the function with what `Inputs.read` has made of a job's input."""
+        return self.signature.call(input, ctx)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.name,)
 
 
 _registry: dict[str, Task] = {}
@@ -104,7 +97,7 @@ def task(
     process: bool = False,
     **options: Unpack[Options],
 ) -> Function | Callable[[Function], Function]:
-    """Register this function as a task, by `name` or else by its own. The function is not changed.
+    """Register this function as a task, by `name` or else by its own. It gains `.enqueue()` and the like.
 
     With `tool`, cells may call it: True or "allow" at once, "ask" once a person agrees. `tool_role` is the
     least role that the cell's starter must have. With `process`, each attempt has a process to itself.
@@ -125,7 +118,7 @@ def task(
                 f"{_place(function)}. Give one of them another name with @task(name=...).",
             )
         _registry[new.name] = new
-        return function
+        return cast(Function, _with_methods(function, new))
 
     return register if function is None else register(function)
 
@@ -136,6 +129,8 @@ def registered() -> Mapping[str, Task]:
 
 def task_of(function: Callable[..., Any]) -> Task:
     """Return the task registered for a function, which other decorators may have wrapped since."""
+    if own := _own_task(function):
+        return own
     layer: Any = function
     while layer is not None:
         for each in _registry.values():
@@ -147,6 +142,38 @@ def task_of(function: Callable[..., Any]) -> Task:
         f"{getattr(function, '__name__', type(function).__name__)} is not a task. "
         "Give a function that has @task on it, without calling it, or a name.",
     )
+
+
+def _own_task(function: object) -> Task | None:
+    enqueuer = getattr(getattr(function, "enqueue", None), "__self__", None)
+    return enqueuer.task if isinstance(enqueuer, Enqueuer) else None
+
+
+def _with_methods(function: Any, task: Task) -> Any:
+    """Give the function its methods. One that cannot take them, such as a bound method, is wrapped."""
+    enqueuer, own = Enqueuer(task), _own_task(function)
+
+    def equip(target: object) -> object:
+        for method in METHODS:
+            setattr(target, method, getattr(enqueuer, method))
+        return target
+
+    if own:
+        is_taken = own.function is function and own.name != task.name
+    else:
+        is_taken = any(hasattr(function, method) for method in METHODS)
+    if not is_taken:
+        with suppress(AttributeError, TypeError):
+            if isinstance(function, staticmethod):
+                equip(function.__func__)
+            return equip(function)
+    return equip(update_wrapper(partial(function), function, updated=()))
+
+
+def _named(name: str) -> Task:
+    if name not in _registry:
+        raise Invalid("invalid_task", f'The module of task "{name}" has not been imported.')
+    return _registry[name]
 
 
 def _node_fields(name: str, options: Options, function: Callable[..., Any]) -> dict[str, Json]:

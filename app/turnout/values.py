@@ -195,3 +195,16 @@ def _inspect(data: Json, what: str) -> None:
     except _Unsound as unsound:
         path = "$" + "".join(reversed(unsound.steps))
         raise Invalid("invalid_json", clean(f"{what} has {unsound.reason}, at {path}.")) from None
+
+
+WITH = "$turnout.with"
+"""The reserved key of `{"input": ..., "$turnout.with": {...}}`: a task's input, with optional arguments."""
+
+
+def has_optional_arguments(data: Json) -> bool:
+    return type(data) is dict and type(data.get(WITH)) is dict and data.keys() <= {"input", WITH}
+
+
+def whole_input(data: Json) -> Json:
+    """Return a task's input without the optional arguments that came with it."""
+    return data.get("input") if has_optional_arguments(data) else data

@@ -131,8 +131,8 @@ def test_a_module_may_be_loaded_twice():
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
-        (lambda url, size: None, "whole input as its first parameter"),
-        (lambda ctx, input: None, "whole input as its first parameter"),
+        (lambda self, url: None, "is a method"),
+        (lambda *ctx: None, "name of its context"),
         (lambda: (yield), "generator"),
         ("resize", r"@task\(name='resize'\)"),
     ],

@@ -1,5 +1,1 @@
-"""`enqueue`: starting a run inside the application's own transaction."""
-
-from turnout.enqueueing.arguments import enqueue
-
-__all__ = ["enqueue"]
+"""The backends of an enqueue: an application's own connection, the database, and the server."""

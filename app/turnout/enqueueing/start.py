@@ -2,18 +2,20 @@
 
 import asyncio
 import threading
+from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import psycopg
 from psycopg.pq import PipelineStatus
 
-from turnout import tasks, values, wire
+from turnout import tasks
 from turnout.definition.loader import Loaded
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import Plan
 from turnout.errors import Conflict, Invalid, NotFound
+from turnout.jobs.backends import Order
 from turnout.service.catalog import names
 from turnout.service.catalog.tasks import registered_version
 from turnout.service.collaboration.projects import refuse_unknown_projects
@@ -25,16 +27,8 @@ from turnout.store.tables.lanes import Lanes
 from turnout.store.tables.plans import Plans
 from turnout.store.write.batch import Batch
 from turnout.tasks import Task
-from turnout.worker.annotations import Contracts
 from turnout.worker.registration import register_all, workflow_of
 from turnout.worker.task_info import describe
-
-
-class Order(NamedTuple):
-    """What `enqueue` was asked to start. `task` is set if a function was given, and not a name."""
-
-    request: wire.StartRun
-    task: Task | None
 
 
 class _Known:
@@ -50,16 +44,16 @@ class _Known:
 _known: WeakKeyDictionary[Driver, _Known] = WeakKeyDictionary()
 
 
-def start(driver: psycopg.Connection[Any], order: Order) -> str:
+def start(driver: psycopg.Connection[Any], orders: Sequence[Order]) -> list[str]:
     known = _known_of(driver)
     with known.lock:
-        return finish(_start(Borrowed(driver), known, order))
+        return [finish(_start(Borrowed(driver), known, order)) for order in orders]
 
 
-async def start_async(driver: psycopg.AsyncConnection[Any], order: Order) -> str:
+async def start_async(driver: psycopg.AsyncConnection[Any], orders: Sequence[Order]) -> list[str]:
     known = _known_of(driver)
     async with known.async_lock:
-        return await _start(Borrowed(driver), known, order)
+        return [await _start(Borrowed(driver), known, order) for order in orders]
 
 
 def _known_of(driver: Driver) -> _Known:
@@ -105,8 +99,7 @@ async def _plan(connection: Connection, borrowed: Borrowed, known: _Known, order
         if stored or (task := tasks.registered().get(name.removeprefix(PREFIX))) is None:
             return await _plan_by_name(connection, known, stored or name)
 
-    contracts, workflow = _described(task)
-    contracts.check(values.submitted(order.request.input, "The input"))
+    workflow = _described(task)
     if task not in known.tasks:
         if (version := await registered_version(connection, workflow)) is not None:
             known.tasks[task] = await known.plans.get(connection, version)
@@ -137,6 +130,5 @@ async def _register(borrowed: Borrowed, known: _Known, workflow: Loaded) -> Plan
 
 
 @cache
-def _described(task: Task) -> tuple[Contracts, Loaded]:
-    contracts = Contracts(task)
-    return contracts, workflow_of(describe(task))
+def _described(task: Task) -> Loaded:
+    return workflow_of(describe(task))

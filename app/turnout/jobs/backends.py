@@ -1,0 +1,75 @@
+"""Where jobs go. Every enqueue, and every read or cancel of a `Job`, passes through a `Backend`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+from turnout.values import Json
+
+if TYPE_CHECKING:
+    from turnout.tasks import Task
+    from turnout.wire import StartRun
+
+
+class Order(NamedTuple):
+    """One job to start. The request's input is plain JSON, which fits the task if that is known.
+
+    `task` is set if a function was given. Otherwise `request.workflow` names a workflow or a task.
+    """
+
+    request: "StartRun"
+    task: "Task | None"
+
+
+class Backend(ABC):
+    """The async methods call the blocking ones, unless a subclass has a better way."""
+
+    @abstractmethod
+    def start(self, orders: Sequence[Order]) -> list[str]:
+        """Start all of these jobs or none, and return their ids. There are at most 1,000, of one target."""
+
+    @abstractmethod
+    def outputs(self, ids: Sequence[str], timeout: float | None) -> list[Json]:
+        """Wait for up to 1,000 jobs, and return their outputs. Raises `RunFailed` or `TimeoutError`."""
+
+    @abstractmethod
+    def cancel(self, id: str) -> bool:
+        """Cancel a job. Return False if it has completed or failed."""
+
+    async def astart(self, orders: Sequence[Order]) -> list[str]:
+        return self.start(orders)
+
+    async def aoutputs(self, ids: Sequence[str], timeout: float | None) -> list[Json]:
+        return self.outputs(ids, timeout)
+
+    async def acancel(self, id: str) -> bool:
+        return self.cancel(id)
+
+
+def no_connection() -> object:
+    return None
+
+
+default_connection: Callable[[], object] = no_connection
+"""Gives the connection for an enqueue that names none, or None. A framework's integration sets it."""
+_overrides: list[Backend] = []
+
+
+@contextmanager
+def overridden(backend: Backend) -> Iterator[None]:
+    """Send every enqueue of this process to one backend, whatever its connection."""
+    _overrides.append(backend)
+    try:
+        yield
+    finally:
+        _overrides.remove(backend)
+
+
+def backend_for(connection: object = None) -> Backend:
+    if _overrides:
+        return _overrides[-1]
+    # Loaded on first use, so that a module of tasks imports neither a driver nor a client.
+    choose: Callable[[object], Backend] = import_module("turnout.enqueueing.backends").choose
+    return choose(default_connection() if connection is None else connection)

@@ -1,0 +1,73 @@
+"""From what a caller gives to checked orders."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from turnout import limits, tasks, wire
+from turnout.errors import Invalid, TurnoutError
+from turnout.jobs.backends import Order
+from turnout.jobs.inputs import inputs_of
+from turnout.tasks import Task
+from turnout.typed_values import encode_input
+from turnout.values import Value
+
+_BATCH_CHARS = limits.MIB
+
+
+def request_for(name: str, options: Mapping[str, Any]) -> wire.StartRun:
+    """Check the options of an enqueue, and return its request, as yet with no input."""
+    given = {option: value for option, value in options.items() if value is not None}
+    try:
+        return msgspec.convert({"workflow": name, **given}, wire.StartRun)
+    except msgspec.ValidationError as error:
+        raise Invalid("invalid_request", f"enqueue cannot use its arguments: {error}.") from None
+
+
+def of_target(target: Any, input: object, options: Mapping[str, Any]) -> Order:
+    """Order a task's function, or the name of a workflow or a task, with its whole input."""
+    task = None if isinstance(target, str) else tasks.task_of(target)
+    request = request_for(task.name if task else target, options)
+    receiver = task or tasks.registered().get(request.workflow.removeprefix("task:"))
+    value = inputs_of(receiver).of_input(input) if receiver else encode_input(input, "The input")
+    return Order(replace(request, input=value.data), task)
+
+
+def of_call(
+    task: Task, request: wire.StartRun, args: tuple[object, ...], kwargs: Mapping[str, object]
+) -> Order:
+    return Order(replace(request, input=inputs_of(task).of_call(args, kwargs).data), task)
+
+
+def batches(task: Task, request: wire.StartRun, inputs: Iterable[object]) -> Iterator[list[Order]]:
+    """Order a job for each input, a batch at a time. All of a collection are checked before the first."""
+    if request.key is not None:
+        raise Invalid("invalid_request", "A key stands for one job, so enqueue_many cannot use one.")
+    if isinstance(inputs, str | bytes | Mapping):
+        kind = type(inputs).__name__
+        raise Invalid("invalid_request", f"enqueue_many takes a list of inputs, not a {kind}.")
+    unchecked = isinstance(inputs, Collection)
+    batch: list[Order] = []
+    chars = 0
+    for value in _encoded(task, inputs):
+        if batch and (len(batch) == limits.BATCH_RUNS or chars + len(value.text) > _BATCH_CHARS):
+            if unchecked:
+                unchecked = not all(_encoded(task, inputs))
+            yield batch
+            batch, chars = [], 0
+        batch.append(Order(replace(request, input=value.data), task))
+        chars += len(value.text)
+    if batch:
+        yield batch
+
+
+def _encoded(task: Task, inputs: Iterable[object]) -> Iterator[Value]:
+    encode = inputs_of(task).of_input
+    for index, input in enumerate(inputs):
+        try:
+            yield encode(input)
+        except TurnoutError as refusal:
+            refusal.message = f"Item {index}: {refusal.message}"
+            raise

@@ -1,0 +1,94 @@
+"""A function's parameters: which of them a job's input stands for, and how to call it with them."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from inspect import Parameter
+from typing import Any
+
+from turnout.errors import Invalid
+
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD, Parameter.VAR_POSITIONAL)
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+class Arguments(dict[str, Any]):
+    """A call's arguments by name. `*args` is a list under its name, and each of `**kwargs` has its key."""
+
+
+class Signature:
+    """The parameters that callers give, which are all but `ctx`.
+
+    A job's input is the value of `whole`, if there is one: the only required parameter, or the first if
+    none is required. Otherwise the input is an object of the arguments by name.
+    """
+
+    def __init__(self, name: str, function: Callable[..., Any]) -> None:
+        self._name, self._function = name, function
+        declared = inspect.signature(function)
+        self._declared = declared.parameters
+        self.returns = declared.return_annotation
+        given = [each for each in self._declared.values() if each.name != "ctx"]
+        self._for_callers = declared.replace(parameters=given)
+        self.takes_ctx = "ctx" in self._declared
+        self.named = {each.name: each for each in given if each.kind is not Parameter.VAR_KEYWORD}
+        self.rest = next((each for each in given if each.kind is Parameter.VAR_POSITIONAL), None)
+        self.extra = next((each for each in given if each.kind is Parameter.VAR_KEYWORD), None)
+        self.required = [p.name for p in given if p.default is p.empty and p.kind not in _VARIADIC]
+        self.whole: Parameter | None = None
+        if len(self.required) == 1:
+            self.whole = self.named[self.required[0]]
+        elif not self.required and given and given[0].kind in _POSITIONAL:
+            self.whole = given[0]
+        self.by_name = bool(given) and self.whole is None
+        first = next(iter(self._declared.values()), None)
+        self._input_is_first = self.whole is not None and self.whole is first and first.kind in _POSITIONAL
+        ctx = self._declared.get("ctx")
+        self._is_simple = self._input_is_first and (ctx is None or ctx.kind is not Parameter.POSITIONAL_ONLY)
+        if ctx and ctx.kind in _VARIADIC:
+            raise Invalid("invalid_task", f'Task "{name}" has {ctx}, but `ctx` is the name of its context.')
+        if len(self.required) > 1 and self.required[0] in ("self", "cls"):
+            raise Invalid(
+                "invalid_task",
+                f'Task "{name}" is a method, and a job cannot carry its `{self.required[0]}`. '
+                "Make it a function or a static method, or register a bound one: task(instance.method).",
+            )
+
+    def bind(self, args: tuple[object, ...], kwargs: Mapping[str, object]) -> Arguments:
+        """Name the arguments of a call. Raises `Invalid` if the function could not be called so."""
+        try:
+            if self.takes_ctx and "ctx" in kwargs:
+                raise TypeError("`ctx` is given by the worker")
+            arguments = Arguments(self._for_callers.bind(*args, **kwargs).arguments)
+            extra = arguments.pop(self.extra.name, {}) if self.extra else {}
+            for name in extra.keys() & self.named.keys():
+                raise TypeError(f"the keyword {name!r} is also the name of a positional parameter")
+        except TypeError as error:
+            message = f'Task "{self._name}" cannot take these arguments: {error}.'
+            raise Invalid("contract", message) from None
+        if self.rest and self.rest.name in arguments:
+            arguments[self.rest.name] = list(arguments[self.rest.name])
+        arguments.update(extra)
+        return arguments
+
+    def of_whole(self, input: object) -> Arguments:
+        """Return the arguments that a whole input stands for."""
+        if self.whole is None:
+            return Arguments()
+        return Arguments({self.whole.name: [input] if self.whole is self.rest else input})
+
+    def call(self, input: object, ctx: object) -> Any:
+        """Call the function with `Arguments`, or with any other value as its whole input."""
+        if type(input) is not Arguments:
+            if self._is_simple:
+                return self._function(input, ctx=ctx) if self.takes_ctx else self._function(input)
+            input = self.of_whole(input)
+        kwargs = {**input, "ctx": ctx} if self.takes_ctx else dict(input)
+        rest = kwargs.pop(self.rest.name, ()) if self.rest else ()
+        args: list[object] = []
+        for name, parameter in self._declared.items():
+            if parameter.kind not in _POSITIONAL or parameter is self.rest:
+                break
+            is_input = self._input_is_first and parameter is self.whole and name in kwargs
+            if rest or is_input or parameter.kind is Parameter.POSITIONAL_ONLY:
+                args.append(kwargs.pop(name, parameter.default))
+        return self._function(*args, *rest, **kwargs)
