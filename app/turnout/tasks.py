@@ -36,6 +36,7 @@ class Task:
     """A function, its options, and how to call it."""
 
     __slots__ = (
+        "cron",
         "function",
         "is_async",
         "name",
@@ -53,6 +54,7 @@ class Task:
         self.function = function
         self.tool: tuple[bool | Approval, ToolRole] = False, "agent"
         self.process = False
+        self.cron: tuple[str, str] | None = None  # the line and its time zone
         self.options = _node_fields(name, options or {}, function)
         retry_on = (options or {}).get("retry_on")
         self.retry_rule: RetryRule | None = None if retry_on is None else rule_for(retry_on, _place(function))
@@ -85,6 +87,8 @@ def task(
     tool: bool | Approval = False,
     tool_role: ToolRole = "agent",
     process: bool = False,
+    cron: str | None = None,
+    timezone: str | None = None,
     **options: Unpack[Options],
 ) -> Callable[[Function], Function]: ...
 def task(
@@ -95,12 +99,15 @@ def task(
     tool: bool | Approval = False,
     tool_role: ToolRole = "agent",
     process: bool = False,
+    cron: str | None = None,
+    timezone: str | None = None,
     **options: Unpack[Options],
 ) -> Function | Callable[[Function], Function]:
     """Register this function as a task, by `name` or else by its own. It gains `.enqueue()` and the like.
 
     With `tool`, cells may call it: True or "allow" at once, "ask" once a person agrees. `tool_role` is the
     least role that the cell's starter must have. With `process`, each attempt has a process to itself.
+    With `cron`, a job starts at each of its times, in `timezone` or else UTC.
     """
 
     def register(function: Function) -> Function:
@@ -110,6 +117,8 @@ def task(
             )
         new = Task(name or function.__name__, function, options)
         new.tool, new.process = (tool, tool_role), process
+        if cron is not None or timezone is not None:
+            new.cron = _checked_cron(new, cron, timezone or "UTC")
         old = _registry.get(new.name)
         if old and not _same_definition(old.function, function):
             raise Invalid(
@@ -202,6 +211,22 @@ def _node_fields(name: str, options: Options, function: Callable[..., Any]) -> d
 
         task_workflow(name, fields, place=_place(function))
     return fields
+
+
+def _checked_cron(task: Task, line: object, timezone: object) -> tuple[str, str]:
+    from turnout.definition.cron import checked  # slow to import
+
+    if not isinstance(line, str) or not isinstance(timezone, str):
+        problem = 'a schedule needs text, as in cron="0 3 * * *", timezone="Europe/Paris".'
+    elif task.signature.required:
+        problem = f'a schedule gives no arguments, so "{task.signature.required[0]}" needs a default.'
+    else:
+        try:
+            checked(line, timezone)
+            return line, timezone
+        except Invalid as refusal:
+            problem = " ".join(each.message for each in refusal.problems)
+    raise Invalid("invalid_task", f"{task.place}: {problem}")
 
 
 def _plain(option: object) -> Json:

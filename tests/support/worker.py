@@ -48,7 +48,7 @@ def described():
 
 
 def register(database):
-    register_tasks(database, map(workflow_of, described()))
+    register_tasks(database, map(workflow_of, described()), described())
 
 
 @asynccontextmanager

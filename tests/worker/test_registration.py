@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, OnErrorOmit,
 
 from tests.support.processes import ADMIN_TOKEN
 from tests.support.schemas import check_schema
-from tests.support.service import ended, new_token, publish, start
+from tests.support.service import ended, eventually, new_token, publish, start
 from tests.support.worker import register, working
 from turnout import Invalid, StartRun, task, tasks, values
 from turnout.definition.contracts import Contract
@@ -101,6 +101,49 @@ async def test_a_node_takes_its_tasks_options_as_they_were_at_publishing(
     assert not (await api.import_workflows(export))[0].created
     async with working(service, tmp_path, queues=("mail",)):
         assert [await attempts(1), await attempts(2)] == [[2, 5], [2, 3]]
+
+
+async def test_a_schedule_in_code_is_set_changed_and_removed_with_it(database, service, api, clock, tmp_path):
+    def deploy(**options):
+        tasks._registry.clear()
+        task(name="shop.Tidy", **options)(lambda days=7: days)
+        register(database)
+
+    deploy(cron="0 3 * * *", timezone="Europe/Paris")
+    first = await api.get_schedule("task:shop.Tidy")
+    assert (first.task, first.next_times[0].hour, first.timezone) == ("shop.Tidy", 3, "Europe/Paris")
+    deploy(cron="0 3 * * *", timezone="Europe/Paris")
+    async with working(service, tmp_path):
+        clock.advance(86_400)
+
+        async def ticks():
+            return (await api.get_schedule(first.name)).recent
+
+        [tick] = await eventually(ticks)
+        assert await api.result(tick.run_id) == 7
+
+    await api.pause_schedule(first.name)
+    with pytest.raises(Invalid, match="in the code"):
+        await api.put_schedule(first.name, "@daily", task="shop.Tidy")
+    deploy(cron="@hourly")
+    changed = await api.get_schedule(first.name)
+    assert (changed.cron, changed.paused) == ("@hourly", True)
+    deploy()
+    assert [each async for each in api.schedules()] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "function", "cause"),
+    [
+        ({"cron": "61 * * * *"}, lambda: None, "is not a cron line"),
+        ({"cron": "@daily", "timezone": "Paris"}, lambda: None, "is not a time zone"),
+        ({"timezone": "UTC"}, lambda: None, "needs text"),
+        ({"cron": "@daily"}, lambda day: None, '"day" needs a default'),
+    ],
+)
+def test_a_schedule_that_cannot_work_is_refused_at_import(options, function, cause):
+    with pytest.raises(Invalid, match=cause):
+        task(name="job", **options)(function)
 
 
 async def test_a_task_starts_with_no_workflow_under_its_options(database, service, api, http, tmp_path):

@@ -1,4 +1,4 @@
-"""Register tasks in the database, so that they can be started by name, and its tools."""
+"""Registering tasks, so that they can be started by name, with their schedules and tools."""
 
 import socket
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,8 +9,11 @@ from turnout.definition.model.tasks import task_workflow
 from turnout.definition.model.tools import Tool
 from turnout.service.catalog.tasks import register
 from turnout.service.catalog.tools import offer
+from turnout.service.schedules.operations import register_schedule
+from turnout.store import queries
 from turnout.store.connections.borrowed import Borrowed, finish
 from turnout.store.connections.database import connect
+from turnout.wire import PutSchedule
 from turnout.worker.task_info import TaskInfo
 
 
@@ -25,9 +28,25 @@ async def register_all(connection: Borrowed, workflows: Iterable[Loaded]) -> Non
             await register(transaction, workflow, socket.gethostname())
 
 
-def register_tasks(url: str, workflows: Iterable[Loaded]) -> None:
+def register_tasks(url: str, workflows: Iterable[Loaded], scheduled: Iterable[TaskInfo] = ()) -> None:
+    """Register the workflows, and bring the schedules of the `scheduled` tasks into line with their code."""
+
+    async def register_with_schedules(connection: Borrowed) -> None:
+        await register_all(connection, workflows)
+        async with connection.transaction() as transaction:
+            await queries.lock_catalog(transaction)
+            for task in scheduled:
+                await register_schedule(transaction, task.name, _schedule_of(task), socket.gethostname())
+
     with connect(url) as connection:
-        finish(register_all(Borrowed(connection), workflows))
+        finish(register_with_schedules(Borrowed(connection)))
+
+
+def _schedule_of(task: TaskInfo) -> PutSchedule | None:
+    if task.schedule is None:
+        return None
+    cron, timezone, input = task.schedule
+    return PutSchedule(cron, task=task.name, input=input, timezone=timezone)
 
 
 def register_tools(url: str, by_source: Mapping[str, Sequence[Tool]]) -> None:

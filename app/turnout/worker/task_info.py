@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from turnout.jobs.inputs import inputs_of
 from turnout.tasks import Task
 from turnout.worker.annotations import Contracts
 
@@ -20,6 +21,7 @@ class TaskInfo(Struct):
     tool_role: Any
     tool_schemas: tuple[Any, Any] | None  # of its input and its result
     picks_retries: bool = False  # whether it has a rule for which failures are retried
+    schedule: tuple[str, str, Any] | None = None  # its cron line, time zone and input
 
 
 def describe(task: Task) -> TaskInfo:
@@ -35,5 +37,6 @@ def describe(task: Task) -> TaskInfo:
         task.process,
         *task.tool,
         schemas,
+        schedule=task.cron and (*task.cron, inputs_of(task).of_call((), {}).data),
         picks_retries=task.retry_rule is not None,
     )

@@ -85,7 +85,8 @@ def work_until_stopped(
             workflows = list(map(workflow_of, pool.tasks.values()))
             tools = Toolbox(pool.tasks.values(), settings.mcp_config, settings.skills)
             if workflows:
-                register_tasks(database(), workflows)
+                # A worker for one run should leave no schedule behind.
+                register_tasks(database(), workflows, () if supervised == "run" else pool.tasks.values())
             asyncio.run(tools.discover())
             if tools.offered:
                 register_tools(database(), tools.offered)

@@ -95,21 +95,15 @@ class Schedules:
 
 
 async def register_schedule(
-    connection: Connection, task: str, cron: str | None, timezone: str, by: str
+    connection: Connection, task: str, settings: wire.PutSchedule | None, by: str
 ) -> None:
     """Set or remove the schedule in a registered task's code. Its name is one that no caller can set."""
     name = PREFIX + task
-    if cron is None:
+    if settings is None:
         await queries.delete_schedule(connection, name)
-        return
-    entry, settings = (
-        await queries.get_entry(connection, name=name),
-        wire.PutSchedule(cron, task=task, timezone=timezone),
-    )
-    assert entry is not None
-    await _change(
-        connection, name, partial(_replaced, StoredSchedule(name, entry.id, settings, Progress(), False, by))
-    )
+    elif entry := await queries.get_entry(connection, name=name):
+        new = StoredSchedule(name, entry.id, settings, Progress(), False, by)
+        await _change(connection, name, partial(_replaced, new))
 
 
 def _replaced(new: StoredSchedule, old: StoredSchedule | None) -> StoredSchedule:
