@@ -1,4 +1,4 @@
-"""What a task is given as `ctx`: its attempt's ids, its log, artifacts and memory."""
+"""What a task is given as `ctx`: its attempt's ids, its log, progress, artifacts and memory."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -6,12 +6,12 @@ from collections.abc import Coroutine
 from contextlib import AbstractAsyncContextManager, nullcontext
 from contextvars import ContextVar
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
 
-from turnout import limits
 from turnout.errors import Invalid
+from turnout.excerpt import Excerpt
 from turnout.typed_values import encode_input
-from turnout.values import Json, clean
+from turnout.values import Json
 
 if TYPE_CHECKING:
     import asyncio
@@ -20,10 +20,11 @@ if TYPE_CHECKING:
     from turnout.wire.artifacts import Artifact
     from turnout.wire.memory import MemoryAction, MemoryCall
 
-_LOG_HEAD = limits.LOG_CHARS // 4
-_LOG_TAIL = limits.LOG_CHARS - _LOG_HEAD - 64  # leaves room for the line that says what was cut
+Reached: TypeAlias = tuple[float, float | None, str | None]  # the arguments of `ctx.progress`
+
+_LARGEST_AMOUNT = 10**18
 # Shared, because most contexts never log and must cost nothing to make.
-_log_lock = threading.RLock()
+log_lock = threading.RLock()
 
 
 class Storage(ABC):
@@ -99,12 +100,11 @@ class TaskContext:
     """
 
     __slots__ = (
-        "_kept",
         "_log",
-        "_written",
         "attempt",
         "cancelled",
         "lingering",
+        "reached",
         "run_id",
         "step_id",
         "storage",
@@ -121,8 +121,8 @@ class TaskContext:
         self.attempt = attempt
         self.cancelled = False
         self.lingering: asyncio.Future[None] | None = None
-        self._log: list[str] = []
-        self._kept = self._written = 0
+        self.reached: Reached | None = None
+        self._log: Excerpt | None = None
 
     @property
     def memory(self) -> TaskMemory:
@@ -156,26 +156,37 @@ class TaskContext:
         if text:
             self._append(text)
 
+    def progress(self, done: float, total: float | None = None, note: str | None = None) -> None:
+        """Say how far the attempt has come. Only the latest call counts, so a tight loop may make it."""
+        if note is not None and not isinstance(note, str):
+            raise TypeError(f"progress() takes a str as `note`, not {type(note).__name__}")
+        self.reached = _amount("done", done), None if total is None else _amount("total", total), note
+        self._on_progress()
+
+    def _on_progress(self) -> None:
+        pass
+
     def _append(self, text: str) -> None:
-        with _log_lock:
-            self._log.append(text)
-            self._written += len(text)
-            self._kept += len(text)
-            if self._kept > 2 * limits.LOG_CHARS:
-                whole = "".join(self._log)
-                self._log = [whole[:_LOG_HEAD], whole[-_LOG_TAIL:]]
-                self._kept = _LOG_HEAD + _LOG_TAIL
+        with log_lock:
+            self._log = self._log or Excerpt()
+            self._log.add(text)
 
     def logged(self) -> str | None:
-        """Return the log in a form that can be stored, or None if nothing was logged."""
-        if not self._written:
+        """Return the log's start and end in a form that can be stored, or None if nothing was logged."""
+        if self._log is None:
             return None
-        with _log_lock:
-            text, written = "".join(self._log), self._written
-        if written > limits.LOG_CHARS:
-            cut = written - _LOG_HEAD - _LOG_TAIL
-            text = f"{text[:_LOG_HEAD]}\n[{cut} characters cut]\n{text[-_LOG_TAIL:]}"
-        return clean(text, limits.LOG_CHARS)
+        with log_lock:
+            return self._log.text()
+
+
+def _amount(name: str, number: float) -> float:
+    if type(number) not in (int, float):
+        if isinstance(number, bool) or not isinstance(number, SupportsFloat):
+            raise TypeError(f"progress() takes a number as `{name}`, not {type(number).__name__}")
+        number = float(number)
+    if not 0 <= number <= _LARGEST_AMOUNT:
+        raise ValueError(f"progress() takes a number from 0 to 10**18 as `{name}`, not {number}")
+    return number
 
 
 # The attempt that the running code belongs to, so that what it logs can name its run and step.

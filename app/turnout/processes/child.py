@@ -50,22 +50,22 @@ async def run_process(
     stdout_limit: int,
     on_stderr: Callable[[str], None],
     on_stdout: Callable[[bytes], None] | None = None,
+    copy_stdout: Callable[[str], None] | None = None,
 ) -> Finished:
     """Run a program to its end. However this call ends, the program's whole group has been killed.
 
-    `on_stdout` takes the chunks, and then `b""`, in place of the result. What a reader raises ends the call.
+    `on_stdout` takes the chunks, and then `b""`, in place of the result. `copy_stdout` takes their text
+    as well as the result. What a reader raises ends the call.
     """
     stdout = bytearray()
-    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+    copy, take_stderr = copy_stdout and _decoding(copy_stdout), _decoding(on_stderr)
 
     def take_stdout(chunk: bytes) -> None:
         stdout.extend(chunk)
+        if copy:
+            copy(chunk)
         if len(stdout) > stdout_limit:
             raise OutputTooLarge(f"The process wrote more than {stdout_limit:,} bytes to stdout.")
-
-    def take_stderr(chunk: bytes) -> None:
-        if text := decoder.decode(chunk, final=not chunk):
-            on_stderr(text)
 
     process = _spawn(argv, env, cwd)
     assert process.stdin and process.stdout and process.stderr
@@ -91,6 +91,16 @@ async def run_process(
     if pipes.error:
         raise pipes.error
     return Finished(process.returncode, bytes(stdout))
+
+
+def _decoding(on_text: Callable[[str], None]) -> Callable[[bytes], None]:
+    decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+
+    def take(chunk: bytes) -> None:
+        if text := decoder.decode(chunk, final=not chunk):
+            on_text(text)
+
+    return take
 
 
 def _spawn(argv: Sequence[str], env: Mapping[str, str], cwd: Path | None) -> subprocess.Popen[bytes]:

@@ -96,6 +96,14 @@ class Progress(Struct):
     cancelled: int = 0
 
 
+class TaskProgress(Struct):
+    """What a task last said with `ctx.progress`. `done` may pass a `total` that was an estimate."""
+
+    done: int | float
+    total: int | float | None = None
+    note: str | None = None
+
+
 class Waiting(Struct):
     """What an unfinished run waits for. `message` says it in a sentence, with why nobody has taken it.
 
@@ -136,7 +144,10 @@ class Workspace(Struct):
 
 
 class Run(Struct):
-    """`in_doubt`: it ended at a step in doubt, or above one. `step_in_doubt` is that step, if its own."""
+    """`in_doubt`: it ended at a step in doubt, or above one. `step_in_doubt` is that step, if its own.
+
+    `progress` is that of the attempt that it is running.
+    """
 
     id: str
     workflow: str
@@ -160,6 +171,7 @@ class Run(Struct):
     workspace: Workspace | None = None
     in_doubt: bool = False
     step_in_doubt: str | None = None
+    progress: TaskProgress | None = None
 
     @property
     def ended(self) -> bool:
@@ -212,7 +224,7 @@ class Step(Struct):
 
     `changes` is that commit against base: `{tree, files, added, deleted, lines}`. `reused_from` is the step
     whose result a node with `cache` took. `result` is what was handed in, if `output` then reshaped it.
-    `code` is a cell's, and is given when that one step is read.
+    `code` is a cell's, and is given when that one step is read. `progress` is its latest attempt's.
     """
 
     id: str
@@ -239,6 +251,7 @@ class Step(Struct):
     outcome: str | None = None
     in_doubt: bool = False
     resolution: Resolution | None = None
+    progress: TaskProgress | None = None
 
 
 class Event(Struct):

@@ -13,7 +13,7 @@ from turnout import values
 from turnout.engine.work.offers import Claimant
 from turnout.store import queries
 from turnout.store.connections.pools import BY_KEY, Connection, first_line, open_session
-from turnout.tasks import TaskContext
+from turnout.worker.live import LiveContext
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Holding:
     def __init__(self, *keys: str | None) -> None:
         self.keys = keys
         self.token: str | None = None
-        self.context: TaskContext | None = None
+        self.context: LiveContext | None = None
         self.deadline: asyncio.Timeout | None = None
         self.interruption: str | None = None
         self.stuck_since: float | None = None  # when its attempt ended, if the code has not

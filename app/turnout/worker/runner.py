@@ -17,6 +17,7 @@ from turnout.definition.plan import PlannedNode, WorkPolicy
 from turnout.engine.core.state import Report
 from turnout.engine.work.attempts import timed_out
 from turnout.engine.work.offers import Assignment, policy_of
+from turnout.store.connections.pools import cancel_and_wait
 from turnout.store.postgres import Store
 from turnout.task_context import TaskContext, current_attempt
 from turnout.values import Value, fingerprint
@@ -24,6 +25,7 @@ from turnout.wire import Failure
 from turnout.worker.failures import StepFailed, TimedOut
 from turnout.worker.fields import Fields
 from turnout.worker.leases import Holding
+from turnout.worker.live import Feed, LiveContext
 from turnout.worker.pool.pool import CRASHED, Pool
 from turnout.worker.pool.process import Call
 from turnout.worker.scripts import run_script
@@ -58,10 +60,14 @@ class Runner:
 
     @asynccontextmanager
     async def opened(self, store: Store) -> AsyncIterator[None]:
-        self._store, self._storage = store, WorkerStorage(store)
+        self._store, self._storage, self._feed = store, WorkerStorage(store), Feed(store)
+        feeding = asyncio.create_task(self._feed.run())
         with closing(self._storage):
-            async with self.pool.opened(self._storage):
-                yield
+            try:
+                async with self.pool.opened(self._storage):
+                    yield
+            finally:
+                await cancel_and_wait(feeding)
         for part in (self._sender, self._cells, self.tools):
             if part is not None:
                 await part.close()
@@ -70,7 +76,7 @@ class Runner:
         """Run one attempt and return its report, or None if the claim was lost."""
         work, policy = assignment.work, policy_of(assignment.node)
         token = holding.token = work.token or ""
-        context = holding.context = TaskContext(work.run_id, work.id, work.attempt, self._storage, token)
+        context = holding.context = LiveContext(work, self._storage, self._feed)
         current_attempt.set(context)
         # The pool times a task itself, as only it can tell who was slow in a process that several share.
         deadline = holding.deadline = asyncio.timeout(
@@ -108,7 +114,7 @@ class Runner:
                 report.failure = Failure("task_error", f"The worker could not run the step: {cause}")
         finally:
             holding.deadline = holding.token = None
-        report.log = context.logged()
+        await context.fill_in(report)
         return report
 
     def _repeats_cut_short(self, policy: WorkPolicy) -> bool:

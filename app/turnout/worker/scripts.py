@@ -18,6 +18,7 @@ from turnout.processes import CannotStart, Finished, OutputTooLarge, child_envir
 from turnout.tasks import TaskContext
 from turnout.values import Json, Value
 from turnout.worker.failures import StepFailed, refused_result
+from turnout.worker.script_output import ScriptOutput
 from turnout.worker.secrets import NO_SECRETS, Secrets
 
 _OUTPUT = "The script's output"
@@ -42,10 +43,10 @@ async def run_script(
         "TURNOUT_ATTEMPT": str(ctx.attempt),
         "TURNOUT_PYTHON": sys.executable,
     }
-    notes = ctx.logged() or ""  # those on its checkout, and later on its artifacts, are not its stderr
+    output = ScriptOutput(ctx.write, secrets, expects_json=node.capture == "json")
     try:
         async with _storage_access(ctx) as access:
-            with secrets.masking(ctx.write) as log:
+            with output.masking() as (take_stdout, take_stderr):
                 finished = await run_process(
                     [_bash(), "-c", node.command, "bash"] if isinstance(node.command, str) else node.command,
                     # Without the newline, the shell's `read` reports a failure.
@@ -53,10 +54,12 @@ async def run_script(
                     env=child_environment({**provided, **access, **env}),
                     cwd=workdir / node.cwd if node.cwd else workdir,
                     stdout_limit=limits.SUBMITTED_VALUE_BYTES,
-                    on_stderr=log,
+                    on_stderr=take_stderr,
+                    copy_stdout=take_stdout,
                 )
-            stderr = (ctx.logged() or "").removeprefix(notes)
-        return values.submitted(_capture(node, finished, stderr, secrets), _OUTPUT)
+        result = values.submitted(_capture(node, finished, output.stderr.text(), secrets), _OUTPUT)
+        output.drop_result()
+        return result
     except CannotStart as error:
         raise StepFailed("script_exit", str(error), {"exit_code": None}) from None
     except OutputTooLarge:
@@ -64,6 +67,8 @@ async def run_script(
         raise refused_result(too_large, cut_short=True) from None
     except (Invalid, TooLarge) as refusal:
         raise refused_result(refusal) from None
+    finally:
+        output.release()
 
 
 @asynccontextmanager

@@ -18,6 +18,8 @@ MASK = "***"
 _SHORTEST_PART = 8
 # No way of writing one character is longer: four bytes percent-encoded, and a line break.
 _LONGEST_SPELLING = 14
+_SHORTEST_WRAP = 48  # base64 is broken into lines of 60, 64 or 76 characters
+_WRAPPED_BASE64 = re.compile(rf"[\w+/-]{{{_SHORTEST_WRAP}}}\r?\n\Z")
 _URL_SAFE = {"+": "-", "/": "_"}
 
 
@@ -58,7 +60,11 @@ class Secrets:
             nonlocal held
             held += chunk
             cut = len(held) - self._reach
-            if cut > self._reach:
+            lines = held[: held.rfind("\n") + 1]
+            if lines and len(lines) >= cut and not self._may_go_on(lines):
+                write(self.mask(lines))
+                held = held[len(lines) :]
+            elif cut > self._reach:
                 cut = max([cut, *(match.end() for match in pattern.finditer(held) if match.start() < cut)])
                 write(self.mask(held[:cut]))
                 held = held[cut:]
@@ -67,6 +73,13 @@ class Secrets:
             yield take
         finally:
             write(self.mask(held))
+
+    def _may_go_on(self, lines: str) -> bool:
+        """Whether these lines may end inside a secret: one that has several, or one in wrapped base64."""
+        if _WRAPPED_BASE64.search(lines[-_SHORTEST_WRAP - 2 :]):
+            return True
+        secrets = (secret.strip() for secret in self.values.values())
+        return any(lines.endswith(one[: end.end()]) for one in secrets for end in re.finditer("\n", one))
 
 
 NO_SECRETS = Secrets()

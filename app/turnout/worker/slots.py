@@ -18,6 +18,7 @@ from turnout.store.postgres import Store
 from turnout.store.write.batch import new_id
 from turnout.store.write.commands import Command, Demand, Revisit
 from turnout.worker.leases import Holding, Leases
+from turnout.worker.live import LiveContext
 from turnout.worker.runner import Runner
 from turnout.worker.storage import through_outages
 
@@ -96,13 +97,16 @@ class Slots:
         try:
             while True:
                 report = await self._runner.attempt(claim, holding)
-                lingering = holding.context.lingering if holding.context else None
+                context = holding.context
+                assert context is not None
+                lingering = context.lingering
                 demand = None if self.draining or lingering else more
                 claims = await self._commit(Finish(claim.work.run_id, report, demand)) if report else None
                 holding.keys = own_key
                 if lingering or claims is None:
                     holding.stuck_since = time.monotonic() if lingering else None
-                    await self._await_lingering_code(claim.work.token, lingering)
+                    context.resume(reported=claims is not None)
+                    await self._await_lingering_code(context, lingering)
                 if not claims:
                     return
                 claim = claims[0]
@@ -112,12 +116,13 @@ class Slots:
             self._holdings.discard(holding)
             self._release(1)
 
-    async def _await_lingering_code(self, token: str | None, code: asyncio.Future[None] | None) -> None:
+    async def _await_lingering_code(self, context: LiveContext, code: asyncio.Future[None] | None) -> None:
         """Wait for the code of an attempt that has ended. Its throttle and its next attempt wait as well."""
         if code is not None:
-            await through_outages(partial(queries.keep_lingering, self._store, token))
+            await through_outages(partial(queries.keep_lingering, self._store, context.token))
             await code
-        throttle = await through_outages(partial(queries.end_lingering, self._store, token))
+        await context.flush()
+        throttle = await through_outages(partial(queries.end_lingering, self._store, context.token))
         if throttle is not None:
             await self._commit(Revisit([throttle]))
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import click
 import msgspec
 
-from turnout.wire import Progress
+from turnout.wire import Progress, TaskProgress
 
 # Control characters but for tab and newline, and the marks that reorder the text around them.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -102,6 +102,16 @@ def elapsed(start: datetime, end: datetime | None = None) -> str:
     hours, minutes = divmod(minutes, 60)
     days, hours = divmod(hours, 24)
     return f"{days}d {hours}h" if days else f"{hours}h {minutes}m" if hours else f"{minutes}m {rest}s"
+
+
+def how_far(progress: TaskProgress) -> str:
+    done, total = progress.done, progress.total
+    text = _number(done) + (f" of {_number(total)} ({100 * done // total:.0f}%)" if total else "")
+    return f"{text}: {one_line(progress.note)}" if progress.note else text
+
+
+def _number(amount: float) -> str:
+    return f"{round(amount, 3):,}".removesuffix(".0")
 
 
 def counts(children: Progress) -> str:

@@ -5,7 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from turnout import values
-from turnout.cli.display.terminal import counts, dim, elapsed, mark, moment, one_line, pad, status, width
+from turnout.cli.display.terminal import (
+    counts,
+    dim,
+    elapsed,
+    how_far,
+    mark,
+    moment,
+    one_line,
+    pad,
+    status,
+    width,
+)
 from turnout.client import Client
 from turnout.wire import Answer, Attempt, Failure, Run, RunStatus, Step, Usage, amounts
 
@@ -96,6 +107,8 @@ class _Drawing:
         paid = [_about(each, _used(each.usage)) for each in step.attempts if each.usage]
         for notes in (failed, paid):
             branch.notes += notes if self._everything else notes[-_ATTEMPTS:]
+        if step.progress and step.status != "completed":
+            branch.notes.append(how_far(step.progress))
         branch.notes += map(_answered, step.answers)
         if step.error:
             branch.notes.append(failure(step.error))

@@ -13,11 +13,11 @@ from turnout.cli.connection import Connection
 from turnout.cli.display.hints import Hints
 from turnout.cli.display.narrator import Narrator
 from turnout.cli.display.reports import print_result
-from turnout.cli.display.terminal import counts, dim, elapsed, mark, note, one_line, print_json, safe
+from turnout.cli.display.terminal import counts, dim, elapsed, how_far, mark, note, one_line, print_json, safe
 from turnout.cli.display.tree import short
 from turnout.client import AsyncClient, RunFailed
 from turnout.errors import TurnoutError
-from turnout.wire import Run, Waiting, amounts
+from turnout.wire import Run, TaskProgress, Waiting, amounts
 
 _LOOK_SECONDS = 0.5
 _LOOKS_PER_DESCENT = 4
@@ -176,13 +176,15 @@ async def _show_waits(client: AsyncClient, run: Run, display: _Lines, *, own_wor
                 display.line(dim(one_line(f"Working on {workspace.branch}, in {workspace.repo}", 400)))
             wait = now.waiting_on
             if wait and not (own_worker and "No worker is running" in wait.message):  # It is still starting.
-                display.waiting((wait.node, wait.reason, wait.work_id), _describe(wait))
+                subject = (wait.node, wait.reason, wait.work_id, now.progress is None)
+                display.waiting(subject, _describe(wait, now.progress))
                 await hints.look(wait)
 
 
-def _describe(wait: Waiting) -> str:
+def _describe(wait: Waiting, progress: TaskProgress | None) -> str:
     many = wait.children and wait.children.total > 1 and counts(wait.children)
-    return f"{one_line(wait.node) + ': ' if wait.node else ''}{dim(many or one_line(wait.message, 400))}"
+    text = how_far(progress) if progress else many or one_line(wait.message, 400)
+    return f"{one_line(wait.node) + ': ' if wait.node else ''}{dim(text)}"
 
 
 def exit_if_failed(run: Run) -> None:

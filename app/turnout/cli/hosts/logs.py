@@ -2,49 +2,25 @@
 
 import json
 import logging
-import os
-import re
 import sys
 from datetime import UTC, datetime
-from urllib.parse import unquote
 
 from turnout.cli.display.terminal import safe
 from turnout.errors import Invalid
-from turnout.processes.environment import SECRET_PREFIX
 from turnout.settings import Settings
 from turnout.task_context import current_attempt
-from turnout.worker.secrets import MASK, Secrets
+from turnout.worker.credentials import Credentials
 
 _FORMATS = ("plain", "json")
 _LEVELS = ("debug", "info", "warning", "error")
 _FIELDS = ("workflow", "node", "error", "run_id", "root_id", "step_id", "attempt")
-# Turnout's tokens, whatever follows `Bearer` or a sign-in link's mark, and the password of any URL.
-_CREDENTIAL = re.compile(
-    r"turnout_[\w-]{43}|(?<=Bearer )[\w.~+/=-]{16,}|(?<=#sign-in=)[\w-]+|(?P<user>://[^\s:/@]*:)[^\s/@]+(?=@)"
-)
-_URL_PASSWORD = re.compile(r"(?:://[^:/@]*:(?=[^/]*@)|[?&]password=)([^@&]+)")
-# A shorter password, such as "postgres", would match plain words, so it is masked only in its URL.
-_SHORTEST_MASKED = 9
 
 
 class LogFormat(logging.Formatter):
     def __init__(self, settings: Settings, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json
-        self._secrets = Secrets(
-            name.removeprefix(SECRET_PREFIX) for name in os.environ if name.startswith(SECRET_PREFIX)
-        )
-        urls = f"{settings.database_url}&{settings.direct_database_url}"
-        own = [
-            settings.admin_token,
-            settings.token,
-            os.environ.get("PGPASSWORD"),
-            *_URL_PASSWORD.findall(urls),
-        ]
-        spellings = {spelling for text in own if text for spelling in (text, unquote(text))}
-        self._own = sorted(
-            (text for text in spellings if len(text) >= _SHORTEST_MASKED), key=len, reverse=True
-        )
+        self._mask = Credentials(settings).mask
 
     def format(self, record: logging.LogRecord) -> str:
         message, fields = self._mask(record.getMessage()), self._fields(record)
@@ -77,11 +53,6 @@ class LogFormat(logging.Formatter):
             for name in _FIELDS
             if (value := given.get(name)) is not None
         }
-
-    def _mask(self, text: str) -> str:
-        for secret in self._own:
-            text = text.replace(secret, MASK)
-        return _CREDENTIAL.sub(lambda found: (found["user"] or "") + MASK, self._secrets.mask(text))
 
 
 def log_to_stderr(settings: Settings, usual_level: str = "info") -> None:

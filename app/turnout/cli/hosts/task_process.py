@@ -20,6 +20,7 @@ from turnout.worker.pool.channel import CannotStart, Ready, open_board
 from turnout.worker.pool.child import Child
 from turnout.worker.pool.remote import Outbox
 from turnout.worker.task_info import describe
+from turnout.worker.task_logging import copy_logging_to_steps
 
 
 def main(threads: str, log_level: str, *rest: str) -> None:
@@ -39,6 +40,7 @@ def main(threads: str, log_level: str, *rest: str) -> None:
     except TurnoutError as refusal:
         outbox.send(CannotStart(refusal.code, str(refusal)))
         return
+    copy_logging_to_steps(task.function.__module__ for task in tasks.registered().values())
     gc.freeze()
     child = Child(inbox, outbox, open_board(files[2]), int(threads))
     outbox.send(Ready(described))

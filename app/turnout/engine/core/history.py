@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from turnout import values
-from turnout.wire import Failure, Progress, Resolved, Usage
+from turnout.wire import Failure, Progress, Resolved, TaskProgress, Usage
 
 AttemptStatus = Literal["completed", "failed", "cancelled", "uncounted"]
 
@@ -21,7 +21,9 @@ class EndedAttempt(Struct, omit_defaults=True, gc=False):
     status: AttemptStatus = "completed"
     result: str | None = None
     usage: Usage | None = None
-    log: str | None = None
+    log: str | None = None  # its start and its end, if it was long
+    streamed: int = 0  # how many of the first characters of `log` the attempt's log pieces stand for
+    progress: TaskProgress | None = None
 
 
 class Seen(Struct):

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from turnout.definition.plan import PlannedGraph, PlannedNode
 from turnout.engine.core.cursor import Cursor
 from turnout.values import Value
-from turnout.wire import Changes, Failure, RunStatus, Usage
+from turnout.wire import Changes, Failure, RunStatus, TaskProgress, Usage
 
 WorkState = Literal["ready", "claimed", "delayed", "throttled", "parked", "timer", "stopping"]
 
@@ -41,10 +41,14 @@ class Work(Struct, omit_defaults=True, gc=False):
     distinct_step: str | None = None
     distinct_child: str | None = None
     wake_key: str | None = None  # what wakes a timer early: a signal's address, or the id of a run that ends
+    progress: str | None = None  # of the claim, as JSON text. Its worker writes it, outside any transition.
 
     @property
     def id(self) -> str:
         return step_id(self.run_id, self.step)
+
+    def read_progress(self) -> TaskProgress | None:
+        return None if self.progress is None else json.decode(self.progress, type=TaskProgress)
 
 
 class Origin(Struct, frozen=True, gc=False):
@@ -108,6 +112,8 @@ class Report(Struct, gc=False):
     retry_after: float | None = None
     usage: Usage | None = None
     log: str | None = None
+    streamed: int = 0  # as in `EndedAttempt`
+    progress: TaskProgress | None = None
     counted: bool = True
     changes: Changes | None = None
     messages_read: int | None = None

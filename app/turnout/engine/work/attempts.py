@@ -154,6 +154,9 @@ def ended(work: Work, status: AttemptStatus, report: Report | None = None) -> En
     attempt = EndedAttempt(work.attempt, work.worker or "", work.claimed_at or 0, token, status)
     if report is not None:
         attempt.result, attempt.usage, attempt.log = report.digest, report.usage, report.log
+        attempt.streamed, attempt.progress = report.streamed, report.progress
+    elif work.progress is not None:
+        attempt.progress = work.read_progress()
     return attempt
 
 
@@ -181,7 +184,7 @@ def _fail_attempt(
     detail.retry_at = now + (usual if asked is None else asked)
     work.attempt -= not counted
     tree.record(run, "attempt.failed", detail)
-    work.token = work.claim_key = work.claimed_at = work.lease_until = work.cutoff = None
+    work.token = work.claim_key = work.claimed_at = work.lease_until = work.cutoff = work.progress = None
     work.last_error = values.clean(failure.message, _LAST_ERROR_CHARS)
     if is_halted(tree, run):
         run.work = None

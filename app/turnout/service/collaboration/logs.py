@@ -1,6 +1,10 @@
-"""A step's log: what claimants append while they work, and what `turnout worker` stores with an attempt."""
+"""A step's log: the pieces that are added while an attempt runs, and the rest, stored with its end."""
+
+import heapq
+from datetime import datetime
 
 from turnout import limits, values, wire
+from turnout.engine.core.history import EndedAttempt
 from turnout.service.access.roles import Caller, require
 from turnout.service.base import Operations
 from turnout.service.long_polls import Hangup, LongPolls
@@ -15,7 +19,7 @@ from turnout.store.postgres import Store
 _PAGE_PIECES = 1000
 _PAGE_BYTES = limits.MIB
 _PAGE_ATTEMPTS = _PAGE_BYTES // limits.LOG_CHARS
-_LEAST_COST = 32  # of a piece, in characters, which bounds an attempt's rows too
+LEAST_COST = 32  # of a piece, in characters, which bounds an attempt's rows too
 
 
 class Logs(Operations):
@@ -33,7 +37,7 @@ class Logs(Operations):
             attempt=values.fingerprint(request.token),
             number=request.number,
             text=text,
-            cost=max(len(text), _LEAST_COST),
+            cost=max(len(text), LEAST_COST),
             most=most,
             note=f"\n[This attempt's log has reached its limit of {most:,} characters.]\n",
         )
@@ -62,17 +66,30 @@ def _has_news(log: wire.Log) -> bool:
 
 async def _page(store: Store, step: FoundStep, position: int, seq: int) -> wire.Log:
     """Read on from `position` among the appended pieces, and from `seq` among the ended attempts."""
-    rows = await queries.log_pieces(store, step.run.id, step.number, position, _PAGE_PIECES, _PAGE_BYTES)
-    fitting = {at: piece for at, piece in rows.items() if piece.text}
-    pieces, position = list(fitting.values()), max(fitting, default=position)
-    more = len(rows) == _PAGE_PIECES or len(pieces) < len(rows)
+    run = step.run
+    # Code that was cancelled may still be logging. Read in this order, nothing shows ahead of its turn.
+    ended = step.ended and not (run.cursor.lingers and await queries.still_running(store, run.id))
+    entries = await queries.attempt_entries(store, run.id, step.number, seq, _PAGE_ATTEMPTS)
+    rows = await queries.log_pieces(store, run.id, step.number, position, _PAGE_PIECES, _PAGE_BYTES)
 
-    entries = await queries.attempt_entries(store, step.run.id, step.number, seq, _PAGE_ATTEMPTS)
-    for at_seq, at, detail in entries:
-        seq = at_seq
-        if (attempt := detail.attempt) and attempt.log:
-            pieces.append(
-                wire.LogPiece(attempt.number, moment(attempt.started_at), attempt.worker, at, attempt.log)
-            )
-    more = more or len(entries) == _PAGE_ATTEMPTS
-    return wire.Log(pieces, f"{position}_{seq}", more, step.ended and not more)
+    appended = [(piece, at, 0) for at, piece in rows.items() if piece.text]
+    rests = [(_rest(detail.attempt, at), 0, at_seq) for at_seq, at, detail in entries if detail.attempt]
+    # The page ends with the last of either list that has more to come.
+    cut_short = (
+        (appended, len(rows) == _PAGE_PIECES or len(appended) < len(rows)),
+        (rests, len(entries) == _PAGE_ATTEMPTS),
+    )
+    lasts = [found[-1] for found, has_more in cut_short if has_more]
+    pieces = []
+    for item in heapq.merge(appended, rests, key=lambda item: (item[0].attempt_started_at, item[0].at)):
+        pieces.append(item[0])
+        position, seq = max(position, item[1]), max(seq, item[2])
+        if item in lasts:
+            break
+    more = bool(lasts)
+    return wire.Log([piece for piece in pieces if piece.text], f"{position}_{seq}", more, ended and not more)
+
+
+def _rest(attempt: EndedAttempt, at: datetime) -> wire.LogPiece:
+    text = (attempt.log or "")[attempt.streamed :]
+    return wire.LogPiece(attempt.number, moment(attempt.started_at), attempt.worker, at, text)

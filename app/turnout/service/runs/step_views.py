@@ -51,6 +51,7 @@ def fold_steps(run: Run, entries: list[StepEntry]) -> list[wire.Step]:
             step.made_commit, step.changes = detail.commit, value
         elif detail.attempt is not None and (type != "cell.advanced" or detail.attempt.log):
             step.attempts.append(_attempt(detail.attempt, detail, at))
+            step.progress = detail.attempt.progress
         step.children = detail.children or step.children
         step.reused_from = detail.reused_from or step.reused_from
         if type in _STEP_ENDINGS:
@@ -83,6 +84,7 @@ def _show_live(step: wire.Step, run: Run) -> None:
     if children is not None:
         step.children = children.progress()
     elif work is not None and work.state == "claimed":
+        step.progress = work.read_progress()
         step.attempts.append(
             wire.Attempt(work.attempt, work.worker or "", "running", moment(work.claimed_at or 0), None)
         )

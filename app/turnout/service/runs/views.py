@@ -67,6 +67,7 @@ def run_view(run: Run, input: str | None, output: str | None, takers: Takers) ->
         workspace=wire.Workspace(own.repo, own.branch, own.commit and own.base, own.commit) if own else None,
         in_doubt=run.status != "completed" and run.ended_at is not None and run.cursor.in_doubt,
         step_in_doubt=step_id(run.id, run.cursor.step) if run.ended_at and run.cursor.doubt else None,
+        progress=run.work.read_progress() if run.work else None,
     )
 
 

@@ -71,6 +71,10 @@ SELECT {work_columns} FROM json_array_elements_text(%(keys)s::json) wanted, LATE
     SELECT * FROM work WHERE claim_key = wanted AND state || '' = 'claimed' ORDER BY priority DESC, sort_key
 ) w
 
+-- name: renewed_lease
+lease_until = clock() + make_interval(secs => lease_seconds),
+due_at = least(clock() + make_interval(secs => lease_seconds), cutoff)
+
 -- name: renew_leases
 -- Renews the claims that have these keys, and returns their tokens. A worker knows a key before it hears of the claim.
 -- A row that is locked is in a transition, and is skipped.
@@ -79,8 +83,7 @@ WITH held AS (
         SELECT run_id, token FROM work WHERE claim_key = wanted AND state || '' = 'claimed' OFFSET 0
     ) w
 ), renewed AS (
-    UPDATE work SET lease_until = clock() + make_interval(secs => lease_seconds),
-        due_at = least(clock() + make_interval(secs => lease_seconds), cutoff)
+    UPDATE work SET {renewed_lease}
     WHERE run_id = ANY (ARRAY(
         SELECT w.run_id FROM held, LATERAL (
             SELECT run_id FROM work WHERE run_id = held.run_id AND token = held.token AND state || '' = 'claimed'

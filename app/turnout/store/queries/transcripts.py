@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from turnout.engine.core.history import Detail
 from turnout.store.queries.binding import Db, Json
 from turnout.values import Value
@@ -15,6 +17,24 @@ class Hold(NamedTuple):
     run: str
     step: int
     token: str
+
+
+class NewPiece(Struct):
+    run_id: str
+    step: int
+    token: str
+    attempt: str  # the token's fingerprint
+    attempt_number: int
+    worker: str
+    started_at: float
+    number: int
+    text: str
+
+
+class NewProgress(Struct):
+    run_id: str
+    token: str
+    progress: str  # JSON
 
 
 class ConversationStep(NamedTuple):
@@ -52,6 +72,8 @@ async def holds_claim(db: Db, hold: Hold) -> bool | None: ...
 async def append_log(
     db: Db, hold: Hold, attempt: str, number: int | None, text: str, cost: int, most: int, note: str
 ) -> tuple[str, bool] | None: ...
+async def add_log_pieces(db: Db, pieces: list[NewPiece], notices: list[tuple[str, str]]) -> None: ...
+async def set_progress(db: Db, reports: list[NewProgress]) -> list[str]: ...
 async def notify(db: Db, channel: str, topic: str) -> None: ...
 async def log_pieces(
     db: Db, run: str, step: int, after: int, limit: int, bytes: int

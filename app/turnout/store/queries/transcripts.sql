@@ -36,6 +36,49 @@ SELECT root_id::text, coalesce(
     0
 ) > %(most)s FROM held
 
+-- name: add_log_pieces
+-- A worker's pieces, for many attempts. The last words of one that was cancelled come after its end, so a token
+-- need only have held the step. It locks no work, and a piece that is sent again adds nothing.
+WITH own AS (
+    SELECT * FROM json_to_recordset(%(pieces)s::json) AS p (
+        run_id uuid, step integer, token text, attempt text, attempt_number integer, worker text, started_at float8,
+        number integer, text text
+    )
+    WHERE coalesce((SELECT true FROM work WHERE run_id = p.run_id AND token = p.token), (
+        SELECT true FROM history s, LATERAL (
+            SELECT FROM history h WHERE {of_step} AND stored_json(h.detail) -> 'attempt' ->> 'token' = p.attempt LIMIT 1
+        ) h
+        WHERE s.run_id = p.run_id AND s.seq = p.step
+    ))
+), begun AS (
+    INSERT INTO attempt_logs SELECT run_id, step, attempt, attempt_number, worker, to_timestamp(started_at), 0 FROM own
+    ON CONFLICT DO NOTHING
+), added AS (
+    INSERT INTO log_pieces (run_id, step, attempt, number, text) SELECT run_id, step, attempt, number, text FROM own
+    ON CONFLICT DO NOTHING
+)
+SELECT pg_notify(channel, topics) FROM (
+    SELECT notice ->> 0 AS channel, notice ->> 1 AS topics FROM json_array_elements(%(notices)s::json) notice
+) notices
+
+-- name: set_progress
+-- Returns the tokens whose work was locked, and so skipped. As it may make a renewal skip a row, it renews too.
+WITH held AS (
+    SELECT p.* FROM json_to_recordset(%(reports)s::json) AS p (run_id uuid, token text, progress text),
+    LATERAL (SELECT FROM work WHERE run_id = p.run_id AND token = p.token AND state || '' = 'claimed' OFFSET 0) w
+), changed AS (
+    UPDATE work SET {renewed_lease},
+        progress = (SELECT jsonb_object_agg(token, progress) FROM held) ->> token
+    WHERE run_id = ANY (ARRAY(
+        SELECT w.run_id FROM held, LATERAL (
+            SELECT run_id FROM work WHERE run_id = held.run_id AND token = held.token AND state || '' = 'claimed'
+            LIMIT 1 FOR UPDATE SKIP LOCKED
+        ) w
+    ))
+    RETURNING token
+)
+SELECT token FROM held EXCEPT SELECT token FROM changed
+
 -- name: notify
 SELECT pg_notify(%(channel)s, %(topic)s)
 

@@ -78,6 +78,11 @@ class Logged(_Message):
     text: str
 
 
+class Progressed(_Message):
+    id: int
+    reached: tuple[int | float, int | float | None, str | None]
+
+
 class Request(_Message):
     """A call of one of the `Storage` methods, which only the worker can carry out."""
 
@@ -87,7 +92,7 @@ class Request(_Message):
 
 
 ToProcess = Run | Cancel | Ping | Reply
-ToWorker = Ready | CannotStart | Done | Failed | Refused | Logged | Request | Ping
+ToWorker = Ready | CannotStart | Done | Failed | Refused | Logged | Progressed | Request | Ping
 M = TypeVar("M")
 
 _encode = msgspec.msgpack.Encoder().encode

@@ -104,6 +104,7 @@ class Child:
                 await ctx.lingering
             end = _failed(run.id, StepFailed("task_error", "CancelledError"))
         del self._running[run.id]
+        ctx.send_progress()
         self._outbox.send(end)
 
     def _on_probe(self, *_: object) -> None:

@@ -30,6 +30,7 @@ from turnout.worker.pool.channel import (
     Frames,
     Logged,
     Ping,
+    Progressed,
     Ready,
     Refused,
     Request,
@@ -193,6 +194,8 @@ class TaskProcess:
                 self._end(id, None)
             case Logged(id, text) if id in self.calls:
                 self.calls[id].ctx.write(text)
+            case Progressed(id, reached) if id in self.calls:
+                self.calls[id].ctx.progress(*reached)
             case Request():
                 self._requests.add(task := asyncio.create_task(self._serve(message)))
                 task.add_done_callback(self._requests.discard)

@@ -1999,6 +1999,7 @@ export interface components {
             output: unknown;
             parent_id: string | null;
             parent_step_id?: string | null;
+            progress?: components["schemas"]["TaskProgress"] | null;
             root_id: string;
             scheduled_for?: string | null;
             status: "running" | "paused" | "completed" | "failed" | "cancelled";
@@ -2140,6 +2141,7 @@ export interface components {
             node: string;
             outcome?: string | null;
             output: unknown;
+            progress?: components["schemas"]["TaskProgress"] | null;
             resolution?: components["schemas"]["Resolution"] | null;
             result?: unknown;
             reused_from?: string | null;
@@ -2170,6 +2172,11 @@ export interface components {
             timeout?: string | number | null;
             version: number;
             workflow: string;
+        };
+        TaskProgress: {
+            done: number;
+            note?: string | null;
+            total?: number | null;
         };
         Team: {
             ended: boolean;

@@ -1,4 +1,4 @@
-import { Button, Group, Stack, Text } from "@mantine/core";
+import { Button, Group, Progress, Stack, Text } from "@mantine/core";
 import { useState } from "react";
 import type { Schemas } from "../api/client";
 import { counted } from "../components/amounts";
@@ -16,12 +16,13 @@ const LATEST = 4;
 /** A step's attempts, oldest first, each with its transcript or log. */
 export function Attempts({ step }: { step: Step }) {
   const isAgent = step.kind === "agent";
-  const transcript = useLog(step, isAgent);
+  const transcript = useLog(step, step.attempts.length > 0 && step.kind !== "human");
   const [all, setAll] = useState(false);
   const hidden = all ? 0 : Math.max(0, step.attempts.length - LATEST);
   const written = Map.groupBy(transcript.data?.items ?? [], (piece) => Date.parse(piece.attempt_started_at));
   return (
     <>
+      {step.progress && step.status !== "completed" && <HowFar {...step.progress} />}
       {hidden > 0 && (
         <Button variant="subtle" size="compact-xs" onClick={() => setAll(true)}>
           Show {counted(hidden, "earlier attempt")}
@@ -42,6 +43,16 @@ export function Attempts({ step }: { step: Step }) {
       })}
       <ErrorAlert error={transcript.error} />
     </>
+  );
+}
+
+function HowFar({ done, total, note }: Schemas["TaskProgress"]) {
+  const amount = total ? `${done.toLocaleString()} of ${total.toLocaleString()}` : done.toLocaleString();
+  return (
+    <Stack gap={4}>
+      {!!total && <Progress aria-label="Progress" value={Math.min(100, (100 * done) / total)} />}
+      <Text size="sm">{note ? `${amount}: ${note}` : amount}</Text>
+    </Stack>
   );
 }
 

@@ -22,7 +22,7 @@ _FOLLOWED_AT_ONCE = 32
 def log(id: str, follow: bool, as_json: bool) -> None:
     """Print agents' transcripts, and the logs of scripts and tasks.
 
-    A root RUN gives those of all the steps in its tree. A script's log comes when its attempt ends.
+    A root RUN gives those of all the steps in its tree.
     """
     printer = _Printer(as_json)
     try:
