@@ -24,6 +24,7 @@ CLAIMS_PER_CALL = 100
 LONG_POLL_SECONDS = 60
 LEASE_SECONDS = 3_600
 PRIORITY = 1_000_000
+ATTEMPTS = 10_000
 DEFAULT_ATTEMPTS = 3  # for a step that may be repeated, and does not say how often
 ERROR_CHARS = 8_192
 LOG_CHARS = 65_536

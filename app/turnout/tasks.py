@@ -24,6 +24,7 @@ ToolRole = Literal["agent", "app", "admin"]
 class Options(TypedDict, total=False):
     """The fields of a task node, for when the task is started by itself. `retry=5` means five attempts."""
 
+    priority: int
     queue: str
     retry: int | Mapping[str, Any]
     retry_on: RetryOn

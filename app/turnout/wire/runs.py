@@ -20,6 +20,7 @@ class Task(Struct, kw_only=True):
     version: int
     description: str | None
     input_schema: Any
+    priority: int = 0
     queue: str = "default"
     retry: dict[str, Any] | None = None
     retry_safe: bool = False

@@ -27,6 +27,15 @@ def import_modules(names: Iterable[str]) -> None:
             raise Invalid("import_failed", message) from error
 
 
+def adopt_procrastinate() -> list[str]:
+    """Register the tasks of any Procrastinate app that was imported. Return what the user should be told."""
+    if "procrastinate" not in sys.modules:
+        return []
+    from turnout.worker.adoption.apps import adopt_apps
+
+    return adopt_apps()
+
+
 def _make_importable(folder: Path) -> None:
     if str(folder) not in sys.path:
         sys.path.insert(0, str(folder))

@@ -18,6 +18,8 @@ def start_up(loop: asyncio.AbstractEventLoop) -> None:
         try:
             _call(hook, loop)
         except (Exception, SystemExit, asyncio.CancelledError) as error:
+            if isinstance(error, Invalid) and error.code == "startup_failed":
+                raise
             message = f"The start-up hook {hooks.name_of(hook)} failed.\n{user_traceback(error).rstrip()}"
             raise Invalid("startup_failed", message) from error
 

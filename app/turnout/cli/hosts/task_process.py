@@ -14,7 +14,7 @@ from turnout.cli.hosts.logs import log_to_stderr
 from turnout.contrib import with_frameworks
 from turnout.errors import TurnoutError
 from turnout.settings import Settings
-from turnout.worker.imports import import_modules
+from turnout.worker.imports import adopt_procrastinate, import_modules
 from turnout.worker.lifespan import shut_down, start_up
 from turnout.worker.pool.channel import CannotStart, Ready, open_board
 from turnout.worker.pool.child import Child
@@ -34,6 +34,7 @@ def main(threads: str, log_level: str, *rest: str) -> None:
     tasks.checks_options = False
     try:
         import_modules(with_frameworks(imports))
+        notices = adopt_procrastinate()
         log_to_stderr(Settings.from_environment(), log_level)
         start_up(loop := uvloop.new_event_loop())
         described = list(map(describe, tasks.registered().values()))
@@ -43,7 +44,7 @@ def main(threads: str, log_level: str, *rest: str) -> None:
     copy_logging_to_steps(task.function.__module__ for task in tasks.registered().values())
     gc.freeze()
     child = Child(inbox, outbox, open_board(files[2]), int(threads))
-    outbox.send(Ready(described))
+    outbox.send(Ready(described, notices))
     child.serve(loop)
     shut_down(loop)
 

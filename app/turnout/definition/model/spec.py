@@ -89,7 +89,7 @@ class Position(Model):
 
 
 class Retry(Model):
-    attempts: Annotated[int, Field(ge=1, le=10_000), _WHOLE] | None = None
+    attempts: Annotated[int, Field(ge=1, le=limits.ATTEMPTS), _WHOLE] | None = None
     delay: Duration = 1
     backoff: Annotated[float, Field(ge=1, le=100)] = 2
     max_delay: Duration = 3600

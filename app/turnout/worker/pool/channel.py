@@ -43,6 +43,7 @@ class Reply(_Message):
 
 class Ready(_Message):
     tasks: list[TaskInfo]
+    notices: list[str]  # for the worker to log, once
 
 
 class CannotStart(_Message):

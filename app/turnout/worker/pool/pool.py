@@ -51,6 +51,8 @@ class Pool:
         """Block until each process has imported the tasks. Raises `Invalid` if one cannot."""
         for process in self._shared:
             self.tasks = {task.name: task for task in process.await_ready()}
+        for notice in self._shared[0].notices if self._shared else ():
+            log.warning("%s", notice)
 
     def discard(self) -> None:
         """End the processes of a pool that was never opened."""

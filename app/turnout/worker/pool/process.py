@@ -98,6 +98,7 @@ class TaskProcess:
         while data := self._from.recv(1 << 16):
             for message in self._frames.feed(data):
                 if isinstance(message, Ready):
+                    self.notices = message.notices
                     return message.tasks
                 if isinstance(message, CannotStart):
                     self.discard()

@@ -2161,6 +2161,7 @@ export interface components {
             description: string | null;
             input_schema: unknown;
             name: string;
+            priority?: number;
             queue?: string;
             retry?: {
                 [key: string]: unknown;

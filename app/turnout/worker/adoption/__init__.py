@@ -1,0 +1,1 @@
+"""Tasks of a user's own Procrastinate app, run as Turnout's."""
