@@ -11,6 +11,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(20_000)
 
 pytest_plugins = [
+    "pytester",
     "tests.support.postgres",
     "tests.support.processes",
     "tests.support.service",

@@ -33,6 +33,7 @@ class StepFailed(Exception):
         cut_short: bool = False,
         counted: bool = True,
         asks_retry: bool = False,
+        error: BaseException | None = None,
     ) -> None:
         self.code = code
         self.message = clean(message)
@@ -42,6 +43,7 @@ class StepFailed(Exception):
         self.cut_short = cut_short
         self.counted = counted
         self.asks_retry = asks_retry
+        self.error = error  # what the task raised
         super().__init__(self.message)
 
 

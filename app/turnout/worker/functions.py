@@ -14,7 +14,7 @@ from turnout.values import Value
 from turnout.worker.annotations import Contracts
 from turnout.worker.failures import StepFailed, summary, user_traceback
 from turnout.worker.middleware import WrappedCall
-from turnout.worker.threads import Threads, exit_if_forked
+from turnout.worker.threads import Threads
 
 _Outcome: TypeAlias = Value | StepFailed | Coroutine[Any, Any, object]
 
@@ -22,8 +22,8 @@ _Outcome: TypeAlias = Value | StepFailed | Coroutine[Any, Any, object]
 class Functions:
     """Calls tasks for one event loop: async ones on the loop, sync ones on up to `threads` threads."""
 
-    def __init__(self, threads: int) -> None:
-        self._threads: Threads[_Outcome] = Threads(threads)
+    def __init__(self, threads: int | Threads[Any]) -> None:
+        self._threads: Threads[_Outcome] = Threads(threads) if isinstance(threads, int) else threads
         self._contracts: dict[Task, Contracts] = {}
 
     def prepare(self, task: Task) -> Contracts:
@@ -40,45 +40,44 @@ class Functions:
         if hooks.sync_middleware or hooks.async_middleware:
             current_attempt.set(ctx)
             attempt = hooks.Attempt(task.name, task.is_async, input, ctx)
-            call = WrappedCall(attempt, partial(_invoke, task, contracts, input, ctx), contracts.result)
-            outcome: _Outcome | WrappedCall = call
+            invoke = partial(_invoke, task, contracts, input, ctx)
+            outcome: _Outcome | WrappedCall = WrappedCall(attempt, invoke, contracts.result, self._threads)
         elif task.is_async:
-            outcome = _call(task, contracts, input, ctx)
+            outcome = self._call(task, contracts, input, ctx)
         else:
-            outcome = await self._threads.run(partial(_call, task, contracts, input, ctx), ctx)
+            outcome = await self._threads.run(partial(self._call, task, contracts, input, ctx), ctx)
         if isinstance(outcome, Value):
             return outcome
         if isinstance(outcome, StepFailed):
             raise outcome
         try:
             if isinstance(outcome, WrappedCall):
-                return await outcome.run(self._threads)
+                return await outcome.run()
             return contracts.result(await outcome)
         except BaseException as error:
             if isinstance(error, asyncio.CancelledError) and ctx.cancelled:
                 raise
             raise _failure(error, task, input, ctx) from None
         finally:
-            exit_if_forked()
+            self._threads.exit_if_forked()
 
     def close(self) -> None:
         self._threads.close()
 
+    def _call(self, task: Task, contracts: Contracts, input: Value, ctx: TaskContext) -> _Outcome:
+        current_attempt.set(ctx)  # A thread starts each call with an empty context.
+        try:
+            returned = _invoke(task, contracts, input, ctx)
+            # An async function behind a sync decorator looks sync, and also gives a coroutine.
+            return returned if isinstance(returned, CoroutineType) else contracts.result(returned)
+        except BaseException as error:
+            return _failure(error, task, input, ctx)
+        finally:
+            self._threads.exit_if_forked()
+
 
 def _invoke(task: Task, contracts: Contracts, input: Value, ctx: TaskContext) -> Any:
     return task.call(contracts.argument(input), ctx)
-
-
-def _call(task: Task, contracts: Contracts, input: Value, ctx: TaskContext) -> _Outcome:
-    current_attempt.set(ctx)  # A thread starts each call with an empty context.
-    try:
-        returned = _invoke(task, contracts, input, ctx)
-        # An async function behind a sync decorator looks sync, and also gives a coroutine.
-        return returned if isinstance(returned, CoroutineType) else contracts.result(returned)
-    except BaseException as error:
-        return _failure(error, task, input, ctx)
-    finally:
-        exit_if_forked()
 
 
 def _failure(error: BaseException, task: Task, input: Value, ctx: TaskContext) -> StepFailed:
@@ -89,5 +88,5 @@ def _failure(error: BaseException, task: Task, input: Value, ctx: TaskContext) -
         retryable, after, counted, asks_retry = retries.decide(error, task.retry_rule, input, ctx)
     except Exception as fault:
         ctx.log(f"[It is not retried, as deciding that failed. {summary(fault)}]")
-        return StepFailed("task_error", summary(error), retryable=False)
-    return StepFailed("task_error", summary(error), None, retryable, after, False, counted, asks_retry)
+        return StepFailed("task_error", summary(error), retryable=False, error=error)
+    return StepFailed("task_error", summary(error), None, retryable, after, False, counted, asks_retry, error)

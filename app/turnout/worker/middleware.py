@@ -12,20 +12,27 @@ from typing import Any
 from turnout import hooks
 from turnout.hooks import Attempt
 from turnout.values import Value
-from turnout.worker.threads import Threads, exit_if_forked
+from turnout.worker.threads import Threads
 
 
 class WrappedCall:
     """`call` checks the input and calls the task, and `encode` checks its result. Middleware covers both."""
 
-    def __init__(self, attempt: Attempt, call: Callable[[], Any], encode: Callable[[object], Value]) -> None:
+    def __init__(
+        self,
+        attempt: Attempt,
+        call: Callable[[], Any],
+        encode: Callable[[object], Value],
+        threads: Threads[Any],
+    ) -> None:
         self._attempt = attempt
         self._call = call
         self._encode = encode
+        self._threads: Threads[BaseException | None] = threads
         self._output: Value | None = None
         self._on_loop: Future[object] | None = None
 
-    async def run(self, threads: Threads[Any]) -> Value:
+    async def run(self) -> Value:
         """Return the result, or raise what the outermost middleware lets through."""
         async with AsyncExitStack() as stack:
             for middleware in hooks.async_middleware.values():
@@ -36,17 +43,17 @@ class WrappedCall:
                     try:
                         returned = await self._call()
                     finally:
-                        exit_if_forked()
+                        self._threads.exit_if_forked()
                     self._keep(returned)
-            elif (error := await self._run_on_thread(threads)) is not None:
+            elif (error := await self._run_on_thread()) is not None:
                 raise error
         # There is no output if a middleware swallowed the task's exception.
         return self._encode(None) if self._output is None else self._output
 
-    async def _run_on_thread(self, threads: Threads[BaseException | None]) -> BaseException | None:
+    async def _run_on_thread(self) -> BaseException | None:
         call = partial(contextvars.copy_context().run, self._call_sync, asyncio.get_running_loop())
         try:
-            return await threads.run(call, self._attempt.ctx)
+            return await self._threads.run(call, self._attempt.ctx)
         finally:
             if self._on_loop is not None:
                 self._on_loop.cancel()
@@ -58,7 +65,7 @@ class WrappedCall:
                 try:
                     returned = self._call()
                 finally:
-                    exit_if_forked()
+                    self._threads.exit_if_forked()
                 if isinstance(returned, CoroutineType):  # from an async function behind a sync decorator
                     returned = self._await_on(loop, returned)
                 self._keep(returned)

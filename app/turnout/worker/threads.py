@@ -17,13 +17,6 @@ from typing import Generic, TypeVar
 from turnout.tasks import TaskContext
 
 Result = TypeVar("Result")
-_PID = os.getpid()
-
-
-def exit_if_forked() -> None:
-    """End a child that a task has forked, and that has come back from the task rather than exit."""
-    if os.getpid() != _PID:
-        os._exit(0)
 
 
 class _Call(Generic[Result]):
@@ -45,6 +38,7 @@ class Threads(Generic[Result]):
 
     def __init__(self, most: int) -> None:
         self._most = most
+        self._pid = os.getpid()
         self._started = 0
         self._unfinished = 0
         self._waiting: SimpleQueue[_Call[Result] | None] = SimpleQueue()
@@ -68,6 +62,11 @@ class Threads(Generic[Result]):
                 call.waiter = ctx.lingering = loop.create_future()
             raise
         return call.result
+
+    def exit_if_forked(self) -> None:
+        """End a child that a task has forked, and that has come back from the task rather than exit."""
+        if os.getpid() != self._pid:
+            os._exit(0)
 
     def close(self) -> None:
         """Let each thread end when it is next idle."""

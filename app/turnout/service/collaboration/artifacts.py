@@ -134,8 +134,7 @@ class Artifacts(Operations):
 
 async def attach(store: Store, work_id: str, token: str, upload: Upload) -> Artifact:
     """Attach a file as the holder of a claim. It replaces the attempt's earlier file of that name."""
-    name = _name(upload.name)
-    media_type, commit = _media_type(upload), _commit(upload.commit)
+    name, media_type, commit = checked_fields(upload)
     check_size(name, upload.size or 0)
     claim, most = values.fingerprint(values.clean(token)), limits.ATTEMPT_ARTIFACTS
     # This only spares a hopeless upload. The check that counts is the one in `attach`.
@@ -148,6 +147,11 @@ async def attach(store: Store, work_id: str, token: str, upload: Upload) -> Arti
     if artifact is None:
         raise too_many()
     return artifact
+
+
+def checked_fields(upload: Upload) -> tuple[str, str, str | None]:
+    """Return an upload's name, media type and commit, as they are stored."""
+    return _name(upload.name), _media_type(upload), _commit(upload.commit)
 
 
 async def _bounded(name: str, pieces: AsyncIterable[bytes]) -> AsyncGenerator[bytes, None]:

@@ -59,7 +59,9 @@ class Memory(Operations):
     async def set(self, caller: Caller, scope: str, key: str, request: WriteMemory) -> MemoryReceipt:
         _require_writer(caller, scope)
         id = request.write_id or new_id()
-        return await self._write(_Write(scope, key, _text(request.value), request.revision, caller.owner, id))
+        return await self._write(
+            _Write(scope, key, document_text(request.value), request.revision, caller.owner, id)
+        )
 
     async def delete(
         self, caller: Caller, scope: str, key: str, revision: int | None, write_id: str | None = None
@@ -72,7 +74,7 @@ class Memory(Operations):
     ) -> MemoryDocument | list[MemoryDocument] | MemoryReceipt | None:
         """Make a call for a task or a script, which is authorised by its claim alone."""
         if call.action in ("set", "delete"):
-            value = _text(call.value) if call.action == "set" else None
+            value = document_text(call.value) if call.action == "set" else None
             write = _Write(call.scope, call.key, value, call.revision, step_id, write_id, (step_id, token))
             written = await self._write(write)
             return written if call.action == "set" else None
@@ -101,8 +103,7 @@ async def _apply(connection: Connection, write: _Write) -> MemoryReceipt:
         current = 0
         if old := await queries.get_document(connection, scope, key):
             current, count, size = old.revision, count - 1, size - len(old.value.text.encode())
-        if write.revision not in (None, current):
-            raise _stale(write, current)
+        check_revision(scope, key, write.revision, current)
         if write.value is not None:
             count, size = count + 1, size + len(write.value.encode())
             _check_room(write.scope, count, size)
@@ -112,12 +113,13 @@ async def _apply(connection: Connection, write: _Write) -> MemoryReceipt:
         return MemoryReceipt(latest + 1)
 
 
-def _stale(write: _Write, current: int) -> Conflict:
-    return Conflict(
-        "stale_revision",
-        f'"{write.key}" in the scope "{write.scope}" is at revision {current}, not {write.revision!r}. '
-        "Nothing was changed. Read it again, and apply your change to what it holds now.",
-    )
+def check_revision(scope: str, key: str, expected: int | None, current: int) -> None:
+    if expected not in (None, current):
+        raise Conflict(
+            "stale_revision",
+            f'"{key}" in the scope "{scope}" is at revision {current}, not {expected!r}. '
+            "Nothing was changed. Read it again, and apply your change to what it holds now.",
+        )
 
 
 def _check_room(scope: str, count: int, size: int) -> None:
@@ -143,7 +145,7 @@ def _document(row: DocumentRow) -> MemoryDocument:
     return MemoryDocument(row.scope, row.key, row.value.data, row.revision, row.updated_by, row.updated_at)
 
 
-def _text(value: Json) -> str:
+def document_text(value: Json) -> str:
     text = values.submitted(value, "The document").text
     if len(text.encode()) > limits.MEMORY_DOCUMENT_BYTES:
         raise TooLarge(
