@@ -1,24 +1,23 @@
 """The calls of `AsyncClient` that start, read and wait for runs and cells."""
 
-import asyncio
-import math
 import socket
-import time
-from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from datetime import datetime
 from pathlib import Path
+from typing import Any, cast
 
+from msgspec import Raw
 from msgspec.structs import replace
 
 from turnout import limits, values, wire
 from turnout.client.calls import PAGE_ITEMS, Calls, checked, keyed, listed
 from turnout.client.transport import Query, segment
+from turnout.client.waiting import ended_runs
 from turnout.errors import Invalid, TurnoutError
 from turnout.values import Json
 from turnout.wire import Catalog, Event, Page, Run, RunUsage
 
-_IDS_PER_CALL = 100  # Keeps the query under the 8 KB that proxies allow.
 _RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
 
 
@@ -52,10 +51,10 @@ def local_folder(folder: Path) -> tuple[str, str]:
 class Runs(Calls):
     async def start(
         self,
-        workflow: str = "",
+        workflow: str | Callable[..., Any] = "",
         input: Json = None,
         *,
-        task: str | None = None,
+        task: str | Callable[..., Any] | None = None,
         version: int | None = None,
         key: str | None = None,
         priority: int = 0,
@@ -69,17 +68,18 @@ class Runs(Calls):
     ) -> Run:
         """Start a workflow or a `task`. A repeated `key` gives the same run. `wait` is at most 60 seconds.
 
+        A task's function may stand for its name, and then `input` is checked against its annotations.
         `cwd` is a folder on this machine, for `run.cwd`. With `in_cwd`, an admin's scripts also run there.
         """
         start = wire.StartRun(
-            workflow,
+            cast(str, workflow),
             input,
             version,
             key,
             priority,
             dict(labels or {}),
             start_at,
-            task,
+            cast(str | None, task),
             project,
             listed(after),
             *(() if cwd is None else local_folder(Path(cwd))),
@@ -169,22 +169,11 @@ class Runs(Calls):
 
     async def wait(self, run_id: str, *, timeout: float | None = None) -> Run:
         """The run, once it has ended in any way. Raises `TimeoutError` after `timeout` seconds."""
-        return await self._ended(run_id, _deadline(timeout))
+        return (await self.wait_many([run_id], timeout=timeout))[0]
 
     async def wait_many(self, run_ids: Iterable[str], *, timeout: float | None = None) -> list[Run]:
         """`wait` for many runs, in few requests. The order is that of `run_ids`."""
-        ids, deadline = listed(run_ids), _deadline(timeout)
-        ended: dict[str, Run] = {}
-        for first in range(0, len(ids), _IDS_PER_CALL):
-            pending = ids[first : first + _IDS_PER_CALL]
-            while pending:
-                # Runs tend to end in the order of their starts, so the last one is the one to wait for.
-                last = pending.pop()
-                ended[last] = await self._ended(last, deadline)
-                if pending:
-                    ended.update({run.id: run async for run in self.runs(ids=pending) if run.ended})
-                pending = [run_id for run_id in pending if run_id not in ended]
-        return [ended[run_id] for run_id in ids]
+        return [run async for run in ended_runs(self, listed(run_ids), timeout)]
 
     async def result(self, run_id: str, *, timeout: float | None = None) -> Json:
         """The run's output. Raises `RunFailed` if it failed or was cancelled, or `TimeoutError`."""
@@ -223,22 +212,15 @@ class Runs(Calls):
         """What this token's cells may call. `search` keeps the tools that have its words."""
         return await self._http.call("GET", "/v1/cells/catalog", Catalog, query={"search": search})
 
-    async def _ended(self, run_id: str, deadline: float) -> Run:
-        while True:
-            left = max(0, deadline - time.monotonic())
-            # The server keeps to `wait`. The margin bounds the time spent on one that is away or frozen.
-            async with asyncio.timeout(None if left == math.inf else left + 2):
-                run = await self.get_run(run_id, wait=round(min(left, limits.LONG_POLL_SECONDS / 2), 3))
-            if run.ended:
-                return run
-            if time.monotonic() >= deadline:
-                reason = run.waiting_on.message if run.waiting_on else ""
-                raise TimeoutError(f"Run {run_id} has not ended in time, and goes on. {reason}".strip())
-
 
 def _sendable(start: wire.StartRun, what: str) -> wire.StartRun:
-    return keyed(replace(start, input=checked(start.input, what)))
+    """Encode a request's input, by its annotation if a task's function stands for the name."""
+    function: object = start.task or start.workflow
+    if not callable(function):
+        return keyed(replace(start, input=checked(start.input, what)))
+    from turnout.jobs.inputs import inputs_of  # pydantic is slow to import
+    from turnout.tasks import task_of
 
-
-def _deadline(timeout: float | None) -> float:
-    return math.inf if timeout is None else time.monotonic() + timeout
+    task = task_of(function)
+    input = Raw(inputs_of(task).of_input(start.input).text)
+    return keyed(replace(start, workflow="", task=task.name, input=input))

@@ -1,29 +1,21 @@
 """Choosing the backend of an enqueue."""
 
-from collections.abc import Sequence
-from typing import Any
+import os
 
-from turnout.enqueueing.connections import start_on
-from turnout.jobs.backends import Backend, Order
-
-
-class _OnConnection(Backend):
-    def __init__(self, connection: object) -> None:
-        self._connection = connection
-
-    def start(self, orders: Sequence[Order]) -> Any:
-        return start_on(self._connection, orders)
-
-    async def astart(self, orders: Sequence[Order]) -> Any:
-        started = start_on(self._connection, orders)
-        return started if isinstance(started, list) else await started
-
-    def outputs(self, ids: Sequence[str], timeout: float | None) -> list[Any]:
-        raise NotImplementedError
-
-    def cancel(self, id: str) -> bool:
-        raise NotImplementedError
+from turnout.enqueueing.shared import close as close
+from turnout.enqueueing.shared import database_backend, server_backend
+from turnout.jobs.backends import Backend
+from turnout.settings import WORKER_DATABASE, Settings
 
 
 def choose(connection: object) -> Backend:
-    return _OnConnection(connection)
+    if connection is not None:
+        from turnout.enqueueing.connections import ConnectionBackend  # A server's clients do without psycopg.
+
+        return ConnectionBackend(connection)
+    settings = Settings.from_environment()
+    if settings.database_url:
+        return database_backend(settings.database_url, settings)
+    if not settings.url and (workers := os.environ.get(WORKER_DATABASE)):
+        return database_backend(workers)
+    return server_backend(settings.url, settings.token, settings.data_dir)

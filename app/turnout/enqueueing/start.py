@@ -2,21 +2,20 @@
 
 import asyncio
 import threading
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Coroutine, Sequence
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
 import psycopg
+from psycopg.conninfo import make_conninfo
 from psycopg.pq import PipelineStatus
 
-from turnout import tasks
 from turnout.definition.loader import Loaded
-from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import Plan
-from turnout.errors import Conflict, Invalid, NotFound
+from turnout.enqueueing.plans import OrderPlans
+from turnout.errors import Conflict, Invalid
 from turnout.jobs.backends import Order
-from turnout.service.catalog import names
 from turnout.service.catalog.tasks import registered_version
 from turnout.service.collaboration.projects import refuse_unknown_projects
 from turnout.service.runs.start import NewRun, Start, prepare
@@ -26,96 +25,75 @@ from turnout.store.connections.pools import Connection
 from turnout.store.tables.lanes import Lanes
 from turnout.store.tables.plans import Plans
 from turnout.store.write.batch import Batch
-from turnout.tasks import Task
-from turnout.worker.registration import register_all, workflow_of
-from turnout.worker.task_info import describe
+from turnout.worker.registration import register_all
+
+T = TypeVar("T")
+Action: TypeAlias = Callable[[Borrowed], Coroutine[Any, Any, T]]
 
 
 class _Known:
     """One connection's cache of lanes and plans, with the locks that serialise its callers."""
 
-    def __init__(self) -> None:
+    def __init__(self, driver: Driver) -> None:
         self.plans = Plans(Lanes(may_add=False), in_threads=False)
-        self.tasks: dict[Task, Plan] = {}
+        self.of_orders = OrderPlans(self.plans)
         self.lock = threading.Lock()
         self.async_lock = asyncio.Lock()
+        self.address = make_conninfo(driver.info.dsn, password=driver.info.password or None)
 
 
 _known: WeakKeyDictionary[Driver, _Known] = WeakKeyDictionary()
 
 
-def start(driver: psycopg.Connection[Any], orders: Sequence[Order]) -> list[str]:
-    known = _known_of(driver)
-    with known.lock:
-        return [finish(_start(Borrowed(driver), known, order)) for order in orders]
+def run(driver: psycopg.Connection[Any], action: Action[T]) -> T:
+    with _known_of(driver).lock:
+        return finish(action(Borrowed(driver)))
 
 
-async def start_async(driver: psycopg.AsyncConnection[Any], orders: Sequence[Order]) -> list[str]:
-    known = _known_of(driver)
-    async with known.async_lock:
-        return [await _start(Borrowed(driver), known, order) for order in orders]
+async def run_async(driver: psycopg.AsyncConnection[Any], action: Action[T]) -> T:
+    async with _known_of(driver).async_lock:
+        return await action(Borrowed(driver))
+
+
+async def address_of(borrowed: Borrowed) -> str:
+    """Return a connection string for the same database and role."""
+    return _known_of(borrowed.driver).address
 
 
 def _known_of(driver: Driver) -> _Known:
     if not driver.closed and driver.pgconn.pipeline_status != PipelineStatus.OFF:
         raise Invalid("unsupported_connection", "enqueue cannot be used inside `connection.pipeline()`.")
-    return _known.get(driver) or _known.setdefault(driver, _Known())
+    return _known.get(driver) or _known.setdefault(driver, _Known(driver))
 
 
-async def _start(borrowed: Borrowed, known: _Known, order: Order) -> str:
+async def start(borrowed: Borrowed, orders: Sequence[Order]) -> list[str]:
+    known, request = _known_of(borrowed.driver), orders[0].request
     try:
         async with borrowed.transaction() as connection:
-            await refuse_unknown_projects(connection, [order.request])
-            new = prepare(order.request, await _plan(connection, borrowed, known, order), None)
+            await refuse_unknown_projects(connection, [request])
+            plan = await known.of_orders.get(connection, orders[0], partial(_register, borrowed, known))
+            new = [prepare(order.request, plan, None) for order in orders]
             return await _run(connection, known, new)
     except psycopg.errors.UniqueViolation:
-        if order.request.key is None:
+        if request.key is None:
             raise
     # Another transaction has just committed this key, which the application's snapshot may never show.
     async with borrowed.beside() as second, second.transaction(keep=False) as connection:
-        if (id := await _run(connection, known, new)) == new.id:
-            raise Conflict("key_reused", f'The key "{new.origin.key}" was in use a moment ago. Try again.')
-        return id
+        if (ids := await _run(connection, known, new)) == [new[0].id]:
+            raise Conflict("key_reused", f'The key "{request.key}" was in use a moment ago. Try again.')
+        return ids
 
 
-async def _run(connection: Connection, known: _Known, new: NewRun) -> str:
-    command = Start([new])
+async def _run(connection: Connection, known: _Known, new: list[NewRun]) -> list[str]:
+    command = Start(new)
     command.may_wait = True
     await Batch(connection, known.plans).run([command])
     if command.refusal is not None:
         raise command.refusal
-    [run] = command.result
-    if isinstance(run, str):
-        return run
-    if new.origin.key is not None:
-        await queries.mark_key(connection, workflow_id=new.plan.workflow_id, key=new.origin.key)
-    return run.id
-
-
-async def _plan(connection: Connection, borrowed: Borrowed, known: _Known, order: Order) -> Plan:
-    task, name = order.task, order.request.workflow
-    if task is None:
-        stored = await queries.workflow_or_task(connection, name)
-        if stored or (task := tasks.registered().get(name.removeprefix(PREFIX))) is None:
-            return await _plan_by_name(connection, known, stored or name)
-
-    workflow = _described(task)
-    if task not in known.tasks:
-        if (version := await registered_version(connection, workflow)) is not None:
-            known.tasks[task] = await known.plans.get(connection, version)
-        else:
-            known.tasks[task] = await _register(borrowed, known, workflow)
-    return known.tasks[task]
-
-
-async def _plan_by_name(connection: Connection, known: _Known, name: str) -> Plan:
-    try:
-        return await names.plan_to_start(connection, known.plans, name, None)
-    except NotFound as missing:
-        if missing.code != "workflow_not_found":
-            raise
-        as_task = await names.unknown(connection, PREFIX + name)
-        raise NotFound(missing.code, f"{missing.message} {as_task.message}") from None
+    for asked, run in zip(new, command.result, strict=True):
+        if asked.origin.key is not None and not isinstance(run, str):
+            await queries.mark_key(connection, workflow_id=asked.plan.workflow_id, key=asked.origin.key)
+    return [run if isinstance(run, str) else run.id for run in command.result]
 
 
 async def _register(borrowed: Borrowed, known: _Known, workflow: Loaded) -> Plan:
@@ -127,8 +105,3 @@ async def _register(borrowed: Borrowed, known: _Known, workflow: Loaded) -> Plan
             assert version is not None
             await known.plans.lanes.reload(connection)
             return await known.plans.get(connection, version)
-
-
-@cache
-def _described(task: Task) -> Loaded:
-    return workflow_of(describe(task))

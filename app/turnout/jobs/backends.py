@@ -1,5 +1,6 @@
 """Where jobs go. Every enqueue, and every read or cancel of a `Job`, passes through a `Backend`."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -38,6 +39,10 @@ class Backend(ABC):
     def cancel(self, id: str) -> bool:
         """Cancel a job. Return False if it has completed or failed."""
 
+    def reader(self) -> "Backend":
+        """Return the backend that a `Job` keeps, once this one has started it."""
+        return self
+
     async def astart(self, orders: Sequence[Order]) -> list[str]:
         return self.start(orders)
 
@@ -73,3 +78,7 @@ def backend_for(connection: object = None) -> Backend:
     # Loaded on first use, so that a module of tasks imports neither a driver nor a client.
     choose: Callable[[object], Backend] = import_module("turnout.enqueueing.backends").choose
     return choose(default_connection() if connection is None else connection)
+
+
+def is_async(connection: object) -> bool:
+    return inspect.iscoroutinefunction(getattr(connection, "commit", None))

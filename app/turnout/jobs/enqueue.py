@@ -1,11 +1,10 @@
 """`enqueue`: starting a task or a workflow with its whole input."""
 
-import inspect
 from collections.abc import Callable, Coroutine
 from typing import Any, Protocol, TypeAlias, Unpack, overload
 
 from turnout.jobs import orders
-from turnout.jobs.backends import Backend, Order, backend_for
+from turnout.jobs.backends import Backend, Order, backend_for, is_async
 from turnout.jobs.enqueuer import StartOptions
 
 Target: TypeAlias = Callable[..., Any] | str
@@ -37,10 +36,6 @@ def enqueue(
         raise TypeError(f"enqueue() got an unexpected keyword argument {unknown!r}")
     order, backend = orders.of_target(target, input, options), backend_for(connection)
     return _start_async(backend, order) if is_async(connection) else backend.start([order])[0]
-
-
-def is_async(connection: object) -> bool:
-    return inspect.iscoroutinefunction(getattr(connection, "commit", None))
 
 
 async def _start_async(backend: Backend, order: Order) -> str:

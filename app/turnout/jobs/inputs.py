@@ -71,25 +71,37 @@ class Inputs:
         """Encode a job's input: the one argument, or a mapping of several."""
         if self._signature.by_name and isinstance(given, Mapping):
             return self._checked(self._write(Arguments(given)))
-        if self._whole is None:
-            return self._checked(encode_input(given, self._what))
-        return self._checked(self._write(self._signature.of_whole(given)))
+        return self._checked(self.encode(given))
+
+    def encode(self, given: object) -> Value:
+        """As `of_input`, but plain JSON is not checked."""
+        if self._whole is not None:
+            return self._write(self._signature.of_whole(given))
+        if self._signature.by_name and isinstance(given, Mapping):
+            return values.plain(given, self._what) or self._write(Arguments(given))
+        return encode_input(given, self._what)
 
     def outline(self) -> Json:
         """Return a lenient JSON Schema, for a server to check."""
-        schema = self.schema(lambda each: outline(each.adapter.core_schema) if each.adapter else {})
-        signature = self._signature
+        schema, signature = self.schema(_outline), self._signature
         has_optional = signature.extra or len(signature.named) > len(signature.required)
-        if schema and signature.whole and has_optional:
-            wrapped = {"properties": {"input": schema}}
-            return {"if": {"type": "object", "required": [WITH]}, "then": wrapped, "else": schema}
-        return schema
+        if not (schema and signature.whole and has_optional):
+            return schema
+        optional = self._object_schema(_outline) | {"type": "object", "required": []}
+        wrapped = {
+            "properties": {"input": schema, WITH: optional},
+            "required": ["input"][: len(signature.required)],
+        }
+        return {"if": {"type": "object", "required": [WITH]}, "then": wrapped, "else": schema}
 
     def schema(self, schema_of: Callable[[Annotation], Json]) -> Json:
         """Return the input's JSON Schema, given a way to make that of an annotation."""
+        if self._signature.by_name:
+            return self._object_schema(schema_of)
+        return schema_of(self._whole) if self._whole else {}
+
+    def _object_schema(self, schema_of: Callable[[Annotation], Json]) -> Json:
         signature = self._signature
-        if not signature.by_name:
-            return schema_of(self._whole) if self._whole else {}
         return {
             "type": "object" if signature.required else ["object", "null"],
             "properties": {name: schema_of(annotation) for name, annotation in self._passable()},
@@ -202,6 +214,10 @@ class Inputs:
 
 
 inputs_of: Callable[[Task], Inputs] = cache(Inputs)
+
+
+def _outline(annotation: Annotation) -> Json:
+    return outline(annotation.adapter.core_schema) if annotation.adapter else {}
 
 
 def _value(raw: msgspec.Raw) -> Value:

@@ -23,7 +23,7 @@ class Job(Generic[T_co]):
     def __init__(self, id: str, task: "Task | None" = None, backend: Backend | None = None) -> None:
         self.id = id
         self._task = task
-        self._backend = backend or backend_for()
+        self._backend = (backend or backend_for()).reader()
 
     def result(self, timeout: float | None = None) -> T_co:
         """Wait for what the task returns. Raises `RunFailed`, or `TimeoutError` after `timeout` seconds."""

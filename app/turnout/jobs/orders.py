@@ -1,6 +1,7 @@
 """From what a caller gives to checked orders."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import timedelta
 from typing import Any
 
 import msgspec
@@ -20,6 +21,8 @@ _BATCH_CHARS = limits.MIB
 def request_for(name: str, options: Mapping[str, Any]) -> wire.StartRun:
     """Check the options of an enqueue, and return its request, as yet with no input."""
     given = {option: value for option, value in options.items() if value is not None}
+    if isinstance(given.get("delay"), timedelta):
+        given["delay"] = given["delay"].total_seconds()
     try:
         return msgspec.convert({"workflow": name, **given}, wire.StartRun)
     except msgspec.ValidationError as error:
@@ -30,8 +33,12 @@ def of_target(target: Any, input: object, options: Mapping[str, Any]) -> Order:
     """Order a task's function, or the name of a workflow or a task, with its whole input."""
     task = None if isinstance(target, str) else tasks.task_of(target)
     request = request_for(task.name if task else target, options)
-    receiver = task or tasks.registered().get(request.workflow.removeprefix("task:"))
-    value = inputs_of(receiver).of_input(input) if receiver else encode_input(input, "The input")
+    if task:
+        value = inputs_of(task).of_input(input)
+    elif namesake := tasks.registered().get(request.workflow.removeprefix("task:")):
+        value = inputs_of(namesake).encode(input)  # The name may turn out to be a workflow's.
+    else:
+        value = encode_input(input, "The input")
     return Order(replace(request, input=value.data), task)
 
 

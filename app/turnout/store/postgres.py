@@ -35,15 +35,16 @@ class Store(Pooled):
         self.storage_failure = self._committer.storage_failure
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator[None]:
+    async def opened(self, *, listening: bool = True) -> AsyncIterator[None]:
         async with self._readers, self._writers:
-            listening = asyncio.create_task(self.listener.run())
+            listeners = [asyncio.create_task(self.listener.run())] if listening else []
             try:
                 yield
             finally:
-                listening.cancel()
-                with suppress(asyncio.CancelledError):
-                    await listening
+                for listener in listeners:
+                    listener.cancel()
+                    with suppress(asyncio.CancelledError):
+                        await listener
                 await self._committer.close()
 
     async def using(self, action: Callable[[Connection], Awaitable[T]], *, by_key: bool = False) -> T:

@@ -70,7 +70,7 @@ def _queue(batch: Batch, run: Run, entry: Entry) -> str | None:
     node = run.graph.nodes[entry.node] if entry.node else None
     if node is None or node.work is None:
         return None
-    if not node.picks_queue:
+    if not (node.picks_queue or run.cursor.asked_queue):
         return node.work.lane.queue
     work = batch.loaded.stored_work.get(run.id)
     return batch.lanes.by_id[work.lane].queue if work and work.lane and work.step == entry.step else None

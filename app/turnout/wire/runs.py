@@ -33,6 +33,7 @@ class StartRun(Request, frozen=True):
 
     `cwd` is the caller's folder, for `run.cwd`. It counts unless `cwd_host` names another machine than the
     server's. With `in_cwd`, which is for those who may publish, it also stands in for the worker's folder.
+    `delay` is a duration, in place of `start_at`. `queue` takes the place of a task's own.
     """
 
     workflow: Name = ""
@@ -48,6 +49,8 @@ class StartRun(Request, frozen=True):
     cwd: FullPath | None = None
     cwd_host: Name | None = None
     in_cwd: bool = False
+    delay: str | float | None = None
+    queue: Name | None = None
 
 
 class StartRuns(Request, frozen=True):

@@ -45,8 +45,8 @@ class QueuedKind(Kind):
         if "throttle.key" in node.templates:
             key = evaluate(node, "throttle.key", scope, as_text=True)
             run.cursor.throttle = key if len(key) <= _LONGEST_KEY and "\0" not in key else fingerprint(key)
-        if node.picks_queue:
-            run.cursor.queue = evaluate_queue(node, "queue", scope)
+        if node.picks_queue or run.cursor.asked_queue:
+            run.cursor.queue = run.cursor.asked_queue or evaluate_queue(node, "queue", scope)
         run.cursor.phase = "work"
         try:
             self.go_on(tree, run, node)
@@ -65,7 +65,7 @@ class QueuedKind(Kind):
             complete_step(tree, run, node, result, scope)
             return
         lingers = _lingers(tree, run)
-        has_lane = not node.picks_queue or tree.facts.get(LaneOpen(run.id, offers.policy_of(run.node).lane))
+        has_lane = not cursor.queue or tree.facts.get(LaneOpen(run.id, offers.policy_of(run.node).lane))
         for policy in policies_of(node):
             if policy.before_offer(tree, run, node):
                 return

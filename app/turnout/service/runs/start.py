@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from turnout import values, wire
+from turnout.definition.model.lanes import QUEUE_CHARS, is_queue_name
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import Plan
-from turnout.definition.scalars import LATEST
+from turnout.definition.scalars import LATEST, seconds
 from turnout.engine.core.after import Statuses
 from turnout.engine.core.cursor import Folder
 from turnout.engine.core.state import Origin, Run
@@ -38,6 +39,8 @@ class NewRun(Struct, gc=False):
     after: tuple[str, ...] = ()
     folder: Folder | None = None
     repeats: tuple[str, ...] = ()  # other request hashes that also count as this same request
+    delay: float | None = None
+    queue: str | None = None
 
     def refuse_if_archived(self) -> None:
         if self.archived:
@@ -64,11 +67,13 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
     start_at = max(request.start_at.timestamp(), 0) if request.start_at else None
     if start_at is not None and start_at > LATEST:
         raise Invalid("invalid_request", f"{path}.start_at must be before the year 9000.")
+    delay, queue = _delay(request, path), _queue(request, plan, path)
     folder, request_hash = _folder(request, path), None
     repeats: tuple[str, ...] = ()
     if request.key is not None:
+        rest = [] if delay is None and queue is None else [[delay, queue]]
         asked = values.digest(
-            [request.input, request.version, request.priority, named, request.start_at, *after]
+            [request.input, request.version, request.priority, named, request.start_at, *after, *rest]
         )
         # The version that the first start ran decides whether the folder counts. 0.1.0 stored only `asked`.
         here = f"{asked} in {values.digest([folder.path, folder.entered]) if folder else 'no folder'}"
@@ -77,7 +82,18 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         repeats = (asked,) if request.in_cwd else (asked, here, anywhere)
     origin = Origin(request.key, request_hash, started_by, labels)
     return NewRun(
-        new_id(), plan, input, request.priority, origin, start_at, plan.archived, after, folder, repeats
+        new_id(),
+        plan,
+        input,
+        request.priority,
+        origin,
+        start_at,
+        plan.archived,
+        after,
+        folder,
+        repeats,
+        delay,
+        queue,
     )
 
 
@@ -85,6 +101,27 @@ def require_publisher_to_move(caller: Caller, requests: Sequence[wire.StartRun])
     """Allow `in_cwd` only to an admin, since choosing a script's folder chooses the code that it runs."""
     if any(request.in_cwd for request in requests):
         require(caller, "run a workflow's scripts in another folder", "admin")
+
+
+def _delay(request: wire.StartRun, path: str) -> float | None:
+    if request.delay is None:
+        return None
+    if request.start_at is not None:
+        raise Invalid("invalid_request", f"Give {path}.delay or {path}.start_at, but not both.")
+    try:
+        return seconds(request.delay)
+    except ValueError as error:
+        raise Invalid("invalid_request", values.clean(f"{path}.delay: {error}.", 300)) from None
+
+
+def _queue(request: wire.StartRun, plan: Plan, path: str) -> str | None:
+    queue = request.queue
+    if queue is not None and not plan.name.startswith(PREFIX):
+        raise Invalid("invalid_request", f"{path}.queue is for a task. A workflow's nodes name their queues.")
+    if queue is not None and not (queue.isprintable() and is_queue_name(queue)):
+        rule = f'one line of at most {QUEUE_CHARS} characters, with letters or digits, and no "/"'
+        raise Invalid("invalid_request", f"{path}.queue must be {rule}.")
+    return queue
 
 
 def _folder(request: wire.StartRun, path: str) -> Folder | None:
@@ -129,10 +166,11 @@ class Start(Command[list[Run | str]]):
         return [earlier.get(run.id) or self._start(loaded, run) for run in self._runs]
 
     def _start(self, loaded: Loader, run: NewRun) -> Run:
+        start_at = loaded.facts.now + run.delay if run.delay else run.start_at
         tree = start_root(
-            loaded.facts, run.id, run.plan.top, run.input, run.priority, run.origin, run.start_at, run.after
+            loaded.facts, run.id, run.plan.top, run.input, run.priority, run.origin, start_at, run.after
         )
-        tree.root.cursor.folder = run.folder
+        tree.root.cursor.folder, tree.root.cursor.asked_queue = run.folder, run.queue
         loaded.add(tree)
         return tree.root
 

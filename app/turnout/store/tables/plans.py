@@ -62,7 +62,7 @@ class Plans:
         nodes = []
         for one in work:
             node = plans[one.version_id].graphs[one.graph].nodes[one.node]
-            if node.picks_queue and one.lane is not None:
+            if node.work and one.lane is not None and (node.picks_queue or one.lane != node.work.lane_id):
                 node = node.in_queue((await self.lanes.get(db, one.lane)).queue)
             nodes.append(node)
         return nodes

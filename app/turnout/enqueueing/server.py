@@ -1,0 +1,57 @@
+"""Jobs over HTTP."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from msgspec.structs import replace
+
+from turnout.client import AsyncClient
+from turnout.client.runs import output_of
+from turnout.client.waiting import ended_runs
+from turnout.errors import NotFound, Unavailable
+from turnout.jobs.backends import Order
+from turnout.values import Json
+
+
+class ServerLink:
+    def __init__(self, client: AsyncClient) -> None:
+        self._client = client
+
+    async def start(self, orders: Sequence[Order]) -> list[str]:
+        try:
+            return await self._start(orders)
+        except Unavailable as error:
+            if error.code == "server_unreachable":
+                error.message += " With TURNOUT_DATABASE_URL set, jobs need no server."
+            raise
+
+    async def outputs(self, ids: Sequence[str], timeout: float | None) -> list[Json]:
+        return [output_of(run) async for run in ended_runs(self._client, ids, timeout)]
+
+    async def cancel(self, id: str) -> None:
+        await self._client.cancel(id)
+
+    async def status(self, id: str) -> str:
+        return (await self._client.get_run(id)).status
+
+    async def _start(self, orders: Sequence[Order]) -> list[str]:
+        requests, no_workflow = [order.request for order in orders], ""
+        if orders[0].task is None:
+            try:
+                return [run.id for run in await self._client.start_many(requests)]
+            except NotFound as missing:
+                if missing.code != "workflow_not_found":
+                    raise
+                no_workflow = f"{missing.message} "
+        try:
+            as_tasks = (replace(each, workflow="", task=each.workflow) for each in requests)
+            return [run.id for run in await self._client.start_many(as_tasks)]
+        except NotFound as missing:
+            missing.message = no_workflow + missing.message
+            raise
+
+
+@asynccontextmanager
+async def open_link() -> AsyncIterator[ServerLink]:
+    async with AsyncClient() as client:
+        yield ServerLink(client)
