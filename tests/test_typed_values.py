@@ -47,6 +47,8 @@ from tests.support.service import plain
 from tests.support.worker import working
 from turnout import Invalid, enqueue, task, tasks, values
 from turnout.client.calls import checked
+from turnout.jobs.inputs import Inputs
+from turnout.jobs.outputs import typed_result
 from turnout.tasks import Task
 from turnout.typed_values import encode_result
 from turnout.worker.annotations import Contracts
@@ -131,12 +133,16 @@ def holding(annotation, value, default=..., **config):
     return kind, kind(field=value)
 
 
-def contracts(annotation, **options):
+def task_with(annotation, **options):
     def job(input):
         return input
 
     job.__annotations__ = {"input": annotation, "return": annotation}
-    return Contracts(Task("job", job, options))
+    return Task("job", job, options)
+
+
+def contracts(annotation, **options):
+    return Contracts(task_with(annotation, **options))
 
 
 def received(annotation, value):
@@ -258,13 +264,62 @@ def read_result(annotation, text):
     return TypeAdapter(annotation).validate_json(text, by_name=True, extra="ignore")
 
 
+def returned(annotation, value):
+    """What a job's `result()` gives, from the text that is stored."""
+    job = task_with(annotation)
+    return typed_result(job, json.loads(Contracts(job).result(value).text))
+
+
 @seeded(120)
 @given(typed(CARRIED + ENCODED * 3, _FIELDS))
 def test_the_usual_types_arrive_equal(case):
     annotation, value = case
     arrived = received(annotation, value)
     assert (arrived, emails_set(arrived)) == (value, emails_set(value))
-    assert read_result(annotation, contracts(annotation).result(value).text) == value
+    assert returned(annotation, value) == value
+
+
+_ANY_VALUE = typed(CARRIED + ENCODED + DOUBTFUL, _FIELDS + _LOSSY_FIELDS)
+SIGNATURES = {
+    "required": (lambda a, b: (a, b), lambda a, b: ((a,), {"b": b})),
+    "optional": (lambda a, b=0: (a, b), lambda a, b: ((), {"a": a, "b": b})),
+    "kinds": (lambda a, /, ctx, *, b: (a, b), lambda a, b: ((a,), {"b": b})),
+    "rest": (lambda a, *b: (a, *b), lambda a, b: ((a, b), {})),
+    "extra": (lambda a, **b: (a, b["other"]), lambda a, b: ((a,), {"other": b})),
+}
+
+
+@seeded(80)
+@given(_ANY_VALUE, _ANY_VALUE, st.sampled_from(list(SIGNATURES)))
+def test_several_arguments_arrive_equal_or_are_refused_with_their_place(first, second, shape):
+    function, call = SIGNATURES[shape]
+    function.__annotations__ = {"a": first[0], "b": second[0]}
+    job, given = Task("job", function), (first[1], second[1])
+    try:
+        text = Inputs(job).of_call(*call(*given)).text
+    except Invalid as refusal:
+        assert "$" in str(refusal)
+    else:
+        arrived = job.call(Inputs(job).read(values.Value(text)), None)
+        assert (arrived, emails_set(arrived)) == (given, emails_set(given))
+
+
+@seeded(80)
+@given(_ANY_VALUE)
+def test_a_typed_result_arrives_equal_or_is_refused_with_its_place(case):
+    try:
+        assert returned(*case) == case[1]
+    except StepFailed as refusal:
+        assert "$" in refusal.message
+
+
+@pytest.mark.parametrize("extra", ["allow", "forbid"])
+def test_a_typed_result_is_read_without_its_computed_fields(extra):
+    class Crate(Box, extra=extra):
+        count: int = None
+        contents: pydantic.Json[list[int]]
+
+    assert returned(list[Crate], [crate := Crate(sideCm=2, contents="[1]")]) == [crate]
 
 
 @seeded(200)

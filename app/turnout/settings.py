@@ -11,8 +11,6 @@ LocalRole = Literal["admin", "agent"]
 # For the environment of an agent, and of code that one may have written: Turnout's commands and its client
 # then take only the agent token from the data folder.
 AS_AGENT = {"TURNOUT_LOCAL_ROLE": "agent"}
-# Set by a worker for its task processes, so that tasks can enqueue into the embedded database too.
-WORKER_DATABASE = "TURNOUT_WORKER_DATABASE"
 
 
 def user_path(given: str) -> Path:

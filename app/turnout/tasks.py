@@ -1,22 +1,25 @@
 """Python functions that run as jobs, and that `task` nodes call."""
 
 import inspect
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial, update_wrapper
 from types import MappingProxyType
-from typing import Any, Literal, TypedDict, TypeVar, Unpack, cast, overload
+from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from turnout import limits
 from turnout.errors import Invalid
 from turnout.jobs.enqueuer import METHODS, Enqueuer
 from turnout.jobs.signatures import Signature
+from turnout.jobs.types import TaskDecorator, TaskFunction
 from turnout.retries import RetryOn, RetryRule, rule_for
 from turnout.task_context import TaskContext as TaskContext
 from turnout.values import Json
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+P = ParamSpec("P")
+T = TypeVar("T")
 Approval = Literal["allow", "ask", "deny"]
 ToolRole = Literal["agent", "app", "admin"]
 
@@ -61,6 +64,13 @@ class Task:
         self.retry_rule: RetryRule | None = None if retry_on is None else rule_for(retry_on, _place(function))
         self.is_async = inspect.iscoroutinefunction(function)
         self.signature = Signature(name, function)
+        for key in re.findall(r"(?<![\w.])input\.(\w+)\b(?!\s*\()", self.expressions):
+            self.signature.check_read(key)
+
+    @property
+    def expressions(self) -> str:
+        """The text of the expressions in its options."""
+        return " ".join(re.findall(r"\{[{%].*?[%}]\}", str(self.options)))
 
     @property
     def place(self) -> str:
@@ -80,7 +90,9 @@ checks_options = True
 
 
 @overload
-def task(function: Function, /) -> Function: ...
+def task(function: Callable[P, Coroutine[Any, Any, T]], /) -> TaskFunction[P, T, Coroutine[Any, Any, T]]: ...
+@overload
+def task(function: Callable[P, T], /) -> TaskFunction[P, T, T]: ...
 @overload
 def task(
     *,
@@ -91,9 +103,9 @@ def task(
     cron: str | None = None,
     timezone: str | None = None,
     **options: Unpack[Options],
-) -> Callable[[Function], Function]: ...
+) -> TaskDecorator: ...
 def task(
-    function: Function | None = None,
+    function: Callable[..., Any] | None = None,
     /,
     *,
     name: str | None = None,
@@ -103,7 +115,7 @@ def task(
     cron: str | None = None,
     timezone: str | None = None,
     **options: Unpack[Options],
-) -> Function | Callable[[Function], Function]:
+) -> Any:
     """Register this function as a task, by `name` or else by its own. It gains `.enqueue()` and the like.
 
     With `tool`, cells may call it: True or "allow" at once, "ask" once a person agrees. `tool_role` is the
@@ -111,7 +123,7 @@ def task(
     With `cron`, a job starts at each of its times, in `timezone` or else UTC.
     """
 
-    def register(function: Function) -> Function:
+    def register(function: Callable[..., Any]) -> Any:
         if not callable(function):
             raise Invalid(
                 "invalid_task", f"@task goes on a function. To name one, use @task(name={function!r})."
@@ -128,7 +140,7 @@ def task(
                 f"{_place(function)}. Give one of them another name with @task(name=...).",
             )
         _registry[new.name] = new
-        return cast(Function, _with_methods(function, new))
+        return _with_methods(function, new)
 
     return register if function is None else register(function)
 

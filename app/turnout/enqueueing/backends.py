@@ -1,11 +1,10 @@
 """Choosing the backend of an enqueue."""
 
-import os
-
 from turnout.enqueueing.shared import close as close
 from turnout.enqueueing.shared import database_backend, server_backend
+from turnout.jobs import backends
 from turnout.jobs.backends import Backend
-from turnout.settings import WORKER_DATABASE, Settings
+from turnout.settings import Settings
 
 
 def choose(connection: object) -> Backend:
@@ -14,8 +13,6 @@ def choose(connection: object) -> Backend:
 
         return ConnectionBackend(connection)
     settings = Settings.from_environment()
-    if settings.database_url:
-        return database_backend(settings.database_url, settings)
-    if not settings.url and (workers := os.environ.get(WORKER_DATABASE)):
-        return database_backend(workers)
+    if settings.database_url or (backends.in_worker and not settings.url):
+        return database_backend(settings.database_url or str(settings.data_dir), settings)
     return server_backend(settings.url, settings.token, settings.data_dir)

@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, aclosing, asynccontextmanager
 from datetime import UTC, datetime
 from typing import TypeVar
 
@@ -68,7 +68,7 @@ class DatabaseLink:
         for run in (await _patiently(lambda: self._runs.search(RunFilter(ids=ids), len(ids), None))).items:
             yield run
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if self._listening:
             await cancel_and_wait(self._listening)
 
@@ -82,21 +82,17 @@ class DatabaseLink:
 
 @asynccontextmanager
 async def open_link(address: str, settings: Settings | None) -> AsyncIterator[DatabaseLink]:
-    url, direct = await asyncio.to_thread(_checked_urls, settings) if settings else (address, address)
-    store = Store(url, [notifications.RUNS], direct)
-    async with store.opened(listening=False):
-        link = DatabaseLink(store)
-        try:
+    with ExitStack() as stack:
+        urls = await asyncio.to_thread(_checked_urls, stack, settings) if settings else (address, address)
+        store = Store(urls[0], [notifications.RUNS], urls[1])
+        async with store.opened(listening=False), aclosing(DatabaseLink(store)) as link:
             yield link
-        finally:
-            await link.close()
 
 
-def _checked_urls(settings: Settings) -> tuple[str, str]:
+def _checked_urls(stack: ExitStack, settings: Settings) -> tuple[str, str]:
     """Return the usual URL and the direct one, or say what is wrong with them or with the schema."""
-    with open_database(settings) as url:
-        check_schema(url)
-        return url, direct_url(settings, url)
+    check_schema(url := stack.enter_context(open_database(settings)))
+    return url, direct_url(settings, url)
 
 
 async def _patiently(read: Callable[[], Awaitable[T]]) -> T:

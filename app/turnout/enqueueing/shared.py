@@ -108,7 +108,7 @@ _lock = threading.Lock()
 
 
 def database_backend(address: str, settings: Settings | None = None) -> SharedBackend:
-    """`settings` are given if the address is their TURNOUT_DATABASE_URL."""
+    """With `settings`, it is their database, and `address` only tells it from others."""
 
     def opener() -> AbstractAsyncContextManager[Link]:
         from turnout.enqueueing.database import open_link

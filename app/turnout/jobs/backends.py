@@ -59,6 +59,8 @@ def no_connection() -> object:
 
 default_connection: Callable[[], object] = no_connection
 """Gives the connection for an enqueue that names none, or None. A framework's integration sets it."""
+in_worker = False
+"""Whether this is a task process, whose worker has a database but perhaps no server."""
 _overrides: list[Backend] = []
 
 

@@ -1,4 +1,4 @@
-"""The methods that `@task` gives a function. `typing.py` has their types."""
+"""The methods that `@task` gives a function. `types.py` has their types."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager

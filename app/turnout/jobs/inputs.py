@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from inspect import Parameter
 
 import msgspec
@@ -29,8 +29,7 @@ class Inputs:
         self._task, self._signature = task, task.signature
         self._what = f'The input of task "{task.name}"'
         # The server evaluates the options' expressions, and cannot fill in a default that they read.
-        expressions = re.findall(r"\{[{%].*?[%}]\}", values.dumps(task.options))
-        self._read_by_options = frozenset(re.findall(r"\w+", " ".join(expressions)))
+        self._read_by_options = frozenset(re.findall(r"\w+", task.expressions))
         self._annotations: dict[str, Annotation] = {}
         whole = self._signature.whole
         self._whole: Annotation | None = None
@@ -40,6 +39,17 @@ class Inputs:
         else:
             for name in self._signature.required:
                 self.annotation(self._signature.named[name])
+
+    @cached_property
+    def _null_is_no_input(self) -> bool:
+        """Whether a start with no input leaves the parameter its default, as null would not fit it."""
+        if self._whole is None or self._signature.required:
+            return False
+        try:
+            self._whole.read(values.NULL)
+        except ValidationError:
+            return True
+        return False
 
     def annotation(self, parameter: Parameter) -> Annotation:
         """Made on first use, as a parameter that no job passes may have any annotation."""
@@ -57,6 +67,8 @@ class Inputs:
             return self._read_named(self._object(input), Arguments())
         if self._whole is None:
             return None
+        if input.text == "null" and self._null_is_no_input:
+            return Arguments()
         if WITH not in input.text or not values.has_optional_arguments(input.data):
             return self._read_whole(input)
         parts = _members(input.text)
@@ -92,6 +104,8 @@ class Inputs:
             "properties": {"input": schema, WITH: optional},
             "required": ["input"][: len(signature.required)],
         }
+        if self._null_is_no_input:
+            schema = {"if": {"type": "null"}, "else": schema}
         return {"if": {"type": "object", "required": [WITH]}, "then": wrapped, "else": schema}
 
     def schema(self, schema_of: Callable[[Annotation], Json]) -> Json:

@@ -7,18 +7,21 @@ from pydantic import ValidationError
 from turnout import values
 from turnout.jobs.annotations import Annotation, misfit, problems_of
 from turnout.tasks import Task
+from turnout.typed_values.results import ResultReader
 from turnout.values import Json
 
 
 def typed_result(task: Task, output: Json) -> object:
     """Raises `Invalid` if the output does not fit the return annotation that this process knows."""
-    adapter = _returned(task).adapter
+    reader = _reader(task)
     try:
-        return output if adapter is None else adapter.validate_json(values.dumps(output))
+        return output if reader is None else reader.read(values.dumps(output))
     except ValidationError as error:
         raise misfit(f'The result of task "{task.name}"', problems_of(error, output)) from None
 
 
 @cache
-def _returned(task: Task) -> Annotation:
-    return Annotation(task.signature.returns, task.function, f'The return annotation of task "{task.name}"')
+def _reader(task: Task) -> ResultReader | None:
+    what = f'The return annotation of task "{task.name}"'
+    adapter = Annotation(task.signature.returns, task.function, what).adapter
+    return adapter and ResultReader(adapter)

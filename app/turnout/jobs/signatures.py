@@ -9,6 +9,7 @@ from turnout.errors import Invalid
 
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD, Parameter.VAR_POSITIONAL)
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+_SCALARS = ("str", "int", "float", "bool", "UUID", "date", "datetime", "Decimal")
 
 
 class Arguments(dict[str, Any]):
@@ -69,6 +70,22 @@ class Signature:
             arguments[self.rest.name] = list(arguments[self.rest.name])
         arguments.update(extra)
         return arguments
+
+    def check_read(self, name: str) -> None:
+        """Refuse `input.NAME` in an option's expression, if no job's input can have that key."""
+        whole = self.whole
+        if self.by_name and name not in self.named and not self.extra:
+            problem = f"it has no such parameter. There are: {', '.join(self.named)}."
+        elif (
+            whole
+            and name in self.named
+            and getattr(whole.annotation, "__name__", whole.annotation) in _SCALARS
+        ):
+            problem = f'its whole input is "{whole.name}". Write that as {{{{ input }}}}.'
+            problem += "" if name == whole.name else f' To read both, take away the default of "{name}".'
+        else:
+            return
+        raise Invalid("invalid_task", f'An option of task "{self._name}" reads input.{name}, but {problem}')
 
     def of_whole(self, input: object) -> Arguments:
         """Return the arguments that a whole input stands for."""

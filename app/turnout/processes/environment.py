@@ -10,7 +10,6 @@ _WITHHELD = frozenset(
         "TURNOUT_DIRECT_DATABASE_URL",
         "TURNOUT_TOKEN",
         "TURNOUT_WORKER_ACCESS",
-        "TURNOUT_WORKER_DATABASE",
         "TURNOUT_ADMIN_TOKEN",
         # These carry the key to a collector of traces.
         "OTEL_EXPORTER_OTLP_HEADERS",

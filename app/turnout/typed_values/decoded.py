@@ -12,8 +12,9 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import SchemaValidator, core_schema
 
+from turnout.typed_values.schemas import rewritten
+
 _VALIDATORS = ("function-after", "function-before", "function-wrap", "function-plain")
-_NOT_SCHEMAS = ("default", "metadata", "serialization", "config", "expected", "members")
 _ENCODED_TYPES = {"bytes": bytes, "str": str}
 _spared: ContextVar[bool] = ContextVar("spared")
 
@@ -25,7 +26,7 @@ class Decoded:
     """
 
     def __init__(self, adapter: TypeAdapter[Any]) -> None:
-        schema = _rewritten(adapter.core_schema)
+        schema = rewritten(adapter.core_schema, _decoding_nothing)
         self.decodes = schema is not adapter.core_schema
         # A model's own, prebuilt validator would decode its fields.
         self._validator = SchemaValidator(schema, _use_prebuilt=False) if self.decodes else adapter.validator
@@ -39,23 +40,9 @@ class Decoded:
             _spared.reset(token)
 
 
-def _rewritten(node: Any) -> Any:
-    """Rewrite a core schema not to decode. If nothing in it decodes, return the same object."""
-    if type(node) in (list, tuple):
-        members = [_rewritten(each) for each in node]
-        return node if all(a is b for a, b in zip(members, node, strict=True)) else type(node)(members)
-    if not isinstance(node, dict):
-        return node
-    kind = node.get("type")
-    skipped = _NOT_SCHEMAS if isinstance(kind, str) else ()
-    changed = {
-        key: new for key, each in node.items() if key not in skipped and (new := _rewritten(each)) is not each
-    }
-    if changed and kind == "model":
-        changed["custom_init"] = False  # `__init__` calls the prebuilt validator.
-    if kind == "json" or (kind in _VALIDATORS and "serialization" in node):
-        return _without_decoding(node | changed)
-    return node | changed if changed else node
+def _decoding_nothing(node: dict[str, Any]) -> Any:
+    decodes = node["type"] == "json" or (node["type"] in _VALIDATORS and "serialization" in node)
+    return _without_decoding(dict(node)) if decodes else node
 
 
 def _without_decoding(schema: Any) -> core_schema.CoreSchema:

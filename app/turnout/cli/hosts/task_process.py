@@ -13,6 +13,7 @@ from turnout import tasks
 from turnout.cli.hosts.logs import log_to_stderr
 from turnout.contrib import with_frameworks
 from turnout.errors import TurnoutError
+from turnout.jobs import backends
 from turnout.settings import Settings
 from turnout.worker.imports import adopt_procrastinate, import_modules
 from turnout.worker.lifespan import shut_down, start_up
@@ -31,7 +32,7 @@ def main(threads: str, log_level: str, *rest: str) -> None:
     faulthandler.enable()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # or a kill would lose what tasks have printed
-    tasks.checks_options = False
+    tasks.checks_options, backends.in_worker = False, True
     try:
         import_modules(with_frameworks(imports))
         notices = adopt_procrastinate()

@@ -1,0 +1,23 @@
+"""Type checkers accept the right calls of a task, and find the wrong ones."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SAMPLE = Path(__file__).with_name("typed_sample.py")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    "checker", [["mypy", "--strict"], ["pyright", "--pythonpath", sys.executable]], ids=lambda words: words[0]
+)
+def test_a_checker_finds_just_the_wrong_calls(checker, monkeypatch):
+    monkeypatch.setenv("PYRIGHT_PYTHON_IGNORE_WARNINGS", "1")  # or it asks PyPI for a later version
+    command = [sys.executable, "-m", *checker, SAMPLE]
+    said = subprocess.run(command, cwd=SAMPLE.parents[2], capture_output=True, text=True, check=False)
+    found = set(map(int, re.findall(r"typed_sample\.py:(\d+):[\d -]* ?error", said.stdout)))
+    lines = enumerate(SAMPLE.read_text().splitlines(), 1)
+    assert found == {number for number, line in lines if line.endswith("# error")}, said.stdout + said.stderr
