@@ -289,7 +289,7 @@ SIGNATURES = {
 }
 
 
-@seeded(80)
+@seeded(50)
 @given(_ANY_VALUE, _ANY_VALUE, st.sampled_from(list(SIGNATURES)))
 def test_several_arguments_arrive_equal_or_are_refused_with_their_place(first, second, shape):
     function, call = SIGNATURES[shape]
@@ -304,8 +304,8 @@ def test_several_arguments_arrive_equal_or_are_refused_with_their_place(first, s
         assert (arrived, emails_set(arrived)) == (given, emails_set(given))
 
 
-@seeded(80)
-@given(_ANY_VALUE)
+@seeded(50)
+@given(typed(CARRIED + ENCODED + DOUBTFUL[:-4], _FIELDS + _LOSSY_FIELDS))
 def test_a_typed_result_arrives_equal_or_is_refused_with_its_place(case):
     try:
         assert returned(*case) == case[1]

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from turnout.hooks import Attempt, middleware, on_shutdown, on_startup
     from turnout.jobs.enqueue import enqueue
     from turnout.jobs.job import Job, aresults, results
+    from turnout.jobs.types import TaskFunction
     from turnout.retries import Fatal, Retry, WorkFailed
     from turnout.tasks import TaskContext, task
     from turnout.wire import StartRun, Usage
@@ -29,6 +30,7 @@ else:
         "agents": ("Agent", "Assignment", "Result"),
         "client": ("AsyncClient", "Client", "RunFailed"),
         "jobs.enqueue": ("enqueue",),
+        "jobs.types": ("TaskFunction",),
         "jobs.job": ("Job", "aresults", "results"),
         "hooks": ("Attempt", "middleware", "on_shutdown", "on_startup"),
         "retries": ("Fatal", "Retry", "WorkFailed"),
@@ -61,6 +63,7 @@ __all__ = [
     "RunFailed",
     "StartRun",
     "TaskContext",
+    "TaskFunction",
     "TooLarge",
     "TurnoutError",
     "Unauthorized",

@@ -13,7 +13,7 @@ from turnout import limits
 from turnout.errors import Invalid
 from turnout.jobs.enqueuer import METHODS, Enqueuer
 from turnout.jobs.signatures import Signature
-from turnout.jobs.types import TaskDecorator, TaskFunction
+from turnout.jobs.types import Pending, TaskDecorator, TaskFunction
 from turnout.retries import RetryOn, RetryRule, rule_for
 from turnout.task_context import TaskContext as TaskContext
 from turnout.values import Json
@@ -90,7 +90,7 @@ checks_options = True
 
 
 @overload
-def task(function: Callable[P, Coroutine[Any, Any, T]], /) -> TaskFunction[P, T, Coroutine[Any, Any, T]]: ...
+def task(function: Callable[P, Coroutine[Any, Any, T]], /) -> TaskFunction[P, T, Pending[T]]: ...
 @overload
 def task(function: Callable[P, T], /) -> TaskFunction[P, T, T]: ...
 @overload
@@ -181,7 +181,8 @@ def _with_methods(function: Any, task: Task) -> Any:
         return target
 
     if own:
-        is_taken = own.function is function and own.name != task.name
+        wrapped = own.function.__func__ if isinstance(own.function, staticmethod) else own.function
+        is_taken = wrapped is function and own.name != task.name
     else:
         is_taken = any(hasattr(function, method) for method in METHODS)
     if not is_taken:

@@ -44,7 +44,7 @@ def test_jobs_are_enqueued_read_and_cancelled(road, shop, cluster, monkeypatch):
     assert shop.divide.job(turnout.enqueue("divide", 3)).result(30) == 3
     with pytest.raises(RunFailed, match="ZeroDivisionError"):
         shop.divide.enqueue(1, 0).result(30)
-    with pytest.raises(NotFound, match="No workflow .* No task"):
+    with pytest.raises(NotFound, match=r"No workflow .* No task"):
         turnout.enqueue("nothing")
 
     later = shop.divide.using(delay=timedelta(hours=1), key="once")

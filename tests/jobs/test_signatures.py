@@ -21,7 +21,7 @@ def send(order: int, email: str, on: date | None = None):
     return order, email, on
 
 
-def one(order: int, urgent: bool = False, via: socket.socket = None):
+def one(order: int, urgent: bool = False, via: socket.socket | None = None):
     return order, urgent
 
 
@@ -129,9 +129,9 @@ def test_an_option_reads_arguments_by_name_with_their_defaults():
 
     assert Inputs(throttled("{{ input.c }}", spread)).of_call((1, 2), {}).data == {"a": 1, "b": 2, "c": 0}
     assert Inputs(throttled("{{ input }}", nightly)).of_call((), {}).data == 7
-    with pytest.raises(Invalid, match="no such parameter. There are: order, email, on"):
+    with pytest.raises(Invalid, match=r"no such parameter. There are: order, email, on"):
         throttled("{{ input.mail }}", send)
-    with pytest.raises(Invalid, match="Write that as {{ input }}"):
+    with pytest.raises(Invalid, match=r"Write that as {{ input }}"):
         throttled("{{ input.order }}", one)
 
 

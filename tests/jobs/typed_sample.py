@@ -1,5 +1,6 @@
 """Checked by mypy and by pyright. Each must find an error on just the lines that say so."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, assert_type
 
@@ -44,6 +45,11 @@ def keyword(order_id: int, *, ctx: TaskContext) -> int:
 
 
 @task
+def fifth(a: int, b: str, c: str, d: str, ctx: TaskContext) -> int:
+    return a
+
+
+@task
 def only(ctx: TaskContext) -> None: ...
 
 
@@ -82,6 +88,7 @@ async def use(ctx: TaskContext, client: Client) -> None:
     assert_type(await second.aenqueue(input=Receipt(total=1)), Job[str])
     assert_type(third.enqueue(7, email="a"), Job[int])
     assert_type(keyword.enqueue(7), Job[int])
+    assert_type(fifth.enqueue(7, "b", "c", d="d"), Job[int])
     assert_type(only.enqueue(), Job[None])
     assert_type(anything.enqueue(7, "a"), Job[None])
     assert_type(spread.enqueue(1, 2, a="b"), Job[int])
@@ -89,6 +96,7 @@ async def use(ctx: TaskContext, client: Client) -> None:
     assert_type(turnout.enqueue(second, Receipt(total=1)), str)
     client.start(second, Receipt(total=1))
     plain: Callable[[str], Coroutine[Any, Any, bytes]] = fetch
+    await asyncio.create_task(fetch("/a"))
     print(plain, send.__name__)
 
     send.enqueue("7", "a")  # error
