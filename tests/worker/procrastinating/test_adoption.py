@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from psycopg.conninfo import make_conninfo
 
 from tests.support.waiting import wait_until
 from tests.worker.site import Site, task
@@ -91,6 +92,12 @@ def test_a_task_defers_through_its_own_app_for_its_own_worker(shop):
 
     procrastinate(shop, "worker", "--one-shot")
     assert sorted((shop.folder / "recorded").read_text().split()) == ["async"] * 40 + ["sync"] * 40
+
+
+@pytest.mark.heavy
+def test_an_app_that_cannot_connect_says_why(shop):
+    shop.env["SHOP_DATABASE"] = make_conninfo(shop.database, dbname="no_such_shop")
+    shop.spawn("worker", "--import", "shop_app").await_log('database "no_such_shop" does not exist')
 
 
 @pytest.mark.heavy

@@ -34,7 +34,7 @@ class Queue:
         self._memory = Memory()
         self._skipped = 0.0
         self._live: dict[str, CapturedJob] = {}  # those that can be run, and have not ended
-        self._keys: dict[tuple[str, str], NewRun] = {}
+        self._keys: dict[tuple[str, str], tuple[str, str | None]] = {}  # to a job and its request's hash
 
     def now(self) -> float:
         self._memory.now = time.time() + self._skipped
@@ -95,22 +95,26 @@ class Queue:
         return msgspec.structs.replace(view, input=job.input, output=job.output)
 
     def _add(self, request: wire.StartRun, task: Task | None, new: NewRun) -> str:
-        if (
-            request.key is not None
-            and (first := self._keys.setdefault((new.plan.name, request.key), new)) != new
-        ):
-            if first.origin.request_hash != new.origin.request_hash:
+        key = new.plan.name, request.key or ""
+        if key in self._keys:
+            id, request_hash = self._keys[key]
+            if request_hash != new.origin.request_hash:
                 raise Conflict(
-                    "key_reused", f'The key "{request.key}" started run {first.id} with another request.'
+                    "key_reused", f'The key "{request.key}" started run {id} with another request.'
                 )
-            return first.id
+            return id
         self.now()
         options = {"priority": new.priority, "origin": new.origin, "start_at": new.start_at}
-        self._memory.do(starting(new.plan, new.input, new.id, **options))
-        job = self.jobs[new.id] = CapturedJob(new.id, request, task)
+        id = self._memory.do(starting(new.plan, new.input, new.id, **options))
+        # It may be given a job that was waiting, and may have replaced that one's input.
+        job = self.jobs.setdefault(id, CapturedJob(id, request, task))
+        input = self._memory.value(id, self._memory.runs[id].input_seq)
+        job.request = msgspec.structs.replace(job.request, input=input)
+        if request.key is not None:
+            self._keys[key] = id, new.origin.request_hash
         if task is not None:
-            self._live[job.id] = job
-        return job.id
+            self._live[id] = job
+        return id
 
     def _claim(self, work: Work) -> tuple[CapturedJob, Work, Value]:
         job = self.jobs[work.run_id]

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 import os
 from collections.abc import Iterator
 
@@ -56,6 +57,10 @@ def _keep_open(app: App) -> None:
     async def open_app() -> None:
         nonlocal loop
         loop = asyncio.get_running_loop()
+        # The pool's exception says only that it timed out. The cause is in its log, which is silenced.
+        pool_log = logging.getLogger("psycopg.pool")
+        level = pool_log.level
+        pool_log.setLevel(logging.WARNING)
         try:
             if isinstance(app.connector, BaseAsyncConnector):
                 await app.open_async()
@@ -66,6 +71,8 @@ def _keep_open(app: App) -> None:
                 f"The Procrastinate app cannot connect to its database. {summary(error.__cause__ or error)}"
             )
             raise Invalid("startup_failed", message) from error
+        finally:
+            pool_log.setLevel(level)
 
     @hooks.on_shutdown
     async def close_app() -> None:
