@@ -105,7 +105,7 @@ class Queue:
             return id
         self.now()
         options = {"priority": new.priority, "origin": new.origin, "start_at": new.start_at}
-        id = self._memory.do(starting(new.plan, new.input, new.id, **options))
+        id = str(self._memory.do(starting(new.plan, new.input, new.id, **options)))
         # It may be given a job that was waiting, and may have replaced that one's input.
         job = self.jobs.setdefault(id, CapturedJob(id, request, task))
         input = self._memory.value(id, self._memory.runs[id].input_seq)
