@@ -34,6 +34,9 @@ class Options(TypedDict, total=False):
     retry_safe: bool
     timeout: str | float | timedelta
     throttle: Mapping[str, Any]
+    unique: str
+    debounce: Mapping[str, Any]
+    ordered_by: str
 
 
 class Task:

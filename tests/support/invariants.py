@@ -41,6 +41,19 @@ VIOLATIONS = {
     "held work has no throttle that comes due": """
         SELECT run_id FROM work WHERE state = 'throttled'
         AND NOT EXISTS (SELECT FROM throttles WHERE key = throttle AND isfinite(due_at))""",
+    "an ordered job waits for a turn that nobody will pass on": """
+        SELECT id FROM runs LEFT JOIN ordered_jobs own ON run_id = id
+        WHERE ended_at IS NULL AND stored_json(cursor) -> 'awaits_turn' IS NOT NULL
+        AND NOT EXISTS (SELECT FROM turn_checks WHERE key = own.key)
+        AND NOT EXISTS (
+            SELECT FROM ordered_jobs first JOIN runs r ON r.id = first.run_id
+            WHERE first.key = own.key AND first.number = -9223372036854775807
+                AND r.ended_at IS NULL AND stored_json(r.cursor) -> 'awaits_turn' IS NULL
+        )""",
+    "two jobs of one ordered_by value have the turn": """
+        SELECT value FROM runs, LATERAL (SELECT stored_json(cursor) ->> 'ordered_by') own (value)
+        WHERE ended_at IS NULL AND value IS NOT NULL AND stored_json(cursor) -> 'awaits_turn' IS NULL
+        GROUP BY 1 HAVING count(*) > 1""",
     "a deadline would pass unseen": """
         SELECT run_id FROM work WHERE state <> 'stopping' AND deadline < coalesce(due_at, 'infinity')""",
     "a tree's history has a gap or a repeat": """

@@ -12,6 +12,7 @@ from turnout.definition.contracts import Contract, with_outcomes
 from turnout.definition.expressions import Template
 from turnout.definition.expressions.braces import is_evaluable
 from turnout.definition.model import spec
+from turnout.definition.model.job_keys import KeyRules
 from turnout.definition.model.kinds import (
     approving_outcome,
     names_in,
@@ -213,6 +214,7 @@ class Plan:
         self.name = definition.name
         self.archived = False
         self.step_limit = definition.limits.steps
+        self.key_rules = KeyRules(definition, workflow_id)
         self.graphs: dict[str, PlannedGraph] = {}
         self.top = PlannedGraph(self, "", definition, enclosing=None)
         for node in self.all_nodes():

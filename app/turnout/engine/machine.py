@@ -14,6 +14,7 @@ from turnout.engine.core.scope import add_step, build, enforce, evaluate, load_s
 from turnout.engine.core.state import Run, StepError
 from turnout.engine.core.steps import end_run, fail_step, route_failure
 from turnout.engine.core.tree import Tree
+from turnout.engine.core.turns import wait_for_turn
 from turnout.engine.work import attempts
 from turnout.engine.work.kind import resume_delayed
 from turnout.wire import Failure
@@ -96,6 +97,8 @@ def act(tree: Tree, run: Run, out_of_time: Callable[[], bool]) -> None:
         timers.sleep(tree, run, tree.facts.now)
     elif cursor.run_deadline is not None and cursor.run_deadline <= tree.facts.now:
         stop.miss_deadline(tree, run)
+    elif cursor.awaits_turn:
+        wait_for_turn(tree, run)
     elif run.parent_id is not None and not cursor.resolved_with and is_halted(tree, run):
         stop.halt(tree, run)
     elif cursor.phase == "enter":

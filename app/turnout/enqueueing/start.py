@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 import psycopg
@@ -87,6 +87,7 @@ async def start(borrowed: Borrowed, orders: Sequence[Order]) -> list[str]:
 async def _run(connection: Connection, known: _Known, new: list[NewRun]) -> list[str]:
     command = Start(new)
     command.may_wait = True
+    command.holds = cast(Borrowed, connection).is_nested
     await Batch(connection, known.plans).run([command])
     if command.refusal is not None:
         raise command.refusal

@@ -4,6 +4,7 @@ As in the store, a transaction starts with nothing in hand, is told only what it
 behind only the rows that it marked as changed.
 """
 
+import bisect
 import copy
 import itertools
 from collections import defaultdict, deque
@@ -22,6 +23,7 @@ from turnout.engine.children.branches import Child
 from turnout.engine.children.joins import EndedChild
 from turnout.engine.children.reopen import Unsuccessful
 from turnout.engine.children.stop import LiveDescendants, StopDescendants
+from turnout.engine.control.debounce import replace_input
 from turnout.engine.control.doubts import Doubts, StillStopping
 from turnout.engine.control.pause import PauseChanged
 from turnout.engine.core.after import Statuses
@@ -32,6 +34,7 @@ from turnout.engine.core.messages import Message, MessageKey
 from turnout.engine.core.state import Run, Work
 from turnout.engine.core.steps import start_root
 from turnout.engine.core.tree import DoubtChanged, Effect, Tree
+from turnout.engine.core.turns import take_turn
 from turnout.engine.kinds.human import Assigned, AssignedChild
 from turnout.engine.kinds.map import ChildrenOf, Items, NewItems
 from turnout.engine.kinds.wait import NextSignal, Signal, SignalKey, SignalUsed, Waiter
@@ -61,13 +64,21 @@ def on(run_id: str, act: Callable[[Tree, Run], Any]) -> Action:
 
 
 def starting(plan: Plan, input: Value, id: str | None = None, **options: Any) -> Action:
-    """Gives the run's id. `options` are those of `start_root`. Its `run.cwd` is `.`."""
+    """Gives the run's id, or that of the waiting job that it shares. Its `run.cwd` is `.`.
+
+    `options` are those of `start_root`.
+    """
 
     def apply(transaction: Transaction) -> str:
-        facts = transaction.facts
-        tree = start_root(facts, id or facts.new_id(), plan.top, input, **options)
+        facts, keys = transaction.facts, plan.key_rules.keys_of(input)
+        tree = transaction.waiting_job(keys.merge)
+        if tree and (not plan.key_rules.delay or replace_input(tree, plan, input, options.get("start_at"))):
+            return tree.root.id
+        tree = start_root(facts, id or facts.new_id(), plan.top, input, keys=keys, **options)
         tree.root.cursor.folder = Folder(".")
-        transaction.trees[tree.root.id] = tree
+        transaction.trees[tree.root.id] = transaction.loaded[tree.root.id] = tree
+        if keys.merge is not None:
+            transaction.memory.waiting_jobs[keys.merge] = tree.root.id
         return tree.root.id
 
     return Action(None, apply)
@@ -97,6 +108,10 @@ class Memory:
         self.messages: list[Message] = []
         self.cached: dict[str, CachedResult] = {}
         self.doubts: set[str] = set()
+        self.waiting_jobs: dict[str, str] = {}  # the latest job of each merge key, which may have started
+        # The unfinished jobs of each value of `ordered_by`. The first has the turn.
+        self.ordered_jobs: defaultdict[str, list[str]] = defaultdict(list)
+        self.order_numbers: dict[str, int] = {}
         self._numbers = itertools.count(1)
 
     def do(self, action: Action) -> Any:
@@ -161,12 +176,42 @@ class Transaction:
             except TurnoutError as refusal:
                 replies[action] = refusal
 
-        for needs in machine.decide(actions, apply, self.trees.values(), self._advance):
-            for need in needs:
-                self.facts.known[need] = self._answer(need)
+        def decide(actions: Sequence[Action]) -> None:
+            for needs in machine.decide(actions, apply, self.trees.values(), self._advance):
+                for need in needs:
+                    self.facts.known[need] = self._answer(need)
+
+        decide(actions)
+        while self._pass_turns():
+            decide([])
         for tree in self.trees.values():
             self._save(tree)
         return [replies[action] for action in actions]
+
+    def waiting_job(self, merge_key: str | None) -> Tree | None:
+        """Return the tree of the job with this key, unless it has been claimed or has ended."""
+        if (id := self.memory.waiting_jobs.get(merge_key or "")) is None:
+            return None
+        tree = self.loaded[self._load([id])[0]]
+        work = tree.root.work
+        has_started = tree.root.ended_at is not None or (work and (work.attempt or work.last_error))
+        return None if has_started else tree
+
+    def _pass_turns(self) -> bool:
+        """Give the turns that have come free, and return whether there were any."""
+        numbers, lines = self.memory.order_numbers, {}
+        for id, tree in self.trees.items():
+            if (value := tree.root.cursor.ordered_by) is not None:
+                line = lines[value] = self.memory.ordered_jobs[value]
+                numbers.setdefault(id, len(numbers))
+                if tree.root.ended_at is None and id not in line:
+                    bisect.insort(line, id, lo=min(len(line), 1), key=numbers.__getitem__)
+                elif tree.root.ended_at is not None and id in line:
+                    line.remove(id)
+        first = [self.loaded[id] for line in lines.values() for id in self._load(line[:1])]
+        for tree in (waiting := [tree for tree in first if tree.root.cursor.awaits_turn]):
+            take_turn(tree)
+        return bool(waiting)
 
     def _advance(self, tree: Tree) -> list[Need[Any]]:
         return machine.advance(tree, out_of_time=lambda: False)

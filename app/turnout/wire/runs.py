@@ -26,6 +26,9 @@ class Task(Struct, kw_only=True):
     retry_safe: bool = False
     timeout: str | float | None = None
     throttle: dict[str, Any] | None = None
+    unique: str | None = None
+    debounce: dict[str, Any] | None = None
+    ordered_by: str | None = None
 
 
 class StartRun(Request, frozen=True):
@@ -127,6 +130,7 @@ class Waiting(Struct):
         "children",
         "engine",
         "after",
+        "order",
     ]
     node: str | None
     message: str

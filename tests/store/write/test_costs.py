@@ -6,6 +6,7 @@ import psycopg
 import pytest
 from psycopg._queries import MAX_CACHED_STATEMENT_LENGTH
 
+from tests.support.jobs import Jobs
 from tests.support.postgres import as_superuser, new_database
 from tests.support.service import ADMIN, claim, fail, publish, renew, start, submit
 from turnout import wire
@@ -33,6 +34,10 @@ TABLES = (
     "throttles",
     "distinct_workers",
     "signals",
+    "waiting_jobs",
+    "merged_starts",
+    "ordered_jobs",
+    "turn_checks",
     "procrastinate_jobs",
 )
 NAMES = {text: name for name, text in SQL.items()}
@@ -71,6 +76,12 @@ BACKLOG = """
     INSERT INTO throttles SELECT n, '', now() + interval '1 day' FROM filler WHERE n <= 2000;
     INSERT INTO distinct_workers SELECT top, '', n, '' FROM filler WHERE n <= 2000;
     INSERT INTO signals SELECT top, '', n, n FROM filler WHERE n <= 2000;
+    INSERT INTO waiting_jobs SELECT n, id FROM filler WHERE n <= 2000;
+    INSERT INTO merged_starts SELECT id, id, workflow, n FROM filler WHERE n <= 2000;
+    INSERT INTO ordered_jobs
+    SELECT CASE WHEN n % 2 = 0 THEN left(encode(sha256('one'), 'hex'), 24) ELSE n::text END, n + 1e9, id
+    FROM filler WHERE n <= 20000;
+    INSERT INTO turn_checks SELECT n, now() + interval '1 day' FROM filler WHERE n <= 2000;
     INSERT INTO procrastinate_jobs (queue_name, task_name) SELECT 'other', '' FROM filler WHERE n <= 2000"""
 
 
@@ -116,6 +127,17 @@ async def use_every_statement(service, key):
         await submit(service, held)
     assert (await service.runs.signal(ADMIN, run.id, "go", wire.SendSignal(key=key))).status == "completed"
 
+    jobs = Jobs(service)
+    await jobs.start_many([wire.StartRun(task="job", input=input) for input in (1, 2, 2)])
+    await jobs.start(2, key=key)
+    await sweep()
+    [held] = await jobs.claim()
+    assert len(await jobs.fail(held)) == 1
+    await service.runs.retry(ADMIN, held.work.run_id, wire.RetryRun())
+    [debounced] = {await jobs.start(1, "other") for _ in range(2)}
+    for id in (debounced, held.work.run_id, await jobs.start(2, key=key)):
+        await service.runs.cancel(ADMIN, id)
+
 
 async def plan_every_statement(connection):
     """Explaining a prepared statement makes and keeps its plan, and runs nothing."""
@@ -159,6 +181,8 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
             await publish(service, GATED, "gated")
             wide = {"kind": "map", "each": {**AGENT, "queue": "wide"}, "concurrency": 9}
             await publish(service, {"m": wide}, "wide")
+            await Jobs(service).define(unique="{{ input }}", ordered_by="one")
+            await Jobs(service).define("other", debounce={"key": "one", "delay": "1h"})
             await use_every_statement(service, "before")
             for table in TABLES:
                 db.execute(f"TRUNCATE {table} CASCADE; ALTER TABLE {table} SET (autovacuum_enabled = off)")
@@ -176,6 +200,8 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
         *("lock_ready_under_run", "claims_by_key", "renew_leases", "survey", "lanes_without_jobs"),
         *("repark_tree", "read_throttles", "hold_back", "let_through", "assign_child", "next_signal"),
         *("refill_shares", "wake_dependents", "wake_dependents_of_ended"),
+        *("earlier_merges", "peek_waiting", "lock_waiting", "passed_over", "lock_roots", "replace_input"),
+        *("held_jobs", "end_waiting", "rejoin_order", "leave_order", "lock_first_jobs", "take_turn_checks"),
     }
     assert {name: cost for name, cost in costs.items() if cost[0] > MOST_BUFFERS or cost[1] > MOST_ROWS} == {}
 

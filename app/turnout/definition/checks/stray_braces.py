@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from turnout.definition.checks.shapes import field_name, subject
 from turnout.definition.expressions.braces import looks_like_expression
+from turnout.definition.model.job_keys import key_sources
 from turnout.definition.model.kinds import node_templates
 from turnout.definition.model.spec import BaseNode, Definition, Model
 from turnout.definition.reading.documents import Fault
@@ -18,7 +19,7 @@ _INSTEAD = {
 
 
 def stray_braces(definition: Definition) -> Iterator[Fault]:
-    return _in_owner(definition, (), {("workspace",)})
+    return _in_owner(definition, (), {("workspace",), *key_sources(definition)})
 
 
 def _in_owner(owner: Definition | BaseNode, path: Path, skipped: set[Path]) -> Iterator[Fault]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from turnout import limits
 from turnout.definition.checks.expressions import Visible, template_faults
+from turnout.definition.checks.job_keys import key_faults
 from turnout.definition.checks.kinds import contract_faults, kind_faults
 from turnout.definition.checks.shapes import subject
 from turnout.definition.contracts import schema_faults
@@ -71,7 +72,11 @@ def check(definition: spec.Definition, patched: set[Path]) -> Iterator[Fault]:
         yield from oversized
         return
     in_workspace = definition.workspace is not None or any(path[:1] == ("workspace",) for path in patched)
-    for fault in (*contract_faults(definition, *_CONTRACTS), *_repository_faults(definition)):
+    for fault in (
+        *contract_faults(definition, *_CONTRACTS),
+        *_repository_faults(definition),
+        *key_faults(definition),
+    ):
         yield Fault(fault.path, f"the workflow {fault.message}")
     for placed in nodes:
         for fault in _node_faults(placed, patched, in_workspace):

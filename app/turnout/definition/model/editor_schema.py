@@ -16,6 +16,14 @@ DESCRIPTIONS: dict[type[spec.Model], dict[str, str]] = {
         "input_schema": "A JSON Schema that a run's input must fit.",
         "output_schema": "A JSON Schema that a run's output must fit.",
         "workspace": "Gives each run a git branch of its own. `parent` works in that of the caller.",
+        "unique": "While a run with this value has not started, a start gives that run. For one task node.",
+        "debounce": "Each start replaces the waiting run's input, and puts it off. For one task node.",
+        "ordered_by": "Root runs with this value go one at a time, in the order of their starts.",
+    },
+    spec.Debounce: {
+        "key": "Text, with any expressions of the input. Starts with the same value share a run.",
+        "delay": "The run begins once there has been no such start for this long.",
+        "max_delay": "It begins this long after the first start at the latest. Ten delays by default.",
     },
     spec.Limits: {
         "steps": "The most steps in one run. Each child has its own allowance.",

@@ -43,6 +43,7 @@ Prose = Annotated[str, Field(pattern=PROSE), _AS_TEXT]
 Slug = Annotated[str, Field(pattern=SLUG, max_length=100), _AS_TEXT]
 NodeId = Annotated[str, Field(pattern=NODE_ID, max_length=100), _AS_TEXT]
 Word = Annotated[str, Field(pattern=WORD, max_length=200), _AS_TEXT]
+JobKey = Annotated[str, Field(min_length=1)]
 When = Annotated[str, BeforeValidator(_as_expression)]
 Schema = dict[str, Any] | bool
 Verbatim = Annotated[
@@ -381,6 +382,12 @@ class Workspace(Model):
     branch: Annotated[str, Field(min_length=1), _AS_TEXT] = BRANCH
 
 
+class Debounce(Model):
+    key: JobKey
+    delay: Annotated[Duration, Field(gt=0)]
+    max_delay: Duration | None = None
+
+
 class Definition(Graph):
     editor_schema: str | None = Field(default=None, alias="$schema")
     name: Slug
@@ -390,4 +397,7 @@ class Definition(Graph):
     output_schema: Schema | None = None
     limits: Limits = Field(default_factory=Limits)
     workspace: Workspace | Literal["parent"] | None = None
+    unique: JobKey | None = None
+    debounce: Debounce | None = None
+    ordered_by: JobKey | None = None
     verbatim: Verbatim = []

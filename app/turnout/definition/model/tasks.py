@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from turnout.definition.loader import Loaded, load_data
+from turnout.definition.model import job_keys
 from turnout.definition.model.spec import NODE_ID, Schema
 from turnout.errors import Invalid, Problem
 from turnout.values import Json
@@ -22,15 +23,17 @@ def task_workflow(
     """Build a task's workflow. Raises `Invalid` for a name or options that a task node cannot have."""
     id = name if isinstance(name, str) and re.fullmatch(NODE_ID, name) and len(name) <= 100 else "task"
     node = {"kind": "task", "name": name, **options}
+    keys = {field: node.pop(field) for field in job_keys.FIELDS if field in node}
     try:
         return load_data(
             {"name": "task", "description": description, "input_schema": input_schema, "nodes": {id: node}}
+            | keys
         )
     except Invalid as refusal:
         problems = [
             Problem(
-                each.message.replace(f'node "{id}"', "the task"),
-                re.sub(r"^\$\.nodes(\.\w+|\[.*?\])\.?", "", each.path) or "options",
+                each.message.replace(f'node "{id}"', "the task").replace("the workflow", "the task"),
+                re.sub(r"^\$\.(nodes(\.\w+|\[.*?\])\.?)?", "", each.path) or "options",
             )
             for each in refusal.problems
         ]

@@ -31,7 +31,7 @@ class Work(Struct, omit_defaults=True, gc=False):
     worker: str | None = None
     token: str | None = None
     claim_key: str | None = None
-    claimed_at: float | None = None
+    claimed_at: float | None = None  # before any attempt: when a claimant first had to pass it over
     lease_seconds: float | None = None
     lease_until: float | None = None
     cutoff: float | None = None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from turnout import values
+from turnout.definition.model.job_keys import NO_KEYS, JobKeys
 from turnout.definition.plan import PlannedGraph, PlannedNode
 from turnout.engine.core import timers
 from turnout.engine.core.ancestry import waits_for
@@ -28,9 +29,17 @@ def start_root(
     origin: Origin = NO_ORIGIN,
     start_at: float | None = None,
     after: Sequence[str] = (),
+    keys: JobKeys = NO_KEYS,
 ) -> Tree:
     """Open a new tree. The caller has checked the input against the workflow's contract."""
+    rules, debounced_until = graph.plan.key_rules, None
+    if keys.merge is not None and rules.delay:
+        debounced_until = max(facts.now, start_at or 0) + rules.max_delay
+        start_at = max(facts.now + rules.delay, start_at or 0)
     cursor = Cursor(graph.first, 0, "enter" if start_at is None else "start", scheduled_for=start_at)
+    if keys is not NO_KEYS:
+        cursor.ordered_by, cursor.awaits_turn = keys.ordered_by, keys.ordered_by is not None
+        cursor.debounced_until = debounced_until
     run = Run(id, id, graph, cursor, "running", priority, 0, facts.now, origin=origin)
     if after:
         cursor.after, cursor.phase = list(after), "start"

@@ -109,7 +109,7 @@ def resume_delayed(tree: Tree, run: Run, work: Work) -> None:
         fail_step(tree, run, failure)
     else:
         run.cursor.lingers = False
-        offers.make_ready(tree, run, work)
+        offers.make_ready(tree, run, work, keep_place=work.claimed_at is not None)
 
 
 def evaluate_queue(node: PlannedNode, field: str, scope: Scope) -> str:

@@ -12,6 +12,7 @@ from turnout.values import Value
 
 SLICE_SECONDS = 0.25
 MOMENT_SECONDS = 0.1
+_LONGEST_PASS_SECONDS = 5
 UNCLAIMED = ("ready", "throttled", "parked")
 
 
@@ -46,6 +47,12 @@ def put_off(facts: Facts, work: Work, seconds: float = MOMENT_SECONDS) -> None:
     """Take work off offer for a while, at no cost to its attempts."""
     work.state = "delayed"
     work.due_at = earliest(facts.now + seconds, work.deadline)
+
+
+def pass_over(facts: Facts, work: Work) -> None:
+    """Put off a job that an open transaction was given. The longer that lasts, the less often it is tried."""
+    work.claimed_at = work.claimed_at or facts.now
+    put_off(facts, work, min(MOMENT_SECONDS + (facts.now - work.claimed_at) / 4, _LONGEST_PASS_SECONDS))
 
 
 def claim(facts: Facts, work: Work, node: PlannedNode, claimant: Claimant) -> None:

@@ -4,6 +4,7 @@ import msgspec
 
 from turnout import values, wire
 from turnout.definition.loader import Loaded
+from turnout.definition.model import job_keys
 from turnout.definition.model.spec import Definition, TaskNode
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import Plan
@@ -80,4 +81,5 @@ def _view(workflow: str, version: int, definition: str) -> wire.Task:
         description=data["description"],
         input_schema=data["input_schema"],
         **node,
+        **{field: data.get(field) for field in job_keys.FIELDS},
     )

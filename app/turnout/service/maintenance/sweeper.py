@@ -18,7 +18,7 @@ from turnout.store.connections import notifications as topics
 from turnout.store.connections.pools import STALL_SECONDS, Connection
 from turnout.store.postgres import Store
 from turnout.store.write.announcement import SWEEP_SECONDS, announce_ready
-from turnout.store.write.commands import OnRun, Revisit
+from turnout.store.write.commands import CheckTurns, OnRun, Revisit
 
 log = logging.getLogger(__name__)
 
@@ -65,14 +65,15 @@ class Sweeper:
 
     async def sweep(self) -> float:
         """Make one pass, and return the seconds until the next thing is due."""
-        due, throttles, schedules, pause = await self._store.using(self._survey, by_key=True)
-        *_, revisited, woken = await asyncio.gather(
+        due, throttles, schedules, turns, pause = await self._store.using(self._survey, by_key=True)
+        *_, revisited, checked, woken = await asyncio.gather(
             *(self._wake(run_id, root_id) for run_id, root_id in due),
             _isolated("start scheduled runs", self._tick(schedules)),
             _isolated("release throttled work", self._revisit(throttles)),
+            _isolated("pass on the turns of ordered jobs", self._check_turns(turns)),
             self._poll(),
         )
-        if due or schedules or revisited or woken:
+        if due or schedules or revisited or checked or woken:
             return 0
         return min([pause, *(until - time.monotonic() for until in self._skipped.values())])
 
@@ -87,12 +88,14 @@ class Sweeper:
         self._polled = time.monotonic()
         return woken
 
-    async def _survey(self, connection: Connection) -> tuple[list[list[str]], list[str], list[str], float]:
+    async def _survey(
+        self, connection: Connection
+    ) -> tuple[list[list[str]], list[str], list[str], bool, float]:
         asked = time.monotonic()
         if asked - self._last_heard > _OUT_OF_TOUCH_SECONDS:
             self._in_touch_since = None
         self._skipped = {id: until for id, until in self._skipped.items() if until > asked}
-        now, due, throttles, schedules, next_due = await queries.survey(
+        now, due, throttles, schedules, turns, next_due = await queries.survey(
             connection,
             states=list(get_args(WorkState)),
             in_touch_since=self._in_touch_since,
@@ -106,9 +109,9 @@ class Sweeper:
         self._last_heard = time.monotonic()
         if self._last_heard - asked > _OUT_OF_TOUCH_SECONDS:
             self._in_touch_since = None
-            return [], [], [], 0
+            return [], [], [], False, 0
         self._in_touch_since = self._in_touch_since or now
-        return due, throttles, schedules, SWEEP_SECONDS if next_due is None else next_due - now
+        return due, throttles, schedules, turns, SWEEP_SECONDS if next_due is None else next_due - now
 
     async def _wake_dependents(self, connection: Connection) -> bool:
         """Make due the runs that start `after` one that has ended, and return whether there were any.
@@ -132,6 +135,9 @@ class Sweeper:
         if throttles:
             await self._store.commit(Revisit(throttles))
         return bool(throttles)
+
+    async def _check_turns(self, due: bool) -> bool:
+        return due and await self._store.commit(CheckTurns())
 
     async def _tick(self, names: list[str]) -> None:
         if not names or self._ticker is None:

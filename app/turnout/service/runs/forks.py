@@ -5,6 +5,7 @@ from functools import partial
 from msgspec import UNSET, Struct
 
 from turnout import limits, values, wire
+from turnout.definition.model.job_keys import JobKeys
 from turnout.definition.plan import SETTLING, Plan, PlannedNode
 from turnout.definition.wording import show, suggest
 from turnout.engine.control import doubts
@@ -91,6 +92,7 @@ class Forks(Operations):
         origin = Origin(request.key, request_hash, caller.id, old.origin.labels)
         folder = (await find_run(self._store, old.root_id) if old.parent_id else old).cursor.folder
         run = NewRun(new_id(), plan, run_input, old.priority, origin, archived=plan.archived, folder=folder)
+        run.keys = JobKeys(ordered_by=plan.key_rules.keys_of(run_input, "The run's input").ordered_by)
         [new] = await self._store.commit(_StartFork(run, fork))
         return new if isinstance(new, str) else new.id
 

@@ -14,7 +14,7 @@ from turnout.engine.kinds.wait import signal
 from turnout.errors import Invalid
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
-from turnout.service.access.visibility import require_readable
+from turnout.service.access.visibility import require_readable, require_unlimited
 from turnout.service.backpressure import SMALL_ANSWER_BYTES, make_room
 from turnout.service.catalog.names import named_by
 from turnout.service.catalog.workflows import Workflows
@@ -63,6 +63,9 @@ class Runs:
         plans = {named: await self._workflows.plan(*named) for named in set(names)}
         if any(plan.name.startswith(PREFIX) for plan in plans.values()):
             require(caller, "start a task", "app")
+        if any(plan.key_rules.merges for plan in plans.values()):
+            require(caller, "start a job with unique or debounce", "app")
+            require_unlimited(self._store, "With unique or debounce, it could be given another's job.")
         await refuse_unknown_projects(self._store, requests)
         prepared = [
             prepare(request, plans[names[index]], caller.id, f"$.runs[{index}]" if batch else "$")
@@ -71,7 +74,9 @@ class Runs:
         await require_readable(self._store, (id for run in prepared for id in run.after))
         started = await self._store.commit(Start(prepared))
         to_read = [
-            run if isinstance(run, str) else run.id for run in started if isinstance(run, str) or run.ended_at
+            run if isinstance(run, str) else run.id
+            for run in started
+            if isinstance(run, str) or run.ended_at or run.input_seq > 1
         ]
         read = await self._with_a_page_of_values(to_read) if to_read else {}
         takers = await self._current_takers()
@@ -104,6 +109,8 @@ class Runs:
             run, _ = await read(None)
         if run.waiting_on is not None and run.waiting_on.reason == "children":
             await self._explain_children(run, run.waiting_on)
+        if run.waiting_on is not None and run.waiting_on.reason == "order":
+            await self._explain_order(run, run.waiting_on)
         return run
 
     async def search(
@@ -200,6 +207,15 @@ class Runs:
                 if below := descendant.waiting_on:
                     waiting.below = below
                     waiting.message += f' At "{below.node}": {below.message}'
+
+    async def _explain_order(self, run: wire.Run, waiting: wire.Waiting) -> None:
+        if id := await queries.job_ahead(self._store, run.id):
+            for ahead in await self._without_values([id]):
+                why = (
+                    ahead.waiting_on.message if ahead.waiting_on else "It has ended, but its code still runs."
+                )
+                waiting.run_id = id
+                waiting.message += f" Run {id} goes first: {why}"
 
     async def _current_takers(self) -> views.Takers:
         if time.monotonic() > self._takers_stale_at:

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from turnout import values, wire
+from turnout.definition.model.job_keys import NO_KEYS, JobKeys
 from turnout.definition.model.lanes import QUEUE_CHARS, is_queue_name
 from turnout.definition.model.tasks import PREFIX
 from turnout.definition.plan import Plan
 from turnout.definition.scalars import LATEST, seconds
+from turnout.engine.control.debounce import replace_input
 from turnout.engine.core.after import Statuses
 from turnout.engine.core.cursor import Folder
 from turnout.engine.core.state import Origin, Run
@@ -19,6 +21,7 @@ from turnout.errors import Conflict, Invalid, Problem
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
 from turnout.service.catalog import names
+from turnout.store.queries.job_keys import MergingStart
 from turnout.store.queries.trees import StartKey
 from turnout.store.write.batch import new_id
 from turnout.store.write.commands import Command
@@ -41,6 +44,10 @@ class NewRun(Struct, gc=False):
     repeats: tuple[str, ...] = ()  # other request hashes that also count as this same request
     delay: float | None = None
     queue: str | None = None
+    keys: JobKeys = NO_KEYS
+
+    def starts_at(self, now: float) -> float | None:
+        return now + self.delay if self.delay else self.start_at
 
     def refuse_if_archived(self) -> None:
         if self.archived:
@@ -54,7 +61,8 @@ def labels_of(request: wire.StartRun) -> dict[str, str]:
 
 def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: str = "$") -> NewRun:
     """Check a request outside any transaction. `path` is its place in the body."""
-    input = values.submitted(request.input, "The input" if path == "$" else f"The input of {path}")
+    what = "The input" if path == "$" else f"The input of {path}"
+    input = values.submitted(request.input, what)
     contract = plan.top.input_contract
     if contract is not None and (problems := contract.problems(input.data)):
         where = "" if path == "$" else f"{path}.input"
@@ -64,6 +72,10 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
     named = labels_of(request)
     labels = values.dumps(named) if named else None
     after = tuple(dict.fromkeys(map(ids.run_id, request.after)))
+    keys = plan.key_rules.keys_of(input, what)
+    if after and keys.merge:
+        message = f"{path}.after cannot be used with unique or debounce, as the job may be an earlier one."
+        raise Invalid("invalid_request", message)
     start_at = max(request.start_at.timestamp(), 0) if request.start_at else None
     if start_at is not None and start_at > LATEST:
         raise Invalid("invalid_request", f"{path}.start_at must be before the year 9000.")
@@ -94,6 +106,7 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         repeats,
         delay,
         queue,
+        keys,
     )
 
 
@@ -134,11 +147,12 @@ def _folder(request: wire.StartRun, path: str) -> Folder | None:
 
 
 class Start(Command[list[Run | str]]):
-    """Start root runs. Returns each new run, or the id of the run that its key has already started."""
+    """Start root runs. Returns each new run, or the id of the earlier run that a start is given."""
 
     def __init__(self, runs: Sequence[NewRun]) -> None:
         self._runs = runs
         self.starts = [StartKey(run.id, run.plan.workflow_id, run.origin.key) for run in runs]
+        self.merges = [_merging(run, run.keys.merge) for run in runs if run.keys.merge]
         self.weight = sum(len(run.input.text) for run in runs)
 
     def apply(self, loaded: Loader) -> list[Run | str]:
@@ -159,20 +173,50 @@ class Start(Command[list[Run | str]]):
                 if request_hash != run.origin.request_hash and request_hash not in run.repeats:
                     is_moved = run.repeats and (request_hash or "").startswith(run.repeats[0])
                     how = "in another folder" if is_moved else "with another request"
-                    message = f'The key "{run.origin.key}" started run {met[0]} {how}.'
+                    job = loaded.given_jobs.get(met[0], met[0])
+                    message = f'The key "{run.origin.key}" started run {job} {how}.'
                     raise Conflict("key_reused", message)
 
         loaded.started_keys.update(keys)
-        return [earlier.get(run.id) or self._start(loaded, run) for run in self._runs]
+        started: list[Run | str] = []
+        for run in self._runs:
+            first = earlier.get(run.id)
+            started.append(
+                loaded.given_jobs.get(first, first) if first else self._merge_or_start(loaded, run)
+            )
+        return started
+
+    def _merge_or_start(self, loaded: Loader, run: NewRun) -> Run | str:
+        if (key := run.keys.merge) is None:
+            return self._start(loaded, run)
+        job = loaded.waiting_jobs.get(key)
+        if job and run.plan.key_rules.delay:
+            start_at = run.starts_at(loaded.facts.now)
+            job = job if replace_input(loaded.trees[job], run.plan, run.input, start_at) else None
+        loaded.waiting_jobs[key] = loaded.given_jobs[run.id] = job or run.id
+        return job or self._start(loaded, run)
 
     def _start(self, loaded: Loader, run: NewRun) -> Run:
-        start_at = loaded.facts.now + run.delay if run.delay else run.start_at
+        start_at = run.starts_at(loaded.facts.now)
         tree = start_root(
-            loaded.facts, run.id, run.plan.top, run.input, run.priority, run.origin, start_at, run.after
+            loaded.facts,
+            run.id,
+            run.plan.top,
+            run.input,
+            run.priority,
+            run.origin,
+            start_at,
+            run.after,
+            run.keys,
         )
         tree.root.cursor.folder, tree.root.cursor.asked_queue = run.folder, run.queue
         loaded.add(tree)
         return tree.root
+
+
+def _merging(run: NewRun, merge_key: str) -> MergingStart:
+    origin, debounces = run.origin, bool(run.plan.key_rules.delay)
+    return MergingStart(run.id, run.plan.workflow_id, origin.key, origin.request_hash, merge_key, debounces)
 
 
 def _refuse_unknown_predecessors(loaded: Loader, run: NewRun) -> None:

@@ -15,6 +15,7 @@ from turnout.engine.core.protocols import KINDS
 from turnout.engine.core.state import Run, Work, step_id
 from turnout.engine.policies.workspace import Workspace
 from turnout.engine.work.offers import Assignment, policy_of
+from turnout.values import clean
 
 WORK_STATES: dict[wire.WorkStatus, str] = {
     "available": "ready",
@@ -87,6 +88,9 @@ def _waiting_for_work(work: Work, node: PlannedNode, takers: Takers) -> wire.Wai
     if work.state == "claimed":
         message = f"{work.worker} is on attempt {work.attempt} of {policy.attempts}."
         return wire.Waiting("claimed", node.id, message, work.id, until)
+    if work.state == "delayed" and work.claimed_at is not None:
+        message = "An open transaction was given this job, which starts once that has ended."
+        return wire.Waiting("engine", node.id, message, work.id)
     if work.state == "delayed" and work.last_error is None:
         return wire.Waiting("engine", node.id, "It is held back for a moment.", work.id)
     if work.state == "delayed":
@@ -119,6 +123,9 @@ def _waiting(run: Run, takers: Takers) -> wire.Waiting:
         return _waiting_for_work(work, run.node, takers)
     if work is not None and work.state == "stopping":
         return wire.Waiting("engine", node, "It is being cancelled.")
+    if run.cursor.awaits_turn:
+        value = clean(run.cursor.ordered_by or "", 200)
+        return wire.Waiting("order", None, f'It waits for its turn among the jobs ordered by "{value}".')
     if after := run.cursor.after:
         others = f", and {len(after) - 1} more" if len(after) > 1 else ""
         message = f"It starts once run {after[0]} has completed{others}. One that has failed must be retried."

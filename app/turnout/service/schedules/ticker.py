@@ -1,11 +1,14 @@
 """Starting the runs of schedules that are due. A tick's run and its schedule's advance commit together."""
 
 import logging
+from typing import Any
+
+from psycopg.errors import LockNotAvailable
 
 from turnout import values, wire
 from turnout.definition.cron import Cron
 from turnout.definition.plan import Plan
-from turnout.errors import TurnoutError, Unavailable
+from turnout.errors import Conflict, TurnoutError, Unavailable
 from turnout.service.base import Operations
 from turnout.service.catalog.workflows import Workflows
 from turnout.service.collaboration.projects import refuse_unknown_projects
@@ -15,6 +18,7 @@ from turnout.store import queries
 from turnout.store.connections.pools import Connection
 from turnout.store.queries.schedules import StoredSchedule
 from turnout.store.write.batch import Batch
+from turnout.store.write.commands import Command
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +27,7 @@ _ON_TIME_SECONDS = 60
 _RECENT_TICKS = 10
 _CATCH_UP_POLL_SECONDS = 0.5
 _BROKEN_SECONDS = 30
+_LOCK_WAIT = "500ms"
 
 
 def start_of(name: str, settings: wire.PutSchedule, tick: float | None = None) -> wire.StartRun:
@@ -54,30 +59,28 @@ class Ticker(Operations):
             return 1
 
     async def _tick(self, connection: Connection, names: list[str]) -> int:
-        batch = Batch(connection, self._store.plans)
+        batch = Batch(connection, self._store.plans, _LOCK_WAIT)
         async with connection.transaction():
             due, now = await _lock_due(connection, names)
             plans: dict[tuple[str, int | None], Plan] = {}
-            runs = []
+            starts: dict[Command[Any], StoredSchedule] = {}
             for schedule in due:
                 _collect_ticks(schedule, now)
                 if schedule.progress.owed and _blocked(schedule):
                     schedule.not_before = now + _CATCH_UP_POLL_SECONDS
                 elif schedule.progress.owed and (run := await self._next_run(connection, schedule, plans)):
-                    runs.append(run)
-            if runs:
-                await batch.run([start := Start(runs)])
-                if start.refusal is not None:
-                    raise start.refusal
+                    starts[Start([run])] = schedule
+            if starts:
+                await _start_runs(batch, starts, now)
             await save_progress(connection, due)
-        if runs:
+        if starts:
             self._store.tally.add(batch)
         return len(due)
 
     async def _next_run(
         self, connection: Connection, schedule: StoredSchedule, plans: dict[tuple[str, int | None], Plan]
     ) -> NewRun | None:
-        tick = schedule.progress.owed.pop(0)
+        tick = schedule.progress.owed[0]
         request = start_of(schedule.name, schedule.settings, tick)
         try:
             if (named := (schedule.workflow_id, request.version)) not in plans:
@@ -88,11 +91,28 @@ class Ticker(Operations):
         except Unavailable:
             raise
         except TurnoutError as error:
+            del schedule.progress.owed[0]
             _record(schedule, wire.Tick(moment(tick), "failed", None, values.clean(str(error), 1000)))
             return None
-        schedule.last_run = run.id
-        _record(schedule, wire.Tick(moment(tick), "started", run.id))
         return run
+
+
+async def _start_runs(batch: Batch, starts: dict[Command[Any], StoredSchedule], now: float) -> None:
+    """Start each schedule's oldest tick. One whose job an open transaction holds stays owed."""
+    try:
+        started, busy = await batch.run(list(starts))
+    except LockNotAvailable as error:  # which would be taken for an outage, and hold up the sweeper
+        raise Conflict(
+            "job_held", "An open transaction holds the job that this tick would be given."
+        ) from error
+    for start in busy:
+        starts[start].not_before = now + _CATCH_UP_POLL_SECONDS
+    for start in started:
+        if start.refusal is not None:
+            raise start.refusal
+        schedule, [run] = starts[start], start.result
+        schedule.last_run = run if isinstance(run, str) else run.id
+        _record(schedule, wire.Tick(moment(schedule.progress.owed.pop(0)), "started", schedule.last_run))
 
 
 async def save_progress(connection: Connection, schedules: list[StoredSchedule]) -> None:

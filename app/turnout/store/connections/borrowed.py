@@ -51,6 +51,7 @@ class Borrowed:
 
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
+        self.is_nested = False  # whether the latest `transaction` is part of the application's
 
     def cursor(self, row_factory: Any = tuple_row, *, client_binds: bool = False) -> Any:
         cursor: Any
@@ -77,7 +78,7 @@ class Borrowed:
         has what it wrote or, if it is not to be kept, what it read.
         """
         own = self.driver.autocommit and self.driver.info.transaction_status == TransactionStatus.IDLE
-        scope = "own" if own else "nested"
+        scope, self.is_nested = "own" if own else "nested", not own
         cursor = self.cursor(client_binds=True)
         undo, threshold = True, self.driver.prepare_threshold
         try:

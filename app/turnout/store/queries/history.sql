@@ -17,7 +17,7 @@ AND (SELECT type FROM history WHERE run_id = h.run_id AND seq = h.seq + 1 AND st
 
 -- name: received_before
 SELECT ref FROM history h
-WHERE {counts_before} AND type IN ('run.started', 'run.forked', 'step.completed', 'step.rerouted')
+WHERE {counts_before} AND type IN ('run.started', 'run.debounced', 'run.forked', 'step.completed', 'step.rerouted')
 ORDER BY seq DESC LIMIT 1
 
 -- name: visited_before

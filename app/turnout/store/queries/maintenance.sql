@@ -25,7 +25,8 @@ SELECT date_part('epoch', now), ARRAY(
 ), ARRAY(SELECT key FROM throttles WHERE due_at <= time.now ORDER BY due_at LIMIT %(limit)s), ARRAY(
     SELECT name FROM schedules WHERE %(ticking)s AND due_at <= time.now AND name <> ALL (%(skipped)s::text[])
     ORDER BY due_at LIMIT %(schedules)s
-), date_part('epoch', least(
+), (SELECT true FROM turn_checks WHERE due_at <= time.now ORDER BY due_at LIMIT 1) IS NOT NULL, date_part('epoch', least(
+    (SELECT due_at FROM turn_checks WHERE due_at > time.now ORDER BY due_at LIMIT 1),
     (SELECT due_at FROM schedules WHERE %(ticking)s AND due_at > time.now ORDER BY due_at LIMIT 1),
     (
         SELECT min((SELECT due_at FROM work WHERE state = each.state AND due_at > time.now ORDER BY due_at LIMIT 1))
@@ -121,6 +122,13 @@ WITH roots AS (
         SELECT id {expired_roots} AND (SELECT true FROM work WHERE root_id = r.id LIMIT 1) IS NULL
         ORDER BY ended_at LIMIT %(runs)s FOR UPDATE SKIP LOCKED
     )) RETURNING id
+),
+-- Their keys are free from this moment. The rows of starts without one go with the rest.
+freed AS (DELETE FROM merged_starts WHERE run_id = ANY (ARRAY(TABLE roots)) AND key || '' IS NOT NULL),
+forgotten AS (
+    DELETE FROM waiting_jobs WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM waiting_jobs WHERE run_id = ANY (ARRAY(TABLE roots)) FOR UPDATE SKIP LOCKED
+    ))
 )
 INSERT INTO removals SELECT id FROM roots RETURNING true
 
@@ -144,6 +152,7 @@ WITH children AS (
 gone_history AS (DELETE FROM history WHERE ctid = ANY (ARRAY(SELECT ctid FROM history {chunk_by_run})) RETURNING true),
 gone_items AS (DELETE FROM items WHERE ctid = ANY (ARRAY(SELECT ctid FROM items {chunk_by_run})) RETURNING true),
 gone_signals AS (DELETE FROM signals WHERE ctid = ANY (ARRAY(SELECT ctid FROM signals {chunk_by_run})) RETURNING true),
+gone_merged_starts AS (DELETE FROM merged_starts WHERE ctid = ANY (ARRAY(SELECT ctid FROM merged_starts {chunk_by_run})) RETURNING true),
 gone_doubts AS (DELETE FROM doubts WHERE run_id = ANY (%(ids)s::uuid[])),
 gone_distinct_workers AS (DELETE FROM distinct_workers WHERE ctid = ANY (ARRAY(SELECT ctid FROM distinct_workers {chunk_by_root})) RETURNING true),
 gone_messages AS (DELETE FROM messages WHERE ctid = ANY (ARRAY(SELECT ctid FROM messages {chunk_by_run})) RETURNING true),
@@ -160,6 +169,7 @@ DELETE FROM removals WHERE run_id = ANY (%(ids)s::uuid[]) AND %(rows)s > greates
     (SELECT count(*) FROM gone_history),
     (SELECT count(*) FROM gone_items),
     (SELECT count(*) FROM gone_signals),
+    (SELECT count(*) FROM gone_merged_starts),
     (SELECT count(*) FROM gone_distinct_workers),
     (SELECT count(*) FROM gone_messages),
     (SELECT count(*) FROM gone_mentions),

@@ -118,9 +118,14 @@ hashtextextended(wanted.workflow_id::text || wanted.key, 1)
 -- name: mark_key
 -- Marks a key as in use until the application's transaction ends: only its first 32, as Postgres has room for few locks.
 SELECT pg_try_advisory_xact_lock({key_mark}), set_config('turnout.marked_keys', (marked + 1)::text, true)
-FROM (SELECT %(workflow_id)s::uuid AS workflow_id, %(key)s::text AS key) wanted,
-    coalesce(nullif(current_setting('turnout.marked_keys', true), '')::integer, 0) marked
-WHERE marked < 32
+FROM (SELECT %(workflow_id)s::uuid AS workflow_id, %(key)s::text AS key) wanted, {marked_keys} marked
+WHERE marked < {most_marks}
+
+-- name: marked_keys
+coalesce(nullif(current_setting('turnout.marked_keys', true), '')::integer, 0)
+
+-- name: most_marks
+32
 
 -- name: statuses
 SELECT id::text, status FROM runs WHERE id = ANY (%(ids)s::uuid[]) AND parent_id IS NULL

@@ -18,6 +18,8 @@ from turnout.store.write.changes import Unsaved
 from turnout.store.write.claims import Claims
 from turnout.store.write.commands import Command
 from turnout.store.write.loader import Loader
+from turnout.store.write.merges import Merges
+from turnout.store.write.turns import Turns
 
 # What the engine may spend before it leaves the rest to a later transaction.
 TREE_SECONDS = 0.05
@@ -54,12 +56,18 @@ class Batch:
         ours, busy = await self._lock(commands)
         if in_use := await self._look_up_starts(ours):
             ours, busy = [command for command in ours if command not in in_use], busy + in_use
-        for needs in machine.decide(ours, self._apply, self.loaded.trees.values(), self._advance):
-            await self.loaded.load(needs)
+        merges, turns = Merges(self.loaded, ours), Turns(self.loaded)
+        if in_use := await merges.find_jobs():
+            ours, busy = [command for command in ours if command not in in_use], busy + in_use
+        await self._decide(ours)
+        if await turns.pass_on(ours):
+            await self._decide([])
         for command in ours:
             command.verify(self.loaded)
         # A shortened wait for locks must not apply to the one that all notifying commits share.
         unsaved, announcement = Unsaved(self.loaded), Announcement(LOCK_WAIT if self._lock_wait else None)
+        await merges.save()
+        await turns.save(announcement)
         claims = Claims(self.loaded, unsaved, ours)
         claims.claim_directly(self._best_waiting)
         await unsaved.add_transitions()
@@ -119,6 +127,10 @@ class Batch:
         }
         in_use = {id for id, run_id, _ in rows if not run_id}
         return [c for c in commands if in_use and not c.may_wait and any(s.id in in_use for s in c.starts)]
+
+    async def _decide(self, commands: list[Command[Any]]) -> None:
+        for needs in machine.decide(commands, self._apply, self.loaded.trees.values(), self._advance):
+            await self.loaded.load(needs)
 
     def _apply(self, command: Command[Any]) -> None:
         command.claims, command.refusal, command.repeated = (), None, False

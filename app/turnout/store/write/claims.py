@@ -48,7 +48,7 @@ class Claims:
         self._granted: list[tuple[Command[Any], Work, PlannedNode]] = []
         self._undrained: set[int] = set()  # lanes that may hold work of which claimants have not been told
         self._stale = False  # whether a query of the lanes would miss something that is not yet written
-        self._put_off = False  # whether work was delayed, as it was overdue or its throttle was locked
+        self._put_off = False  # whether work was delayed, as it was overdue, or held, or its throttle locked
 
     def claim_directly(self, best_waiting: int | None) -> None:
         """Grant the direct claims. `best_waiting` is the highest priority that is ready in the lanes."""
@@ -194,6 +194,8 @@ class Claims:
         nodes = await loaded.plans.nodes_of(loaded.connection, found)
         await throttles.lock(work.throttle for work in found if work.throttle is not None)
         await self._sizes.measure(found, takers)
+        shared = [work.run_id for work, node in zip(found, nodes, strict=True) if _may_be_shared(work, node)]
+        held = await queries.held_jobs(loaded.connection, shared) if shared else ()
         changed, full = self._unsaved.work, set()
         self._stale |= bool(found)
         for work, node in zip(found, nodes, strict=True):
@@ -201,6 +203,10 @@ class Claims:
             overdue = work.deadline is not None and work.deadline <= loaded.facts.now  # The sweeper is late.
             if overdue or (key is not None and not throttles.holds(key)):
                 offers.put_off(loaded.facts, work)
+                changed.append(work)
+                self._put_off = True
+            elif work.run_id in held:
+                offers.pass_over(loaded.facts, work)
                 changed.append(work)
                 self._put_off = True
             elif key is not None and not throttles.has_room(key, offers.policy_of(node)):
@@ -216,6 +222,8 @@ class Claims:
                     throttles.take(key)
                 if self._sizes.fills(command, demand, work):
                     takers[:] = [taker for taker in takers if taker[0] is not command]
+        if shared and (started := [work.run_id for work in found if work.token and work.run_id in shared]):
+            await queries.end_waiting(loaded.connection, started)
         return full
 
     async def _pick_taker(self, work: Work, takers: list[_Taker]) -> int | None:
@@ -230,6 +238,11 @@ class Claims:
             if assigned == child:
                 return index
         return None
+
+
+def _may_be_shared(work: Work, node: PlannedNode) -> bool:
+    """Say whether this is a job that later starts are given, until this claim starts it."""
+    return node.graph.plan.key_rules.merges and work.attempt == 0
 
 
 def _may_repeat(command: Command[Any], demand: Demand) -> bool:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from turnout.engine.core.state import Run
 from turnout.engine.core.tree import Tree
 from turnout.engine.work.offers import Assignment, Claimant
+from turnout.store.queries.job_keys import MergingStart
 from turnout.store.queries.trees import StartKey
 from turnout.store.write.loader import Loader
 
@@ -30,10 +31,12 @@ class Command(Generic[T]):
 
     run_id: str | None = None  # its tree is locked, and the run is in hand, before `apply`
     starts: Sequence[StartKey] = ()
+    merges: Sequence[MergingStart] = ()  # those of its starts that may be given a waiting job
     demand: Demand | None = None
     throttles: Sequence[str] = ()  # keys that have come due
     alone = False  # whether it needs a transaction of its own
     may_wait = False  # for an open transaction with its key, as it runs on its caller's own connection
+    holds = False  # whether it is part of its caller's transaction, which a job must not start before
     weight = 0  # bytes of payload
 
     maybe_committed = False  # by an earlier try, whose connection was lost
@@ -71,3 +74,7 @@ class Revisit(Command[None]):
 
     def __init__(self, throttles: list[str]) -> None:
         self.throttles = throttles
+
+
+class CheckTurns(Command[bool]):
+    """Make the checks of `ordered_by` that have come due. Returns whether there were any."""

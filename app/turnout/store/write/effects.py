@@ -2,6 +2,7 @@
 
 from turnout.definition.model.lanes import EFFECT_KINDS
 from turnout.engine.children.stop import StopDescendants
+from turnout.engine.control.debounce import InputReplaced
 from turnout.engine.control.pause import PauseChanged
 from turnout.engine.core.messages import Message
 from turnout.engine.core.tree import DoubtChanged, Tree
@@ -30,6 +31,8 @@ async def write_effects(loaded: Loader, tree: Tree) -> None:
         await queries.save_doubts(connection, root, raised, resolved=list(doubts.keys() - raised))
     if lingering := tree.effects_of(Lingering):
         await queries.add_lingering(connection, lingering)
+    if tree.effects_of(InputReplaced) and root in loaded.stored:
+        await queries.replace_input(connection, root, tree.root.input_seq)
     for new in tree.effects_of(NewItems):
         for at in range(new.first_unstarted(tree), len(new.items), _ITEMS_PER_STATEMENT):
             texts = [item.text for item in new.items[at : at + _ITEMS_PER_STATEMENT]]

@@ -46,6 +46,8 @@ class Loader:
         self.lanes = plans.lanes
         self.earlier_starts: dict[str, tuple[str, str | None]] = {}  # the run and hash that each start met
         self.started_keys: dict[tuple[str, str], tuple[str, str | None]] = {}  # the same, by workflow and key
+        self.waiting_jobs: dict[str, str] = {}  # that a start may be given, by merge key
+        self.given_jobs: dict[str, str] = {}  # by the id of each start that has a merge key
         self.resumed_lanes: set[int] = set()
         self._throttled_claims: list[tuple[Run, str, str]] = []
 

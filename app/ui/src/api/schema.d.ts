@@ -2158,9 +2158,13 @@ export interface components {
             usage?: components["schemas"]["Usage"] | null;
         };
         Task: {
+            debounce?: {
+                [key: string]: unknown;
+            } | null;
             description: string | null;
             input_schema: unknown;
             name: string;
+            ordered_by?: string | null;
             priority?: number;
             queue?: string;
             retry?: {
@@ -2171,6 +2175,7 @@ export interface components {
                 [key: string]: unknown;
             } | null;
             timeout?: string | number | null;
+            unique?: string | null;
             version: number;
             workflow: string;
         };
@@ -2249,7 +2254,7 @@ export interface components {
             children?: components["schemas"]["Progress"] | null;
             message: string;
             node: string | null;
-            reason: "available" | "claimed" | "retry" | "throttle" | "paused" | "human" | "timer" | "signal" | "children" | "engine" | "after";
+            reason: "available" | "claimed" | "retry" | "throttle" | "paused" | "human" | "timer" | "signal" | "children" | "engine" | "after" | "order";
             run_id?: string | null;
             signal?: string | null;
             until?: string | null;

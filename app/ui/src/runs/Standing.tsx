@@ -66,7 +66,7 @@ export function Standing({ run: { error, waiting_on: waiting, status } }: { run:
         <Text size="sm" miw={0}>
           <b>{title}.</b> {why(waiting)}
         </Text>
-        {reason === "after" && (
+        {(reason === "after" || reason === "order") && waiting.run_id && (
           <Button component={Link} to={`/runs/${waiting.run_id}`} variant="default" size="compact-sm">
             Open the run that goes first
           </Button>
