@@ -29,7 +29,7 @@ def main(threads: str, log_level: str, *rest: str) -> None:
     for file in files:
         os.set_inheritable(file, False)
     inbox, outbox = socket.socket(fileno=files[0]), Outbox(socket.socket(fileno=files[1]))
-    faulthandler.enable()
+    faulthandler.enable(all_threads=False)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # or a kill would lose what tasks have printed
     tasks.checks_options, backends.in_worker = False, True
