@@ -118,6 +118,7 @@ PAST = {
 }
 # These cut text short, or belong to a worker or a command, or are lowered because they are slow to reach.
 ELSEWHERE = {
+    "worker/test_retries.py": "ATTEMPTS DEFAULT_ATTEMPTS",
     "service/runs/test_job_keys.py": "JOB_KEY_CHARS",
     "api/test_calls.py": "ERROR_CHARS",
     "api/routes/test_page_bytes.py": "PAGE_BYTES",

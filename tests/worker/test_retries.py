@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.waiting import wait_until
 from tests.worker.site import Site
-from turnout import Invalid, Retry
+from turnout import Invalid, Retry, limits
 from turnout.tasks import Task
 
 
@@ -21,7 +21,7 @@ def test_a_task_says_what_is_retried(cluster):
         ("in_a_group", "ConnectionError"): (4, "ExceptionGroup"),
         ("in_a_group", "KeyError"): (1, "ExceptionGroup"),
         ("in_a_group", "Fatal"): (1, "ExceptionGroup"),
-        ("ask", 9): (3, "Retry: not ready"),
+        ("ask", 9): (limits.DEFAULT_ATTEMPTS, "Retry: not ready"),
         ("ask_despite_the_rule", None): (2, "Retry: Another attempt was asked for."),
         ("ask_badly", None): (1, "WorkFailed: busy"),
         ("slow", None): (1, "The attempt took longer"),
@@ -50,6 +50,7 @@ def test_a_task_says_what_is_retried(cluster):
         ({"retry_on": ["KeyError"]}, "one or more classes of exception"),
         ({"retry_on": KeyError()}, "one or more classes of exception"),
         ({"retry_on": KeyError, "retry": 1}, "more than one attempt"),
+        ({"retry": limits.ATTEMPTS + 1}, "retry.attempts"),
         ({"retry": Retry(after="3s")}, "retry takes a number of attempts"),
     ],
 )

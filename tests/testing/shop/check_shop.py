@@ -81,7 +81,7 @@ def test_a_failure_is_raised_with_its_cause(turnout_jobs, card, attempts, error)
 
 def test_time_passes_only_as_far_as_asked(turnout_jobs):
     send_receipt.using(start_at=datetime.now(UTC) + timedelta(hours=2)).enqueue(1, DAY)
-    send_receipt.using(start_at=datetime.now(UTC) + timedelta(hours=3)).enqueue(2, DAY)
+    send_receipt.using(delay="3h", queue="later").enqueue(2, DAY)
     shop.poll.enqueue()
     assert turnout_jobs.run(within=0) == turnout_jobs.run(within="90.5m") == []
     assert turnout_jobs.assert_enqueued(shop.poll).attempts == 91
@@ -104,6 +104,23 @@ def test_keys_and_cancels(turnout_jobs):
     assert turnout_jobs.run() == []
     with pytest.raises(turnout.RunFailed, match="cancelled"):
         job.result()
+
+
+def test_unique_and_debounced_jobs_are_shared_until_they_start(turnout_jobs):
+    first = shop.reindex.enqueue("a")
+    assert shop.reindex.enqueue("a") == first != shop.reindex.enqueue("b")
+    draft = shop.save.enqueue(1, "one")
+    assert shop.save.enqueue(1, "two") == draft
+    turnout_jobs.assert_enqueued(shop.save, text="two")
+    assert [job.name for job in turnout_jobs.run(within="29s")] == ["reindex", "reindex"]
+    assert draft.result() == "two"
+    assert shop.reindex.enqueue("a") != first
+
+
+def test_ordered_jobs_wait_for_a_retry(turnout_jobs):
+    for account, cents in [("a", -1), ("a", 2), ("b", 3)]:
+        shop.post.enqueue(account, cents)
+    assert [job.output for job in turnout_jobs.run()] == [3, -1, 2]
 
 
 def test_a_workflow_is_captured_only(turnout_jobs):

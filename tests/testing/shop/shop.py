@@ -80,5 +80,22 @@ def swap_tenant(name):
     return before
 
 
+@task(unique="{{ input }}")
+def reindex(customer: str):
+    return customer
+
+
+@task(debounce={"key": "{{ input.id }}", "delay": "30s"})
+def save(id: int, text: str):
+    return text
+
+
+@task(ordered_by="{{ input.account }}")
+def post(account: str, cents: int, ctx):
+    if cents < 0 and ctx.attempt == 1:
+        raise Retry(after="1h")
+    return cents
+
+
 def checkout(order_id, card="good"):
     return charge.enqueue(order_id, card)

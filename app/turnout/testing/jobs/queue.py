@@ -103,8 +103,7 @@ class Queue:
                     "key_reused", f'The key "{request.key}" started run {id} with another request.'
                 )
             return id
-        self.now()
-        options = {"priority": new.priority, "origin": new.origin, "start_at": new.start_at}
+        options = {"priority": new.priority, "origin": new.origin, "start_at": new.starts_at(self.now())}
         id = str(self._memory.do(starting(new.plan, new.input, new.id, **options)))
         # It may be given a job that was waiting, and may have replaced that one's input.
         job = self.jobs.setdefault(id, CapturedJob(id, request, task))
@@ -126,7 +125,7 @@ class Queue:
 @cache
 def _plan(task: Task | str) -> Plan:
     """Compile a task's workflow. For a name alone it is a stand-in, which is never run."""
-    name, options = (task, {}) if isinstance(task, str) else (task.name, task.options)
+    name, options = (task.removeprefix(PREFIX), {}) if isinstance(task, str) else (task.name, task.options)
     plan = Plan(task_workflow(name, options).definition, {}, workflow_id=name, version_id=0, version=1)
-    plan.name = name if isinstance(task, str) else PREFIX + name
+    plan.name = PREFIX + name
     return plan
