@@ -2106,6 +2106,7 @@ export interface components {
             after?: string[];
             cwd?: string | null;
             cwd_host?: string | null;
+            delay?: string | number | null;
             in_cwd?: boolean;
             input?: unknown;
             key?: string | null;
@@ -2114,6 +2115,7 @@ export interface components {
             };
             priority?: number;
             project?: string | null;
+            queue?: string | null;
             start_at?: string | null;
             task?: string | null;
             version?: number | null;
