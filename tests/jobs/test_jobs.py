@@ -175,3 +175,13 @@ def embedded_folder():
     with tempfile.TemporaryDirectory() as folder:
         Path(folder).chmod(0o755)  # As root, Postgres runs under another account.
         yield Path(folder, "data")
+
+
+def test_a_shared_job_is_found_by_its_whole_input_and_keeps_its_queue(settings, db):
+    @turnout.task(debounce={"key": "{{ input.customer }}", "delay": "1h"})
+    def sync(change: dict, full: bool = False): ...
+
+    job = sync.using(queue="slow").enqueue({"customer": 7})
+    assert sync.using(queue="slow").enqueue({"customer": 7}, full=True) == job
+    [(cursor,)] = db.execute("SELECT cursor::text FROM runs")
+    assert "slow" in cursor

@@ -45,8 +45,6 @@ def load_scope(tree: Tree, run: Run, node: PlannedNode, input_seq: int) -> Scope
     facts.prefetch([*named.values(), *run_input, *root_input, *outputs.values()])
 
     scope: Scope = {name: facts.get(need).data for name, need in named.items()}
-    if "input" in scope:
-        scope["input"] = values.whole_input(scope["input"])
     scope["nodes"] = {id: facts.get(need).data for id, need in outputs.items()}
     scope["index"] = run.position
     for policy in policies_of(node):
