@@ -40,6 +40,7 @@ def behind_a_sync_decorator(function):
     return functools.wraps(function)(lambda *args: function(*args))
 
 
+@pytest.mark.heavy
 def test_a_worker_runs_hooks_once_and_middleware_around_each_attempt(cluster):
     site = Site(cluster, tasks=TASKS)
     sync, async_ = (site.client.start(task=name, input="acme").id for name in ("on_thread", "on_loop"))
