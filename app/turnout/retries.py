@@ -80,6 +80,10 @@ def decide(error: BaseException, rule: RetryRule | None, input: "Value", ctx: "T
     return Decision() if rule is None else rule(error, input, ctx)
 
 
+def is_retry(error: BaseException) -> bool:
+    return isinstance(_first(error), Retry)
+
+
 def rule_for(retry_on: RetryOn, place: str) -> RetryRule:
     """Make the rule that retries only these exceptions. Raises `Invalid` if they are not exceptions."""
     given = list(retry_on) if isinstance(retry_on, Iterable) else [retry_on]

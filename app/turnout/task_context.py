@@ -109,6 +109,7 @@ class TaskContext:
         "step_id",
         "storage",
         "token",
+        "traceparent",
     )
 
     def __init__(
@@ -120,6 +121,7 @@ class TaskContext:
         self.step_id = step_id
         self.attempt = attempt
         self.cancelled = False
+        self.traceparent: str | None = None  # what the spans of its code belong under
         self.lingering: asyncio.Future[None] | None = None
         self.reached: Reached | None = None
         self._log: Excerpt | None = None

@@ -34,14 +34,16 @@ def test_a_server_and_its_worker_log_json_that_names_runs_and_holds_no_secret(cl
         for line in lines
         if line.get("run_id") == run.id
     ]
-    assert about_run[:3] == [
+    assert about_run[:4] == [
         ("Calling with *** at p", first, None),
         ("About to fall", second, None),
+        ('Task "stumble" failed', second, None),
         ("attempt.failed", second, "task_error"),
     ]
-    assert about_run[3][::2] == ("run.failed", "task_error")
-    for private in ("live", "word-123", "sign-in=", ADMIN_TOKEN, "customer-7"):
+    assert about_run[4][::2] == ("run.failed", "task_error")
+    for private in ("live", "word-123", "sign-in=", ADMIN_TOKEN):
         assert private not in server.log
+    assert [line["logger"] for line in lines if "customer-7" in str(line)] == ["turnout.task"]
 
 
 @pytest.mark.parametrize("as_json", [False, True])

@@ -1,6 +1,7 @@
 """Real `turnout` processes on a test's database."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,6 +16,10 @@ from turnout import Client
 from turnout.settings import Settings
 
 ADMIN_TOKEN = "test-admin-token"
+# It ends at the next record, or at a traceback that is not chained to it.
+_TASK_FAILURE = re.compile(
+    r'Task \\?"[^"]+" failed.*\n(?:Traceback.*\n)?(?:\nTraceback.*\n|(?!\d{4}-|\{"time"|Traceback).*\n)*'
+)
 TURNOUT = ("-m", "turnout")
 
 
@@ -36,6 +41,11 @@ class Process:
     @property
     def log(self):
         return self._log.read_text()
+
+    @property
+    def own_log(self):
+        """The log without its tasks' failures, whose tracebacks are no fault of Turnout's."""
+        return _TASK_FAILURE.sub("", self.log)
 
     def await_log(self, text):
         wait_until(lambda: text in self.log or self.popen.poll() is not None)
@@ -109,7 +119,7 @@ class Cluster:
             process.kill()
             print(process.log)
         self._threads.close()
-        assert not [process.log for process in self._processes if "Traceback" in process.log]
+        assert not [process.log for process in self._processes if "Traceback" in process.own_log]
 
 
 @contextmanager

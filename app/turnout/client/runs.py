@@ -15,6 +15,7 @@ from turnout.client.calls import PAGE_ITEMS, Calls, checked, keyed, listed
 from turnout.client.transport import Query, segment
 from turnout.client.waiting import ended_runs
 from turnout.errors import Invalid, TurnoutError
+from turnout.traces import current_traceparent
 from turnout.values import Json
 from turnout.wire import Catalog, Event, Page, Run, RunUsage
 
@@ -215,6 +216,7 @@ class Runs(Calls):
 
 def _sendable(start: wire.StartRun, what: str) -> wire.StartRun:
     """Encode a request's input, by its annotation if a task's function stands for the name."""
+    start = start.in_trace(current_traceparent())
     function: object = start.task or start.workflow
     if not callable(function):
         return keyed(replace(start, input=checked(start.input, what)))

@@ -12,6 +12,7 @@ from turnout.errors import Invalid, TurnoutError
 from turnout.jobs.backends import Order
 from turnout.jobs.inputs import inputs_of
 from turnout.tasks import Task
+from turnout.traces import current_traceparent
 from turnout.typed_values import encode_input
 from turnout.values import Value
 
@@ -39,13 +40,13 @@ def of_target(target: Any, input: object, options: Mapping[str, Any]) -> Order:
         value = inputs_of(namesake).encode(input)  # The name may turn out to be a workflow's.
     else:
         value = encode_input(input, "The input")
-    return Order(replace(request, input=value.data), task)
+    return _order(request, value, task)
 
 
 def of_call(
     task: Task, request: wire.StartRun, args: tuple[object, ...], kwargs: Mapping[str, object]
 ) -> Order:
-    return Order(replace(request, input=inputs_of(task).of_call(args, kwargs).data), task)
+    return _order(request, inputs_of(task).of_call(args, kwargs), task)
 
 
 def batches(task: Task, request: wire.StartRun, inputs: Iterable[object]) -> Iterator[list[Order]]:
@@ -64,10 +65,14 @@ def batches(task: Task, request: wire.StartRun, inputs: Iterable[object]) -> Ite
                 unchecked = not all(_encoded(task, inputs))
             yield batch
             batch, chars = [], 0
-        batch.append(Order(replace(request, input=value.data), task))
+        batch.append(_order(request, value, task))
         chars += len(value.text)
     if batch:
         yield batch
+
+
+def _order(request: wire.StartRun, input: Value, task: Task | None) -> Order:
+    return Order(replace(request, input=input.data, traceparent=current_traceparent()), task)
 
 
 def _encoded(task: Task, inputs: Iterable[object]) -> Iterator[Value]:

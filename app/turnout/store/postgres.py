@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
+from turnout.engine.core.state import Work
 from turnout.store.connections import pools
 from turnout.store.connections.notifications import Listener
 from turnout.store.connections.pools import Connection
@@ -26,6 +27,7 @@ class Store(Pooled):
         self.lanes = Lanes()
         self.plans = Plans(self.lanes)
         self.tally = Tally()
+        self.attempt_span: Callable[[Work], str] | None = None  # gives its traceparent, if traces are sent
         self.listener = Listener(self.direct_url, channels)
         self._readers = pools.make_pool(url, pools.AD_HOC, _READERS)
         self._writers = pools.make_pool(url, pools.BY_KEY, committer.SHARDS + committer.MOST_ALONE + _LOOKUPS)

@@ -27,7 +27,7 @@ _LOG_LEVELS = {
 
 class Tally:
     def __init__(self) -> None:
-        self.on_root_ended: Callable[[str, int], None] | None = None  # given its id and its last entry
+        self.on_root_ended: Callable[[Run, int], None] | None = None  # given its last entry too
         self._counts: defaultdict[tuple[str, str, str], float] = defaultdict(int)
 
     def take(self) -> dict[Counted, float]:
@@ -54,7 +54,7 @@ class Tally:
                 elif entry.type in RUN_ENDINGS and entry.run_id == entry.root_id:
                     counts["runs", tree.root.graph.plan.workflow_id, RUN_ENDINGS[entry.type]] += 1
                     if self.on_root_ended is not None:
-                        self.on_root_ended(entry.run_id, entry.seq)
+                        self.on_root_ended(tree.root, entry.seq)
                 elif entry.type == "attempt.failed" and (
                     queue := _queue(batch, tree.runs[entry.run_id], entry)
                 ):

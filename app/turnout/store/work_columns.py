@@ -28,7 +28,7 @@ def _column(name: str, annotation: object) -> _Column:
 
 
 _COLUMNS = [_column(name, annotation) for name, annotation in Work.__annotations__.items()]
-_FIXED = ("run_id", "root_id", "version_id", "graph")
+_FIXED = ("run_id", "root_id", "version_id", "graph", "trace")
 _CHANGING = [column.name for column in _COLUMNS if column.name not in _FIXED]
 WORK_FRAGMENTS = {
     "work_columns": ", ".join(column.selected.format(column.name) for column in _COLUMNS),

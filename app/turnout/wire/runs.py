@@ -4,8 +4,9 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, field
+from msgspec.structs import replace
 
-from turnout import limits
+from turnout import limits, traces
 from turnout.wire.basics import Labels, Moment, Name, Priority, Request, RunStatus
 
 FullPath = Annotated[str, Meta(max_length=4096, pattern=r"^/[^\x00]*$")]
@@ -37,6 +38,7 @@ class StartRun(Request, frozen=True):
     `cwd` is the caller's folder, for `run.cwd`. It counts unless `cwd_host` names another machine than the
     server's. With `in_cwd`, which is for those who may publish, it also stands in for the worker's folder.
     `delay` is a duration, in place of `start_at`. `queue` takes the place of a task's own.
+    `traceparent` is the span that its trace continues. By default that is the request's header of this name.
     """
 
     workflow: Name = ""
@@ -54,6 +56,11 @@ class StartRun(Request, frozen=True):
     in_cwd: bool = False
     delay: str | float | None = None
     queue: Name | None = None
+    traceparent: Annotated[str, Meta(pattern=traces.PATTERN, max_length=55)] | None = None
+
+    def in_trace(self, traceparent: str | None) -> "StartRun":
+        """Return this request as part of that trace, unless it names one of its own."""
+        return replace(self, traceparent=traceparent) if traceparent and not self.traceparent else self
 
 
 class StartRuns(Request, frozen=True):

@@ -14,6 +14,7 @@ from turnout.values import Value
 from turnout.worker.annotations import Contracts
 from turnout.worker.failures import StepFailed, summary, user_traceback
 from turnout.worker.middleware import WrappedCall
+from turnout.worker.observing import enter_attempt, report_failure
 from turnout.worker.threads import Threads
 
 _Outcome: TypeAlias = Value | StepFailed | Coroutine[Any, Any, object]
@@ -38,7 +39,7 @@ class Functions:
         except Invalid as refusal:
             raise StepFailed("contract", refusal.message, retryable=False) from None
         if hooks.sync_middleware or hooks.async_middleware:
-            current_attempt.set(ctx)
+            enter_attempt(task.name, ctx)
             attempt = hooks.Attempt(task.name, task.is_async, input, ctx)
             invoke = partial(_invoke, task, contracts, input, ctx)
             outcome: _Outcome | WrappedCall = WrappedCall(attempt, invoke, contracts.result, self._threads)
@@ -53,6 +54,8 @@ class Functions:
         try:
             if isinstance(outcome, WrappedCall):
                 return await outcome.run()
+            if current_attempt.get() is not ctx:  # The coroutine came from a thread.
+                enter_attempt(task.name, ctx)
             return contracts.result(await outcome)
         except BaseException as error:
             if isinstance(error, asyncio.CancelledError) and ctx.cancelled:
@@ -65,7 +68,7 @@ class Functions:
         self._threads.close()
 
     def _call(self, task: Task, contracts: Contracts, input: Value, ctx: TaskContext) -> _Outcome:
-        current_attempt.set(ctx)  # A thread starts each call with an empty context.
+        enter_attempt(task.name, ctx)  # A thread starts each call with an empty context.
         try:
             returned = _invoke(task, contracts, input, ctx)
             # An async function behind a sync decorator looks sync, and also gives a coroutine.
@@ -81,8 +84,14 @@ def _invoke(task: Task, contracts: Contracts, input: Value, ctx: TaskContext) ->
 
 
 def _failure(error: BaseException, task: Task, input: Value, ctx: TaskContext) -> StepFailed:
-    if isinstance(error, StepFailed):
-        return error
+    failure = error if isinstance(error, StepFailed) else _decide(error, task, input, ctx)
+    # An attempt that was cancelled has not failed, and one that timed out is reported by the worker.
+    if not (ctx.cancelled or retries.is_retry(error)):
+        report_failure(task.name, error, ctx)
+    return failure
+
+
+def _decide(error: BaseException, task: Task, input: Value, ctx: TaskContext) -> StepFailed:
     ctx.write(user_traceback(error))
     try:
         retryable, after, counted, asks_retry = retries.decide(error, task.retry_rule, input, ctx)

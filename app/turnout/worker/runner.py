@@ -78,6 +78,8 @@ class Runner:
         token = holding.token = work.token or ""
         context = holding.context = LiveContext(work, self._storage, self._feed)
         current_attempt.set(context)
+        # With no spans of Turnout's own, the code's go straight under the one that started the run.
+        context.traceparent = self._store.attempt_span(work) if self._store.attempt_span else work.trace
         # The pool times a task itself, as only it can tell who was slow in a process that several share.
         deadline = holding.deadline = asyncio.timeout(
             None if policy.lane.task in self._pooled else policy.timeout

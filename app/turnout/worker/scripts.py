@@ -42,6 +42,7 @@ async def run_script(
         "TURNOUT_STEP_ID": str(ctx.step_id),
         "TURNOUT_ATTEMPT": str(ctx.attempt),
         "TURNOUT_PYTHON": sys.executable,
+        **({"TRACEPARENT": ctx.traceparent} if ctx.traceparent else {}),
     }
     output = ScriptOutput(ctx.write, secrets, expects_json=node.capture == "json")
     try:

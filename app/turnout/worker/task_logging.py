@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from turnout.task_context import current_attempt
+from turnout.worker.observing import failure_log
 
 _FORMAT = logging.Formatter("%(levelname)s %(name)s: %(message)s")
 _LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/")
@@ -22,7 +23,7 @@ def copy_logging_to_steps(task_modules: Iterable[str]) -> None:
     is_enabled, call_handlers = logging.Logger.isEnabledFor, logging.Logger.callHandlers
 
     def is_copied(logger: logging.Logger, level: int) -> bool:
-        if logger.disabled or level <= logger.manager.disable:
+        if logger.disabled or level <= logger.manager.disable or logger is failure_log:
             return False
         package = logger.name.partition(".")[0]
         if package not in is_library:

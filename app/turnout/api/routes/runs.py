@@ -8,8 +8,8 @@ from litestar import Response, Router, get, post
 from litestar.params import FromPath, FromQuery, HeaderParameter, JSONBody, QueryParameter
 from litestar.response import Stream
 
+from turnout import traces, wire
 from turnout import values as json_values
-from turnout import wire
 from turnout.api.calls import Call, Cursor, Limit, Wait, WithValues, routes_in
 from turnout.errors import Unavailable
 from turnout.service.paging import number_cursor
@@ -23,7 +23,7 @@ _EVENT_STREAM = "text/event-stream"
 async def start_run(request: Call, data: JSONBody[wire.StartRun], wait: Wait = 0) -> wire.Run:
     """Start a run. A repeated `key` gives the run that it started, or 409 if the request differs."""
     require_publisher_to_move(request.user, [data])
-    [run] = await request.service.runs.start(request.user, [data])
+    [run] = await request.service.runs.start(request.user, _traced(request, [data]))
     return await request.wait_for_end(run, data, wait)
 
 
@@ -31,8 +31,13 @@ async def start_run(request: Call, data: JSONBody[wire.StartRun], wait: Wait = 0
 async def start_runs(request: Call, data: JSONBody[wire.StartRuns]) -> wire.BulkAnswer[wire.Run]:
     """Start up to 1,000 runs: all of them, or none."""
     require_publisher_to_move(request.user, data.runs)
-    runs = await request.service.runs.start(request.user, data.runs, batch=True)
+    runs = await request.service.runs.start(request.user, _traced(request, data.runs), batch=True)
     return wire.BulkAnswer(runs, without_values=[run.id for run in runs if run.input is None])
+
+
+def _traced(request: Call, starts: list[wire.StartRun]) -> list[wire.StartRun]:
+    traceparent = traces.from_header(request.headers.get("traceparent"))
+    return [start.in_trace(traceparent) for start in starts] if traceparent else starts
 
 
 @get()

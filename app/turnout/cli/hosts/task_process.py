@@ -15,6 +15,7 @@ from turnout.contrib import with_frameworks
 from turnout.errors import TurnoutError
 from turnout.jobs import backends
 from turnout.settings import Settings
+from turnout.worker import sentry
 from turnout.worker.imports import adopt_procrastinate, import_modules
 from turnout.worker.lifespan import shut_down, start_up
 from turnout.worker.pool.channel import CannotStart, Ready, open_board
@@ -43,6 +44,7 @@ def main(threads: str, log_level: str, *rest: str) -> None:
         outbox.send(CannotStart(refusal.code, str(refusal)))
         return
     copy_logging_to_steps(task.function.__module__ for task in tasks.registered().values())
+    sentry.remember_scope()
     gc.freeze()
     child = Child(inbox, outbox, open_board(files[2]), int(threads))
     outbox.send(Ready(described, notices))

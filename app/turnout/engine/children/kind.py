@@ -172,6 +172,7 @@ def spawn(
     cursor, node = run.cursor, run.node
     start = Cursor(body.first, 0, "start" if body.input_contract else "enter", branch=branch)
     start.distinct_step, start.distinct_child = cursor.distinct_step, cursor.distinct_child
+    start.traceparent = cursor.traceparent
     child = Run(
         # A tree's ids end alike, so that a process can send all its commands to one connection.
         tree.facts.new_id()[:-1] + run.root_id[-1],

@@ -115,6 +115,7 @@ class Cursor(Struct, omit_defaults=True):
     distinct_step: str | None = None  # the step above that has `distinct_workers`
     distinct_child: str | None = None  # the child of that step which this run is, or is below
     forked_from: str | None = None
+    traceparent: str | None = None  # the span that started the tree
     folder: Folder | None = None  # on a root
     after: list[str] = []  # the runs that are yet to complete before this one begins
     began_at: float | None = None  # when the last of them had

@@ -41,6 +41,7 @@ class Work(Struct, omit_defaults=True, gc=False):
     distinct_step: str | None = None
     distinct_child: str | None = None
     wake_key: str | None = None  # what wakes a timer early: a signal's address, or the id of a run that ends
+    trace: str | None = None  # its run's `traceparent`
     progress: str | None = None  # of the claim, as JSON text. Its worker writes it, outside any transition.
 
     @property
@@ -97,7 +98,9 @@ class Run(Struct, eq=False):
         """Return a row for the run's current step, with no attempts and no place in a lane yet."""
         graph, cursor = self.graph, self.cursor
         step = (graph.plan.version_id, graph.path, cursor.node, cursor.step, cursor.input)
-        return Work(self.id, self.root_id, *step, state, priority, 0, 0, deadline=deadline)
+        return Work(
+            self.id, self.root_id, *step, state, priority, 0, 0, deadline=deadline, trace=cursor.traceparent
+        )
 
 
 class Report(Struct, gc=False):

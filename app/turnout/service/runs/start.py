@@ -45,6 +45,7 @@ class NewRun(Struct, gc=False):
     delay: float | None = None
     queue: str | None = None
     keys: JobKeys = NO_KEYS
+    traceparent: str | None = None
 
     def starts_at(self, now: float) -> float | None:
         return now + self.delay if self.delay else self.start_at
@@ -107,6 +108,7 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         delay,
         queue,
         keys,
+        request.traceparent,
     )
 
 
@@ -210,6 +212,7 @@ class Start(Command[list[Run | str]]):
             run.keys,
         )
         tree.root.cursor.folder, tree.root.cursor.asked_queue = run.folder, run.queue
+        tree.root.cursor.traceparent = run.traceparent
         loaded.add(tree)
         return tree.root
 

@@ -26,6 +26,18 @@ class Run(_Message):
     step_id: str
     attempt: int
     token: str
+    traceparent: str | None = None
+
+
+class Lost(_Message):
+    """A call has timed out or crashed, perhaps in another process. This one is to report that."""
+
+    task: str
+    run_id: str
+    step_id: str
+    attempt: int
+    timed_out: bool
+    cause: str
 
 
 class Cancel(_Message):
@@ -92,7 +104,7 @@ class Request(_Message):
     arguments: str  # JSON
 
 
-ToProcess = Run | Cancel | Ping | Reply
+ToProcess = Run | Lost | Cancel | Ping | Reply
 ToWorker = Ready | CannotStart | Done | Failed | Refused | Logged | Progressed | Request | Ping
 M = TypeVar("M")
 

@@ -5,6 +5,7 @@ and send it signals. What it cannot guard against, the worker sees from outside.
 """
 
 import asyncio
+import contextvars
 import os
 import signal
 import socket
@@ -12,12 +13,24 @@ from contextlib import suppress
 from typing import Any
 
 from turnout import tasks, values
-from turnout.task_context import current_attempt
+from turnout.task_context import TaskContext, current_attempt
 from turnout.values import Value
 from turnout.worker.failures import StepFailed
 from turnout.worker.functions import Functions
+from turnout.worker.observing import report_lost
 from turnout.worker.pool import channel
-from turnout.worker.pool.channel import Cancel, Done, Failed, Frames, Ping, Refused, Reply, Run, ToProcess
+from turnout.worker.pool.channel import (
+    Cancel,
+    Done,
+    Failed,
+    Frames,
+    Lost,
+    Ping,
+    Refused,
+    Reply,
+    Run,
+    ToProcess,
+)
 from turnout.worker.pool.remote import Outbox, RemoteContext, RemoteStorage
 
 
@@ -75,6 +88,9 @@ class Child:
             elif isinstance(message, Cancel):
                 # Later, so that the attempt has begun, and will report its end.
                 self._loop.call_soon(self._cancel, message.id)
+            elif isinstance(message, Lost):
+                lost = TaskContext(message.run_id, message.step_id, message.attempt)
+                contextvars.Context().run(report_lost, message.task, lost, message.timed_out, message.cause)
             elif isinstance(message, Reply):
                 self._storage.on_reply(message)
             else:

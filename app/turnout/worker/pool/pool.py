@@ -94,6 +94,8 @@ class Pool:
                 raise end
             if end is None:
                 continue
+            if end.suspects == 1 or not call.retry_safe:
+                self._report_lost(call, False, f"Its process {end.cause}.")
             if end.suspects == 1:
                 if crash is not None:
                     crash.culprit_known = True
@@ -132,6 +134,8 @@ class Pool:
                 call.end if call.timeout is None else self._within_timeout(process, call, call.timeout)
             )
         except (TimedOut, asyncio.CancelledError) as error:
+            if isinstance(error, TimedOut):
+                self._report_lost(call, True, f"It took longer than its timeout of {call.timeout:g}s.")
             if call.id in process.calls:
                 call.ctx.lingering = self._abandon(process, call, isinstance(error, TimedOut))
             raise
@@ -172,6 +176,21 @@ class Pool:
                 await call.end
 
         return self._in_background(see_it_end())
+
+    def _report_lost(self, call: Call, timed_out: bool, cause: str) -> None:
+        """Have a process that answers report the failure, as the user's logging and Sentry are only there."""
+        ctx = call.ctx
+        lost = channel.Lost(call.task, ctx.run_id, ctx.step_id, ctx.attempt, timed_out, cause)
+
+        async def deliver() -> None:
+            with suppress(StepFailed):  # No process can start.
+                while True:
+                    process = await self._next_shared()
+                    await asyncio.wait([answer := process.ping()], timeout=TICK_SECONDS)
+                    if answer.done():
+                        return process.send(lost)
+
+        self._in_background(deliver())
 
     def _least_busy(self) -> TaskProcess | None:
         shared = self._shared

@@ -127,9 +127,8 @@ class TaskProcess:
     def start(self, call: Call) -> None:
         self._last_id = call.id = self._last_id + 1
         self.calls[call.id], call.end, call.overdue, ctx = call, self._loop.create_future(), False, call.ctx
-        self.send(
-            channel.Run(call.id, call.task, call.input.text, ctx.run_id, ctx.step_id, ctx.attempt, ctx.token)
-        )
+        attempt = ctx.run_id, ctx.step_id, ctx.attempt, ctx.token, ctx.traceparent
+        self.send(channel.Run(call.id, call.task, call.input.text, *attempt))
 
     def send(self, message: channel.ToProcess) -> None:
         if not self._unsent:

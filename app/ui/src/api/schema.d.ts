@@ -2118,6 +2118,7 @@ export interface components {
             queue?: string | null;
             start_at?: string | null;
             task?: string | null;
+            traceparent?: string | null;
             version?: number | null;
             workflow?: string;
         };

@@ -1,6 +1,7 @@
 """A tree's history as spans: runs, their steps, and the steps' attempts. They carry no values or messages.
 
-The trace's id is the root's, and a span's comes from its first entry, so any process would make the same.
+The trace's id is that of the span that started the root, or else the root's. A span's comes from its first
+entry, or its attempt's token, so any process would make the same.
 """
 
 from hashlib import sha256
@@ -18,6 +19,7 @@ from turnout.engine.core.history import EndedAttempt
 from turnout.engine.core.state import step_id
 from turnout.store.queries.monitoring import TracedEntry
 from turnout.store.tally import RUN_ENDINGS, STEP_ENDINGS
+from turnout.traces import remote_span
 
 
 class Spans(IdGenerator, SpanProcessor):
@@ -28,20 +30,21 @@ class Spans(IdGenerator, SpanProcessor):
         provider.add_span_processor(self)
         self._tracer = provider.get_tracer("turnout")
         self._open: dict[tuple[str, int | None], Span] = {}  # by run and step
-        self._root_id = self._origin = ""
+        self._root_id, self._span_id = "", 0
+        self._parent: str | None = None
         self.ended: list[ReadableSpan] = []
 
     def generate_trace_id(self) -> int:
-        return UUID(self._root_id).int
+        return trace_id(self._root_id, self._parent)
 
     def generate_span_id(self) -> int:
-        return hashed(f"{self._root_id}/{self._origin}")
+        return self._span_id
 
     def on_end(self, span: ReadableSpan) -> None:
         self.ended.append(span)
 
-    def begin(self, root_id: str) -> None:
-        self._root_id = root_id
+    def begin(self, root_id: str, parent: str | None) -> None:
+        self._root_id, self._parent = root_id, parent
         self._open.clear()
 
     def add(self, entry: TracedEntry, graph: PlannedGraph) -> None:
@@ -50,7 +53,7 @@ class Spans(IdGenerator, SpanProcessor):
             self._open[run] = self._start_run(entry, graph)
         if entry.type in ("step.started", "run.retried") and entry.node is not None:
             self._open[step] = span = self._start(
-                entry.node, f"step {entry.seq}", self._open.get(run), entry.at
+                entry.node, self._id(f"step {entry.seq}"), self._open.get(run), entry.at
             )
             kind = graph.nodes[entry.node].kind
             _describe(span, step_id=step_id(entry.run_id, entry.step or 0), node=entry.node, kind=kind)
@@ -65,23 +68,22 @@ class Spans(IdGenerator, SpanProcessor):
                 _end(self._open.popitem()[1], "cancelled", entry)
 
     def _start_run(self, entry: TracedEntry, graph: PlannedGraph) -> Span:
-        parent = None
+        parent = remote_span(self._parent) if self._parent else None
         if entry.parent_id is not None:
             parent = self._open.get((entry.parent_id, entry.parent_step)) or self._open.get(
                 (self._root_id, None)
             )
         elif entry.type == "run.retried":  # Under the span of the first try, which was sent when that failed.
-            first = SpanContext(self.generate_trace_id(), hashed(f"{self._root_id}/run 1"), is_remote=False)
+            first = SpanContext(self.generate_trace_id(), self._id("run 1"), is_remote=False)
             parent = NonRecordingSpan(first)
         plan, path = graph.plan, graph.path
-        span = self._start(f"{plan.name} {path}".strip(), f"run {entry.seq}", parent, entry.at)
+        span = self._start(f"{plan.name} {path}".strip(), self._id(f"run {entry.seq}"), parent, entry.at)
         _describe(span, run_id=entry.run_id, workflow=plan.name, version=plan.version)
         return span
 
     def _add_attempt(self, entry: TracedEntry, attempt: EndedAttempt, step: Span) -> None:
-        span = self._start(
-            f"{entry.node} attempt", f"attempt {entry.seq}", step, attempt.started_at or entry.at
-        )
+        id = attempt_span_id(self._root_id, attempt.token)
+        span = self._start(f"{entry.node} attempt", id, step, attempt.started_at or entry.at)
         _describe(span, attempt=attempt.number, worker=attempt.worker)
         if usage := attempt.usage:
             used = {
@@ -92,10 +94,21 @@ class Spans(IdGenerator, SpanProcessor):
             span.set_attributes({name: value for name, value in used.items() if value is not None})
         _end(span, attempt.status, entry)
 
-    def _start(self, name: str, origin: str, parent: Span | None, at: float) -> Span:
-        self._origin = origin
+    def _id(self, origin: str) -> int:
+        return hashed(f"{self._root_id}/{origin}")
+
+    def _start(self, name: str, id: int, parent: Span | None, at: float) -> Span:
+        self._span_id = id
         context = set_span_in_context(parent, Context()) if parent else Context()
         return self._tracer.start_span(name, context, start_time=_nanoseconds(at))
+
+
+def trace_id(root_id: str, parent: str | None) -> int:
+    return remote_span(parent).get_span_context().trace_id if parent else UUID(root_id).int
+
+
+def attempt_span_id(root_id: str, token_fingerprint: str) -> int:
+    return hashed(f"{root_id}/attempt {token_fingerprint}")
 
 
 def hashed(text: str) -> int:
