@@ -25,6 +25,9 @@ def events(cluster):
             self.send_response(200)
             self.end_headers()
 
+        def log_message(self, *_):
+            pass
+
     with ThreadingHTTPServer(("127.0.0.1", 0), Sentry) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         cluster.env |= {"SENTRY_DSN": f"http://key@127.0.0.1:{server.server_port}/1", "NO_PROXY": "127.0.0.1"}

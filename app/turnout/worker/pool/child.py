@@ -10,6 +10,7 @@ import os
 import signal
 import socket
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from turnout import tasks, values
@@ -90,7 +91,8 @@ class Child:
                 self._loop.call_soon(self._cancel, message.id)
             elif isinstance(message, Lost):
                 lost = TaskContext(message.run_id, message.step_id, message.attempt)
-                contextvars.Context().run(report_lost, message.task, lost, message.timed_out, message.cause)
+                report = partial(report_lost, message.task, lost, message.timed_out, message.cause)
+                self._loop.call_soon(report, context=contextvars.Context())
             elif isinstance(message, Reply):
                 self._storage.on_reply(message)
             else:
@@ -127,7 +129,7 @@ class Child:
         """A signal's handler runs in the context of the code that it interrupts."""
         ctx = current_attempt.get()
         blocker = self._board[channel.BLOCKER] = ctx.call if isinstance(ctx, RemoteContext) else 0
-        if ctx and blocker == self._board[channel.INTERRUPT] and not self._outbox.lock.locked():
+        if ctx and blocker and blocker == self._board[channel.INTERRUPT] and not self._outbox.lock.locked():
             self._board[channel.INTERRUPT], ctx.cancelled = 0, True
             raise asyncio.CancelledError
 
