@@ -6,7 +6,8 @@ from turnout import traces
 from turnout.task_context import TaskContext, current_attempt
 from turnout.worker import sentry
 
-failure_log = logging.getLogger("turnout.task")
+# It is not made here, as `dictConfig` by default disables the loggers that it finds.
+FAILURE_LOGGER = "turnout.task"
 
 
 class TaskTimedOut(Exception):
@@ -29,7 +30,7 @@ def report_failure(task: str, error: BaseException, ctx: TaskContext) -> None:
     about = {"task": task, "run_id": ctx.run_id, "step_id": ctx.step_id, "attempt": ctx.attempt}
     try:
         sentry.capture(error)
-        failure_log.error('Task "%s" failed.', task, exc_info=error, extra=about)
+        logging.getLogger(FAILURE_LOGGER).error('Task "%s" failed.', task, exc_info=error, extra=about)
     except Exception as fault:  # of the user's handlers, filters or exception
         ctx.log(f"[The failure could not be reported: {type(fault).__name__}]")
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from turnout.task_context import current_attempt
-from turnout.worker.observing import failure_log
+from turnout.worker.observing import FAILURE_LOGGER
 
 _FORMAT = logging.Formatter("%(levelname)s %(name)s: %(message)s")
 _LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/")
@@ -23,7 +23,7 @@ def copy_logging_to_steps(task_modules: Iterable[str]) -> None:
     is_enabled, call_handlers = logging.Logger.isEnabledFor, logging.Logger.callHandlers
 
     def is_copied(logger: logging.Logger, level: int) -> bool:
-        if logger.disabled or level <= logger.manager.disable or logger is failure_log:
+        if logger.disabled or level <= logger.manager.disable or logger.name == FAILURE_LOGGER:
             return False
         package = logger.name.partition(".")[0]
         if package not in is_library:
