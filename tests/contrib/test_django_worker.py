@@ -35,6 +35,7 @@ def test_after_its_connections_are_cut_the_next_job_connects_again(cluster, sett
 
     before = set(run_all(cluster, *["backend", "async_backend"] * 20))
     cut(project, before)
+    run_all(cluster, "pass_on")
     after = set(run_all(cluster, *["backend", "async_backend"] * 20))
 
     assert len(before) <= 8 >= len(after) and not before & after

@@ -61,6 +61,7 @@ def run_on(connection: Any, action: Action[T]) -> T:
     if _is_django(connection):
         connection.validate_thread_sharing()
         connection.validate_no_broken_transaction()
+        connection.close_if_health_check_failed()
         connection.ensure_connection()
         with connection.wrap_database_errors:
             return run(_psycopg(connection.connection), action)

@@ -12,7 +12,7 @@ from turnout.task_context import TaskContext, current_attempt
 from turnout.tasks import Task
 from turnout.values import Value
 from turnout.worker.annotations import Contracts
-from turnout.worker.failures import StepFailed, summary, user_traceback
+from turnout.worker.failures import StepFailed, class_path, summary, user_traceback
 from turnout.worker.middleware import WrappedCall
 from turnout.worker.observing import enter_attempt, report_failure
 from turnout.worker.threads import Threads
@@ -93,9 +93,12 @@ def _failure(error: BaseException, task: Task, input: Value, ctx: TaskContext) -
 
 def _decide(error: BaseException, task: Task, input: Value, ctx: TaskContext) -> StepFailed:
     ctx.write(user_traceback(error))
+    details = {"exception": class_path(error)}
     try:
         retryable, after, counted, asks_retry = retries.decide(error, task.retry_rule, input, ctx)
     except Exception as fault:
         ctx.log(f"[It is not retried, as deciding that failed. {summary(fault)}]")
-        return StepFailed("task_error", summary(error), retryable=False, error=error)
-    return StepFailed("task_error", summary(error), None, retryable, after, False, counted, asks_retry, error)
+        return StepFailed("task_error", summary(error), details, retryable=False, error=error)
+    return StepFailed(
+        "task_error", summary(error), details, retryable, after, False, counted, asks_retry, error
+    )

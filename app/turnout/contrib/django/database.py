@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
+from django.utils.connection import ConnectionProxy
 
 
 def alias() -> str:
@@ -32,6 +33,11 @@ def connection() -> BaseDatabaseWrapper:
             "either it cannot be imported or the engine does not support it. Install psycopg[binary]."
         )
     return found
+
+
+def proxy() -> object:
+    """Return a stand-in for the connection of whichever thread uses it."""
+    return ConnectionProxy(connections, connection().alias)
 
 
 def url(**changes: Any) -> str:

@@ -8,6 +8,7 @@ from django.core.management.base import CommandError
 from django.db import connections
 
 from turnout.contrib.django import database
+from turnout.enqueueing import shared
 from turnout.errors import TurnoutError
 from turnout.settings import Settings
 
@@ -25,6 +26,7 @@ def migrate(using: str, verbosity: int = 1, stdout: Any = None, **_: Any) -> Non
     url, settings = database.url(), Settings.from_environment()
     if _is_test_database(using):
         settings = replace(settings, direct_database_url=None)  # It leads to the real one.
+        _disconnect_before_drop(connections[using].creation)
     try:
         upgraded = schema.migrate(direct_url(replace(settings, database_url=url), url))
     except TurnoutError as refusal:
@@ -41,6 +43,16 @@ def flush_after_test(using: str, **details: Any) -> None:
 
         if connections[using].vendor == "postgresql":
             schema.remove_runs(database.url())
+
+
+def _disconnect_before_drop(creation: Any) -> None:
+    """Close the connections by which jobs were read, or Postgres refuses the drop. No signal tells of it."""
+
+    def destroy_test_db(*arguments: Any, **options: Any) -> None:
+        shared.close()
+        type(creation).destroy_test_db(creation, *arguments, **options)
+
+    creation.destroy_test_db = destroy_test_db
 
 
 def _is_test_database(alias: str) -> bool:

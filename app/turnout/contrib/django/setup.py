@@ -27,6 +27,8 @@ def set_up() -> None:
         django.setup()
     if apps.is_installed(_APP):
         autodiscover_modules("tasks")
+        if backend := sys.modules.get(f"{_APP}.backend"):  # The app has imported it if `TASKS` uses it.
+            backend.register_tasks()
     hooks.on_startup(connections.close_all)  # those that the imports and the hooks so far have opened
 
 
