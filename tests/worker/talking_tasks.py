@@ -33,6 +33,7 @@ def talk(end, ctx):
     if end == "crash":
         os._exit(3)
     if end == "raise":
+        log.info("%d", "no number")
         raise ValueError("no")
 
 

@@ -62,7 +62,8 @@ def test_logs_are_live_and_stay_however_the_attempt_ends(site):
         wait_until((site.folder / "said").exists)
         site.client.cancel(cancelled)
         assert followed["return"].result(30) == FIRST + "last\n"
-        assert followed["raise"].result(30).startswith(FIRST + "last\nTraceback")
+        assert followed["raise"].result(30).startswith(FIRST + "last\nINFO shop: [The message at ")
+        assert followed["raise"].result().endswith("ValueError: no\n")
 
     for end, run in talkers.items():
         assert log_of(site, run) == followed[end].result()

@@ -8,9 +8,9 @@ methods of `Logger`, in a task process only.
 import logging
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
 
 from turnout.task_context import current_attempt
+from turnout.worker.failures import summary
 from turnout.worker.observing import FAILURE_LOGGER
 
 _FORMAT = logging.Formatter("%(levelname)s %(name)s: %(message)s")
@@ -37,14 +37,21 @@ def copy_logging_to_steps(task_modules: Iterable[str]) -> None:
 
     def copy_and_call_handlers(self: logging.Logger, record: logging.LogRecord) -> None:
         if (attempt := current_attempt.get()) is not None and is_copied(self, record.levelno):
-            with suppress(Exception):  # as `logging` itself never raises for a bad format
-                attempt.log(_FORMAT.format(logging.makeLogRecord(vars(record))))
+            attempt.log(_line(record))
             if not is_enabled(self, record.levelno):
                 return
         call_handlers(self, record)
 
     logging.Logger.isEnabledFor = is_enabled_or_copied  # type: ignore[method-assign]
     logging.Logger.callHandlers = copy_and_call_handlers  # type: ignore[method-assign]
+
+
+def _line(record: logging.LogRecord) -> str:
+    try:
+        return _FORMAT.format(logging.makeLogRecord(vars(record)))  # A formatter changes what it is given.
+    except Exception as error:  # `logging` itself never raises for a bad format.
+        place = f"{record.pathname}:{record.lineno}"
+        return f"{record.levelname} {record.name}: [The message at {place} failed: {summary(error)}]"
 
 
 def _own_level(logger: logging.Logger) -> int:
