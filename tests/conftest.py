@@ -12,6 +12,7 @@ gc.set_threshold(20_000)
 
 pytest_plugins = [
     "pytester",
+    "tests.support.monitors",
     "tests.support.postgres",
     "tests.support.processes",
     "tests.support.service",

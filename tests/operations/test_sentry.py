@@ -1,38 +1,11 @@
 """Sentry's real SDK hears of each failure of a task, once."""
 
-import gzip
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 from tests.support.waiting import wait_until
 from tests.worker.site import Site
-
-
-@pytest.fixture
-def events(cluster):
-    """The events that a mock of Sentry has been sent."""
-    received = []
-
-    class Sentry(BaseHTTPRequestHandler):
-        def do_POST(self):
-            _, *lines = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"]))).splitlines()
-            items = zip(map(json.loads, lines[::2]), lines[1::2], strict=True)
-            received.extend(json.loads(body) for header, body in items if header["type"] == "event")
-            self.send_response(200)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Sentry) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        cluster.env |= {"SENTRY_DSN": f"http://key@127.0.0.1:{server.server_port}/1", "NO_PROXY": "127.0.0.1"}
-        yield received
-        server.shutdown()
 
 
 @pytest.mark.parametrize("from_logs", ["", pytest.param("yes", marks=pytest.mark.heavy)])

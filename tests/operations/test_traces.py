@@ -5,47 +5,14 @@ from uuid import UUID
 
 import httpx
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import TestServer as Listening
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.sdk.trace import TracerProvider
 
+from tests.support.monitors import outline, spans_in
 from tests.support.processes import ADMIN_TOKEN
 from tests.support.service import ADMIN, ended, fail, next_claim, publish, start, submit
 from tests.worker.site import Site, script, task
 from turnout import enqueue, wire
 from turnout.service.monitoring.tracing import exporter, tracing
-
-
-@pytest.fixture
-async def collector(monkeypatch):
-    """The requests that a collector of traces has been sent, as their headers and their bodies."""
-    received = []
-
-    async def receive(request):
-        received.append((request.headers, ExportTraceServiceRequest.FromString(await request.read())))
-        return web.Response()
-
-    for name in [name for name in os.environ if name.startswith("OTEL_")]:
-        monkeypatch.delenv(name)
-    app = web.Application()
-    app.router.add_post("/v1/traces", receive)
-    async with Listening(app) as server:
-        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", str(server.make_url("")))
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        yield received
-
-
-def spans_in(received):
-    resources = (resource for _, body in received for resource in body.resource_spans)
-    return [span for resource in resources for scope in resource.scope_spans for span in scope.spans]
-
-
-def outline(spans, parent=b"", depth=0):
-    for span in sorted(spans, key=lambda span: span.start_time_unix_nano):
-        if span.parent_span_id == parent:
-            yield f"{'  ' * depth}{span.name} {span.status.message}".rstrip()
-            yield from outline(spans, span.span_id, depth + 1)
 
 
 async def test_a_run_is_one_trace_with_its_children_attempts_and_retry(
