@@ -69,6 +69,19 @@ class Task:
         self.signature = Signature(name, function)
         for key in re.findall(r"(?<![\w.])input\.(\w+)\b(?!\s*\()", self.expressions):
             self.signature.check_read(key)
+        for option in ("unique", "debounce", "ordered_by"):
+            self._refuse_bare_parameter(option)
+
+    def _refuse_bare_parameter(self, option: str) -> None:
+        """Refuse a parameter's name as a job key: as plain text, it would be the same for every job."""
+        key, whole = self.options.get(option), self.signature.whole
+        if (
+            isinstance(key := key.get("key") if isinstance(key, dict) else key, str)
+            and key in self.signature.named
+        ):
+            read = "input" if whole and key == whole.name else f"input.{key}"
+            message = f'{option} needs an expression to read "{key}". Write "{{{{ {read} }}}}".'
+            raise Invalid("invalid_task", f"{self.place}: {message}")
 
     @property
     def expressions(self) -> str:
@@ -221,6 +234,9 @@ def _node_fields(name: str, options: Options, function: Callable[..., Any]) -> d
         fields["retry"] = retry
         if retry.setdefault("attempts", limits.DEFAULT_ATTEMPTS) == 1:
             raise Invalid("invalid_task", f"{_place(function)}: retry_on needs more than one attempt in all.")
+    if isinstance(fields.get("unique"), bool):
+        advice = 'an expression, such as "{{ input }}" for jobs with the same input'
+        raise Invalid("invalid_task", f"{_place(function)}: unique takes {advice}.")
     if isinstance(fields.get("throttle"), dict):
         fields["throttle"].setdefault("key", f"task:{name}")
     if checks_options:

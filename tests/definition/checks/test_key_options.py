@@ -14,7 +14,9 @@ TASK = {"kind": "task", "name": "sync"}
 @pytest.mark.parametrize(
     ("options", "told"),
     [
-        ({"unique": True}, "unique"),
+        ({"unique": True}, "unique takes an expression"),
+        ({"unique": "customer"}, r"Write .{{ input.customer }}"),
+        ({"debounce": {"key": "customer", "delay": 1}}, "needs an expression"),
         ({"unique": "{{ input. }}"}, 'problem in "unique"'),
         ({"unique": "input.customer"}, "without braces"),
         ({"ordered_by": "{{ run.id }}"}, 'The only name here is "input"'),
@@ -29,7 +31,7 @@ TASK = {"kind": "task", "name": "sync"}
 def test_an_option_that_cannot_work_is_refused_at_import(monkeypatch, options, told):
     monkeypatch.setattr(tasks, "_registry", {})
     with pytest.raises(Invalid, match=told):
-        task(name="sync", **options)(lambda input: None)
+        task(name="sync", **options)(lambda customer, b: None)
 
 
 @pytest.mark.parametrize(

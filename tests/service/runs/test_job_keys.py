@@ -7,8 +7,8 @@ import psycopg
 import pytest
 
 from tests.support.jobs import Jobs
-from tests.support.service import ADMIN, eventually, plain, publish, start
-from turnout import Conflict, Invalid, enqueue, limits, wire
+from tests.support.service import ADMIN, eventually, new_token, plain, publish, start
+from turnout import AsyncClient, Conflict, Invalid, enqueue, limits, wire
 from turnout.errors import Forbidden, TooLarge
 from turnout.service.core import open_service
 from turnout.service.maintenance.retention import remove_expired
@@ -353,3 +353,15 @@ async def test_a_start_whose_key_cannot_be_used_is_refused_by_name(jobs, service
     agent = wire.Token(ADMIN.id, "agent", ["agent"], None, ADMIN.created_at)
     with pytest.raises(Forbidden):
         await service.runs.start(agent, [wire.StartRun("flow", A)])
+
+
+async def test_a_token_that_is_limited_to_queues_cannot_reach_anothers_job(service, server_url):
+    await publish(service, {"ask": {"kind": "agent", "prompt": "Go.", "queue": "own"}}, ordered_by=KEY)
+    await publish(service, {"t": {"kind": "task", "name": "job"}}, "shared", debounce=DEBOUNCE)
+    await start(service, B)
+    await start(service, A, "shared")
+    async with AsyncClient(server_url, await new_token(service, "app", ["none"])) as limited:
+        with pytest.raises(Forbidden, match="another's job"):
+            await limited.start("shared", A)
+        waiting = (await limited.get_run((await limited.start("flow", B)).id)).waiting_on
+    assert (waiting.reason, waiting.run_id) == ("order", None)
