@@ -39,6 +39,21 @@ def test_a_run_appears_and_moves_with_no_reload_even_across_a_lost_connection(pa
     assert page.evaluate("window.sameLoad")
 
 
+def test_a_scripts_log_is_shown_while_it_runs(page, turnout, tmp_path):
+    script = f"echo compiling; until test -e {tmp_path}/go; do sleep 0.05; done; echo linked"
+    turnout.publish(
+        {"name": "build", "nodes": {"make": {"kind": "script", "command": script, "capture": "text"}}}
+    )
+    run = turnout.start("build")
+    page.goto(f"/runs/{run.id}")
+    button(page, "make: running").click()
+    log = page.get_by_role("group", name="Log of attempt 1")
+    expect(log).to_contain_text("compiling")
+    (tmp_path / "go").touch()
+    expect(log).to_contain_text("linked")
+    assert log.inner_text().count("compiling") == 1
+
+
 def test_a_failed_item_comes_first_and_opens_in_place_and_a_retry_finishes_the_run(page, turnout, tmp_path):
     mended = tmp_path / "mended"
     script = f"test $(cat) != 0 || test -e {mended} || {{ echo 'disk is full' >&2; exit 3; }}; echo 1"

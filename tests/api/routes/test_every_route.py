@@ -98,6 +98,8 @@ def example(schema, known, name=None):
             return False
     if schema.get("format") == "date-time" or name in ("start_at", "published_at"):
         return "2020-01-01T00:00:00Z"
+    if name == "traceparent":
+        return f"00-{'a' * 32}-{'b' * 16}-01"
     return ADMIN.id if name == "id" else "text"
 
 
