@@ -117,7 +117,10 @@ class Sample:
             if one["required"] or name == "wait"  # A cell waits unless it is told not to.
         }
         schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
-        self.body = schema and example(schema, known | {"task": None, "project": None, "key": None})
+        left_out = ["task", "project", "key"]
+        if operation["operationId"].startswith("start_run"):
+            left_out += ["delay", "queue"]  # One cannot go with `start_at`, and the other is for a task.
+        self.body = schema and example(schema, known | dict.fromkeys(left_out))
 
     def url(self, **changes):
         given = self._required | changes
