@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from opentelemetry.trace import Span
 
-PATTERN = r"^00-(?!0{32})[0-9a-f]{32}-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}$"
+PATTERN = r"^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$"
 
 
-def from_header(header: str | None) -> str | None:
-    """Return the header's value, or None if it is not valid: the standard has such a one ignored."""
-    return header if header and re.fullmatch(PATTERN, header) else None
+def if_valid(traceparent: str | None) -> str | None:
+    """Return None for a malformed value or an id of zero: the standard has such a one ignored."""
+    if traceparent is None or not re.fullmatch(PATTERN, traceparent):
+        return None
+    return traceparent if all(int(id, 16) for id in traceparent.split("-")[1:3]) else None
 
 
 def traceparent_of(trace_id: int, span_id: int, flags: int) -> str:

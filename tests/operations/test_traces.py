@@ -112,8 +112,9 @@ async def test_a_trace_runs_from_the_request_into_the_tasks_own_spans(cluster, d
 
         _, by_header = in_request(lambda: None)
         runs = [post(f"00-{by_header.trace_id:032x}-{by_header.span_id:016x}-01"), post("nonsense")]
+        runs.append(post(f"00-{'0' * 32}-{'b' * 16}-01"))
         unsampled = post(f"00-{'a' * 32}-{'b' * 16}-00")
-        assert [site.result(run) for run in (queued, unsampled, *runs)] == [None] * 4
+        assert [site.result(run) for run in (queued, unsampled, *runs)] == [None] * 5
         assert site.result(flow).startswith(f"00-{by_client.trace_id:032x}-")
         assert site.worker.stop() == 0
         return by_connection, by_client, by_header, runs[1]
@@ -134,7 +135,7 @@ async def test_a_trace_runs_from_the_request_into_the_tasks_own_spans(cluster, d
     assert (
         list(outline([span for span in spans_in(collector) if span.trace_id == UUID(untraced).bytes])) == job
     )
-    assert len({span.trace_id for span in spans_in(collector)}) == 4
+    assert len({span.trace_id for span in spans_in(collector)}) == 5
 
 
 @pytest.mark.heavy

@@ -55,6 +55,7 @@ JUNK_IN_BODIES = {
     list: [[]],
     bool: [],
 }
+TRACED = {"traceparent": f"00-{'a' * 32}-{'b' * 16}-01"}
 FLOW = {"a": {"kind": "agent", "prompt": "Go."}}
 
 
@@ -98,8 +99,6 @@ def example(schema, known, name=None):
             return False
     if schema.get("format") == "date-time" or name in ("start_at", "published_at"):
         return "2020-01-01T00:00:00Z"
-    if name == "traceparent":
-        return f"00-{'a' * 32}-{'b' * 16}-01"
     return ADMIN.id if name == "id" else "text"
 
 
@@ -120,7 +119,7 @@ class Sample:
         left_out = ["task", "project", "key"]
         if operation["operationId"].startswith("start_run"):
             left_out += ["delay", "queue"]  # One cannot go with `start_at`, and the other is for a task.
-        self.body = schema and example(schema, known | dict.fromkeys(left_out))
+        self.body = schema and example(schema, known | dict.fromkeys(left_out) | TRACED)
 
     def url(self, **changes):
         given = self._required | changes

@@ -36,7 +36,7 @@ async def start_runs(request: Call, data: JSONBody[wire.StartRuns]) -> wire.Bulk
 
 
 def _traced(request: Call, starts: list[wire.StartRun]) -> list[wire.StartRun]:
-    traceparent = traces.from_header(request.headers.get("traceparent"))
+    traceparent = traces.if_valid(request.headers.get("traceparent"))
     return [start.in_trace(traceparent) for start in starts] if traceparent else starts
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from turnout import values, wire
+from turnout import traces, values, wire
 from turnout.definition.model.job_keys import NO_KEYS, JobKeys
 from turnout.definition.model.lanes import QUEUE_CHARS, is_queue_name
 from turnout.definition.model.tasks import PREFIX
@@ -108,7 +108,7 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         delay,
         queue,
         keys,
-        request.traceparent,
+        traces.if_valid(request.traceparent),
     )
 
 
