@@ -4,6 +4,7 @@ So a duplicate job is harmless, a lost one is replaced, and a deep backlog needs
 """
 
 from collections.abc import Iterable
+from hashlib import sha256
 
 import procrastinate
 from procrastinate.jobs import Job
@@ -16,15 +17,17 @@ RUN_NODES = "turnout.run_nodes"
 # More than one, so that a transaction which counts them is not overtaken by workers that take them all.
 ENOUGH_JOBS = 4
 
-_LONGEST_QUEUE_NAME = 128
+# Procrastinate notifies a channel that is named after the queue, and Postgres allows that 63 bytes.
+_LONGEST_QUEUE_BYTES = 63 - len("procrastinate_queue_v1#")
 _deferring = JobManager(procrastinate.PsycopgConnector())
 
 
 def job_queue(lane: Lane) -> str:
     """Name a lane's job queue: one per kind, queue and task, so a worker gets only what it can run."""
     name = ":".join(filter(None, (lane.kind, lane.queue, lane.task)))
-    plain = len(name) <= _LONGEST_QUEUE_NAME and ":" not in lane.queue
-    return name if plain else f"{lane.kind}#{lane.identity()}"
+    if len(name.encode()) <= _LONGEST_QUEUE_BYTES and ":" not in lane.queue:
+        return name
+    return f"{lane.kind}#{sha256(f'{len(lane.queue)}:{name}'.encode()).hexdigest()[:24]}"
 
 
 def jobs_for(lanes: Iterable[Lane]) -> list[Job]:
