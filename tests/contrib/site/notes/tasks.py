@@ -68,7 +68,7 @@ async def second_time(context, *words):
 
 
 @django_task
-def unstorable():
+def return_what_cannot_be_stored():
     return object()
 
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 from notes.elsewhere import shout
 from notes.framework import default_task_backend, exceptions
 from notes.models import Note
-from notes.tasks import add, second_time, unstorable, write
+from notes.tasks import add, return_what_cannot_be_stored, second_time, write
 
 
 def runs():
@@ -81,7 +81,7 @@ class WithAWorker(TransactionTestCase):
     def test_django_s_tasks(self):
         later = add.using(run_after=timezone.now() + timedelta(hours=1)).enqueue(0)
         low, high = add.enqueue(1, b=2), add.using(priority=9).enqueue(3)
-        retried, failing = second_time.enqueue("a", "b"), unstorable.enqueue()
+        retried, failing = second_time.enqueue("a", "b"), return_what_cannot_be_stored.enqueue()
         loud, job = shout.enqueue("hi"), write.enqueue("by a job")
         self.start_worker()
 

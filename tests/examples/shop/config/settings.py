@@ -1,8 +1,10 @@
 import os
 
 import sentry_sdk
+from sentry_sdk.integrations.django import DjangoIntegration
 
-sentry_sdk.init()  # It reads SENTRY_DSN.
+# It reads SENTRY_DSN. Naming the integrations saves it seconds of looking for others.
+sentry_sdk.init(integrations=[DjangoIntegration()], auto_enabling_integrations=False)
 
 SECRET_KEY = "only for this example"
 ALLOWED_HOSTS = ["127.0.0.1"]
