@@ -41,18 +41,18 @@ VIOLATIONS = {
     "held work has no throttle that comes due": """
         SELECT run_id FROM work WHERE state = 'throttled'
         AND NOT EXISTS (SELECT FROM throttles WHERE key = throttle AND isfinite(due_at))""",
-    "an ordered job waits for a turn that nobody will pass on": """
+    "an ordered job waits, and nobody will make it the head": """
         SELECT id FROM runs LEFT JOIN ordered_jobs own ON run_id = id
-        WHERE ended_at IS NULL AND stored_json(cursor) -> 'awaits_turn' IS NOT NULL
-        AND NOT EXISTS (SELECT FROM turn_checks WHERE key = own.key)
+        WHERE ended_at IS NULL AND stored_json(cursor) -> 'behind_head' IS NOT NULL
+        AND NOT EXISTS (SELECT FROM order_checks WHERE key = own.key)
         AND NOT EXISTS (
             SELECT FROM ordered_jobs first JOIN runs r ON r.id = first.run_id
             WHERE first.key = own.key AND first.number = -9223372036854775807
-                AND r.ended_at IS NULL AND stored_json(r.cursor) -> 'awaits_turn' IS NULL
+                AND r.ended_at IS NULL AND stored_json(r.cursor) -> 'behind_head' IS NULL
         )""",
-    "two jobs of one ordered_by value have the turn": """
+    "two jobs of one ordered_by value are its head": """
         SELECT value FROM runs, LATERAL (SELECT stored_json(cursor) ->> 'ordered_by') own (value)
-        WHERE ended_at IS NULL AND value IS NOT NULL AND stored_json(cursor) -> 'awaits_turn' IS NULL
+        WHERE ended_at IS NULL AND value IS NOT NULL AND stored_json(cursor) -> 'behind_head' IS NULL
         GROUP BY 1 HAVING count(*) > 1""",
     "a deadline would pass unseen": """
         SELECT run_id FROM work WHERE state <> 'stopping' AND deadline < coalesce(due_at, 'infinity')""",

@@ -9,12 +9,12 @@ from turnout.engine.core import timers
 from turnout.engine.core.after import wait_for_predecessors
 from turnout.engine.core.ancestry import is_halted
 from turnout.engine.core.facts import Need, NotLoaded
+from turnout.engine.core.order import wait_for_head
 from turnout.engine.core.protocols import KINDS, policies_of
 from turnout.engine.core.scope import add_step, build, enforce, evaluate, load_scope
 from turnout.engine.core.state import Run, StepError
 from turnout.engine.core.steps import end_run, fail_step, route_failure
 from turnout.engine.core.tree import Tree
-from turnout.engine.core.turns import wait_for_turn
 from turnout.engine.work import attempts
 from turnout.engine.work.kind import resume_delayed
 from turnout.wire import Failure
@@ -97,8 +97,8 @@ def act(tree: Tree, run: Run, out_of_time: Callable[[], bool]) -> None:
         timers.sleep(tree, run, tree.facts.now)
     elif cursor.run_deadline is not None and cursor.run_deadline <= tree.facts.now:
         stop.miss_deadline(tree, run)
-    elif cursor.awaits_turn:
-        wait_for_turn(tree, run)
+    elif cursor.behind_head:
+        wait_for_head(tree, run)
     elif run.parent_id is not None and not cursor.resolved_with and is_halted(tree, run):
         stop.halt(tree, run)
     elif cursor.phase == "enter":

@@ -31,10 +31,10 @@ from turnout.engine.core.cursor import Folder
 from turnout.engine.core.facts import BriefOf, Facts, Need, ValueAt
 from turnout.engine.core.history import Detail, Entry, read_detail
 from turnout.engine.core.messages import Message, MessageKey
+from turnout.engine.core.order import become_head
 from turnout.engine.core.state import Run, Work
 from turnout.engine.core.steps import start_root
 from turnout.engine.core.tree import DoubtChanged, Effect, Tree
-from turnout.engine.core.turns import take_turn
 from turnout.engine.kinds.human import Assigned, AssignedChild
 from turnout.engine.kinds.map import ChildrenOf, Items, NewItems
 from turnout.engine.kinds.wait import NextSignal, Signal, SignalKey, SignalUsed, Waiter
@@ -109,7 +109,7 @@ class Memory:
         self.cached: dict[str, CachedResult] = {}
         self.doubts: set[str] = set()
         self.waiting_jobs: dict[str, str] = {}  # the latest job of each merge key, which may have started
-        # The unfinished jobs of each value of `ordered_by`. The first has the turn.
+        # The unfinished jobs of each value of `ordered_by`. The first is the head.
         self.ordered_jobs: defaultdict[str, list[str]] = defaultdict(list)
         self.order_numbers: dict[str, int] = {}
         self._numbers = itertools.count(1)
@@ -182,7 +182,7 @@ class Transaction:
                     self.facts.known[need] = self._answer(need)
 
         decide(actions)
-        while self._pass_turns():
+        while self._choose_heads():
             decide([])
         for tree in self.trees.values():
             self._save(tree)
@@ -197,8 +197,8 @@ class Transaction:
         has_started = tree.root.ended_at is not None or (work and (work.attempt or work.last_error))
         return None if has_started else tree
 
-    def _pass_turns(self) -> bool:
-        """Give the turns that have come free, and return whether there were any."""
+    def _choose_heads(self) -> bool:
+        """Replace the heads that have ended, and return whether there were any."""
         numbers, lines = self.memory.order_numbers, {}
         for id, tree in self.trees.items():
             if (value := tree.root.cursor.ordered_by) is not None:
@@ -209,8 +209,8 @@ class Transaction:
                 elif tree.root.ended_at is not None and id in line:
                     line.remove(id)
         first = [self.loaded[id] for line in lines.values() for id in self._load(line[:1])]
-        for tree in (waiting := [tree for tree in first if tree.root.cursor.awaits_turn]):
-            take_turn(tree)
+        for tree in (waiting := [tree for tree in first if tree.root.cursor.behind_head]):
+            become_head(tree)
         return bool(waiting)
 
     def _advance(self, tree: Tree) -> list[Need[Any]]:

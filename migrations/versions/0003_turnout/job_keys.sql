@@ -18,7 +18,7 @@ CREATE TABLE merged_starts (
 CREATE UNIQUE INDEX merged_starts_by_key ON merged_starts (key, workflow_id) WHERE key IS NOT NULL;
 CREATE INDEX merged_starts_by_run ON merged_starts (run_id);
 
--- The roots with `ordered_by` that are unfinished, or whose code still runs. The one whose turn it is has the
+-- The roots with `ordered_by` that are unfinished, or whose code still runs. The head, which may run, has the
 -- lowest possible number, so the primary key allows only one.
 CREATE TABLE ordered_jobs (
     key text NOT NULL,
@@ -27,9 +27,9 @@ CREATE TABLE ordered_jobs (
     PRIMARY KEY (key, number)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
 
--- Keys of `ordered_jobs` whose turn the sweeper must look at. A key may repeat, so that adding one never waits.
-CREATE TABLE turn_checks (
+-- Keys of `ordered_jobs` whose head the sweeper must look at. A key may repeat, so that adding one never waits.
+CREATE TABLE order_checks (
     key text NOT NULL,
     due_at timestamptz NOT NULL
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
-CREATE INDEX turn_checks_due ON turn_checks (due_at);
+CREATE INDEX order_checks_due ON order_checks (due_at);

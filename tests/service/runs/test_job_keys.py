@@ -263,7 +263,7 @@ async def test_the_next_job_waits_for_code_that_lingers_but_not_for_a_doubt(jobs
         await service.runs.cancel(ADMIN, first)
     else:
         await jobs.fail(held, "timeout", lingers=True)
-    db.execute("UPDATE turn_checks SET due_at = clock()")
+    db.execute("UPDATE order_checks SET due_at = clock()")
     await service.sweeper.sweep()
     assert await jobs.claim() == []
     assert "its code still runs" in (await jobs.get(second))["waiting_on"]["message"]

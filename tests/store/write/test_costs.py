@@ -37,7 +37,7 @@ TABLES = (
     "waiting_jobs",
     "merged_starts",
     "ordered_jobs",
-    "turn_checks",
+    "order_checks",
     "procrastinate_jobs",
 )
 NAMES = {text: name for name, text in SQL.items()}
@@ -81,7 +81,7 @@ BACKLOG = """
     INSERT INTO ordered_jobs
     SELECT CASE WHEN n % 2 = 0 THEN left(encode(sha256('one'), 'hex'), 24) ELSE n::text END, n + 1e9, id
     FROM filler WHERE n <= 20000;
-    INSERT INTO turn_checks SELECT n, now() + interval '1 day' FROM filler WHERE n <= 2000;
+    INSERT INTO order_checks SELECT n, now() + interval '1 day' FROM filler WHERE n <= 2000;
     INSERT INTO procrastinate_jobs (queue_name, task_name) SELECT 'other', '' FROM filler WHERE n <= 2000"""
 
 
@@ -201,7 +201,7 @@ async def test_no_statement_reads_the_backlog(postgres, migrated_template, monke
         *("repark_tree", "read_throttles", "hold_back", "let_through", "assign_child", "next_signal"),
         *("refill_shares", "wake_dependents", "wake_dependents_of_ended"),
         *("earlier_merges", "peek_waiting", "lock_waiting", "passed_over", "lock_roots", "replace_input"),
-        *("held_jobs", "end_waiting", "rejoin_order", "leave_order", "lock_first_jobs", "take_turn_checks"),
+        *("held_jobs", "end_waiting", "rejoin_order", "leave_order", "lock_first_jobs", "take_order_checks"),
     }
     assert {name: cost for name, cost in costs.items() if cost[0] > MOST_BUFFERS or cost[1] > MOST_ROWS} == {}
 

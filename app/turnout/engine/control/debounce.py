@@ -30,7 +30,7 @@ def replace_input(tree: Tree, plan: Plan, input: Value, start_at: float | None =
         folder=old.folder,
         asked_queue=old.asked_queue,
         ordered_by=old.ordered_by,
-        awaits_turn=old.awaits_turn,
+        behind_head=old.behind_head,
         debounced_until=old.debounced_until,
     )
     run.input_seq = run.cursor.value = tree.keep(tree.record(run, "run.debounced"), input)

@@ -120,7 +120,7 @@ class Cursor(Struct, omit_defaults=True):
     after: list[str] = []  # the runs that are yet to complete before this one begins
     began_at: float | None = None  # when the last of them had
     ordered_by: str | None = None  # on a root: those with this value go one at a time
-    awaits_turn: bool = False
+    behind_head: bool = False
     debounced_until: float | None = None  # on a root: the latest time to which a new input can put it off
 
     @property

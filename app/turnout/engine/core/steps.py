@@ -38,7 +38,7 @@ def start_root(
         start_at = max(facts.now + rules.delay, start_at or 0)
     cursor = Cursor(graph.first, 0, "enter" if start_at is None else "start", scheduled_for=start_at)
     if keys is not NO_KEYS:
-        cursor.ordered_by, cursor.awaits_turn = keys.ordered_by, keys.ordered_by is not None
+        cursor.ordered_by, cursor.behind_head = keys.ordered_by, keys.ordered_by is not None
         cursor.debounced_until = debounced_until
     run = Run(id, id, graph, cursor, "running", priority, 0, facts.now, origin=origin)
     if after:

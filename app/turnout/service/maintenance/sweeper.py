@@ -18,7 +18,7 @@ from turnout.store.connections import notifications as topics
 from turnout.store.connections.pools import STALL_SECONDS, Connection
 from turnout.store.postgres import Store
 from turnout.store.write.announcement import SWEEP_SECONDS, announce_ready
-from turnout.store.write.commands import CheckTurns, OnRun, Revisit
+from turnout.store.write.commands import CheckOrder, OnRun, Revisit
 
 log = logging.getLogger(__name__)
 
@@ -65,12 +65,12 @@ class Sweeper:
 
     async def sweep(self) -> float:
         """Make one pass, and return the seconds until the next thing is due."""
-        due, throttles, schedules, turns, pause = await self._store.using(self._survey, by_key=True)
+        due, throttles, schedules, order_checks, pause = await self._store.using(self._survey, by_key=True)
         *_, revisited, checked, woken = await asyncio.gather(
             *(self._wake(run_id, root_id) for run_id, root_id in due),
             _isolated("start scheduled runs", self._tick(schedules)),
             _isolated("release throttled work", self._revisit(throttles)),
-            _isolated("pass on the turns of ordered jobs", self._check_turns(turns)),
+            _isolated("start the next ordered jobs", self._check_order(order_checks)),
             self._poll(),
         )
         if due or schedules or revisited or checked or woken:
@@ -95,7 +95,7 @@ class Sweeper:
         if asked - self._last_heard > _OUT_OF_TOUCH_SECONDS:
             self._in_touch_since = None
         self._skipped = {id: until for id, until in self._skipped.items() if until > asked}
-        now, due, throttles, schedules, turns, next_due = await queries.survey(
+        now, due, throttles, schedules, order_checks, next_due = await queries.survey(
             connection,
             states=list(get_args(WorkState)),
             in_touch_since=self._in_touch_since,
@@ -111,7 +111,7 @@ class Sweeper:
             self._in_touch_since = None
             return [], [], [], False, 0
         self._in_touch_since = self._in_touch_since or now
-        return due, throttles, schedules, turns, SWEEP_SECONDS if next_due is None else next_due - now
+        return due, throttles, schedules, order_checks, SWEEP_SECONDS if next_due is None else next_due - now
 
     async def _wake_dependents(self, connection: Connection) -> bool:
         """Make due the runs that start `after` one that has ended, and return whether there were any.
@@ -136,8 +136,8 @@ class Sweeper:
             await self._store.commit(Revisit(throttles))
         return bool(throttles)
 
-    async def _check_turns(self, due: bool) -> bool:
-        return due and await self._store.commit(CheckTurns())
+    async def _check_order(self, due: bool) -> bool:
+        return due and await self._store.commit(CheckOrder())
 
     async def _tick(self, names: list[str]) -> None:
         if not names or self._ticker is None:

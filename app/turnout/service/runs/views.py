@@ -123,7 +123,7 @@ def _waiting(run: Run, takers: Takers) -> wire.Waiting:
         return _waiting_for_work(work, run.node, takers)
     if work is not None and work.state == "stopping":
         return wire.Waiting("engine", node, "It is being cancelled.")
-    if run.cursor.awaits_turn:
+    if run.cursor.behind_head:
         value = clean(run.cursor.ordered_by or "", 200)
         return wire.Waiting("order", None, f'It waits for its turn among the jobs ordered by "{value}".')
     if after := run.cursor.after:

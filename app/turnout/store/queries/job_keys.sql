@@ -1,4 +1,4 @@
--- `unique`, `debounce` and `ordered_by`. See store/write/merges.py and store/write/turns.py.
+-- `unique`, `debounce` and `ordered_by`. See store/write/merges.py and store/write/ordering.py.
 
 -- name: earlier_merges
 -- The jobs that these requests have already been given: by their key, or by their id after a commit in doubt.
@@ -63,14 +63,14 @@ WHERE (SELECT true FROM waiting_jobs WHERE run_id = wanted::uuid LIMIT 1)
 -- name: end_waiting
 DELETE FROM waiting_jobs WHERE run_id = ANY (%(jobs)s::uuid[])
 
--- name: turn
+-- name: head
 (-9223372036854775807)
 
--- name: save_turns
+-- name: save_order
 WITH joined AS (
     INSERT INTO ordered_jobs (run_id, key) SELECT key::uuid, value FROM json_each_text(%(joined)s::json)
 )
-INSERT INTO turn_checks SELECT key, to_timestamp(value::float8) FROM json_each_text(%(checks)s::json)
+INSERT INTO order_checks SELECT key, to_timestamp(value::float8) FROM json_each_text(%(checks)s::json)
 
 -- name: rejoin_order
 -- Retried jobs go ahead of those that wait, in the order of their starts.
@@ -79,7 +79,7 @@ SELECT job.key::uuid, value, (SELECT number FROM runs WHERE id = job.key::uuid L
 FROM json_each_text(%(jobs)s::json) job ON CONFLICT (run_id) DO NOTHING
 
 -- name: leave_order
--- These jobs have ended. Each keeps its turn while any code of its tree may still run.
+-- These jobs have ended. Each stays the head while any code of its tree may still run.
 DELETE FROM ordered_jobs o WHERE run_id = ANY (%(jobs)s::uuid[])
     AND (SELECT true FROM work WHERE root_id = o.run_id AND state = 'stopping' LIMIT 1) IS NULL
     AND run_id <> ALL (ARRAY(
@@ -91,21 +91,21 @@ SELECT run_id, number FROM ordered_jobs WHERE key = wanted ORDER BY key, number 
 
 -- name: lock_first_jobs
 -- Locks the root of each key's first job, without waiting. One that retention has removed counts as ended.
-SELECT wanted, first.run_id::text, first.number = {turn}, coalesce(
+SELECT wanted, first.run_id::text, first.number = {head}, coalesce(
     (SELECT ended_at IS NOT NULL FROM runs WHERE id = first.run_id LIMIT 1 FOR NO KEY UPDATE SKIP LOCKED),
     CASE WHEN (SELECT true FROM runs WHERE id = first.run_id LIMIT 1) IS NULL THEN true END
 )
 FROM json_array_elements_text(%(keys)s::json) wanted, LATERAL ({first_in_order}) first
 
--- name: give_turns
-UPDATE ordered_jobs SET number = {turn} WHERE run_id = ANY (%(jobs)s::uuid[])
+-- name: make_heads
+UPDATE ordered_jobs SET number = {head} WHERE run_id = ANY (%(jobs)s::uuid[])
 
--- name: take_turn_checks
-DELETE FROM turn_checks WHERE ctid = ANY (ARRAY(
-    SELECT ctid FROM turn_checks WHERE due_at <= to_timestamp(%(now)s) ORDER BY due_at LIMIT %(limit)s FOR UPDATE SKIP LOCKED
+-- name: take_order_checks
+DELETE FROM order_checks WHERE ctid = ANY (ARRAY(
+    SELECT ctid FROM order_checks WHERE due_at <= to_timestamp(%(now)s) ORDER BY due_at LIMIT %(limit)s FOR UPDATE SKIP LOCKED
 )) RETURNING key
 
 -- name: job_ahead
--- The job that has the turn for which this one waits.
+-- The head for which this job waits.
 SELECT r.id::text FROM (SELECT key AS wanted FROM ordered_jobs WHERE run_id = %(run)s) own, LATERAL ({first_in_order}) first
 JOIN runs r ON r.id = first.run_id WHERE r.id <> %(run)s AND {is_readable}

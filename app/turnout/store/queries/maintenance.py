@@ -13,7 +13,7 @@ class Due(NamedTuple):
     work: list[list[str]]  # each is a run's id and its root's
     throttles: list[str]
     schedules: list[str]
-    turns: bool
+    order_checks: bool
     next_at: float | None
 
 

@@ -25,8 +25,8 @@ SELECT date_part('epoch', now), ARRAY(
 ), ARRAY(SELECT key FROM throttles WHERE due_at <= time.now ORDER BY due_at LIMIT %(limit)s), ARRAY(
     SELECT name FROM schedules WHERE %(ticking)s AND due_at <= time.now AND name <> ALL (%(skipped)s::text[])
     ORDER BY due_at LIMIT %(schedules)s
-), (SELECT true FROM turn_checks WHERE due_at <= time.now ORDER BY due_at LIMIT 1) IS NOT NULL, date_part('epoch', least(
-    (SELECT due_at FROM turn_checks WHERE due_at > time.now ORDER BY due_at LIMIT 1),
+), (SELECT true FROM order_checks WHERE due_at <= time.now ORDER BY due_at LIMIT 1) IS NOT NULL, date_part('epoch', least(
+    (SELECT due_at FROM order_checks WHERE due_at > time.now ORDER BY due_at LIMIT 1),
     (SELECT due_at FROM schedules WHERE %(ticking)s AND due_at > time.now ORDER BY due_at LIMIT 1),
     (
         SELECT min((SELECT due_at FROM work WHERE state = each.state AND due_at > time.now ORDER BY due_at LIMIT 1))

@@ -19,7 +19,7 @@ from turnout.store.write.claims import Claims
 from turnout.store.write.commands import Command
 from turnout.store.write.loader import Loader
 from turnout.store.write.merges import Merges
-from turnout.store.write.turns import Turns
+from turnout.store.write.ordering import Ordering
 
 # What the engine may spend before it leaves the rest to a later transaction.
 TREE_SECONDS = 0.05
@@ -56,18 +56,18 @@ class Batch:
         ours, busy = await self._lock(commands)
         if in_use := await self._look_up_starts(ours):
             ours, busy = [command for command in ours if command not in in_use], busy + in_use
-        merges, turns = Merges(self.loaded, ours), Turns(self.loaded)
+        merges, ordering = Merges(self.loaded, ours), Ordering(self.loaded)
         if in_use := await merges.find_jobs():
             ours, busy = [command for command in ours if command not in in_use], busy + in_use
         await self._decide(ours)
-        if await turns.pass_on(ours):
+        if await ordering.choose_heads(ours):
             await self._decide([])
         for command in ours:
             command.verify(self.loaded)
         # A shortened wait for locks must not apply to the one that all notifying commits share.
         unsaved, announcement = Unsaved(self.loaded), Announcement(LOCK_WAIT if self._lock_wait else None)
         await merges.save()
-        await turns.save(announcement)
+        await ordering.save(announcement)
         claims = Claims(self.loaded, unsaved, ours)
         claims.claim_directly(self._best_waiting)
         await unsaved.add_transitions()

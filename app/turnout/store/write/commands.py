@@ -76,5 +76,5 @@ class Revisit(Command[None]):
         self.throttles = throttles
 
 
-class CheckTurns(Command[bool]):
+class CheckOrder(Command[bool]):
     """Make the checks of `ordered_by` that have come due. Returns whether there were any."""

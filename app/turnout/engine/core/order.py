@@ -4,13 +4,13 @@ from turnout.engine.core import timers
 from turnout.engine.core.state import Run
 from turnout.engine.core.tree import Tree
 
-_WAKE_KEY = "/turn"  # neither a signal's address nor a run's id
+_WAKE_KEY = "/order"  # neither a signal's address nor a run's id
 
 
-def wait_for_turn(tree: Tree, run: Run) -> None:
+def wait_for_head(tree: Tree, run: Run) -> None:
     timers.sleep(tree, run, wake_key=_WAKE_KEY)
 
 
-def take_turn(tree: Tree) -> None:
-    tree.root.cursor.awaits_turn = False
+def become_head(tree: Tree) -> None:
+    tree.root.cursor.behind_head = False
     tree.schedule(tree.root)
