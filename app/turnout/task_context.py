@@ -103,6 +103,7 @@ class TaskContext:
         "_log",
         "attempt",
         "cancelled",
+        "is_last",
         "lingering",
         "reached",
         "run_id",
@@ -121,6 +122,7 @@ class TaskContext:
         self.step_id = step_id
         self.attempt = attempt
         self.cancelled = False
+        self.is_last = False  # whether the step has no attempt left, even for a `Retry`
         self.traceparent: str | None = None  # what the spans of its code belong under
         self.lingering: asyncio.Future[None] | None = None
         self.reached: Reached | None = None

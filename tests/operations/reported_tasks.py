@@ -64,3 +64,8 @@ def crash():
 @task
 def misfit() -> int:
     return "no"
+
+
+@task
+def never():
+    raise Retry(after=0)

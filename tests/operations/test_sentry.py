@@ -16,13 +16,13 @@ def test_each_failure_is_one_event_with_only_its_own_tags_and_breadcrumbs(cluste
     site.ended(site.client.start(task="crash").id)
     jobs = {"a": "charge", "b": "charge", "c": "refund", "d": "refund", "e": "alone"}
     runs = {name: site.client.start(task=task, input=name).id for name, task in jobs.items()}
-    others = [site.client.start(task=name).id for name in ("later", "slow", "misfit")]
-    assert [site.ended(run).status for run in others] == ["completed", "failed", "failed"]
-    wait_until(lambda: len(events) >= 8)
+    others = [site.client.start(task=name).id for name in ("later", "slow", "misfit", "never")]
+    assert [site.ended(run).status for run in others] == ["completed", "failed", "failed", "failed"]
+    wait_until(lambda: len(events) >= 9)
     assert site.worker.stop() == 0
 
     raised = {event["tags"].get("customer") or event["tags"]["turnout.task"]: event for event in events}
-    assert len(events) == len(raised) == site.worker.log.count(" ERROR Task ") == 8
+    assert len(events) == len(raised) == site.worker.log.count(" ERROR Task ") == 9
     for name, run in runs.items():
         event = raised[name]
         [exception] = event["exception"]["values"]
@@ -42,4 +42,4 @@ def test_each_failure_is_one_event_with_only_its_own_tags_and_breadcrumbs(cluste
         "crash: Its process exited with code 3.",
         "slow: It took longer than its timeout of 0.2s.",
     ]
-    assert "misfit" in raised
+    assert "misfit" in raised and raised["never"]["tags"]["turnout.attempt"] == "3"

@@ -52,6 +52,11 @@ class WorkPolicy:
     concurrency: int | None = None
     rate: Rate | None = None
 
+    @property
+    def attempts_if_asked(self) -> int:
+        """How many attempts there are for code that itself asks to be retried."""
+        return self.retry.attempts or limits.DEFAULT_ATTEMPTS
+
 
 @dataclass(slots=True)
 class Reads:

@@ -86,7 +86,8 @@ def _invoke(task: Task, contracts: Contracts, input: Value, ctx: TaskContext) ->
 def _failure(error: BaseException, task: Task, input: Value, ctx: TaskContext) -> StepFailed:
     failure = error if isinstance(error, StepFailed) else _decide(error, task, input, ctx)
     # An attempt that was cancelled has not failed, and one that timed out is reported by the worker.
-    if not (ctx.cancelled or retries.is_retry(error)):
+    is_put_off = retries.is_retry(error) and not (ctx.is_last and failure.counted)
+    if not (ctx.cancelled or is_put_off):
         report_failure(task.name, error, ctx)
     return failure
 

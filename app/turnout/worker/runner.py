@@ -78,6 +78,7 @@ class Runner:
         token = holding.token = work.token or ""
         context = holding.context = LiveContext(work, self._storage, self._feed)
         current_attempt.set(context)
+        context.is_last = work.attempt >= policy.attempts_if_asked
         # With no spans of Turnout's own, the code's go straight under the one that started the run.
         context.traceparent = self._store.attempt_span(work) if self._store.attempt_span else work.trace
         # The pool times a task itself, as only it can tell who was slow in a process that several share.

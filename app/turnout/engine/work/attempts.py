@@ -171,9 +171,7 @@ def _fail_attempt(
         run.cursor.doubt = True  # Only an attempt that completes will settle it.
     if report and report.lingers:
         note_lingering(tree, run, work)
-    attempts = policy.attempts
-    if report and report.asks_retry and policy.retry.attempts is None:
-        attempts = limits.DEFAULT_ATTEMPTS
+    attempts = policy.attempts_if_asked if report and report.asks_retry else policy.attempts
     if final or (counted and work.attempt >= attempts) or (report and not report.retryable):
         tree.record(run, "attempt.failed", detail)
         _kind_of(run.node).on_last_failure(tree, run, failure)

@@ -26,7 +26,8 @@ class Run(_Message):
     step_id: str
     attempt: int
     token: str
-    traceparent: str | None = None
+    traceparent: str | None
+    is_last: bool
 
 
 class Lost(_Message):

@@ -127,7 +127,7 @@ class TaskProcess:
     def start(self, call: Call) -> None:
         self._last_id = call.id = self._last_id + 1
         self.calls[call.id], call.end, call.overdue, ctx = call, self._loop.create_future(), False, call.ctx
-        attempt = ctx.run_id, ctx.step_id, ctx.attempt, ctx.token, ctx.traceparent
+        attempt = ctx.run_id, ctx.step_id, ctx.attempt, ctx.token, ctx.traceparent, ctx.is_last
         self.send(channel.Run(call.id, call.task, call.input.text, *attempt))
 
     def send(self, message: channel.ToProcess) -> None:

@@ -99,7 +99,7 @@ class RemoteContext(TaskContext):
 
     def __init__(self, run: Run, storage: RemoteStorage) -> None:
         super().__init__(run.run_id, run.step_id, run.attempt, storage, run.token)
-        self.call, self.traceparent = run.id, run.traceparent
+        self.call, self.traceparent, self.is_last = run.id, run.traceparent, run.is_last
         self._outbox, self._loop = storage.outbox, storage.loop
         self._next_progress_at, self._progress_is_unsent = 0.0, False
 
