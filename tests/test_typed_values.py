@@ -51,7 +51,7 @@ from turnout.jobs.inputs import Inputs
 from turnout.jobs.outputs import typed_result
 from turnout.tasks import Task
 from turnout.typed_values import encode_result
-from turnout.worker.annotations import Contracts
+from turnout.worker.tasks.annotations import Contracts
 from turnout.worker.failures import StepFailed
 
 PARIS = ZoneInfo("Europe/Paris")

@@ -123,7 +123,7 @@ ELSEWHERE = {
     "api/test_calls.py": "ERROR_CHARS",
     "api/routes/test_page_bytes.py": "PAGE_BYTES",
     "api/routes/test_steps.py": "ATTEMPT_LOG_CHARS",
-    "worker/test_functions.py": "LOG_CHARS",
+    "worker/tasks/test_functions.py": "LOG_CHARS",
     "worker/test_live.py": "PROGRESS_NOTE_CHARS",
     "artifacts/test_artifacts.py": "ATTEMPT_ARTIFACTS",
     "artifacts/test_projects.py": "ARCHIVE_FILES",

@@ -14,7 +14,7 @@ from turnout.definition.contracts import Contract
 from turnout.jobs.inputs import Inputs
 from turnout.tasks import Task, task_of
 from turnout.values import WITH
-from turnout.worker.annotations import Contracts
+from turnout.worker.tasks.annotations import Contracts
 
 
 def send(order: int, email: str, on: date | None = None):

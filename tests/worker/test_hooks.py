@@ -12,8 +12,8 @@ from tests.worker.site import Site
 from turnout import hooks, values
 from turnout.tasks import Task, TaskContext
 from turnout.worker.failures import StepFailed
-from turnout.worker.functions import Functions
-from turnout.worker.lifespan import shut_down
+from turnout.worker.tasks.functions import Functions
+from turnout.worker.tasks.lifespan import shut_down
 
 TASKS = Path(__file__).with_name("hooked_tasks.py")
 

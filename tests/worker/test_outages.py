@@ -7,7 +7,7 @@ from tests.support.service import ended, plain, publish, start
 from tests.support.worker import working
 from turnout.store.connections import pools
 from turnout.worker.cells import advance
-from turnout.worker.jobs import _FetchWhenFree
+from turnout.worker.job_loop import _FetchWhenFree
 
 
 def away_once(monkeypatch, owner, name):

@@ -17,7 +17,7 @@ from turnout.store.queries.binding import Db
 from turnout.store.tables.plans import Plans
 from turnout.tasks import Task
 from turnout.worker.registration import workflow_of
-from turnout.worker.task_info import describe
+from turnout.worker.tasks.info import describe
 
 
 class OrderPlans:

@@ -14,7 +14,7 @@ from turnout.engine.work.offers import Claimant
 from turnout.store.connections import notifications as topics
 from turnout.store.connections.pools import cancel_and_wait
 from turnout.store.postgres import Store
-from turnout.worker.jobs import Jobs
+from turnout.worker.job_loop import Jobs
 from turnout.worker.leases import Leases
 from turnout.worker.runner import Runner
 from turnout.worker.slots import Slots

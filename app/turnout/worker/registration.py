@@ -14,7 +14,7 @@ from turnout.store import queries
 from turnout.store.connections.borrowed import Borrowed, finish
 from turnout.store.connections.database import connect
 from turnout.wire import PutSchedule
-from turnout.worker.task_info import TaskInfo
+from turnout.worker.tasks.info import TaskInfo
 
 
 def workflow_of(task: TaskInfo) -> Loaded:

@@ -20,7 +20,7 @@ from turnout.task_context import Storage
 from turnout.wire.artifacts import Artifact
 from turnout.wire.memory import MemoryCall
 from turnout.wire.scripts import ArtifactCall
-from turnout.worker.script_access import Reply, ScriptAccess
+from turnout.worker.scripts.access import Reply, ScriptAccess
 
 T = TypeVar("T")
 

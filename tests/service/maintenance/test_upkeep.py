@@ -10,7 +10,7 @@ from tests.support.worker import working
 from turnout import wire
 from turnout.service.core import open_service
 from turnout.service.maintenance import retention, sweeper
-from turnout.worker.jobs import _FetchWhenFree
+from turnout.worker.job_loop import _FetchWhenFree
 
 AGENT = {"kind": "agent", "prompt": "Go."}
 DAY = 86400

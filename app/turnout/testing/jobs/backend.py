@@ -20,8 +20,8 @@ from turnout.testing.jobs.storage import LocalStorage, loop_is_running
 from turnout.values import Json, Value
 from turnout.wire import Failure
 from turnout.worker.failures import StepFailed
-from turnout.worker.functions import Functions
-from turnout.worker.threads import Threads
+from turnout.worker.tasks.functions import Functions
+from turnout.worker.tasks.threads import Threads
 
 MOST_ATTEMPTS = 20_000
 _UNENDED = ("waiting", "running")

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import msgspec
 from msgspec import Struct
 
-from turnout.worker.task_info import TaskInfo
+from turnout.worker.tasks.info import TaskInfo
 
 # Asks who blocks the event loop. By default it is ignored, so a task may safely reset its handler.
 PROBE = signal.SIGURG

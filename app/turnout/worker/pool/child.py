@@ -17,8 +17,8 @@ from turnout import tasks, values
 from turnout.task_context import TaskContext, current_attempt
 from turnout.values import Value
 from turnout.worker.failures import StepFailed
-from turnout.worker.functions import Functions
-from turnout.worker.observing import report_lost
+from turnout.worker.tasks.functions import Functions
+from turnout.worker.tasks.reports import report_lost
 from turnout.worker.pool import channel
 from turnout.worker.pool.channel import (
     Cancel,

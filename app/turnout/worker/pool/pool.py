@@ -14,7 +14,7 @@ from turnout.values import Value
 from turnout.worker.failures import StepFailed, TimedOut
 from turnout.worker.pool import channel
 from turnout.worker.pool.process import Call, Crash, End, TaskProcess
-from turnout.worker.task_info import TaskInfo
+from turnout.worker.tasks.info import TaskInfo
 
 log = logging.getLogger(__name__)
 

@@ -35,7 +35,7 @@ from turnout.worker.pool.channel import (
     Refused,
     Request,
 )
-from turnout.worker.task_info import TaskInfo
+from turnout.worker.tasks.info import TaskInfo
 
 _SHORTEST_STALL_SECONDS = 0.1
 

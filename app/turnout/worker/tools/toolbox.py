@@ -32,8 +32,8 @@ from turnout.store.tables.catalog import changing
 from turnout.tasks import Task, TaskContext
 from turnout.values import Value
 from turnout.worker.failures import StepFailed
-from turnout.worker.functions import Functions
-from turnout.worker.task_info import TaskInfo, describe
+from turnout.worker.tasks.functions import Functions
+from turnout.worker.tasks.info import TaskInfo, describe
 
 if TYPE_CHECKING:
     from turnout.worker.tools.servers import Server

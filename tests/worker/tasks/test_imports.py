@@ -4,7 +4,7 @@ import pytest
 
 from turnout import tasks
 from turnout.errors import Invalid
-from turnout.worker.imports import import_modules
+from turnout.worker.tasks.imports import import_modules
 
 
 @pytest.fixture(autouse=True)

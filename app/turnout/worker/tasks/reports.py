@@ -4,7 +4,7 @@ import logging
 
 from turnout import traces
 from turnout.task_context import TaskContext, current_attempt
-from turnout.worker import sentry
+from turnout.worker.tasks import sentry
 
 # It is not made here, as `dictConfig` by default disables the loggers that it finds.
 FAILURE_LOGGER = "turnout.task"

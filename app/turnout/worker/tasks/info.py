@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from turnout.jobs.inputs import inputs_of
 from turnout.tasks import Task
-from turnout.worker.annotations import Contracts
+from turnout.worker.tasks.annotations import Contracts
 
 
 class TaskInfo(Struct):

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 from turnout.task_context import current_attempt
 from turnout.worker.failures import summary
-from turnout.worker.observing import FAILURE_LOGGER
+from turnout.worker.tasks.reports import FAILURE_LOGGER
 
 _FORMAT = logging.Formatter("%(levelname)s %(name)s: %(message)s")
 _LIBRARY_FOLDERS = ("/site-packages/", "/dist-packages/")

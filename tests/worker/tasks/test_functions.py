@@ -16,7 +16,7 @@ from turnout import limits, tasks, values
 from turnout.errors import Invalid
 from turnout.tasks import Task, TaskContext, registered, task
 from turnout.worker.failures import StepFailed
-from turnout.worker.functions import Functions
+from turnout.worker.tasks.functions import Functions
 
 
 class Photo(BaseModel):
@@ -352,7 +352,7 @@ def test_a_sync_task_that_never_returns_does_not_keep_the_process_alive():
     program = """
 import asyncio, threading
 from turnout import tasks, values
-from turnout.worker.functions import Functions
+from turnout.worker.tasks.functions import Functions
 
 stuck = tasks.Task("stuck", lambda: threading.Event().wait())
 asyncio.run(asyncio.wait_for(Functions(1).run(stuck, values.NULL, tasks.TaskContext("r", "s", 1)), 0.05))

@@ -6,7 +6,7 @@ from turnout import limits, values
 from turnout.definition.model.spec import ScriptNode
 from turnout.tasks import TaskContext
 from turnout.worker.failures import StepFailed
-from turnout.worker.scripts import run_script
+from turnout.worker.scripts.run import run_script
 
 
 @pytest.fixture

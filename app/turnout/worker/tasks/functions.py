@@ -11,11 +11,11 @@ from turnout.errors import Invalid
 from turnout.task_context import TaskContext, current_attempt
 from turnout.tasks import Task
 from turnout.values import Value
-from turnout.worker.annotations import Contracts
+from turnout.worker.tasks.annotations import Contracts
 from turnout.worker.failures import StepFailed, class_path, summary, user_traceback
-from turnout.worker.middleware import WrappedCall
-from turnout.worker.observing import enter_attempt, report_failure
-from turnout.worker.threads import Threads
+from turnout.worker.tasks.middleware import WrappedCall
+from turnout.worker.tasks.reports import enter_attempt, report_failure
+from turnout.worker.tasks.threads import Threads
 
 _Outcome: TypeAlias = Value | StepFailed | Coroutine[Any, Any, object]
 

@@ -13,7 +13,7 @@ from turnout.settings import AS_AGENT
 from turnout.tasks import TaskContext
 from turnout.values import Value
 from turnout.worker.failures import StepFailed
-from turnout.worker.scripts import run_script
+from turnout.worker.scripts.run import run_script
 from turnout.worker.secrets import NO_SECRETS, Secrets
 from turnout.workspace import Delivery, WorkspaceError, checked_out, commit_message, settle
 

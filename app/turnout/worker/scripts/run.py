@@ -18,7 +18,7 @@ from turnout.processes import CannotStart, Finished, OutputTooLarge, child_envir
 from turnout.tasks import TaskContext
 from turnout.values import Json, Value
 from turnout.worker.failures import StepFailed, refused_result
-from turnout.worker.script_output import ScriptOutput
+from turnout.worker.scripts.output import ScriptOutput
 from turnout.worker.secrets import NO_SECRETS, Secrets
 
 _OUTPUT = "The script's output"

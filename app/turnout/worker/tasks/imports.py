@@ -31,7 +31,7 @@ def adopt_procrastinate() -> list[str]:
     """Register the tasks of any Procrastinate app that was imported. Return what the user should be told."""
     if "procrastinate" not in sys.modules:
         return []
-    from turnout.worker.adoption.apps import adopt_apps
+    from turnout.worker.tasks.procrastinate.apps import adopt_apps
 
     return adopt_apps()
 

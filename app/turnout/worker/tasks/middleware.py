@@ -12,7 +12,7 @@ from typing import Any
 from turnout import hooks
 from turnout.hooks import Attempt
 from turnout.values import Value
-from turnout.worker.threads import Threads
+from turnout.worker.tasks.threads import Threads
 
 
 class WrappedCall:

@@ -1,0 +1,1 @@
+"""Running `script` nodes, in the worker's folder or in a checkout."""

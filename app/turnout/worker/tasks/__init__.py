@@ -1,0 +1,1 @@
+"""What runs inside a task process: importing tasks, calling them, and reporting on them."""
