@@ -51,8 +51,8 @@ from turnout.jobs.inputs import Inputs
 from turnout.jobs.outputs import typed_result
 from turnout.tasks import Task
 from turnout.typed_values import encode_result
-from turnout.worker.tasks.annotations import Contracts
 from turnout.worker.failures import StepFailed
+from turnout.worker.tasks.annotations import Contracts
 
 PARIS = ZoneInfo("Europe/Paris")
 T = TypeVar("T")

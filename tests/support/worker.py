@@ -5,10 +5,10 @@ from contextlib import asynccontextmanager, closing
 
 from turnout import tasks
 from turnout.worker.failures import TimedOut
-from turnout.worker.tasks.functions import Functions
 from turnout.worker.process import WorkerOptions, run_worker
 from turnout.worker.registration import register_tasks, workflow_of
 from turnout.worker.runner import Runner
+from turnout.worker.tasks.functions import Functions
 from turnout.worker.tasks.info import describe
 from turnout.worker.tools.toolbox import Toolbox
 

@@ -14,8 +14,8 @@ from tests.support.service import ended, eventually, new_token, publish, start
 from tests.support.worker import register, working
 from turnout import Invalid, StartRun, task, tasks, values
 from turnout.definition.contracts import Contract
-from turnout.worker.tasks.annotations import Contracts
 from turnout.worker.failures import StepFailed
+from turnout.worker.tasks.annotations import Contracts
 
 MODULE = """
 from turnout import task

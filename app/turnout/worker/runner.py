@@ -29,11 +29,11 @@ from turnout.worker.live import Feed, LiveContext
 from turnout.worker.pool.pool import CRASHED, Pool
 from turnout.worker.pool.process import Call
 from turnout.worker.scripts.run import run_script
+from turnout.worker.scripts.workspaces import run_in_checkout, run_settlement
 from turnout.worker.secrets import NO_SECRETS, Secrets
 from turnout.worker.storage import WorkerStorage, through_outages
 from turnout.worker.tasks.info import TaskInfo
 from turnout.worker.tools.toolbox import Toolbox
-from turnout.worker.scripts.workspaces import run_in_checkout, run_settlement
 
 if TYPE_CHECKING:
     from turnout.worker.cells.advance import Cells

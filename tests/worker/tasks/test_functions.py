@@ -279,7 +279,9 @@ class Unprintable(Exception):
         (Unprintable(), "Unprintable: <exception str() failed>"),
     ],
 )
-async def test_whatever_a_task_raises_is_a_task_error(run, either, ctx, raised, message):
+async def test_whatever_a_task_raises_is_a_task_error(run, either, ctx, raised, message, caplog):
+    caplog.set_level("CRITICAL", "turnout.task")  # xdist cannot carry a captured line with a surrogate.
+
     def explode():
         raise raised.with_traceback(None)
 

@@ -15,13 +15,13 @@ from turnout.contrib import with_frameworks
 from turnout.errors import TurnoutError
 from turnout.jobs import backends
 from turnout.settings import Settings
-from turnout.worker.tasks import sentry
-from turnout.worker.tasks.imports import adopt_procrastinate, import_modules
-from turnout.worker.tasks.lifespan import shut_down, start_up
 from turnout.worker.pool.channel import CannotStart, Ready, open_board
 from turnout.worker.pool.child import Child
 from turnout.worker.pool.remote import Outbox
+from turnout.worker.tasks import sentry
+from turnout.worker.tasks.imports import adopt_procrastinate, import_modules
 from turnout.worker.tasks.info import describe
+from turnout.worker.tasks.lifespan import shut_down, start_up
 from turnout.worker.tasks.step_logs import copy_logging_to_steps
 
 

@@ -3,7 +3,7 @@
 import hmac
 import zlib
 
-from turnout import limits, values
+from turnout import values
 from turnout.definition.model.lanes import CODE_KINDS, EFFECT_KINDS
 from turnout.definition.plan import PlannedNode, WorkPolicy
 from turnout.engine.core.ancestry import is_halted

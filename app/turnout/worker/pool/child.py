@@ -17,8 +17,6 @@ from turnout import tasks, values
 from turnout.task_context import TaskContext, current_attempt
 from turnout.values import Value
 from turnout.worker.failures import StepFailed
-from turnout.worker.tasks.functions import Functions
-from turnout.worker.tasks.reports import report_lost
 from turnout.worker.pool import channel
 from turnout.worker.pool.channel import (
     Cancel,
@@ -33,6 +31,8 @@ from turnout.worker.pool.channel import (
     ToProcess,
 )
 from turnout.worker.pool.remote import Outbox, RemoteContext, RemoteStorage
+from turnout.worker.tasks.functions import Functions
+from turnout.worker.tasks.reports import report_lost
 
 
 class _Attempt(asyncio.Task[None]):

@@ -11,8 +11,8 @@ from turnout.errors import Invalid
 from turnout.task_context import TaskContext, current_attempt
 from turnout.tasks import Task
 from turnout.values import Value
-from turnout.worker.tasks.annotations import Contracts
 from turnout.worker.failures import StepFailed, class_path, summary, user_traceback
+from turnout.worker.tasks.annotations import Contracts
 from turnout.worker.tasks.middleware import WrappedCall
 from turnout.worker.tasks.reports import enter_attempt, report_failure
 from turnout.worker.tasks.threads import Threads

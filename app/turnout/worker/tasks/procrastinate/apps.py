@@ -12,9 +12,9 @@ from procrastinate.connector import BaseAsyncConnector
 
 from turnout import hooks, tasks
 from turnout.errors import Invalid
-from turnout.worker.tasks.procrastinate.adapter import Adapter, TheirTask
 from turnout.worker.failures import summary
 from turnout.worker.tasks.imports import import_modules
+from turnout.worker.tasks.procrastinate.adapter import Adapter, TheirTask
 
 _NAMES_SHOWN = 10
 
