@@ -135,6 +135,7 @@ def test_the_image_runs_as_an_ordinary_user_and_is_sent_just_what_it_copies():
     assert {line[1:] for line in ignored if line.startswith("!")} == set(copied_paths())
 
 
+@pytest.mark.heavy
 def test_the_services_own_commands_run_a_workflow(containers):
     assert containers.start("migrate").wait() == 0
     api, *workers = [containers.start(name) for name in ("api", "worker", "worker")]

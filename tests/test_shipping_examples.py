@@ -50,6 +50,7 @@ def start(client, name, tmp_path, **more):
     return client.start(name, {"repo": str(tmp_path / "repo"), "task": "Greet the guest.", **more}).id
 
 
+@pytest.mark.heavy
 def test_ship_survives_a_killed_agent_and_ships_only_the_commit_that_was_approved(
     cluster, client, git, clock, tmp_path
 ):

@@ -170,6 +170,7 @@ def test_each_limit_has_a_test():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps another process")
+@pytest.mark.heavy
 def test_greedy_input_is_refused_under_caps_while_other_runs_go_on(cluster):
     server = psutil.Process(cluster.serve().pid)
     server.rlimit(psutil.RLIMIT_DATA, (server.memory_info().data + 384 * limits.MIB,) * 2)

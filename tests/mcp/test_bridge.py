@@ -16,6 +16,7 @@ from turnout.discovery import advertised
 ASK = "{name: ask, nodes: {ask: {kind: agent, prompt: Answer.}}}"
 
 
+@pytest.mark.heavy
 async def test_the_bridge_starts_without_a_server_and_follows_one_across_restarts(site):
     @asynccontextmanager
     async def another_server():

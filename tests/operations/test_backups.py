@@ -2,6 +2,7 @@ import asyncio
 from contextlib import suppress
 
 import psycopg
+import pytest
 
 from tests.support import invariants
 from tests.support.service import ADMIN, claim, ended, new_token, plain, publish, start, submit
@@ -31,6 +32,7 @@ async def finish_everything(url, token, held):
     return [plain(run.output) for run in runs]
 
 
+@pytest.mark.heavy
 async def test_a_backup_of_live_runs_moves_to_a_newer_embedded_postgres_and_back_to_a_server(
     turnout, service, database, empty_database, tmp_path
 ):

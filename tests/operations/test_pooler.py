@@ -42,6 +42,7 @@ def left_in_the_pool(pooled):
     return [trace for traces in sessions.values() for trace in traces]
 
 
+@pytest.mark.heavy
 def test_a_server_a_worker_and_an_application_share_a_pool_and_leave_nothing_in_it(empty_database, tmp_path):
     with pgbouncer(empty_database) as pooled, cluster_on(pooled, tmp_path) as cluster:
         assert left_in_the_pool(pooled) == []

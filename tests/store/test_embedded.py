@@ -126,6 +126,7 @@ def test_the_server_outlives_ctrl_c_in_its_starter_and_stops_when_its_last_user_
     wait_until(lambda: not server.is_alive(running))
 
 
+@pytest.mark.heavy
 def test_the_server_comes_back_when_it_or_its_keeper_is_killed(tmp_path):
     with embedded_postgres(tmp_path) as url:
         remember(url)

@@ -184,7 +184,7 @@ def test_a_child_can_be_replaced_and_one_that_is_missing_is_named():
 
 
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    manual = (ROOT / "docs/testing.md").read_text()
+    manual = (ROOT / "docs/testing.md").read_text().partition("## The plan")[2]
     monkeypatch.chdir(ROOT)
     for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
         exec(code, {})

@@ -42,6 +42,7 @@ def test_running_scripts_finish_before_their_map_fails_so_a_retry_pays_nobody_tw
     assert [site.starts(name) for name in names] == [1, 1, 2, 1, 1]
 
 
+@pytest.mark.heavy
 def test_after_a_crash_in_a_map_every_interface_refuses_until_each_step_is_resolved(cluster):
     site = Site(cluster, "--lease", 1)
     client = site.client
@@ -146,6 +147,7 @@ def test_a_thread_that_outlasts_its_attempt_keeps_its_throttle_and_holds_back_th
     assert site.ended(stuck).status == ("completed" if cut == "timeout" else "cancelled")
 
 
+@pytest.mark.heavy
 def test_rolling_restarts_spend_no_attempt_of_a_safe_job(cluster):
     site = Site(cluster, "--grace", 0)
     run = site.start({**PAY, "retry_safe": True, "retry": {"attempts": 1}}, input="long")

@@ -187,6 +187,7 @@ async def test_a_task_starts_with_no_workflow_under_its_options(database, servic
     assert [(each.version, each.queue) async for each in api.tasks()] == [(2, "large")]
 
 
+@pytest.mark.heavy
 def test_a_task_runs_from_the_command_line_and_as_soon_as_a_server_answers(cluster):
     (cluster.folder / "sums.py").write_text(MODULE)
     alone = cluster.spawn("run", "--task", "add", "--import", "sums", "--input", "[20, 22]")

@@ -4,6 +4,8 @@ import asyncio
 from itertools import accumulate
 from pathlib import Path
 
+import pytest
+
 from tests.support.service import ADMIN, ended, eventually, plain, publish, start
 from turnout import wire
 
@@ -15,6 +17,7 @@ async def visits(service, count, **throttle):
     return await service.runs.start(ADMIN, [wire.StartRun("flow")] * count)
 
 
+@pytest.mark.heavy
 async def test_four_workers_never_exceed_a_throttle_or_take_from_a_paused_queue(cluster, service, clock, db):
     for worker in [cluster.spawn("worker", *TASKS, "--concurrency", 2) for _ in range(4)]:
         await asyncio.to_thread(worker.await_log, "slots")

@@ -4,12 +4,15 @@ import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from turnout import Conflict
 
 MEMBERS = ["first", "second", "third"]
 ROUNDS = 6
 
 
+@pytest.mark.heavy
 def test_a_three_member_room_survives_kill_9_with_no_message_lost_or_doubled(cluster):
     server = cluster.serve()
     client = cluster.client()

@@ -174,6 +174,7 @@ async def test_a_server_that_lasts_for_one_command_starts_no_scheduled_run(datab
     assert not db.execute("SELECT FROM runs").rowcount
 
 
+@pytest.mark.heavy
 async def test_200_schedules_tick_once_each_through_a_kill_and_both_clock_changes(cluster, db, clock, go_to):
     lines = {
         ("30 1 * * *", "America/New_York"): ["11-04 05:30", "03-10 06:30"],

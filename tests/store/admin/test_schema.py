@@ -41,6 +41,7 @@ def role(empty_database):
     return name
 
 
+@pytest.mark.heavy
 def test_three_processes_can_migrate_at_once(empty_database, database):
     processes = [subprocess.Popen([sys.executable, "-c", MIGRATE, empty_database]) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
@@ -75,6 +76,7 @@ def test_an_applications_own_alembic_and_procrastinate_are_left_alone(empty_data
     assert theirs <= set(execute(empty_database, functions + "'turnout'::regnamespace"))
 
 
+@pytest.mark.heavy
 def test_a_migration_killed_halfway_is_finished_by_the_next(empty_database, database):
     execute(empty_database, "CREATE SCHEMA turnout")
     with psycopg.connect(empty_database) as obstacle:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support.waiting import wait_until
 
@@ -19,6 +20,7 @@ return [done, lost[1]["error"]["code"]]
 """
 
 
+@pytest.mark.heavy
 def test_a_cell_outlives_every_process_between_calls_and_while_an_approval_waits(cluster, clock):
     entered = cluster.folder / "entered"
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from pydantic import BaseModel, Field
 
 from tests.mcp.conftest import site  # noqa: F401
@@ -53,6 +54,7 @@ async def resize(*, url: str, copies: Sequence[ResizePhoto] = ...) -> list[int] 
         assert (ran["output"], ran["id"]) == (1, again["id"])
 
 
+@pytest.mark.heavy
 def test_the_command_runs_a_file_with_no_server(cluster):
     (cluster.folder / "twice.py").write_bytes(
         b"\xef\xbb\xbffor _ in range(2):\r\n\tawait step(input)\r\nreturn 7\r\n"
