@@ -87,6 +87,14 @@ def test_with_no_server_a_run_goes_on_after_its_worker_has_ended(cluster):
     assert "Starting another" in run.log and run.log.endswith("7\n")
 
 
+def test_a_passing_command_does_not_upgrade_a_shared_database(cluster, db):
+    [(current,)] = db.execute("SELECT version_num FROM alembic_version")
+    db.execute("UPDATE alembic_version SET version_num = '0002'")
+    listing = cluster.spawn("runs", "list")
+    assert listing.popen.wait(60) == 1 and "Run `turnout migrate`" in listing.log
+    db.execute("UPDATE alembic_version SET version_num = %s", [current])
+
+
 def test_a_full_disk_is_an_error_and_not_a_traceback():
     with Path("/dev/full").open("w") as full:
         command = [sys.executable, "-m", "turnout", "workflows", "schema"]

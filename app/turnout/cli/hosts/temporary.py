@@ -37,7 +37,7 @@ def temporary_server(
             from turnout.store.connections.database import direct_url, open_database
 
             url = stack.enter_context(open_database(settings))
-            schema.migrate(direct := direct_url(settings, url))
+            schema.migrate(direct := direct_url(settings, url), only_new=bool(settings.database_url))
             listening = stack.enter_context(listen("127.0.0.1", 0))
             address = url_of(listening)
             token = stack.enter_context(_in_thread(settings, url, direct, listening))

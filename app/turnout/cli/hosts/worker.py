@@ -65,7 +65,7 @@ def work_until_stopped(
             if settings.database_url and supervised != "run":
                 schema.check_schema(url)
             else:
-                schema.migrate(direct_url(settings, url))
+                schema.migrate(direct_url(settings, url), only_new=bool(settings.database_url))
             return url
 
         def load() -> Runner:

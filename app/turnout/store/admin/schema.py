@@ -25,8 +25,11 @@ def revisions() -> list[str]:
     return sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9][0-9][0-9][0-9]_*.py"))
 
 
-def migrate(url: str) -> bool:
-    """Bring the schema up to date, and return whether it was behind. Many processes may do so at once."""
+def migrate(url: str, *, only_new: bool = False) -> bool:
+    """Bring the schema up to date, and return whether it was behind. Many processes may do so at once.
+
+    With `only_new`, an older schema is refused, as servers and workers of its version may still be using it.
+    """
     with _session(url) as connection:
         if _is_current(connection):
             return False
@@ -35,6 +38,8 @@ def migrate(url: str) -> bool:
         # On the connection that migrates, so that the lock lasts exactly as long as the work can.
         connection.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])
         if not _is_current(connection):
+            if only_new and (found := _revision(connection)):
+                raise _older(found)
             _upgrade(connection)
     return True
 
@@ -58,15 +63,18 @@ def require_any_revision(url: str) -> None:
 def check_schema(url: str) -> None:
     """Refuse a database whose schema is not the one that this code was written for."""
     with _session(url) as connection:
-        found, needed = _revision(connection), revisions()[-1]
-        if found is None:
+        if (found := _revision(connection)) is None:
             raise _missing(connection)
-        if found != needed:
-            raise Unavailable(
-                "schema_older",
-                f"The database's schema (revision {found}) is older than this Turnout needs ({needed}). "
-                "Run `turnout migrate`.",
-            )
+        if found != revisions()[-1]:
+            raise _older(found)
+
+
+def _older(found: str) -> Unavailable:
+    return Unavailable(
+        "schema_older",
+        f"The database's schema (revision {found}) is older than this Turnout needs ({revisions()[-1]}). "
+        "Run `turnout migrate`.",
+    )
 
 
 @contextmanager

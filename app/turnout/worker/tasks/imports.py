@@ -23,7 +23,9 @@ def import_modules(names: Iterable[str]) -> None:
         except TurnoutError:
             raise
         except (Exception, SystemExit) as error:
-            message = f'Importing "{name}" failed.\n{user_traceback(error).rstrip()}'
+            # A module of Turnout's own is here only to set up a framework, which imports the user's code.
+            what = "the project" if name.startswith("turnout.") else f'"{name}"'
+            message = f"Importing {what} failed.\n{user_traceback(error).rstrip()}"
             raise Invalid("import_failed", message) from error
 
 
