@@ -76,7 +76,7 @@ def test_the_django_shop(cluster, events):
 
 
 def test_the_shop_s_own_tests(cluster):
-    assert "5 passed" in Project(cluster, root=SHOP).run(*PYTEST)
+    assert "9 passed" in Project(cluster, root=SHOP).run(*PYTEST)
 
 
 async def test_the_fastapi_gallery(cluster, collector):

@@ -4,7 +4,9 @@ import asyncio
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib import import_module
 from typing import Any
 
 from asgiref.sync import async_to_sync, sync_to_async
@@ -90,7 +92,8 @@ class LocalBackend(Backend):
             ctx = self._running[job.id] = self.storage.context(job.id, work.id, work.attempt)
             report = Report(work.step, work.token or "", "")
             # In an asyncio task of its own, so that its context variables reach no other attempt.
-            await asyncio.create_task(self._attempt(job, input, ctx, report))
+            async with _in_frameworks():
+                await asyncio.create_task(self._attempt(job, input, ctx, report))
             with self._lock:
                 del self._running[job.id]
                 self.queue.report(job, report)
@@ -118,6 +121,17 @@ class LocalBackend(Backend):
         job.log, job.progress = job.log + (ctx.logged() or ""), ctx.reached
         new = self.storage.artifacts[attached:]
         job.artifacts |= {one.name: content for one, content in new if one.run_id == job.id}
+
+
+@asynccontextmanager
+async def _in_frameworks() -> AsyncIterator[None]:
+    """Enter what frameworks put around an attempt, on the thread that runs its sync code."""
+    async with AsyncExitStack() as stack:
+        for around in import_module("turnout.contrib").around_test_attempts():  # It is a layer above.
+            manager = around()
+            await sync_to_async(manager.__enter__)()
+            stack.push_async_exit(sync_to_async(manager.__exit__))
+        yield
 
 
 def blocking(function: Callable[..., Any], instead: str) -> Callable[..., Any]:

@@ -1,10 +1,12 @@
 from decimal import Decimal
 
 import pytest
+from asgiref.sync import sync_to_async
+from django.db import connection
 
 from shop.models import Entry, Order
 from shop.tasks import charge, post, statement
-from turnout import RunFailed
+from turnout import RunFailed, hooks, task
 
 pytestmark = pytest.mark.django_db
 
@@ -42,3 +44,34 @@ def test_a_statement_is_made_once_and_sees_the_orders(turnout_jobs):
     job = statement.enqueue("ada")
     assert statement.enqueue("ada") == job
     assert job.result() == 7
+
+
+@task(retry=2)
+def clash(pk: int, ctx):
+    Entry.objects.create(pk=pk if ctx.attempt == 1 else None, customer="new", balance=0)
+
+
+@task(retry=2)
+async def clash_async(pk: int, ctx):
+    await Entry.objects.acreate(pk=pk if ctx.attempt == 1 else None, customer="new", balance=0)
+
+
+@task(retry=2)
+async def clash_in_sql(pk: int, ctx):
+    await Entry.objects.acreate(customer="new", balance=0)
+    await sync_to_async(lambda: connection.cursor().execute(f"SELECT 1 / {ctx.attempt - 1}"))()
+
+
+@task(retry=2)
+def write_and_fail(pk: int, ctx):
+    if ctx.attempt == 1:
+        Entry.objects.create(customer="new", balance=0)
+        raise ConnectionError
+
+
+@pytest.mark.parametrize("job", [clash, clash_async, clash_in_sql, write_and_fail])
+def test_a_failed_attempt_leaves_the_transaction_usable(job, turnout_jobs, monkeypatch):
+    monkeypatch.setattr(hooks, "sync_middleware", {})  # as in a project with no `atomic_jobs`
+    job.enqueue(Entry.objects.create(customer="old", balance=0).pk).result()
+    assert turnout_jobs.assert_enqueued(job).attempts == 2
+    assert sorted(Entry.objects.values_list("customer", flat=True)) == ["new", "old"]
