@@ -44,6 +44,7 @@ class Task:
 
     __slots__ = (
         "cron",
+        "expressions",
         "function",
         "is_async",
         "name",
@@ -67,26 +68,25 @@ class Task:
         self.retry_rule: RetryRule | None = None if retry_on is None else rule_for(retry_on, _place(function))
         self.is_async = inspect.iscoroutinefunction(function)
         self.signature = Signature(name, function)
-        for key in re.findall(r"(?<![\w.])input\.(\w+)\b(?!\s*\()", self.expressions):
+        self.expressions = _expressions(self.options)  # as they were written
+        if self.expressions:
+            from turnout.jobs.key_expressions import rewrite_keys
+
+            rewrite_keys(self.options, self.signature, function, self.place)
+        for key in re.findall(r"(?<![\w.])input\.(\w+)\b(?!\s*\()", _expressions(self.options)):
             self.signature.check_read(key)
         for option in ("unique", "debounce", "ordered_by"):
             self._refuse_bare_parameter(option)
 
     def _refuse_bare_parameter(self, option: str) -> None:
         """Refuse a parameter's name as a job key: as plain text, it would be the same for every job."""
-        key, whole = self.options.get(option), self.signature.whole
+        key = self.options.get(option)
         if (
             isinstance(key := key.get("key") if isinstance(key, dict) else key, str)
             and key in self.signature.named
         ):
-            read = "input" if whole and key == whole.name else f"input.{key}"
-            message = f'{option} needs an expression to read "{key}". Write "{{{{ {read} }}}}".'
+            message = f'{option} needs an expression to read "{key}". Write "{{{{ input.{key} }}}}".'
             raise Invalid("invalid_task", f"{self.place}: {message}")
-
-    @property
-    def expressions(self) -> str:
-        """The text of the expressions in its options."""
-        return " ".join(re.findall(r"\{[{%].*?[%}]\}", str(self.options)))
 
     @property
     def place(self) -> str:
@@ -260,6 +260,11 @@ def _checked_cron(task: Task, line: object, timezone: object) -> tuple[str, str]
         except Invalid as refusal:
             problem = " ".join(each.message for each in refusal.problems)
     raise Invalid("invalid_task", f"{task.place}: {problem}")
+
+
+def _expressions(options: Mapping[str, Json]) -> str:
+    """Return the text of the expressions in a task's options."""
+    return " ".join(re.findall(r"\{[{%].*?[%}]\}", str(options)))
 
 
 def _plain(option: object) -> Json:

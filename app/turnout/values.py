@@ -208,3 +208,17 @@ def has_optional_arguments(data: Json) -> bool:
 def whole_input(data: Json) -> Json:
     """Return a task's input without the optional arguments that came with it."""
     return data.get("input") if has_optional_arguments(data) else data
+
+
+WHOLE = "$input"
+"""The key of a task's whole input in `arguments`, where no parameter can have its name."""
+
+
+def key_scope(data: Json) -> dict[str, Json]:
+    """Return the names that a key's expression reads: the whole `input`, and all the `arguments`."""
+    whole = whole_input(data)
+    return {"input": whole, "arguments": {**optional_arguments(data), WHOLE: whole}}
+
+
+def optional_arguments(data: Json) -> Json:
+    return data[WITH] if has_optional_arguments(data) else {}

@@ -131,8 +131,8 @@ def test_an_option_reads_arguments_by_name_with_their_defaults():
     assert Inputs(throttled("{{ input }}", nightly)).of_call((), {}).data == 7
     with pytest.raises(Invalid, match=r"no such parameter. There are: order, email, on"):
         throttled("{{ input.mail }}", send)
-    with pytest.raises(Invalid, match=r"Write that as {{ input }}"):
-        throttled("{{ input.order }}", one)
+    with pytest.raises(Invalid, match=r"no such parameter. There are: order, urgent, via"):
+        throttled("{{ input.ordr }}", one)
 
 
 def test_a_tool_of_several_arguments_has_a_strict_schema():

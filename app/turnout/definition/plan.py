@@ -147,6 +147,8 @@ class PlannedNode:
         """Work out what the expressions read, and mark the nodes whose outputs a run must remember."""
         templates = self.templates.values()
         self.reads.names = frozenset().union(*(template.names for template in templates))
+        if "arguments" in self.reads.names:  # It is made from the input.
+            self.reads.names |= {"input"}
         self.counts_visits |= "step" in self.reads.names
         for template in templates:
             run_keys = template.keys("run")

@@ -135,9 +135,12 @@ class Inputs:
     def _write(self, arguments: Arguments) -> Value:
         whole = self._signature.whole
         for name, parameter in self._signature.named.items():
-            is_read = (name if whole is None else parameter is whole and "input") in self._read_by_options
-            if is_read and parameter.default is not parameter.empty:
-                arguments.setdefault(name, parameter.default)
+            names = {name} if whole is None else {name, "input"} if parameter is whole else set()
+            if names & self._read_by_options:
+                if parameter is whole and parameter is self._signature.rest:
+                    arguments.setdefault(name, [])
+                elif parameter.default is not parameter.empty:
+                    arguments.setdefault(name, parameter.default)
         if self._signature.by_name:
             return values.submitted(self._write_named(arguments), self._what)
         if whole is None:
@@ -178,7 +181,8 @@ class Inputs:
         for name, given in arguments.items():
             if (parameter := self._parameter(name)) is None:
                 raise misfit(self._what, [self._unknown(name)])
-            if given is None and parameter.default is None and name not in self._read_by_options:
+            is_read = self._signature.by_name and name in self._read_by_options
+            if given is None and parameter.default is None and not is_read:
                 continue  # `limit: int = None` is common, and null would not fit it.
             what = f'The argument "{name}" of task "{self._task.name}"'
             try:

@@ -74,15 +74,11 @@ class Signature:
     def check_read(self, name: str) -> None:
         """Refuse `input.NAME` in an option's expression, if no job's input can have that key."""
         whole = self.whole
-        if self.by_name and name not in self.named and not self.extra:
+        is_scalar = whole and getattr(whole.annotation, "__name__", whole.annotation) in _SCALARS
+        if (self.by_name or is_scalar) and name not in self.named and not self.extra:
             problem = f"it has no such parameter. There are: {', '.join(self.named)}."
-        elif (
-            whole
-            and name in self.named
-            and getattr(whole.annotation, "__name__", whole.annotation) in _SCALARS
-        ):
-            problem = f'its whole input is "{whole.name}". Write that as {{{{ input }}}}.'
-            problem += "" if name == whole.name else f' To read both, take away the default of "{name}".'
+        elif whole and is_scalar:
+            problem = f'only keys read arguments by name. Elsewhere, {{{{ input }}}} is "{whole.name}".'
         else:
             return
         raise Invalid("invalid_task", f'An option of task "{self._name}" reads input.{name}, but {problem}')

@@ -19,7 +19,7 @@ TASK = {"kind": "task", "name": "sync"}
         ({"debounce": {"key": "customer", "delay": 1}}, "needs an expression"),
         ({"unique": "{{ input. }}"}, 'problem in "unique"'),
         ({"unique": "input.customer"}, "without braces"),
-        ({"ordered_by": "{{ run.id }}"}, 'The only name here is "input"'),
+        ({"ordered_by": "{{ run.id }}"}, 'Only "input" and "arguments" do'),
         ({"debounce": "30s"}, "debounce"),
         ({"debounce": {"key": KEY}}, "delay"),
         ({"debounce": {"key": KEY, "delay": 0}}, "delay"),

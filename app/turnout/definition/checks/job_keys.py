@@ -43,8 +43,8 @@ def _problem(source: str, schema: dict[str, object]) -> str | None:
         template = Template(source)
     except ExpressionError as error:
         return str(error)
-    if others := sorted(template.names - {"input"}):
-        return f'the name {show(others[0])} does not exist. The only name here is "input".'
+    if others := sorted(template.names - {"input", "arguments"}):
+        return f'the name {show(others[0])} does not exist. Only "input" and "arguments" do.'
     fields = schema.get("properties")
     if source.startswith("input.") or source == "input":
         return f'without braces, every job would have the same value. Write "{{{{ {source} }}}}".'

@@ -49,9 +49,13 @@ class KeyRules:
         """Evaluate the keys, or refuse the input. `what` names it in the error."""
         if not self._templates:
             return NO_KEYS
-        scope = {"input": values.whole_input(input.data)}
+        scope = values.key_scope(input.data)
         found = {name: _text(name, template, scope, what) for name, template in self._templates.items()}
         ordered_by = found.pop("ordered_by", None)
+        # A key of the whole input stands for the whole call, or a job with other arguments would be dropped.
+        optional = values.optional_arguments(input.data)
+        if optional and any(self._templates[name].keys("input") is None for name in found):
+            found[values.WITH] = msgspec.json.encode(optional, order="sorted").decode()
         return JobKeys(values.digest([self._workflow_id, found]) if found else None, ordered_by)
 
 

@@ -30,7 +30,7 @@ def node_templates(node: BaseNode) -> Iterator[TemplateField]:
     if isinstance(node, spec.QueuedNode):
         yield from _if_evaluated(("queue",), node.queue)
     if isinstance(node, spec.WorkNode) and node.throttle:
-        yield TemplateField(("throttle", "key"), node.throttle.key)
+        yield TemplateField(("throttle", "key"), node.throttle.key, extra_names=("arguments",))
     if node.progress is not None:
         yield TemplateField(("progress", "value"), node.progress.value)
     yield from _kind_templates(node)

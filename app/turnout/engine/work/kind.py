@@ -11,7 +11,7 @@ from turnout.engine.core.state import Report, Run, StepError, Work
 from turnout.engine.core.steps import complete_step, fail_step
 from turnout.engine.core.tree import Tree
 from turnout.engine.work import offers
-from turnout.values import Json, fingerprint, whole_input
+from turnout.values import Json, fingerprint, key_scope
 from turnout.wire import Failure
 
 _LONGEST_KEY = 200
@@ -43,7 +43,7 @@ class QueuedKind(Kind):
             tree.facts.known[BriefOf(run.id, started.seq)] = brief
             started.brief, started.conversation = brief.text, brief.data.get("conversation")
         if "input" in scope:  # A key or a queue is the same with optional arguments as without.
-            scope = {**scope, "input": whole_input(scope["input"])}
+            scope = {**scope, **key_scope(scope["input"])}
         if "throttle.key" in node.templates:
             key = evaluate(node, "throttle.key", scope, as_text=True)
             run.cursor.throttle = key if len(key) <= _LONGEST_KEY and "\0" not in key else fingerprint(key)
