@@ -65,7 +65,9 @@ class Task:
         self.cron: tuple[str, str] | None = None  # the line and its time zone
         self.options = _node_fields(name, options or {}, function)
         retry_on = (options or {}).get("retry_on")
-        self.retry_rule: RetryRule | None = None if retry_on is None else rule_for(retry_on, _place(function))
+        self.retry_rule: RetryRule | None = (
+            None if retry_on is None else rule_for(retry_on, place_of(function))
+        )
         self.is_async = inspect.iscoroutinefunction(function)
         self.signature = Signature(name, function)
         self.expressions = _expressions(self.options)  # as they were written
@@ -90,7 +92,7 @@ class Task:
 
     @property
     def place(self) -> str:
-        return _place(self.function)
+        return place_of(self.function)
 
     def call(self, input: object, ctx: TaskContext) -> Any:
         """Call the function with what `Inputs.read` has made of a job's input."""
@@ -152,8 +154,8 @@ def task(
         if old and not _same_definition(old.function, function):
             raise Invalid(
                 "duplicate_task",
-                f'Two functions are registered as task "{new.name}": {_place(old.function)} and '
-                f"{_place(function)}. Give one of them another name with @task(name=...).",
+                f'Two functions are registered as task "{new.name}": {place_of(old.function)} and '
+                f"{place_of(function)}. Give one of them another name with @task(name=...).",
             )
         _registry[new.name] = new
         return _with_methods(function, new)
@@ -223,26 +225,28 @@ def _node_fields(name: str, options: Options, function: Callable[..., Any]) -> d
 
     for unknown in sorted(options.keys() - (known := Options.__annotations__.keys())):
         advice = suggest(unknown, known, "The options are")
-        raise Invalid("invalid_task", f'{_place(function)}: @task has no option "{unknown}".{advice}')
+        raise Invalid("invalid_task", f'{place_of(function)}: @task has no option "{unknown}".{advice}')
     fields = {key: _plain(value) for key, value in sorted(options.items()) if value is not None}
     if type(fields.get("retry")) is int:
         fields["retry"] = {"attempts": fields["retry"]}
     if not isinstance(retry := fields.get("retry", {}), dict):
         advice = 'a number of attempts, or a dict such as {"attempts": 5, "delay": "10s"}'
-        raise Invalid("invalid_task", f"{_place(function)}: retry takes {advice}, and not {retry!r}.")
+        raise Invalid("invalid_task", f"{place_of(function)}: retry takes {advice}, and not {retry!r}.")
     if fields.pop("retry_on", None) is not None:
         fields["retry"] = retry
         if retry.setdefault("attempts", limits.DEFAULT_ATTEMPTS) == 1:
-            raise Invalid("invalid_task", f"{_place(function)}: retry_on needs more than one attempt in all.")
+            raise Invalid(
+                "invalid_task", f"{place_of(function)}: retry_on needs more than one attempt in all."
+            )
     if isinstance(fields.get("unique"), bool):
         advice = 'an expression, such as "{{ input }}" for jobs with the same input'
-        raise Invalid("invalid_task", f"{_place(function)}: unique takes {advice}.")
+        raise Invalid("invalid_task", f"{place_of(function)}: unique takes {advice}.")
     if isinstance(fields.get("throttle"), dict):
         fields["throttle"].setdefault("key", f"task:{name}")
     if checks_options:
         from turnout.definition.model.tasks import task_workflow  # slow to import
 
-        task_workflow(name, fields, place=_place(function))
+        task_workflow(name, fields, place=place_of(function))
     return fields
 
 
@@ -273,7 +277,8 @@ def _plain(option: object) -> Json:
     return option.total_seconds() if isinstance(option, timedelta) else option
 
 
-def _place(function: Callable[..., Any]) -> str:
+def place_of(function: Callable[..., Any]) -> str:
+    """Return the function's file and line."""
     code = getattr(inspect.unwrap(function), "__code__", None)
     return f"{code.co_filename}:{code.co_firstlineno}" if code else repr(function)
 
@@ -281,4 +286,4 @@ def _place(function: Callable[..., Any]) -> str:
 def _same_definition(old: Callable[..., Any], new: Callable[..., Any]) -> bool:
     """Whether these are one definition in a module that was loaded twice. Closures share their code."""
     old_code, new_code = (getattr(inspect.unwrap(function), "__code__", None) for function in (old, new))
-    return old == new or (old_code is not new_code and _place(old) == _place(new))
+    return old == new or (old_code is not new_code and place_of(old) == place_of(new))

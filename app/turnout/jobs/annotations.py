@@ -1,6 +1,7 @@
 """One annotation as a contract: a Python value to JSON, and back."""
 
 import inspect
+import re
 import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -8,10 +9,11 @@ from types import SimpleNamespace, UnionType
 from typing import Any, NotRequired, Required, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import typing_extensions
-from pydantic import TypeAdapter, ValidationError
+from pydantic import PydanticSchemaGenerationError, TypeAdapter, ValidationError
 
 from turnout import values
 from turnout.errors import Invalid, Problem
+from turnout.tasks import place_of
 from turnout.typed_values import encoding
 from turnout.typed_values.decoded import Decoded
 from turnout.values import Json, Value
@@ -23,7 +25,7 @@ class Annotation:
     """`adapter` is None if it allows anything."""
 
     def __init__(self, annotation: object, function: Callable[..., Any], what: str) -> None:
-        """Raises `Invalid`, which begins with `what`, for an annotation that cannot be checked."""
+        """Raises `Invalid`, which names `what`, for an annotation that cannot be checked."""
         self.adapter = _adapter(annotation, function, what)
         self.decoded = Decoded(self.adapter or encoding.ANY)
 
@@ -79,9 +81,21 @@ def _adapter(annotation: object, function: Callable[..., Any], what: str) -> Typ
         adapter: TypeAdapter[Any] = TypeAdapter(_checkable(resolved))
         adapter.rebuild(_types_namespace=names)
     except Exception as error:
-        reason = str(error).split("\n")[0]
-        raise Invalid("invalid_task", f"{what} cannot be used as a contract: {reason}") from None
+        message = f"{place_of(function)}: {what} cannot be used as a contract: {_reason(error)}"
+        raise Invalid("invalid_task", message) from None
     return adapter
+
+
+def _reason(error: Exception) -> str:
+    """Say why an annotation cannot be checked. Pydantic's advice for an unknown class would not help."""
+    reason = str(error).split("\n")[0]
+    if not isinstance(error, PydanticSchemaGenerationError):
+        return reason
+    found = re.search(r"schema for (?:<class ')?(.+?)(?:'>)?\. Set ", reason)
+    return (
+        f"{found[1] if found else 'its class'} has no JSON form. A job's arguments and its result are "
+        "stored as JSON, so pass an id or plain data instead."
+    )
 
 
 def _path(location: tuple[int | str, ...], value: Json, kind: str) -> str:

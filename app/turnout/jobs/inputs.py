@@ -34,7 +34,7 @@ class Inputs:
         whole = self._signature.whole
         self._whole: Annotation | None = None
         if whole:
-            what = f'The input annotation of task "{task.name}"'
+            what = f'The annotation of "{whole.name}" in task "{task.name}"'
             self._whole = Annotation(whole.annotation, task.function, what)
         else:
             for name in self._signature.required:

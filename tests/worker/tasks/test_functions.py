@@ -213,7 +213,7 @@ async def test_a_model_that_was_spoiled_after_it_was_made_is_refused(run):
 async def test_an_annotation_that_cannot_be_checked_is_named(run, annotation, cause):
     error = await failure(run(annotated(input=annotation)))
     assert error.code == "contract"
-    assert 'input annotation of task "job"' in error.message
+    assert 'annotation of "input" in task "job"' in error.message
     assert cause in error.message
 
 
