@@ -40,6 +40,7 @@ MEMORY_SCOPE_BYTES = 8 * MIB
 CHANGED_FILES = 100_000
 WORKSPACE_TIPS = 256
 RUNS_AFTER = 100
+FUNCTION_CHARS = 500  # of the module, name and parameters that identify a task's function
 JOB_KEY_CHARS = 1_000  # of a value of `unique`, `debounce` or `ordered_by`
 MESSAGE_CHARS = 16_384
 STEP_MESSAGES = 10_000

@@ -12,6 +12,7 @@ from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, Unpack, overload
 from turnout import limits
 from turnout.errors import Invalid
 from turnout.jobs.enqueuer import METHODS, Enqueuer
+from turnout.jobs.namesakes import identity_of
 from turnout.jobs.signatures import Signature
 from turnout.jobs.types import Pending, TaskDecorator, TaskFunction
 from turnout.retries import RetryOn, RetryRule, rule_for
@@ -46,6 +47,7 @@ class Task:
         "cron",
         "expressions",
         "function",
+        "identity",
         "is_async",
         "name",
         "options",
@@ -62,6 +64,7 @@ class Task:
         self.function = function
         self.tool: tuple[bool | Approval, ToolRole] = False, "agent"
         self.process = False
+        self.identity: str | None = None  # tells it from a namesake, unless it was given its name
         self.cron: tuple[str, str] | None = None  # the line and its time zone
         self.options = _node_fields(name, options or {}, function)
         retry_on = (options or {}).get("retry_on")
@@ -148,6 +151,8 @@ def task(
             )
         new = Task(name or function.__name__, function, options)
         new.tool, new.process = (tool, tool_role), process
+        if not name:
+            new.identity = identity_of(function, new.signature.named)
         if cron is not None or timezone is not None:
             new.cron = _checked_cron(new, cron, timezone or "UTC")
         old = _registry.get(new.name)

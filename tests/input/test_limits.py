@@ -108,6 +108,7 @@ PAST = {
         "result", output=1, changes={**COMMIT, "touched": ["a"] * n}
     ),
     "RUNS_AFTER": lambda site, n: site.starting(after=["a"] * n),
+    "FUNCTION_CHARS": lambda site, n: site.starting(function="f" * n),
     "MESSAGE_CHARS": lambda site, n: site.messaging("x" * n),
     "TEAM_MEMBERS": lambda site, n: site.publishing({"a": team(n)}),
     "TURN_POSTS": lambda site, n: site.holding(

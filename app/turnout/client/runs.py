@@ -225,4 +225,4 @@ def _sendable(start: wire.StartRun, what: str) -> wire.StartRun:
 
     task = task_of(function)
     input = Raw(inputs_of(task).of_input(start.input).text)
-    return keyed(replace(start, workflow="", task=task.name, input=input))
+    return keyed(replace(start, workflow="", task=task.name, input=input, function=task.identity))

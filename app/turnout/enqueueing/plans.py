@@ -10,6 +10,7 @@ from turnout.definition.plan import Plan
 from turnout.errors import NotFound
 from turnout.jobs.backends import Order
 from turnout.jobs.inputs import inputs_of
+from turnout.jobs.namesakes import refuse_namesake
 from turnout.service.catalog import names
 from turnout.service.catalog.tasks import registered_version
 from turnout.store import queries
@@ -34,6 +35,8 @@ class OrderPlans:
                 return await self._by_name(db, stored or name)
             inputs_of(task).read(values.submitted(order.request.input, "The input"))
         if task not in self._of_tasks:
+            if task.identity:
+                refuse_namesake(task.identity, await queries.worker_function(db, PREFIX + task.name))
             version = await registered_version(db, workflow := _workflow(task))
             self._of_tasks[task] = await (
                 register(workflow) if version is None else self._plans.get(db, version)

@@ -43,8 +43,11 @@ class ServerLink:
                 if missing.code != "workflow_not_found":
                     raise
                 no_workflow = f"{missing.message} "
+        function = orders[0].task.identity if orders[0].task else None
         try:
-            as_tasks = (replace(each, workflow="", task=each.workflow) for each in requests)
+            as_tasks = (
+                replace(each, workflow="", task=each.workflow, function=function) for each in requests
+            )
             return [run.id for run in await self._client.start_many(as_tasks)]
         except NotFound as missing:
             missing.message = no_workflow + missing.message

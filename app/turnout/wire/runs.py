@@ -39,6 +39,7 @@ class StartRun(Request, frozen=True):
     server's. With `in_cwd`, which is for those who may publish, it also stands in for the worker's folder.
     `delay` is a duration, in place of `start_at`. `queue` takes the place of a task's own.
     `traceparent` is the span that its trace continues. By default that is the request's header of this name.
+    `function`, such as "shop.tasks.notify(user_id)", refuses the start if the task is another function.
     """
 
     workflow: Name = ""
@@ -57,6 +58,7 @@ class StartRun(Request, frozen=True):
     delay: str | float | None = None
     queue: Name | None = None
     traceparent: Annotated[str, Meta(pattern=traces.PATTERN, max_length=55)] | None = None
+    function: Annotated[str, Meta(max_length=limits.FUNCTION_CHARS)] | None = None
 
     def in_trace(self, traceparent: str | None) -> "StartRun":
         """Return this request as part of that trace, unless it names one of its own."""

@@ -19,20 +19,24 @@ from turnout.worker.tasks.info import TaskInfo
 
 def workflow_of(task: TaskInfo) -> Loaded:
     summary = values.clean((task.doc or "").partition("\n")[0])
-    return task_workflow(task.name, task.options, task.input_schema, summary or None, task.place)
+    return task_workflow(
+        task.name, task.options, task.input_schema, summary or None, task.place, task.identity
+    )
 
 
-async def register_all(connection: Borrowed, workflows: Iterable[Loaded]) -> None:
+async def register_all(connection: Borrowed, workflows: Iterable[Loaded], *, by_worker: bool = False) -> None:
     async with connection.transaction() as transaction:
         for workflow in workflows:
-            await register(transaction, workflow, socket.gethostname())
+            version = await register(transaction, workflow, socket.gethostname())
+            if by_worker:
+                await queries.set_worker_function(transaction, version, workflow.definition.title)
 
 
 def register_tasks(url: str, workflows: Iterable[Loaded], scheduled: Iterable[TaskInfo] = ()) -> None:
     """Register the workflows, and bring the schedules of the `scheduled` tasks into line with their code."""
 
     async def register_with_schedules(connection: Borrowed) -> None:
-        await register_all(connection, workflows)
+        await register_all(connection, workflows, by_worker=True)
         async with connection.transaction() as transaction:
             await queries.lock_catalog(transaction)
             for task in scheduled:

@@ -17,6 +17,8 @@ from turnout.definition.plan import PlannedNode, WorkPolicy
 from turnout.engine.core.state import Report
 from turnout.engine.work.attempts import timed_out
 from turnout.engine.work.offers import Assignment, policy_of
+from turnout.errors import Invalid
+from turnout.jobs.namesakes import refuse_namesake
 from turnout.store.connections.pools import cancel_and_wait
 from turnout.store.postgres import Store
 from turnout.task_context import TaskContext, current_attempt
@@ -146,6 +148,7 @@ class Runner:
         if isinstance(model, TaskNode):
             if (task := self.pool.tasks[model.name]).options:
                 self._warn_of_unused_options(task, node)
+            _fail_if_for_namesake(task, node)
             return await self._run_task(assignment, context, model.name)
         if isinstance(model, HttpNode):
             if self._sender is None:
@@ -191,3 +194,12 @@ class Runner:
                 task.name,
                 ", ".join(unused),
             )
+
+
+def _fail_if_for_namesake(task: TaskInfo, node: PlannedNode) -> None:
+    """Fail a job that was enqueued for another function of this task's name."""
+    if (plan := node.graph.plan).name.startswith(PREFIX):
+        try:
+            refuse_namesake(plan.definition.title, task.identity)
+        except Invalid as refusal:
+            raise StepFailed("contract", refusal.message, retryable=False) from None

@@ -19,8 +19,12 @@ def task_workflow(
     input_schema: Schema = True,
     description: str | None = None,
     place: str = "",
+    identity: str | None = None,
 ) -> Loaded:
-    """Build a task's workflow. Raises `Invalid` for a name or options that a task node cannot have."""
+    """Build a task's workflow, whose title is the identity of its function.
+
+    Raises `Invalid` for a name or options that a task node cannot have.
+    """
     id = name if isinstance(name, str) and re.fullmatch(NODE_ID, name) and len(name) <= 100 else "task"
     node = {"kind": "task", "name": name, **options}
     keys = {field: node.pop(field) for field in job_keys.FIELDS if field in node}
@@ -28,6 +32,7 @@ def task_workflow(
         return load_data(
             {"name": "task", "description": description, "input_schema": input_schema, "nodes": {id: node}}
             | keys
+            | ({"title": identity} if identity else {})
         )
     except Invalid as refusal:
         problems = [

@@ -18,6 +18,7 @@ from turnout.engine.core.state import Origin, Run
 from turnout.engine.core.steps import start_root
 from turnout.engine.kinds.workspace import bears_on_run
 from turnout.errors import Conflict, Invalid, Problem
+from turnout.jobs.namesakes import refuse_namesake
 from turnout.service import ids
 from turnout.service.access.roles import Caller, require
 from turnout.service.catalog import names
@@ -63,6 +64,8 @@ def labels_of(request: wire.StartRun) -> dict[str, str]:
 def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: str = "$") -> NewRun:
     """Check a request outside any transaction. `path` is its place in the body."""
     what = "The input" if path == "$" else f"The input of {path}"
+    if request.function and plan.name.startswith(PREFIX):
+        refuse_namesake(values.clean(request.function), plan.definition.title)
     input = values.submitted(request.input, what)
     contract = plan.top.input_contract
     if contract is not None and (problems := contract.problems(input.data)):

@@ -37,6 +37,13 @@ ORDER BY updated_at DESC LIMIT 2000
 SELECT name FROM workflows WHERE name = ANY (ARRAY[%(name)s::text, 'task:' || %(name)s::text]) AND latest > 0
 ORDER BY length(name) LIMIT 1
 
+-- name: worker_function
+SELECT worker_function FROM workflows WHERE name = %(name)s
+
+-- name: set_worker_function
+UPDATE workflows SET worker_function = %(identity)s
+WHERE id = (SELECT workflow_id FROM versions WHERE id = %(version)s) AND worker_function IS DISTINCT FROM %(identity)s
+
 -- name: equal_version
 SELECT v.id FROM workflows f JOIN versions v ON v.workflow_id = f.id
 WHERE f.name = %(name)s AND v.definition = %(definition)s ORDER BY v.version DESC LIMIT 1

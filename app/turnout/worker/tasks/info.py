@@ -22,6 +22,7 @@ class TaskInfo(Struct):
     tool_schemas: tuple[Any, Any] | None  # of its input and its result
     picks_retries: bool = False  # whether it has a rule for which failures are retried
     schedule: tuple[str, str, Any] | None = None  # its cron line, time zone and input
+    identity: str | None = None
 
 
 def describe(task: Task) -> TaskInfo:
@@ -39,4 +40,5 @@ def describe(task: Task) -> TaskInfo:
         schemas,
         schedule=task.cron and (*task.cron, inputs_of(task).of_call((), {}).data),
         picks_retries=task.retry_rule is not None,
+        identity=task.identity,
     )

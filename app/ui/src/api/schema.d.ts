@@ -2107,6 +2107,7 @@ export interface components {
             cwd?: string | null;
             cwd_host?: string | null;
             delay?: string | number | null;
+            function?: string | null;
             in_cwd?: boolean;
             input?: unknown;
             key?: string | null;
