@@ -46,6 +46,7 @@ def main(threads: str, log_level: str, *rest: str) -> None:
     copy_logging_to_steps(task.function.__module__ for task in tasks.registered().values())
     sentry.remember_scope()
     gc.freeze()
+    gc.set_threshold(20_000)  # a batch of calls makes many objects that die together
     child = Child(inbox, outbox, open_board(files[2]), int(threads))
     outbox.send(Ready(described, notices))
     child.serve(loop)
