@@ -70,6 +70,13 @@ def test_after_a_crash_only_the_culprit_spends_attempts(site, how, cause):
     assert (run.error.code, run.in_doubt, site.starts("unsafe")) == ("outcome_unknown", True, 1)
 
 
+@pytest.mark.parametrize("what", ["block", "exit"])
+def test_a_result_of_any_size_gets_out_whatever_the_next_task_does(site, what):
+    sizes = [1, 700_000, 2]
+    *runs, _ = site.start_together(task("without_yielding"), [*sizes, what])
+    assert [len(site.result(run)) for run in runs] == sizes
+
+
 @pytest.mark.heavy
 def test_a_call_that_holds_the_gil_for_longer_than_a_lease_costs_nobody_a_claim(site):
     neighbours, holder = beside_neighbours(site), site.start(task("hold_the_gil"), input=3)

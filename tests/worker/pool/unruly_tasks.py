@@ -94,6 +94,15 @@ async def block_the_loop():
 
 
 @task
+async def without_yielding(what):
+    if what == "block":
+        time.sleep(60)
+    if what == "exit":
+        os._exit(1)
+    return "x" * what
+
+
+@task
 def use_multiprocessing():
     with multiprocessing.Pool(2) as pool:
         squares = pool.map(abs, [-1, -2])

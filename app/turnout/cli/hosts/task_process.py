@@ -17,7 +17,7 @@ from turnout.jobs import backends
 from turnout.settings import Settings
 from turnout.worker.pool.channel import CannotStart, Ready, open_board
 from turnout.worker.pool.child import Child
-from turnout.worker.pool.remote import Outbox
+from turnout.worker.pool.remote import Sender
 from turnout.worker.tasks import sentry
 from turnout.worker.tasks.imports import adopt_procrastinate, import_modules
 from turnout.worker.tasks.info import describe
@@ -29,7 +29,8 @@ def main(threads: str, log_level: str, *rest: str) -> None:
     imports, files = rest[:-3], list(map(int, rest[-3:]))
     for file in files:
         os.set_inheritable(file, False)
-    inbox, outbox = socket.socket(fileno=files[0]), Outbox(socket.socket(fileno=files[1]))
+    inbox = socket.socket(fileno=files[0])
+    sender = Sender(socket.socket(fileno=files[1]), bell=inbox)
     faulthandler.enable(all_threads=False)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # or a kill would lose what tasks have printed
@@ -41,14 +42,14 @@ def main(threads: str, log_level: str, *rest: str) -> None:
         start_up(loop := uvloop.new_event_loop())
         described = list(map(describe, tasks.registered().values()))
     except TurnoutError as refusal:
-        outbox.send(CannotStart(refusal.code, str(refusal)))
+        sender.send(CannotStart(refusal.code, str(refusal)))
         return
     copy_logging_to_steps(task.function.__module__ for task in tasks.registered().values())
     sentry.remember_scope()
     gc.freeze()
     gc.set_threshold(20_000)  # a batch of calls makes many objects that die together
-    child = Child(inbox, outbox, open_board(files[2]), int(threads))
-    outbox.send(Ready(described, notices))
+    child = Child(inbox, sender, open_board(files[2]), int(threads))
+    sender.send(Ready(described, notices))
     child.serve(loop)
     shut_down(loop)
 

@@ -30,7 +30,7 @@ from turnout.worker.pool.channel import (
     Run,
     ToProcess,
 )
-from turnout.worker.pool.remote import Outbox, RemoteContext, RemoteStorage
+from turnout.worker.pool.remote import RemoteContext, RemoteStorage, Sender
 from turnout.worker.tasks.functions import Functions
 from turnout.worker.tasks.reports import report_lost
 
@@ -44,15 +44,15 @@ class _Attempt(asyncio.Task[None]):
 
 
 class Child:
-    def __init__(self, inbox: socket.socket, outbox: Outbox, board: "memoryview[int]", threads: int) -> None:
+    def __init__(self, inbox: socket.socket, sender: Sender, board: "memoryview[int]", threads: int) -> None:
         self._inbox = inbox
-        self._outbox = outbox
+        self._sender = sender
         self._board = board
         self._frames = Frames(list[ToProcess])
         self._tasks = tasks.registered()
         self._functions = Functions(threads)
         self._running: dict[int, tuple[_Attempt, RemoteContext]] = {}
-        self._dismissed = False
+        self._dismissed = self._will_ring = False
 
     def serve(self, loop: asyncio.AbstractEventLoop) -> None:
         """Run calls until the worker closes its end."""
@@ -69,7 +69,7 @@ class Child:
                 loop.run_forever()
 
     async def _open_storage(self) -> RemoteStorage:
-        return RemoteStorage(self._outbox)
+        return RemoteStorage(self._sender)
 
     def _read(self) -> None:
         try:
@@ -96,7 +96,7 @@ class Child:
             elif isinstance(message, Reply):
                 self._storage.on_reply(message)
             else:
-                self._outbox.send(Ping())
+                self._sender.send(Ping())
 
     def _cancel(self, id: int) -> None:
         if id in self._running:
@@ -123,13 +123,20 @@ class Child:
             end = _failed(run.id, StepFailed("task_error", "CancelledError"))
         del self._running[run.id]
         ctx.send_progress()
-        self._outbox.send(end)
+        self._sender.send(end, ring=False)
+        if not self._will_ring:
+            self._will_ring = True
+            self._loop.call_soon(self._ring)
+
+    def _ring(self) -> None:
+        self._will_ring = False
+        self._sender.ring()
 
     def _on_probe(self, *_: object) -> None:
         """A signal's handler runs in the context of the code that it interrupts."""
         ctx = current_attempt.get()
         blocker = self._board[channel.BLOCKER] = ctx.call if isinstance(ctx, RemoteContext) else 0
-        if ctx and blocker and blocker == self._board[channel.INTERRUPT] and not self._outbox.lock.locked():
+        if ctx and blocker and blocker == self._board[channel.INTERRUPT] and not self._sender.lock.locked():
             self._board[channel.INTERRUPT], ctx.cancelled = 0, True
             raise asyncio.CancelledError
 
@@ -138,7 +145,7 @@ class Child:
         signal.set_wakeup_fd(-1)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        self._outbox.disown()
+        self._sender.disown()
 
 
 def _failed(id: int, why: StepFailed) -> Failed:

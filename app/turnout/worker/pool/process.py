@@ -38,6 +38,7 @@ from turnout.worker.pool.channel import (
 from turnout.worker.tasks.info import TaskInfo
 
 _SHORTEST_STALL_SECONDS = 0.1
+_READ_BYTES = 1 << 18
 
 
 @dataclass(eq=False)
@@ -69,15 +70,25 @@ class Call:
     end: asyncio.Future[End] = field(init=False)
 
 
+class _Bell(asyncio.Protocol):
+    """The process writes a byte back on the connection that brings it calls, to have its messages read."""
+
+    def __init__(self, on_ring: Callable[[], None]) -> None:
+        self._on_ring = on_ring
+
+    def data_received(self, data: bytes) -> None:
+        self._on_ring()
+
+
 class TaskProcess:
     def __init__(self, command: Sequence[str]) -> None:
         """Start the process. Then call `await_ready`, and on the worker's loop, `connect`."""
         self._to, inbox = socket.socketpair()
-        self._from, outbox = socket.socketpair()
-        with inbox, outbox, tempfile.TemporaryFile() as shared:
+        self._from, sender = socket.socketpair()
+        with inbox, sender, tempfile.TemporaryFile() as shared:
             shared.truncate(channel.BOARD_BYTES)
             self.board = channel.open_board(shared.fileno())
-            files = [inbox.fileno(), outbox.fileno(), shared.fileno()]
+            files = [inbox.fileno(), sender.fileno(), shared.fileno()]
             # In a session of its own, no signal from a terminal reaches it, and none to its group reaches us.
             self._process = subprocess.Popen(
                 [*command, *map(str, files)], pass_fds=files, start_new_session=True
@@ -119,9 +130,8 @@ class TaskProcess:
     async def connect(self, storage: Storage, on_exit: Callable[["TaskProcess", str], None]) -> None:
         self._loop, self._storage, self._on_exit = asyncio.get_running_loop(), storage, on_exit
         self.exited: asyncio.Future[None] = self._loop.create_future()
-        self._transport, _ = await self._loop.connect_accepted_socket(asyncio.Protocol, self._to)
         self._from.setblocking(False)
-        self._loop.add_reader(self._from.fileno(), self._read)
+        self._transport, _ = await self._loop.connect_accepted_socket(lambda: _Bell(self._read), self._to)
         threading.Thread(target=self._await_exit, name="turnout-reaper", daemon=True).start()
 
     def start(self, call: Call) -> None:
@@ -137,6 +147,7 @@ class TaskProcess:
 
     def ping(self) -> asyncio.Future[None]:
         """Return a future that is done once the process's loop has answered."""
+        self._read()  # A blocked loop does not ring for the results that it has sent.
         if self._ping is None:
             self._ping = time.monotonic(), self._loop.create_future()
             self.send(Ping())
@@ -170,20 +181,20 @@ class TaskProcess:
             self._transport.write(channel.frame(self._unsent))
         self._unsent = []
 
-    def _read(self) -> bool:
-        """Return whether there may be more."""
-        try:
-            data = self._from.recv(1 << 18)
-        except BlockingIOError:
-            return False
-        if not data:
-            self._loop.remove_reader(self._from.fileno())
-        for message in self._frames.feed(data):
-            if isinstance(message, Done):
-                self._end(message.id, Value(message.output))
-            else:
-                self._receive(message)
-        return bool(data)
+    def _read(self) -> None:
+        """Take in all that the process has sent so far."""
+        while not self.exited.done():
+            try:
+                data = self._from.recv(_READ_BYTES)
+            except BlockingIOError:
+                return
+            for message in self._frames.feed(data):
+                if isinstance(message, Done):
+                    self._end(message.id, Value(message.output))
+                else:
+                    self._receive(message)
+            if len(data) < _READ_BYTES:
+                return
 
     def _receive(self, message: channel.ToWorker) -> None:
         match message:
@@ -229,9 +240,7 @@ class TaskProcess:
     def _after_exit(self) -> None:
         self.kill()  # whatever its tasks had started
         guard.release(self.pid)
-        while self._read():
-            pass
-        self._loop.remove_reader(self._from.fileno())
+        self._read()
         self._from.close()
         self._transport.abort()
         self.exited.set_result(None)

@@ -25,25 +25,47 @@ if TYPE_CHECKING:
 _PROGRESS_SECONDS = 0.1
 
 
-class Outbox:
-    """Sends each message at once, from any thread, so that a crash or a blocked loop holds none back."""
+class Sender:
+    """Sends each message at once, from any thread, so that a crash or a blocked loop holds none back.
 
-    def __init__(self, connection: socket.socket) -> None:
+    The worker reads them when the bell rings, and before each ping. So many results cost it one wake-up.
+    """
+
+    def __init__(self, connection: socket.socket, bell: socket.socket) -> None:
         self._connection = connection
+        self._bell = bell
         self.lock = threading.Lock()
-        self._senders: set[int] = set()
+        self._sending: set[int] = set()
 
-    def send(self, message: ToWorker) -> None:
+    def send(self, message: ToWorker, ring: bool = True) -> None:
         data, thread = frame([message]), threading.get_ident()
-        if thread in self._senders:
+        if thread in self._sending:
             return  # A signal's handler or a finalizer has logged in mid-send, and would wait for ever.
         try:
-            self._senders.add(thread)
-            # If the worker has gone, so will this process. And a forked child has no connection.
-            with self.lock, suppress(OSError):
-                self._connection.sendall(data)
+            self._sending.add(thread)
+            with self.lock:
+                self._write(data)
+                if ring:
+                    self.ring()
+        except OSError:
+            pass  # If the worker has gone, so will this process. And a forked child has no connection.
         finally:
-            self._senders.discard(thread)
+            self._sending.discard(thread)
+
+    def ring(self) -> None:
+        with suppress(OSError):
+            self._bell.send(b".", socket.MSG_DONTWAIT)
+
+    def _write(self, data: bytes | memoryview) -> None:
+        while True:
+            try:
+                sent = self._connection.send(data, socket.MSG_DONTWAIT)
+            except BlockingIOError:
+                self.ring()
+                sent = self._connection.send(data[:1])  # returns once the worker has made room
+            if sent == len(data):
+                return
+            data = memoryview(data)[sent:]
 
     def disown(self) -> None:
         self.lock = threading.Lock()
@@ -51,9 +73,9 @@ class Outbox:
 
 
 class RemoteStorage(Storage):
-    def __init__(self, outbox: Outbox) -> None:
+    def __init__(self, sender: Sender) -> None:
         super().__init__()
-        self.outbox = outbox
+        self.sender = sender
         self.loop = asyncio.get_running_loop()
         self._waiting: dict[int, asyncio.Future[bytes]] = {}
         self._ids = itertools.count()
@@ -87,7 +109,7 @@ class RemoteStorage(Storage):
     async def _ask(self, method: str, *arguments: object) -> Any:
         request = Request(next(self._ids), method, values.dumps(arguments))
         waiting = self._waiting[request.id] = asyncio.get_running_loop().create_future()
-        self.outbox.send(request)
+        self.sender.send(request)
         outcome = pickle.loads(await waiting)
         if isinstance(outcome, Exception):
             raise outcome
@@ -95,19 +117,19 @@ class RemoteStorage(Storage):
 
 
 class RemoteContext(TaskContext):
-    __slots__ = ("_loop", "_next_progress_at", "_outbox", "_progress_is_unsent", "call")
+    __slots__ = ("_loop", "_next_progress_at", "_progress_is_unsent", "_sender", "call")
 
     def __init__(self, run: Run, storage: RemoteStorage) -> None:
         super().__init__(run.run_id, run.step_id, run.attempt, storage, run.token)
         self.call, self.traceparent, self.is_last = run.id, run.traceparent, run.is_last
-        self._outbox, self._loop = storage.outbox, storage.loop
+        self._sender, self._loop = storage.sender, storage.loop
         self._next_progress_at, self._progress_is_unsent = 0.0, False
 
     def send_progress(self) -> None:
         if self._progress_is_unsent and self.reached:
             self._progress_is_unsent, self._next_progress_at = False, time.monotonic() + _PROGRESS_SECONDS
             done, total, note = self.reached
-            self._outbox.send(Progressed(self.call, (done, total, note and _safe(note))))
+            self._sender.send(Progressed(self.call, (done, total, note and _safe(note))))
 
     def _on_progress(self) -> None:
         """Send it now, or else leave it for a timer. An async task's loop may never yield to that timer."""
@@ -118,7 +140,7 @@ class RemoteContext(TaskContext):
             self._loop.call_soon_threadsafe(self._loop.call_later, _PROGRESS_SECONDS, self.send_progress)
 
     def _append(self, text: str) -> None:
-        self._outbox.send(Logged(self.call, _safe(text)))
+        self._sender.send(Logged(self.call, _safe(text)))
 
 
 def _safe(text: str) -> str:
