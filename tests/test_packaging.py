@@ -39,6 +39,7 @@ def wheel(tmp_path_factory):
         yield archive
 
 
+@pytest.mark.heavy
 def test_the_wheel_holds_the_code_sql_migrations_and_workflows_and_nothing_else(wheel):
     expected = {
         f"{target}/{path.relative_to(ROOT / place)}"
@@ -62,6 +63,7 @@ def test_the_wheel_holds_the_built_ui(wheel):
     assert {UI + name for name in wanted} <= set(wheel.namelist())
 
 
+@pytest.mark.heavy
 def test_the_wheel_migrates_a_database_away_from_the_checkout(wheel, empty_database, tmp_path):
     site = tmp_path / "100% site packages"
     wheel.extractall(site)

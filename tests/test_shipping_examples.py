@@ -91,6 +91,7 @@ def test_ship_survives_a_killed_agent_and_ships_only_the_commit_that_was_approve
     assert [attempt.status for attempt in steps[0].attempts] == ["failed", "completed"]
 
 
+@pytest.mark.heavy
 def test_single_agent_and_implement_review_and_tournament_each_leave_their_branch(
     cluster, client, git, tmp_path
 ):

@@ -195,6 +195,7 @@ async def test_a_session_that_is_not_this_workers_is_retold_and_outlasts_a_dead_
     assert (await api.get_conversation(held.id)).handle == handle
 
 
+@pytest.mark.heavy
 async def test_open_becomes_the_program_that_held_the_conversation_or_says_why_not(
     api, server_url, admin_token, tmp_path
 ):

@@ -1,5 +1,7 @@
 """What holds for all MCP tools. A new one fails here until it is given its roles."""
 
+import pytest
+
 from tests.api.routes.test_every_route import (
     EVERYONE,
     FLOW,
@@ -65,6 +67,7 @@ async def code_of(send, name, arguments, token):
     return result["content"][0]["text"].partition(":")[0] if result.get("isError") else None
 
 
+@pytest.mark.heavy
 async def test_each_role_may_call_just_the_tools_that_it_should(service, send):
     assert ALLOWED.keys() == TOOLS.keys()
     flow = (await publish(service, FLOW)).id
@@ -77,6 +80,7 @@ async def test_each_role_may_call_just_the_tools_that_it_should(service, send):
         assert {role for role, code in codes.items() if code != "forbidden"} == allowed | {"admin"}, name
 
 
+@pytest.mark.heavy
 async def test_junk_in_any_argument_is_never_the_servers_fault(service, send, admin_token):
     flow, faults = (await publish(service, FLOW)).id, []
     for name in TOOLS:

@@ -209,6 +209,7 @@ async def scene(api):
     }
 
 
+@pytest.mark.heavy
 async def test_no_command_lets_text_from_runs_steer_the_terminal(service, server_url, tmp_path, monkeypatch):
     token = (await service.tokens.create(ADMIN, wire.CreateToken(TEXT, ["admin"]))).token
     for name, value in {"URL": server_url, "TOKEN": token, "DATA_DIR": tmp_path}.items():

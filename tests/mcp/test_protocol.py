@@ -4,6 +4,7 @@ import sys
 
 import httpx2
 import jsonschema
+import pytest
 
 from turnout.definition.loader import load
 
@@ -121,6 +122,7 @@ async def test_the_guides_example_is_sound_and_fits_the_schema(site):
     jsonschema.validate(load(example).data, json.loads(texts["turnout://schema"]))
 
 
+@pytest.mark.heavy
 def test_a_server_does_not_load_the_sdk_until_it_is_called():
     code = "import sys, turnout.api.server, turnout.cli.commands.work.mcp; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,4 +1,5 @@
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.service import ADMIN, claim, ended, eventually, fail, new_token, publish, start, submit
@@ -103,6 +104,7 @@ async def test_labels_and_reads_are_bounded_however_much_there_is(service, http,
     db.execute("DELETE FROM work WHERE root_id = md5('')::uuid")
 
 
+@pytest.mark.heavy
 async def test_a_server_without_its_database_is_alive_but_not_ready(own_postgres, monkeypatch):
     monkeypatch.setattr(pools, "PATIENCE_SECONDS", 0.2)
     with listen("127.0.0.1", 0) as listening:

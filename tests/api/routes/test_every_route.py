@@ -220,6 +220,7 @@ async def test_a_query_parameter_that_a_call_lacks_is_refused_with_a_suggestion(
 
 
 @pytest.mark.parametrize("place", ["url", "body"])
+@pytest.mark.heavy
 async def test_junk_anywhere_is_never_the_servers_fault(service, send, place):
     flow = (await publish(service, FLOW)).id
     faults, refused, known = [], 0, await things(service, flow)

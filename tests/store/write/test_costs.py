@@ -149,6 +149,7 @@ async def plan_every_statement(connection):
         await connection.execute(f"EXPLAIN EXECUTE {name}{arguments}", prepare=False)
 
 
+@pytest.mark.heavy
 async def test_no_statement_reads_the_backlog(postgres, migrated_template, monkeypatch):
     make_pool, execute, costs = pools.make_pool, psycopg.AsyncConnection.execute, {}
 
