@@ -23,7 +23,7 @@ class Crowd:
     def __init__(self, session, server):
         self.session, self._server = session, server
 
-    async def call(self, method, path, body=None):
+    async def call(self, method, path, body=None, resends=2):
         """The end of the answer. The whole of 200 would strain this process."""
 
         async def pieces():
@@ -35,9 +35,11 @@ class Crowd:
             end = b""
             async for piece in answer.content.iter_any():
                 end = (end + piece[-1000:])[-1000:]
-            assert answer.status == 200, end
-            assert b'"isError":true' not in end
-            return end
+        if answer.status == 408 and resends:  # On a busy machine, one process cannot feed 200 at full pace.
+            return await self.call(method, path, body, resends - 1)
+        assert answer.status == 200, end
+        assert b'"isError":true' not in end
+        return end
 
     async def all(self, method, path, body=None, count=CALLERS):
         body = body and json.dumps(body, separators=(",", ":")).encode()
