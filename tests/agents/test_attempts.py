@@ -32,8 +32,10 @@ def commands(**lines):
 
 async def test_a_plain_step_costs_one_call(api, serving, server_url):
     run = await start(api, {"a": {}, "b": {}, "c": {}})
-    async with relay_to(server_url) as relay, serving(Command("echo 1"), relay.url):
+    async with relay_to(server_url) as relay, serving(Command("echo 1"), relay.url) as (agent, served):
         await api.result(run.id)
+        agent.stop()  # Stopped at once, it would hand back a step whose receipt is still on its way.
+        await served
     assert [each.rpartition("/")[2] for each in relay.requests if "claim" not in each] == ["result"] * 3
 
 
