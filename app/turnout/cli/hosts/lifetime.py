@@ -51,8 +51,12 @@ async def hosted_service(url: str, direct_url: str, **options: Any) -> AsyncIter
         yield service
 
 
-def run_loop(main: Coroutine[Any, Any, T]) -> T:
-    # Imports leave many objects that never die, and a batch makes many that die together.
+def tune_garbage_collector() -> None:
+    """Imports leave many objects that never die, and a batch makes many that die together."""
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+def run_loop(main: Coroutine[Any, Any, T]) -> T:
+    tune_garbage_collector()
     return uvloop.run(main)

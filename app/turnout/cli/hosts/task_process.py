@@ -1,7 +1,6 @@
 """The entry point of a task process, which a worker starts: `THREADS LOG_LEVEL IMPORT... FILE FILE FILE`."""
 
 import faulthandler
-import gc
 import io
 import os
 import socket
@@ -10,6 +9,7 @@ import sys
 import uvloop
 
 from turnout import tasks
+from turnout.cli.hosts.lifetime import tune_garbage_collector
 from turnout.cli.hosts.logs import log_to_stderr
 from turnout.contrib import with_frameworks
 from turnout.errors import TurnoutError
@@ -46,8 +46,7 @@ def main(threads: str, log_level: str, *rest: str) -> None:
         return
     copy_logging_to_steps(task.function.__module__ for task in tasks.registered().values())
     sentry.remember_scope()
-    gc.freeze()
-    gc.set_threshold(20_000)  # a batch of calls makes many objects that die together
+    tune_garbage_collector()
     child = Child(inbox, sender, open_board(files[2]), int(threads))
     sender.send(Ready(described, notices))
     child.serve(loop)
