@@ -8,6 +8,7 @@ from tests.support.service import ADMIN, claim, eventually, fail, next_claim, pl
 from turnout import wire
 from turnout.errors import Conflict
 from turnout.service.core import open_service
+from turnout.store import queries
 
 
 async def throttled(service, inputs, **throttle):
@@ -39,6 +40,23 @@ async def test_every_way_of_ending_frees_the_slot_and_backoff_blocks_nobody(serv
     else:
         clock.advance(61)
     assert (await next_claim(service)).run_id == second.id
+
+
+async def test_an_attempt_is_not_dated_before_the_end_of_the_one_whose_slot_it_takes(service, monkeypatch):
+    runs = await throttled(service, "aa", concurrency=1)
+    [first] = await claim(service)
+    lock_ready, ending = queries.lock_ready, [first]
+
+    async def after_the_first_has_ended(*arguments):
+        if ending:
+            await other.work.submit(ADMIN, first.id, wire.Submit(ending.pop().token, None))
+        return await lock_ready(*arguments)
+
+    monkeypatch.setattr(queries, "lock_ready", after_the_first_has_ended)
+    async with open_service(service.store.url, sweep=False) as other:
+        await submit(service, await next_claim(service))
+    [[before], [after]] = [(await service.history.steps(run.id, 1, None)).items[0].attempts for run in runs]
+    assert before.ended_at <= after.started_at <= after.ended_at
 
 
 async def test_a_rate_holds_over_every_window(service, clock, db):

@@ -219,7 +219,7 @@ class Claims:
                 self._granted.append((command, work, node))
                 changed.append(work)
                 if key is not None:
-                    throttles.take(key)
+                    work.claimed_at = throttles.take(key)
                 if self._sizes.fills(command, demand, work):
                     takers[:] = [taker for taker in takers if taker[0] is not command]
         if shared and (started := [work.run_id for work in found if work.token and work.run_id in shared]):

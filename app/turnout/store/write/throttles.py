@@ -67,8 +67,10 @@ class Throttles:
             held.room = held.throttle.room(held.in_use)
         return held.started < held.room
 
-    def take(self, key: str) -> None:
+    def take(self, key: str) -> float:
+        """Count a claim, and return its time: after the end of any attempt whose slot it gets."""
         self._held[key].started += 1
+        return self._held[key].now
 
     async def hold_back(self, key: str, lanes: list[int]) -> None:
         """Mark a full key's work in these lanes as throttled, so that claims no longer step over it."""
