@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 import time
 
 import click
@@ -9,7 +10,7 @@ import click
 from tests.benchmarks import report, tuning
 from tests.benchmarks.forking import Failed
 from tests.benchmarks.lab import open_lab
-from tests.benchmarks.settings import CHOSEN, SHARE
+from tests.benchmarks.settings import CHOSEN
 from tests.benchmarks.targets import PEERS
 from tests.benchmarks.workloads import TUNED, WORKLOADS
 
@@ -30,9 +31,8 @@ def _system_names(context, parameter, given):
     type=click.Path(file_okay=False),
     help="Keep Postgres's data here, so that the next command finds the million-run database built.",
 )
-@click.option("--equal-sizes", is_flag=True, help="Give the peers the whole of each job, and not a share.")
 @click.option("--tune", is_flag=True, help="Try other settings for the peers, and print the best.")
-def main(names, systems, rounds, scale, json_file, folder, equal_sizes, tune):
+def main(names, systems, rounds, scale, json_file, folder, tune):
     """Measure Turnout and its peers, in turns, on one Postgres. Exits 1 if a measurement fails."""
     workloads = [WORKLOADS[name] for name in names] or [
         each for each in WORKLOADS.values() if each.by_default
@@ -41,11 +41,14 @@ def main(names, systems, rounds, scale, json_file, folder, equal_sizes, tune):
     cases = list(dict.fromkeys(case for each in workloads for case in each.cases if case.system in systems))
     if tune:
         cases = [case for case in TUNED if case in cases]
+    if sys.version_info < (3, 12) and any(case.system == "oban" for case in cases):
+        click.echo("Oban is left out, as it needs Python 3.12. Use `uv run --python 3.12`.", err=True)
+        cases = [case for case in cases if case.system != "oban"]
     if not cases:
         raise click.UsageError(
             f"These systems have nothing to {'tune' if tune else 'run'} in these workloads."
         )
-    with open_lab(folder, scale, {} if equal_sizes else SHARE) as lab:
+    with open_lab(folder, scale) as lab:
         machine = f"{report.describe_machine(lab.url)} Sizes are scaled by {scale:g}."
         if tune:
             table, failed = tuning.tune(lab, cases)
@@ -57,7 +60,7 @@ def main(names, systems, rounds, scale, json_file, folder, equal_sizes, tune):
                 machine,
                 report.targets_table(results, targets),
                 report.details_table(results),
-                report.settings_table(cases, lab.shares),
+                report.settings_table(cases),
             ]
             click.echo("\n\n".join(sections))
             if json_file:

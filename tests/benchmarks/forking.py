@@ -1,6 +1,7 @@
 """A process of its own for each measurement, so that no thread, pool or singleton outlives one."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import sys
@@ -31,6 +32,7 @@ def apart(function, *arguments):
 
 def run_loop(coroutine, setup):
     """Leaves the loop open: closing it would wait for the peers' threads, which end with the process."""
+    gc.freeze()  # No system should pay to scan the modules of the others, which the fork brought along.
     loop = uvloop.new_event_loop() if setup.uvloop else asyncio.new_event_loop()
     return loop.run_until_complete(coroutine)
 

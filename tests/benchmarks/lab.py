@@ -45,10 +45,9 @@ class Case:
 
 
 class Lab:
-    def __init__(self, url, postmaster, scale, shares, life):
+    def __init__(self, url, postmaster, scale, life):
         self.url = url
         self.scale = scale
-        self.shares = shares
         self.aged = None  # the URL of the million-run database, once it is built
         self._postmaster = postmaster
         self._life = life
@@ -83,9 +82,7 @@ class Lab:
     def _run_here(self, system_class, case, database, setup):
         async def job():
             async with asyncio.timeout(case.patience * max(1, self.scale)), system.connected():
-                return await case.job(
-                    system, self.scale * self.shares.get(case.system, {}).get(case.setup, 1)
-                )
+                return await case.job(system, self.scale)
 
         with tempfile.TemporaryDirectory(prefix="turnout-") as folder:
             system = system_class(database, Path(folder), setup, Meter(self._postmaster))
@@ -94,13 +91,13 @@ class Lab:
 
 
 @contextmanager
-def open_lab(folder, scale, shares):
+def open_lab(folder, scale):
     with ExitStack() as life:
         folder = Path(folder or life.enter_context(tempfile.TemporaryDirectory(prefix="turnout-"))).absolute()
         url = life.enter_context(embedded_postgres(folder))
         with psycopg.connect(url, autocommit=True) as admin, suppress(psycopg.errors.DuplicateObject):
             admin.execute(sql.SQL("CREATE ROLE {}").format(sql.Identifier(postgres.OWNER)))
-        yield Lab(url, server.find(Folder(folder)).pid, scale, shares, life)
+        yield Lab(url, server.find(Folder(folder)).pid, scale, life)
 
 
 def _system_class(name):

@@ -109,17 +109,16 @@ def details_table(results):
     return f"{note}\n\n{table(header, rows)}"
 
 
-def settings_table(cases, shares):
+def settings_table(cases):
     rows = [
         [
             f"{system} {version(_PACKAGES.get(system, system))}",
             setup,
-            f"{shares.get(system, {}).get(setup, 1):.0%}",
             str(CHOSEN[system][setup]),
         ]
         for system, setup in sorted({(case.system, case.setup) for case in cases})
     ]
-    return table(["System", "Job", "Share of the size", "Settings"], rows)
+    return table(["System", "Job", "Settings"], rows)
 
 
 def record(machine, results, cases, failed):

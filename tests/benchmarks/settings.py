@@ -8,7 +8,7 @@ class Setup:
     """A field is None where the system has no such setting."""
 
     processes: int  # worker processes; with 0, the worker runs inside the client
-    concurrency: int  # tasks at once, in each loop
+    concurrency: int | None  # tasks at once, in each loop; with None, the system's default
     loops: int | None = None  # worker loops in each process, each fetching for itself
     claim: int | None = None  # tasks fetched by one query
     pool: int | None = None  # database connections in each process
@@ -17,6 +17,7 @@ class Setup:
     asynchronous: bool = True  # coroutines, or else threads
     uvloop: bool = True
     batch: int | None = None  # starts in one transaction; with 1, the system's plain call
+    callers: int | None = None  # batches that the client starts at once
     delete_jobs: bool | None = None
     fan: int | None = None  # a map's `concurrency`
 
@@ -51,13 +52,12 @@ CHOSEN = {
         "map":     Setup(2, 16, loops=4, pool=16, poll_ms=20, listen=False, batch=500, delete_jobs=True),
         "latency": Setup(1, 4, loops=1, pool=4, poll_ms=1, listen=False, batch=1, delete_jobs=False),
     },
-}
-
-# A peer runs this share of a job's size, to keep the command short. `--equal-sizes` shows what that changes.
-SHARE = {
-    "absurd":        {"chain": 0.3, "jobs": 0.3,  "map": 0.3},
-    "dbos":          {"chain": 0.2, "jobs": 0.1,  "map": 0.1},
-    "procrastinate": {"chain": 0.2, "jobs": 0.25, "map": 0.25},
+    "pgqueuer": {
+        "jobs":    Setup(2, None, claim=500, batch=1000),
+    },
+    "oban": {
+        "jobs":    Setup(2, 500, pool=4, poll_ms=50, batch=500, callers=2),
+    },
 }
 
 # `--tune` tries these in order, each on top of the best so far.
@@ -88,6 +88,13 @@ CHANGES = {
         "jobs":    [{"loops": 2, "pool": 8}],
         "map":     [],
         "latency": [{"processes": 0}, {"listen": True, "poll_ms": 1000}],
+    },
+    "pgqueuer": {
+        "jobs":    [{"processes": 1}, {"processes": 3}, {"pool": 4}, {"claim": 100}, {"claim": 250},
+                    {"claim": 1000}, {"batch": 5000}],
+    },
+    "oban": {
+        "jobs":    [{"processes": 1}, {"concurrency": 100}, {"callers": 1}, {"poll_ms": 10}],
     },
 }
 # fmt: on

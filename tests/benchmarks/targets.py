@@ -3,7 +3,8 @@
 import operator
 from dataclasses import dataclass
 
-PEERS = ("absurd", "dbos", "procrastinate")
+WORKFLOW_PEERS = ("absurd", "dbos", "procrastinate")
+PEERS = (*WORKFLOW_PEERS, "pgqueuer", "oban")  # The last two run only single jobs.
 MEMORY_MB = 200
 
 _HOLDS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
@@ -22,7 +23,7 @@ class Target:
     def __str__(self):
         if self.of is None:
             return f"{self.relation} {self.bound:g}"
-        whose = "the fastest peer's" if self.systems == PEERS else f"{self.systems[0]}'s"
+        whose = "the fastest peer's" if len(self.systems) > 1 else f"{self.systems[0]}'s"
         return f"{self.relation} {self.bound:.3g}x {whose} {self.of}"
 
     def ratio(self, medians):

@@ -15,7 +15,7 @@ from tests.benchmarks.jobs import (
     workspaces,
 )
 from tests.benchmarks.lab import Case
-from tests.benchmarks.targets import PEERS, Target
+from tests.benchmarks.targets import PEERS, WORKFLOW_PEERS, Target
 
 
 @dataclass(frozen=True)
@@ -25,17 +25,19 @@ class Workload:
     by_default: bool = True
 
 
-def _on_all(job, setup):
-    return [Case(job, system, setup) for system in ("turnout", *PEERS)]
+def _on_all(job, setup, peers=WORKFLOW_PEERS):
+    return [Case(job, system, setup) for system in ("turnout", *peers)]
 
 
 _CHAIN, *_PEER_CHAINS = _on_all(rates.chain, "chain")
 _MAP, *_PEER_MAPS = _on_all(rates.one_map, "map")
+_JOBS = _on_all(rates.jobs, "jobs", PEERS)
 _AGENTS = Case(rates.agents)
+_ABSURD = ("absurd",)
 
 
 def _map_targets(figure):
-    return [Target(figure, "at least", 10, "map", ("dbos",)), Target(figure, "at least", 2, "map", PEERS)]
+    return [Target(figure, "at least", 6, "map", _ABSURD)]
 
 
 def _condition(name, case):
@@ -44,27 +46,13 @@ def _condition(name, case):
 
 
 WORKLOADS = {
-    "chain": Workload(
-        [_CHAIN, *_PEER_CHAINS],
-        [
-            Target("chain", "at least", 5, "chain", PEERS),
-            Target("chain", "at least", 4, "chain", ("procrastinate",)),
-        ],
-    ),
-    "jobs": Workload(
-        _on_all(rates.jobs, "jobs"),
-        [
-            Target("jobs", "at least", 5, "jobs", ("procrastinate",)),
-            Target("jobs", "at least", 2, "jobs", PEERS),
-        ],
-    ),
-    "agents": Workload(
-        [_AGENTS, *_PEER_CHAINS],
-        [Target("agents", "at least", 1.5, "chain", PEERS), Target("agents", "at least", 2, "chain", PEERS)],
-    ),
+    "jobs": Workload(_JOBS, [Target("jobs", "at least", 1, "jobs", ("pgqueuer",))]),
+    "jobs-http": Workload([Case(rates.jobs_over_http, setup="jobs")]),
+    "chain": Workload([_CHAIN, *_PEER_CHAINS], [Target("chain", "at least", 10, "chain", _ABSURD)]),
+    "agents": Workload([_AGENTS, *_PEER_CHAINS], [Target("agents", "at least", 2.5, "chain", _ABSURD)]),
     "throttled": Workload([_CHAIN, Case(rates.throttled)], [Target("throttled", "at least", 0.5, "chain")]),
     "latency": Workload(
-        _on_all(latency.latency, "latency"), [Target("latency", "at most", 1, "latency", PEERS)]
+        _on_all(latency.latency, "latency"), [Target("latency", "at most", 0.6, "latency", _ABSURD)]
     ),
     "map": Workload([_MAP, *_PEER_MAPS], _map_targets("map")),
     "map-large": Workload(
@@ -121,7 +109,7 @@ WORKLOADS = {
 
 TUNED = [
     *_on_all(rates.chain, "chain"),
-    *_on_all(rates.jobs, "jobs"),
+    *_JOBS,
     *_on_all(rates.one_map, "map"),
     *_on_all(latency.latency, "latency"),
 ]

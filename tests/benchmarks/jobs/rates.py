@@ -1,6 +1,6 @@
 """Throughput, from the first start to the last result, once a tenth as much has warmed the processes."""
 
-from tests.benchmarks.payloads import STEPS, check_hops, make_values
+from tests.benchmarks.payloads import STEPS, make_values
 
 RUNS = 2_000
 MAP_PADDING = 32  # About 66 bytes an item, so that 100,000 fit in one submitted value.
@@ -15,7 +15,7 @@ async def run_checked(system, workflow, count):
     inputs = make_values(count, MAP_PADDING) if workflow == "map" else make_values(count)
     with system.meter.span() as span:
         outputs = await (system.run_one if workflow == "map" else system.run)(workflow, inputs)
-    check_hops(outputs, inputs, _steps_in(workflow))
+    await system.check(outputs, inputs, _steps_in(workflow))
     return span
 
 
@@ -42,6 +42,11 @@ async def agents(system, scale, name="agents"):
 
 async def jobs(system, scale):
     return [await rate(system, "jobs", "single", scaled(10_000, scale))]
+
+
+async def jobs_over_http(system, scale):
+    """Runs of a one-task workflow, by the client's `start_many` and `results`."""
+    return [await rate(system, "jobs-http", "one-task", scaled(10_000, scale))]
 
 
 async def one_map(system, scale):

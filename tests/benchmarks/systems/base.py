@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 
 from tests.benchmarks.forking import FORK, run_loop
+from tests.benchmarks.payloads import check_hops
 
 
 class System(ABC):
@@ -38,6 +39,10 @@ class System(ABC):
     async def run_one(self, workflow, input):
         [output] = await self.run(workflow, [input])
         return output
+
+    async def check(self, outputs, inputs, steps):
+        """Raise unless what `run` gave shows that each input went through its steps."""
+        check_hops(outputs, inputs, steps)
 
 
 class Peer(System):

@@ -7,9 +7,10 @@ import sys
 from contextlib import asynccontextmanager, contextmanager, redirect_stdout
 
 from tests.benchmarks.payloads import STEPS, hop
+from tests.benchmarks.systems import turnout_tasks
 from tests.benchmarks.systems.base import System
 from tests.support.processes import ADMIN_TOKEN, Cluster
-from turnout import AsyncClient, wire
+from turnout import AsyncClient, results, wire
 from turnout.client.runs import output_of
 from turnout.store.admin.schema import migrate
 
@@ -39,7 +40,7 @@ class Turnout(System):
 
     @contextmanager
     def hosted(self):
-        arguments = ["--concurrency", self.setup.concurrency, "--import", f"{__name__}_tasks"]
+        arguments = ["--concurrency", self.setup.concurrency, "--import", turnout_tasks.__name__]
         self.cluster = Cluster(self.database, self.folder)
         self.cluster.env["PYTHONPATH"] = os.pathsep.join(sys.path)
         logs = io.StringIO()
@@ -60,12 +61,13 @@ class Turnout(System):
 
     @asynccontextmanager
     async def connected(self):
+        os.environ["TURNOUT_DATABASE_URL"] = self.database  # Where this process's own enqueues go.
         async with AsyncClient(self.cluster.url, ADMIN_TOKEN) as self.client:
             each = {"kind": "map", "each": self.task, "output_schema": {"type": "array"}}
             for definition in (
                 in_a_row("chain", self.task, STEPS),
                 in_a_row("throttled", {**self.task, "throttle": ROOMY_THROTTLE}, STEPS),
-                in_a_row("single", self.task),
+                in_a_row("one-task", self.task),
                 in_a_row("agents", AGENT, STEPS),
                 in_a_row("agent", AGENT),
                 in_a_row("map", {**each, "concurrency": self.setup.fan or self.setup.concurrency}),
@@ -76,6 +78,9 @@ class Turnout(System):
                 yield
 
     async def run(self, workflow, inputs):
+        """Single jobs go as an application's do, straight to the database. Workflows go to the server."""
+        if workflow == "single":
+            return await asyncio.to_thread(lambda: results(turnout_tasks.hop.enqueue_many(inputs)))
         runs = await self.client.start_many(wire.StartRun(workflow, input) for input in inputs)
         return await self.client.results(run.id for run in runs)
 
