@@ -27,9 +27,14 @@ async def relay(server_url):
         yield relay
 
 
+@pytest.fixture(params=[True, False], ids=["pool", "single use"])
+def keep_alive(request):
+    return request.param
+
+
 @pytest.fixture
-async def relayed(relay, admin_token):
-    async with AsyncClient(relay.url, admin_token) as client:
+async def relayed(relay, admin_token, keep_alive):
+    async with AsyncClient(relay.url, admin_token, keep_alive=keep_alive) as client:
         await client.publish(ASK)
         yield client
 
@@ -143,10 +148,12 @@ async def test_an_event_stream_that_is_cut_resumes_with_no_gap_or_repeat(relay, 
     assert [event async for event in api.events(run.id, after=seen[-1].id)] == []
 
 
-def test_with_no_server_the_error_says_what_to_do():
+def test_with_no_server_the_error_says_what_to_do(keep_alive):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
-        client = Client(f"http://127.0.0.1:{unheard.getsockname()[1]}", "token", retry_for=0.1)
+        client = Client(
+            f"http://127.0.0.1:{unheard.getsockname()[1]}", "token", retry_for=0.1, keep_alive=keep_alive
+        )
         with client, pytest.raises(Unavailable, match=r"Connection refused.*turnout serve"):
             client.health()
 

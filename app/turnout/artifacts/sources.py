@@ -3,7 +3,6 @@
 import asyncio
 import io
 import os
-import tempfile
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
@@ -37,6 +36,8 @@ async def reading(name: str, source: Source) -> AsyncIterator[Pieces]:
         else:
             file = io.BytesIO(source) if isinstance(source, bytes | bytearray | memoryview) else source
         if not file.seekable():
+            import tempfile
+
             stream, file = file, stack.enter_context(tempfile.TemporaryFile())
             while piece := await asyncio.to_thread(stream.read, limits.MIB):
                 file.write(piece)

@@ -30,7 +30,7 @@ class Connection:
 
     def client_for_watching(self) -> AsyncClient:
         """Return a new client that waits out a restart of the server."""
-        return AsyncClient(self.url, self.token, retry_for=_WATCHING_RETRY_SECONDS)
+        return AsyncClient(self.url, self.token, retry_for=_WATCHING_RETRY_SECONDS, keep_alive=False)
 
     def mention_if_unattended(self, run_id: str) -> None:
         if self.work_on:
@@ -60,7 +60,7 @@ def connected(*, to_work: bool = False, imports: Sequence[str] = ()) -> Iterator
             note(
                 "--import is left aside: the running server's workers do the tasks, with their own --import."
             )
-        with Client(retry_for=_RETRY_SECONDS) as client:
+        with Client(retry_for=_RETRY_SECONDS, keep_alive=False) as client:
             yield Connection(client)
         return
 
@@ -68,7 +68,7 @@ def connected(*, to_work: bool = False, imports: Sequence[str] = ()) -> Iterator
 
     with temporary_server(settings, imports, to_work=to_work) as server:
         token = settings.token or server.token
-        with Client(server.url, token, retry_for=_RETRY_SECONDS) as client:
+        with Client(server.url, token, retry_for=_RETRY_SECONDS, keep_alive=False) as client:
             yield Connection(client, server.url, token, server.work_on)
 
 
@@ -81,7 +81,7 @@ def _has_server(settings: Settings, to_work: bool) -> bool:
 
 def _answers(url: str) -> bool:
     try:
-        with Client(url, retry_for=0) as client:
+        with Client(url, retry_for=0, keep_alive=False) as client:
             client.health()
     except TurnoutError as error:
         # A server whose database is away still runs.

@@ -1,7 +1,7 @@
 """Saving a download or a backup, so that no file is ever left half written."""
 
-import secrets
-import shutil
+import os
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ def save(pieces: Iterable[bytes], path: Path | None) -> None:
     else:
         with atomic_file(path) as draft, draft.open("wb") as file:
             if path.exists():
-                shutil.copymode(path, draft)
+                draft.chmod(stat.S_IMODE(path.stat().st_mode))
             file.writelines(pieces)
 
 
@@ -38,7 +38,7 @@ def save(pieces: Iterable[bytes], path: Path | None) -> None:
 def atomic_file(path: Path, mode: int = 0o666) -> Iterator[Path]:
     """Yield a temporary file that replaces `path` if the block succeeds, and is removed otherwise."""
     place = path.resolve()
-    draft = place.with_name(f".turnout-{secrets.token_hex(8)}.partial")
+    draft = place.with_name(f".turnout-{os.urandom(8).hex()}.partial")
     try:
         draft.touch(mode, exist_ok=False)
     except OSError as error:

@@ -3,7 +3,6 @@
 import ipaddress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 from turnout.discovery import local_server
 from turnout.errors import Forbidden, Malformed, Unauthorized
@@ -58,8 +57,13 @@ def locate(settings: Settings, url: str | None, token: str | None, role: LocalRo
     if not (token.isascii() and token.isprintable()):
         raise Malformed("invalid_token", "The token has a character that no token has. Copy it again.")
 
-    proxy = None if local or proxy_bypass(host) else getproxies().get(scheme)
-    return Address(url, token or None, proxy, no_token)
+    return Address(url, token or None, None if local else _proxy(scheme, host), no_token)
+
+
+def _proxy(scheme: str, host: str) -> str | None:
+    from urllib.request import getproxies, proxy_bypass  # It is slow to import.
+
+    return None if proxy_bypass(host) else getproxies().get(scheme)
 
 
 def _split(url: str) -> tuple[str, str]:

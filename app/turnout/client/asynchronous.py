@@ -25,6 +25,7 @@ class AsyncClient(Admin, Artifacts, Controls, Memory, Projects, Runs, Schedules,
     `url` defaults to TURNOUT_URL, then to the local server. `token` defaults to TURNOUT_TOKEN, then,
     for a local server only, to the token file of `role`. A call that is safe to repeat is tried again
     for `retry_for` seconds while the server or its database is away, and then raises `Unavailable`.
+    Without `keep_alive`, each plain HTTP request has its own connection, and a short program starts sooner.
     """
 
     def __init__(
@@ -34,9 +35,10 @@ class AsyncClient(Admin, Artifacts, Controls, Memory, Projects, Runs, Schedules,
         *,
         role: LocalRole = "admin",
         retry_for: float = RETRY_SECONDS,
+        keep_alive: bool = True,
     ) -> None:
         settings = Settings.from_environment()
-        self._http = Transport(lambda: locate(settings, url, token, role), retry_for)
+        self._http = Transport(lambda: locate(settings, url, token, role), retry_for, keep_alive)
 
     @property
     def url(self) -> str:

@@ -57,8 +57,11 @@ class Client:
         *,
         role: LocalRole = "admin",
         retry_for: float = RETRY_SECONDS,
+        keep_alive: bool = True,
     ) -> None:
-        self._connect = partial(AsyncClient, url, token, role=role, retry_for=retry_for)
+        self._connect = partial(
+            AsyncClient, url, token, role=role, retry_for=retry_for, keep_alive=keep_alive
+        )
         self._client = self._connect()
         self._pid = os.getpid()
         self._lock = threading.Lock()

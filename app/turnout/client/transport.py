@@ -1,22 +1,25 @@
-"""HTTP: one connection pool, bounded retries, and problem documents raised as their errors."""
+"""HTTP: bounded retries, and problem documents raised as their errors."""
 
 import asyncio
-import os
 import random
 import time
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Mapping
 from functools import cache
-from typing import Any, TypeVar
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, urlencode
 
-import aiohttp
 import msgspec
-from yarl import URL
 
 from turnout import errors, limits, values
+from turnout.client import single_use
 from turnout.client.address import Address
+from turnout.client.responses import Response, Unsent
 from turnout.errors import Invalid, NotFound, TurnoutError, Unauthorized, Unavailable
 from turnout.wire import ProblemDocument
+
+if TYPE_CHECKING:
+    from turnout.client.pool import Pool
 
 T = TypeVar("T")
 Query = Mapping[str, str | float | list[str] | None]
@@ -24,10 +27,7 @@ Query = Mapping[str, str | float | list[str] | None]
 _REFUSALS = {
     kind.status: kind for kind in TurnoutError.__subclasses__() if kind.__module__ == errors.__name__
 }
-_LOST = (aiohttp.ClientError, OSError)
 _LONGEST_PAUSE_SECONDS = 2
-# Longer than any long poll, so that only a dead connection reaches it.
-_TIMEOUT = aiohttp.ClientTimeout(sock_connect=10, sock_read=limits.LONG_POLL_SECONDS + 30)
 _decoder: Callable[[type], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 
 
@@ -54,16 +54,19 @@ class Backoff:
 
 
 class Transport:
-    def __init__(self, locate: Callable[[], Address], retry_for: float) -> None:
+    def __init__(self, locate: Callable[[], Address], retry_for: float, keep_alive: bool) -> None:
         self._locate = locate
-        self._session: aiohttp.ClientSession | None = None
+        self._keep_alive = keep_alive
+        self._pool: Pool | None = None
         self.address = locate()
+        if keep_alive:
+            import_module("turnout.client.pool")  # Now, so that it does not count against a call's timeout.
         self.retry_for = retry_for
 
     async def close(self) -> None:
-        session, self._session = self._session, None
-        if session:
-            await session.close()
+        pool, self._pool = self._pool, None
+        if pool:
+            await pool.close()
 
     async def call(
         self,
@@ -83,8 +86,8 @@ class Transport:
             try:
                 async with await self._open(method, path, query, headers, content) as response:
                     return self.decode(await response.read() or b"null", answer)
-            except (Unavailable, *_LOST) as error:
-                unsent = isinstance(error, aiohttp.ClientConnectorError)
+            except (Unavailable, OSError) as error:
+                unsent = isinstance(error, Unsent)
                 await self._recover(error, backoff if repeatable or unsent else Backoff(0))
 
     async def stream(self, path: str, last_id: Callable[[], int]) -> AsyncGenerator[bytes, None]:
@@ -95,7 +98,7 @@ class Transport:
             try:
                 async with await self._open("GET", path, None, headers, None) as response:
                     data: list[bytes] = []
-                    while line := await response.content.readline(max_line_length=limits.BUILT_VALUE_BYTES):
+                    while line := await response.read_line(limits.BUILT_VALUE_BYTES):
                         backoff = Backoff(self.retry_for)
                         if line.startswith(b"data:"):
                             data.append(line[5:])
@@ -103,7 +106,7 @@ class Transport:
                             yield b"".join(data)
                             data = []
                     return
-            except (Unavailable, *_LOST) as error:
+            except (Unavailable, OSError) as error:
                 await self._recover(error, backoff)
 
     async def download(self, path: str) -> AsyncGenerator[bytes, None]:
@@ -112,11 +115,11 @@ class Transport:
         while True:
             try:
                 async with await self._open("GET", path, None, {}, None) as response:
-                    async for piece in response.content.iter_any():
+                    async for piece in response.pieces():
                         backoff = Backoff(0)
                         yield piece
                     return
-            except (Unavailable, *_LOST) as error:
+            except (Unavailable, OSError) as error:
                 await self._recover(error, backoff)
 
     async def upload(
@@ -133,7 +136,7 @@ class Transport:
             try:
                 async with await self._open("POST", path, query, headers, pieces()) as response:
                     return self.decode(await response.read(), answer)
-            except (Unavailable, *_LOST) as error:
+            except (Unavailable, OSError) as error:
                 await self._recover(error, backoff)
 
     def decode(self, content: bytes, answer: type[T]) -> T:
@@ -151,15 +154,7 @@ class Transport:
         query: Query | None,
         headers: dict[str, str],
         content: bytes | AsyncIterable[bytes] | None,
-    ) -> aiohttp.ClientResponse:
-        if self._session is None:
-            # No cap on connections: long polls would use it up and hold back renewals.
-            # Idle ones close before the server's five seconds, so that no request meets a closing one.
-            self._session = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
-                cookie_jar=aiohttp.DummyCookieJar(),
-                timeout=_TIMEOUT,
-            )
+    ) -> Response:
         if self.address.token is None:
             self.address = self._locate()  # A first start may have written the token file by now.
         address = self.address
@@ -167,29 +162,38 @@ class Transport:
             headers = {**headers, "Authorization": f"Bearer {address.token}"}
         if given := {name: value for name, value in (query or {}).items() if value not in (None, [])}:
             path += "?" + urlencode(given, doseq=True, errors="replace")
-        target = URL(address.url + path, encoded=True)
-        response = await self._session.request(
-            method, target, headers=headers, data=content, proxy=address.proxy, allow_redirects=False
-        )
+        if (
+            self._keep_alive
+            or isinstance(content, AsyncIterable)
+            or not single_use.can_send(address, content)
+        ):
+            response = await self._pooled().send(address, method, path, headers, content)
+        else:
+            response = await single_use.send(address, method, path, headers, content)
         if response.status < 300:
             return response
         async with response:
             raise _refusal(address, response.status, await response.read())
 
+    def _pooled(self) -> "Pool":
+        if self._pool is None:
+            from turnout.client.pool import Pool  # aiohttp is slow to import.
+
+            self._pool = Pool()
+        return self._pool
+
     async def _recover(self, error: Exception, backoff: Backoff) -> None:
         url = self.address.url
-        patient = not isinstance(error, aiohttp.ClientSSLError) and await backoff.pause()
+        patient = not (isinstance(error, Unsent) and error.lasting) and await backoff.pause()
         self.address = self._locate()  # A local server may come back on another port.
         if patient:
             return
         if isinstance(error, Unavailable):
             raise error
-        if isinstance(error, aiohttp.ClientConnectorError):
-            errno = error.errno if isinstance(error.os_error, ConnectionError) else None
-            cause = os.strerror(errno) if errno else error
+        if isinstance(error, Unsent):
             advice = "Start one with `turnout serve`, or set TURNOUT_URL."
             raise Unavailable(
-                "server_unreachable", f"No server answers at {url} ({cause}). {advice}"
+                "server_unreachable", f"No server answers at {url} ({error}). {advice}"
             ) from None
         cause = str(error) or type(error).__name__
         raise Unavailable(

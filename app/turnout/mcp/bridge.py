@@ -39,7 +39,7 @@ class _Reply(Struct):
 
 async def serve_stdio(locate: Callable[[], Address]) -> None:
     """Serve MCP on stdin and stdout until the harness closes stdin."""
-    transport = Transport(locate, _RETRY_SECONDS)
+    transport = Transport(locate, _RETRY_SECONDS, keep_alive=True)
     server = create_server(partial(_forward, transport, locate))
     try:
         async with stdio_server() as (incoming, outgoing):

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -58,13 +59,27 @@ async def records(cli, line):
     return json.loads((await cli(f"{line} --json")).stdout)
 
 
+def output_and_imports(line, **env):
+    command = [sys.executable, "-X", "importtime", "-m", "turnout", *shlex.split(line)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | env, check=True)
+    return done.stdout, {line.split()[-1] for line in done.stderr.splitlines() if line}
+
+
 def test_help_imports_nothing_but_click():
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "turnout", "--help"], capture_output=True
-    )
-    imported = {line.split()[-1] for line in done.stderr.decode().splitlines()}
-    assert b"workflows" in done.stdout and "click" in imported
+    output, imported = output_and_imports("--help")
+    assert "workflows" in output and "click" in imported
     assert not imported & {"asyncio", "aiohttp", "msgspec", "psycopg", "pydantic", "rich"}
+
+
+async def test_a_call_to_a_running_server_imports_no_slow_library(cli, server_url, admin_token):
+    run = (await cli("run echo.yaml --detach")).stdout.strip()
+    slow = {"aiohttp", "http.client", "jinja2", "psycopg", "pydantic", "rich", "urllib.request", "yaml"}
+    for line in ("runs list", f"runs show {run}", "run echo --json", "workflows list"):
+        output, imported = await asyncio.to_thread(
+            output_and_imports, line, TURNOUT_URL=server_url, TURNOUT_TOKEN=admin_token
+        )
+        assert "echo" in output and "turnout.client" in imported
+        assert not imported & slow, line
 
 
 async def test_run_prints_only_the_output_on_stdout_however_the_input_is_given(cli):

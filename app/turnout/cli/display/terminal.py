@@ -66,9 +66,11 @@ def print_facts(facts: Mapping[str, str | None], *, err: bool = False) -> None:
 
 
 def width(text: str) -> int:
+    if (plain := click.unstyle(text)).isascii() and plain.isprintable():
+        return len(plain)
     from rich.cells import cell_len
 
-    return cell_len(click.unstyle(text))
+    return cell_len(plain)
 
 
 def pad(text: str, columns: int) -> str:

@@ -115,7 +115,7 @@ def _works(url: str, token: str) -> bool:
 
 def _try_token(url: str, token: str) -> None:
     """Make a call that every role may make."""
-    with Client(url, token, retry_for=0) as client:
+    with Client(url, token, retry_for=0, keep_alive=False) as client:
         next(client.queues(), None)
 
 
@@ -129,7 +129,7 @@ def show(agent: bool) -> None:
 @click.command()
 def ui() -> None:
     """Print a link that signs one browser in to the web UI, as your token."""
-    with Client(retry_for=0) as client:
+    with Client(retry_for=0, keep_alive=False) as client:
         link = client.sign_in_link()
     click.echo(safe(link.url))
     note(f"It works once, until {moment(link.expires_at)}.")

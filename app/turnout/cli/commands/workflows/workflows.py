@@ -21,7 +21,6 @@ from turnout.cli.display.reports import (
 )
 from turnout.cli.display.terminal import moment, note, one_line, print_json, safe
 from turnout.client.workflows import Side
-from turnout.definition.reading.edits import with_fields
 from turnout.errors import Invalid
 from turnout.files import WorkflowFiles
 
@@ -65,6 +64,8 @@ def show(name: str, as_json: bool) -> None:
     if as_json:
         print_json(version)
         return
+    from turnout.definition.reading.edits import with_fields
+
     pins = "".join(f"; {child} is version {pinned}" for child, pinned in version.children.items())
     about = f"Version {version.version}, published {moment(version.published_at)} by {version.published_by}"
     note(one_line(about + pins, 1000))
