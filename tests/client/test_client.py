@@ -92,6 +92,35 @@ async def test_a_lost_reply_starts_claims_and_submits_once(relay, relayed):
     assert [relay.requests.count(f"POST /v1/{path}") for path in ("runs", "work/claim")] == [3, 2]
 
 
+async def test_a_lost_reply_starts_a_batch_once(relay, relayed):
+    starts = [StartRun("ask", number) for number in range(3)]
+    relay.lose_reply_to = "/batch"
+    ids = [run.id for run in await relayed.start_many(starts)]
+    relay.lose_reply_to = "/enqueue"
+    ids += await relayed.enqueue_many(starts)
+    assert [(run.id, run.input) async for run in relayed.runs()][::-1] == list(
+        zip(ids, [0, 1, 2] * 2, strict=True)
+    )
+    assert [relay.requests.count(f"POST /v1/runs/{path}") for path in ("batch", "enqueue")] == [2, 2]
+
+
+async def test_results_keep_their_order_and_tell_of_the_first_failure_once_all_have_ended(api):
+    await api.publish(ASK)
+    ids = await api.enqueue_many([StartRun("ask")] * 4)
+    first, second, third, last = await api.claim(limit=4)
+    for held, output in (last, 3), (first, 0):
+        await api.submit(held.id, held.token, output)
+    await api.fail(second.id, second.token, "No luck.", retryable=False)
+    with pytest.raises(TimeoutError, match=third.run_id):
+        await api.results(ids, timeout=0)
+    await api.cancel(third.run_id)
+    with pytest.raises(RunFailed, match="No luck"):
+        await api.results(ids)
+    assert await api.results([ids[3], ids[0].upper(), ids[0], ids[3]]) == [3, 0, 0, 3]
+    with pytest.raises(NotFound):
+        await api.results([ids[0].replace("-7", "-4"), ids[0]])
+
+
 async def test_a_call_without_a_key_is_not_repeated(relay, relayed):
     relay.lose_reply_to = "POST /v1/tokens"
     with pytest.raises(Unavailable, match="before the reply came"):
@@ -125,10 +154,12 @@ async def test_a_result_times_out_while_the_run_goes_on_and_then_tells_of_its_fa
 
 async def test_many_runs_start_list_and_end_in_order_in_few_requests(relay, relayed):
     await relayed.publish(ECHO)
-    relay.requests.clear()
     runs = await relayed.start_many(StartRun("echo", number) for number in range(1050))
+    assert relay.requests.count("POST /v1/runs/batch") == 2
+    assert [run.output for run in await relayed.wait_many(run.id for run in runs)] == list(range(1050))
+    relay.requests.clear()
     assert await relayed.results(run.id for run in runs) == list(range(1050))
-    assert len(relay.requests) < 30
+    assert len(relay.requests) == 4
     assert len({run.id async for run in relayed.runs(values=False)}) == 1050
     assert len([run async for run in relayed.runs(limit=201)]) == 201
 

@@ -20,7 +20,7 @@ from turnout.errors import Invalid, Problem
 from turnout.service.access.roles import Caller
 from turnout.service.backpressure import release_body
 from turnout.service.core import Service
-from turnout.wire import Run, StartCell, StartRun
+from turnout.wire import StartCell, StartRun
 
 Limit = Annotated[int, QueryParameter(ge=1, le=1000, description="The most items in one page.")]
 Cursor = Annotated[str | None, QueryParameter(description="The `next_cursor` of the page before.")]
@@ -67,16 +67,12 @@ class Call(Request[Caller, None, State]):
             problem = Problem(message, path.rpartition(" in ")[2].strip("`") or "$")
             raise Invalid("invalid_request", f"The body is not valid. {problem}", [problem]) from None
 
-    async def wait_for_end(self, run: Run, start: StartRun | StartCell, seconds: float) -> Run:
-        """Long-poll for the end of a run that this request has just started."""
-        if not seconds or run.ended:
-            return run
-        # Or a large input would stay in memory, and keep others waiting for room, for the whole poll.
-        force_setattr(start, "input", None)
-        run.input = None
+    def drop_input(self, *starts: StartRun | StartCell) -> None:
+        """Drop the body and its input before a long poll, during which they would keep others waiting."""
+        for start in starts:
+            force_setattr(start, "input", None)
         self._body = ScopeState.from_scope(self.scope).body = b""
         release_body()
-        return await self.service.runs.get(run.id, seconds, self.hangup)
 
     async def hangup(self) -> None:
         while (await self.receive())["type"] != "http.disconnect":

@@ -118,6 +118,7 @@ class Client:
     catalog = _call(AsyncClient.catalog)
     start = _call(AsyncClient.start)
     start_many = _call(AsyncClient.start_many)
+    enqueue_many = _call(AsyncClient.enqueue_many)
     get_run = _call(AsyncClient.get_run)
     runs = _iterate(AsyncClient.runs)
     steps = _iterate(AsyncClient.steps)

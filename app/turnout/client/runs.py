@@ -11,15 +11,16 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from turnout import limits, values, wire
-from turnout.client.calls import PAGE_ITEMS, Calls, checked, keyed, listed
+from turnout.client.calls import PAGE_ITEMS, Calls, checked, keyed, listed, new_key
 from turnout.client.transport import Query, segment
-from turnout.client.waiting import ended_runs
+from turnout.client.waiting import GetRun, ReadEnded, deadline_in, ended_run, ended_runs
 from turnout.errors import Invalid, TurnoutError
 from turnout.traces import current_traceparent
 from turnout.values import Json
 from turnout.wire import Catalog, Event, Page, Run, RunUsage
 
 _RUN_ENDINGS = ("run.completed", "run.failed", "run.cancelled")
+_IDS_PER_QUERY = 100  # Keeps a URL's query under the 8 KB that proxies allow.
 
 
 class RunFailed(TurnoutError):
@@ -42,6 +43,18 @@ def output_of(run: Run) -> Json:
     if run.status != "completed":
         raise RunFailed(run)
     return run.output
+
+
+async def outputs_of(
+    get_run: GetRun, read_ended: ReadEnded[wire.RunOutput], ids: Sequence[str], timeout: float | None
+) -> list[Json]:
+    """Wait for all of these runs, and return their outputs. Raises `RunFailed` for the first without one."""
+    deadline = deadline_in(timeout)
+    # Only a whole run tells why it failed. One that has since been retried is waited for again.
+    return [
+        run.output if run.status == "completed" else output_of(await ended_run(get_run, run.id, deadline))
+        for run in await ended_runs(get_run, read_ended, limits.BATCH_RUNS, ids, deadline)
+    ]
 
 
 def local_folder(folder: Path) -> tuple[str, str]:
@@ -86,18 +99,29 @@ class Runs(Calls):
             *(() if cwd is None else local_folder(Path(cwd))),
         )
         start = replace(start, in_cwd=in_cwd)
-        return await self._http.call("POST", "/v1/runs", Run, _sendable(start, "The input"), {"wait": wait})
+        return await self._http.call(
+            "POST",
+            "/v1/runs",
+            Run,
+            keyed(_sendable(start, "The input", current_traceparent())),
+            {"wait": wait},
+        )
 
     async def start_many(self, runs: Iterable[wire.StartRun]) -> list[Run]:
         """Start runs, in order. Each 1,000 are one transaction, and all are checked as JSON first."""
-        starts = [_sendable(start, f"The input of run {index}") for index, start in enumerate(runs)]
         started: list[Run] = []
-        for first in range(0, len(starts), limits.BATCH_RUNS):
-            batch = wire.StartRuns(starts[first : first + limits.BATCH_RUNS])
+        for batch in _batches(runs):
             answer = await self._http.call("POST", "/v1/runs/batch", wire.BulkAnswer[Run], batch)
             whole = {id: await self.get_run(id) for id in answer.without_values}
             started += [whole.get(run.id, run) for run in answer.items]
         return started
+
+    async def enqueue_many(self, runs: Iterable[wire.StartRun]) -> list[str]:
+        """Start runs as `start_many` does, and give only their ids, which is faster."""
+        ids: list[str] = []
+        for batch in _batches(runs):
+            ids += (await self._http.call("POST", "/v1/runs/enqueue", wire.RunIds, batch)).ids
+        return ids
 
     async def get_run(self, run_id: str, *, wait: float | None = None) -> Run:
         """The run as it stands, after giving it up to `wait` seconds (at most 60) to end."""
@@ -170,11 +194,17 @@ class Runs(Calls):
 
     async def wait(self, run_id: str, *, timeout: float | None = None) -> Run:
         """The run, once it has ended in any way. Raises `TimeoutError` after `timeout` seconds."""
-        return (await self.wait_many([run_id], timeout=timeout))[0]
+        return await ended_run(self.get_run, run_id, deadline_in(timeout))
 
     async def wait_many(self, run_ids: Iterable[str], *, timeout: float | None = None) -> list[Run]:
         """`wait` for many runs, in few requests. The order is that of `run_ids`."""
-        return [run async for run in ended_runs(self, listed(run_ids), timeout)]
+
+        async def read_ended(ids: list[str]) -> list[Run]:
+            return [run async for run in self.runs(ids=ids) if run.ended]
+
+        return await ended_runs(
+            self.get_run, read_ended, _IDS_PER_QUERY, listed(run_ids), deadline_in(timeout)
+        )
 
     async def result(self, run_id: str, *, timeout: float | None = None) -> Json:
         """The run's output. Raises `RunFailed` if it failed or was cancelled, or `TimeoutError`."""
@@ -182,7 +212,13 @@ class Runs(Calls):
 
     async def results(self, run_ids: Iterable[str], *, timeout: float | None = None) -> list[Json]:
         """The outputs, in order. Once all have ended, raises `RunFailed` for the first without one."""
-        return [output_of(run) for run in await self.wait_many(run_ids, timeout=timeout)]
+
+        async def read_ended(ids: list[str]) -> list[wire.RunOutput]:
+            return (
+                await self._http.call("POST", "/v1/runs/outputs", wire.RunOutputs, wire.RunIds(ids))
+            ).items
+
+        return await outputs_of(self.get_run, read_ended, listed(run_ids), timeout)
 
     def export_run(self, run_id: str) -> AsyncGenerator[bytes, None]:
         """The run's whole tree, as the pieces of one JSON document."""
@@ -214,15 +250,22 @@ class Runs(Calls):
         return await self._http.call("GET", "/v1/cells/catalog", Catalog, query={"search": search})
 
 
-def _sendable(start: wire.StartRun, what: str) -> wire.StartRun:
+def _batches(runs: Iterable[wire.StartRun]) -> list[wire.StartRuns]:
+    """Check all of these requests, and split them into batches that are safe to send again."""
+    trace, size = current_traceparent(), limits.BATCH_RUNS
+    starts = [_sendable(start, f"The input of run {index}", trace) for index, start in enumerate(runs)]
+    return [wire.StartRuns(starts[first : first + size], new_key()) for first in range(0, len(starts), size)]
+
+
+def _sendable(start: wire.StartRun, what: str, traceparent: str | None) -> wire.StartRun:
     """Encode a request's input, by its annotation if a task's function stands for the name."""
-    start = start.in_trace(current_traceparent())
+    start = start.in_trace(traceparent)
     function: object = start.task or start.workflow
     if not callable(function):
-        return keyed(replace(start, input=checked(start.input, what)))
+        return replace(start, input=checked(start.input, what))
     from turnout.jobs.inputs import inputs_of  # pydantic is slow to import
     from turnout.tasks import task_of
 
     task = task_of(function)
     input = Raw(inputs_of(task).of_input(start.input).text)
-    return keyed(replace(start, workflow="", task=task.name, input=input, function=task.identity))
+    return replace(start, workflow="", task=task.name, input=input, function=task.identity)

@@ -12,9 +12,8 @@ import msgspec
 
 from turnout import wire
 from turnout.client.asynchronous import RETRY_SECONDS
-from turnout.client.runs import output_of
+from turnout.client.runs import outputs_of
 from turnout.client.transport import Backoff
-from turnout.client.waiting import ended_runs
 from turnout.definition.loader import Loaded
 from turnout.definition.plan import Plan
 from turnout.enqueueing.plans import OrderPlans
@@ -23,7 +22,7 @@ from turnout.jobs.backends import Order
 from turnout.service.catalog.tasks import register
 from turnout.service.catalog.workflows import Workflows
 from turnout.service.long_polls import LongPolls
-from turnout.service.runs.operations import RunFilter, Runs
+from turnout.service.runs.operations import Runs
 from turnout.service.runs.start import Start, prepare
 from turnout.settings import Settings
 from turnout.store.admin.schema import check_schema
@@ -53,7 +52,7 @@ class DatabaseLink:
         # Only now, so that a process which never waits does not hear of every run.
         if self._listening is None:
             self._listening = asyncio.create_task(self._store.listener.run(), context=contextvars.Context())
-        return [output_of(_parsed(run)) async for run in ended_runs(self, ids, timeout)]
+        return await outputs_of(self._get_run, self._read_ended, ids, timeout)
 
     async def cancel(self, id: str) -> None:
         await self._runs.cancel(_APPLICATION, id)
@@ -61,16 +60,15 @@ class DatabaseLink:
     async def status(self, id: str) -> str:
         return (await self._runs.get(id, with_values=False)).status
 
-    async def get_run(self, run_id: str, *, wait: float) -> wire.Run:
-        return await _patiently(lambda: self._runs.get(run_id, wait))
-
-    async def runs(self, *, ids: Sequence[str]) -> AsyncIterator[wire.Run]:
-        for run in (await _patiently(lambda: self._runs.search(RunFilter(ids=ids), len(ids), None))).items:
-            yield run
-
     async def aclose(self) -> None:
         if self._listening:
             await cancel_and_wait(self._listening)
+
+    async def _get_run(self, run_id: str, *, wait: float) -> wire.Run:
+        return _parsed(await _patiently(lambda: self._runs.get(run_id, wait)), wire.Run)
+
+    async def _read_ended(self, ids: list[str]) -> list[wire.RunOutput]:
+        return _parsed(await _patiently(lambda: self._runs.outputs(ids)), list[wire.RunOutput])
 
     async def _register(self, workflow: Loaded) -> Plan:
         async def write(connection: Connection) -> int:
@@ -106,6 +104,6 @@ async def _patiently(read: Callable[[], Awaitable[T]]) -> T:
                 raise
 
 
-def _parsed(run: wire.Run) -> wire.Run:
-    """Return the run as a client gets it. The store leaves its values as text."""
-    return msgspec.json.decode(msgspec.json.encode(run), type=wire.Run)
+def _parsed(answer: T, kind: type[T]) -> T:
+    """Return an answer as a client gets it. The store leaves its values as text."""
+    return msgspec.json.decode(msgspec.json.encode(answer), type=kind)

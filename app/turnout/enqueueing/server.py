@@ -6,8 +6,6 @@ from contextlib import asynccontextmanager
 from msgspec.structs import replace
 
 from turnout.client import AsyncClient
-from turnout.client.runs import output_of
-from turnout.client.waiting import ended_runs
 from turnout.errors import NotFound, Unavailable
 from turnout.jobs.backends import Order
 from turnout.values import Json
@@ -26,7 +24,7 @@ class ServerLink:
             raise
 
     async def outputs(self, ids: Sequence[str], timeout: float | None) -> list[Json]:
-        return [output_of(run) async for run in ended_runs(self._client, ids, timeout)]
+        return await self._client.results(ids, timeout=timeout)
 
     async def cancel(self, id: str) -> None:
         await self._client.cancel(id)
@@ -38,7 +36,7 @@ class ServerLink:
         requests, no_workflow = [order.request for order in orders], ""
         if orders[0].task is None:
             try:
-                return [run.id for run in await self._client.start_many(requests)]
+                return await self._client.enqueue_many(requests)
             except NotFound as missing:
                 if missing.code != "workflow_not_found":
                     raise
@@ -48,7 +46,7 @@ class ServerLink:
             as_tasks = (
                 replace(each, workflow="", task=each.workflow, function=function) for each in requests
             )
-            return [run.id for run in await self._client.start_many(as_tasks)]
+            return await self._client.enqueue_many(as_tasks)
         except NotFound as missing:
             missing.message = no_workflow + missing.message
             raise

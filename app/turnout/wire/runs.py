@@ -66,7 +66,14 @@ class StartRun(Request, frozen=True):
 
 
 class StartRuns(Request, frozen=True):
+    """`key` makes the whole batch safe to repeat, at less cost than a key for each run."""
+
     runs: Annotated[list[StartRun], Meta(max_length=limits.BATCH_RUNS)]
+    key: Name | None = None
+
+
+class RunIds(Request, frozen=True):
+    ids: Annotated[list[str], Meta(max_length=limits.BATCH_RUNS)]
 
 
 class RaisedLimits(Request, frozen=True):
@@ -193,6 +200,18 @@ class Run(Struct):
     @property
     def ended(self) -> bool:
         return self.ended_at is not None
+
+
+class RunOutput(Struct, gc=False):
+    """How a run has ended. `output` is null unless it has completed."""
+
+    id: str
+    status: RunStatus
+    output: Any
+
+
+class RunOutputs(Struct):
+    items: list[RunOutput]
 
 
 class ModelUsage(Request, frozen=True):

@@ -28,14 +28,14 @@ ALLOWED = {
         " get_team list_inbox export_run get_schedule list_schedules list_tasks get_catalog"
         " list_queues get_me get_run_graph get_step list_unknown_outcomes list_queue_activity"
         " list_workers ready run_diagnosis validate_workflow preview_schedule create_sign_in_link"
-        " sign_in sign_out",
+        " sign_in sign_out read_outputs",
         "admin": "list_tokens create_token revoke_token get_retention set_retention turn_off_retention"
         " publish_workflow publish_workflows publish_draft import_workflows"
         " put_schedule delete_schedule pause_schedule resume_schedule",
         "approver": "answer_work",
         # As a team's member, which the sample is.
         "agent approver": "send_message",
-        "agent app": "run_cell start_run start_runs set_memory delete_memory",
+        "agent app": "run_cell start_run start_runs enqueue_runs set_memory delete_memory",
         # An agent may also cancel and retry runs, but only its own.
         "app": "cancel_run retry_run pause_run resume_run signal_run fork_run cancel_runs retry_runs"
         " put_project delete_project assign_pull_request unassign_pull_request"
@@ -56,6 +56,7 @@ JUNK_IN_BODIES = {
     bool: [],
 }
 TRACED = {"traceparent": f"00-{'a' * 32}-{'b' * 16}-01"}
+STARTS = ("start_run", "start_runs", "enqueue_runs")
 FLOW = {"a": {"kind": "agent", "prompt": "Go."}}
 
 
@@ -75,6 +76,7 @@ async def things(service, flow):
         **{"workflow": flow, "token": held.token, "token_id": ADMIN.id, "deadline": "1h", "queue": "spare"},
         **dict.fromkeys(["base", "commit", "tree"], "0" * 40),
         "cwd": "/srv",
+        "ids": [run.id],
     }
 
 
@@ -117,7 +119,7 @@ class Sample:
         }
         schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
         left_out = ["task", "project", "key"]
-        if operation["operationId"].startswith("start_run"):
+        if operation["operationId"] in STARTS:
             left_out += ["delay", "queue"]  # One cannot go with `start_at`, and the other is for a task.
         self.body = schema and example(schema, known | dict.fromkeys(left_out) | TRACED)
 

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
-from tests.api.routes.test_every_route import ROLES, Sample, example, operations
+from tests.api.routes.test_every_route import ROLES, STARTS, Sample, example, operations
 from tests.stored.setting import HERE
 from tests.support.service import ADMIN, claim, fail, next_claim, publish, start, submit
 from turnout import AsyncClient, wire
@@ -32,7 +32,7 @@ def kinds(**names):
 ROUTES = kinds(
     refused="get_run list_steps list_events get_usage get_run_graph get_step export_run archive_run"
     " cancel_run retry_run resolve_step pause_run resume_run signal_run fork_run start_run start_runs"
-    " get_work claim_work claim_one renew_claim submit_result fail_work answer_work"
+    " enqueue_runs read_outputs get_work claim_work claim_one renew_claim submit_result fail_work answer_work"
     " attach_artifact append_log save_conversation get_log get_conversation get_step_diff"
     " send_message list_messages get_team assign_pull_request unassign_pull_request"
     " put_schedule list_schedules get_schedule delete_schedule pause_schedule resume_schedule",
@@ -134,14 +134,14 @@ async def test_no_route_shows_or_changes_another_tree(other, token, send, db):
         **dict.fromkeys(["base", "commit", "tree"], COMMIT),
         **{"workflow": "flow", "token": other.held.token, "token_id": ADMIN.id, "digest": other.digest},
         **{"deadline": "1h", "queue": "mine", "pull_request": "acme/shop%237", "cron": "0 0 1 1 *"},
-        **{"timezone": "UTC", "labels": {}},
+        **{"timezone": "UTC", "labels": {}, "ids": [other.run.id]},
     }
     headers = {"Authorization": f"Bearer {token}", "Turnout-Claim": other.held.token}
     before, found = trees(db), {}
     # Those that change the catalog come last.
     for method, path, operation in sorted(operations(), key=lambda one: ROUTES[one[2]["operationId"]]):
         name = operation["operationId"]
-        starts = {"after": [other.run.id], "cwd": None} if name.startswith("start_run") else {}
+        starts = {"after": [other.run.id], "cwd": None} if name in STARTS else {}
         sample = Sample(method, path, operation, known | starts)
         url, body = sample.url(**QUERIES.get(name, {})), sample.body
         if name == "assign_pull_request":

@@ -141,6 +141,15 @@ async def test_a_batch_that_replays_runs_with_large_outputs(service, http, api):
     ]
 
 
+async def test_many_large_outputs(service, http, api):
+    await publish(service, {"a": {"kind": "agent", "prompt": "Go."}})
+    ids = await api.enqueue_many([wire.StartRun("flow")] * COUNT)
+    for _ in ids:
+        await submit(service, await next_claim(service), TEXT)
+    assert len((await http.post("/v1/runs/outputs", json={"ids": ids})).json()["items"]) == 2
+    assert await api.results(ids) == [TEXT] * COUNT
+
+
 async def test_a_large_input_and_prompt_reach_every_kind_of_claim(service, api):
     await publish(service, {"a": {"kind": "agent", "prompt": "{{ input }}!"}})
     large = "x" * 100_000

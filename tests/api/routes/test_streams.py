@@ -11,6 +11,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.support.service import claim, eventually, next_claim, publish, start, submit
+from turnout.store import queries
+from turnout.store.connections import notifications
 from turnout.store.connections.notifications import OFFERED
 
 AGENT = {"kind": "agent", "prompt": "Go."}
@@ -129,6 +131,26 @@ async def test_one_call_gives_a_result_and_waits_for_more_and_a_start_waits_for_
     assert (await starting).json()["output"] == "done"
     later = await start(service)
     assert [held["run_id"] for held in (await finishing).json()["next"]] == [later.id]
+
+
+async def test_a_start_that_waits_looks_up_its_workflow_and_then_only_reads_its_end(
+    service, http, monkeypatch
+):
+    await publish(service, {"a": AGENT})
+    await eventually(lambda: service.store.listener.hearing)
+    monkeypatch.setattr(notifications, "_POLL_SECONDS", 60)
+    asked = []
+    for name in ("find_version", "get_run", "takers"):
+        query = getattr(queries, name)
+        monkeypatch.setattr(
+            queries,
+            name,
+            lambda *all, query=query, **named: asked.append(query.__name__) or query(*all, **named),
+        )
+    starting = asyncio.create_task(http.post("/v1/runs?wait=60", json={"workflow": "flow"}))
+    await submit(service, await next_claim(service), "done")
+    assert (await starting).json()["output"] == "done"
+    assert asked == ["find_version", "get_run"]
 
 
 async def test_a_server_that_stops_answers_its_long_polls_and_ends_its_streams(service, http):

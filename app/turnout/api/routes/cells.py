@@ -19,7 +19,11 @@ async def run_cell(
     if not (data.code or "").strip():
         return await request.service.cells.catalog(request.user)
     run = await request.service.cells.start(request.user, data)
-    return await request.wait_for_end(run, data, wait)
+    if not wait or run.ended:
+        return run
+    request.drop_input(data)
+    run.input = None
+    return await request.service.runs.get(run.id, wait, request.hangup)
 
 
 @get("/cells/catalog", tags=["cells"])

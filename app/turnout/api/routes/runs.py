@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from litestar import Response, Router, get, post
@@ -22,20 +23,38 @@ _EVENT_STREAM = "text/event-stream"
 @post(status_code=200)
 async def start_run(request: Call, data: JSONBody[wire.StartRun], wait: Wait = 0) -> wire.Run:
     """Start a run. A repeated `key` gives the run that it started, or 409 if the request differs."""
-    require_publisher_to_move(request.user, [data])
-    [run] = await request.service.runs.start(request.user, _traced(request, [data]))
-    return await request.wait_for_end(run, data, wait)
+    [start], runs = _admitted(request, [data]), request.service.runs
+    if not wait:
+        return (await runs.start(request.user, [start]))[0]
+    started = partial(request.drop_input, data, start)
+    return await runs.start_and_wait(request.user, start, wait, request.hangup, started)
 
 
 @post("/batch", status_code=200)
 async def start_runs(request: Call, data: JSONBody[wire.StartRuns]) -> wire.BulkAnswer[wire.Run]:
     """Start up to 1,000 runs: all of them, or none."""
-    require_publisher_to_move(request.user, data.runs)
-    runs = await request.service.runs.start(request.user, _traced(request, data.runs), batch=True)
+    starts = _admitted(request, data.runs)
+    runs = await request.service.runs.start(request.user, starts, batch=True, key=data.key)
     return wire.BulkAnswer(runs, without_values=[run.id for run in runs if run.input is None])
 
 
-def _traced(request: Call, starts: list[wire.StartRun]) -> list[wire.StartRun]:
+@post("/enqueue", status_code=200)
+async def enqueue_runs(request: Call, data: JSONBody[wire.StartRuns]) -> wire.RunIds:
+    """Start runs as `/batch` does, and give only their ids, in order."""
+    return wire.RunIds(
+        await request.service.runs.enqueue(request.user, _admitted(request, data.runs), data.key)
+    )
+
+
+@post("/outputs", status_code=200)
+async def read_outputs(request: Call, data: JSONBody[wire.RunIds]) -> wire.RunOutputs:
+    """The status and output of each of these runs that has ended, up to 4 MiB. Ask again for the rest."""
+    return wire.RunOutputs(await request.service.runs.outputs(data.ids))
+
+
+def _admitted(request: Call, starts: list[wire.StartRun]) -> list[wire.StartRun]:
+    """Check that the caller may choose these starts' folders, and give them the request's trace."""
+    require_publisher_to_move(request.user, starts)
     traceparent = traces.if_valid(request.headers.get("traceparent"))
     return [start.in_trace(traceparent) for start in starts] if traceparent else starts
 

@@ -1,7 +1,7 @@
 """Starting, finding and waiting for runs, and acting on one: cancel, retry, resolve, pause and signal."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from msgspec import UNSET, Struct
@@ -22,8 +22,9 @@ from turnout.service.collaboration.projects import refuse_unknown_projects
 from turnout.service.long_polls import Hangup, LongPolls
 from turnout.service.paging import page, read_page, uuid_cursor
 from turnout.service.runs import views
+from turnout.service.runs.batches import start_batch
 from turnout.service.runs.controls import Act, Control, Retry, cancel_as, retry_as
-from turnout.service.runs.start import Start, prepare
+from turnout.service.runs.start import Start, ids_of, prepare
 from turnout.service.runs.steps import parse_step_id
 from turnout.service.work.backlog import read_takers
 from turnout.store import queries
@@ -56,36 +57,50 @@ class Runs:
         self._takers_stale_at = 0.0
 
     async def start(
-        self, caller: Caller, requests: Sequence[wire.StartRun], *, batch: bool = False
+        self,
+        caller: Caller,
+        requests: Sequence[wire.StartRun],
+        *,
+        batch: bool = False,
+        key: str | None = None,
     ) -> list[wire.Run]:
-        require(caller, "start a run", "app", "agent")
-        names = [(named_by(request), request.version) for request in requests]
-        plans = {named: await self._workflows.plan(*named) for named in set(names)}
-        if any(plan.name.startswith(PREFIX) for plan in plans.values()):
-            require(caller, "start a task", "app")
-        if any(plan.key_rules.merges for plan in plans.values()):
-            require(caller, "start a job with unique or debounce", "app")
-            require_unlimited(self._store, "With unique or debounce, it could be given another's job.")
-        await refuse_unknown_projects(self._store, requests)
-        prepared = [
-            prepare(request, plans[names[index]], caller.id, f"$.runs[{index}]" if batch else "$")
-            for index, request in enumerate(requests)
-        ]
-        await require_readable(self._store, (id for run in prepared for id in run.after))
-        started = await self._store.commit(Start(prepared))
-        to_read = [
-            run if isinstance(run, str) else run.id
-            for run in started
-            if isinstance(run, str) or run.ended_at or run.input_seq > 1
-        ]
+        """Start all of these runs or none. A `batch` may have a `key` for them all."""
+        command = await self._start_command(caller, requests, batch, key)
+        started = await self._store.commit(command)
+        to_read = ids_of(run for run in started if isinstance(run, str) or run.ended_at or run.input_seq > 1)
         read = await self._with_a_page_of_values(to_read) if to_read else {}
         takers = await self._current_takers()
         return [
             read[run]
             if isinstance(run, str)
             else read.get(run.id) or views.run_view(run, new.input.text, None, takers)
-            for run, new in zip(started, prepared, strict=True)
+            for run, new in zip(started, command.runs, strict=True)
         ]
+
+    async def enqueue(self, caller: Caller, requests: Sequence[wire.StartRun], key: str | None) -> list[str]:
+        """Start a batch, and return only its ids."""
+        return ids_of(await self._store.commit(await self._start_command(caller, requests, True, key)))
+
+    async def start_and_wait(
+        self, caller: Caller, request: wire.StartRun, wait: float, hangup: Hangup, started: Callable[[], None]
+    ) -> wire.Run:
+        """Start a run, call `started`, and wait up to `wait` seconds for the run to end."""
+        command = await self._start_command(caller, [request], False, None)
+        # Watching from before the commit, it cannot miss the end, and so need not look until it hears.
+        with self._store.listener.watch(topics.run_ended(command.runs[0].id)) as watch:
+            [run] = await self._store.commit(command)
+            deadline = time.monotonic() + wait
+            id, is_under_way = (run, False) if isinstance(run, str) else (run.id, run.ended_at is None)
+            del command, run  # They hold the input, which may be large.
+            started()
+            if is_under_way and not self._polls.closing:
+                await watch.wait(wait)
+        return await self.get(id, max(0, deadline - time.monotonic()), hangup)
+
+    async def outputs(self, run_ids: Sequence[str]) -> list[wire.RunOutput]:
+        """Return the outputs of those of these runs that have ended, or as many as fit a page."""
+        rows, _ = await read_page(queries.ended_outputs, self._store, [*map(ids.run_id, run_ids)])
+        return [wire.RunOutput(id, status, views.raw(output)) for id, status, output in rows]
 
     async def get(
         self, id: str, wait: float = 0, hangup: Hangup | None = None, with_values: bool = True
@@ -93,20 +108,20 @@ class Runs:
         """Return a run. With `wait`, first wait up to that many seconds for it to end."""
         id = ids.run_id(id)
 
-        async def read(room: int | None) -> tuple[wire.Run, int]:
+        async def read(room: int | None = SMALL_ANSWER_BYTES) -> tuple[RunWithValues, int]:
             """Return the run and the size of its values, which are left out if that is over `room`."""
             query = partial(queries.get_run, run=id, values=with_values, room=room)
             if (found := await self._store.using(query, by_key=True)) is None:
                 raise no_such_run(id)
-            row, size = found
-            return (await self._views([row]))[0], size
+            return found
 
-        run, size = await self._polls.until(
-            lambda: read(SMALL_ANSWER_BYTES), lambda found: found[0].ended, topics.run_ended(id), wait, hangup
+        row, size = await self._polls.until(
+            read, lambda found: found[0].run.ended_at is not None, topics.run_ended(id), wait, hangup
         )
         if size > SMALL_ANSWER_BYTES:
             await make_room(size)
-            run, _ = await read(None)
+            row, _ = await read(None)
+        [run] = await self._views([row])
         if run.waiting_on is not None and run.waiting_on.reason == "children":
             await self._explain_children(run, run.waiting_on)
         if run.waiting_on is not None and run.waiting_on.reason == "order":
@@ -178,6 +193,27 @@ class Runs:
         act = partial(signal, name=name, value=value, key=key, by=caller.owner)
         return await self._control(caller, id, act)
 
+    async def _start_command(
+        self, caller: Caller, requests: Sequence[wire.StartRun], batch: bool, key: str | None
+    ) -> Start:
+        """Check that the caller may start these runs, and return the command that does."""
+        require(caller, "start a run", "app", "agent")
+        names = [(named_by(request), request.version) for request in requests]
+        plans = {named: await self._workflows.plan(*named) for named in set(names)}
+        if any(plan.name.startswith(PREFIX) for plan in plans.values()):
+            require(caller, "start a task", "app")
+        if any(plan.key_rules.merges for plan in plans.values()):
+            require(caller, "start a job with unique or debounce", "app")
+            require_unlimited(self._store, "With unique or debounce, it could be given another's job.")
+        await refuse_unknown_projects(self._store, requests)
+        each = [plans[named] for named in names]
+        if batch:
+            command = start_batch(requests, each, caller.id, key)
+        else:
+            command = Start([prepare(one, plan, caller.id) for one, plan in zip(requests, each, strict=True)])
+        await require_readable(self._store, (id for run in command.runs for id in run.after))
+        return command
+
     async def _control(self, caller: Caller, id: str, act: Act) -> wire.Run:
         await self._store.commit(Control(caller, id, act))
         return await self.get(id)
@@ -188,6 +224,8 @@ class Runs:
         runs = {run.id: run for run in await self._views(rows)}
         if rest := [id for id in ids if id not in runs]:
             runs |= {run.id: run for run in await self._without_values(rest)}
+            for removed in set(rest) - runs.keys():
+                raise no_such_run(removed)
         return runs
 
     async def _without_values(self, ids: list[str]) -> list[wire.Run]:

@@ -1,7 +1,7 @@
 """Starting root runs: all of a request's or none, and each key only once."""
 
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
@@ -61,10 +61,12 @@ def labels_of(request: wire.StartRun) -> dict[str, str]:
     return request.labels | {PROJECT_LABEL: request.project} if request.project else request.labels
 
 
-def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: str = "$") -> NewRun:
+def prepare(
+    request: wire.StartRun, plan: Plan, started_by: str | None, path: str = "$", id: str | None = None
+) -> NewRun:
     """Check a request outside any transaction. `path` is its place in the body."""
     what = "The input" if path == "$" else f"The input of {path}"
-    if request.function and plan.name.startswith(PREFIX):
+    if request.function and request.function != plan.definition.title and plan.name.startswith(PREFIX):
         refuse_namesake(values.clean(request.function), plan.definition.title)
     input = values.submitted(request.input, what)
     contract = plan.top.input_contract
@@ -75,7 +77,7 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         raise Invalid("contract", f'The input breaks the contract of {kind} "{name}".', placed)
     named = labels_of(request)
     labels = values.dumps(named) if named else None
-    after = tuple(dict.fromkeys(map(ids.run_id, request.after)))
+    after = tuple(dict.fromkeys(map(ids.run_id, request.after))) if request.after else ()
     keys = plan.key_rules.keys_of(input, what)
     if after and keys.merge:
         message = f"{path}.after cannot be used with unique or debounce, as the job may be an earlier one."
@@ -98,7 +100,7 @@ def prepare(request: wire.StartRun, plan: Plan, started_by: str | None, path: st
         repeats = (asked,) if request.in_cwd else (asked, here, anywhere)
     origin = Origin(request.key, request_hash, started_by, labels)
     return NewRun(
-        new_id(),
+        id or new_id(),
         plan,
         input,
         request.priority,
@@ -165,22 +167,11 @@ class Start(Command[list[Run | str]]):
         earlier: dict[str, str] = {}
         loaded.facts.prefetch([Statuses(run.id, run.after) for run in self._runs if run.after])
         for run in self._runs:
-            met = loaded.earlier_starts.get(run.id)
-            if met is None and run.origin.key is not None:
-                key = (run.plan.workflow_id, run.origin.key)
-                met = loaded.started_keys.get(key) or keys.get(key)
-                keys.setdefault(key, met or (run.id, run.origin.request_hash))
-            if met is None:
+            if (met := self._earlier_start(loaded, run, keys)) is None:
                 run.refuse_if_archived()
                 _refuse_unknown_predecessors(loaded, run)
             else:
-                earlier[run.id], request_hash = met
-                if request_hash != run.origin.request_hash and request_hash not in run.repeats:
-                    is_moved = run.repeats and (request_hash or "").startswith(run.repeats[0])
-                    how = "in another folder" if is_moved else "with another request"
-                    job = loaded.given_jobs.get(met[0], met[0])
-                    message = f'The key "{run.origin.key}" started run {job} {how}.'
-                    raise Conflict("key_reused", message)
+                earlier[run.id] = met
 
         loaded.started_keys.update(keys)
         started: list[Run | str] = []
@@ -190,6 +181,29 @@ class Start(Command[list[Run | str]]):
                 loaded.given_jobs.get(first, first) if first else self._merge_or_start(loaded, run)
             )
         return started
+
+    @property
+    def runs(self) -> Sequence[NewRun]:
+        return self._runs
+
+    def _earlier_start(
+        self, loaded: Loader, run: NewRun, keys: dict[tuple[str, str], tuple[str, str | None]]
+    ) -> str | None:
+        """Return the id of the start that this one repeats. `keys` gathers this command's own keys."""
+        met = loaded.earlier_starts.get(run.id)
+        if met is None and run.origin.key is not None:
+            key = (run.plan.workflow_id, run.origin.key)
+            met = loaded.started_keys.get(key) or keys.get(key)
+            keys.setdefault(key, met or (run.id, run.origin.request_hash))
+        if met is None:
+            return None
+        id, request_hash = met
+        if request_hash != run.origin.request_hash and request_hash not in run.repeats:
+            is_moved = run.repeats and (request_hash or "").startswith(run.repeats[0])
+            how = "in another folder" if is_moved else "with another request"
+            job = loaded.given_jobs.get(id, id)
+            raise Conflict("key_reused", f'The key "{run.origin.key}" started run {job} {how}.')
+        return id
 
     def _merge_or_start(self, loaded: Loader, run: NewRun) -> Run | str:
         if (key := run.keys.merge) is None:
@@ -218,6 +232,11 @@ class Start(Command[list[Run | str]]):
         tree.root.cursor.traceparent = run.traceparent
         loaded.add(tree)
         return tree.root
+
+
+def ids_of(started: Iterable[Run | str]) -> list[str]:
+    """Return the ids of a `Start`'s result."""
+    return [run if isinstance(run, str) else run.id for run in started]
 
 
 def _merging(run: NewRun, merge_key: str) -> MergingStart:

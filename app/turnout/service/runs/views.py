@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from turnout import wire
 from turnout.definition.model.kinds import names_in, node_outcomes
@@ -28,11 +29,12 @@ _WORK_STATUSES = {state: status for status, state in WORK_STATES.items()}
 _NO_CONTEXT = wire.Context()
 
 
-class Takers(NamedTuple):
+class Takers(Struct):
     """The live workers and the paused queues, which explain why ready work is still unclaimed."""
 
     workers: Sequence[Capabilities]
     paused_queues: frozenset[str]
+    reasons: dict[Lane, str] = {}  # those that have been worked out
 
 
 def moment(seconds: float) -> datetime:
@@ -153,6 +155,10 @@ def _waiting(run: Run, takers: Takers) -> wire.Waiting:
 
 
 def why_untaken(lane: Lane, takers: Takers) -> str:
+    return takers.reasons.get(lane) or takers.reasons.setdefault(lane, _why_untaken(lane, takers))
+
+
+def _why_untaken(lane: Lane, takers: Takers) -> str:
     if lane.kind not in CODE_KINDS:
         needs = Capabilities(frozenset([lane.kind])).lacks(lane)
         return f'No agent has claimed it from the queue "{lane.queue}".' + (

@@ -32,6 +32,12 @@ LATERAL (SELECT {run_values} OFFSET 0) stored,
 LATERAL (SELECT coalesce(octet_length(input), 0) + coalesce(octet_length(output), 0) AS bytes) size
 WHERE r.id = %(run)s::uuid AND {in_kept_tree}
 
+-- name: ended_outputs
+{page_of} SELECT *, coalesce(octet_length(output), 0) AS bytes FROM (
+    SELECT r.id::text, r.status, (SELECT value FROM history WHERE run_id = r.id AND seq = r.output_seq) AS output
+    FROM runs r WHERE r.id = ANY (%(ids)s::uuid[]) AND r.status NOT IN ('running', 'paused') AND {in_kept_tree} OFFSET 0
+) one {page_end}
+
 -- name: run_filters
 {in_kept_tree} IS TRUE AND {is_readable}
 AND (r.status = %(status)s::text OR %(status)s::text IS NULL)
