@@ -20,7 +20,10 @@ def _system_names(context, parameter, given):
     return given and [choice.convert(name.strip(), parameter, context) for name in given.split(",")]
 
 
-@click.command(epilog=f"Workloads: {', '.join(WORKLOADS)}. With none named, all but soak.")
+@click.command(
+    epilog=f"Workloads: {', '.join(WORKLOADS)}. With none named, all but soak.\n\n"
+    "goals stands for the main ones, with only the peers that their targets name."
+)
 @click.argument("names", nargs=-1, type=click.Choice(list(WORKLOADS)), metavar="[WORKLOAD]...")
 @click.option("--systems", callback=_system_names, metavar="A,B", help=f"Some of {', '.join(CHOSEN)}.")
 @click.option("--rounds", type=click.IntRange(1), default=3, show_default=True)
@@ -55,7 +58,7 @@ def main(names, systems, rounds, scale, json_file, folder, tune):
             click.echo(f"{machine}\n\n{table}")
         else:
             results, failed = _measure(lab, cases, rounds)
-            targets = [target for workload in workloads for target in workload.targets]
+            targets = dict.fromkeys(target for workload in workloads for target in workload.targets)
             sections = [
                 machine,
                 report.targets_table(results, targets),

@@ -28,7 +28,7 @@ class Span:
 
 
 class Meter:
-    """Reads the processes of one measurement, by role: client, server, worker and postgres."""
+    """Reads the processes of one measurement, by role: client, server, worker, postgres and proxy."""
 
     def __init__(self, postmaster):
         self.processes = defaultdict(list, postgres=[psutil.Process(postmaster)])

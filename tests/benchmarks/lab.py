@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,6 +14,8 @@ import click
 import psycopg
 from psycopg import sql
 
+from tests.benchmarks.environments import routes
+from tests.benchmarks.environments.slow_disk import slow_postgres
 from tests.benchmarks.figures import Meter
 from tests.benchmarks.forking import apart, run_loop
 from tests.benchmarks.payloads import expect
@@ -37,6 +40,8 @@ class Case:
     system: str = "turnout"
     setup: str = "chain"  # its row in the table of settings
     database: Callable | None = None  # (lab) -> the context of a database, in place of a fresh one
+    route: Callable = routes.direct
+    slow_disk: bool = False
     once: bool = False  # too long to repeat in every round
     patience: float = 120  # seconds, after which it has failed
 
@@ -52,10 +57,17 @@ class Lab:
         self._postmaster = postmaster
         self._life = life
         self._templates = {}
+        with psycopg.connect(url, autocommit=True) as admin, suppress(psycopg.errors.DuplicateObject):
+            admin.execute(sql.SQL("CREATE ROLE {}").format(sql.Identifier(postgres.OWNER)))
+
+    @cached_property
+    def _on_slow_disk(self):
+        return Lab(*self._life.enter_context(slow_postgres()), self.scale, self._life)
 
     def measure(self, case, setup=None):
-        with case.database(self) if case.database else self.fresh_database(case.system) as database:
-            return self.run(case, database, setup)
+        lab = self._on_slow_disk if case.slow_disk else self
+        with case.database(lab) if case.database else lab.fresh_database(case.system) as database:
+            return lab.run(case, database, setup)
 
     def run(self, case, database, setup=None):
         """The job's figures. Raises `Failed`, after printing the cause."""
@@ -84,8 +96,9 @@ class Lab:
             async with asyncio.timeout(case.patience * max(1, self.scale)), system.connected():
                 return await case.job(system, self.scale)
 
-        with tempfile.TemporaryDirectory(prefix="turnout-") as folder:
-            system = system_class(database, Path(folder), setup, Meter(self._postmaster))
+        meter = Meter(self._postmaster)
+        with tempfile.TemporaryDirectory(prefix="turnout-") as folder, case.route(database, meter) as route:
+            system = system_class(route, Path(folder), setup, meter)
             with system.hosted():
                 return run_loop(job(), setup)
 
@@ -95,8 +108,6 @@ def open_lab(folder, scale):
     with ExitStack() as life:
         folder = Path(folder or life.enter_context(tempfile.TemporaryDirectory(prefix="turnout-"))).absolute()
         url = life.enter_context(embedded_postgres(folder))
-        with psycopg.connect(url, autocommit=True) as admin, suppress(psycopg.errors.DuplicateObject):
-            admin.execute(sql.SQL("CREATE ROLE {}").format(sql.Identifier(postgres.OWNER)))
         yield Lab(url, server.find(Folder(folder)).pid, scale, life)
 
 

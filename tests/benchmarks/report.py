@@ -17,7 +17,7 @@ from tests.benchmarks.settings import CHOSEN
 from tests.benchmarks.targets import MEMORY_MB, PEERS
 
 _VERDICTS = {True: "yes", False: "**no**", None: "not known"}
-_ROLES = ("client", "server", "worker", "postgres")
+_ROLES = ("client", "server", "worker", "postgres", "proxy")
 _PACKAGES = {"absurd": "absurd-sdk"}
 
 

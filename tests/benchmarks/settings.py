@@ -20,6 +20,7 @@ class Setup:
     callers: int | None = None  # batches that the client starts at once
     delete_jobs: bool | None = None
     fan: int | None = None  # a map's `concurrency`
+    module: str | None = None  # the tasks that a worker imports, if not the usual ones
 
     def __str__(self):
         return ", ".join(f"{name}={value}" for name, value in asdict(self).items() if value is not None)
@@ -33,12 +34,17 @@ CHOSEN = {
         "map":     Setup(1, 256, fan=1000),
         "latency": Setup(1, 256),
         "workers": Setup(4, 256, fan=1000),
+        "defaults":    Setup(1, None, asynchronous=False),
+        "many-tasks":  Setup(1, 512, module="turnout_many_tasks"),
+        "cloud chain": Setup(4, 512),
+        "cloud jobs":  Setup(4, 512),
     },
     "absurd": {
         "chain":   Setup(2, 1, loops=2, claim=32, poll_ms=5, asynchronous=False, batch=500),
         "jobs":    Setup(2, 1, loops=2, claim=64, poll_ms=5, asynchronous=False, batch=500),
         "map":     Setup(2, 1, loops=2, claim=256, poll_ms=5, asynchronous=False, batch=500),
         "latency": Setup(1, 1, loops=1, claim=1, poll_ms=5, asynchronous=False, batch=1),
+        "cloud chain": Setup(4, 1, loops=20, claim=4, poll_ms=50, asynchronous=False, batch=500),
     },
     "dbos": {
         "chain":   Setup(2, 16, pool=20, poll_ms=10, asynchronous=False, batch=100),
@@ -51,12 +57,14 @@ CHOSEN = {
         "jobs":    Setup(2, 16, loops=4, pool=16, poll_ms=20, listen=False, batch=500, delete_jobs=True),
         "map":     Setup(2, 16, loops=4, pool=16, poll_ms=20, listen=False, batch=500, delete_jobs=True),
         "latency": Setup(1, 4, loops=1, pool=4, poll_ms=1, listen=False, batch=1, delete_jobs=False),
+        "enqueue": Setup(1, 4, loops=1, pool=4, poll_ms=1000, listen=True, batch=1, delete_jobs=False),
     },
     "pgqueuer": {
         "jobs":    Setup(2, None, claim=500, batch=1000),
+        "cloud jobs": Setup(4, None, claim=500, batch=1000),
     },
     "oban": {
-        "jobs":    Setup(2, 500, pool=4, poll_ms=50, batch=500, callers=2),
+        "jobs":    Setup(2, 500, pool=4, poll_ms=50, batch=500, callers=1),
     },
 }
 
@@ -67,6 +75,8 @@ CHANGES = {
         "jobs":    [{"concurrency": 1024}],
         "map":     [{"fan": 256}, {"fan": 10_000}],
         "latency": [],
+        "cloud chain": [{"concurrency": 256}, {"concurrency": 1024}],
+        "cloud jobs":  [{"concurrency": 256}, {"concurrency": 1024}],
     },
     "absurd": {
         "chain":   [{"loops": 4}, {"loops": 8, "claim": 8}, {"processes": 1, "loops": 4}, {"processes": 0},
@@ -74,6 +84,7 @@ CHANGES = {
         "jobs":    [{"claim": 256}, {"loops": 4}, {"batch": 100}],
         "map":     [{"claim": 64}, {"loops": 4}],
         "latency": [{"processes": 0}, {"asynchronous": True}, {"poll_ms": 1}],
+        "cloud chain": [{"loops": 20}, {"claim": 1}, {"claim": 2}, {"poll_ms": 200}],
     },
     "dbos": {
         "chain":   [{"concurrency": 4}, {"concurrency": 64}, {"asynchronous": True}, {"processes": 1},
@@ -92,9 +103,11 @@ CHANGES = {
     "pgqueuer": {
         "jobs":    [{"processes": 1}, {"processes": 3}, {"pool": 4}, {"claim": 100}, {"claim": 250},
                     {"claim": 1000}, {"batch": 5000}],
+        "cloud jobs": [{"pool": 4}, {"claim": 250}, {"claim": 1000}, {"batch": 5000}],
     },
     "oban": {
-        "jobs":    [{"processes": 1}, {"concurrency": 100}, {"callers": 1}, {"poll_ms": 10}],
+        "jobs":    [{"processes": 1}, {"concurrency": 100}, {"concurrency": 2000}, {"callers": 2},
+                    {"poll_ms": 10}],
     },
 }
 # fmt: on

@@ -1,13 +1,17 @@
 """Each workload: the measurements that it needs, its baselines among them, and its targets."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
+from tests.benchmarks.environments import routes
 from tests.benchmarks.jobs import (
     cells,
+    cloud,
     collaboration,
     conditions,
     idle,
     latency,
+    one_job,
     rates,
     soak,
     wake,
@@ -15,7 +19,7 @@ from tests.benchmarks.jobs import (
     workspaces,
 )
 from tests.benchmarks.lab import Case
-from tests.benchmarks.targets import PEERS, WORKFLOW_PEERS, Target
+from tests.benchmarks.targets import MEMORY_MB, PEERS, WORKFLOW_PEERS, Target
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,14 @@ _MAP, *_PEER_MAPS = _on_all(rates.one_map, "map")
 _JOBS = _on_all(rates.jobs, "jobs", PEERS)
 _AGENTS = Case(rates.agents)
 _ABSURD = ("absurd",)
+_PGQUEUER = ("pgqueuer",)
+_AGED_CHAIN = Case(conditions.aged_chain, database=conditions.aged_database)
+_FEATURES = Case(wide.features, once=True, patience=900)
+_in_cloud = partial(Case, route=routes.relayed, slow_disk=True)
+_CLOUD = [
+    *(_in_cloud(cloud.cloud_chain, system, "cloud chain") for system in ("turnout", *_ABSURD)),
+    *(_in_cloud(cloud.cloud_jobs, system, "cloud jobs") for system in ("turnout", *_PGQUEUER)),
+]
 
 
 def _map_targets(figure):
@@ -46,14 +58,54 @@ def _condition(name, case):
 
 
 WORKLOADS = {
-    "jobs": Workload(_JOBS, [Target("jobs", "at least", 1, "jobs", ("pgqueuer",))]),
+    "jobs": Workload(_JOBS, [Target("jobs", "at least", 1, "jobs", _PGQUEUER)]),
     "jobs-http": Workload([Case(rates.jobs_over_http, setup="jobs")]),
     "chain": Workload([_CHAIN, *_PEER_CHAINS], [Target("chain", "at least", 10, "chain", _ABSURD)]),
+    "defaults": Workload(
+        [Case(rates.defaults, setup="defaults"), *_PEER_CHAINS],
+        [Target("defaults", "at least", 4, "chain", _ABSURD)],
+    ),
     "agents": Workload([_AGENTS, *_PEER_CHAINS], [Target("agents", "at least", 2.5, "chain", _ABSURD)]),
     "throttled": Workload([_CHAIN, Case(rates.throttled)], [Target("throttled", "at least", 0.5, "chain")]),
     "latency": Workload(
         _on_all(latency.latency, "latency"), [Target("latency", "at most", 0.6, "latency", _ABSURD)]
     ),
+    "one-job": Workload(
+        [
+            Case(one_job.one_job, setup="latency"),
+            Case(one_job.one_job_trips, setup="latency", route=routes.relayed, once=True),
+        ],
+        [Target("one job, until its result is stored", "at most", 8)],
+    ),
+    "enqueue": Workload(
+        [
+            Case(job, system, setup, route=route, once=once)
+            for job, route, once in (
+                (one_job.enqueue_trips, routes.relayed, True),
+                (one_job.enqueue, routes.direct, False),
+            )
+            for system, setup in (("turnout", "latency"), ("procrastinate", "enqueue"))
+        ],
+        [
+            Target("enqueue's trips", "at most", 1),
+            Target("enqueue", "at most", 1, "enqueue", ("procrastinate",)),
+        ],
+    ),
+    "cloud": Workload(
+        [_in_cloud(cloud.cloud_delays, once=True), *_CLOUD],
+        [
+            Target("cloud chain", "at least", 10, "cloud chain", _ABSURD),
+            Target("cloud jobs", "at least", 1, "cloud jobs", _PGQUEUER),
+        ],
+    ),
+    "many-tasks": Workload(
+        [_CHAIN, Case(rates.many_tasks, setup="many-tasks")], [Target("many-tasks", "at least", 0.9, "chain")]
+    ),
+    "pgbouncer": Workload(
+        [_CHAIN, Case(rates.pgbouncer, route=routes.pooled)], [Target("pgbouncer", "at least", 0.7, "chain")]
+    ),
+    "cli": Workload([Case(wide.cli_call)], [Target("a CLI call", "at most", 140)]),
+    "memory": Workload([_FEATURES], [Target("the server after wide", "under", MEMORY_MB)]),
     "map": Workload([_MAP, *_PEER_MAPS], _map_targets("map")),
     "map-large": Workload(
         [_MAP, Case(rates.large_map, setup="map", patience=600)],
@@ -62,7 +114,11 @@ WORKLOADS = {
     "map-workers": Workload(
         [Case(rates.shared_map, setup="workers"), *_PEER_MAPS], _map_targets("map-workers")
     ),
-    "aged": _condition("aged", Case(conditions.aged, database=conditions.aged_database)),
+    "aged": Workload([_CHAIN, _AGED_CHAIN], [Target("aged chain", "at least", 0.9, "chain")]),
+    "aged-agents": Workload(
+        [_AGENTS, Case(conditions.aged_agents, database=conditions.aged_database)],
+        [Target("aged agents", "at least", 0.8, "agents")],
+    ),
     "burst": _condition("burst", Case(conditions.burst)),
     "snapshot": _condition("snapshot", Case(conditions.snapshot)),
     "wake": Workload(
@@ -91,7 +147,7 @@ WORKLOADS = {
     ),
     "wide": Workload(
         [
-            Case(wide.features, once=True, patience=900),
+            _FEATURES,
             Case(wide.browsing, database=conditions.aged_database, once=True),
         ]
     ),
@@ -107,9 +163,28 @@ WORKLOADS = {
     ),
 }
 
+
+def _goals(*names):
+    """These workloads as one, with only the peers that their targets name."""
+    workloads = [WORKLOADS[name] for name in names]
+    cases = [
+        case
+        for each in workloads
+        for case in each.cases
+        if case.system == "turnout" or any(case.system in target.systems for target in each.targets)
+    ]
+    return Workload(cases, [target for each in workloads for target in each.targets], by_default=False)
+
+
+WORKLOADS["goals"] = _goals(
+    *("jobs", "chain", "defaults", "many-tasks", "pgbouncer", "aged", "agents", "map"),
+    *("latency", "one-job", "enqueue", "cloud", "cli", "memory"),
+)
+
 TUNED = [
     *_on_all(rates.chain, "chain"),
     *_JOBS,
     *_on_all(rates.one_map, "map"),
     *_on_all(latency.latency, "latency"),
+    *_CLOUD,
 ]

@@ -20,8 +20,12 @@ _ROOT = Path(__file__).parents[3]
 _FORMATS = ("migrations/versions/0*.*", "app/turnout/engine/state.py", "tests/benchmarks/jobs/clutter.py")
 
 
-async def aged(system, scale):
-    return await _both(system, scale, "aged")
+async def aged_chain(system, scale):
+    return await rates.chain(system, scale, "aged chain")
+
+
+async def aged_agents(system, scale):
+    return await rates.agents(system, scale, "aged agents")
 
 
 async def burst(system, scale):

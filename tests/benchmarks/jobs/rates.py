@@ -1,6 +1,6 @@
 """Throughput, from the first start to the last result, once a tenth as much has warmed the processes."""
 
-from tests.benchmarks.payloads import STEPS, make_values
+from tests.benchmarks.payloads import STEPS, expect, make_values
 
 RUNS = 2_000
 MAP_PADDING = 32  # About 66 bytes an item, so that 100,000 fit in one submitted value.
@@ -30,6 +30,19 @@ async def chain(system, scale, name="chain"):
     return [await rate(system, name, "chain", scaled(RUNS, scale))]
 
 
+async def defaults(system, scale):
+    return await chain(system, scale, "defaults")
+
+
+async def many_tasks(system, scale):
+    expect(sum([task.name.startswith("unused_") async for task in system.client.tasks()]), 1_000)
+    return await chain(system, scale, "many-tasks")
+
+
+async def pgbouncer(system, scale):
+    return await chain(system, scale, "pgbouncer")
+
+
 async def throttled(system, scale):
     """Every step is under one key, whose limits it never reaches."""
     return [await rate(system, "throttled", "throttled", scaled(RUNS, scale))]
@@ -40,8 +53,8 @@ async def agents(system, scale, name="agents"):
         return [await rate(system, name, "agents", scaled(RUNS, scale))]
 
 
-async def jobs(system, scale):
-    return [await rate(system, "jobs", "single", scaled(10_000, scale))]
+async def jobs(system, scale, name="jobs"):
+    return [await rate(system, name, "single", scaled(10_000, scale))]
 
 
 async def jobs_over_http(system, scale):

@@ -1,4 +1,4 @@
-"""Turnout alone: each feature, small and large, through each surface. These have no targets."""
+"""Turnout alone: each feature, small and large, through each surface."""
 
 import asyncio
 import json
@@ -12,7 +12,7 @@ import psycopg
 
 from tests.benchmarks.figures import Span
 from tests.benchmarks.jobs.rates import MAP_PADDING, run_checked, scaled
-from tests.benchmarks.jobs.surfaces import open_surfaces, spawn
+from tests.benchmarks.jobs.surfaces import Cli, open_surfaces, spawn
 from tests.benchmarks.payloads import STEPS, expect, hop, make_values
 from tests.benchmarks.systems.turnout import AGENT, CONTRACT, in_a_row
 from turnout import limits, wire
@@ -24,15 +24,16 @@ _SCRIPTS = 20
 
 
 class Timer:
-    def __init__(self, system, surfaces):
+    def __init__(self, system, surfaces, enough=_ENOUGH_SECONDS):
         self.system = system
         self.surfaces = surfaces
         self.figures = []
+        self._enough = enough
 
     async def time(self, name, act, wanted, *, before=None, most=_MOST_SAMPLES):
         """The median of a few samples, or one if it is slow. `before` makes each one's argument, untimed."""
         spans = []
-        while len(spans) < most and sum(span.seconds for span in spans) < _ENOUGH_SECONDS:
+        while len(spans) < most and sum(span.seconds for span in spans) < self._enough:
             arguments = [await before()] if before else []
             with self.system.meter.span() as span:
                 found = await act(*arguments)
@@ -78,6 +79,20 @@ async def features(system, scale):
             _cancel,
         ):
             await probe(timer, scale)
+    [server] = system.meter.processes["server"]
+    return [
+        *timer.figures,
+        system.meter.figure("the server after wide", server.memory_info().rss / 1e6, "MB"),
+    ]
+
+
+async def cli_call(system, scale):
+    """`turnout runs list`, beside a Python that does nothing, by which to judge the machine."""
+    run = await system.client.start("chain", _VALUE, wait=60)
+    timer, cli = Timer(system, {}, enough=float("inf")), Cli(system)
+    await cli.newest(1)  # It may have to compile its modules.
+    await timer.time("a CLI call", partial(cli.newest, 1), [run.id])
+    await timer.time("a bare Python process", _bare_python, "1\n")
     return timer.figures
 
 
@@ -95,11 +110,14 @@ async def browsing(system, scale):
     return timer.figures
 
 
+async def _bare_python():
+    return await spawn([sys.executable, "-c", "print(1)"])
+
+
 async def _start_up(timer, scale):
     async def show_help():
         return (await timer.surfaces["CLI"].call("--help")).split()[0]
 
-    await timer.time("a bare Python process", lambda: spawn([sys.executable, "-c", "print(1)"]), "1\n")
     await timer.time("turnout --help", show_help, "Usage:")
     await timer.each("first call", lambda surface: surface.newest(1), [], most=1)
 

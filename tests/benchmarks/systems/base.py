@@ -10,8 +10,9 @@ from tests.benchmarks.payloads import check_hops
 
 
 class System(ABC):
-    def __init__(self, database, folder, setup, meter):
-        self.database = database
+    def __init__(self, route, folder, setup, meter):
+        self.route = route
+        self.database = route.url
         self.folder = folder
         self.setup = setup
         self.meter = meter

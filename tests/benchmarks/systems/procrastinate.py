@@ -10,6 +10,7 @@ import json
 import logging
 import socket
 from contextlib import asynccontextmanager, contextmanager
+from functools import cached_property
 
 import procrastinate
 
@@ -58,6 +59,16 @@ class Procrastinate(Peer):
         async with self._app(1).open_async() as self._client:
             yield
 
+    def enqueue_in(self, connection, value):
+        """Defer a job in the connection's transaction, and give the call that waits for its result."""
+
+        async def result():
+            return (await self._receive([job]))[0]
+
+        [job] = self._jobs([value], 1)
+        self._blocking_step.configure(connection=connection).defer(**job)
+        return result
+
     async def run(self, workflow, inputs):
         if workflow == "map":
             return [await self._run_map(items) for items in inputs]
@@ -82,6 +93,12 @@ class Procrastinate(Peer):
             return [outputs[job["ticket"]] for job in jobs]
 
         return await asyncio.to_thread(receive)
+
+    @cached_property
+    def _blocking_step(self):
+        """The task as a blocking program has it. With a connection given, the App needs no pool."""
+        app = procrastinate.App(connector=procrastinate.SyncPsycopgConnector(conninfo=self.database))
+        return app.task(name="step")(self._client.tasks["step"].func)
 
     def _app(self, connections):
         connector = procrastinate.PsycopgConnector(

@@ -12,6 +12,7 @@ from tests.benchmarks.systems.base import System
 from tests.support.processes import ADMIN_TOKEN, Cluster
 from turnout import AsyncClient, results, wire
 from turnout.client.runs import output_of
+from turnout.enqueueing import backends
 from turnout.store.admin.schema import migrate
 
 CLAIMANTS = 64
@@ -40,9 +41,13 @@ class Turnout(System):
 
     @contextmanager
     def hosted(self):
-        arguments = ["--concurrency", self.setup.concurrency, "--import", turnout_tasks.__name__]
+        arguments = ["--import", f"tests.benchmarks.systems.{self.setup.module or 'turnout_tasks'}"]
+        if self.setup.concurrency:
+            arguments += ["--concurrency", self.setup.concurrency]
         self.cluster = Cluster(self.database, self.folder)
         self.cluster.env["PYTHONPATH"] = os.pathsep.join(sys.path)
+        if self.route.pooled:
+            self.cluster.env["TURNOUT_DIRECT_DATABASE_URL"] = self.route.bypass
         logs = io.StringIO()
         try:
             try:
@@ -70,12 +75,13 @@ class Turnout(System):
                 in_a_row("one-task", self.task),
                 in_a_row("agents", AGENT, STEPS),
                 in_a_row("agent", AGENT),
-                in_a_row("map", {**each, "concurrency": self.setup.fan or self.setup.concurrency}),
+                in_a_row("map", {**each, "concurrency": self.setup.fan or self.setup.concurrency or 1}),
             ):
                 await self.client.publish(definition)
             token = await self.client.create_token("claimants", ["agent"])
             async with AsyncClient(self.cluster.url, token.token) as self.agent:
                 yield
+        backends.close()
 
     async def run(self, workflow, inputs):
         """Single jobs go as an application's do, straight to the database. Workflows go to the server."""
@@ -87,6 +93,10 @@ class Turnout(System):
     async def run_one(self, workflow, input):
         run = await self.client.start(workflow, input, wait=60)
         return output_of(run if run.ended else await self.client.wait(run.id))
+
+    def enqueue_in(self, connection, value):
+        """Start a job in the connection's transaction, and give the call that waits for its result."""
+        return turnout_tasks.hop.using(connection=connection).enqueue(value).aresult
 
     @asynccontextmanager
     async def claimants(self):
