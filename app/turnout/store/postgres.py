@@ -49,6 +49,11 @@ class Store(Pooled):
                         await listener
                 await self._committer.close()
 
+    async def reconnect(self) -> None:
+        """Replace the pools' connections, each once it is free."""
+        await self._readers.drain()
+        await self._writers.drain()
+
     async def using(self, action: Callable[[Connection], Awaitable[T]], *, by_key: bool = False) -> T:
         """Run an action that is safe to repeat. Use `by_key` if its queries only look rows up by index."""
         if not by_key:

@@ -43,11 +43,16 @@ class Stopping:
 
 @asynccontextmanager
 async def hosted_service(url: str, direct_url: str, **options: Any) -> AsyncIterator["Service"]:
-    """Open the service, with tracing if that is configured."""
+    """Open the service, with tracing if that is configured, and give memory back after each burst."""
+    from turnout.cli.hosts.memory import trimming
     from turnout.service.core import open_service
     from turnout.service.monitoring.tracing import tracing
 
-    async with open_service(url, direct_url=direct_url, **options) as service, tracing(service.store):
+    async with (
+        open_service(url, direct_url=direct_url, **options) as service,
+        tracing(service.store),
+        trimming(service.store.reconnect),
+    ):
         yield service
 
 
