@@ -2,13 +2,14 @@
 
 import asyncio
 import json
-from contextlib import AsyncExitStack
+import time
+from contextlib import AsyncExitStack, nullcontext
 
 import pytest
 
 from tests.support.service import eventually, next_claim, publish, start, submit
 from turnout.api.middleware import backpressure
-from turnout.limits import MIB
+from turnout.limits import KIB, MIB
 from turnout.service.backpressure import Budget
 
 LARGE = {"workflow": "flow", "input": "x" * 2 * MIB}
@@ -73,6 +74,33 @@ async def test_senders_that_stall_are_refused_once_others_wait(budgets, raw, htt
     assert (await http.post("/v1/runs", json=LARGE)).status_code == 200
     first = await next(asyncio.as_completed([reader.readuntil(b"}") for reader in stalled]))
     assert first.startswith(b"HTTP/1.1 408") and b"too_slow" in first
+
+
+@pytest.mark.parametrize(("piece", "is_refused"), [(64 * KIB, False), (1, True), (None, True)])
+async def test_a_busy_server_does_not_blame_a_sender_that_keeps_its_socket_full(
+    monkeypatch, piece, is_refused
+):
+    for name, value in {
+        "GRACE_SECONDS": 0.01,
+        "_LOOK_SECONDS": 0.002,
+        "_SLOWEST_BYTES_PER_SECOND": 1e12,
+    }.items():
+        monkeypatch.setattr(backpressure, name, value)
+    pace, socket = backpressure._Pace(lambda: True), asyncio.Queue()
+
+    async def serve_others():
+        """Each turn of the loop outlasts a look, and passes on one piece."""
+        while True:
+            time.sleep(0.003)
+            if piece and socket.empty():
+                socket.put_nowait(piece)
+            await asyncio.sleep(0)
+
+    busy = asyncio.create_task(serve_others())
+    with pytest.raises(backpressure.TooSlow) if is_refused else nullcontext():
+        for _ in range(30):
+            pace.moved(await pace.wait_for(socket.get, 60))
+    busy.cancel()
 
 
 async def test_senders_that_have_only_announced_a_body_hold_no_room(budgets, raw, http):

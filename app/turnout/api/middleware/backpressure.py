@@ -34,6 +34,8 @@ _LOOK_SECONDS = 0.25
 GRACE_SECONDS = 5.0  # while others wait: the longest pause, and the start that a slow caller is given
 _SLOWEST_BYTES_PER_SECOND = 512 * KIB
 _ABANDONED_SECONDS = 60.0
+_OWN_TURNS = 4  # of the event loop, within which it has passed on whatever was already in the socket
+_FULL_PIECE_BYTES = 16 * KIB  # A caller that is waiting for the server has filled the socket with more.
 
 
 class TooSlow(TurnoutError):
@@ -92,28 +94,48 @@ class Budgets:
 
 
 class _Pace:
-    """Cuts off a caller that sends or reads too slowly. Time counts only while others wait for its room."""
+    """Cuts off a caller that sends or reads too slowly. Time counts only while others wait for its room.
+
+    The first turns of the loop in each transfer do not count, since on a busy server they may be long.
+    """
 
     def __init__(self, in_the_way: Callable[[], bool]) -> None:
         self._in_the_way = in_the_way
         self._credit = GRACE_SECONDS
+        self._excused = 0.0  # what those turns took, in the latest transfer
 
     def moved(self, size: int) -> None:
+        if size < _FULL_PIECE_BYTES and self._in_the_way():  # Or a trickle could hold a busy server's room.
+            self._credit -= self._excused
         self._credit = min(self._credit + size / _SLOWEST_BYTES_PER_SECOND, GRACE_SECONDS)
 
     async def wait_for(self, transfer: Callable[[], Awaitable[T]], most_seconds: float) -> T:
         """Await `transfer`, or raise `TooSlow`. It is restarted every 250 ms, so must be safe to cancel."""
-        began = time.monotonic()
-        while self._credit > 0 and (looked := time.monotonic()) - began < most_seconds:
+        began, looked, waited = time.monotonic(), math.inf, 0.0
+
+        def start_counting(turns: int) -> None:
+            nonlocal looked
+            if turns:
+                asyncio.get_running_loop().call_soon(start_counting, turns - 1)
+            else:
+                looked = time.monotonic()
+
+        start_counting(_OWN_TURNS)
+        while self._credit > 0 and waited < most_seconds:
             try:
                 async with asyncio.timeout(_LOOK_SECONDS):
                     return await transfer()
             except TimeoutError:
                 pass
             finally:
-                if self._in_the_way():
+                now = time.monotonic()
+                if not waited:
+                    self._excused = min(min(now, looked) - began, _LOOK_SECONDS)
+                if now > looked:
                     # Any more than a look's length is the fault of a busy server.
-                    self._credit -= min(time.monotonic() - looked, _LOOK_SECONDS)
+                    late, looked = min(now - looked, _LOOK_SECONDS), now
+                    waited += late
+                    self._credit -= late if self._in_the_way() else 0
         raise TooSlow(
             "too_slow",
             "The body stalled, or came too slowly while other requests waited. Send it again.",
