@@ -107,6 +107,15 @@ def test_many_inputs_are_all_checked_first_unless_they_stream(shop, db, monkeypa
     assert shop.divide.enqueue_many([]) == turnout.results([]) == []
 
 
+def test_many_inputs_that_are_too_large_to_keep_encoded_all_start_in_order(shop, db, monkeypatch):
+    monkeypatch.setattr("turnout.jobs.orders._KEPT_BYTES", 150)
+    with pytest.raises(Invalid, match="Item 3: "):
+        shop.divide.enqueue_many([1, 2, 3, "x"])
+    ids = [job.id for job in shop.divide.enqueue_many(range(1, 6))]
+    inputs = dict(db.execute("SELECT run_id::text, value FROM history WHERE seq = 1").fetchall())
+    assert inputs == dict(zip(ids, "12345", strict=True))
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

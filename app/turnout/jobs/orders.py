@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -17,6 +18,10 @@ from turnout.typed_values import encode_input
 from turnout.values import Value
 
 _BATCH_CHARS = limits.MIB
+_KEPT_BYTES, _VALUE_BYTES = (
+    8 * limits.MIB,
+    100,
+)  # room for encoded inputs, and what each takes beside its text
 
 
 def request_for(name: str, options: Mapping[str, Any]) -> wire.StartRun:
@@ -56,13 +61,10 @@ def batches(task: Task, request: wire.StartRun, inputs: Iterable[object]) -> Ite
     if isinstance(inputs, str | bytes | Mapping):
         kind = type(inputs).__name__
         raise Invalid("invalid_request", f"enqueue_many takes a list of inputs, not a {kind}.")
-    unchecked = isinstance(inputs, Collection)
     batch: list[Order] = []
     chars = 0
-    for value in _encoded(task, inputs):
+    for value in _all_checked(task, inputs) if isinstance(inputs, Collection) else _encoded(task, inputs):
         if batch and (len(batch) == limits.BATCH_RUNS or chars + len(value.text) > _BATCH_CHARS):
-            if unchecked:
-                unchecked = not all(_encoded(task, inputs))
             yield batch
             batch, chars = [], 0
         batch.append(_order(request, value, task))
@@ -75,9 +77,22 @@ def _order(request: wire.StartRun, input: Value, task: Task | None) -> Order:
     return Order(replace(request, input=input.data, traceparent=current_traceparent()), task)
 
 
-def _encoded(task: Task, inputs: Iterable[object]) -> Iterator[Value]:
+def _all_checked(task: Task, inputs: Collection[object]) -> Iterator[Value]:
+    """Check all of these inputs, and then yield them. Those that find no room are encoded a second time."""
+    kept: list[str] = []
+    room = _KEPT_BYTES
+    for value in _encoded(task, inputs):
+        if room > 0:
+            kept.append(value.text)
+            room -= len(value.text) + _VALUE_BYTES
+    yield from (Value(text) for text in kept)  # Each is parsed as it is used, and then let go.
+    if room <= 0:
+        yield from _encoded(task, inputs, len(kept))
+
+
+def _encoded(task: Task, inputs: Iterable[object], first: int = 0) -> Iterator[Value]:
     encode = inputs_of(task).of_input
-    for index, input in enumerate(inputs):
+    for index, input in enumerate(islice(inputs, first, None), first):
         try:
             yield encode(input)
         except TurnoutError as refusal:
