@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeAlias, TypeVar
 
 from turnout.service.backpressure import in_the_way
-from turnout.store.connections.notifications import Listener
+from turnout.store.connections.notifications import LaneFilter, Listener
 
 T = TypeVar("T")
 
@@ -39,12 +39,13 @@ class LongPolls:
         topic: str,
         seconds: float,
         hangup: Hangup | None = None,
+        wants_lane: LaneFilter | None = None,
     ) -> T:
         """Call `look` at each notification, until its result is `enough` or the time is up."""
         if not seconds:
             return await look()
         deadline = time.monotonic() + seconds
-        with self._listener.watch(topic) as watch:
+        with self._listener.watch(topic, wants_lane=wants_lane) as watch:
             if enough(seen := await look()):
                 return seen
             gone = asyncio.ensure_future(hangup() if hangup else asyncio.Future())

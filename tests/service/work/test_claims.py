@@ -4,17 +4,62 @@ import asyncio
 
 import pytest
 
-from tests.support.service import ADMIN, claim, ended, fail, plain, publish, start, submit
+from tests.support.service import (
+    ADMIN,
+    claim,
+    ended,
+    eventually,
+    fail,
+    next_claim,
+    plain,
+    publish,
+    start,
+    submit,
+)
 from turnout import wire
 from turnout.errors import Conflict, Invalid
 from turnout.service.core import open_service
 from turnout.service.work.operations import WorkFilter
+from turnout.store.connections import notifications
 
 AGENT = {"kind": "agent", "prompt": "Go."}
 
 
 async def start_many(service, count):
     return await service.runs.start(ADMIN, [wire.StartRun("flow", n) for n in range(count)])
+
+
+async def test_work_wakes_only_those_who_may_take_it_even_in_a_new_or_resumed_lane(
+    service, database, monkeypatch
+):
+    monkeypatch.setattr(notifications, "_POLL_SECONDS", 60)
+    await publish(service, {"a": {**AGENT, "context": {"tools": ["web"]}}})
+    await eventually(lambda: service.store.listener.hearing)
+    looks, commit = [], service.store.commit
+
+    async def counted(command):
+        await commit(command)
+        looks.append(command.demand.claimant.worker)
+
+    monkeypatch.setattr(service.store, "commit", counted)
+    able = asyncio.create_task(next_claim(service, worker="able", tools=["web"]))
+    unable = asyncio.create_task(next_claim(service, worker="unable"))
+    await eventually(lambda: len(looks) == 2)
+    async with open_service(database, sweep=False) as other:
+        run = await start(other)
+        assert (await able).run_id == run.id
+        assert looks.count("unable") == 1
+
+        await publish(other, {"a": {**AGENT, "queue": "new"}}, "later")
+        run = await start(other, workflow="later")
+        assert (await unable).run_id == run.id
+
+        await other.queues.set_paused(ADMIN, "new", True)
+        run = await start(other, workflow="later")
+        waiting = asyncio.create_task(next_claim(service, worker="patient"))
+        await eventually(lambda: "patient" in looks)
+        await other.queues.set_paused(ADMIN, "new", False)
+        assert (await waiting).run_id == run.id
 
 
 async def test_fifty_claimants_on_two_servers_never_share_a_claim(service, database):

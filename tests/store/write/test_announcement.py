@@ -3,6 +3,7 @@
 import psycopg
 
 from tests.support.service import publish, start
+from turnout.definition.model.lanes import Lane
 from turnout.engine import machine
 from turnout.store.connections import notifications
 from turnout.store.write.commands import OnRun
@@ -15,4 +16,4 @@ async def test_ready_work_that_was_only_locked_is_announced_again(service, datab
         await ear.execute(f"LISTEN {notifications.WORK}")
         await service.store.commit(OnRun(run.id, machine.wake))
         heard = [notice.payload async for notice in ear.notifies(timeout=30, stop_after=1)]
-    assert heard == [notifications.OFFERED]
+    assert heard == [notifications.lane_offered(Lane("agent", "default").identity())]

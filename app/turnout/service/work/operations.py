@@ -223,7 +223,12 @@ class AgentWork(Operations):
             await self._store.commit(take)
             return take.claims
 
-        claims = await self._polls.until(look, bool, topics.OFFERED, wait, hangup)
+        def wants(lane_id: int) -> bool:
+            """A lane that this process does not know yet is worth a look too."""
+            lane = self._store.lanes.by_id.get(lane_id)
+            return lane is None or not demand.claimant.capabilities.lacks(lane)
+
+        claims = await self._polls.until(look, bool, topics.OFFERED, wait, hangup, wants)
         return await claim_views(self._store, claims)
 
     def _demand(self, caller: Caller, request: wire.ClaimWork) -> Demand:

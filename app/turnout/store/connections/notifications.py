@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
 
 import psycopg
 from psycopg import sql
@@ -16,7 +18,7 @@ RUNS = "turnout_runs"
 WORK = "turnout_work"
 
 # Topics on the WORK channel.
-OFFERED = "offered"  # there is new work for outside claimants
+OFFERED = "offered"  # there is new work for outside claimants, in the lanes that `lane_offered` names
 DUE = "due"  # something comes due before the sweeper's next poll
 REVOKED = "revoked"  # a live claim was cancelled or has expired
 
@@ -24,6 +26,9 @@ _TOPICS_PER_NOTICE = 350
 _POLL_SECONDS = 2.0
 _DEAF_POLL_SECONDS = 0.25
 _PING_SECONDS = 5
+_offered_lanes = re.compile(r"\bo([0-9]{1,19})\b").findall
+
+LaneFilter: TypeAlias = Callable[[int], bool]
 
 
 # A run's topics hold only the end of its id. A chance match costs one needless look.
@@ -39,6 +44,11 @@ def lane_ready(lane_id: int) -> str:
     return f"l{lane_id}"
 
 
+def lane_offered(lane_id: int) -> str:
+    """Name a lane that has work for outside claimants. They watch `OFFERED`, as the lane may be new."""
+    return f"o{lane_id}"
+
+
 def notices(channel: str, topics: Iterable[str]) -> list[tuple[str, str]]:
     """Pack topics into as few notifications as Postgres allows."""
     all = list(topics)
@@ -49,9 +59,10 @@ def notices(channel: str, topics: Iterable[str]) -> list[tuple[str, str]]:
 class Watch:
     """One waiter's subscription. It remembers a notification that came while the waiter was busy."""
 
-    __slots__ = ("_listener", "_rung", "_sleeper")
+    __slots__ = ("_listener", "_rung", "_sleeper", "wants_lane")
 
-    def __init__(self, listener: "Listener") -> None:
+    def __init__(self, listener: "Listener", wants_lane: LaneFilter | None) -> None:
+        self.wants_lane = wants_lane
         self._listener = listener
         self._rung = False
         self._sleeper: asyncio.Future[None] | None = None
@@ -86,8 +97,9 @@ class Listener:
         self.hearing = False
 
     @contextmanager
-    def watch(self, *topics: str) -> Iterator[Watch]:
-        watch = Watch(self)
+    def watch(self, *topics: str, wants_lane: LaneFilter | None = None) -> Iterator[Watch]:
+        """Subscribe to these topics. `wants_lane` narrows `OFFERED` to some lanes."""
+        watch = Watch(self, wants_lane)
         for topic in topics:
             self._watches.setdefault(topic, set()).add(watch)
         try:
@@ -131,9 +143,16 @@ class Listener:
             while True:
                 async for notice in connection.notifies(timeout=_PING_SECONDS):
                     self._ring(self._watches.keys() & notice.payload.split())
+                    if notice.channel == WORK and OFFERED in self._watches:
+                        self._offer([int(id) for id in _offered_lanes(notice.payload)])
                 await connection.execute(ping)
                 if connection.is_read_only and not connection.pooled:
                     return
+
+    def _offer(self, lanes: list[int]) -> None:
+        for watch in self._watches[OFFERED] if lanes else ():
+            if watch.wants_lane is None or any(map(watch.wants_lane, lanes)):
+                watch.ring()
 
     def _ring(self, topics: Iterable[str]) -> None:
         for topic in topics:

@@ -29,7 +29,7 @@ class Announcement:
             self._queues[jobs.job_queue(lane)] = lane
             self._about_work.add(topics.lane_ready(lane.identity()))
         else:
-            self._about_work.add(topics.OFFERED)
+            self._about_work.add(topics.lane_offered(lane.identity()))
 
     def claimed(self, root_id: str) -> None:
         self._about_runs.add(topics.tree_changed(root_id))
