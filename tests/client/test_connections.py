@@ -7,10 +7,15 @@ import pytest
 
 from turnout import AsyncClient, Unavailable
 
-pytestmark = pytest.mark.parametrize("keep_alive", [True, False], ids=["pool", "single use"])
-
 OK = b"HTTP/1.1 200 OK\r\n"
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
+
+
+@pytest.fixture(params=["kept alive", "single use", "aiohttp"])
+def keep_alive(request, monkeypatch):
+    if request.param == "aiohttp":
+        monkeypatch.setattr("turnout.client.transport.can_send", lambda *_: False)
+    return request.param != "single use"
 
 
 @asynccontextmanager

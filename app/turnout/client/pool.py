@@ -1,4 +1,4 @@
-"""Connections that are kept alive, on aiohttp. This also does TLS, proxies and streamed uploads."""
+"""Connections on aiohttp, for TLS, proxies and large or streamed uploads."""
 
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any, Self
@@ -7,15 +7,14 @@ import aiohttp
 from yarl import URL
 
 from turnout.client.address import Address
-from turnout.client.responses import CONNECT_SECONDS, READ_SECONDS, Response, Unsent
+from turnout.client.responses import CONNECT_SECONDS, IDLE_SECONDS, READ_SECONDS, Response, Unsent
 
 
 class Pool:
     def __init__(self) -> None:
         # No cap on connections: long polls would use it up and hold back renewals.
-        # Idle ones close before the server's five seconds, so that no request meets a closing one.
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=READ_SECONDS),
         )

@@ -7,6 +7,8 @@ from typing import Any, Protocol, Self
 from turnout import limits
 
 CONNECT_SECONDS = 10
+# Shorter than servers and proxies keep an idle connection, so that no request meets a closing one.
+IDLE_SECONDS = 4
 # Longer than any long poll, so that only a dead connection reaches it.
 READ_SECONDS = limits.LONG_POLL_SECONDS + 30
 

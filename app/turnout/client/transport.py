@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Mapping
 from functools import cache
@@ -12,8 +13,8 @@ from urllib.parse import quote, urlencode
 import msgspec
 
 from turnout import errors, limits, values
-from turnout.client import single_use
 from turnout.client.address import Address
+from turnout.client.plain_pool import PlainPool, can_send
 from turnout.client.responses import Response, Unsent
 from turnout.errors import Invalid, NotFound, TurnoutError, Unauthorized, Unavailable
 from turnout.wire import ProblemDocument
@@ -28,6 +29,7 @@ _REFUSALS = {
     kind.status: kind for kind in TurnoutError.__subclasses__() if kind.__module__ == errors.__name__
 }
 _LONGEST_PAUSE_SECONDS = 2
+_is_unreserved = re.compile(r"[A-Za-z0-9._~-]+").fullmatch
 _decoder: Callable[[type], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 
 
@@ -58,15 +60,18 @@ class Transport:
         self._locate = locate
         self._keep_alive = keep_alive
         self._pool: Pool | None = None
+        self._plain: PlainPool | None = None
         self.address = locate()
-        if keep_alive:
+        if not can_send(self.address, None):
             import_module("turnout.client.pool")  # Now, so that it does not count against a call's timeout.
         self.retry_for = retry_for
 
     async def close(self) -> None:
-        pool, self._pool = self._pool, None
+        pool, plain, self._pool, self._plain = self._pool, self._plain, None, None
         if pool:
             await pool.close()
+        if plain and plain.loop is asyncio.get_running_loop():
+            await plain.close()
 
     async def call(
         self,
@@ -160,16 +165,14 @@ class Transport:
         address = self.address
         if address.token:
             headers = {**headers, "Authorization": f"Bearer {address.token}"}
-        if given := {name: value for name, value in (query or {}).items() if value not in (None, [])}:
+        if query and (given := {name: value for name, value in query.items() if value not in (None, [])}):
             path += "?" + urlencode(given, doseq=True, errors="replace")
-        if (
-            self._keep_alive
-            or isinstance(content, AsyncIterable)
-            or not single_use.can_send(address, content)
-        ):
-            response = await self._pooled().send(address, method, path, headers, content)
+        if (content is None or isinstance(content, bytes)) and can_send(address, content):
+            if self._plain is None or self._plain.loop is not asyncio.get_running_loop():
+                self._plain = PlainPool(self._keep_alive)
+            response = await self._plain.send(address, method, path, headers, content)
         else:
-            response = await single_use.send(address, method, path, headers, content)
+            response = await self._pooled().send(address, method, path, headers, content)
         if response.status < 300:
             return response
         async with response:
@@ -205,7 +208,7 @@ def segment(name: str) -> str:
     """Quote a caller's id or name as one part of a URL's path, refusing any that would leave that part."""
     if "/" in name or not name.strip(". "):
         raise NotFound("not_found", f"{name!r} is not an id or a name.")
-    return quote(name, safe="", errors="replace")
+    return name if _is_unreserved(name) else quote(name, safe="", errors="replace")
 
 
 def _encode(body: msgspec.Struct) -> bytes:
