@@ -11,10 +11,12 @@ from litestar.datastructures import State
 from litestar.exceptions import InternalServerException
 from litestar.handlers import HTTPRouteHandler
 from litestar.params import QueryParameter
+from litestar.types import Empty
 from litestar.utils.scope.state import ScopeState
 from msgspec.structs import force_setattr
 
 from turnout import limits, values
+from turnout.api.middleware.backpressure import SMALL_BODY_BYTES, body_size
 from turnout.definition.wording import suggest
 from turnout.errors import Invalid, Problem
 from turnout.service.access.roles import Caller
@@ -46,7 +48,19 @@ class Call(Request[Caller, None, State]):
         except InternalServerException as error:
             if "disconnected" not in error.detail:
                 raise
-            raise Invalid("invalid_request", "The connection closed before the body had come.") from None
+            raise _hung_up() from None
+
+    async def body(self) -> bytes:
+        """Return the body. A small one skips Litestar's stream, which would parse all the headers."""
+        if self._body is not Empty or not 0 < body_size(self.scope) <= SMALL_BODY_BYTES:
+            return await super().body()
+        body = b""
+        while (message := await self.receive())["type"] == "http.request":
+            body += message["body"]
+            if not message.get("more_body"):
+                self._body = ScopeState.from_scope(self.scope).body = body
+                return body
+        raise _hung_up()
 
     async def json(self) -> Any:
         """Decode the body strictly, as the route's `data` type. Litestar's decoding would take "1" for 1."""
@@ -82,6 +96,10 @@ class Call(Request[Caller, None, State]):
 def routes_in(module: dict[str, object]) -> list[HTTPRouteHandler]:
     """Return the route handlers among a module's `globals()`, so that none can be left off its router."""
     return [one for one in module.values() if isinstance(one, HTTPRouteHandler)]
+
+
+def _hung_up() -> Invalid:
+    return Invalid("invalid_request", "The connection closed before the body had come.")
 
 
 def _keys(body: type) -> list[str]:

@@ -221,7 +221,7 @@ class _Body:
 
 def backpressure(app: ASGIApp, budgets: Budgets) -> ASGIApp:
     async def call(scope: Scope, receive: Receive, send: Send) -> None:
-        size, body = _body_size(scope), None
+        size, body = body_size(scope), None
         intake, budget = budgets.medium if size <= _MEDIUM_BODY_BYTES else budgets.large
         shares = Shares(budget, budgets.answers)
         reply, outer = _Reply(send, shares), request_shares.set(shares)
@@ -248,7 +248,7 @@ def backpressure(app: ASGIApp, budgets: Budgets) -> ASGIApp:
     return call
 
 
-def _body_size(scope: Scope) -> int:
+def body_size(scope: Scope) -> int:
     """Return the Content-Length, or the largest size allowed if the body is chunked."""
     size = 0
     for name, value in scope["headers"]:
