@@ -20,6 +20,7 @@ from tests.support.worker import working
 from turnout import Conflict, Invalid, NotFound, Unavailable, enqueue, task, tasks
 from turnout.service.core import open_service
 from turnout.store.connections import pools
+from turnout.store.write.jobs import ENOUGH_JOBS
 
 SETTINGS = "SELECT name, setting FROM pg_settings WHERE name NOT LIKE 'plpgsql.%' ORDER BY name"
 
@@ -101,6 +102,18 @@ def test_in_autocommit_a_job_commits_at_once_unless_a_transaction_is_open(resize
         enqueue(resize, PHOTO, connection=conn)
     assert committed() == {id}
     assert conn.execute(SETTINGS).fetchall() == before
+
+
+def test_a_connection_that_has_enqueued_before_takes_one_statement(resize, conn, committed, monkeypatch):
+    monkeypatch.setattr("turnout.store.write.guarded.batch.SLACK_SECONDS", 60)
+    ids = {enqueue(resize, PHOTO, connection=conn) for _ in range(ENOUGH_JOBS)}
+    execute, statements = psycopg.Cursor.execute, []
+    with monkeypatch.context() as counting:
+        counting.setattr(psycopg.Cursor, "execute", lambda *given: statements.append(0) or execute(*given))
+        ids.add(enqueue(resize, PHOTO, connection=conn))
+    assert (len(statements), committed()) == (1, set())
+    conn.commit()
+    assert committed() == ids
 
 
 def test_a_refusal_leaves_the_transaction_as_it_was(resize, conn, committed):

@@ -6,13 +6,15 @@ from turnout.definition.model.tasks import task_workflow
 from turnout.engine.core.state import Report
 from turnout.engine.work.offers import Claimant
 from turnout.service.catalog.tasks import register
-from turnout.service.work.finish import Finish, Take
+from turnout.service.work.finish import Finish
 from turnout.store.tables.catalog import changing
-from turnout.store.write.commands import Demand
+from turnout.store.write.commands import Demand, Take
 
 from .service import ADMIN, eventually, plain
 
-WORKER = Claimant("worker-1", Capabilities(frozenset(["task"]), None, frozenset(["job", "other"])), 60)
+WORKER = Claimant(
+    "worker-1", Capabilities(frozenset(["task"]), None, frozenset(["job", "other", "plain"])), 60
+)
 
 
 class Jobs:
@@ -34,7 +36,7 @@ class Jobs:
         return plain(await self.service.runs.get(id))
 
     async def claim(self, limit=100):
-        await self.service.store.commit(take := Take(Demand(WORKER, limit)))
+        await self.service.store.commit(take := Take(Demand(WORKER, limit, by_worker=True)))
         return list(take.claims)
 
     async def next(self):
@@ -46,7 +48,9 @@ class Jobs:
         """End the attempt, and return what the same transaction can claim."""
         output = None if "failure" in fields else values.submitted(None, "")
         report = Report(held.work.step, held.work.token, "", output, **fields)
-        await self.service.store.commit(finish := Finish(held.work.run_id, report, Demand(WORKER, 100)))
+        await self.service.store.commit(
+            finish := Finish(held.work.run_id, report, Demand(WORKER, 100, by_worker=True))
+        )
         return list(finish.claims)
 
     async def fail(self, held, code="task_error", **fields):

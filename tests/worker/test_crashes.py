@@ -221,7 +221,7 @@ def test_jobs_that_are_deleted_are_replaced(cluster, db):
     site = Site(cluster, "--concurrency", 1)
     runs = site.start_together(task("echo", queue="later"), range(5))
     jobs = "procrastinate_jobs WHERE queue_name = 'task:later:echo'"
-    assert db.execute(f"DELETE FROM {jobs}").rowcount > 0
+    wait_until(lambda: db.execute(f"DELETE FROM {jobs}").rowcount)
     cluster.worker(*TASKS, "--queue", "later")
     assert site.client.results(runs, timeout=40) == list(range(5))
 

@@ -26,6 +26,10 @@ class OrderPlans:
         self._plans = plans
         self._of_tasks: dict[Task, Plan] = {}
 
+    def known(self, order: Order) -> Plan | None:
+        """Return the plan if that takes no query."""
+        return self._of_tasks.get(order.task) if order.task else None
+
     async def get(self, db: Db, order: Order, register: Callable[[Loaded], Awaitable[Plan]]) -> Plan:
         """`register` is called for a task that the database does not know."""
         task, name = order.task, order.request.workflow

@@ -18,13 +18,16 @@ from turnout.errors import Conflict, Invalid
 from turnout.jobs.backends import Order
 from turnout.service.catalog.tasks import registered_version
 from turnout.service.collaboration.projects import refuse_unknown_projects
-from turnout.service.runs.start import NewRun, Start, prepare
+from turnout.service.runs.start import PROJECT_LABEL, NewRun, Start, labels_of, prepare
 from turnout.store import queries
 from turnout.store.connections.borrowed import Borrowed, Driver, finish
 from turnout.store.connections.pools import Connection
 from turnout.store.tables.lanes import Lanes
 from turnout.store.tables.plans import Plans
 from turnout.store.write.batch import Batch
+from turnout.store.write.guarded.routes import batch_for
+from turnout.store.write.guarded.transitions import GuardedStarts
+from turnout.store.write.last_seen import LastSeen
 from turnout.worker.registration import register_all
 
 T = TypeVar("T")
@@ -37,6 +40,8 @@ class _Known:
     def __init__(self, driver: Driver) -> None:
         self.plans = Plans(Lanes(may_add=False), in_threads=False)
         self.of_orders = OrderPlans(self.plans)
+        self.seen = LastSeen()
+        self.is_direct = False  # rather than through a pooler
         self.lock = threading.Lock()
         self.async_lock = asyncio.Lock()
         self.address = make_conninfo(driver.info.dsn, password=driver.info.password or None)
@@ -68,11 +73,17 @@ def _known_of(driver: Driver) -> _Known:
 
 async def start(borrowed: Borrowed, orders: Sequence[Order]) -> list[str]:
     known, request = _known_of(borrowed.driver), orders[0].request
+    plan = known.of_orders.known(orders[0])
+    new = [prepare(order.request, plan, None) for order in orders] if plan else []
+    is_plain = new and request.key is None and PROJECT_LABEL not in labels_of(request)
+    if is_plain and await _start_in_one_statement(borrowed, known, new):
+        return [run.id for run in new]
     try:
         async with borrowed.transaction() as connection:
+            known.is_direct = borrowed.is_direct
             await refuse_unknown_projects(connection, [request])
             plan = await known.of_orders.get(connection, orders[0], partial(_register, borrowed, known))
-            new = [prepare(order.request, plan, None) for order in orders]
+            new = new or [prepare(order.request, plan, None) for order in orders]
             return await _run(connection, known, new)
     except psycopg.errors.UniqueViolation:
         if request.key is None:
@@ -84,11 +95,27 @@ async def start(borrowed: Borrowed, orders: Sequence[Order]) -> list[str]:
         return ids
 
 
+async def _start_in_one_statement(borrowed: Borrowed, known: _Known, new: list[NewRun]) -> bool:
+    """Try a guarded batch in the application's transaction, and say whether it started the runs."""
+    if borrowed.is_outside_transaction or batch_for(command := Start(new), known.seen).locks:
+        return False
+    with borrowed.as_it_stands(known.is_direct) as connection:
+        batch = GuardedStarts(connection, known.plans, known.seen)
+        batch.announces = True
+        started, _ = await batch.run([command])
+    if started and batch.short_of_jobs:
+        async with borrowed.transaction() as connection:  # Procrastinate's SQL needs the search path.
+            await batch.announcement.defer_jobs(connection, batch.short_of_jobs)
+    return bool(started)
+
+
 async def _run(connection: Connection, known: _Known, new: list[NewRun]) -> list[str]:
     command = Start(new)
     command.may_wait = True
     command.holds = cast(Borrowed, connection).is_nested
-    await Batch(connection, known.plans).run([command])
+    await (batch := Batch(connection, known.plans, known.seen)).run([command])
+    if batch.announcement:
+        await batch.announcement.send(connection)
     if command.refusal is not None:
         raise command.refusal
     for asked, run in zip(new, command.result, strict=True):

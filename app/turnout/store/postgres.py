@@ -30,10 +30,12 @@ class Store(Pooled):
         self.attempt_span: Callable[[Work], str] | None = None  # gives its traceparent, if traces are sent
         self.listener = Listener(self.direct_url, channels)
         self._readers = pools.make_pool(url, pools.AD_HOC, _READERS)
-        self._writers = pools.make_pool(url, pools.BY_KEY, committer.SHARDS + committer.MOST_ALONE + _LOOKUPS)
+        self._writers = pools.make_pool(url, pools.BY_KEY, committer.CONNECTIONS + _LOOKUPS)
         self._committer = committer.Committer(self._writers, self.plans, self.tally)
         self._room_for_lookups = asyncio.Semaphore(_LOOKUPS)
         self.commit = self._committer.commit
+        self.seen = self._committer.seen
+        self.announce = self._committer.announcer.post
         self.storage_failure = self._committer.storage_failure
 
     @asynccontextmanager

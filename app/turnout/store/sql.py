@@ -20,7 +20,7 @@ def _read() -> dict[str, bytes]:
 
 
 def _compact(text: str) -> str:
-    """Drop needless spaces. psycopg remembers where a query's placeholders are only if it is under 4 KiB."""
+    """Drop needless spaces. On an application's connection, psycopg parses a query over 4 KiB each time."""
     return re.sub(r"('[^']*')|(?<=[,()=]) | (?=[()=])", r"\1", " ".join(text.split()))
 
 

@@ -29,12 +29,13 @@ def _column(name: str, annotation: object) -> _Column:
 
 _COLUMNS = [_column(name, annotation) for name, annotation in Work.__annotations__.items()]
 _FIXED = ("run_id", "root_id", "version_id", "graph", "trace")
-_CHANGING = [column.name for column in _COLUMNS if column.name not in _FIXED]
+_CHANGING = [column for column in _COLUMNS if column.name not in _FIXED]
 WORK_FRAGMENTS = {
     "work_columns": ", ".join(column.selected.format(column.name) for column in _COLUMNS),
     "work_names": ", ".join(column.name for column in _COLUMNS),
     "work_json_types": ", ".join(f"{column.name} {column.json_type}" for column in _COLUMNS),
     "work_values": ", ".join(column.stored.format(column.name) for column in _COLUMNS),
-    "work_changing_names": ", ".join(_CHANGING),
-    "work_changed_values": ", ".join(f"excluded.{name}" for name in _CHANGING),
+    "work_changing_names": ", ".join(column.name for column in _CHANGING),
+    "work_changing_values": ", ".join(column.stored.format(f"w.{column.name}") for column in _CHANGING),
+    "work_excluded_values": ", ".join(f"excluded.{column.name}" for column in _CHANGING),
 }

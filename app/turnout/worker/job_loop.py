@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -23,7 +24,7 @@ from turnout.worker.slots import Slots
 log = logging.getLogger(__name__)
 
 _RESTART_SECONDS = 0.25
-_AFTER_A_JOB_SECONDS = 0.05
+_IDLE_JOB_SECONDS = 30
 
 
 class _FetchWhenFree(JobManager):
@@ -41,13 +42,12 @@ class _FetchWhenFree(JobManager):
 
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
         while True:
-            # A job takes all the work that there is room for, so the next is rarely needed at once.
             await self._watch.wait(self._pause)
             await self._slots.room()
             if self._slots.draining:
                 return None
             job = await super().fetch_job(queues, worker_id)
-            self._pause = _AFTER_A_JOB_SECONDS if job else math.inf
+            self._pause = 0 if job else math.inf
             if job:
                 return job
 
@@ -65,13 +65,10 @@ class _FetchWhenFree(JobManager):
 class Jobs:
     """Runs Procrastinate's worker. With `only_run`, it has one job on a private queue, and takes no other."""
 
-    def __init__(
-        self, store: Store, slots: Slots, lanes: list[Lane], concurrency: int, only_run: str | None
-    ) -> None:
+    def __init__(self, store: Store, slots: Slots, lanes: list[Lane], only_run: str | None) -> None:
         self._store = store
         self._slots = slots
         self._lanes = lanes
-        self._concurrency = concurrency
         self._only_run = only_run
         self._app = procrastinate.App(connector=procrastinate.PsycopgConnector())
         self._task = self._app.task(name=RUN_NODES)(self._run_nodes)
@@ -79,10 +76,11 @@ class Jobs:
     async def run(self) -> None:
         """Fetch and run jobs until cancelled. Call `Slots.stop_claiming` before cancelling."""
         pool = pools.make_pool(self._store.url, pools.BY_KEY, 2)
+        news = [topics.lane_ready(lane.identity()) for lane in self._lanes]
         with self._store.listener.watch(
-            *(topics.lane_ready(lane.identity()) for lane in self._lanes)
-        ) as watch:
-            self._app.job_manager = _FetchWhenFree(self._app.connector, self._slots, watch)
+            *[topics.tree_changed(self._only_run)] if self._only_run else news
+        ) as self._watch:
+            self._app.job_manager = _FetchWhenFree(self._app.connector, self._slots, self._watch)
             async with pool, self._app.open_async(pool):
                 while not self._slots.draining:
                     try:
@@ -98,7 +96,7 @@ class Jobs:
             await self._task.configure(queue=queues[0]).defer_async(lane=None)
         await self._app.run_worker_async(
             queues=queues,
-            concurrency=self._concurrency + 2,
+            concurrency=1,
             listen_notify=False,
             install_signal_handlers=False,
             delete_jobs="always",
@@ -107,11 +105,12 @@ class Jobs:
         )
 
     async def _run_nodes(self, lane: int | None) -> None:
-        if self._only_run is None:
-            if opened := await self._slots.fill(lane):
-                await asyncio.wait(opened)
-            return
-        with self._store.listener.watch(topics.tree_changed(self._only_run)) as watch:
-            while not self._slots.draining:
-                await self._slots.fill(None)
-                await watch.wait()
+        """Claim whenever there is news of work. A job ends once its worker has been idle for a while."""
+        busy_at = time.monotonic()
+        while not self._slots.draining:
+            await self._slots.fill(lane)
+            if self._slots.are_in_use or self._only_run:
+                busy_at = time.monotonic()
+            elif time.monotonic() - busy_at > _IDLE_JOB_SECONDS:
+                return
+            await self._watch.wait()

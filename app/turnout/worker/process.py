@@ -50,7 +50,7 @@ async def run_worker(
 
     leases = Leases(store.url, claimant, options.lease_seconds, options.concurrency, runner.pool.stuck_calls)
     slots = Slots(store, runner, leases, claimant, options.concurrency, options.only_run)
-    jobs = Jobs(store, slots, lanes, options.concurrency, options.only_run)
+    jobs = Jobs(store, slots, lanes, options.only_run)
     with leases.renewing():
         async with runner.opened(store), asyncio.TaskGroup() as group:
             loops = [group.create_task(jobs.run()), group.create_task(_hear_of_revocations(store, leases))]

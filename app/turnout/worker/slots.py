@@ -12,11 +12,11 @@ from msgspec.structs import replace
 
 from turnout.engine.work.offers import Assignment, Claimant
 from turnout.errors import Conflict, NotFound, Unavailable
-from turnout.service.work.finish import Finish, Take
+from turnout.service.work.finish import Finish
 from turnout.store import queries
 from turnout.store.postgres import Store
 from turnout.store.write.batch import new_id
-from turnout.store.write.commands import Command, Demand, Revisit
+from turnout.store.write.commands import Command, Demand, Revisit, Take
 from turnout.worker.leases import Holding, Leases
 from turnout.worker.live import LiveContext
 from turnout.worker.runner import Runner
@@ -52,9 +52,13 @@ class Slots:
             self._has_room.clear()
             await self._has_room.wait()
 
-    async def fill(self, lane: int | None) -> list[asyncio.Task[None]]:
-        """Claim into the free slots, and return their tasks, which outlive a cancelled caller."""
-        return await asyncio.shield(self._track(asyncio.create_task(self._fill(lane))))
+    @property
+    def are_in_use(self) -> bool:
+        return bool(self._holdings)
+
+    async def fill(self, lane: int | None) -> None:
+        """Claim into the free slots, once there are any. They outlive a cancelled caller."""
+        await asyncio.shield(self._track(asyncio.create_task(self._fill(lane))))
 
     def stop_claiming(self) -> None:
         self.draining = True
@@ -72,28 +76,34 @@ class Slots:
         for task in self._busy:
             task.cancel()
 
-    async def _fill(self, lane: int | None) -> list[asyncio.Task[None]]:
+    async def _fill(self, lane: int | None) -> None:
         await self.room()
         if self.draining:
-            return []
+            return
         wanted, self._free = self._free, 0
         claimant = replace(self._claimant, key=new_id())
         self._holdings.add(asking := Holding(claimant.key))
         claims: Sequence[Assignment] = ()
         try:
-            claims = await self._commit(Take(Demand(claimant, wanted, self._only_run, for_job=lane))) or ()
-            return [self._open(claim) for claim in claims]
+            claims = (
+                await self._commit(
+                    Take(Demand(claimant, wanted, self._only_run, for_job=lane, by_worker=True))
+                )
+                or ()
+            )
+            for claim in claims:
+                self._open(claim)
         finally:
             self._holdings.discard(asking)
             self._release(wanted - len(claims))
 
-    def _open(self, claim: Assignment) -> asyncio.Task[None]:
+    def _open(self, claim: Assignment) -> None:
         claimant = replace(self._claimant, key=new_id())
         self._holdings.add(holding := Holding(claimant.key, claim.work.claim_key))
-        return self._track(asyncio.create_task(self._work(claim, claimant, holding)))
+        self._track(asyncio.create_task(self._work(claim, claimant, holding)))
 
     async def _work(self, claim: Assignment, claimant: Claimant, holding: Holding) -> None:
-        more, own_key = Demand(claimant, 1, self._only_run), (claimant.key,)
+        more, own_key = Demand(claimant, 1, self._only_run, by_worker=True), (claimant.key,)
         try:
             while True:
                 report = await self._runner.attempt(claim, holding)

@@ -5,7 +5,18 @@ from datetime import timedelta
 
 import pytest
 
-from tests.support.service import ADMIN, claim, ended, new_token, next_claim, plain, publish, start, submit
+from tests.support.service import (
+    ADMIN,
+    claim,
+    ended,
+    eventually,
+    new_token,
+    next_claim,
+    plain,
+    publish,
+    start,
+    submit,
+)
 from turnout import wire
 from turnout.service.core import open_service
 from turnout.service.work.operations import WorkFilter
@@ -75,7 +86,7 @@ async def test_sleeping_costs_one_row_and_no_job(service, clock, db):
             while (await service.runs.get(run.id)).waiting_on == run.waiting_on:
                 await service.sweeper.sweep()
         run = await service.runs.get(run.id)
-        assert db.execute(rows).fetchone() == expected
+        await eventually(lambda expected=expected: db.execute(rows).fetchone() == expected)
 
 
 async def test_a_run_says_what_a_descendant_waits_for_and_where_its_signal_goes(service):

@@ -11,8 +11,8 @@ from turnout.definition.model.pull_requests import pull_request
 from turnout.engine.core.state import Report
 from turnout.engine.work.offers import Claimant
 from turnout.errors import Conflict, Invalid
-from turnout.service.work.finish import Finish, Take
-from turnout.store.write.commands import Demand
+from turnout.service.work.finish import Finish
+from turnout.store.write.commands import Demand, Take
 
 AGENT = {"kind": "agent", "prompt": "Go."}
 

@@ -9,7 +9,6 @@ from turnout.errors import Unavailable
 from turnout.settings import Settings
 from turnout.store.connections.database import open_database
 from turnout.store.embedded import embedded_postgres
-from turnout.store.sql import SQL
 
 
 def settings(url, **others):
@@ -90,10 +89,6 @@ def test_a_wrong_password_is_refused_without_being_shown(tmp_path):
         assert "hunter2" not in str(error)
         with open_database(settings(url.replace("turnout@", "app:p%40ss%2Fword@"))):
             pass
-
-
-def test_every_query_is_short_enough_for_psycopg_to_parse_only_once():
-    assert {name for name, text in SQL.items() if len(text) >= 4096} == set()
 
 
 def test_a_database_that_is_lost_during_start_up_is_named(postgres):

@@ -4,7 +4,9 @@ import asyncio
 
 import psycopg
 import pytest
+from msgspec.structs import replace
 
+from tests.support.jobs import WORKER, Jobs
 from tests.support.service import ADMIN, claim, eventually, fail, next_claim, publish, start, submit
 from turnout import wire
 from turnout.errors import Conflict
@@ -12,6 +14,9 @@ from turnout.service.core import open_service
 from turnout.store.connections import pools
 from turnout.store.write import jobs
 from turnout.store.write.batch import Batch
+from turnout.store.write.commands import Demand, Take
+from turnout.store.write.guarded.claims import GuardedClaims
+from turnout.store.write.guarded.transitions import GuardedResults, GuardedStarts
 
 AGENT = {"kind": "agent", "prompt": "Go."}
 
@@ -19,17 +24,24 @@ AGENT = {"kind": "agent", "prompt": "Go."}
 @pytest.fixture
 def cut(db, monkeypatch):
     """`cut.append(committed)` kills the next batch's connection, just after its commit or just before."""
-    run, cuts = Batch.run, []
+    cuts = []
 
-    async def run_and_cut(batch, commands):
-        answer = await run(batch, commands)
-        if cuts:
-            if cuts.pop():
-                await batch.loaded.connection.execute("COMMIT")
-            db.execute("SELECT pg_terminate_backend(%s, 30000)", [batch.loaded.connection.info.backend_pid])
-        return answer
+    def cutting(run):
+        async def run_and_cut(batch, commands):
+            if not cuts:
+                return await run(batch, commands)
+            committed, connection = cuts.pop(), batch._connection
+            if committed or batch.locks:
+                await run(batch, commands)
+            if committed:
+                await connection.execute("COMMIT")
+            db.execute("SELECT pg_terminate_backend(%s, 30000)", [connection.info.backend_pid])
+            return await connection.execute("SELECT")
 
-    monkeypatch.setattr(Batch, "run", run_and_cut)
+        return run_and_cut
+
+    for kind in (Batch, GuardedStarts, GuardedClaims, GuardedResults):
+        monkeypatch.setattr(kind, "run", cutting(kind.run))
     yield cuts
     assert not cuts
 
@@ -114,18 +126,15 @@ async def test_recovery_goes_on_when_its_connection_dies_halfway(service, db, cl
     assert db.execute("SELECT count(*) FROM history WHERE type = 'attempt.failed'").fetchone() == (250,)
 
 
-async def test_a_commit_may_queue_for_as_long_as_ever(service, monkeypatch):
-    run, limits = Batch.run, []
-
-    async def run_and_look(batch, commands):
-        answer = await run(batch, commands)
-        limits.append(await (await batch.loaded.connection.execute("SHOW lock_timeout")).fetchone())
-        return answer
-
-    await publish(service, {"a": AGENT})
-    monkeypatch.setattr(Batch, "run", run_and_look)
-    await start(service)
-    assert limits == [(pools.LOCK_WAIT,)]
+@pytest.mark.parametrize("committed", [True, False], ids=["after the commit", "before the commit"])
+async def test_a_workers_claim_in_doubt_is_found_again_and_takes_no_more(service, db, cut, committed):
+    jobs = Jobs(service)
+    await jobs.define()
+    first, second = await jobs.start(1), await jobs.start(2)
+    cut.append(committed)
+    await service.store.commit(take := Take(Demand(replace(WORKER, key="k"), by_worker=True)))
+    assert [(held.work.run_id, held.work.attempt, held.input.data) for held in take.claims] == [(first, 1, 1)]
+    assert db.execute("SELECT run_id::text FROM work WHERE state = 'ready'").fetchall() == [(second,)]
 
 
 async def test_whoever_waits_through_an_outage_gets_a_connection_once_it_is_over(database, monkeypatch):
@@ -141,7 +150,7 @@ async def test_whoever_waits_through_an_outage_gets_a_connection_once_it_is_over
         assert not refusals and not session.closed
 
 
-async def test_a_start_is_replayed_when_its_connection_dies_as_it_defers_its_job(service, db, monkeypatch):
+async def test_a_job_is_deferred_again_when_its_connection_dies(database, db, monkeypatch):
     defer = jobs.defer
 
     async def cut_and_defer(connection, lanes):
@@ -149,9 +158,11 @@ async def test_a_start_is_replayed_when_its_connection_dies_as_it_defers_its_job
         db.execute("SELECT pg_terminate_backend(%s, 30000)", [connection.info.backend_pid])
         await defer(connection, lanes)
 
-    await publish(service, {"a": {"kind": "script", "command": "true"}})
-    monkeypatch.setattr(jobs, "defer", cut_and_defer)
-    run = await start(service)
+    async with open_service(database, sweep=False) as service:
+        await publish(service, {"a": {"kind": "script", "command": "true"}})
+        monkeypatch.setattr(jobs, "defer", cut_and_defer)
+        run = await start(service)
+        await eventually(lambda: db.execute("SELECT FROM procrastinate_jobs").rowcount)
     assert jobs.defer is defer
     assert db.execute("SELECT run_id::text FROM work").fetchall() == [(run.id,)]
 

@@ -1,6 +1,6 @@
 """The names of lanes' Procrastinate queues."""
 
-from tests.support.service import publish, start
+from tests.support.service import eventually, publish, start
 from turnout.definition.model.lanes import Lane
 from turnout.store.admin.schema import MIGRATIONS
 from turnout.store.write.jobs import job_queue
@@ -14,7 +14,7 @@ async def test_a_task_with_a_long_name_is_queued_where_its_worker_looks(service,
         await start(service)
     expected = {(job_queue(Lane("task", "default", name)),) for name in NAMES}
 
-    assert set(db.execute("SELECT queue_name FROM turnout.procrastinate_jobs")) == expected
+    await eventually(lambda: set(db.execute("SELECT queue_name FROM turnout.procrastinate_jobs")) == expected)
 
     db.execute("UPDATE turnout.lanes SET job_queue = 'task:default:' || task")  # as 0.1.0 stored them
     with db.transaction():

@@ -161,6 +161,9 @@ class Start(Command[list[Run | str]]):
         self.starts = [StartKey(run.id, run.plan.workflow_id, run.origin.key) for run in runs]
         self.merges = [_merging(run, run.keys.merge) for run in runs if run.keys.merge]
         self.weight = sum(len(run.input.text) for run in runs)
+        self.guardable = all(
+            run.keys is NO_KEYS and not (run.after or run.delay or run.start_at) for run in runs
+        )
 
     def apply(self, loaded: Loader) -> list[Run | str]:
         keys: dict[tuple[str, str], tuple[str, str | None]] = {}

@@ -59,7 +59,7 @@ class Ticker(Operations):
             return 1
 
     async def _tick(self, connection: Connection, names: list[str]) -> int:
-        batch = Batch(connection, self._store.plans, _LOCK_WAIT)
+        batch = Batch(connection, self._store.plans, self._store.seen, _LOCK_WAIT)
         async with connection.transaction():
             due, now = await _lock_due(connection, names)
             plans: dict[tuple[str, int | None], Plan] = {}
@@ -75,6 +75,7 @@ class Ticker(Operations):
             await save_progress(connection, due)
         if starts:
             self._store.tally.add(batch)
+            self._store.announce(batch.announcement)
         return len(due)
 
     async def _next_run(

@@ -1,4 +1,4 @@
-"""The commands by which agents and workers end an attempt and claim more work."""
+"""The command by which agents and workers end an attempt and claim more work."""
 
 from turnout.engine.core.state import Report
 from turnout.engine.work import attempts
@@ -15,6 +15,7 @@ class Finish(Command[None]):
         self.run_id = self._id = run_id
         self.demand = demand
         self.weight = len(report.output.text) if report.output else 0
+        self.guardable = report.output is not None and report.failure is None
         self._report = report
         if report.usage is not None:
             report.usage = priced(report.usage)
@@ -26,10 +27,3 @@ class Finish(Command[None]):
     @property
     def run_status(self) -> RunStatus:
         return self._run.status
-
-
-class Take(Command[None]):
-    """Claim work without ending any."""
-
-    def __init__(self, demand: Demand) -> None:
-        self.demand = demand

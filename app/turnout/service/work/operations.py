@@ -22,13 +22,13 @@ from turnout.service.runs import views
 from turnout.service.runs.history import History
 from turnout.service.work.answers import answer_receipt, work_with_answers
 from turnout.service.work.claims import claim_views
-from turnout.service.work.finish import Finish, Take
+from turnout.service.work.finish import Finish
 from turnout.store import queries
 from turnout.store.connections import notifications as topics
 from turnout.store.queries.runs import WorkPosition, WorkWithValues
 from turnout.store.write.batch import new_id
 from turnout.store.write.claim_sizes import LEFT_OUT
-from turnout.store.write.commands import Command, Demand
+from turnout.store.write.commands import Command, Demand, Take
 from turnout.store.write.loader import Loader
 from turnout.values import fingerprint
 

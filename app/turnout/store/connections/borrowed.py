@@ -4,8 +4,8 @@ The store is written once, as coroutines. Over a blocking connection they never 
 event loop: `finish` runs one to its end.
 """
 
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import psycopg
@@ -52,6 +52,11 @@ class Borrowed:
     def __init__(self, driver: Driver) -> None:
         self.driver = driver
         self.is_nested = False  # whether the latest `transaction` is part of the application's
+        self.is_direct = False  # whether that found no pooler in between
+
+    @property
+    def is_outside_transaction(self) -> bool:
+        return self.driver.autocommit and self.driver.info.transaction_status == TransactionStatus.IDLE
 
     def cursor(self, row_factory: Any = tuple_row, *, client_binds: bool = False) -> Any:
         cursor: Any
@@ -77,26 +82,37 @@ class Borrowed:
         Whatever fails inside undoes only this part. One of its own returns only once the synchronous standby
         has what it wrote or, if it is not to be kept, what it read.
         """
-        own = self.driver.autocommit and self.driver.info.transaction_status == TransactionStatus.IDLE
+        own = self.is_outside_transaction
         scope, self.is_nested = "own" if own else "nested", not own
-        cursor = self.cursor(client_binds=True)
-        undo, threshold = True, self.driver.prepare_threshold
+        cursor, undo = self.cursor(client_binds=True), True
         try:
             arguments = {"settings": _SETTINGS[scope], "pid": self.driver.info.backend_pid}
             await cursor.execute(SQL[f"begin_{scope}"], arguments)
             cursor.nextset()
             before = values.dumps({name: value for name, value, _ in await cursor.fetchall()})
             cursor.nextset()
-            # Behind a pooler, a prepared statement would stay on a session that other clients get.
-            if await cursor.fetchall() == [(False,)]:
-                self.driver.prepare_threshold = None
+            [(self.is_direct,)] = await cursor.fetchall()
+            with self.as_it_stands(self.is_direct) as connection:
+                yield connection
+                if own:
+                    undo = False
+                    await self._end_durably(SQL["commit_own" if keep else "roll_back_and_await_standby"])
+                elif keep:
+                    undo = False
+                    await cursor.execute(SQL["commit_nested"], {"settings": before})
+        finally:
+            if undo:
+                with suppress(psycopg.Error):  # the connection was lost, or its transaction had failed before
+                    await cursor.execute(SQL[f"roll_back_{scope}"], None)
+
+    @contextmanager
+    def as_it_stands(self, is_direct: bool) -> Iterator[Connection]:
+        """Use the connection with no savepoint, and whatever settings it has."""
+        threshold = self.driver.prepare_threshold
+        if not is_direct:  # A prepared statement would stay on a session that other clients get.
+            self.driver.prepare_threshold = None
+        try:
             yield cast(Connection, self)
-            if own:
-                undo = False
-                await self._end_durably(SQL["commit_own" if keep else "roll_back_and_await_standby"])
-            elif keep:
-                undo = False
-                await cursor.execute(SQL["commit_nested"], {"settings": before})
         except _NO_SCHEMA as error:
             info = self.driver.info
             raise Unavailable(
@@ -106,9 +122,6 @@ class Borrowed:
             ) from error
         finally:
             self.driver.prepare_threshold = threshold
-            if undo:
-                with suppress(psycopg.Error):  # the connection was lost, or its transaction had failed before
-                    await cursor.execute(SQL[f"roll_back_{scope}"], None)
 
     async def _end_durably(self, ending: bytes) -> None:
         """End the transaction, and wait for the standby again each time that the wait is cancelled."""

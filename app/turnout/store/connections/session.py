@@ -7,10 +7,11 @@ A session also keeps to the primary. It refuses a standby, and one that finds it
 used twice, so that the next goes to wherever the address leads by then.
 """
 
+import re
 import weakref
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from types import TracebackType
 from typing import Any, Self
 
@@ -66,6 +67,14 @@ class Session(psycopg.AsyncConnection[TupleRow]):
     @property
     def pooled(self) -> bool:
         return self._begin is not None
+
+    async def execute(self, query: Any, params: Any = None, **options: Any) -> psycopg.AsyncCursor[TupleRow]:
+        """Execute a query. A named one is parsed only once, which psycopg does only if it is short."""
+        if not (isinstance(query, bytes) and isinstance(params, dict)):
+            return await super().execute(query, params, **options)
+        text, names = _numbered(query)
+        cursor = _RawInTransaction(self) if self.pooled else psycopg.AsyncRawCursor(self)
+        return await cursor.execute(text, [params[name] for name in names], **options)
 
     async def take(self, settings: Mapping[str, str]) -> None:
         """Apply the settings to a new session. If that fails, or this is a standby, it is closed."""
@@ -128,6 +137,14 @@ class Session(psycopg.AsyncConnection[TupleRow]):
                 await self.rollback()
 
 
+@cache
+def _numbered(query: bytes) -> tuple[bytes, list[str]]:
+    """Return the query with Postgres's own placeholders, and the name of each in order."""
+    names = list(dict.fromkeys(re.findall(rb"%\((\w+)\)s", query)))
+    numbers = {name: b"$%d" % number for number, name in enumerate(names, 1)}
+    return query % numbers, [name.decode() for name in names]
+
+
 def _note_cancelled_wait(session: Session, notice: Diagnostic) -> None:
     session.wait_cancelled |= is_cancelled_wait(notice)
 
@@ -140,3 +157,7 @@ class _InTransaction(psycopg.AsyncCursor[Any]):
             return await super().execute(*arguments, **options)
         async with self.connection.transaction():
             return await super().execute(*arguments, **options)
+
+
+class _RawInTransaction(_InTransaction, psycopg.AsyncRawCursor[Any]):
+    pass

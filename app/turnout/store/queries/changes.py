@@ -14,10 +14,11 @@ from turnout.engine.kinds.wait import Signal
 from turnout.engine.policies.cache import CachedResult
 from turnout.engine.work.attempts import Lingering
 from turnout.store.queries.binding import Db
+from turnout.store.queries.trees import StartKey
 from turnout.values import Value
 
 
-class MovedRun(Struct, omit_defaults=True, gc=False):
+class _RunState(Struct, omit_defaults=True, gc=False):
     id: str
     status: str
     last_seq: int
@@ -28,7 +29,15 @@ class MovedRun(Struct, omit_defaults=True, gc=False):
     queues: set[str] | None = None  # on a root: those in which its tree has new work
 
 
-class StartedRun(MovedRun, omit_defaults=True, gc=False):
+class MovedRun(_RunState, omit_defaults=True, gc=False):
+    """These fields are what a guarded batch assumes."""
+
+    version: str | None = None
+    token: str | None = None
+    direct_priority: int | None = None  # of the next step, if that is claimed directly
+
+
+class StartedRun(_RunState, omit_defaults=True, gc=False):
     root_id: str | None = None
     workflow_id: str | None = None
     version_id: int | None = None
@@ -60,16 +69,32 @@ class News(NamedTuple):
     queues: list[str]  # the job queues that have new work
     enough_jobs: int
     notices: list[tuple[str, str]]
+
+
+class Guard(NamedTuple):
+    newest_lane: int
     lock_wait: str | None
+    now: float
+    slack: float
 
 
-# The payloads, the queues that are short of jobs, and the number of notifications.
-Written = tuple[list[str | None], list[str], int]
+class Written(NamedTuple):
+    payloads: list[str | None]
+    version: str
 
 
-async def write(db: Db, changes: Changes, news: News) -> Written: ...
-async def write_moves(db: Db, changes: Changes, news: News) -> Written: ...
-async def write_claims(db: Db, changes: Changes, news: News) -> Written: ...
+async def write(db: Db, changes: Changes) -> Written: ...
+async def write_moves(db: Db, changes: Changes) -> Written: ...
+async def write_claims(db: Db, changes: Changes) -> Written: ...
+async def write_guarded_starts(
+    db: Db, changes: Changes, guard: Guard, wanted: list[StartKey]
+) -> tuple[float, bool | None]: ...
+async def write_and_announce_starts(
+    db: Db, changes: Changes, guard: Guard, wanted: list[StartKey], news: News
+) -> tuple[float, bool | None, list[str], int]: ...
+async def write_guarded_moves(
+    db: Db, changes: Changes, guard: Guard, lanes: str
+) -> tuple[float, list[str], int | None, Written]: ...
 async def announce(db: Db, news: News) -> tuple[list[str], int]: ...
 async def await_standby(db: Db) -> None: ...
 async def save_items(db: Db, run: str, step: int, start: int, items: list[str]) -> None: ...

@@ -1,62 +1,116 @@
 -- What a transition writes. `= ANY (ARRAY[...])` can only be answered by an index probe per row,
 -- where a plain `=` would let a plan made on an empty table walk the whole index.
 
--- name: save_work
+-- name: given_work
 -- The column lists come from store/work_columns.py.
-INSERT INTO work ({work_names})
-SELECT {work_values} FROM json_to_recordset(%(work)s::json) AS w ({work_json_types})
-ON CONFLICT (run_id) DO UPDATE SET ({work_changing_names}) = ({work_changed_values})
+json_to_recordset(%(work)s::json) AS w ({work_json_types})
 
--- name: save_starts
-started AS (
-    INSERT INTO runs (
-        id, root_id, parent_id, parent_step, position, ancestors, workflow_id, version_id, graph, status,
-        priority, input_seq, output_seq, last_seq, created_at, ended_at, cursor, error, key, request_hash,
-        started_by, labels, queues
-    )
-    SELECT id, root_id, parent_id, parent_step, position, ancestors, workflow_id, version_id, graph, status,
-        priority, input_seq, output_seq, last_seq, to_timestamp(%(now)s), to_timestamp(ended_at), cursor, error,
-        key, request_hash, started_by, labels::jsonb, queues
-    FROM json_to_recordset(%(started)s::json) AS r (
-        id uuid, root_id uuid, parent_id uuid, parent_step int, position int, ancestors uuid[],
-        workflow_id uuid, version_id bigint, graph text, status text, priority int, input_seq int,
-        output_seq int, last_seq int, ended_at float8, cursor text, error text, key text,
-        request_hash text, started_by uuid, labels text, queues text[]
-    )
+-- name: insert_work
+INSERT INTO turnout.work ({work_names}) SELECT {work_values} FROM {given_work}
+
+-- name: save_work
+{insert_work} ON CONFLICT (run_id) DO UPDATE SET ({work_changing_names}) = ({work_excluded_values})
+
+-- name: update_work
+UPDATE work SET ({work_changing_names}) = ({work_changing_values}) FROM {given_work}
+WHERE work.run_id = ANY (ARRAY[w.run_id])
+
+-- name: insert_runs
+INSERT INTO turnout.runs (
+    id, root_id, parent_id, parent_step, position, ancestors, workflow_id, version_id, graph, status,
+    priority, input_seq, output_seq, last_seq, created_at, ended_at, cursor, error, key, request_hash,
+    started_by, labels, queues
 )
+SELECT id, root_id, parent_id, parent_step, position, ancestors, workflow_id, version_id, graph, status,
+    priority, input_seq, output_seq, last_seq, to_timestamp(%(now)s), to_timestamp(ended_at), cursor, error,
+    key, request_hash, started_by, labels::jsonb, queues
+FROM json_to_recordset(%(started)s::json) AS r (
+    id uuid, root_id uuid, parent_id uuid, parent_step int, position int, ancestors uuid[],
+    workflow_id uuid, version_id bigint, graph text, status text, priority int, input_seq int,
+    output_seq int, last_seq int, ended_at float8, cursor text, error text, key text,
+    request_hash text, started_by uuid, labels text, queues text[]
+)
+
+-- name: given_moves
+SELECT * FROM json_to_recordset(%(moved)s::json) AS r (
+    id uuid, status text, output_seq int, last_seq int, ended_at float8, cursor text, error text, queues text[],
+    version xid, token text, direct_priority int
+)
+
+-- name: update_runs
+UPDATE runs SET (status, output_seq, last_seq, ended_at, cursor, error)
+    = (r.status, r.output_seq, r.last_seq, to_timestamp(r.ended_at), r.cursor, r.error),
+    queues = CASE WHEN r.queues IS NULL OR r.queues <@ runs.queues THEN runs.queues ELSE runs.queues || r.queues END
+FROM moves r WHERE runs.id = ANY (ARRAY[r.id])
+
+-- name: insert_history
+-- Each `Entry` fills the columns that it names, in a row that starts with only its time.
+INSERT INTO turnout.history SELECT * FROM json_populate_recordset(
+    json_populate_record(NULL::turnout.history, json_build_object('at', to_timestamp(%(now)s))), %(entries)s::json
+)
+
+-- name: delete_work
+DELETE FROM work WHERE run_id = ANY (ARRAY(SELECT json_array_elements_text(%(finished)s::json)::uuid))
 
 -- name: save_moves
-moved AS (
-    UPDATE runs SET (status, output_seq, last_seq, ended_at, cursor, error)
-        = (r.status, r.output_seq, r.last_seq, to_timestamp(r.ended_at), r.cursor, r.error),
-        queues = CASE WHEN r.queues IS NULL OR r.queues <@ runs.queues THEN runs.queues ELSE runs.queues || r.queues END
-    FROM json_to_recordset(%(moved)s::json) AS r (
-        id uuid, status text, output_seq int, last_seq int, ended_at float8, cursor text, error text, queues text[]
-    )
-    WHERE runs.id = ANY (ARRAY[r.id])
-), recorded AS (
-    -- Each `Entry` fills the columns that it names, in a row that starts with only its time.
-    INSERT INTO history SELECT * FROM json_populate_recordset(
-        json_populate_record(NULL::history, json_build_object('at', to_timestamp(%(now)s))), %(entries)s::json
-    )
-), finished AS (
-    DELETE FROM work WHERE run_id = ANY (ARRAY(SELECT json_array_elements_text(%(finished)s::json)::uuid))
-)
+moves AS ({given_moves}), moved AS ({update_runs}), recorded AS ({insert_history}), finished AS ({delete_work}),
+worked AS ({save_work})
 
--- name: claim_payloads
--- NULL for each that is larger than `most`.
-ARRAY(SELECT CASE WHEN octet_length(t) <= %(most)s THEN t END FROM ({load_payloads} OFFSET 0) s (t))
+-- name: written
+-- The claims' payloads, with NULL for each that is larger than `most`, and the version of the rows that were written.
+ARRAY(SELECT CASE WHEN octet_length(t) <= %(most)s THEN t END FROM ({load_payloads} OFFSET 0) s (t)),
+pg_current_xact_id()::xid::text
 
 -- name: write
--- All that a transaction has to write and to say, and the payloads of its claims, in one round trip.
-WITH {save_starts}, {save_moves}, worked AS ({save_work}) SELECT {claim_payloads}, {announcement}
+-- All that a transaction has to write, in one round trip.
+WITH started AS ({insert_runs}), {save_moves} SELECT {written}
 
 -- name: write_moves
 -- Postgres sets up each part of a statement even if it has no rows, so there are shorter forms.
-WITH {save_moves}, worked AS ({save_work}) SELECT {claim_payloads}, {announcement}
+WITH {save_moves} SELECT {written}
 
 -- name: write_claims
-WITH worked AS ({save_work}) SELECT {claim_payloads}, {announcement}
+WITH worked AS ({update_work}) SELECT {written}
+
+-- name: guard
+-- `holds` if the time that the process assumed is right to within `slack` seconds, and it knows every lane.
+guard AS MATERIALIZED (
+    SELECT now, now - %(now)s BETWEEN 0 AND %(slack)s AND (SELECT max(number) FROM turnout.lanes) = %(newest_lane)s AS holds
+    FROM (SELECT date_part('epoch', turnout.clock()) AS now WHERE {limit_lock_waits} OFFSET 0) time
+)
+
+-- name: guard_holds
+(SELECT holds FROM guard)
+
+-- name: guarded_starts
+-- It names its schema and needs no settings, so it can run in an application's transaction as that stands.
+WITH {guard}, fresh AS MATERIALIZED (SELECT now, holds AND NOT EXISTS ({earlier_starts}) AS holds FROM guard),
+started AS ({insert_runs} {if_fresh}), recorded AS ({insert_history} {if_fresh}), worked AS ({insert_work} {if_fresh})
+
+-- name: if_fresh
+WHERE (SELECT holds FROM fresh)
+
+-- name: write_guarded_starts
+{guarded_starts} SELECT now, holds FROM fresh
+
+-- name: write_and_announce_starts
+{guarded_starts} SELECT now, holds, {announcement} FROM fresh
+
+-- name: write_guarded_moves
+-- Moves each root that is still at the version and with the claim that the process saw, unless its direct claim would
+-- go before work of a higher priority. The others are `missed`, and nothing of theirs is written.
+-- Whatever takes a claim away also writes its run, so the token needs no lock.
+WITH {guard}, waiting AS MATERIALIZED ({best_waiting}), moves AS MATERIALIZED ({given_moves}), moved AS (
+    {update_runs} AND {guard_holds} AND runs.xmin = r.version AND (r.direct_priority < (TABLE waiting)) IS NOT TRUE
+        AND r.token = (SELECT token FROM work WHERE run_id = r.id AND state || '' = 'claimed')
+    RETURNING runs.id
+), missed AS MATERIALIZED (SELECT id FROM moves EXCEPT TABLE moved),
+recorded AS ({insert_history} WHERE run_id <> {all_missed}), finished AS ({delete_work} AND run_id <> {all_missed}),
+worked AS ({update_work} AND w.run_id <> {all_missed})
+SELECT now, ARRAY(SELECT id::text FROM missed), (TABLE waiting), {written} FROM guard
+
+-- name: all_missed
+ALL (ARRAY(TABLE missed))
 
 -- name: save_items
 INSERT INTO items (run_id, step, position, value)
@@ -77,11 +131,10 @@ SELECT {announcement}
 ARRAY(
     SELECT queue FROM json_array_elements_text(%(queues)s::json) queue
     WHERE current_setting('transaction_isolation') <> 'serializable' AND NOT EXISTS (
-        SELECT FROM procrastinate_jobs WHERE queue_name = queue AND status = 'todo' OFFSET %(enough_jobs)s - 1
+        SELECT FROM turnout.procrastinate_jobs WHERE queue_name = queue AND status = 'todo' OFFSET %(enough_jobs)s - 1
     )
 ), (
     SELECT count(pg_notify(notice ->> 0, notice ->> 1)) FROM json_array_elements(%(notices)s::json) notice
-    WHERE {limit_lock_waits}
 )
 
 -- name: await_standby

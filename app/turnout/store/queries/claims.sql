@@ -1,15 +1,33 @@
 -- Claims, throttles and queues. Claims take only SKIP LOCKED locks, and never wait.
 
--- name: lock_ready
+-- name: lane_ids
+-- In ascending order.
+(%(lanes)s::bigint[])
+
+-- name: head_from_lane
+SELECT lane, priority, sort_key FROM work WHERE state = 'ready' AND lane <= {lane_ids}[cardinality({lane_ids})] AND lane >=
+
+-- name: lane_heads
+-- The first ready work in each of the lanes. It leaps between their list and the index, so empty lanes cost nothing.
+WITH RECURSIVE seen AS (
+    ({head_from_lane} {lane_ids}[1] ORDER BY lane, priority DESC, sort_key LIMIT 1)
+    UNION ALL
+    SELECT next.* FROM seen, LATERAL (
+        {head_from_lane} {lane_ids}[width_bucket(seen.lane, {lane_ids}) + 1] ORDER BY lane, priority DESC, sort_key LIMIT 1
+    ) next
+)
+SELECT * FROM seen WHERE lane = {lane_ids}[width_bucket(lane, {lane_ids})]
+
+-- name: best_waiting
+SELECT max(priority) FROM ({lane_heads}) heads
+
+-- name: find_ready
 -- Finds the head of each priority in each lane, and puts the heads in order: by priority, then the queue that has
 -- waited longest since it was last served, then the oldest work. It first locks an even part of what it needs in each
 -- queue of the top priority, and then behind the best heads until it has enough.
-WITH RECURSIVE heads AS (
-    SELECT lane.id AS lane, lane.queue, lane.served, head.*, 1 AS depth
-    FROM json_to_recordset(%(lanes)s::json) AS lane (id bigint, queue text, served bigint), LATERAL (
-        SELECT priority, sort_key FROM work WHERE lane = lane.id AND state = 'ready'
-        ORDER BY priority DESC, sort_key LIMIT 1
-    ) head
+heads AS (
+    SELECT lane, queue, (%(served)s::jsonb -> queue)::bigint AS served, priority, sort_key, 1 AS depth
+    FROM ({lane_heads}) head, LATERAL (SELECT queue FROM lanes WHERE id = head.lane LIMIT 1) own
     UNION ALL
     SELECT heads.lane, heads.queue, heads.served, head.*, depth + 1 FROM heads, LATERAL (
         SELECT priority, sort_key FROM work WHERE lane = heads.lane AND state = 'ready' AND priority < heads.priority
@@ -25,7 +43,7 @@ WITH RECURSIVE heads AS (
         ORDER BY sort_key LIMIT greatest(1, %(limit)s / nullif((SELECT count(*) FROM queues), 0)) FOR UPDATE SKIP LOCKED
     ) w
     LIMIT %(limit)s
-), taken AS (
+), found AS (
     TABLE even
     UNION ALL
     SELECT w.* FROM (SELECT * FROM heads ORDER BY {order_of_heads} OFFSET 0) best, LATERAL (
@@ -34,7 +52,37 @@ WITH RECURSIVE heads AS (
     ) w
     LIMIT %(limit)s
 )
-{taken_work}
+
+-- name: lock_ready
+WITH RECURSIVE {find_ready}, taken AS (TABLE found) SELECT {taken_work}
+
+-- name: claim_plain_work
+-- Claims what it finds for a worker, if the guard holds, no other transaction has one of its keys, and none of the work
+-- needs a decision. Each key gets the rows from its place in `firsts` on. It sets what `offers.claim` does.
+WITH RECURSIVE {find_ready}, plain AS MATERIALIZED (
+    SELECT NOT EXISTS ({keys_in_use}) AS is_free, NOT EXISTS (
+        SELECT FROM found WHERE num_nonnulls(throttle, distinct_step, deadline) > 0
+            OR (SELECT true FROM waiting_jobs WHERE run_id = found.run_id LIMIT 1)
+    ) AS is_plain
+), {guard}, taken AS (
+    UPDATE work SET state = 'claimed', attempt = attempt + 1, worker = %(worker)s,
+        token = replace(gen_random_uuid()::text, '-', ''),
+        claim_key = %(claim_keys)s::jsonb ->> (width_bucket(place, %(firsts)s::bigint[]) - 1),
+        claimed_at = to_timestamp(now), sort_key = (now * 1e6)::bigint + place, cutoff = NULL, lease_seconds = %(lease)s,
+        lease_until = to_timestamp(now + %(lease)s), due_at = to_timestamp(now + %(lease)s)
+    FROM (
+        SELECT run_id AS id, row_number() OVER () AS place, (SELECT now FROM guard) FROM found
+        WHERE (SELECT is_free AND is_plain FROM plain) AND {guard_holds}
+    ) placed
+    WHERE run_id = ANY (ARRAY[id]) RETURNING work.*
+)
+SELECT now, holds AND is_free, is_plain, taken.* FROM plain, guard LEFT JOIN (
+    SELECT (SELECT value FROM history WHERE run_id = w.run_id AND seq = w.input_seq), {taken_work}
+) taken ON true
+
+-- name: keys_in_use
+-- Locks the claim keys, and gives those that another transaction has.
+SELECT key FROM jsonb_array_elements_text(%(claim_keys)s::jsonb) key WHERE NOT pg_try_advisory_xact_lock(hashtextextended(key, 0))
 
 -- name: order_of_heads
 priority DESC, greatest(served, sort_key), sort_key
@@ -44,13 +92,15 @@ SELECT * FROM work w
 WHERE lane = best.lane AND state = 'ready' AND priority = best.priority AND sort_key >= best.sort_key AND {open_to_workers}
 
 -- name: taken_work
--- The rows of `taken`. Their places in their trees' shares pass to deferred work, and the last column says if any did.
-SELECT {work_columns}, (
+-- The rows of `taken`, and of each root its run and the version of that row. Their places in their trees' shares pass
+-- to deferred work, and `refilled` says if any did.
+{work_columns}, (
     SELECT bool_or(refill_share(share, ARRAY(SELECT run_id FROM taken))) FROM (
         SELECT DISTINCT share_of(root_id, lane, priority, unnest(ARRAY[NULL, throttle])) AS share
         FROM taken WHERE run_id <> root_id
     ) shares
-) FROM taken w
+) AS refilled, {run_columns}, r.version
+FROM taken w LEFT JOIN LATERAL (SELECT *, xmin::text AS version FROM runs WHERE id = w.run_id AND w.run_id = w.root_id LIMIT 1) r ON true
 
 -- name: under_run
 -- Work of this run or its descendants, given that it is in the run's tree.
@@ -60,11 +110,11 @@ SELECT {work_columns}, (
 WITH taken AS (
     SELECT * FROM work w
     WHERE root_id = (SELECT root_id FROM runs WHERE id = %(run)s) AND state = ANY (ARRAY[%(ready)s])
-        AND lane + 0 = ANY (ARRAY(SELECT id FROM json_to_recordset(%(lanes)s::json) AS lane (id bigint)))
+        AND lane + 0 = ANY ({lane_ids})
         AND {under_run} AND {open_to_workers}
     ORDER BY state, priority DESC, sort_key LIMIT %(limit)s FOR UPDATE SKIP LOCKED
 )
-{taken_work}
+SELECT {taken_work}
 
 -- name: claims_by_key
 SELECT {work_columns} FROM json_array_elements_text(%(keys)s::json) wanted, LATERAL (
@@ -133,7 +183,7 @@ END
 WHERE run_id = ANY (ARRAY(
     SELECT run_id FROM work
     WHERE throttle = %(key)s AND state = ANY (ARRAY[%(ready)s])
-        AND lane + 0 = ANY (ARRAY(SELECT json_array_elements_text(%(lanes)s::json)::bigint))
+        AND lane + 0 = ANY ({lane_ids})
     LIMIT %(limit)s FOR UPDATE SKIP LOCKED
 ))
 

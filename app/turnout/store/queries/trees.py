@@ -1,6 +1,6 @@
 """Declares the queries in trees.sql."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -52,7 +52,7 @@ class ChildRow(Struct, gc=False):
 
 
 async def lock_trees(
-    db: Db, runs: set[str], claim_keys: list[str], lanes: Collection[int], lock_wait: str | None
+    db: Db, runs: set[str], claim_keys: list[str], lanes: str, lock_wait: str | None
 ) -> list[tuple[Outlook, OtherRun | None, StoredRun | None]]: ...
 async def load_runs(db: Db, runs: list[str]) -> list[StoredRun]: ...
 async def load_payloads(db: Db, payloads: Sequence[Need[Value]]) -> list[str]: ...

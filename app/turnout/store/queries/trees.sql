@@ -5,15 +5,7 @@
 -- the locking statement, which sees their newest version. Other runs only say whether their root is now locked.
 SELECT here.*, other.id::text, other.ancestors::text[], other.locked, {run_columns}, {work_columns}
 FROM (
-    SELECT {now}, (SELECT max(number) FROM lanes), (
-        SELECT array_agg(key) FROM json_array_elements_text(%(claim_keys)s::json) key
-        WHERE NOT pg_try_advisory_xact_lock(hashtextextended(key, 0))
-    ), (
-        SELECT max((
-            SELECT priority FROM work WHERE lane = lanes.id::bigint AND state = 'ready'
-            ORDER BY priority DESC, sort_key LIMIT 1
-        )) FROM json_array_elements_text(%(lanes)s::json) AS lanes (id)
-    )
+    SELECT {now}, (SELECT max(number) FROM lanes), ARRAY({keys_in_use}), ({best_waiting})
     WHERE {limit_lock_waits} OFFSET 0
 ) here
 LEFT JOIN json_array_elements_text(%(runs)s::json) wanted ON true
@@ -101,9 +93,9 @@ WHERE run_id = %(run)s AND seq > %(step)s AND step = %(step)s AND detail IS NOT 
 SELECT wanted.id::text, r.id::text, r.request_hash
 FROM json_to_recordset(%(wanted)s::json) AS wanted (id uuid, workflow_id uuid, key text)
 LEFT JOIN LATERAL (
-    SELECT id, request_hash FROM runs WHERE wanted.key IS NULL AND id = wanted.id
+    SELECT id, request_hash FROM turnout.runs WHERE wanted.key IS NULL AND id = wanted.id
     UNION ALL
-    SELECT id, request_hash FROM runs WHERE key = wanted.key AND workflow_id::text = wanted.workflow_id::text
+    SELECT id, request_hash FROM turnout.runs WHERE key = wanted.key AND workflow_id::text = wanted.workflow_id::text
     LIMIT 1
 ) r ON true
 WHERE CASE

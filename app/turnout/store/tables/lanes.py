@@ -1,6 +1,7 @@
 """This process's copy of the lanes, and which of them each kind of claimant may take from."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 import msgspec
 from cachetools import LRUCache
@@ -38,9 +39,12 @@ class Lanes:
             self.by_id.update((row.id, row.lane) for row in await queries.all_lanes(db))
         return self.by_id[id]
 
+    def has(self, id: int) -> bool:
+        return id in self._stored
+
     async def open(self, connection: Connection, lane: Lane) -> bool:
         """Add the lane unless it exists. Return False if that would mean waiting for the catalog."""
-        if (id := lane.identity()) in self._stored:
+        if self.has(id := lane.identity()):
             return True
         if not self._may_add or not await queries.try_lock_catalog(connection):
             return False
@@ -54,6 +58,12 @@ class Lanes:
             ids = frozenset(id for id in self._stored - self.paused if not capabilities.lacks(self.by_id[id]))
             self._eligible[capabilities] = ids
         return ids
+
+
+@lru_cache(1024)
+def as_array(ids: frozenset[int]) -> str:
+    """Write lanes' ids as the sorted array that queries take. A worker sends the same thousand each time."""
+    return f"{{{','.join(map(str, sorted(ids)))}}}"
 
 
 async def add_lanes(connection: Connection, lanes: Iterable[Lane]) -> None:

@@ -19,10 +19,10 @@ read_failure = msgspec.json.Decoder(Failure).decode
 async def read_runs(db: Db, plans: Plans, rows: Sequence[StoredRun]) -> list[Run]:
     """Build the engine's runs from their rows, loading any version that is not yet compiled."""
     by_version = await plans.many(db, {row.run.version_id for row in rows})
-    return [_run(row.run, row.work, by_version[row.run.version_id]) for row in rows]
+    return [read_run(row.run, row.work, by_version[row.run.version_id]) for row in rows]
 
 
-def _run(row: RunRow, work: Work | None, plan: Plan) -> Run:
+def read_run(row: RunRow, work: Work | None, plan: Plan) -> Run:
     return Run(
         row.id,
         row.root_id,

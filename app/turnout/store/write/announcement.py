@@ -1,5 +1,7 @@
 """What a transaction tells other processes: its notifications, and its Procrastinate jobs."""
 
+from collections.abc import Sequence
+
 from turnout.definition.model.lanes import CODE_KINDS, Lane
 from turnout.engine.children.stop import StopDescendants
 from turnout.engine.policies.budget import RecallAgentWork
@@ -14,15 +16,20 @@ SWEEP_SECONDS = 1.0
 
 
 class Announcement:
-    def __init__(self, lock_wait: str | None = None) -> None:
-        """`lock_wait` replaces the transaction's lock timeout, as notifying commits share one lock."""
-        self._lock_wait = lock_wait
+    def __init__(self) -> None:
+        self.is_urgent = False  # whether someone may be waiting for it, and not only watching
         self._about_work: set[str] = set()
         self._about_runs: set[str] = set()
         self._queues: dict[str, Lane] = {}
 
     def __bool__(self) -> bool:
         return bool(self._about_work or self._about_runs)
+
+    def add(self, other: "Announcement") -> None:
+        self.is_urgent |= other.is_urgent or bool(other._about_work)
+        self._about_work |= other._about_work
+        self._about_runs |= other._about_runs
+        self._queues |= other._queues
 
     def ready(self, lane: Lane) -> None:
         if lane.kind in CODE_KINDS:
@@ -31,7 +38,7 @@ class Announcement:
         else:
             self._about_work.add(topics.lane_offered(lane.identity()))
 
-    def claimed(self, root_id: str) -> None:
+    def changed(self, root_id: str) -> None:
         self._about_runs.add(topics.tree_changed(root_id))
 
     def due(self, at: float | None, now: float) -> None:
@@ -51,23 +58,25 @@ class Announcement:
             for run in tree.changed.values():
                 if run.ended_at is not None:
                     self._about_runs.add(topics.run_ended(run.id))
+                    self.is_urgent = True
                 elif run.work is not None:
                     self.due(run.work.due_at, now)
 
     def news(self) -> News:
         work = topics.notices(topics.WORK, self._about_work)
         runs = topics.notices(topics.RUNS, self._about_runs)
-        return News(list(self._queues), jobs.ENOUGH_JOBS, work + runs, self._lock_wait)
+        return News(list(self._queues), jobs.ENOUGH_JOBS, work + runs)
 
     async def send(self, connection: Connection) -> None:
-        """Send it in a statement of its own. A batch sends its announcement with its last write."""
-        short, _ = await queries.announce(connection, self.news())
-        await self.defer_jobs(connection, short)
-
-    async def defer_jobs(self, connection: Connection, short: list[str]) -> None:
-        """Defer a job in each of these queues, which the database found short of waiting jobs."""
+        short, _ = await queries.announce(connection, news := self.news())
         if short:
-            await jobs.defer(connection, [self._queues[name] for name in short])
+            await self.defer_jobs(connection, short)
+            # A worker that has no job may have looked for one too soon.
+            await queries.announce(connection, news._replace(queues=[]))
+
+    async def defer_jobs(self, connection: Connection, short: Sequence[str]) -> None:
+        """Defer a job in each of these queues, which the database found short of waiting jobs."""
+        await jobs.defer(connection, [self._queues[name] for name in short])
 
 
 async def announce_ready(connection: Connection, lanes: list[Lane]) -> None:

@@ -1,6 +1,8 @@
-"""One transaction: lock, load, let the engine decide, write, claim, announce."""
+"""One transaction: lock, load, let the engine decide, claim and write."""
 
 import time
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import uuid_utils
@@ -11,12 +13,14 @@ from turnout.engine.core.facts import Facts, Need
 from turnout.engine.core.tree import Tree
 from turnout.errors import TurnoutError
 from turnout.store import queries
-from turnout.store.connections.pools import LOCK_WAIT, Connection
+from turnout.store.connections.pools import Connection
+from turnout.store.tables.lanes import as_array
 from turnout.store.tables.plans import Plans
 from turnout.store.write.announcement import Announcement
 from turnout.store.write.changes import Unsaved
 from turnout.store.write.claims import Claims
 from turnout.store.write.commands import Command
+from turnout.store.write.last_seen import Held, LastSeen
 from turnout.store.write.loader import Loader
 from turnout.store.write.merges import Merges
 from turnout.store.write.ordering import Ordering
@@ -37,17 +41,23 @@ def _new_token() -> str:
 
 
 class Batch:
-    """Commands that commit together."""
+    """Commands that commit together. Whoever runs it is to send its `announcement`."""
 
+    locks = True  # so it must be run in a transaction
     loaded: Loader
     _best_waiting: int | None  # the highest priority on offer to those who might claim directly
 
-    def __init__(self, connection: Connection, plans: Plans, lock_wait: str | None = None) -> None:
+    def __init__(
+        self, connection: Connection, plans: Plans, seen: LastSeen, lock_wait: str | None = None
+    ) -> None:
         """`lock_wait` shortens the wait for a row, such as work that a frozen claimant has locked."""
         self._lock_wait = lock_wait
         self._connection = connection
         self._plans = plans
+        self._seen = seen
         self.lanes = plans.lanes
+        self.announcement = Announcement()
+        self.held: list[Held] = []
         self._spent: dict[str, float] = {}
         self._began = time.perf_counter()
 
@@ -64,36 +74,48 @@ class Batch:
             await self._decide([])
         for command in ours:
             command.verify(self.loaded)
-        # A shortened wait for locks must not apply to the one that all notifying commits share.
-        unsaved, announcement = Unsaved(self.loaded), Announcement(LOCK_WAIT if self._lock_wait else None)
+        unsaved = Unsaved(self.loaded)
         await merges.save()
-        await ordering.save(announcement)
+        await ordering.save(self.announcement)
         claims = Claims(self.loaded, unsaved, ours)
         claims.claim_directly(self._best_waiting)
         await unsaved.add_transitions()
         await claims.from_lanes()
-        announcement.transitions(self.loaded)
-        claims.announce(announcement)
         wrote = unsaved.work or any(tree.changed for tree in self.loaded.trees.values())
-        await unsaved.write(announcement, claims.missing_payloads())
-        claims.hand_over()
+        await unsaved.write(claims.missing_payloads())
+        self._hand_over(claims)
         if not wrote and any(command.starts or command.run_id or command.claims for command in ours):
             # These are answered from earlier commits, which the synchronous standby may still lack.
             await queries.await_standby(self._connection)
         return ours, busy
 
+    def _hand_over(self, claims: Claims) -> None:
+        """Give the commands their claims, and gather what is to be announced and remembered."""
+        self.announcement.transitions(self.loaded)
+        claims.announce(self.announcement)
+        claims.hand_over()
+        self.held = claims.held()
+
+    def _begin(self, now: float) -> None:
+        self.loaded = Loader(self._connection, self._plans, Facts(now, new_id, _new_token))
+
+    def _lanes_of(self, commands: list[Command[Any]]) -> str:
+        """Return the lanes of those who might claim directly."""
+        claimants = {c.demand.claimant.capabilities for c in commands if c.demand and c.run_id}
+        return as_array(reduce(or_, map(self.lanes.eligible, claimants)) if claimants else frozenset())
+
     async def _lock(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
         """Lock and load the commands' trees. Return the commands that can go on, and those that cannot."""
         run_ids = {command.run_id for command in commands if command.run_id}
         claim_keys = [c.demand.claimant.key for c in commands if c.demand and c.demand.claimant.key]
-        claimants = {c.demand.claimant.capabilities for c in commands if c.demand and c.run_id}
-        lanes = frozenset().union(*map(self.lanes.eligible, claimants))
+        lanes, asked_at = self._lanes_of(commands), time.monotonic()
         rows = await queries.lock_trees(self._connection, run_ids, claim_keys, lanes, self._lock_wait)
         (now, newest_lane, taken_keys, self._best_waiting), _, _ = rows[0]
+        self._seen.read_clock(now, asked_at)
         if newest_lane != self.lanes.newest:
             await self.lanes.reload(self._connection)
             self._best_waiting = _ABOVE_ALL  # The new lanes were not looked at.
-        self.loaded = Loader(self._connection, self._plans, Facts(now, new_id, _new_token))
+        self._begin(now)
         await self.loaded.admit([root for _, _, root in rows if root and root.work])
 
         wanted: dict[str, None] = {}
@@ -133,7 +155,7 @@ class Batch:
             await self.loaded.load(needs)
 
     def _apply(self, command: Command[Any]) -> None:
-        command.claims, command.refusal, command.repeated = (), None, False
+        command.claims, command.unmet, command.refusal, command.repeated = (), None, None, False
         try:
             command.result = command.apply(self.loaded)
         except TurnoutError as refusal:

@@ -9,8 +9,7 @@ from turnout.engine.core.state import Work
 from turnout.engine.core.tree import Tree
 from turnout.engine.work.offers import policy_of
 from turnout.store import queries
-from turnout.store.queries.changes import Changes, MovedRun, StartedRun
-from turnout.store.write.announcement import Announcement
+from turnout.store.queries.changes import Changes, MovedRun, StartedRun, Written
 from turnout.store.write.claim_sizes import LEFT_OUT
 from turnout.store.write.effects import write_effects
 from turnout.store.write.loader import Loader
@@ -29,6 +28,7 @@ class Unsaved:
         self._entries: list[Entry] = []
         self._finished: list[str] = []
         self.work: list[Work] = []
+        self.version = ""  # of the rows that it has written
         self.largest_payload = _ANY_SIZE  # Claims get `LEFT_OUT` for a larger one.
 
     async def add_transitions(self) -> None:
@@ -68,22 +68,25 @@ class Unsaved:
                 queues.update(KINDS[run.node.kind].queues(run))
         return queues or None
 
-    async def write(
-        self, announcement: Announcement | None = None, payloads: Sequence[Need[Value]] = ()
-    ) -> None:
-        """Write what has gathered. The last write also announces, and loads the payloads that claims lack."""
-        loaded, announcement = self._loaded, announcement or Announcement()
-        if not (self._started or self._moved or self.work or payloads):
-            if announcement:
-                await announcement.send(loaded.connection)
-            return
+    def take(self, payloads: Sequence[Need[Value]] = ()) -> Changes:
+        """Return what has gathered, for a statement that also loads these payloads."""
         rows = self._started, self._moved, self._entries, self.work, self._finished
-        changes = Changes(loaded.facts.now, *rows, payloads, self.largest_payload)
-        write = (
-            queries.write if self._started else queries.write_moves if self._moved else queries.write_claims
-        )
-        texts, short, _ = await write(loaded.connection, changes, announcement.news())
-        self._started, self._moved, self._entries, self._finished, self.work = [], [], [], [], []
-        for need, text in zip(payloads, texts, strict=True):
-            loaded.facts.known[need] = LEFT_OUT if text is None else Value(text)
-        await announcement.defer_jobs(loaded.connection, short)
+        self._started, self._moved, self._entries, self.work, self._finished = [], [], [], [], []
+        return Changes(self._loaded.facts.now, *rows, payloads, self.largest_payload)
+
+    async def write(self, payloads: Sequence[Need[Value]] = ()) -> None:
+        """Write what has gathered, and load the payloads that claims lack."""
+        if self._started or self._moved or self.work or payloads:
+            write = (
+                queries.write
+                if self._started
+                else queries.write_moves
+                if self._moved
+                else queries.write_claims
+            )
+            self.note(await write(self._loaded.connection, self.take(payloads)), payloads)
+
+    def note(self, written: Written, payloads: Sequence[Need[Value]]) -> None:
+        self.version = written.version
+        for need, text in zip(payloads, written.payloads, strict=True):
+            self._loaded.facts.known[need] = LEFT_OUT if text is None else Value(text)

@@ -38,4 +38,4 @@ class ClaimSizes:
 
 
 def _is_bounded(demand: Demand) -> bool:
-    return demand.limit > 1 and demand.for_job is None
+    return demand.limit > 1 and not demand.by_worker

@@ -5,20 +5,24 @@ stored already claimed. The other demands are met from the lanes.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from turnout.definition.model.approvals import identity_of
-from turnout.definition.model.lanes import CODE_KINDS
+from turnout.definition.model.lanes import CODE_KINDS, Capabilities
 from turnout.definition.plan import PlannedNode
 from turnout.engine.core.facts import Need
 from turnout.engine.core.state import Work
 from turnout.engine.work import offers
 from turnout.store import queries
-from turnout.store.queries.claims import ServedLane
+from turnout.store.queries.claims import Taken
+from turnout.store.tables.lanes import as_array
+from turnout.store.tables.rows import read_run
 from turnout.store.write.announcement import Announcement
 from turnout.store.write.changes import Unsaved
 from turnout.store.write.claim_sizes import INLINE_BYTES, ClaimSizes
 from turnout.store.write.commands import Command, Demand
+from turnout.store.write.last_seen import Held
 from turnout.store.write.loader import Loader
 from turnout.store.write.throttles import Throttles
 from turnout.values import Value
@@ -37,34 +41,35 @@ class Claims:
         self._loaded = loaded
         self._lanes = loaded.lanes
         self._unsaved = unsaved
-        self._unmet = [
+        self.unmet = [
             (command, command.demand) for command in commands if command.demand and not command.refusal
         ]
         self._due_throttles = {key for command in commands for key in command.throttles}
         self._throttles = Throttles(loaded.connection)
         self._sizes = ClaimSizes(loaded.connection)
-        if all("agent" in demand.claimant.capabilities.kinds for _, demand in self._unmet):
+        if all("agent" in demand.claimant.capabilities.kinds for _, demand in self.unmet):
             unsaved.largest_payload = INLINE_BYTES
-        self._granted: list[tuple[Command[Any], Work, PlannedNode]] = []
+        self.granted: list[tuple[Command[Any], Work, PlannedNode]] = []
+        self._taken: dict[str, Taken] = {}  # from the lanes, by run
         self._undrained: set[int] = set()  # lanes that may hold work of which claimants have not been told
         self._stale = False  # whether a query of the lanes would miss something that is not yet written
         self._put_off = False  # whether work was delayed, as it was overdue, or held, or its throttle locked
 
     def claim_directly(self, best_waiting: int | None) -> None:
         """Grant the direct claims. `best_waiting` is the highest priority that is ready in the lanes."""
-        self._unmet = [taker for taker in self._unmet if not self._try_direct_claim(*taker, best_waiting)]
+        self.unmet = [taker for taker in self.unmet if not self._try_direct_claim(*taker, best_waiting)]
 
     async def from_lanes(self) -> None:
         """Release throttled work that now has room, and meet the remaining demands from stored work."""
         freed = self._loaded.freed_throttles()
-        if not (self._unmet or freed or self._due_throttles):
+        if not (self.unmet or freed or self._due_throttles):
             return
         self._stale = bool(freed) or self._changes_the_lanes()
         await self._write_if_stale()
         await self._find_earlier_claims()
         await self._throttles.release(freed, self._due_throttles)
         groups: defaultdict[tuple[frozenset[int], str | None], list[_Taker]] = defaultdict(list)
-        for taker in self._unmet:
+        for taker in self.unmet:
             demand = taker[1]
             if demand.named is None:
                 eligible = self._lanes.eligible(demand.claimant.capabilities)
@@ -73,15 +78,37 @@ class Claims:
                 await self._grant([work] if work.state in ("ready", "throttled") else [], [taker])
         for (lanes, run_id), takers in groups.items():
             if lanes:
-                await self._claim(sorted(lanes), run_id, takers)
+                await self._claim(as_array(lanes), run_id, takers)
         await self._throttles.save()
+
+    async def adopt(self, claimed: list[Work], by_key: Mapping[str | None, Command[Any]]) -> None:
+        """Give work that is stored as claimed to the command that has its key."""
+        nodes = await self._loaded.plans.nodes_of(self._loaded.connection, claimed)
+        self.granted += [
+            (by_key[work.claim_key], work, node) for work, node in zip(claimed, nodes, strict=True)
+        ]
+
+    def note_found(self, rows: list[Taken], served_to: Capabilities | None) -> None:
+        # Queues are served in rotation. Each process keeps its own record of that, so claims share no row.
+        served = self._lanes.served.setdefault(served_to, {}) if served_to else {}
+        for row in rows:
+            self._taken[row.work.run_id] = row
+            served[self._lanes.by_id[row.work.lane or 0].queue] = self._loaded.facts.next_sort_key()
+            if (
+                row.refilled
+            ):  # Deferred work has moved up, and a claimant may skip it while it is locked here.
+                self._undrained.add(row.work.lane or 0)
+
+    def note_undrained(self, demands: Iterable[Demand]) -> None:
+        """Note that these demands were met in full, so the lanes of their jobs may hold more."""
+        self._undrained.update(demand.for_job for demand in demands if demand.for_job is not None)
 
     def announce(self, announcement: Announcement) -> None:
         """Announce the claims, and the lanes that still have ready work."""
         loaded, claimed = self._loaded, set()
-        for _, work, _ in self._granted:
+        for _, work, _ in self.granted:
             claimed.add(work.run_id)
-            announcement.claimed(work.root_id)
+            announcement.changed(work.root_id)
         # Also work that was only locked here: a claimant may have skipped it meanwhile.
         offered = {
             id: run.work.lane
@@ -97,12 +124,28 @@ class Claims:
 
     def missing_payloads(self) -> list[Need[Value]]:
         known = self._loaded.facts.known
-        needs = (need for _, work, node in self._granted for need in offers.payloads(work, node))
+        needs = (need for _, work, node in self.granted for need in offers.payloads(work, node))
         return [need for need in needs if need not in known]
 
     def hand_over(self) -> None:
-        for command, work, node in self._granted:
+        for command, work, node in self.granted:
             command.claims = (*command.claims, offers.assignment(self._loaded.facts, work, node))
+
+    def held(self) -> list[Held]:
+        """Return the claimed roots whose results a guarded batch may take, as they are now stored."""
+        held, trees = [], self._loaded.trees
+        for _, work, node in self.granted:
+            tree, taken = trees.get(work.run_id), self._taken.get(work.run_id)
+            if tree is not None and tree.root.work is work and work.run_id in tree.changed:
+                run, version = tree.root, self._unsaved.version
+            elif taken is not None and taken.run is not None and taken.version is not None:
+                run, version = read_run(taken.run, work, node.graph.plan), taken.version
+            else:
+                continue
+            # The run was read with no lock, so it may be older than its work.
+            if run.cursor.step == work.step and work.throttle is None and run.cursor.ordered_by is None:
+                held.append(Held(run, version, (work.version_id, work.node)))
+        return held
 
     def _changes_the_lanes(self) -> bool:
         """Say whether the transitions must be written before the lanes are read, to be seen there."""
@@ -110,7 +153,7 @@ class Claims:
         return (
             any(tree.offered or tree.revoked for tree in loaded.trees.values())
             or any(work.state != "claimed" for work in loaded.stored_work.values())
-            or any(command.repeated or demand.named for command, demand in self._unmet)
+            or any(command.repeated or demand.named for command, demand in self.unmet)
         )
 
     async def _write_if_stale(self) -> None:
@@ -139,54 +182,47 @@ class Claims:
             ):
                 del tree.offered[index]
                 offers.claim_directly(tree.facts, ended, work, run.node, claimant)
-                self._granted.append((command, work, run.node))
+                self.granted.append((command, work, run.node))
                 return True
         return False
 
     async def _find_earlier_claims(self) -> None:
         """Give a repeated request the claims that it got the first time."""
         keyed = {
-            demand.claimant.key: command for command, demand in self._unmet if _may_repeat(command, demand)
+            demand.claimant.key: command for command, demand in self.unmet if _may_repeat(command, demand)
         }
         if not keyed:
             return
-        connection = self._loaded.connection
-        found = await queries.claims_by_key(connection, list(keyed))
-        for work, node in zip(found, await self._loaded.plans.nodes_of(connection, found), strict=True):
-            self._granted.append((keyed[work.claim_key], work, node))
+        found = await queries.claims_by_key(self._loaded.connection, list(keyed))
+        await self.adopt(found, keyed)
         met = {work.claim_key for work in found}
-        self._unmet = [(command, demand) for command, demand in self._unmet if demand.claimant.key not in met]
+        self.unmet = [(command, demand) for command, demand in self.unmet if demand.claimant.key not in met]
 
-    async def _claim(self, lanes: list[int], run_id: str | None, takers: list[_Taker]) -> None:
+    async def _claim(self, lanes: str, run_id: str | None, takers: list[_Taker]) -> None:
         """Lock ready work in these lanes and grant it. `takers` has an entry for each claim wanted."""
-        jobs = {demand.for_job for _, demand in takers if demand.for_job is not None}
-        connection, by_id = self._loaded.connection, self._lanes.by_id
-        # Queues are served in rotation. Each process keeps its own record of that, so claims share no row.
-        served = self._lanes.served.setdefault(takers[0][1].claimant.capabilities, {})
+        demands, connection = [demand for _, demand in takers], self._loaded.connection
+        capabilities = demands[0].claimant.capabilities
         for _ in range(_ROUNDS):
             wanted = len(takers)
             await self._write_if_stale()
-            rotation = [ServedLane(id, by_id[id].queue, served.get(by_id[id].queue)) for id in lanes]
-            workers = {identity_of(demand.claimant.worker) for _, demand in takers}
+            workers = {identity_of(name) for name in {demand.claimant.worker for _, demand in takers}}
             if run_id is None:
-                rows = await queries.lock_ready(connection, rotation, wanted, workers)
-                for work, _ in rows:
-                    served[by_id[work.lane or 0].queue] = self._loaded.facts.next_sort_key()
+                served = self._lanes.served.get(capabilities, {})
+                rows = await queries.lock_ready(connection, lanes, served, wanted, workers)
             else:
-                rows = await queries.lock_ready_under_run(connection, run_id, rotation, wanted, workers)
-            found = [work for work, _ in rows]
-            if any(refilled for _, refilled in rows):
-                # Deferred work has moved up, and a claimant may skip it while it is locked here.
-                self._undrained.update(work.lane or 0 for work in found)
+                rows = await queries.lock_ready_under_run(connection, run_id, lanes, wanted, workers)
+            self.note_found(rows, None if run_id else capabilities)
+            found = [row.work for row in rows]
             for key in await self._grant(found, takers):
                 await self._write_if_stale()
                 await self._throttles.hold_back(key, lanes)
             if len(rows) < wanted:
                 return
             if not takers:
-                self._undrained |= jobs
-                return
-        self._undrained.update(jobs, (work.lane or 0 for work in found))
+                break
+        else:
+            self._undrained.update(work.lane or 0 for work in found)
+        self.note_undrained(demands)
 
     async def _grant(self, found: list[Work], takers: list[_Taker]) -> set[str]:
         """Grant locked work, removing from `takers` each that gets some. Return the full throttle keys."""
@@ -216,7 +252,7 @@ class Claims:
             else:
                 command, demand = takers.pop(index)
                 offers.claim(loaded.facts, work, node, demand.claimant)
-                self._granted.append((command, work, node))
+                self.granted.append((command, work, node))
                 changed.append(work)
                 if key is not None:
                     work.claimed_at = throttles.take(key)
@@ -248,8 +284,8 @@ def _may_be_shared(work: Work, node: PlannedNode) -> bool:
 def _may_repeat(command: Command[Any], demand: Demand) -> bool:
     """Say whether an earlier transaction may have met this demand.
 
-    One that comes with a result is a repeat only if the result is. A job uses a new key for each demand.
+    One that comes with a result is a repeat only if the result is.
     """
-    if demand.for_job is not None:
-        return command.maybe_committed
-    return demand.claimant.key is not None and (command.run_id is None or command.repeated)
+    if command.run_id is not None:
+        return command.repeated and demand.claimant.key is not None
+    return demand.claimant.key is not None and (command.maybe_committed or not demand.by_worker)

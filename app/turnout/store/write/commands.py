@@ -11,6 +11,7 @@ from turnout.engine.core.tree import Tree
 from turnout.engine.work.offers import Assignment, Claimant
 from turnout.store.queries.job_keys import MergingStart
 from turnout.store.queries.trees import StartKey
+from turnout.store.write.last_seen import Held
 from turnout.store.write.loader import Loader
 
 T = TypeVar("T")
@@ -24,6 +25,7 @@ class Demand(Struct, frozen=True, gc=False):
     run_id: str | None = None  # only work of this run and its descendants
     named: str | None = None  # just this run's work, which the command has in hand
     for_job: int | None = None  # the lane of the Procrastinate job that is asking
+    by_worker: bool = False  # so it is not sent twice, and slots bound what it gets
 
 
 class Command(Generic[T]):
@@ -38,10 +40,13 @@ class Command(Generic[T]):
     may_wait = False  # for an open transaction with its key, as it runs on its caller's own connection
     holds = False  # whether it is part of its caller's transaction, which a job must not start before
     weight = 0  # bytes of payload
+    guardable = False  # whether it is a plain start, claim or result, which a guarded batch may take
 
     maybe_committed = False  # by an earlier try, whose connection was lost
     repeated = False  # `apply` found that it had been done before
     claims: Sequence[Assignment] = ()
+    unmet: Demand | None = None  # its demand, if a guarded batch has left that for the lanes
+    held: Held | None = None  # its run, if it is to go in a guarded batch
     result: T
     refusal: Exception | None = None
 
@@ -55,6 +60,14 @@ class Command(Generic[T]):
 
     def verify(self, loaded: Loader) -> None:
         """Look at where `apply` has led, before anything is written. A refusal here rolls it all back."""
+
+
+class Take(Command[None]):
+    """Claim work without ending any."""
+
+    def __init__(self, demand: Demand) -> None:
+        self.demand = demand
+        self.guardable = demand.by_worker and demand.run_id is None
 
 
 class OnRun(Command[T]):

@@ -6,6 +6,7 @@ import random
 import time
 from collections import deque
 from collections.abc import Coroutine
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import psycopg
@@ -20,15 +21,19 @@ from turnout.store.connections.pools import (
 )
 from turnout.store.tables.plans import Plans
 from turnout.store.tally import Tally
+from turnout.store.write.announcer import Announcer
 from turnout.store.write.batch import Batch
-from turnout.store.write.commands import Command
+from turnout.store.write.commands import Command, Take
+from turnout.store.write.guarded.batch import SLACK_SECONDS
+from turnout.store.write.guarded.routes import batch_for
+from turnout.store.write.last_seen import LastSeen
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-# Commands wait in shards, by run. With two, Python prepares one batch while Postgres writes the other.
-SHARDS = 2
-MOST_ALONE = 2  # how many commands may each have a transaction of their own at once
+_MOST_ALONE = 2  # how many commands may each have a transaction of their own at once
+_MOST_BATCHES = 4  # in flight at once, besides those
+CONNECTIONS = _MOST_BATCHES + _MOST_ALONE + 1  # The last is the announcer's.
 _BATCH_COMMANDS = 500
 _BATCH_BYTES = 16 * limits.MIB
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
@@ -43,9 +48,11 @@ class Committer:
         self._pool = pool
         self._plans = plans
         self._tally = tally
-        self._shards: list[deque[Command[Any]]] = [deque() for _ in range(SHARDS)]
-        self._draining = [False] * SHARDS
-        self._room_alone = asyncio.Semaphore(MOST_ALONE)
+        self.seen = LastSeen()
+        self.announcer = Announcer(pool)
+        self._shards: dict[tuple[type[Batch], int], deque[Command[Any]]] = {}  # those that are being drained
+        self._room = asyncio.Semaphore(_MOST_BATCHES)
+        self._room_alone = asyncio.Semaphore(_MOST_ALONE)
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
         self._storage_failure: tuple[float, Exception] | None = None
@@ -61,65 +68,94 @@ class Committer:
         command.give_up_at = time.monotonic() + patience
         self._enqueue([command])
         await command.done
+        if command.unmet is not None:
+            await self.commit(rest := Take(command.unmet), patience)
+            command.claims = rest.claims
         return command.result
 
     async def close(self) -> None:
         self._closed = True
         await cancel_and_wait(*self._tasks)
+        await self.announcer.close()
 
     def _enqueue(self, commands: list[Command[Any]]) -> None:
         for command in () if self._closed else commands:
             if command.alone:
                 self._spawn(self._try_alone(command))
                 continue
-            number = int(command.run_id[-1], 16) % SHARDS if command.run_id else int(self._draining[0])
-            self._shards[number].append(command)
-            if not self._draining[number]:
-                self._draining[number] = True
-                self._spawn(self._drain(number))
+            # Each kind of batch has two shards, so that Python prepares one while Postgres writes the other.
+            # Those that lock are sharded by run, so that they do not find each other's trees busy.
+            kind = batch_for(command, self.seen)
+            number = (
+                int(command.run_id[-1], 16) % 2
+                if kind.locks and command.run_id
+                else (kind, 0) in self._shards
+            )
+            if (shard := self._shards.get((kind, number))) is None:
+                shard = self._shards[kind, number] = deque()
+                self._spawn(self._drain(kind, number))
+            shard.append(command)
 
     def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(coroutine)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _drain(self, number: int) -> None:
-        shard = self._shards[number]
+    async def _drain(self, kind: type[Batch], number: int) -> None:
+        shard = self._shards[kind, number]
         while shard:
-            commands: list[Command[Any]] = []
-            weight = 0
-            while shard and len(commands) < _BATCH_COMMANDS and weight < _BATCH_BYTES:
-                commands.append(shard.popleft())
-                weight += commands[-1].weight
-            await self._try(commands)
+            async with self._room:
+                commands: list[Command[Any]] = []
+                weight = 0
+                while shard and len(commands) < _BATCH_COMMANDS and weight < _BATCH_BYTES:
+                    commands.append(shard.popleft())
+                    weight += commands[-1].weight
+                await self._try(kind, commands)
             # Those who were just answered get their chance to join the next batch.
             await asyncio.sleep(0)
-        self._draining[number] = False
+        del self._shards[kind, number]
 
     async def _try_alone(self, command: Command[Any]) -> None:
         async with self._room_alone:
-            await self._try([command])
+            await self._try(Batch, [command])
 
-    async def _try(self, commands: list[Command[Any]]) -> None:
+    async def _try(self, kind: type[Batch], commands: list[Command[Any]]) -> None:
         commands = [command for command in commands if not command.done.done()]
         if not commands:
             return
         began, lock_wait = time.perf_counter(), None if commands[0].alone else _BATCH_LOCK_WAIT
         try:
             async with self._pool.connection() as connection:
-                async with connection.transaction():
-                    batch = Batch(connection, self._plans, lock_wait)
-                    answered, busy = await batch.run(commands)
+                batch = kind(connection, self._plans, self.seen, lock_wait)
+                async with connection.transaction() if kind.locks else nullcontext():
+                    answered, left = await batch.run(commands)
                 if connection.wait_cancelled:
                     await connection.await_standby()
         except Exception as error:
-            self._recover(commands, error)
+            (self._recover if kind.locks else self._recover_with_locks)(commands, error)
             return
-        self._tally.timed(time.perf_counter() - began)
-        self._tally.add(batch)
+        if answered or kind.locks:
+            self._tally.timed(time.perf_counter() - began)
+            self._tally.add(batch)
+            self.seen.hold(batch.held)
+            self.announcer.post(batch.announcement)
         for command in answered:
             _answer(command, command.refusal)
-        self._retry_later(busy)
+        (self._retry_later if kind.locks else self._take_to_locks)(left)
+
+    def _take_to_locks(self, commands: list[Command[Any]]) -> None:
+        for command in commands:
+            command.guardable = False
+        self._enqueue(commands)
+
+    def _recover_with_locks(self, commands: list[Command[Any]], error: Exception) -> None:
+        """Replay a guarded batch's commands. A statement that may be on its way must first go stale."""
+        if not isinstance(error, psycopg.Error):
+            log.error("A guarded batch failed, so its commands are replayed with locks.", exc_info=error)
+        for command in commands:
+            command.maybe_committed = True
+        pause = SLACK_SECONDS if _connection_failed(error) else 0
+        asyncio.get_running_loop().call_later(pause, self._enqueue, commands)
 
     def _recover(self, commands: list[Command[Any]], error: Exception) -> None:
         """Retry or refuse the commands of a transaction that failed."""

@@ -69,19 +69,23 @@ class Loader:
     async def admit(self, rows: list[StoredRun]) -> None:
         """Put stored runs into their trees."""
         for run in await read_runs(self.connection, self.plans, rows):
-            if run.parent_id is None:
-                tree = self.trees[run.id] = Tree(self.facts, run)
-            else:
-                tree = self.trees[run.root_id]
-                tree.runs[run.id] = run
-            self.stored[run.id] = tree
+            self.put(run)
             if run.work is not None:
-                self.stored_work[run.id] = run.work
                 if run.cursor.queue is not None and run.work.lane is not None:
                     # A lock gives the newest row, whose lane may be newer than the statement's snapshot.
                     await self.plans.lanes.get(self.connection, run.work.lane)
                 if run.work.throttle is not None and run.work.token is not None:
                     self._throttled_claims.append((run, run.work.throttle, run.work.token))
+
+    def put(self, run: Run) -> None:
+        if run.parent_id is None:
+            tree = self.trees[run.id] = Tree(self.facts, run)
+        else:
+            tree = self.trees[run.root_id]
+            tree.runs[run.id] = run
+        self.stored[run.id] = tree
+        if run.work is not None:
+            self.stored_work[run.id] = run.work
 
     def freed_throttles(self) -> set[str]:
         """Return the throttle keys of the attempts that have ended in this transaction."""

@@ -72,7 +72,7 @@ class Throttles:
         self._held[key].started += 1
         return self._held[key].now
 
-    async def hold_back(self, key: str, lanes: list[int]) -> None:
+    async def hold_back(self, key: str, lanes: str) -> None:
         """Mark a full key's work in these lanes as throttled, so that claims no longer step over it."""
         self._held[key].holds_work = True
         await queries.hold_back(self._connection, key, lanes, _MOST_AT_ONCE)
