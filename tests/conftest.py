@@ -8,7 +8,8 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 # A shell's background job ignores Ctrl-C, and so would the processes that tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-gc.set_threshold(20_000)
+gc.set_threshold(50_000)
+gc.disable()  # until the tests have been collected
 
 pytest_plugins = [
     "pytester",
@@ -21,6 +22,7 @@ pytest_plugins = [
 
 def pytest_collection_finish():
     gc.freeze()  # What imports have made never dies, so the collector need not look at it again.
+    gc.enable()
 
 
 def pytest_xdist_auto_num_workers(config):

@@ -66,6 +66,10 @@ VIOLATIONS = {
 def check(url):
     with psycopg.connect(url, options="-c search_path=turnout -c jit=off") as connection:
         connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
-        for violation, query in VIOLATIONS.items():
-            rows = connection.execute(query).fetchmany(3)
-            assert not rows, f"{violation}: {rows}"
+        check_on(connection)
+
+
+def check_on(connection):
+    for violation, query in VIOLATIONS.items():
+        rows = connection.execute(query).fetchmany(3)
+        assert not rows, f"{violation}: {rows}"

@@ -1,8 +1,9 @@
 """Real Postgres for tests: a clean database on a shared server, or a whole server to stop and crash."""
 
+import os
 import tempfile
 import uuid
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -19,6 +20,19 @@ from turnout.store.embedded import embedded_postgres, server
 from turnout.store.embedded.folder import SUPERUSER, Folder
 
 OWNER = "owner"  # Owns each test's database and is no superuser, as on a hosted Postgres.
+
+_IN_MEMORY = "/dev/shm"
+# ALTER DATABASE would refuse while any session is connected.
+_RENAME = "UPDATE pg_database SET datname = %s WHERE datname = %s RETURNING oid"
+# A backend holds this lock from when it checks the database's name until it shows in pg_stat_activity.
+_ARRIVING = "SELECT FROM pg_locks WHERE classid = 'pg_database'::regclass AND objid = %s::oid"
+_END_SESSIONS = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datid = %s::oid AND pid <> %s"
+# No test waits for the shared server's autovacuum, and its write-ahead log should take little room.
+_THRIFTY = {
+    "autovacuum_naptime": "1h",
+    "max_wal_size": "96MB",
+    "wal_init_zero": "off",
+}
 
 
 def with_database(url, name):
@@ -46,6 +60,10 @@ def _create(admin, template):
     return name
 
 
+def _drop(admin, name):
+    _on_names(admin, "DROP DATABASE {} WITH (FORCE)", name)
+
+
 @contextmanager
 def new_database(postgres, template="template0"):
     with psycopg.connect(postgres, autocommit=True) as admin:
@@ -54,42 +72,58 @@ def new_database(postgres, template="template0"):
         yield _as_owner(postgres, name)
     finally:
         with psycopg.connect(postgres, autocommit=True) as admin:
-            _on_names(admin, "DROP DATABASE {} WITH (FORCE)", name)
+            _drop(admin, name)
 
 
 class Databases:
-    """Lends migrated databases. One that comes back is reset if it can be, and otherwise dropped."""
+    """Lends migrated databases. One that comes back is reset if it can be, and otherwise dropped.
+
+    Each keeps one superuser's connection for life: a new backend's caches cost more than a reset.
+    """
 
     def __init__(self, postgres, admin, template):
         self._postgres, self._admin, self._template = postgres, admin, template
-        self._spare = [_create(admin, template)]
-        with self._connect(self._spare[0]) as connection:
-            self._baseline = Baseline(connection)
+        self._spare = [self._create()]
+        self._baseline = Baseline(self._spare[0][1])
+
+    def close(self):
+        while self._spare:
+            self._drop(*self._spare.pop())
 
     @contextmanager
-    def lend(self):
-        name = self._spare.pop() if self._spare else _create(self._admin, self._template)
+    def lend(self, check=lambda connection: None):
+        """`check` is given a connection to the database once its last user has been shut out."""
+        name, connection = self._spare.pop() if self._spare else self._create()
         try:
             yield _as_owner(self._postgres, name)
         finally:
-            self._take_back(name)
+            name, restored = self._shut_out(name, connection.info.backend_pid), False
+            try:
+                check(connection)
+                restored = self._baseline.restore(connection)
+            finally:
+                if restored:
+                    self._spare.append((name, connection))
+                else:
+                    self._drop(name, connection)
 
-    def _take_back(self, used):
-        sessions = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = %s"
-        _on_names(self._admin, "ALTER DATABASE {} ALLOW_CONNECTIONS false", used)
-        wait_until(lambda: not self._admin.execute(sessions, [used]).rowcount, pause=0.002)
-        # Under a new name, nothing that a test left running can reach the next test's rows.
-        _on_names(self._admin, "ALTER DATABASE {} RENAME TO {}", used, name := _new_name())
-        _on_names(self._admin, "ALTER DATABASE {} ALLOW_CONNECTIONS true", name)
-        with self._connect(name) as connection:
-            restored = self._baseline.restore(connection)
-        if restored:
-            self._spare.append(name)
-        else:
-            _on_names(self._admin, "DROP DATABASE {} WITH (FORCE)", name)
+    def _shut_out(self, name, spared_pid):
+        """Under a new name, nothing that a test left running can reach the next test's rows."""
+        new_name = _new_name()
+        [(oid,)] = self._admin.execute(_RENAME, [new_name, name])
+        wait_until(lambda: not self._admin.execute(_ARRIVING, [oid]).rowcount, pause=0.002)
+        wait_until(lambda: not self._admin.execute(_END_SESSIONS, [oid, spared_pid]).rowcount, pause=0.002)
+        return new_name
 
-    def _connect(self, name):
-        return psycopg.connect(with_database(self._postgres, name), autocommit=True)
+    def _create(self):
+        name = _create(self._admin, self._template)
+        url = with_database(self._postgres, name)
+        options = "-c search_path=turnout -c jit=off"
+        return name, psycopg.connect(url, autocommit=True, prepare_threshold=None, options=options)
+
+    def _drop(self, name, connection):
+        connection.close()
+        _drop(self._admin, name)
 
 
 def kill_postgres(postmaster):
@@ -125,15 +159,28 @@ class OwnPostgres:
         self.stop()
 
 
+def _scratch_folder():
+    """In memory if there is room, as in a container there may not be. No test cuts the machine's power."""
+    with suppress(OSError):
+        memory = os.statvfs(_IN_MEMORY)
+        # A wheel's Postgres may be copied there to be run.
+        if memory.f_bavail * memory.f_frsize > 4 * 2**30 and not memory.f_flag & os.ST_NOEXEC:
+            return tempfile.TemporaryDirectory(prefix="turnout-", dir=_IN_MEMORY)
+    return tempfile.TemporaryDirectory(prefix="turnout-")
+
+
 @pytest.fixture(scope="session")
 def postgres():
     """The superuser's URL of an embedded server. Each pytest-xdist worker has its own.
 
     To test on another version, name its bin folder in TURNOUT_POSTGRES_BIN.
     """
-    with tempfile.TemporaryDirectory(prefix="turnout-") as folder, embedded_postgres(Path(folder)) as url:
-        with psycopg.connect(url) as admin:
+    with _scratch_folder() as folder, embedded_postgres(Path(folder)) as url:
+        with psycopg.connect(url, autocommit=True) as admin:
             _on_names(admin, "CREATE ROLE {} LOGIN", OWNER)
+            for name, value in _THRIFTY.items():
+                admin.execute(sql.SQL("ALTER SYSTEM SET {} = {}").format(sql.Identifier(name), value))
+            admin.execute("SELECT pg_reload_conf()")
         yield url
 
 
@@ -146,16 +193,18 @@ def migrated_template(postgres):
 
 @pytest.fixture(scope="session")
 def databases(postgres, migrated_template):
-    with psycopg.connect(postgres, autocommit=True, options="-c synchronous_commit=off") as admin:
-        yield Databases(postgres, admin, migrated_template)
+    with (
+        psycopg.connect(postgres, autocommit=True, options="-c synchronous_commit=off") as admin,
+        closing(Databases(postgres, admin, migrated_template)) as databases,
+    ):
+        yield databases
 
 
 @pytest.fixture
 def database(databases):
     """The owner's URL of a migrated database with no data, whose invariants are checked after the test."""
-    with databases.lend() as url:
+    with databases.lend(invariants.check_on) as url:
         yield url
-        invariants.check(url)
 
 
 @pytest.fixture
@@ -168,7 +217,7 @@ def empty_database(postgres):
 @pytest.fixture
 def own_postgres():
     """A private, migrated server, whose invariants are checked after the test."""
-    with tempfile.TemporaryDirectory(prefix="turnout-") as path, Folder(Path(path)).url() as url:
+    with _scratch_folder() as path, Folder(Path(path)).url() as url:
         own = OwnPostgres(Folder(Path(path)), url)
         try:
             own.start()

@@ -1,5 +1,7 @@
 """The tests' own databases are reused, so nothing that one test does may show in the next."""
 
+from contextlib import closing
+
 import psycopg
 import pytest
 
@@ -14,9 +16,12 @@ IDENTITY = "SELECT oid FROM pg_database WHERE datname = current_database()"
 
 @pytest.fixture
 def databases(postgres, migrated_template):
-    """With a new spare: autovacuum may have analyzed an older one, which is then rightly dropped."""
-    with psycopg.connect(postgres, autocommit=True) as admin:
-        yield Databases(postgres, admin, migrated_template)
+    """With a new spare: an older one may be so full of deleted rows that it is rightly dropped."""
+    with (
+        psycopg.connect(postgres, autocommit=True) as admin,
+        closing(Databases(postgres, admin, migrated_template)) as databases,
+    ):
+        yield databases
 
 
 def test_a_database_comes_back_empty_and_out_of_reach_of_its_last_user(databases):
@@ -46,3 +51,13 @@ def test_a_database_that_cannot_be_reset_is_not_lent_again(databases):
             identities.append(connection.execute(IDENTITY).fetchone())
             connection.execute(change)
     assert len(set(identities)) == 4
+
+
+def test_what_a_test_leaves_is_checked_before_it_is_removed(databases):
+    seen = []
+    lent = databases.lend(
+        lambda connection: seen.extend(connection.execute("SELECT count(*) FROM paused_queues"))
+    )
+    with lent as url, psycopg.connect(url) as connection:
+        connection.execute("INSERT INTO turnout.paused_queues VALUES ('default', 'owner')")
+    assert seen == [(1,)]
