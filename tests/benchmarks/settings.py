@@ -36,7 +36,7 @@ CHOSEN = {
         "workers": Setup(4, 256, fan=1000),
         "defaults":    Setup(1, None, asynchronous=False),
         "many-tasks":  Setup(1, 512, module="turnout_many_tasks"),
-        "cloud chain": Setup(4, 512),
+        "cloud chain": Setup(4, 1024),
         "cloud jobs":  Setup(4, 512),
     },
     "absurd": {
@@ -44,7 +44,7 @@ CHOSEN = {
         "jobs":    Setup(2, 1, loops=2, claim=64, poll_ms=5, asynchronous=False, batch=500),
         "map":     Setup(2, 1, loops=2, claim=256, poll_ms=5, asynchronous=False, batch=500),
         "latency": Setup(1, 1, loops=1, claim=1, poll_ms=5, asynchronous=False, batch=1),
-        "cloud chain": Setup(4, 1, loops=20, claim=4, poll_ms=50, asynchronous=False, batch=500),
+        "cloud chain": Setup(4, 1, loops=20, claim=13, poll_ms=50, asynchronous=False, batch=500),
     },
     "dbos": {
         "chain":   Setup(2, 16, pool=20, poll_ms=10, asynchronous=False, batch=100),
@@ -75,7 +75,7 @@ CHANGES = {
         "jobs":    [{"concurrency": 1024}],
         "map":     [{"fan": 256}, {"fan": 10_000}],
         "latency": [],
-        "cloud chain": [{"concurrency": 256}, {"concurrency": 1024}],
+        "cloud chain": [{"concurrency": 256}, {"concurrency": 512}],
         "cloud jobs":  [{"concurrency": 256}, {"concurrency": 1024}],
     },
     "absurd": {
@@ -84,7 +84,7 @@ CHANGES = {
         "jobs":    [{"claim": 256}, {"loops": 4}, {"batch": 100}],
         "map":     [{"claim": 64}, {"loops": 4}],
         "latency": [{"processes": 0}, {"asynchronous": True}, {"poll_ms": 1}],
-        "cloud chain": [{"loops": 20}, {"claim": 1}, {"claim": 2}, {"poll_ms": 200}],
+        "cloud chain": [{"loops": 12}, {"loops": 40}, {"claim": 4}, {"claim": 25}, {"poll_ms": 200}],
     },
     "dbos": {
         "chain":   [{"concurrency": 4}, {"concurrency": 64}, {"asynchronous": True}, {"processes": 1},
