@@ -13,10 +13,8 @@ from turnout.errors import Conflict
 from turnout.service.core import open_service
 from turnout.store.connections import pools
 from turnout.store.write import jobs
-from turnout.store.write.batch import Batch
 from turnout.store.write.commands import Demand, Take
-from turnout.store.write.guarded.claims import GuardedClaims
-from turnout.store.write.guarded.transitions import GuardedResults, GuardedStarts
+from turnout.store.write.guarded.routes import KINDS
 
 AGENT = {"kind": "agent", "prompt": "Go."}
 
@@ -40,7 +38,7 @@ def cut(db, monkeypatch):
 
         return run_and_cut
 
-    for kind in (Batch, GuardedStarts, GuardedClaims, GuardedResults):
+    for kind in KINDS:
         monkeypatch.setattr(kind, "run", cutting(kind.run))
     yield cuts
     assert not cuts

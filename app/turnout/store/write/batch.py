@@ -61,6 +61,11 @@ class Batch:
         self._spent: dict[str, float] = {}
         self._began = time.perf_counter()
 
+    @staticmethod
+    def expected(seen: LastSeen) -> int:
+        """Return how many commands for this kind of batch are on their way."""
+        return 0
+
     async def run(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
         """Run the commands. Return those that were answered, and those that another transaction blocks."""
         ours, busy = await self._lock(commands)

@@ -4,14 +4,12 @@ import asyncio
 import logging
 import random
 import time
-from collections import deque
 from collections.abc import Coroutine
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import psycopg
 
-from turnout import limits
 from turnout.store.connections.pools import (
     PATIENCE_SECONDS,
     Pool,
@@ -22,10 +20,11 @@ from turnout.store.connections.pools import (
 from turnout.store.tables.plans import Plans
 from turnout.store.tally import Tally
 from turnout.store.write.announcer import Announcer
+from turnout.store.write.backlog import Backlog
 from turnout.store.write.batch import Batch
 from turnout.store.write.commands import Command, Take
 from turnout.store.write.guarded.batch import SLACK_SECONDS
-from turnout.store.write.guarded.routes import batch_for
+from turnout.store.write.guarded.routes import KINDS, batch_for
 from turnout.store.write.last_seen import LastSeen
 
 log = logging.getLogger(__name__)
@@ -34,8 +33,6 @@ T = TypeVar("T")
 _MOST_ALONE = 2  # how many commands may each have a transaction of their own at once
 _MOST_BATCHES = 4  # in flight at once, besides those
 CONNECTIONS = _MOST_BATCHES + _MOST_ALONE + 1  # The last is the announcer's.
-_BATCH_COMMANDS = 500
-_BATCH_BYTES = 16 * limits.MIB
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
 _PAUSE_PER_COMMAND = 0.0001
 _CLASHES = (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected, psycopg.errors.UniqueViolation)
@@ -50,7 +47,11 @@ class Committer:
         self._tally = tally
         self.seen = LastSeen()
         self.announcer = Announcer(pool)
-        self._shards: dict[tuple[type[Batch], int], deque[Command[Any]]] = {}  # those that are being drained
+        self._backlogs = {
+            (kind, shard): Backlog(overlaps=not kind.locks)
+            for kind in KINDS
+            for shard in range(1 + kind.locks)
+        }
         self._room = asyncio.Semaphore(_MOST_BATCHES)
         self._room_alone = asyncio.Semaphore(_MOST_ALONE)
         self._tasks: set[asyncio.Task[None]] = set()
@@ -83,37 +84,34 @@ class Committer:
             if command.alone:
                 self._spawn(self._try_alone(command))
                 continue
-            # Each kind of batch has two shards, so that Python prepares one while Postgres writes the other.
-            # Those that lock are sharded by run, so that they do not find each other's trees busy.
-            kind = batch_for(command, self.seen)
-            number = (
-                int(command.run_id[-1], 16) % 2
-                if kind.locks and command.run_id
-                else (kind, 0) in self._shards
-            )
-            if (shard := self._shards.get((kind, number))) is None:
-                shard = self._shards[kind, number] = deque()
-                self._spawn(self._drain(kind, number))
-            shard.append(command)
+            kind, shard = batch_for(command, self.seen), 0
+            if kind.locks:  # These are sharded by run, so that they do not find each other's trees busy.
+                first_is_busy = bool(self._backlogs[kind, 0].in_flight)
+                shard = int(command.run_id[-1], 16) % 2 if command.run_id else first_is_busy
+            (backlog := self._backlogs[kind, shard]).waiting.append(command)
+            if not backlog.is_due:
+                backlog.is_due = True
+                asyncio.get_running_loop().call_soon(self._dispatch, kind, backlog)
 
     def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(coroutine)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _drain(self, kind: type[Batch], number: int) -> None:
-        shard = self._shards[kind, number]
-        while shard:
+    def _dispatch(self, kind: type[Batch], backlog: Backlog) -> None:
+        backlog.is_due = False
+        while not self._closed and (commands := backlog.next_batch(kind.expected(self.seen))):
+            self._spawn(self._fly(kind, backlog, commands))
+
+    async def _fly(self, kind: type[Batch], backlog: Backlog, commands: list[Command[Any]]) -> None:
+        try:
             async with self._room:
-                commands: list[Command[Any]] = []
-                weight = 0
-                while shard and len(commands) < _BATCH_COMMANDS and weight < _BATCH_BYTES:
-                    commands.append(shard.popleft())
-                    weight += commands[-1].weight
                 await self._try(kind, commands)
             # Those who were just answered get their chance to join the next batch.
             await asyncio.sleep(0)
-        del self._shards[kind, number]
+        finally:
+            backlog.in_flight.remove(commands)
+            self._dispatch(kind, backlog)
 
     async def _try_alone(self, command: Command[Any]) -> None:
         async with self._room_alone:

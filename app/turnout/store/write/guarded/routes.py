@@ -8,6 +8,8 @@ from turnout.store.write.guarded.claims import GuardedClaims
 from turnout.store.write.guarded.transitions import GuardedResults, GuardedStarts
 from turnout.store.write.last_seen import LastSeen
 
+KINDS = (Batch, GuardedStarts, GuardedClaims, GuardedResults)
+
 
 def batch_for(command: Command[Any], seen: LastSeen) -> type[Batch]:
     """Any command for a run ends what was seen of that run."""

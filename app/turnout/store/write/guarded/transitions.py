@@ -13,6 +13,7 @@ from turnout.store.write.changes import Unsaved
 from turnout.store.write.claims import Claims
 from turnout.store.write.commands import Command
 from turnout.store.write.guarded.batch import GuardedBatch
+from turnout.store.write.last_seen import LastSeen
 
 
 class _GuardedTransitions(GuardedBatch):
@@ -78,6 +79,10 @@ class GuardedStarts(_GuardedTransitions):
 
 
 class GuardedResults(_GuardedTransitions):
+    @staticmethod
+    def expected(seen: LastSeen) -> int:
+        return len(seen.held)
+
     async def run(self, commands: list[Command[Any]]) -> tuple[list[Command[Any]], list[Command[Any]]]:
         guard, loaded = self._assume(), self.loaded
         self._held = {held.run.id: held for command in commands if (held := command.held)}
