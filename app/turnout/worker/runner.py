@@ -84,9 +84,8 @@ class Runner:
         # With no spans of Turnout's own, the code's go straight under the one that started the run.
         context.traceparent = self._store.attempt_span(work) if self._store.attempt_span else work.trace
         # The pool times a task itself, as only it can tell who was slow in a process that several share.
-        deadline = holding.deadline = asyncio.timeout(
-            None if policy.lane.task in self._pooled else policy.timeout
-        )
+        is_timed = policy.timeout is not None and policy.lane.task not in self._pooled
+        deadline = holding.deadline = asyncio.timeout(policy.timeout) if is_timed else asyncio.Timeout(None)
         holding.interruption = None
         report = Report(work.step, token, "failed")
         secrets = Secrets(assignment.node.secrets) if assignment.node.secrets else NO_SECRETS

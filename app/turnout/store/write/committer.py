@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Coroutine
 from contextlib import nullcontext
+from functools import cached_property
 from typing import Any, TypeVar
 
 import psycopg
@@ -58,6 +59,10 @@ class Committer:
         self._closed = False
         self._storage_failure: tuple[float, Exception] | None = None
 
+    @cached_property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        return asyncio.get_running_loop()  # On Python 3.11 that takes a system call.
+
     def storage_failure(self, within: float) -> Exception | None:
         """Return the error of a transaction that lacked disk or the like in the last `within` seconds."""
         at, error = self._storage_failure or (0, None)
@@ -65,7 +70,7 @@ class Committer:
 
     async def commit(self, command: Command[T], patience: float = PATIENCE_SECONDS) -> T:
         """Return once the command's effects are durable. After `patience` seconds, its outcome is unknown."""
-        command.done = asyncio.get_running_loop().create_future()
+        command.done = self._loop.create_future()
         command.give_up_at = time.monotonic() + patience
         self._enqueue([command])
         await command.done
@@ -91,7 +96,7 @@ class Committer:
             (backlog := self._backlogs[kind, shard]).waiting.append(command)
             if not backlog.is_due:
                 backlog.is_due = True
-                asyncio.get_running_loop().call_soon(self._dispatch, kind, backlog)
+                self._loop.call_soon(self._dispatch, kind, backlog)
 
     def _spawn(self, coroutine: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(coroutine)
@@ -153,7 +158,7 @@ class Committer:
         for command in commands:
             command.maybe_committed = True
         pause = SLACK_SECONDS if _connection_failed(error) else 0
-        asyncio.get_running_loop().call_later(pause, self._enqueue, commands)
+        self._loop.call_later(pause, self._enqueue, commands)
 
     def _recover(self, commands: list[Command[Any]], error: Exception) -> None:
         """Retry or refuse the commands of a transaction that failed."""
@@ -187,7 +192,7 @@ class Committer:
             # Finding a tree busy costs something for each command, so many of them ask less often.
             first = max(_FIRST_PAUSE, len(waiting) * _PAUSE_PER_COMMAND)
             pause = max(min(_FIRST_PAUSE * 1.2**tries, _LONGEST_PAUSE), first) * random.uniform(0.5, 1.5)
-            asyncio.get_running_loop().call_later(pause, self._enqueue, waiting)
+            self._loop.call_later(pause, self._enqueue, waiting)
 
 
 def _connection_failed(error: Exception) -> bool:

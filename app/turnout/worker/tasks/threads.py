@@ -17,6 +17,15 @@ from typing import Generic, TypeVar
 from turnout.tasks import TaskContext
 
 Result = TypeVar("Result")
+_generation = 0  # how many forks have led to this process
+
+
+def _count_fork() -> None:
+    global _generation
+    _generation += 1
+
+
+os.register_at_fork(after_in_child=_count_fork)
 
 
 class _Call(Generic[Result]):
@@ -38,7 +47,7 @@ class Threads(Generic[Result]):
 
     def __init__(self, most: int) -> None:
         self._most = most
-        self._pid = os.getpid()
+        self._generation = _generation
         self._started = 0
         self._unfinished = 0
         self._waiting: SimpleQueue[_Call[Result] | None] = SimpleQueue()
@@ -65,7 +74,7 @@ class Threads(Generic[Result]):
 
     def exit_if_forked(self) -> None:
         """End a child that a task has forked, and that has come back from the task rather than exit."""
-        if os.getpid() != self._pid:
+        if _generation != self._generation:
             os._exit(0)
 
     def close(self) -> None:
