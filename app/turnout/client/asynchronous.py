@@ -25,7 +25,7 @@ class AsyncClient(Admin, Artifacts, Controls, Memory, Projects, Runs, Schedules,
     `url` defaults to TURNOUT_URL, then to the local server. `token` defaults to TURNOUT_TOKEN, then,
     for a local server only, to the token file of `role`. A call that is safe to repeat is tried again
     for `retry_for` seconds while the server or its database is away, and then raises `Unavailable`.
-    Without `keep_alive`, each plain HTTP request has a connection of its own.
+    Without `keep_alive`, each plain HTTP request has its own connection, and a short program starts sooner.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Connections on aiohttp, for TLS, proxies and large or streamed uploads."""
+"""Connections that are kept alive, on aiohttp. This also does TLS, proxies and streams."""
 
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any, Self
@@ -7,14 +7,15 @@ import aiohttp
 from yarl import URL
 
 from turnout.client.address import Address
-from turnout.client.responses import CONNECT_SECONDS, IDLE_SECONDS, READ_SECONDS, Response, Unsent
+from turnout.client.connections import CONNECT_SECONDS, READ_SECONDS, Unsent
 
 
 class Pool:
     def __init__(self) -> None:
         # No cap on connections: long polls would use it up and hold back renewals.
+        # Idle ones close before the server's five seconds, so that no request meets a closing one.
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=READ_SECONDS),
         )
@@ -29,7 +30,7 @@ class Pool:
         path: str,
         headers: dict[str, str],
         content: bytes | AsyncIterable[bytes] | None,
-    ) -> Response:
+    ) -> "Response":
         target = URL(address.url + path, encoded=True)
         try:
             response = await self._session.request(
@@ -39,10 +40,12 @@ class Pool:
             raise Unsent(error.os_error, error, lasting=isinstance(error, aiohttp.ClientSSLError)) from error
         except aiohttp.ClientError as error:
             raise _broken(error) from error
-        return _Response(response)
+        return Response(response)
 
 
-class _Response:
+class Response:
+    """An answer whose headers have come. Its body is read inside `async with`."""
+
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         self._response = response
         self.status = response.status

@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Mapping
 from functools import cache
@@ -13,14 +12,14 @@ from urllib.parse import quote, urlencode
 import msgspec
 
 from turnout import errors, limits, values
+from turnout.client import single_use
 from turnout.client.address import Address
-from turnout.client.plain_pool import PlainPool, can_send
-from turnout.client.responses import Response, Unsent
+from turnout.client.connections import Unsent
 from turnout.errors import Invalid, NotFound, TurnoutError, Unauthorized, Unavailable
 from turnout.wire import ProblemDocument
 
 if TYPE_CHECKING:
-    from turnout.client.pool import Pool
+    from turnout.client.pool import Pool, Response
 
 T = TypeVar("T")
 Query = Mapping[str, str | float | list[str] | None]
@@ -29,7 +28,6 @@ _REFUSALS = {
     kind.status: kind for kind in TurnoutError.__subclasses__() if kind.__module__ == errors.__name__
 }
 _LONGEST_PAUSE_SECONDS = 2
-_is_unreserved = re.compile(r"[A-Za-z0-9._~-]+").fullmatch
 _decoder: Callable[[type], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)
 
 
@@ -60,18 +58,15 @@ class Transport:
         self._locate = locate
         self._keep_alive = keep_alive
         self._pool: Pool | None = None
-        self._plain: PlainPool | None = None
         self.address = locate()
-        if not can_send(self.address, None):
+        if keep_alive:
             import_module("turnout.client.pool")  # Now, so that it does not count against a call's timeout.
         self.retry_for = retry_for
 
     async def close(self) -> None:
-        pool, plain, self._pool, self._plain = self._pool, self._plain, None, None
+        pool, self._pool = self._pool, None
         if pool:
             await pool.close()
-        if plain and plain.loop is asyncio.get_running_loop():
-            await plain.close()
 
     async def call(
         self,
@@ -89,8 +84,9 @@ class Transport:
         backoff = Backoff(self.retry_for)
         while True:
             try:
-                async with await self._open(method, path, query, headers, content) as response:
-                    return self.decode(await response.read() or b"null", answer)
+                return self.decode(
+                    await self._exchange(method, path, query, headers, content) or b"null", answer
+                )
             except (Unavailable, OSError) as error:
                 unsent = isinstance(error, Unsent)
                 await self._recover(error, backoff if repeatable or unsent else Backoff(0))
@@ -152,6 +148,19 @@ class Transport:
             raise TurnoutError("incompatible_server", message) from None
         return decoded
 
+    async def _exchange(
+        self, method: str, path: str, query: Query | None, headers: dict[str, str], content: bytes | None
+    ) -> bytes:
+        """Send a request once, and return the whole of its answer."""
+        if self._keep_alive or not single_use.can_send(self.address):
+            async with await self._open(method, path, query, headers, content) as response:
+                return await response.read()
+        address, path, headers = self._addressed(path, query, headers)
+        status, body = await single_use.send(address, method, path, headers, content)
+        if status >= 300:
+            raise _refusal(address, status, body)
+        return body
+
     async def _open(
         self,
         method: str,
@@ -159,7 +168,17 @@ class Transport:
         query: Query | None,
         headers: dict[str, str],
         content: bytes | AsyncIterable[bytes] | None,
-    ) -> Response:
+    ) -> "Response":
+        address, path, headers = self._addressed(path, query, headers)
+        response = await self._pooled().send(address, method, path, headers, content)
+        if response.status < 300:
+            return response
+        async with response:
+            raise _refusal(address, response.status, await response.read())
+
+    def _addressed(
+        self, path: str, query: Query | None, headers: dict[str, str]
+    ) -> tuple[Address, str, dict[str, str]]:
         if self.address.token is None:
             self.address = self._locate()  # A first start may have written the token file by now.
         address = self.address
@@ -167,16 +186,7 @@ class Transport:
             headers = {**headers, "Authorization": f"Bearer {address.token}"}
         if query and (given := {name: value for name, value in query.items() if value not in (None, [])}):
             path += "?" + urlencode(given, doseq=True, errors="replace")
-        if (content is None or isinstance(content, bytes)) and can_send(address, content):
-            if self._plain is None or self._plain.loop is not asyncio.get_running_loop():
-                self._plain = PlainPool(self._keep_alive)
-            response = await self._plain.send(address, method, path, headers, content)
-        else:
-            response = await self._pooled().send(address, method, path, headers, content)
-        if response.status < 300:
-            return response
-        async with response:
-            raise _refusal(address, response.status, await response.read())
+        return address, path, headers
 
     def _pooled(self) -> "Pool":
         if self._pool is None:
@@ -208,7 +218,7 @@ def segment(name: str) -> str:
     """Quote a caller's id or name as one part of a URL's path, refusing any that would leave that part."""
     if "/" in name or not name.strip(". "):
         raise NotFound("not_found", f"{name!r} is not an id or a name.")
-    return name if _is_unreserved(name) else quote(name, safe="", errors="replace")
+    return quote(name, safe="", errors="replace")
 
 
 def _encode(body: msgspec.Struct) -> bytes:
