@@ -38,12 +38,20 @@ def main(seed, steps, count, without, keep):
     click.echo(f"Seed {seed}, in {folder}")
 
     planned, began = faults.plan(random.Random(seed), count, steps), time.monotonic()
-    stored = uvloop.run(Storm(folder, seed, steps, planned).run())
+    storm = Storm(folder, seed, steps, planned)
+    stored = uvloop.run(storm.run())
     (folder / "faults.jsonl").write_bytes(msgspec.json.Encoder().encode_lines(planned))
     noted = ledger.read()
     breaches = checks.check(noted, stored)
     totals = report.totals(noted, stored, planned, time.monotonic() - began)
-    for part in (totals, report.tracebacks(folder), report.recovery(planned), report.verdict(breaches)):
+    commits = report.commits(storm.relays)
+    for part in (
+        totals,
+        commits,
+        report.tracebacks(folder),
+        report.recovery(planned),
+        report.verdict(breaches),
+    ):
         click.echo("\n" + "\n".join(part))
     failed = any(breaches.values())
     if not (failed or keep):

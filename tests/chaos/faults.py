@@ -6,9 +6,10 @@ import signal
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 
 from tests.chaos.cluster import AGENTS, SERVERS, WORKERS
-from tests.chaos.relays import COMMIT, POST, Loss
+from tests.chaos.relays import COMMIT, GUARDED, POST, Loss
 from turnout.store.connections.pools import STALL_SECONDS
 
 _BURST = 3
@@ -74,18 +75,19 @@ class Faults:
         await asyncio.sleep(fault.seconds / 2)
         relay.away = False
 
-    async def _lose_requests(self, fault, served=False):
-        loss = self._relay(fault).loss = Loss(POST if fault.victim in _HTTP else COMMIT, served, _LOSSES)
+    async def _lose(self, fault, kinds, fate):
+        loss = self._relay(fault).loss = Loss(kinds, fate, _LOSSES)
         await asyncio.sleep(0.2)
         while loss.count:
             await self._probe(fault.victim)
 
-    async def _lose_replies(self, fault):
-        await self._lose_requests(fault, served=True)
-
     def _relay(self, fault):
         cluster = self._cluster
         return cluster.balancer if fault.victim == "balancer" else cluster.members[fault.victim].relay
+
+
+def _losing(kinds, fate):
+    return partial(Faults._lose, kinds=kinds, fate=fate)
 
 
 KINDS = {
@@ -98,10 +100,12 @@ KINDS = {
     "SIGSTOP an agent": (Faults._freeze, AGENTS),
     "crash Postgres": (Faults._crash, ("postgres",)),
     "cut off from Postgres": (Faults._cut, SERVERS + WORKERS),
-    "lose COMMITs": (Faults._lose_requests, SERVERS + WORKERS),
-    "lose replies to COMMIT": (Faults._lose_replies, SERVERS + WORKERS),
+    "lose COMMITs": (_losing((COMMIT,), "dropped"), SERVERS + WORKERS),
+    "lose replies to COMMIT": (_losing((COMMIT,), "served"), SERVERS + WORKERS),
+    "lose replies to guarded statements": (_losing(GUARDED, "served"), SERVERS + WORKERS),
+    "deliver guarded statements late": (_losing(GUARDED, "late"), SERVERS + WORKERS),
     "cut off from HTTP": (Faults._cut, _HTTP),
-    "lose HTTP replies": (Faults._lose_replies, _HTTP),
+    "lose HTTP replies": (_losing((POST,), "served"), _HTTP),
 }
 
 

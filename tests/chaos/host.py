@@ -28,7 +28,10 @@ def main():
         serve_as_agent(sys.argv[2])
     else:
         from turnout.cli.main import main as turnout
+        from turnout.store.write import last_seen
 
+        # Throttled work is always about, and would keep the workers from ever trying a guarded claim.
+        last_seen._NEEDS_LOCK_SECONDS = 0.1
         turnout(prog_name="turnout")
 
 

@@ -2,20 +2,50 @@
 
 import asyncio
 import random
+import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
-COMMIT = b"COMMIT\0"
-POST = b"POST /v1/"
+from turnout.store.sql import SQL
+from turnout.store.write.guarded.batch import SLACK_SECONDS
+
+COMMIT, POST = "COMMIT", "POST"
+# These commit by themselves, so no COMMIT follows them.
+GUARDED = ("write_guarded_starts", "claim_plain_work", "write_guarded_moves")
+
+_MARKERS = {COMMIT: b"COMMIT\0", POST: b"POST /v1/"}
+_PLACEHOLDER = re.compile(rb"%\(\w+\)s|\$\d+")
+_GUARDED_BY_TEXT = {_PLACEHOLDER.sub(b"", SQL[name]): name for name in GUARDED}
+# The starts of Postgres's Parse and Bind messages, with psycopg's name for a prepared statement.
+_PARSE = re.compile(rb"P.{4}(_pg3_\d+)\0([^\0]+)\0", re.DOTALL)
+_BIND = re.compile(rb"B.{4}\0(_pg3_\d+)\0", re.DOTALL)
 
 
 @dataclass
 class Loss:
-    """The next `count` requests with this marker lose their connection: on the way, or once served."""
+    """The next `count` requests of these kinds lose their connection.
 
-    marker: bytes
-    served: bool
+    Their `fate` is to be "dropped", "served" with no reply, or delivered "late", around their replay.
+    """
+
+    kinds: tuple[str, ...]
+    fate: str
     count: int
+
+
+class _Requests:
+    """Tells the kinds of one connection's requests."""
+
+    def __init__(self):
+        self._prepared = {}
+
+    def kind_of(self, data):
+        for name, text in _PARSE.findall(data):
+            self._prepared[name] = _GUARDED_BY_TEXT.get(_PLACEHOLDER.sub(b"", text))
+        if (bind := _BIND.match(data)) and (statement := self._prepared.get(bind[1])):
+            return statement
+        return next((kind for kind, marker in _MARKERS.items() if marker in data), None)
 
 
 class Relay:
@@ -24,6 +54,7 @@ class Relay:
     def __init__(self, *targets):
         self.away = False
         self.loss = None
+        self.sent, self.lost = Counter(), Counter()  # requests, by kind
         self._targets = targets
         self._transports = set()
 
@@ -42,17 +73,22 @@ class Relay:
         from_server, to_server = upstream
         ends = {to_client.transport, to_server.transport}
         self._transports |= ends
-        losing = False
+        losing, seen = False, _Requests()
 
         async def requests():
             nonlocal losing
             with suppress(OSError):
                 while (data := await from_client.read(2**16)) and not to_server.is_closing():
-                    if (loss := self.loss) and loss.count and loss.marker in data:
+                    self.sent[kind := seen.kind_of(data)] += 1
+                    if (loss := self.loss) and loss.count and kind in loss.kinds:
                         loss.count -= 1
-                        if not loss.served:
+                        self.lost[kind] += 1
+                        if loss.fate == "dropped":
                             break
                         losing = True
+                        if loss.fate == "late":
+                            to_client.close()
+                            await asyncio.sleep(random.uniform(0, 2 * SLACK_SECONDS))
                     to_server.write(data)
             to_server.close()
 

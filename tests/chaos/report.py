@@ -6,6 +6,7 @@ from collections import Counter
 
 from tests.chaos import ledger
 from tests.chaos.faults import KINDS
+from tests.chaos.relays import COMMIT, GUARDED
 
 _EXAMPLES = 3
 
@@ -22,6 +23,13 @@ def totals(noted, stored, faults, seconds):
     yield f"{len(noted[ledger.StaleCall]):,} calls with a stale token."
     yield f"{len(noted[ledger.Streamed]):,} event streams, and {len(noted[ledger.Branch]):,} git branches."
     yield f"Failed attempts: {', '.join(f'{count:,} {code}' for code, count in codes.most_common())}."
+
+
+def commits(relays):
+    """How the servers and workers committed, and how often a fault fell on each way."""
+    for kind in (COMMIT, *GUARDED):
+        sent, lost = sum(relay.sent[kind] for relay in relays), sum(relay.lost[kind] for relay in relays)
+        yield f"{sent:,} of {kind}, of which {lost:,} lost their connection."
 
 
 def tracebacks(folder):

@@ -33,6 +33,11 @@ class Storm:
         self._done = 0
         self._db = None
 
+    @property
+    def relays(self):
+        """Those in front of Postgres."""
+        return [self._cluster.members[name].relay for name in SERVERS + WORKERS]
+
     async def run(self):
         """Gives what is stored at the end. All else that it finds goes into the ledger."""
         repo = _make_repo(self._folder / "repo.git")

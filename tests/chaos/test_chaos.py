@@ -10,6 +10,7 @@ import pytest
 from tests.chaos import checks, ledger
 from tests.chaos.cluster import FAKETIME
 from tests.chaos.faults import KINDS
+from tests.chaos.relays import GUARDED
 from tests.chaos.stored import Result, Run, Stored
 from turnout.values import fingerprint
 
@@ -22,6 +23,7 @@ def test_every_guarantee_holds_through_one_fault_of_each_kind():
     run = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert all(f"| {kind} | 1 |" in run.stdout for kind in KINDS)
+    assert all(f" of {name}," in run.stdout and f"\n0 of {name}," not in run.stdout for name in GUARDED)
 
 
 EVENTS = [(1, "run.started", "r"), (2, "signal.received", "r"), (3, "run.completed", "r")]
