@@ -80,6 +80,7 @@ async def features(system, scale):
         ):
             await probe(timer, scale)
     [server] = system.meter.processes["server"]
+    await asyncio.sleep(2)  # A server gives memory back once it is quiet.
     return [
         *timer.figures,
         system.meter.figure("the server after wide", server.memory_info().rss / 1e6, "MB"),
