@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from functools import cache, partial
+from heapq import heappop, heappush
 
 import msgspec
 
@@ -33,7 +34,10 @@ class Queue:
         self.jobs: dict[str, CapturedJob] = {}
         self._memory = Memory()
         self._skipped = 0.0
-        self._live: dict[str, CapturedJob] = {}  # those that can be run, and have not ended
+        self._numbers: dict[str, int] = {}  # the jobs that can be run, in the order of their enqueues
+        # Heaps. An entry that no longer holds is dropped once it comes first.
+        self._ready: list[tuple[int, int, str]] = []
+        self._due: list[tuple[float, str]] = []
         self._keys: dict[tuple[str, str], tuple[str, str | None]] = {}  # to a job and its request's hash
 
     def now(self) -> float:
@@ -58,19 +62,13 @@ class Queue:
     def claim(self, until: float) -> tuple[CapturedJob, Work, Value] | None:
         """Claim the next job, skipping any wait that ends by `until`."""
         while True:
-            waiting = [work for id in self._live if (work := self._memory.runs[id].work) and not work.token]
-            ready = [work for work in waiting if work.state == "ready"]
-            due = min(
-                ((work.due_at, work.run_id) for work in waiting if work.due_at is not None), default=None
-            )
+            ready, due = self._first_waiting()
             if due and due[0] <= max(self.now(), 0 if ready else until):
                 self.skip_to(due[0])
                 self._memory.now = max(self.now(), due[0])
                 self._memory.do(on(due[1], machine.wake))
-            elif ready:
-                return self._claim(min(ready, key=lambda work: -work.priority))
             else:
-                return None
+                return self._claim(ready) if ready else None
 
     def report(self, job: CapturedJob, report: Report) -> None:
         if job.status == "running":
@@ -79,14 +77,11 @@ class Queue:
             run = self._memory.runs[job.id]
             job.output = report.output and report.output.data
             job.status = "waiting" if run.ended_at is None else "completed" if run.output_seq else "failed"
-            if run.ended_at is not None:
-                del self._live[job.id]
 
     def cancel(self, job: CapturedJob) -> bool:
         if job.status in ("waiting", "running"):
             self._memory.do(on(job.id, partial(stop.cancel, by="pytest")))
             job.status = "cancelled"
-            self._live.pop(job.id, None)
         return job.status == "cancelled"
 
     def run_of(self, job: CapturedJob) -> wire.Run:
@@ -112,8 +107,29 @@ class Queue:
         if request.key is not None:
             self._keys[key] = id, new.origin.request_hash
         if task is not None:
-            self._live[id] = job
+            self._numbers.setdefault(id, len(self._numbers))
         return id
+
+    def _first_waiting(self) -> tuple[Work | None, tuple[float, str] | None]:
+        """Return the ready work that goes first, and the earliest time at which a job is due, with its id."""
+        while self._memory.changed:
+            id = self._memory.changed.pop()
+            if id in self._numbers and (work := self._unclaimed(id)):
+                if work.state == "ready":
+                    heappush(self._ready, (-work.priority, self._numbers[id], id))
+                if work.due_at is not None:
+                    heappush(self._due, (work.due_at, id))
+        while self._due and not (
+            (work := self._unclaimed(self._due[0][1])) and work.due_at == self._due[0][0]
+        ):
+            heappop(self._due)
+        while self._ready and not ((work := self._unclaimed(self._ready[0][2])) and work.state == "ready"):
+            heappop(self._ready)
+        return work if self._ready else None, self._due[0] if self._due else None
+
+    def _unclaimed(self, id: str) -> Work | None:
+        work = self._memory.runs[id].work
+        return work if work and not work.token else None
 
     def _claim(self, work: Work) -> tuple[CapturedJob, Work, Value]:
         job = self.jobs[work.run_id]
