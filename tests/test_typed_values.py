@@ -43,6 +43,7 @@ from pydantic import (
     create_model,
 )
 
+from tests.support.lines import counting_lines
 from tests.support.service import plain
 from tests.support.worker import working
 from turnout import Invalid, enqueue, task, tasks, values
@@ -569,3 +570,17 @@ async def test_base64_bytes_pass_through_the_queue(service, database, tmp_path, 
         id = enqueue(echo, b"\xff\x00", connection=connection)
     async with working(service, tmp_path):
         assert plain(await service.runs.get(id, wait=30))["output"] == "/wA="
+
+
+@pytest.mark.parametrize("make", [create_model, make_dataclass])
+def test_a_simple_field_takes_few_lines_to_check(make):
+    def lines_for(width):
+        fields = {f"day{number}": date for number in range(width)}
+        kind = create_model("Row", **fields) if make is create_model else make("Row", fields.items())
+        inputs = Inputs(task_with(list[kind]))
+        rows = [kind(**dict.fromkeys(fields, date(2030, 1, 31)))] * 10
+        with counting_lines() as lines:
+            inputs.of_input(rows)
+        return lines.total()
+
+    assert (lines_for(21) - lines_for(1)) / (20 * 10) < 20

@@ -1,8 +1,10 @@
 """Writing a typed value as JSON. pydantic has several ways to; the first that reads back equal is taken."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass, replace
+from datetime import date
 from enum import Enum
 from functools import lru_cache, partial
 from typing import Any, Literal, get_args, get_origin
@@ -13,8 +15,23 @@ from pydantic.dataclasses import is_pydantic_dataclass
 from pydantic.fields import FieldInfo
 
 from turnout import values
-from turnout.typed_values.losses import BYTES, BYTES_ADVICE, Comparison, Loss, certain_loss, inherent_loss
-from turnout.typed_values.structure import LeavesOut, Path, exclusions, has_fixed_default, leaves, parts
+from turnout.typed_values.losses import (
+    BYTES,
+    BYTES_ADVICE,
+    Comparison,
+    Loss,
+    inherent_loss,
+    refuse_certain_losses,
+)
+from turnout.typed_values.structure import (
+    LeavesOut,
+    Path,
+    exclusions,
+    has_fixed_default,
+    leaves,
+    members_of,
+    parts,
+)
 from turnout.values import Json, Value
 
 ANY: TypeAdapter[Any] = TypeAdapter(Any)
@@ -26,7 +43,7 @@ def argument(value: object, adapter: TypeAdapter[Any], what: str, needed: Collec
     Fields whose names are `needed` are written even if unset. Raises `ValidationError` for a misfit.
     """
     with _refusing(what):
-        _refuse_certain_losses(value, ())
+        refuse_certain_losses(value, ())
         with suppress(Loss):
             return values.submitted(_input(value, adapter, (), needed), what)
         converted = adapter.validate_python(value)
@@ -41,7 +58,7 @@ def argument(value: object, adapter: TypeAdapter[Any], what: str, needed: Collec
 def exact_argument(value: object, adapter: TypeAdapter[Any], what: str, needed: Collection[str]) -> Value:
     """As `argument`, for a value that must not be validated again as it stands."""
     with _refusing(what):
-        _refuse_certain_losses(value, ())
+        refuse_certain_losses(value, ())
         return values.submitted(_input(value, adapter, (), needed), what)
 
 
@@ -111,6 +128,13 @@ def _result(value: object, adapter: TypeAdapter[Any], path: Path) -> Json:
 
 def _untyped(value: Any, path: Path, *, as_result: bool) -> Json:
     """Dump a value that has no annotation. Each part must be one that its own type can read back."""
+    kind: type = type(value)
+    if value is None or kind in (int, bool) or (kind is str and value.isascii()):
+        return value
+    if kind is float and math.isfinite(value):
+        return value
+    if kind is date:
+        return value.isoformat()
     inner = partial(_untyped, as_result=as_result)
     if isinstance(value, BYTES):
         raise Loss("bytes, with no annotation that says how they are to be read", path, BYTES_ADVICE)
@@ -118,19 +142,18 @@ def _untyped(value: Any, path: Path, *, as_result: bool) -> Json:
         raise loss
     if isinstance(value, Enum):
         return inner(value.value, path)
-    kind: type = type(value)
-    if value is None or kind in (str, int, float, bool):
+    if kind is str:
         return value
     if isinstance(value, msgspec.Raw):
         return msgspec.json.decode(value)
     if isinstance(value, BaseModel) or is_pydantic_dataclass(kind):
         adapter = _adapter_of(kind)
-        _refuse_certain_losses(value, path)
+        refuse_certain_losses(value, path)
         return _result(value, adapter, path) if as_result else _input(value, adapter, path, tags=True)
     if isinstance(value, msgspec.Struct) or hasattr(value, "__attrs_attrs__"):
         kept = (bytes, bytearray, memoryview)
         return inner(msgspec.to_builtins(value, builtin_types=kept, enc_hook=partial(inner, path=path)), path)
-    members = dict(enumerate(value)) if isinstance(value, set | frozenset) else parts(value)
+    members = members_of(value)
     if members is None:
         return _scalar(value, _adapter_of(kind), path)
     if is_dataclass(value) and not as_result:  # A result is read as JSON, which has every field.
@@ -232,12 +255,6 @@ def _cause_of(value: object, path: Path, error: Exception) -> Loss:
         except (TypeError, ValueError):
             return Loss(f"a value of type {type(leaf).__name__}, which cannot be written as JSON", place)
     return Loss("a value that cannot be written as JSON", path, str(error))
-
-
-def _refuse_certain_losses(value: object, path: Path) -> None:
-    for place, leaf in leaves(value, path):
-        if loss := certain_loss(leaf, place):
-            raise loss
 
 
 def _never(name: str, field: FieldInfo, value: object) -> bool:

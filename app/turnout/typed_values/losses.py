@@ -12,7 +12,7 @@ from pydantic import BaseModel, Secret, SecretBytes, SecretStr
 
 from turnout import values
 from turnout.errors import Invalid
-from turnout.typed_values.structure import LeavesOut, Path, left_out, parts
+from turnout.typed_values.structure import ATOMS, SIMPLE, LeavesOut, Path, left_out, members_of, parts
 
 BYTES = bytes | bytearray | memoryview
 _SECRET_ADVICE = (
@@ -55,6 +55,19 @@ def certain_loss(value: object, path: Path) -> Loss | None:
     return None
 
 
+def refuse_certain_losses(value: object, path: Path) -> None:
+    """Raise the first `certain_loss` among a value's keys and parts."""
+    if (members := members_of(value)) is None:
+        if loss := certain_loss(value, path):
+            raise loss
+        return
+    for key, member in members.items():
+        if type(key) not in (str, int) and (loss := certain_loss(key, path)):
+            raise loss
+        if type(member) not in ATOMS or (type(member) is float and not math.isfinite(member)):
+            refuse_certain_losses(member, (*path, key))
+
+
 @dataclass(frozen=True)
 class Comparison:
     """Compares a value with what was read back. `leaves_out` picks the fields that must stay unset.
@@ -92,11 +105,13 @@ class Comparison:
                     self.check(key, their_key, path)
                 except Loss as loss:
                     raise Loss(f"as a key {loss.finding}", path, loss.advice) from None
-            self.check(member, theirs[their_key], (*path, key))
+            arrived = theirs[their_key]
+            if not (type(member) is type(arrived) and type(member) in SIMPLE and member == arrived):
+                self.check(member, arrived, (*path, key))
 
     def _check_model(self, given: BaseModel, arrived: BaseModel, path: Path) -> None:
         for name in left_out(given, self.leaves_out):
-            if name in arrived.model_fields_set:
+            if name in arrived.__pydantic_fields_set__:
                 raise Loss("an unset field that would arrive set", (*path, name))
         for name, private in (given.__pydantic_private__ or {}).items():
             if not _equal(private, (arrived.__pydantic_private__ or {}).get(name)):
@@ -104,10 +119,12 @@ class Comparison:
 
 
 def _same_kind(given: object, arrived: object) -> bool:
+    if type(given) is type(arrived):
+        return True
     if isinstance(given, BaseModel):  # `Page` and `Page[int]` are one kind
         return isinstance(arrived, BaseModel) and _origin(given) is _origin(arrived)
     if is_dataclass(given):
-        return type(given) is type(arrived)
+        return False
     return isinstance(given, type(arrived)) or (isinstance(given, Mapping) and isinstance(arrived, Mapping))
 
 
