@@ -104,16 +104,38 @@ def test_in_autocommit_a_job_commits_at_once_unless_a_transaction_is_open(resize
     assert conn.execute(SETTINGS).fetchall() == before
 
 
-def test_a_connection_that_has_enqueued_before_takes_one_statement(resize, conn, committed, monkeypatch):
+@pytest.fixture
+def counting(monkeypatch):
+    """A context that lists the statements of blocking connections."""
     monkeypatch.setattr("turnout.store.write.guarded.batch.SLACK_SECONDS", 60)
+
+    @contextmanager
+    def counting():
+        execute, statements = psycopg.Cursor.execute, []
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                psycopg.Cursor, "execute", lambda *given: statements.append(given[1]) or execute(*given)
+            )
+            yield statements
+
+    return counting
+
+
+def test_a_connection_that_has_enqueued_before_takes_one_statement(resize, conn, committed, counting):
     ids = {enqueue(resize, PHOTO, connection=conn) for _ in range(ENOUGH_JOBS)}
-    execute, statements = psycopg.Cursor.execute, []
-    with monkeypatch.context() as counting:
-        counting.setattr(psycopg.Cursor, "execute", lambda *given: statements.append(0) or execute(*given))
+    with counting() as statements:
         ids.add(enqueue(resize, PHOTO, connection=conn))
     assert (len(statements), committed()) == (1, set())
     conn.commit()
     assert committed() == ids
+
+
+def test_in_autocommit_that_statement_has_a_transaction_of_its_own(resize, conn, committed, counting):
+    conn.autocommit = True
+    ids = {enqueue(resize, PHOTO, connection=conn) for _ in range(ENOUGH_JOBS)}
+    with counting() as statements:
+        ids.add(enqueue(resize, PHOTO, connection=conn))
+    assert (len(statements), committed()) == (3, ids)
 
 
 def test_a_refusal_leaves_the_transaction_as_it_was(resize, conn, committed):

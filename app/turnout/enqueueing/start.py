@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 from weakref import WeakKeyDictionary
@@ -97,9 +98,13 @@ async def start(borrowed: Borrowed, orders: Sequence[Order]) -> list[str]:
 
 async def _start_in_one_statement(borrowed: Borrowed, known: _Known, new: list[NewRun]) -> bool:
     """Try a guarded batch in the application's transaction, and say whether it started the runs."""
-    if borrowed.is_outside_transaction or batch_for(command := Start(new), known.seen).locks:
+    if batch_for(command := Start(new), known.seen).locks:
         return False
-    with borrowed.as_it_stands(known.is_direct) as connection:
+    async with AsyncExitStack() as stack:
+        if borrowed.is_outside_transaction:  # Only a transaction of its own is sure to wait for the standby.
+            connection = await stack.enter_async_context(borrowed.transaction())
+        else:
+            connection = stack.enter_context(borrowed.as_it_stands(known.is_direct))
         batch = GuardedStarts(connection, known.plans, known.seen)
         batch.announces = True
         started, _ = await batch.run([command])
