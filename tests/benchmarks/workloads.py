@@ -9,6 +9,7 @@ from tests.benchmarks.jobs import (
     cloud,
     collaboration,
     conditions,
+    features,
     idle,
     latency,
     one_job,
@@ -151,6 +152,7 @@ WORKLOADS = {
             Case(wide.browsing, database=conditions.aged_database, once=True),
         ]
     ),
+    "features": Workload([Case(features.job_features, setup="latency", once=True)]),
     "sharing": Workload([Case(collaboration.sharing, once=True, patience=900)]),
     "workspaces": Workload(
         [Case(workspaces.workspaces, once=True)],
