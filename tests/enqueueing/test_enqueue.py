@@ -1,6 +1,7 @@
 """`enqueue` on the connections that applications really have."""
 
 import asyncio
+import gc
 import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -19,6 +20,7 @@ from tests.support.service import eventually, plain, publish, start
 from tests.support.worker import working
 from turnout import Conflict, Invalid, NotFound, Unavailable, enqueue, task, tasks
 from turnout.service.core import open_service
+from turnout.store.admin.schema import migrate
 from turnout.store.connections import pools
 from turnout.store.write.jobs import ENOUGH_JOBS
 
@@ -136,6 +138,35 @@ def test_in_autocommit_that_statement_has_a_transaction_of_its_own(resize, conn,
     with counting() as statements:
         ids.add(enqueue(resize, PHOTO, connection=conn))
     assert (len(statements), committed()) == (3, ids)
+
+
+def in_new_connection(database, task):
+    with psycopg.connect(database) as connection:
+        id = enqueue(task, PHOTO, connection=connection)
+    del connection
+    gc.collect()
+    return id
+
+
+def test_a_new_connection_goes_on_from_what_an_earlier_one_knew(resize, database, committed, counting):
+    ids = {in_new_connection(database, resize) for _ in range(ENOUGH_JOBS)}
+    with counting() as statements:
+        ids.add(in_new_connection(database, resize))
+    assert (len(statements), committed()) == (4, ids)
+
+
+def test_a_new_connection_notices_that_its_database_was_replaced(resize, database, db):
+    @task
+    def crop(input: Photo): ...
+
+    in_new_connection(database, resize)
+    db.execute("DROP SCHEMA turnout CASCADE")
+    migrate(database)
+    with psycopg.connect(database, application_name="another address") as connection:
+        enqueue(crop, PHOTO, connection=connection)  # It takes the ids of the version and the lane.
+    id = in_new_connection(database, resize)
+    name = "SELECT f.name FROM runs r JOIN workflows f ON f.id = r.workflow_id WHERE r.id = %s"
+    assert db.execute(name, [id]).fetchone() == ("task:resize",)
 
 
 def test_a_refusal_leaves_the_transaction_as_it_was(resize, conn, committed):

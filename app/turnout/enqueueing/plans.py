@@ -30,6 +30,14 @@ class OrderPlans:
         """Return the plan if that takes no query."""
         return self._of_tasks.get(order.task) if order.task else None
 
+    async def are_of(self, db: Db) -> bool:
+        """Say whether there are tasks' plans, and this database has the newest of them."""
+        plan = max(self._of_tasks.values(), key=lambda plan: plan.version_id, default=None)
+        if plan is None:
+            return False
+        stored = await queries.stored_version(db, plan.workflow_id, plan.version)
+        return stored is not None and stored.id == plan.version_id
+
     async def get(self, db: Db, order: Order, register: Callable[[Loaded], Awaitable[Plan]]) -> Plan:
         """`register` is called for a task that the database does not know."""
         task, name = order.task, order.request.workflow

@@ -14,7 +14,8 @@ from psycopg.pq import PipelineStatus
 
 from turnout.definition.loader import Loaded
 from turnout.definition.plan import Plan
-from turnout.enqueueing.plans import OrderPlans
+from turnout.enqueueing import caches
+from turnout.enqueueing.caches import Cache
 from turnout.errors import Conflict, Invalid
 from turnout.jobs.backends import Order
 from turnout.service.catalog.tasks import registered_version
@@ -23,12 +24,9 @@ from turnout.service.runs.start import PROJECT_LABEL, NewRun, Start, labels_of, 
 from turnout.store import queries
 from turnout.store.connections.borrowed import Borrowed, Driver, finish
 from turnout.store.connections.pools import Connection
-from turnout.store.tables.lanes import Lanes
-from turnout.store.tables.plans import Plans
 from turnout.store.write.batch import Batch
 from turnout.store.write.guarded.routes import batch_for
 from turnout.store.write.guarded.transitions import GuardedStarts
-from turnout.store.write.last_seen import LastSeen
 from turnout.worker.registration import register_all
 
 T = TypeVar("T")
@@ -36,12 +34,10 @@ Action: TypeAlias = Callable[[Borrowed], Coroutine[Any, Any, T]]
 
 
 class _Known:
-    """One connection's cache of lanes and plans, with the locks that serialise its callers."""
+    """What is known of one connection, with the locks that serialise its callers."""
 
     def __init__(self, driver: Driver) -> None:
-        self.plans = Plans(Lanes(may_add=False), in_threads=False)
-        self.of_orders = OrderPlans(self.plans)
-        self.seen = LastSeen()
+        self.cache: Cache | None = None
         self.is_direct = False  # rather than through a pooler
         self.lock = threading.Lock()
         self.async_lock = asyncio.Lock()
@@ -74,38 +70,50 @@ def _known_of(driver: Driver) -> _Known:
 
 async def start(borrowed: Borrowed, orders: Sequence[Order]) -> list[str]:
     known, request = _known_of(borrowed.driver), orders[0].request
-    plan = known.of_orders.known(orders[0])
+    cache = known.cache = known.cache or await _first_cache(borrowed, known)
+    plan = cache.of_orders.known(orders[0])
     new = [prepare(order.request, plan, None) for order in orders] if plan else []
     is_plain = new and request.key is None and PROJECT_LABEL not in labels_of(request)
-    if is_plain and await _start_in_one_statement(borrowed, known, new):
+    if is_plain and await _start_in_one_statement(borrowed, known.is_direct, cache, new):
         return [run.id for run in new]
     try:
         async with borrowed.transaction() as connection:
             known.is_direct = borrowed.is_direct
             await refuse_unknown_projects(connection, [request])
-            plan = await known.of_orders.get(connection, orders[0], partial(_register, borrowed, known))
+            plan = await cache.of_orders.get(connection, orders[0], partial(_register, borrowed, cache))
             new = new or [prepare(order.request, plan, None) for order in orders]
-            return await _run(connection, known, new)
+            return await _run(connection, cache, new)
     except psycopg.errors.UniqueViolation:
         if request.key is None:
             raise
     # Another transaction has just committed this key, which the application's snapshot may never show.
     async with borrowed.beside() as second, second.transaction(keep=False) as connection:
-        if (ids := await _run(connection, known, new)) == [new[0].id]:
+        if (ids := await _run(connection, cache, new)) == [new[0].id]:
             raise Conflict("key_reused", f'The key "{request.key}" was in use a moment ago. Try again.')
         return ids
 
 
-async def _start_in_one_statement(borrowed: Borrowed, known: _Known, new: list[NewRun]) -> bool:
+async def _first_cache(borrowed: Borrowed, known: _Known) -> Cache:
+    if cache := caches.take_spare(borrowed.driver):
+        async with borrowed.transaction() as connection:
+            known.is_direct = borrowed.is_direct
+            cache = cache if await cache.of_orders.are_of(connection) else None
+    caches.leave_after(borrowed.driver, cache := cache or Cache())
+    return cache
+
+
+async def _start_in_one_statement(
+    borrowed: Borrowed, is_direct: bool, cache: Cache, new: list[NewRun]
+) -> bool:
     """Try a guarded batch in the application's transaction, and say whether it started the runs."""
-    if batch_for(command := Start(new), known.seen).locks:
+    if batch_for(command := Start(new), cache.seen).locks:
         return False
     async with AsyncExitStack() as stack:
         if borrowed.is_outside_transaction:  # Only a transaction of its own is sure to wait for the standby.
             connection = await stack.enter_async_context(borrowed.transaction())
         else:
-            connection = stack.enter_context(borrowed.as_it_stands(known.is_direct))
-        batch = GuardedStarts(connection, known.plans, known.seen)
+            connection = stack.enter_context(borrowed.as_it_stands(is_direct))
+        batch = GuardedStarts(connection, cache.plans, cache.seen)
         batch.announces = True
         started, _ = await batch.run([command])
     if started and batch.short_of_jobs:
@@ -114,11 +122,11 @@ async def _start_in_one_statement(borrowed: Borrowed, known: _Known, new: list[N
     return bool(started)
 
 
-async def _run(connection: Connection, known: _Known, new: list[NewRun]) -> list[str]:
+async def _run(connection: Connection, cache: Cache, new: list[NewRun]) -> list[str]:
     command = Start(new)
     command.may_wait = True
     command.holds = cast(Borrowed, connection).is_nested
-    await (batch := Batch(connection, known.plans, known.seen)).run([command])
+    await (batch := Batch(connection, cache.plans, cache.seen)).run([command])
     if batch.announcement:
         await batch.announcement.send(connection)
     if command.refusal is not None:
@@ -129,12 +137,12 @@ async def _run(connection: Connection, known: _Known, new: list[NewRun]) -> list
     return [run if isinstance(run, str) else run.id for run in command.result]
 
 
-async def _register(borrowed: Borrowed, known: _Known, workflow: Loaded) -> Plan:
+async def _register(borrowed: Borrowed, cache: Cache, workflow: Loaded) -> Plan:
     """Register a task on a second connection, or the application's would keep the catalog locked."""
     async with borrowed.beside() as second:
         await register_all(second, [workflow])
         async with second.transaction() as connection:
             version = await registered_version(connection, workflow)
             assert version is not None
-            await known.plans.lanes.reload(connection)
-            return await known.plans.get(connection, version)
+            await cache.plans.lanes.reload(connection)
+            return await cache.plans.get(connection, version)
