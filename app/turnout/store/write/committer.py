@@ -155,8 +155,7 @@ class Committer:
         """Replay a guarded batch's commands. A statement that may be on its way must first go stale."""
         if not isinstance(error, psycopg.Error):
             log.error("A guarded batch failed, so its commands are replayed with locks.", exc_info=error)
-        for command in commands:
-            command.maybe_committed = True
+        _leave_in_doubt(commands, error)
         pause = SLACK_SECONDS if _connection_failed(error) else 0
         self._loop.call_later(pause, self._enqueue, commands)
 
@@ -165,10 +164,7 @@ class Committer:
         if is_storage_failure(error):
             self._storage_failure = time.monotonic(), error.with_traceback(None)
         if _connection_failed(error):
-            for command in commands:
-                command.maybe_committed = True
-                if time.monotonic() > command.give_up_at:
-                    _answer(command, unavailable(error))
+            _leave_in_doubt(commands, error)
             self._retry_later(commands)
         elif len(commands) > 1:
             # The batch has rolled back. One by one, only the member at fault gets the error.
@@ -202,6 +198,14 @@ def _connection_failed(error: Exception) -> bool:
     ):
         return True
     return isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(("08", "57P"))
+
+
+def _leave_in_doubt(commands: list[Command[Any]], error: Exception) -> None:
+    """Note that these commands may have committed, and give up on those that are out of patience."""
+    for command in commands:
+        command.maybe_committed = True
+        if time.monotonic() > command.give_up_at:
+            _answer(command, unavailable(error))
 
 
 def _answer(command: Command[Any], error: Exception | None) -> None:
