@@ -141,6 +141,16 @@ async def test_starts_wait_for_the_open_transaction_that_made_the_job(jobs, conn
     assert (second == first) == commits
 
 
+@pytest.mark.parametrize("option", [{"unique": KEY}, {"debounce": DEBOUNCE}], ids=["unique", "debounce"])
+async def test_a_transaction_writes_the_row_of_a_value_once_however_often_it_enqueues_it(jobs, conn, option):
+    await jobs.define(**option)
+    first = enqueue("job", A, connection=conn)
+    version = conn.execute("SELECT ctid FROM turnout.waiting_jobs").fetchall()
+    assert {enqueue("job", nth(n), connection=conn) for n in range(3)} == {first}
+    assert conn.execute("SELECT ctid FROM turnout.waiting_jobs").fetchall() == version
+    conn.commit()
+
+
 async def test_a_savepoint_takes_back_its_job_and_its_input(jobs, conn, clock):
     await jobs.define(debounce=DEBOUNCE)
     with conn.transaction():

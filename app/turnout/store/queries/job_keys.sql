@@ -27,9 +27,17 @@ FROM (SELECT wanted FROM json_array_elements_text(%(keys)s::json) wanted LIMIT g
 
 -- name: lock_waiting
 -- Waits for each key's row, or adds it. Unlike a SELECT, this never gives a row that was deleted after the snapshot.
+-- It leaves out the rows that this transaction holds: it would have to step over each new version ever after.
 INSERT INTO waiting_jobs (key) SELECT key FROM json_array_elements_text(%(keys)s::json) key ORDER BY key
 ON CONFLICT (key) DO UPDATE SET held_by = waiting_jobs.held_by
-RETURNING key, run_id::text, CASE WHEN held_by <> pg_current_xact_id()::text THEN date_part('epoch', held_at) END
+WHERE waiting_jobs.held_by IS DISTINCT FROM pg_current_xact_id()::text
+RETURNING key, run_id::text, CASE WHEN held_by IS NOT NULL THEN date_part('epoch', held_at) END
+
+-- name: own_waiting
+-- An old snapshot may also show a row that has since been deleted.
+SELECT wanted, (
+    SELECT run_id::text FROM waiting_jobs WHERE key = wanted AND held_by = pg_current_xact_id()::text LIMIT 1
+), NULL::float8 FROM json_array_elements_text(%(keys)s::json) wanted
 
 -- name: passed_over
 -- Of these jobs, those that have not ended, and when a claim first passed each one over.

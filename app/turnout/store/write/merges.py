@@ -24,6 +24,7 @@ class Merges:
         self._commands = [command for command in commands if command.merges]
         self._holds = any(command.holds for command in self._commands)
         self._locked: list[str] = []
+        self._saved: dict[str, str | None] = {}  # by earlier starts of the same application's transaction
 
     async def find_jobs(self) -> list[Command[Any]]:
         """Fill the loader's `waiting_jobs`. Return the commands that an open transaction is in the way of."""
@@ -41,7 +42,8 @@ class Merges:
     async def save(self) -> None:
         """Store each locked key's job, and what a repeat of a start must find."""
         waiting = self._loaded.waiting_jobs
-        if jobs := {key: waiting[key] for key in self._locked if key in waiting}:
+        changed = (key for key in self._locked if key in waiting and waiting[key] != self._saved.get(key))
+        if jobs := {key: waiting[key] for key in changed}:
             await queries.save_waiting(self._db, jobs, self._holds)
             if self._holds:
                 await queries.mark_waiting(self._db, list(jobs))
@@ -81,6 +83,9 @@ class Merges:
         loaded = self._loaded
         self._locked = list(replaces_input)
         rows = await queries.lock_waiting(self._db, self._locked)
+        if own := [key for key in self._locked if key not in rows]:
+            rows |= await queries.own_waiting(self._db, own)
+            self._saved = {key: rows[key].run_id for key in own}
         if all(command.may_wait for command in self._commands) and any(replaces_input.values()):
             loaded.facts.now = await queries.read_clock(self._db)  # The wait may have been long.
         jobs = [row.run_id for row in rows.values() if row.run_id]
