@@ -111,6 +111,7 @@ class Memory:
         self.waiting_jobs: dict[str, str] = {}  # the latest job of each merge key, which may have started
         # The unfinished jobs of each value of `ordered_by`. The first is the head.
         self.ordered_jobs: defaultdict[str, list[str]] = defaultdict(list)
+        self.in_line: set[str] = set()  # all of those
         self.order_numbers: dict[str, int] = {}
         self._numbers = itertools.count(1)
 
@@ -199,15 +200,17 @@ class Transaction:
 
     def _choose_heads(self) -> bool:
         """Replace the heads that have ended, and return whether there were any."""
-        numbers, lines = self.memory.order_numbers, {}
+        numbers, in_line, lines = self.memory.order_numbers, self.memory.in_line, {}
         for id, tree in self.trees.items():
             if (value := tree.root.cursor.ordered_by) is not None:
                 line = lines[value] = self.memory.ordered_jobs[value]
                 numbers.setdefault(id, len(numbers))
-                if tree.root.ended_at is None and id not in line:
+                if tree.root.ended_at is None and id not in in_line:
                     bisect.insort(line, id, lo=min(len(line), 1), key=numbers.__getitem__)
-                elif tree.root.ended_at is not None and id in line:
+                    in_line.add(id)
+                elif tree.root.ended_at is not None and id in in_line:
                     line.remove(id)
+                    in_line.remove(id)
         first = [self.loaded[id] for line in lines.values() for id in self._load(line[:1])]
         for tree in (waiting := [tree for tree in first if tree.root.cursor.behind_head]):
             become_head(tree)

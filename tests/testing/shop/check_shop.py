@@ -91,8 +91,15 @@ def test_time_passes_only_as_far_as_asked(turnout_jobs):
 def test_jobs_that_never_end_are_stopped(turnout_jobs, monkeypatch):
     monkeypatch.setattr("turnout.testing.jobs.backend.MOST_ATTEMPTS", 20)
     shop.poll.enqueue()
-    with pytest.raises(AssertionError, match="still coming after 20 attempts"):
+    with pytest.raises(AssertionError, match="still coming after 21 attempts"):
         turnout_jobs.run()
+
+
+def test_many_jobs_are_not_taken_for_a_loop(turnout_jobs, monkeypatch):
+    monkeypatch.setattr("turnout.testing.jobs.backend.MOST_ATTEMPTS", 5)
+    for order_id in range(10):
+        send_receipt.enqueue(order_id, DAY)
+    assert len(turnout_jobs.run()) == 10
 
 
 def test_keys_and_cancels(turnout_jobs):

@@ -83,7 +83,8 @@ class LocalBackend(Backend):
     async def run(self, until: float, wanted: CapturedJob | None = None) -> list[CapturedJob]:
         """Run what is due by `until`, or until `wanted` has no more to do. Return the jobs that ended."""
         ended: list[CapturedJob] = []
-        for _ in range(MOST_ATTEMPTS):
+        most = MOST_ATTEMPTS + len(self.queue.jobs)  # Those that are there already are no sign of a loop.
+        for _ in range(most):
             with self._lock:
                 claimed = self.queue.claim(until) if wanted is None or wanted.status == "waiting" else None
             if claimed is None:
@@ -102,7 +103,7 @@ class LocalBackend(Backend):
             if job.status not in _UNENDED:
                 ended.append(job)
         raise AssertionError(
-            f"Jobs are still coming after {MOST_ATTEMPTS:,} attempts, the last at {job}. "
+            f"Jobs are still coming after {most:,} attempts, the last at {job}. "
             'If they repeat for ever, stop at a time, as in run(within="1h").'
         )
 
