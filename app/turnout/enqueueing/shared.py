@@ -115,7 +115,7 @@ def database_backend(address: str, settings: Settings | None = None) -> SharedBa
 
         return open_link(address, settings)
 
-    return _backends.setdefault(address, SharedBackend(opener))
+    return _backends.get(address) or _backends.setdefault(address, SharedBackend(opener))
 
 
 def server_backend(*found_by: Hashable) -> SharedBackend:

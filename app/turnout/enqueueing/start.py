@@ -3,7 +3,6 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Sequence
-from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 from weakref import WeakKeyDictionary
@@ -108,14 +107,14 @@ async def _start_in_one_statement(
     """Try a guarded batch in the application's transaction, and say whether it started the runs."""
     if batch_for(command := Start(new), cache.seen).locks:
         return False
-    async with AsyncExitStack() as stack:
-        if borrowed.is_outside_transaction:  # Only a transaction of its own is sure to wait for the standby.
-            connection = await stack.enter_async_context(borrowed.transaction())
-        else:
-            connection = stack.enter_context(borrowed.as_it_stands(is_direct))
-        batch = GuardedStarts(connection, cache.plans, cache.seen)
-        batch.announces = True
-        started, _ = await batch.run([command])
+    batch = GuardedStarts(cast(Connection, borrowed), cache.plans, cache.seen)
+    batch.announces = True
+    if borrowed.is_outside_transaction:  # Only a transaction of its own is sure to wait for the standby.
+        async with borrowed.transaction():
+            started, _ = await batch.run([command])
+    else:
+        with borrowed.as_it_stands(is_direct):
+            started, _ = await batch.run([command])
     if started and batch.short_of_jobs:
         async with borrowed.transaction() as connection:  # Procrastinate's SQL needs the search path.
             await batch.announcement.defer_jobs(connection, batch.short_of_jobs)

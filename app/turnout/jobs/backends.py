@@ -4,6 +4,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -77,9 +78,14 @@ def overridden(backend: Backend) -> Iterator[None]:
 def backend_for(connection: object = None) -> Backend:
     if _overrides:
         return _overrides[-1]
-    # Loaded on first use, so that a module of tasks imports neither a driver nor a client.
+    return _chooser()(default_connection() if connection is None else connection)
+
+
+@cache
+def _chooser() -> Callable[[object], Backend]:
+    """Load it on first use, so that a module of tasks imports neither a driver nor a client."""
     choose: Callable[[object], Backend] = import_module("turnout.enqueueing.backends").choose
-    return choose(default_connection() if connection is None else connection)
+    return choose
 
 
 def is_async(connection: object) -> bool:

@@ -35,6 +35,10 @@ class Signature:
         self.rest = next((each for each in given if each.kind is Parameter.VAR_POSITIONAL), None)
         self.extra = next((each for each in given if each.kind is Parameter.VAR_KEYWORD), None)
         self.required = [p.name for p in given if p.default is p.empty and p.kind not in _VARIADIC]
+        # The names that a call with no keywords fills in order, unless it must have a keyword.
+        self._by_position = [p.name for p in given if p.kind in _POSITIONAL and p is not self.rest]
+        if not set(self.required) <= set(self._by_position):
+            self._by_position = []
         self.whole: Parameter | None = None
         if len(self.required) == 1:
             self.whole = self.named[self.required[0]]
@@ -56,6 +60,8 @@ class Signature:
 
     def bind(self, args: tuple[object, ...], kwargs: Mapping[str, object]) -> Arguments:
         """Name the arguments of a call. Raises `Invalid` if the function could not be called so."""
+        if not kwargs and len(self.required) <= len(args) <= len(self._by_position):
+            return Arguments(zip(self._by_position, args, strict=False))
         try:
             if self.takes_ctx and "ctx" in kwargs:
                 raise TypeError("`ctx` is given by the worker")
