@@ -155,10 +155,16 @@ def _enqueues(bench):
             ("plain", tasks.plain.using(**options).enqueue),
             ("with a delay", tasks.plain.using(delay="1h", **options).enqueue),
             ("unique", tasks.unique.using(**options).enqueue),
-            ("debounce, 1 value", lambda _: tasks.debounced.using(**options).enqueue(0)),
             ("ordered_by", partial(tasks.ordered.using(**options).enqueue, account=-1)),
         ):
             bench.calls(f"enqueue, open transaction, {name}", call, 200, connection.transaction)
+        for option, task in (("unique", tasks.unique), ("debounce", tasks.debounced)):
+            again = partial(_ignoring_number, task.using(**options).enqueue)
+            bench.calls(f"enqueue, open transaction, {option}, 1 value", again, 700, connection.transaction)
+
+
+def _ignoring_number(call, number):
+    call(-3)
 
 
 async def _one_by_one(call, numbers):
