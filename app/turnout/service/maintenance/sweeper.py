@@ -6,7 +6,8 @@ It runs in every server and worker. Any number may run at once, as each act is c
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import get_args
 
 from turnout.engine import machine
@@ -68,9 +69,9 @@ class Sweeper:
         due, throttles, schedules, order_checks, pause = await self._store.using(self._survey, by_key=True)
         *_, revisited, checked, woken = await asyncio.gather(
             *(self._wake(run_id, root_id) for run_id, root_id in due),
-            _isolated("start scheduled runs", self._tick(schedules)),
-            _isolated("release throttled work", self._revisit(throttles)),
-            _isolated("start the next ordered jobs", self._check_order(order_checks)),
+            _isolated("start scheduled runs", partial(self._tick, schedules)),
+            _isolated("release throttled work", partial(self._revisit, throttles)),
+            _isolated("start the next ordered jobs", partial(self._check_order, order_checks)),
             self._poll(),
         )
         if due or schedules or revisited or checked or woken:
@@ -81,10 +82,10 @@ class Sweeper:
         """Once a second, look for what has no due time. Return whether that made something due."""
         if time.monotonic() - self._polled < SWEEP_SECONDS * 0.9:
             return False
-        using = self._store.using
-        await _isolated("replace lost jobs", using(_replace_lost_jobs, by_key=True))
-        await _isolated("move deferred work up", using(self._refill_shares, by_key=True))
-        woken = await _isolated("wake dependent runs", using(self._wake_dependents, by_key=True))
+        using = partial(self._store.using, by_key=True)
+        await _isolated("replace lost jobs", lambda: using(_replace_lost_jobs))
+        await _isolated("move deferred work up", lambda: using(self._refill_shares))
+        woken = await _isolated("wake dependent runs", lambda: using(self._wake_dependents))
         self._polled = time.monotonic()
         return woken
 
@@ -162,10 +163,10 @@ class Sweeper:
             self._skipped[run_id] = time.monotonic() + _SKIP_BROKEN_SECONDS
 
 
-async def _isolated(what: str, part: Awaitable[bool | None]) -> bool:
+async def _isolated(what: str, part: Callable[[], Awaitable[bool | None]]) -> bool:
     """Await one part of a sweep, so that its failure does not keep the other parts from running."""
     try:
-        return bool(await part)
+        return bool(await part())
     except Unavailable:
         pass  # The listener has reported the outage.
     except Exception:
