@@ -10,7 +10,8 @@ CREATE FUNCTION die_once() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     IF nextval('commits') = 1 THEN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(60); END IF;
     RETURN NULL;
 END $$;
-CREATE CONSTRAINT TRIGGER die_once AFTER INSERT ON history INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION die_once();
+CREATE CONSTRAINT TRIGGER die_once AFTER INSERT ON history INITIALLY DEFERRED
+    FOR EACH ROW EXECUTE FUNCTION die_once();
 """
 
 
