@@ -73,11 +73,11 @@ async def job_features(system, scale):
 
 
 def _measure(bench):
+    _pytest_plugin(bench)  # Before Django is loaded, which adds to each of its attempts.
     with bench.worker():
         for probe in (_options, _typed_values, _job_keys, _reports, _enqueues, _batches, _django):
             probe(bench)
     _other_workers(bench)
-    _pytest_plugin(bench)
     return bench.figures
 
 
