@@ -79,7 +79,7 @@ class Faults:
         loss = self._relay(fault).loss = Loss(kinds, fate, _LOSSES)
         await asyncio.sleep(0.2)
         while loss.count:
-            await self._probe(fault.victim)
+            await self._probe(fault.victim, locks=COMMIT in kinds)
 
     def _relay(self, fault):
         cluster = self._cluster

@@ -22,6 +22,8 @@ from turnout import AsyncClient
 
 _PLAIN_CLAIMANTS = 4
 _VICTIMS = (*SERVERS, *WORKERS, *AGENTS, "postgres", "balancer")
+_PROBES = {f"probe-{name}": probe(name, locks=False) for name in _VICTIMS}
+_PROBES |= {f"locking-probe-{name}": probe(name, locks=True) for name in SERVERS + WORKERS}
 # Only a run that has gone wrong waits this long.
 _PATIENCE_SECONDS = 120
 _LEAK_SECONDS = 30
@@ -63,7 +65,7 @@ class Storm:
 
     async def _under_watch(self):
         async with asyncio.timeout(_PATIENCE_SECONDS):
-            for name, body in (WORKFLOWS | {f"probe-{name}": probe(name) for name in _VICTIMS}).items():
+            for name, body in (WORKFLOWS | _PROBES).items():
                 await self._app.client.publish({"name": name, **body})
         async with asyncio.TaskGroup() as group:
             beside = [group.create_task(self._app.claimant.serve()) for _ in range(_PLAIN_CLAIMANTS)]
@@ -108,8 +110,9 @@ class Storm:
                 errand = unseen.pop() if unseen else choosing.choices(ERRANDS, weights)[0]
                 group.create_task(do(errand, random.Random(choosing.random())))
 
-    async def _probe(self, victim):
-        await self._app.do(Errand(f"probe-{victim}", 1, 2), None, self._clients.get(victim))
+    async def _probe(self, victim, locks=False):
+        workflow = f"locking-probe-{victim}" if locks else f"probe-{victim}"
+        await self._app.do(Errand(workflow, 1, 2), None, self._clients.get(victim))
 
     async def _claims(self, victim):
         """A worker's or an agent's name has its process id. A fault on anything else bears on all of them.

@@ -113,8 +113,14 @@ WORKFLOWS = {
 }
 
 
-def probe(name):
-    """One step, which only the worker or agent of this name can take. Any other name gets a plain task."""
+def probe(name, locks):
+    """One step, which only the worker or agent of this name can take. Any other name gets a plain task.
+
+    With `locks`, a timer and a deadline make its start and its claim lock, and so send a COMMIT.
+    """
     node = _agent() if name.startswith("agent") else _ADD
     queue = name if name.startswith(("agent", "worker")) else "default"
-    return _line({**node, "queue": queue, "priority": 1}, _COUNT)
+    step = {**node, "queue": queue, "priority": 1}
+    if locks:
+        return _line({"kind": "wait", "duration": "1ms"}, {**step, "deadline": "1h"}, _COUNT)
+    return _line(step, _COUNT)
