@@ -36,6 +36,7 @@ _INCIDENTAL = {*spec.WorkNode.model_fields, "lease", "retry_safe"} - {"queue"}
 _JUST_A_REFERENCE = {"kind", "workflow", "label", "position", "verbatim", *spec.Branching.model_fields}
 _FORM = {"type": "object"}
 
+_KEPT_QUEUES = 64  # of each node
 M = TypeVar("M", bound=spec.BaseNode)
 
 
@@ -109,6 +110,7 @@ class PlannedNode:
         self.keeps_output = False
         self.counts_visits = model.max_visits is not None
         self.policies: tuple[Any, ...] | None = None  # the engine's, which it works out on first use
+        self._in_queues: dict[str, PlannedNode] = {}
 
     def model_as(self, type: type[M]) -> M:
         """Return the node's model, which must be of this type."""
@@ -118,8 +120,12 @@ class PlannedNode:
     def in_queue(self, queue: str) -> "PlannedNode":
         """This node as one step has it, with the queue that its expression gave."""
         assert self.work is not None
-        node, lane = copy.copy(self), structs.replace(self.work.lane, queue=queue)
-        node.work = replace(self.work, lane=lane, lane_id=lane.identity())
+        if (node := self._in_queues.get(queue)) is None:
+            node, lane = copy.copy(self), structs.replace(self.work.lane, queue=queue)
+            node.work = replace(self.work, lane=lane, lane_id=lane.identity())
+            if len(self._in_queues) >= _KEPT_QUEUES:
+                self._in_queues.clear()
+            self._in_queues[queue] = node
         return node
 
     def identity(self) -> str:
