@@ -197,8 +197,6 @@ def _connection_failed(error: Exception) -> bool:
         error, psycopg.errors.IdleInTransactionSessionTimeout | psycopg.errors.ReadOnlySqlTransaction
     ):
         return True
-    if type(error) is psycopg.InternalError:  # A COMMIT got two errors: its dying session's, and a pooler's.
-        return True
     return isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(("08", "57P"))
 
 

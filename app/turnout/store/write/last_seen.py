@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from turnout.engine.core.state import Run
 
-_MOST_HELD = 10_000
+_MOST_HELD = 4096
 _NEEDS_LOCK_SECONDS = 60
 
 
