@@ -18,10 +18,8 @@ from turnout.typed_values import encode_input
 from turnout.values import Value
 
 _BATCH_CHARS = limits.MIB
-_KEPT_BYTES, _VALUE_BYTES = (
-    8 * limits.MIB,
-    100,
-)  # room for encoded inputs, and what each takes beside its text
+_KEPT_BYTES = 8 * limits.MIB  # room for encoded inputs
+_VALUE_BYTES = 100  # what each takes beside its text
 
 
 def request_for(name: str, options: Mapping[str, Any]) -> wire.StartRun:

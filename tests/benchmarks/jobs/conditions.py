@@ -17,7 +17,11 @@ from tests.support.postgres import with_database
 
 _ROOT = Path(__file__).parents[3]
 # What decides the shape of the stored rows. When one changes, a kept database is built again.
-_FORMATS = ("migrations/versions/0*.*", "app/turnout/engine/state.py", "tests/benchmarks/jobs/clutter.py")
+_FORMATS = (
+    "migrations/versions/0*/*.sql",
+    "app/turnout/engine/core/cursor.py",
+    "tests/benchmarks/jobs/clutter.py",
+)
 
 
 async def aged_chain(system, scale):
