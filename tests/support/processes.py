@@ -16,9 +16,13 @@ from turnout import Client
 from turnout.settings import Settings
 
 ADMIN_TOKEN = "test-admin-token"
+_FAILED = r'Task \\?"[^"]+" failed'
 # It ends at the next record, or at a traceback that is not chained to it.
 _TASK_FAILURE = re.compile(
-    r'Task \\?"[^"]+" failed.*\n(?:Traceback.*\n)?(?:\nTraceback.*\n|(?!\d{4}-|\{"time"|Traceback).*\n)*'
+    _FAILED
+    + r'.*\n(?:Traceback.*\n)?(?:\nTraceback.*\n|(?!\d{4}-|\{"time"|Traceback|.*'
+    + _FAILED
+    + r").*\n)*"
 )
 TURNOUT = ("-m", "turnout")
 
