@@ -39,13 +39,7 @@ def note(text: str) -> None:
 
 
 def print_json(data: object) -> None:
-    plain = msgspec.to_builtins(data)
-    try:
-        # json indents in pure Python, which is several times slower.
-        text = msgspec.json.format(safe(json.dumps(plain, ensure_ascii=False)), indent=2)
-    except msgspec.DecodeError:  # a lone surrogate, as in a file's name
-        text = safe(json.dumps(plain, indent=2, ensure_ascii=False))
-    click.echo(text.encode())
+    click.echo(safe(json.dumps(msgspec.to_builtins(data), indent=2, ensure_ascii=False)).encode())
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
