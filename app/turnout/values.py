@@ -1,5 +1,6 @@
 """JSON values as users gave them: key order, big integers and all of Unicode survive."""
 
+import hashlib
 import json
 import math
 from collections.abc import Hashable
@@ -125,8 +126,6 @@ def clean(text: str, most: int = limits.ERROR_CHARS) -> str:
 
 
 def fingerprint(text: str) -> str:
-    import hashlib  # Loading OpenSSL's digests would slow every command.
-
     return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 

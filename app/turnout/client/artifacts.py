@@ -1,5 +1,6 @@
 """The calls of `AsyncClient` for artifacts."""
 
+import hashlib
 from collections.abc import AsyncGenerator
 
 from turnout.artifacts.sources import Source, reading
@@ -50,8 +51,6 @@ class Artifacts(Calls):
 
     async def download(self, digest: str) -> AsyncGenerator[bytes, None]:
         """An artifact's bytes, piece by piece. They are sound only if this ends without raising."""
-        import hashlib
-
         hashed = hashlib.sha256()
         try:
             async for piece in self._http.download(f"/v1/artifacts/{segment(digest)}"):
