@@ -14,6 +14,7 @@ from contextlib import asynccontextmanager
 import psutil
 
 from turnout.limits import MIB
+from turnout.store.connections.pools import cancel_and_wait
 
 _LOOK_SECONDS = 0.5
 _QUIET_CPU_SECONDS = 0.05  # between two looks
@@ -55,5 +56,4 @@ async def trimming(reconnect: Callable[[], Awaitable[None]]) -> AsyncIterator[No
     try:
         yield
     finally:
-        running.cancel()
-        await asyncio.wait([running])
+        await cancel_and_wait(running)

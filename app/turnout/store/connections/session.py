@@ -56,9 +56,8 @@ class Session(psycopg.AsyncConnection[TupleRow]):
         await super().__aexit__(kind, error, traceback)
         if isinstance(error, OnStandby | ReadOnlySqlTransaction) or self.is_read_only:
             await self.close()
-        if (
-            type(error) is psycopg.InternalError
-        ):  # A COMMIT got two errors: its dying session's, and a pooler's.
+        # A COMMIT got two errors: its dying session's, and a pooler's.
+        if type(error) is psycopg.InternalError:
             await self.close()
             raise psycopg.OperationalError(f"the connection is lost: {error}") from error
 

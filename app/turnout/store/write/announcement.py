@@ -50,7 +50,7 @@ class Announcement:
         now = loaded.facts.now
         for tree in loaded.trees.values():
             if tree.changed:
-                self._about_runs.add(topics.tree_changed(tree.root.id))
+                self.changed(tree.root.id)
             if tree.revoked or any(
                 isinstance(one, StopDescendants | RecallAgentWork) for one in tree.effects
             ):

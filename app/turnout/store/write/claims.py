@@ -94,9 +94,8 @@ class Claims:
         for row in rows:
             self._taken[row.work.run_id] = row
             served[self._lanes.by_id[row.work.lane or 0].queue] = self._loaded.facts.next_sort_key()
-            if (
-                row.refilled
-            ):  # Deferred work has moved up, and a claimant may skip it while it is locked here.
+            # Deferred work has moved up, and a claimant may skip it while it is locked here.
+            if row.refilled:
                 self._undrained.add(row.work.lane or 0)
 
     def note_undrained(self, demands: Iterable[Demand]) -> None:
