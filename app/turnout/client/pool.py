@@ -1,7 +1,7 @@
 """Connections that are kept alive, on aiohttp. This also does TLS, proxies and streams."""
 
 from collections.abc import AsyncIterable, AsyncIterator
-from typing import Any, Self
+from contextlib import asynccontextmanager
 
 import aiohttp
 from yarl import URL
@@ -23,50 +23,23 @@ class Pool:
     async def close(self) -> None:
         await self._session.close()
 
-    async def send(
+    @asynccontextmanager
+    async def request(
         self,
         address: Address,
         method: str,
         path: str,
         headers: dict[str, str],
         content: bytes | AsyncIterable[bytes] | None,
-    ) -> "Response":
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Yield the answer once its headers have come. A connection that breaks raises `OSError`."""
         target = URL(address.url + path, encoded=True)
         try:
-            response = await self._session.request(
+            async with self._session.request(
                 method, target, headers=headers, data=content, proxy=address.proxy, allow_redirects=False
-            )
+            ) as response:
+                yield response
         except aiohttp.ClientConnectorError as error:
             raise Unsent(error.os_error, error, lasting=isinstance(error, aiohttp.ClientSSLError)) from error
         except aiohttp.ClientError as error:
-            raise _broken(error) from error
-        return Response(response)
-
-
-class Response:
-    """An answer whose headers have come. Its body is read inside `async with`."""
-
-    def __init__(self, response: aiohttp.ClientResponse) -> None:
-        self._response = response
-        self.status = response.status
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        await self._response.__aexit__(kind, error, traceback)
-        if isinstance(error, aiohttp.ClientError):
-            raise _broken(error) from error
-
-    async def read(self) -> bytes:
-        return await self._response.read()
-
-    async def read_line(self, most: int) -> bytes:
-        return await self._response.content.readline(max_line_length=most)
-
-    def pieces(self) -> AsyncIterator[bytes]:
-        return self._response.content.iter_any()
-
-
-def _broken(error: aiohttp.ClientError) -> OSError:
-    return ConnectionError(str(error) or type(error).__name__)
+            raise ConnectionError(str(error) or type(error).__name__) from error

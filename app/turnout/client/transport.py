@@ -3,7 +3,8 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,7 +20,9 @@ from turnout.errors import Invalid, NotFound, TurnoutError, Unauthorized, Unavai
 from turnout.wire import ProblemDocument
 
 if TYPE_CHECKING:
-    from turnout.client.pool import Pool, Response
+    from aiohttp import ClientResponse
+
+    from turnout.client.pool import Pool
 
 T = TypeVar("T")
 Query = Mapping[str, str | float | list[str] | None]
@@ -97,9 +100,9 @@ class Transport:
         while True:
             headers = {"Accept": "text/event-stream", "Last-Event-ID": str(last_id())}
             try:
-                async with await self._open("GET", path, None, headers, None) as response:
+                async with self._open("GET", path, None, headers, None) as response:
                     data: list[bytes] = []
-                    while line := await response.read_line(limits.BUILT_VALUE_BYTES):
+                    while line := await response.content.readline(max_line_length=limits.BUILT_VALUE_BYTES):
                         backoff = Backoff(self.retry_for)
                         if line.startswith(b"data:"):
                             data.append(line[5:])
@@ -115,8 +118,8 @@ class Transport:
         backoff = Backoff(self.retry_for)
         while True:
             try:
-                async with await self._open("GET", path, None, {}, None) as response:
-                    async for piece in response.pieces():
+                async with self._open("GET", path, None, {}, None) as response:
+                    async for piece in response.content.iter_any():
                         backoff = Backoff(0)
                         yield piece
                     return
@@ -135,7 +138,7 @@ class Transport:
         backoff = Backoff(self.retry_for)
         while True:
             try:
-                async with await self._open("POST", path, query, headers, pieces()) as response:
+                async with self._open("POST", path, query, headers, pieces()) as response:
                     return self.decode(await response.read(), answer)
             except (Unavailable, OSError) as error:
                 await self._recover(error, backoff)
@@ -153,7 +156,7 @@ class Transport:
     ) -> bytes:
         """Send a request once, and return the whole of its answer."""
         if self._keep_alive or not single_use.can_send(self.address):
-            async with await self._open(method, path, query, headers, content) as response:
+            async with self._open(method, path, query, headers, content) as response:
                 return await response.read()
         address, path, headers = self._addressed(path, query, headers)
         status, body = await single_use.send(address, method, path, headers, content)
@@ -161,6 +164,7 @@ class Transport:
             raise _refusal(address, status, body)
         return body
 
+    @asynccontextmanager
     async def _open(
         self,
         method: str,
@@ -168,13 +172,12 @@ class Transport:
         query: Query | None,
         headers: dict[str, str],
         content: bytes | AsyncIterable[bytes] | None,
-    ) -> "Response":
+    ) -> AsyncIterator["ClientResponse"]:
         address, path, headers = self._addressed(path, query, headers)
-        response = await self._pooled().send(address, method, path, headers, content)
-        if response.status < 300:
-            return response
-        async with response:
-            raise _refusal(address, response.status, await response.read())
+        async with self._pooled().request(address, method, path, headers, content) as response:
+            if response.status >= 300:
+                raise _refusal(address, response.status, await response.read())
+            yield response
 
     def _addressed(
         self, path: str, query: Query | None, headers: dict[str, str]
